@@ -1,0 +1,26 @@
+"""The time, as the home's owner lives it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, tzinfo
+
+
+def system_time() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass(frozen=True)
+class Clock:
+    zone: tzinfo = UTC
+    source: Callable[[], datetime] = system_time
+
+    def now(self) -> datetime:
+        return self.local(self.source())
+
+    def local(self, moment: datetime | date) -> datetime:
+        """The moment in the home's zone. One that names no zone is taken to be in it already."""
+        if not isinstance(moment, datetime):
+            moment = datetime.combine(moment, time())
+        if moment.tzinfo is None:
+            return moment.replace(tzinfo=self.zone)
+        return moment.astimezone(self.zone)

@@ -1,0 +1,66 @@
+"""What cloison raises. Every message names the cause, then the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_MOST_NAMES_LISTED = 30
+
+
+class CloisonError(Exception):
+    """Base of every error that cloison raises on purpose."""
+
+
+class CloisonWarning(UserWarning):
+    """The call worked, but its result is degraded."""
+
+
+class InputError(CloisonError, ValueError):
+    """An argument, or the content of a file, cannot be used as given."""
+
+
+class NotFoundError(CloisonError, LookupError):
+    """Nothing of that name exists on this side of the wall."""
+
+
+class ConfigError(CloisonError):
+    """A settings file holds a mistake."""
+
+
+class WallError(CloisonError):
+    """The operation would reach beyond the profile's wiring."""
+
+
+class BudgetError(CloisonError):
+    """A write would push an always-loaded file past its size limit."""
+
+
+class SecretError(CloisonError):
+    """The text holds a credential, and those belong in the profile's .env."""
+
+
+class StorageError(CloisonError):
+    """A file or a database could not be read or written."""
+
+
+class ModelError(CloisonError):
+    """A model could not be fetched, loaded or reached."""
+
+
+class ConflictError(CloisonError):
+    """A file is no longer the version that an edit started from. Both texts are kept."""
+
+    def __init__(self, message: str, current: str = "", draft: str = "") -> None:
+        super().__init__(message)
+        self.current = current
+        self.draft = draft
+
+
+def choices(wrong: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name: the likely one, then the real ones."""
+    names = sorted(known)
+    if not names:
+        return "There are none yet."
+    guess = "".join(f"Did you mean {name!r}? " for name in get_close_matches(wrong, names, n=1))
+    unlisted = len(names) - _MOST_NAMES_LISTED
+    more = f" and {unlisted} more" if unlisted > 0 else ""
+    return f"{guess}Choose from: {', '.join(names[:_MOST_NAMES_LISTED])}{more}."
