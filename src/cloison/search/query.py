@@ -1,0 +1,55 @@
+"""One turn's message, analysed and embedded once for every level that searches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from cloison.errors import ModelError
+from cloison.search.analysis import query_terms
+from cloison.search.embedder import Embedder, unit_vectors
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# Someone who pastes a long log asks their question before it or after it.
+_CHARACTERS_READ_AT_EACH_END = 1000
+
+
+class Query:
+    def __init__(self, text: str, embedder: Embedder | None, history: Sequence[str] = ()) -> None:
+        """`history` holds the texts of the earlier turns, oldest first."""
+        self.text = text
+        self.embedder = embedder
+        self.history = tuple(history)
+        self.warnings: list[str] = []
+
+    @cached_property
+    def gist(self) -> str:
+        """The part of the text that is searched for: all of it, or both ends of a long one."""
+        kept = _CHARACTERS_READ_AT_EACH_END
+        if len(self.text) <= 2 * kept:
+            return self.text
+        return f"{self.text[:kept]}\n{self.text[-kept:]}"
+
+    @cached_property
+    def terms(self) -> list[str]:
+        return query_terms(self.gist)
+
+    @cached_property
+    def vector(self) -> NDArray[np.float32] | None:
+        """The text's meaning. None without an embedder, or, with a warning, if it fails."""
+        if self.embedder is None:
+            return None
+        try:
+            vector: NDArray[np.float32] = unit_vectors(self.embedder, [self.gist])[0]
+        except ModelError as error:
+            self.warn(f"Search is degraded to keywords only. {error}")
+            return None
+        return vector
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
