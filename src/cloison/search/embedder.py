@@ -47,8 +47,7 @@ def unit_vectors(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float32
     if not np.isfinite(vectors).all():
         raise ModelError(f"The embedder {embedder.name!r} returned NaN or infinity. {_REMEDY}")
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    vectors = vectors / np.where(lengths > 0, lengths, 1)
-    return vectors.astype(np.float32, copy=False)
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
 
 
 def pack(vectors: NDArray[np.float32]) -> list[bytes]:
