@@ -1,0 +1,201 @@
+"""The one way in which cloison writes a user's files: locked, checked, atomic and recorded."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from hashlib import sha256
+
+from cloison.changes.log import SCHEMA, Change, Log, Status
+from cloison.clock import Clock
+from cloison.errors import CloisonError, ConflictError, InputError, NotFoundError, WallError
+from cloison.files import disk
+from cloison.files.decoding import decode
+from cloison.files.fence import Folder
+from cloison.storage.database import WritableDatabase
+from cloison.text.merge import merge
+from cloison.text.validation import refuse_new_secrets, require_text
+
+OWNER = "owner"
+_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    text: str
+    version: str
+    """Hand it back with a save, which is refused if the file has changed in between."""
+
+
+class Changes:
+    """Files are named by their folder's label and their path in it: `wiki/NAS.md`."""
+
+    def __init__(self, own: Folder, others: Sequence[Folder], clock: Clock) -> None:
+        self._own = own
+        self._folders = sorted([own, *others], key=lambda folder: -len(folder.label))
+        self._clock = clock
+
+    def read(self, file: str) -> Snapshot:
+        folder = self._folder_of(file)
+        data = disk.read_bytes(folder.resolve(file.removeprefix(folder.label)))
+        return Snapshot(decode(data or b"", file).text, _version(data))
+
+    def edit(
+        self,
+        file: str,
+        revise: Callable[[str], str],
+        *,
+        by: str,
+        why: str,
+        version: str | None = None,
+        propose: bool = False,
+    ) -> Change | None:
+        """Rewrite a file from its current text, or propose to. None if nothing would change."""
+
+        def plan(old: bytes | None) -> Change | None:
+            current = decode(old or b"", file)
+            text = require_text(revise(current.text), "The text", may_be_empty=True)
+            if version is not None and version != _version(old):
+                raise ConflictError(
+                    f"{file} has changed since it was opened, so it was not saved. "
+                    "Compare the two versions, then save again.",
+                    current=current.text,
+                    draft=text,
+                )
+            refuse_new_secrets(current.text, text)
+            if (new := current.encode(text)) == (old or b""):
+                return None
+            return self._change(file, by, why, "proposed" if propose else "writing", old, new)
+
+        with self._locked() as log:
+            return self._carry_out(log, file, plan)
+
+    def create(self, file: str, data: bytes, *, by: str, why: str) -> Change | None:
+        """Add a file that does not exist yet, byte for byte."""
+
+        def plan(old: bytes | None) -> Change | None:
+            if old is not None:
+                raise ConflictError(f"{file} exists already. Remove it, or choose another name.")
+            return self._change(file, by, why, "writing", None, data)
+
+        with self._locked() as log:
+            return self._carry_out(log, file, plan)
+
+    def history(self, file: str | None = None, limit: int | None = None) -> list[Change]:
+        """Newest first."""
+        log = self._log()
+        if log.with_status("writing"):
+            with self._locked():
+                pass
+        return log.written(file, limit)
+
+    def undo(self, change_id: int | None = None, *, by: str = OWNER) -> Change | None:
+        """Take back one change, by default the last that stands, and keep those made since."""
+        with self._locked() as log:
+            change = log.last_undoable() if change_id is None else log.get(change_id)
+            if change is None:
+                raise NotFoundError("There is nothing to undo. `history` lists what was changed.")
+            if change.status != "applied":
+                raise InputError(f"Change {change.id} is {change.status}: see `history`.")
+            reverse = self._change(
+                change.file, by, f"undo {change.id}", "writing", change.new, change.old
+            )
+            reverse = replace(reverse, undoes=change.id)
+            return self._carry_out(log, change.file, lambda old: _rebased(reverse, old))
+
+    def proposals(self) -> list[Change]:
+        return self._log().with_status("proposed")
+
+    def accept(self, change_id: int) -> Change | None:
+        with self._locked() as log:
+            proposal = _waiting(log.get(change_id))
+            accepted = replace(proposal, at=self._clock.now(), status="writing")
+            change = self._carry_out(log, proposal.file, lambda old: _rebased(accepted, old))
+            log.drop(proposal)
+            return change
+
+    def reject(self, change_id: int) -> None:
+        with self._locked() as log:
+            log.mark(_waiting(log.get(change_id)), "rejected")
+
+    def _carry_out(
+        self, log: Log, file: str, plan: Callable[[bytes | None], Change | None]
+    ) -> Change | None:
+        folder = self._folder_of(file)
+        if not folder.writable:
+            raise WallError(
+                f"{folder.label} is mounted read-only, so {file} was not changed. "
+                "Write it from the profile that owns it, or make the mount writable."
+            )
+        path = folder.resolve(file.removeprefix(folder.label))
+        for _ in range(_ATTEMPTS):
+            if (change := plan(disk.read_bytes(path))) is None:
+                return None
+            # Recorded first: if the process dies next, the previous bytes are already safe.
+            change = replace(change, id=log.add(change))
+            if change.status == "proposed":
+                return change
+            try:
+                disk.replace(path, change.old, change.new)
+            except ConflictError:
+                log.drop(change)
+            else:
+                log.mark(change, "applied")
+                return replace(change, status="applied")
+        raise ConflictError(f"Another program keeps changing {file}. Try again when it is done.")
+
+    @contextmanager
+    def _locked(self) -> Iterator[Log]:
+        log = self._log()
+        with disk.locked(self._own.resolve("state/changes.lock")):
+            for interrupted in log.with_status("writing"):
+                self._settle(log, interrupted)
+            yield log
+
+    def _settle(self, log: Log, change: Change) -> None:
+        try:
+            never_written = self.read(change.file).version == _version(change.old)
+        except CloisonError:
+            never_written = False  # When in doubt, keep the record and its bytes.
+        if never_written:
+            log.drop(change)
+        else:
+            log.mark(change, "applied")
+
+    def _log(self) -> Log:
+        path = self._own.resolve("state/changes.sqlite")
+        disk.make_folder(path.parent)
+        return Log(WritableDatabase(path, SCHEMA))
+
+    def _folder_of(self, file: str) -> Folder:
+        return next(folder for folder in self._folders if file.startswith(folder.label))
+
+    def _change(
+        self, file: str, by: str, why: str, status: Status, old: bytes | None, new: bytes | None
+    ) -> Change:
+        return Change(0, self._clock.now(), file, by, why, status, None, old, new)
+
+
+def _version(data: bytes | None) -> str:
+    return "absent" if data is None else sha256(data).hexdigest()[:16]
+
+
+def _waiting(change: Change) -> Change:
+    if change.status != "proposed":
+        raise InputError(f"Change {change.id} is {change.status}, not waiting: see `review list`.")
+    return change
+
+
+def _rebased(change: Change, data: bytes | None) -> Change:
+    """The same change, made to the file as it is now."""
+    if data == change.old:
+        return change
+    current, (old, new) = decode(data or b"", change.file), change.texts()
+    merged = None if data is None else merge(old, current.text, new)
+    if merged is None:
+        raise ConflictError(
+            f"The same lines of {change.file} have changed again since, so it was left as it is. "
+            "Undo the later change first, or edit the file.",
+            current=current.text,
+            draft=new,
+        )
+    return replace(change, old=data, new=current.encode(merged))

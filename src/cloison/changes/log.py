@@ -1,0 +1,101 @@
+"""The record of every write: who made it, why, and the bytes before and after."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from difflib import unified_diff
+from typing import Literal
+
+from cloison.errors import NotFoundError
+from cloison.files.decoding import decode
+from cloison.storage.database import Row, Schema, WritableDatabase
+from cloison.text.secrets import redact
+
+Status = Literal["writing", "applied", "undone", "proposed", "rejected"]
+
+SCHEMA = Schema(
+    (
+        """
+        CREATE TABLE changes (
+            id INTEGER PRIMARY KEY, at TEXT NOT NULL, file TEXT NOT NULL, author TEXT NOT NULL,
+            reason TEXT NOT NULL, status TEXT NOT NULL, undoes INTEGER, old BLOB, new BLOB
+        );
+        CREATE INDEX changes_by_status ON changes (status)
+        """,
+    )
+)
+_COLUMNS = "id, at, file, author, reason, status, undoes, old, new"
+
+
+@dataclass(frozen=True)
+class Change:
+    id: int
+    at: datetime
+    file: str
+    author: str
+    reason: str
+    status: Status
+    undoes: int | None
+    old: bytes | None = field(repr=False)
+    """None where there was no file."""
+    new: bytes | None = field(repr=False)
+
+    def texts(self) -> tuple[str, str]:
+        return decode(self.old or b"", self.file).text, decode(self.new or b"", self.file).text
+
+    def diff(self) -> str:
+        old, new = (redact(text).splitlines() for text in self.texts())
+        return "\n".join(unified_diff(old, new, self.file, self.file, n=1, lineterm=""))
+
+
+class Log:
+    def __init__(self, database: WritableDatabase) -> None:
+        self._database = database
+
+    def add(self, change: Change) -> int:
+        with self._database.write() as tx:
+            added: int = tx.value(
+                "INSERT INTO changes (at, file, author, reason, status, undoes, old, new) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                *(change.at.isoformat(), change.file, change.author, change.reason),
+                *(change.status, change.undoes, change.old, change.new),
+            )
+        return added
+
+    def mark(self, change: Change, status: Status) -> None:
+        with self._database.write() as tx:
+            tx.execute("UPDATE changes SET status = ? WHERE id = ?", status, change.id)
+            if status == "applied":
+                tx.execute("UPDATE changes SET status = 'undone' WHERE id = ?", change.undoes)
+
+    def drop(self, change: Change) -> None:
+        with self._database.write() as tx:
+            tx.execute("DELETE FROM changes WHERE id = ?", change.id)
+
+    def get(self, change_id: int) -> Change:
+        if not (found := self._select("id = ?", 1, min(abs(change_id), 2**62))):
+            raise NotFoundError(
+                f"There is no change {change_id}. Take its number from `history` or `review list`."
+            )
+        return found[0]
+
+    def with_status(self, status: Status) -> list[Change]:
+        return self._select("status = ?", None, status)
+
+    def written(self, file: str | None, limit: int | None) -> list[Change]:
+        where = "status IN ('applied', 'undone') AND file = coalesce(?, file)"
+        return self._select(where, limit, file)
+
+    def last_undoable(self) -> Change | None:
+        return next(iter(self._select("status = 'applied' AND undoes IS NULL", 1)), None)
+
+    def _select(self, where: str, limit: int | None, *values: object) -> list[Change]:
+        with self._database.read() as tx:
+            rows = tx.rows(
+                f"SELECT {_COLUMNS} FROM changes WHERE {where} ORDER BY id DESC LIMIT ?",
+                *(*values, limit or 2**62),
+            )
+        return [_change(row) for row in rows]
+
+
+def _change(row: Row) -> Change:
+    return Change(row[0], datetime.fromisoformat(row[1]), *row[2:])

@@ -1,0 +1,159 @@
+"""Reads, atomic writes and locks, with the operating system's errors put into words."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from cloison.errors import ConflictError, InputError, StorageError
+from cloison.files.decoding import decode
+
+MAX_TEXT_BYTES = 20 * 2**20
+LOCK_SECONDS = 30
+
+Signature = tuple[int, int, int, int]
+"""Changes whenever a file does: modification time, change time, size and inode."""
+
+_REMEDIES = {
+    errno.ENOSPC: "Free some disk space, then try again.",
+    errno.EDQUOT: "Free some disk space, then try again.",
+    errno.EROFS: "Mount that disk writable, or use another home.",
+    errno.ENAMETOOLONG: "Choose a shorter name.",
+    errno.ELOOP: "Mend the symbolic link, which leads back to itself.",
+}
+
+
+@contextmanager
+def explaining(action: str, path: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        remedy = _REMEDIES.get(error.errno or 0, "Check the path and its permissions.")
+        raise StorageError(
+            f"Could not {action} {path}: {error.strerror or error}. {remedy}"
+        ) from error
+
+
+def sign(status: os.stat_result) -> Signature:
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def signature(path: Path | str) -> Signature | None:
+    with explaining("read", path):
+        try:
+            return sign(os.stat(path))  # noqa: PTH116 - on every turn's path, and Path is slower
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+
+def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes | None:
+    """A file's content, or None if there is no such file."""
+    with explaining("read", path):
+        try:
+            status = path.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(f"{path} is not a regular file. Name a file, or move this one away.")
+        if status.st_size > limit:
+            raise InputError(
+                f"{path} holds {status.st_size / 2**20:.1f} MB, and the limit is "
+                f"{limit / 2**20:g} MB. Split it into smaller files."
+            )
+        return path.read_bytes()
+
+
+def read_text(path: Path) -> str | None:
+    data = read_bytes(path)
+    return None if data is None else decode(data, str(path)).text
+
+
+def make_folder(path: Path) -> None:
+    """Create a folder and its missing parents, each private to its user."""
+    with explaining("create", path):
+        for folder in reversed([p for p in (path, *path.parents) if not p.is_dir()]):
+            folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def replace(path: Path, expected: bytes | None, data: bytes | None) -> None:
+    """Swap a file's content in one step, if it is still `expected`. None stands for no file.
+
+    `path` is resolved already, so a link to it stays a link.
+    """
+    with explaining("write", path):
+        if data is None:
+            _expect(path, expected)
+            path.unlink(missing_ok=True)
+        else:
+            make_folder(path.parent)
+            with _staged(path, data) as staged, _keeping_late_appends(path, expected):
+                _expect(path, expected)
+                staged.replace(path)
+        _sync_folder(path.parent)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other processes and threads out of the block."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path, timeout=LOCK_SECONDS, mode=0o600)
+    with explaining("lock", path):
+        try:
+            lock.acquire(poll_interval=0.01)
+        except Timeout as error:
+            raise StorageError(
+                f"Another process has held {path} for {LOCK_SECONDS} s. Try again when it is done."
+            ) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _expect(path: Path, expected: bytes | None) -> None:
+    if read_bytes(path) != expected:
+        raise ConflictError(f"{path} was changed by another program just now. Try again.")
+
+
+@contextmanager
+def _staged(path: Path, data: bytes) -> Iterator[Path]:
+    staged = path.with_name(f".cloison-{uuid4().hex[:12]}.tmp")
+    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o600
+    if not mode & stat.S_IWUSR:
+        raise PermissionError(errno.EACCES, "the file is marked read-only")
+    try:
+        with staged.open("xb") as file:
+            staged.chmod(mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        yield staged
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+@contextmanager
+def _keeping_late_appends(path: Path, expected: bytes | None) -> Iterator[None]:
+    """A shell's `>>` takes no lock, and may land on the old file between the check and the swap."""
+    if expected is None or os.name != "posix" or not path.exists():
+        yield
+        return
+    with path.open("rb") as old:
+        yield
+        content = old.read()
+    if len(content) > len(expected) and content.startswith(expected):
+        with path.open("ab") as new:
+            new.write(content[len(expected) :])
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

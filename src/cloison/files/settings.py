@@ -1,0 +1,77 @@
+"""TOML settings, read so that a mistake names its file, its key and the remedy."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cloison.errors import ConfigError, choices
+from cloison.files.disk import read_text
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    values: Mapping[str, Any]
+    prefix: str = ""
+
+    @classmethod
+    def read(cls, path: Path) -> "Table":
+        text = read_text(path)
+        if text is None:
+            raise ConfigError(f"{path} is missing. Restore it from a backup, or write it again.")
+        return cls.parse(text, path)
+
+    @classmethod
+    def parse(cls, text: str, path: Path) -> "Table":
+        try:
+            return cls(path, tomllib.loads(text))
+        except tomllib.TOMLDecodeError as error:
+            raise ConfigError(
+                f"{path} is not valid TOML: {error}. Mend that line; text goes in straight "
+                "\"quotes\", and a path with backslashes in 'single' ones."
+            ) from error
+
+    def only(self, *keys: str) -> "Table":
+        """Refuse any other key: a misspelt setting must not pass for an absent one."""
+        for key in self.values:
+            if key not in keys:
+                raise self.mistake(key, f"is not a setting. {choices(key, keys)}")
+        return self
+
+    def mistake(self, key: str, problem: str) -> ConfigError:
+        return ConfigError(f"{self.path}: `{self.prefix}{key}` {problem}")
+
+    def text(self, key: str, default: str = "") -> str:
+        value = self.values.get(key, default)
+        if not isinstance(value, str):
+            raise self._wrong(key, 'text in quotes, such as "name"')
+        return value
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        value = self.values.get(key, [])
+        if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+            raise self._wrong(key, 'a list of texts, such as ["one", "two"]')
+        return tuple(dict.fromkeys(value))
+
+    def flag(self, key: str, default: bool = False) -> bool:
+        value = self.values.get(key, default)
+        if not isinstance(value, bool):
+            raise self._wrong(key, "true or false, without quotes")
+        return value
+
+    def count(self, key: str, default: int) -> int:
+        value = self.values.get(key, default)
+        if isinstance(value, bool) or not isinstance(value, int) or value < 0:
+            raise self._wrong(key, f"a whole number without quotes, such as {default}")
+        return value
+
+    def table(self, key: str) -> "Table":
+        value = self.values.get(key, {})
+        if not isinstance(value, dict):
+            raise self._wrong(key, f"a section headed [{self.prefix}{key}]")
+        return Table(self.path, value, f"{self.prefix}{key}.")
+
+    def _wrong(self, key: str, expected: str) -> ConfigError:
+        return self.mistake(key, f"is {self.values[key]!r}. Write {expected}.")

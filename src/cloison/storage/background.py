@@ -1,0 +1,80 @@
+"""One thread that works through queues while nobody is waiting for an answer."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from cloison.errors import CloisonError
+
+QUIET_SECONDS = 0.5
+"""How long after a live call the background work stays out of the way."""
+
+Step = Callable[[], bool]
+"""Does a little work, and says whether to be called again."""
+
+_log = logging.getLogger("cloison")
+
+
+class Background:
+    """The thread exists only while there is work. What is left at `close` stays in its queue."""
+
+    def __init__(self, *, enabled: bool = True) -> None:
+        self._closed = not enabled
+        self._steps: dict[Step, None] = {}
+        self._thread: threading.Thread | None = None
+        self._live_calls = 0
+        self._quiet_from = 0.0
+        self._changed = threading.Condition()
+
+    def start(self, step: Step) -> None:
+        with self._changed:
+            if self._closed:
+                return
+            self._steps[step] = None
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._run, name="cloison", daemon=True)
+                self._thread.start()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Start no background step during the block, nor just after it."""
+        with self._changed:
+            self._live_calls += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._live_calls -= 1
+                self._quiet_from = time.monotonic() + QUIET_SECONDS
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._steps.clear()
+            thread = self._thread
+            self._changed.notify()
+        if thread:
+            thread.join()
+
+    def _run(self) -> None:
+        while step := self._next():
+            try:
+                if step():
+                    self.start(step)
+            except Exception as error:  # noqa: BLE001 - the task keeps it, for the next live call
+                unexpected = not isinstance(error, CloisonError)
+                _log.warning("Background work stopped: %s", error, exc_info=unexpected)
+
+    def _next(self) -> Step | None:
+        with self._changed:
+            while self._steps:
+                wait = QUIET_SECONDS if self._live_calls else self._quiet_from - time.monotonic()
+                if wait <= 0:
+                    step = next(iter(self._steps))
+                    del self._steps[step]
+                    return step
+                self._changed.wait(wait)
+            self._thread = None
+            return None

@@ -1,0 +1,109 @@
+"""An inverted index in plain tables, so that every engine feeds the same ranking code."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from cloison.storage.database import Transaction, placeholders
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+TABLES = """
+CREATE TABLE postings (
+    term TEXT NOT NULL, doc INTEGER NOT NULL, count INTEGER NOT NULL, length INTEGER NOT NULL,
+    PRIMARY KEY (term, doc)
+) WITHOUT ROWID;
+CREATE TABLE indexed (doc INTEGER PRIMARY KEY, length INTEGER NOT NULL, terms TEXT NOT NULL);
+CREATE TABLE corpus (documents INTEGER NOT NULL, total_length INTEGER NOT NULL);
+INSERT INTO corpus VALUES (0, 0)
+"""
+
+# A posting travels as one integer. BM25 has long saturated by the time a field is full.
+_COUNT_BITS, _LENGTH_BITS = 10, 18
+_MAX_COUNT, _MAX_LENGTH = 2**_COUNT_BITS - 1, 2**_LENGTH_BITS - 1
+_PACKED = f"(doc * {_MAX_COUNT + 1} + count) * {_MAX_LENGTH + 1} + length"
+_SEPARATOR = "\x1f"
+_MOST_TERMS_COMPARED = 200
+
+
+@dataclass(frozen=True)
+class Matches:
+    """What BM25 needs. Each term that the index knows maps to rows of (doc, count, length)."""
+
+    documents: int
+    total_length: int
+    postings: dict[str, "NDArray[np.int64]"]
+
+
+def add(tx: Transaction, documents: Mapping[int, Sequence[str]]) -> None:
+    """Index the terms of documents that are not in the index yet."""
+    counts = {doc: Counter(terms) for doc, terms in documents.items()}
+    lengths = {doc: min(len(terms), _MAX_LENGTH) for doc, terms in documents.items()}
+    rows = [
+        (term, doc, min(count, _MAX_COUNT), lengths[doc])
+        for doc, counted in counts.items()
+        for term, count in counted.items()
+    ]
+    rows.sort(key=lambda row: row[0])
+    tx.execute_many("INSERT INTO postings VALUES (?, ?, ?, ?)", rows)
+    tx.execute_many(
+        "INSERT INTO indexed VALUES (?, ?, ?)",
+        [(doc, lengths[doc], _SEPARATOR.join(counted)) for doc, counted in counts.items()],
+    )
+    _grow(tx, len(lengths), sum(lengths.values()))
+
+
+def remove(tx: Transaction, docs: Iterable[int]) -> None:
+    for doc in docs:
+        if row := tx.row("DELETE FROM indexed WHERE doc = ? RETURNING length, terms", doc):
+            length, terms = row
+            tx.execute_many(
+                "DELETE FROM postings WHERE term = ? AND doc = ?",
+                [(term, doc) for term in terms.split(_SEPARATOR)],
+            )
+            _grow(tx, -1, -length)
+
+
+def clear(tx: Transaction) -> None:
+    tx.execute("DELETE FROM postings")
+    tx.execute("DELETE FROM indexed")
+    tx.execute("UPDATE corpus SET documents = 0, total_length = 0")
+
+
+def fetch(tx: Transaction, terms: Iterable[str]) -> Matches:
+    import numpy as np
+
+    postings = {}
+    for term in terms:
+        if joined := tx.joined(_PACKED, "postings WHERE term = ?", term):
+            packed = np.fromstring(joined, dtype=np.int64, sep=",")
+            docs = packed >> (_LENGTH_BITS + _COUNT_BITS)
+            counts = (packed >> _LENGTH_BITS) & _MAX_COUNT
+            postings[term] = np.stack([docs, counts, packed & _MAX_LENGTH], axis=1)
+    [(documents, total_length)] = tx.rows("SELECT documents, total_length FROM corpus")
+    return Matches(documents, total_length, postings)
+
+
+def most_alike(tx: Transaction, terms: Iterable[str], limit: int) -> list[int]:
+    """The documents that share the most of these terms, the shortest first among equals."""
+    distinct = list(dict.fromkeys(terms))[:_MOST_TERMS_COMPARED]
+    if not distinct:
+        return []
+    rows = tx.rows(
+        f"SELECT doc FROM postings WHERE term IN ({placeholders(distinct)}) "
+        "GROUP BY doc ORDER BY count(*) DESC, min(length), doc DESC LIMIT ?",
+        *distinct,
+        limit,
+    )
+    return [doc for (doc,) in rows]
+
+
+def _grow(tx: Transaction, documents: int, length: int) -> None:
+    tx.execute(
+        "UPDATE corpus SET documents = documents + ?, total_length = total_length + ?",
+        documents,
+        length,
+    )

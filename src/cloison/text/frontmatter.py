@@ -1,0 +1,135 @@
+"""YAML frontmatter as people write it: every value keeps its written form.
+
+Each top-level key is read by itself, so that one which is not valid YAML (`created: {{date}}`,
+a colon in a description) is taken as plain text and spoils none of the others.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+MAX_CHARACTERS = 64_000
+MAX_NESTING = 32
+
+Value = str | Sequence["Value"] | Mapping[str, "Value"]
+
+_OPENING = re.compile(r"\A\s*?^---[ \t]*\n", re.MULTILINE)
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
+_KEY = re.compile(r"""["']?(\w[\w .-]{0,80}?)["']?[ \u00a0]*:(?!//)[ \t]*""")
+_PLAIN = re.compile(r"\w(?:[^\n#]|(?<! )#)*")
+_SAFE_UNQUOTED = re.compile(r"[^\W\d][\w ./-]*(?<! )")
+_NOT_TEXT_IN_YAML = {"true", "false", "yes", "no", "on", "off", "y", "n", "null"}
+
+
+@dataclass(frozen=True)
+class Document:
+    fields: Mapping[str, Value] = field(default_factory=dict)
+    """By key in lower case."""
+    body: str = ""
+    body_line: int = 1
+    """The line of the file on which the body starts."""
+    problem: str | None = None
+
+    def text(self, *keys: str) -> str:
+        return next((v.strip() for k in keys if isinstance(v := self.fields.get(k), str)), "")
+
+    def texts(self, *keys: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(t for key in keys for t in as_texts(self.fields.get(key, ()))))
+
+    def flag(self, *keys: str) -> bool:
+        return self.text(*keys).lower() in ("true", "yes", "on", "oui")
+
+
+def parse(text: str) -> Document:
+    opening = _OPENING.match(text)
+    if not opening:
+        return Document(body=text)
+    closing = _CLOSING.search(text, opening.end(), opening.end() + MAX_CHARACTERS)
+    if not closing:
+        problem = f"No `---` line closes the frontmatter within {MAX_CHARACTERS:,} characters."
+        return Document(body=text, problem=f"{problem} Add one.")
+    head = text[opening.end() : closing.start()]
+    preamble, *blocks = _blocks(head)
+    if not blocks and _has_content(preamble):
+        return Document(body=text)  # Prose between two horizontal rules.
+    fields = dict(map(_field, blocks))
+    stray = "The frontmatter starts with a line that is not `key: value`. Mend or remove it."
+    body_line = text.count("\n", 0, closing.end()) + 1
+    return Document(
+        fields, text[closing.end() :], body_line, stray if _has_content(preamble) else None
+    )
+
+
+def as_texts(value: Value, depth: int = 0) -> list[str]:
+    """A list as it is, or one text split at its commas."""
+    if isinstance(value, str):
+        parts = [value] if depth else re.split(r",\s|,(?!\d)", value)
+        return [part.strip() for part in parts if part.strip()]
+    if isinstance(value, Mapping) or depth > 2:
+        return []
+    return [text for item in value for text in as_texts(item, depth + 1)]
+
+
+def render(fields: Mapping[str, str | bool | Sequence[str] | Mapping[str, str]]) -> str:
+    """Frontmatter that any YAML reader takes back as written. Empty values are left out."""
+    lines = [f"{key}:{_rendered(value)}\n" for key, value in fields.items() if value]
+    return f"---\n{''.join(lines)}---\n" if lines else ""
+
+
+def _rendered(value: str | bool | Sequence[str] | Mapping[str, str]) -> str:
+    if isinstance(value, bool):
+        return " true"
+    if isinstance(value, str):
+        return f" {_quoted(value)}"
+    if isinstance(value, Mapping):
+        return "".join(f"\n  {key}: {_quoted(item)}" for key, item in value.items())
+    return "".join(f"\n  - {_quoted(item)}" for item in value)
+
+
+def _quoted(text: str) -> str:
+    if _SAFE_UNQUOTED.fullmatch(text) and text.lower() not in _NOT_TEXT_IN_YAML:
+        return text
+    return "".join(
+        c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(text, ensure_ascii=False)
+    )
+
+
+def _blocks(head: str) -> Iterator[str]:
+    """What precedes the first key, then each key with the lines that belong to it."""
+    block: list[str] = []
+    for line in head.split("\n"):
+        if _KEY.match(line):
+            yield "\n".join(block)
+            block = []
+        block.append(line)
+    yield "\n".join(block)
+
+
+def _has_content(lines: str) -> bool:
+    return any(line.strip() and not line.lstrip().startswith("#") for line in lines.split("\n"))
+
+
+def _field(block: str) -> tuple[str, Value]:
+    match = _KEY.match(block)
+    assert match
+    key, written = match[1].lower(), block[match.end() :]
+    if _PLAIN.fullmatch(written.rstrip()) or written.startswith(("{{", "[[", "<%")):
+        return key, written.strip()
+    value = _yaml(f"value: {written}\n")
+    if value is None:
+        kept = [line for line in written.split("\n") if not line.startswith("#")]
+        return key, " ".join(" ".join(kept).split())
+    return key, value
+
+
+def _yaml(source: str) -> Value | None:
+    from ruamel.yaml import YAML, YAMLError
+
+    if "[" * MAX_NESTING in source or "{" * MAX_NESTING in source:
+        return None
+    try:
+        value: Value = YAML(typ="base", pure=True).load(source.replace("\n\t", "\n  "))["value"]
+    except (YAMLError, TypeError, ValueError, RecursionError):
+        return None
+    return value

@@ -1,0 +1,19 @@
+"""A token count that needs no tokenizer, since every chat model has its own."""
+
+import re
+
+# Long words split, digits go by threes, and each mark or ideogram is about one token.
+_PIECE = re.compile(r"[A-Za-z]{1,7}|[\u00c0-\u024f][a-z]{0,3}|[\u0370-\u06ff]{1,3}|\d{1,3}|\S|\n+")
+
+
+def count_tokens(text: str) -> int:
+    return len(_PIECE.findall(text))
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` characters, cut between words where there are any, and marked as cut."""
+    if len(text) <= limit:
+        return text
+    head = text[: limit - 1]
+    whole_words = head if text[limit - 1].isspace() else head.rpartition(" ")[0]
+    return (whole_words if len(whole_words) > limit // 2 else head).rstrip() + "…"
