@@ -1,0 +1,1 @@
+"""The five levels of knowledge. None of them imports another."""

@@ -1,0 +1,41 @@
+"""The handle that reads a bank. It has no way to write, and neither has its connection."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from cloison.levels.banks import store
+from cloison.levels.banks.episode import Record, Selection
+from cloison.levels.banks.mission import Mission
+from cloison.storage.database import Database
+
+if TYPE_CHECKING:
+    from cloison.levels.banks.mirror import Mirror
+
+_ALL = 2**62
+
+
+class Bank:
+    def __init__(self, name: str, mission: Mission, database: Database) -> None:
+        self.name = name
+        self.mission = mission
+        self.database = database
+
+    @cached_property
+    def mirror(self) -> "Mirror":
+        from cloison.levels.banks.mirror import Mirror
+
+        return Mirror()
+
+    def size(self) -> int:
+        with self.database.read() as tx:
+            return store.size(tx)
+
+    def holds(self, episode_id: str) -> bool:
+        with self.database.read() as tx:
+            return store.seq_of(tx, episode_id) is not None
+
+    def timeline(
+        self, selection: Selection, limit: int | None = None, *, withheld: bool = False
+    ) -> list[Record]:
+        with self.database.read() as tx:
+            return store.timeline(tx, self.name, selection, limit or _ALL, withheld)

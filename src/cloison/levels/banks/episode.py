@@ -1,0 +1,89 @@
+"""What goes into a bank, and what comes back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import date, datetime
+
+from cloison.errors import InputError
+from cloison.text.validation import require_text
+
+MAX_EPISODE_CHARACTERS = 50_000
+
+
+@dataclass(frozen=True)
+class Episode:
+    """Something that was said, decided or tried. `at` defaults to the moment it is retained."""
+
+    text: str
+    at: datetime | date | None = None
+    speaker: str | None = None
+    thread: str | None = None
+    ref: str | None = None
+    replaces: str | None = None
+    """The id of an episode that this one corrects."""
+    _: KW_ONLY
+    tags: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if len(require_text(self.text, "An episode's text")) > MAX_EPISODE_CHARACTERS:
+            raise InputError(
+                f"An episode holds at most {MAX_EPISODE_CHARACTERS:,} characters, and this one has "
+                f"{len(self.text):,}. Keep a document in the wiki, and retain what was decided."
+            )
+        if not isinstance(self.at, date | None):
+            raise InputError(f"An episode's `at` is {self.at!r}. Pass a datetime or a date.")
+        for name in ("speaker", "thread", "ref", "replaces"):
+            if (value := getattr(self, name)) is not None:
+                require_text(value, f"An episode's `{name}`", may_be_empty=name != "replaces")
+        object.__setattr__(self, "tags", clean_tags(self.tags))
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """Storage's word on one episode. A refused one has no id, and `reason` says why."""
+
+    stored: bool
+    id: str | None
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Record:
+    """An episode as its bank holds it."""
+
+    id: str
+    text: str
+    bank: str
+    at: datetime
+    ref: str | None
+    _: KW_ONLY
+    speaker: str | None = None
+    thread: str | None = None
+    tags: tuple[str, ...] = ()
+    replaced_by: str | None = None
+    withheld: str | None = None
+    """Why the bank's mission keeps it out of recall."""
+
+
+@dataclass(frozen=True)
+class Hit(Record):
+    """A recalled episode. Scores order the hits of one question, and mean nothing across two."""
+
+    score: float
+    signals: Mapping[str, float] = field(default_factory=dict, kw_only=True, hash=False)
+    """What each signal added to the score."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Episodes that carry all these tags and are dated within these bounds, both included."""
+
+    tags: tuple[str, ...] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+def clean_tags(tags: Sequence[str]) -> tuple[str, ...]:
+    given = [tags] if isinstance(tags, str) else tags
+    cleaned = (require_text(tag, "A tag").strip().removeprefix("#").lower() for tag in given)
+    return tuple(dict.fromkeys(cleaned))

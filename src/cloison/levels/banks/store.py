@@ -1,0 +1,247 @@
+"""A bank's tables. It stores episodes and fetches candidates; ranking happens above it.
+
+`seq` numbers episodes in order of arrival and never leaves the bank. Every change raises the
+bank's `revision` and stamps the rows that it touches, so that a mirror reads only what is new.
+A removal draws a new `epoch`, which tells mirrors to start again.
+"""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from uuid import uuid4
+
+from cloison.levels.banks.episode import Record, Selection
+from cloison.search.analysis import ANALYSIS_VERSION, terms
+from cloison.storage import postings, queue
+from cloison.storage.database import Row, Schema, Transaction, placeholders
+from cloison.text.dates import periods
+
+_TABLES = """
+CREATE TABLE episodes (
+    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, fingerprint TEXT NOT NULL,
+    revision INTEGER NOT NULL, at TEXT NOT NULL, moment REAL NOT NULL, periods TEXT NOT NULL,
+    speaker TEXT, thread TEXT, ref TEXT, replaced_by TEXT, withheld TEXT,
+    vetted INTEGER NOT NULL, text TEXT NOT NULL
+);
+CREATE INDEX episodes_by_fingerprint ON episodes (fingerprint);
+CREATE INDEX episodes_by_revision ON episodes (revision);
+CREATE INDEX episodes_by_moment ON episodes (moment);
+CREATE TABLE tags (
+    seq INTEGER NOT NULL, tag TEXT NOT NULL, PRIMARY KEY (seq, tag)
+) WITHOUT ROWID;
+CREATE TABLE vectors (
+    embedder TEXT NOT NULL, seq INTEGER NOT NULL, vector BLOB NOT NULL, PRIMARY KEY (embedder, seq)
+);
+CREATE TABLE state (epoch TEXT NOT NULL, revision INTEGER NOT NULL);
+INSERT INTO state VALUES (lower(hex(randomblob(16))), 0)
+"""
+_RECORD = (
+    "seq, id, text, at, ref, speaker, thread, replaced_by, withheld, "
+    "(SELECT json_group_array(tag) FROM tags WHERE tags.seq = episodes.seq)"
+)
+_UNEMBEDDED = "NOT EXISTS (SELECT 1 FROM vectors WHERE embedder = ? AND vectors.seq = episodes.seq)"
+
+
+def _rederive(tx: Transaction) -> None:
+    postings.clear(tx)
+    rows = tx.rows("SELECT seq, text, at, withheld FROM episodes")
+    postings.add(tx, {seq: terms(text) for seq, text, _, withheld in rows if not withheld})
+    tx.execute_many(
+        "UPDATE episodes SET periods = ? WHERE seq = ?",
+        [(_periods(text, datetime.fromisoformat(at)), seq) for seq, text, at, _ in rows],
+    )
+    _start_epoch(tx)
+
+
+SCHEMA = Schema((f"{_TABLES}; {postings.TABLES}; {queue.TABLES}",), ANALYSIS_VERSION, _rederive)
+
+
+@dataclass(frozen=True)
+class Arrival:
+    record: Record
+    fingerprint: str
+    vetted: bool
+    """Whether the mission's topics have been checked, or waived by the owner."""
+
+
+def state(tx: Transaction) -> tuple[str, int]:
+    [(epoch, revision)] = tx.rows("SELECT epoch, revision FROM state")
+    return epoch, revision
+
+
+def records(tx: Transaction, bank: str, seqs: Sequence[int]) -> dict[int, Record]:
+    rows = tx.rows(f"SELECT {_RECORD} FROM episodes WHERE seq IN ({placeholders(seqs)})", *seqs)
+    return {row[0]: _record(bank, row) for row in rows}
+
+
+def timeline(
+    tx: Transaction, bank: str, selection: Selection, limit: int, withheld: bool
+) -> list[Record]:
+    """Newest first."""
+    where, values = _where(selection)
+    rows = tx.rows(
+        f"SELECT {_RECORD} FROM episodes WHERE {where} AND (withheld IS NOT NULL OR NOT ?) "
+        "ORDER BY moment DESC, seq DESC LIMIT ?",
+        *(*values, withheld, limit),
+    )
+    return [_record(bank, row) for row in rows]
+
+
+def selected(tx: Transaction, selection: Selection) -> list[int]:
+    where, values = _where(selection)
+    return [seq for (seq,) in tx.rows(f"SELECT seq FROM episodes WHERE {where}", *values)]
+
+
+def size(tx: Transaction) -> int:
+    return int(tx.value("SELECT count(*) FROM episodes"))
+
+
+def seq_of(tx: Transaction, episode_id: str) -> int | None:
+    seq: int | None = tx.value("SELECT seq FROM episodes WHERE id = ?", episode_id)
+    return seq
+
+
+def twin(tx: Transaction, fingerprint: str) -> int | None:
+    seq: int | None = tx.value("SELECT max(seq) FROM episodes WHERE fingerprint = ?", fingerprint)
+    return seq
+
+
+def alike(tx: Transaction, bank: str, text: str, limit: int) -> dict[int, Record]:
+    return records(tx, bank, postings.most_alike(tx, terms(text), limit))
+
+
+def insert(tx: Transaction, arrivals: Sequence[Arrival]) -> list[int]:
+    revision = _advance(tx)
+    first = tx.value("SELECT coalesce(max(seq), 0) + 1 FROM episodes")
+    numbered = dict(zip(count(first), arrivals))
+    tx.execute_many(
+        "INSERT INTO episodes (seq, id, fingerprint, revision, at, moment, periods, "
+        "speaker, thread, ref, vetted, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [_row(seq, revision, arrival) for seq, arrival in numbered.items()],
+    )
+    tx.execute_many(
+        "INSERT INTO tags VALUES (?, ?)",
+        [(seq, tag) for seq, arrival in numbered.items() for tag in arrival.record.tags],
+    )
+    postings.add(tx, {seq: terms(arrival.record.text) for seq, arrival in numbered.items()})
+    return list(numbered)
+
+
+def supersede(tx: Transaction, seqs: Iterable[int], by: str) -> None:
+    revision = _advance(tx)
+    tx.execute_many(
+        "UPDATE episodes SET replaced_by = ?, revision = ? WHERE seq = ?",
+        [(by, revision, seq) for seq in seqs],
+    )
+
+
+def withhold(tx: Transaction, seq: int, reason: str) -> None:
+    tx.execute(
+        "UPDATE episodes SET withheld = ?, revision = ? WHERE seq = ?", reason, _advance(tx), seq
+    )
+    postings.remove(tx, [seq])
+
+
+def release(tx: Transaction, seq: int) -> None:
+    text = tx.value(
+        "UPDATE episodes SET withheld = NULL, vetted = 1, revision = ? "
+        "WHERE seq = ? AND withheld IS NOT NULL RETURNING text",
+        *(_advance(tx), seq),
+    )
+    if text is not None:
+        postings.add(tx, {seq: terms(text)})
+
+
+def erase(tx: Transaction, seq: int) -> None:
+    """What the episode had superseded passes to its own successor, or is current again."""
+    [(episode_id, successor)] = tx.rows(
+        "DELETE FROM episodes WHERE seq = ? RETURNING id, replaced_by", seq
+    )
+    tx.execute("UPDATE episodes SET replaced_by = ? WHERE replaced_by = ?", successor, episode_id)
+    tx.execute("DELETE FROM tags WHERE seq = ?", seq)
+    tx.execute("DELETE FROM vectors WHERE seq = ?", seq)
+    postings.remove(tx, [seq])
+    _start_epoch(tx)
+
+
+def erase_all(tx: Transaction) -> int:
+    for table in ("tags", "vectors", "tasks"):
+        tx.execute(f"DELETE FROM {table}")
+    postings.clear(tx)
+    _start_epoch(tx)
+    return tx.execute("DELETE FROM episodes")
+
+
+def unembedded(tx: Transaction, embedder: str) -> list[int]:
+    return [seq for (seq,) in tx.rows(f"SELECT seq FROM episodes WHERE {_UNEMBEDDED}", embedder)]
+
+
+def to_embed(tx: Transaction, embedder: str, seqs: range) -> list[tuple[str, str, bool]]:
+    """The id, text and `vetted` of each of these episodes that lacks this embedder's vector."""
+    return tx.rows(
+        f"SELECT id, text, vetted FROM episodes WHERE seq >= ? AND seq < ? AND {_UNEMBEDDED}",
+        *(seqs.start, seqs.stop, embedder),
+    )
+
+
+def put_vectors(tx: Transaction, embedder: str, vectors: Mapping[str, bytes]) -> None:
+    """By id, since an episode may be forgotten, and its seq reused, while it is being embedded."""
+    revision = _advance(tx)
+    tx.execute_many(
+        "INSERT INTO vectors SELECT ?, seq, ? FROM episodes WHERE id = ? ON CONFLICT DO NOTHING",
+        [(embedder, vector, episode_id) for episode_id, vector in vectors.items()],
+    )
+    tx.execute_many(
+        "UPDATE episodes SET vetted = 1, revision = ? WHERE id = ?",
+        [(revision, episode_id) for episode_id in vectors],
+    )
+
+
+def drop_other_vectors(tx: Transaction, embedder: str) -> None:
+    if tx.execute("DELETE FROM vectors WHERE embedder <> ?", embedder):
+        _start_epoch(tx)
+
+
+def _advance(tx: Transaction) -> int:
+    return int(tx.value("UPDATE state SET revision = revision + 1 RETURNING revision"))
+
+
+def _start_epoch(tx: Transaction) -> None:
+    tx.execute("UPDATE state SET epoch = ?", uuid4().hex)
+
+
+def _periods(text: str, at: datetime) -> str:
+    """The days that a text speaks of, as `first-last` pairs of ordinals."""
+    return " ".join(f"{p.first.toordinal()}-{p.last.toordinal()}" for p in periods(text, at.date()))
+
+
+def _row(seq: int, revision: int, arrival: Arrival) -> Row:
+    record = arrival.record
+    when = (record.at.isoformat(), record.at.timestamp(), _periods(record.text, record.at))
+    origin = (record.speaker, record.thread, record.ref)
+    identity = (seq, record.id, arrival.fingerprint, revision)
+    return (*identity, *when, *origin, arrival.vetted, record.text)
+
+
+def _record(bank: str, row: Row) -> Record:
+    _, episode_id, text, at, ref, speaker, thread, replaced_by, withheld, tags = row
+    return Record(
+        *(episode_id, text, bank, datetime.fromisoformat(at), ref),
+        speaker=speaker,
+        thread=thread,
+        tags=tuple(json.loads(tags)),
+        replaced_by=replaced_by,
+        withheld=withheld,
+    )
+
+
+def _where(selection: Selection) -> tuple[str, list[object]]:
+    tagged = "EXISTS (SELECT 1 FROM tags WHERE tags.seq = episodes.seq AND tag = ?)"
+    conditions: list[tuple[str, object]] = [(tagged, tag) for tag in selection.tags]
+    if selection.since:
+        conditions.append(("moment >= ?", selection.since.timestamp()))
+    if selection.until:
+        conditions.append(("moment <= ?", selection.until.timestamp()))
+    return " AND ".join(sql for sql, _ in conditions) or "TRUE", [v for _, v in conditions]

@@ -1,0 +1,183 @@
+"""The handle that writes a bank: it admits episodes by the mission, and erases them for good."""
+
+import json
+import unicodedata
+from collections.abc import Callable, Sequence
+from datetime import UTC
+from hashlib import blake2b
+from secrets import token_hex
+
+from cloison.clock import Clock
+from cloison.errors import ModelError, NotFoundError
+from cloison.levels.banks import store
+from cloison.levels.banks.episode import Episode, Receipt, Record
+from cloison.levels.banks.indexer import Embedded, Indexer
+from cloison.levels.banks.mission import Mission
+from cloison.levels.banks.restatement import differ_in_value, is_repeat
+from cloison.storage.database import Transaction, WritableDatabase
+from cloison.text.validation import secret_refusal
+
+LARGEST_BATCH_EMBEDDED_AT_ONCE = 32
+_LOOKALIKES_COMPARED = 50
+
+
+class BankWriter:
+    def __init__(
+        self,
+        name: str,
+        mission: Mission,
+        database: WritableDatabase,
+        indexer: Indexer | None,
+        clock: Clock,
+    ) -> None:
+        self.name = name
+        self.mission = mission
+        self.indexer = indexer
+        self._database = database
+        self._clock = clock
+
+    def retain(
+        self, episodes: Sequence[Episode], override: bool, warn: Callable[[str], None]
+    ) -> list[Receipt]:
+        """Store a batch in one transaction. `override` waives the mission, never the secrets."""
+        refusals = {episode: self._refusal(episode, override) for episode in episodes}
+        admitted = [episode for episode, refusal in refusals.items() if not refusal]
+        embedded = self._embed_if_few(admitted, warn)
+        if not override:
+            refusals |= {e: self._by_mission(found.refusal) for e, found in embedded.items()}
+        with self._database.write() as tx:
+            receipts = self._store(tx, [e for e in admitted if not refusals[e]], embedded, override)
+        if self.indexer and len(embedded) < len(admitted):
+            self.indexer.continue_in_background()
+        return [receipts.get(e) or Receipt(False, None, refusals[e] or "") for e in episodes]
+
+    def forget(self, episode_id: str) -> tuple[Record, list[Record]]:
+        """Erase an episode. Returns it, and the other episodes that say the same."""
+        with self._database.write() as tx:
+            seq, record = self._find(tx, episode_id)
+            store.erase(tx, seq)
+            return record, list(self._repeats(tx, record).values())
+
+    def release(self, episode_id: str) -> None:
+        """Let a withheld episode be recalled after all."""
+        with self._database.write() as tx:
+            store.release(tx, self._find(tx, episode_id)[0])
+
+    def purge(self) -> int:
+        with self._database.write() as tx:
+            return store.erase_all(tx)
+
+    def _refusal(self, episode: Episode, override: bool) -> str | None:
+        labels = (episode.speaker, episode.thread, episode.ref, *episode.tags)
+        secret = secret_refusal("\n".join(filter(None, (episode.text, *labels))))
+        if secret or override:
+            return secret
+        return self._by_mission(self.mission.refusal_by_pattern(episode.text))
+
+    def _by_mission(self, reason: str | None) -> str | None:
+        return reason and (
+            f"Bank {self.name!r} refuses this episode. {reason} "
+            "Retain it in the profile where it belongs, or override the mission (--override)."
+        )
+
+    def _embed_if_few(
+        self, episodes: Sequence[Episode], warn: Callable[[str], None]
+    ) -> dict[Episode, Embedded]:
+        if not self.indexer or not 0 < len(episodes) <= LARGEST_BATCH_EMBEDDED_AT_ONCE:
+            return {}
+        try:
+            return dict(zip(episodes, self.indexer.embed([e.text for e in episodes]), strict=True))
+        except ModelError as error:
+            warn(f"Stored, but degraded to keyword recall until `index` can add vectors. {error}")
+            return {}
+
+    def _store(
+        self,
+        tx: Transaction,
+        episodes: Sequence[Episode],
+        embedded: dict[Episode, Embedded],
+        override: bool,
+    ) -> dict[Episode, Receipt]:
+        receipts: dict[Episode, Receipt] = {}
+        arrivals: dict[str, store.Arrival] = {}
+        for episode in episodes:
+            fingerprint = self._fingerprint(episode)
+            if fingerprint in arrivals:
+                receipts[episode] = Receipt(True, arrivals[fingerprint].record.id, _ALREADY)
+            elif twin := self._twin(tx, episode, fingerprint, override):
+                receipts[episode] = twin
+            else:
+                arrivals[fingerprint] = store.Arrival(self._record(episode), fingerprint, override)
+                receipts[episode] = Receipt(True, arrivals[fingerprint].record.id)
+            if episode.replaces and (successor := receipts[episode].id):
+                self._supersede(tx, episode.replaces, successor)
+        seqs = store.insert(tx, list(arrivals.values())) if arrivals else []
+        if self.indexer and embedded:
+            self.indexer.keep(tx, {r.id: embedded[e].vector for e, r in receipts.items() if r.id})
+        elif self.indexer:
+            self.indexer.enqueue(tx, seqs)
+        return receipts
+
+    def _twin(
+        self, tx: Transaction, episode: Episode, fingerprint: str, override: bool
+    ) -> Receipt | None:
+        """The receipt of the same episode, if the bank has it already."""
+        if (seq := store.twin(tx, fingerprint)) is None:
+            return None
+        twin = store.records(tx, self.name, [seq])[seq]
+        if episode.at is None and self._outdated(tx, seq, twin):
+            return None  # Said again after a correction: the value has gone back, and that is news.
+        if twin.withheld and not override:
+            return Receipt(False, None, self._by_mission(twin.withheld) or "")
+        if twin.withheld:
+            store.release(tx, seq)
+        return Receipt(True, twin.id, _ALREADY)
+
+    def _outdated(self, tx: Transaction, seq: int, record: Record) -> bool:
+        others = store.alike(tx, self.name, record.text, _LOOKALIKES_COMPARED)
+        return bool(record.replaced_by) or any(
+            later > seq and other.at >= record.at and differ_in_value(record.text, other.text)
+            for later, other in others.items()
+        )
+
+    def _supersede(self, tx: Transaction, old_id: str, new_id: str) -> None:
+        """A fact that was said three times is corrected once."""
+        seq, old = self._find(tx, old_id)
+        outdated = {seq: old} | {
+            s: repeat for s, repeat in self._repeats(tx, old).items() if not repeat.replaced_by
+        }
+        store.supersede(tx, [s for s, record in outdated.items() if record.id != new_id], new_id)
+
+    def _repeats(self, tx: Transaction, record: Record) -> dict[int, Record]:
+        others = store.alike(tx, self.name, record.text, _LOOKALIKES_COMPARED)
+        return {
+            seq: other
+            for seq, other in others.items()
+            if other.speaker == record.speaker and is_repeat(record.text, other.text)
+        }
+
+    def _find(self, tx: Transaction, episode_id: str) -> tuple[int, Record]:
+        if (seq := store.seq_of(tx, episode_id)) is None:
+            raise NotFoundError(
+                f"Bank {self.name!r} has no episode {episode_id!r}, so nothing was changed. "
+                "Take the id from `recall` or `bank list`."
+            )
+        return seq, store.records(tx, self.name, [seq])[seq]
+
+    def _record(self, episode: Episode) -> Record:
+        at = self._clock.local(episode.at) if episode.at else self._clock.now()
+        return Record(
+            *(token_hex(8), episode.text, self.name, at, episode.ref),
+            speaker=episode.speaker,
+            thread=episode.thread,
+            tags=tuple(episode.tags),
+        )
+
+    def _fingerprint(self, episode: Episode) -> str:
+        text = " ".join(unicodedata.normalize("NFC", episode.text).split())
+        at = episode.at and self._clock.local(episode.at).astimezone(UTC).isoformat()
+        identity = [text, at, episode.speaker, episode.thread, episode.ref, sorted(episode.tags)]
+        return blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
+
+
+_ALREADY = "The bank holds this episode already."
