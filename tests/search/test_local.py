@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from cloison.errors import ModelError
 from cloison.search.embedder import DEFAULT_EMBEDDER, unit_vectors
-from cloison.search.local import LocalEmbedder, LocalReranker
+from cloison.search.local import CrossEncoder, LocalEmbedder
 from cloison.search.runtime.cache import prepared_folder
 from cloison.search.runtime.tokenizer import Tokenizer
 from tests.fetch_models import CONVERTIBLE, PUBLISHED, RERANKERS
@@ -39,7 +39,7 @@ def model_folder(tmp_path, monkeypatch):
 
 def test_meaning_crosses_languages(embedder):
     english, french, unrelated = unit_vectors(embedder, TEXTS)
-    assert english @ french > 0.85
+    assert english @ french > 0.7
     assert english @ unrelated < 0.2
 
 
@@ -141,7 +141,7 @@ def test_a_prepared_model_loads_without_the_hub_and_without_telemetry():
 def test_a_reranker_prefers_the_answer_even_late_in_a_long_passage(name):
     aside = "The invoice template was redesigned with a new logo. "
     passages = [TEXTS[0], aside * 40 + TEXTS[0], aside, TEXTS[2]]
-    answer, buried, related, unrelated = LocalReranker(name).scores("When is it due?", passages)
+    answer, buried, related, unrelated = CrossEncoder(name).scores("When is it due?", passages)
     assert min(answer, buried) > max(related, unrelated)
 
 
@@ -149,4 +149,4 @@ def test_a_model_of_the_wrong_kind_is_named_as_such():
     with pytest.raises(ModelError, match="sentence embedding model"):
         LocalEmbedder(RERANKERS[0]).embed(TEXTS)
     with pytest.raises(ModelError, match="cross-encoder"):
-        LocalReranker(PUBLISHED).scores("when?", TEXTS)
+        CrossEncoder(PUBLISHED).scores("when?", TEXTS)

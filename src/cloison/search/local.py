@@ -62,8 +62,8 @@ class LocalEmbedder(_LocalModel):
         return self._loaded().embed(texts)
 
 
-class LocalReranker(_LocalModel):
-    """A cross-encoder, by hub name or folder."""
+class CrossEncoder(_LocalModel):
+    """A model that reads a question and a passage together, by hub name or folder."""
 
     def scores(self, question: str, passages: Sequence[str]) -> NDArray[np.float32]:
         """How well each passage answers the question, as logits."""

@@ -29,4 +29,4 @@ class Matrix:
         if not self.rows.size or not vector.any():
             return np.zeros(len(self.rows), np.float32)
         distances = simsimd.cdist(quantise(vector)[None], self.rows, "cosine", out_dtype="float32")
-        return np.subtract(1, np.asarray(distances)[0], dtype=np.float32)
+        return np.asarray(1 - np.asarray(distances)[0], np.float32)
