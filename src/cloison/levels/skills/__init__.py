@@ -1,0 +1,118 @@
+"""Level 2: procedures in the Agent Skills format, loaded one by one when a task calls for them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from cloison.changes import Changes
+from cloison.errors import InputError, NotFoundError, choices
+from cloison.files.fence import Folder
+from cloison.levels.skills import approvals
+from cloison.levels.skills.approvals import Approvals
+from cloison.levels.skills.importer import Addition, Importer
+from cloison.levels.skills.matching import Matcher
+from cloison.levels.skills.shelf import Shelf, bundled
+from cloison.levels.skills.skill import Match, Skill, Switches, canonical, entries_of, slug
+from cloison.levels.skills.vectors import VectorCache
+from cloison.search.query import Query
+
+__all__ = ["Addition", "Match", "Skill", "Skills", "Switches"]
+
+
+@dataclass(frozen=True)
+class _View:
+    """What a profile makes of the shelves. It stands until a skill or an approval changes."""
+
+    shelved: tuple[Skill, ...]
+    approvals: Approvals
+    skills: tuple[Skill, ...]
+    matcher: Matcher
+    warnings: tuple[str, ...]
+
+
+class Skills:
+    def __init__(
+        self, own: Folder, deployment: Folder, switches: Switches, changes: Changes, cache: Folder
+    ) -> None:
+        self.switches = switches
+        self._folder = own
+        self._own = Shelf(own, "profile")
+        self._deployment = Shelf(deployment, "deployment")
+        self._changes = changes
+        self._vectors = VectorCache(cache)
+        self._latest: _View | None = None
+
+    def all(self) -> list[Skill]:
+        """Whatever their status, by category and name."""
+        return sorted(self._view().skills, key=lambda skill: (skill.category, skill.name))
+
+    def get(self, name: str) -> Skill:
+        """Whatever its status: check that it is active before giving it to a model."""
+        skills = self._view().matcher.by_name
+        if slug(name) not in skills:
+            raise NotFoundError(f"There is no skill {name!r}. {choices(name, skills)}")
+        return skills[slug(name)]
+
+    def matching(self, query: Query) -> list[Match]:
+        """The skills that a message loads, then those that it called for in vain."""
+        view = self._view()
+        for warning in view.warnings:
+            query.warn(warning)
+        return view.matcher.match(query)
+
+    def add(self, path: Path) -> list[Addition]:
+        """Copy in a SKILL.md, a skill's folder, or every skill under a folder."""
+        return Importer(self._folder, self._changes, self._own.skills()).add(path)
+
+    def approve(self, name: str) -> Skill:
+        """Let a withheld skill load, until any of its files changes."""
+        skill = self.get(name)
+        if not skill.findings:
+            said = skill.reason or "The audit found nothing in it."
+            raise InputError(f"{skill.name} is {skill.status}, and needs no approval. {said}")
+        approvals.record(skill, self._changes)
+        return self.get(name)
+
+    def switched(self, entry: str, *, on: bool) -> Switches:
+        """The switches with a skill or a `category:` turned on or off, for the owner to save."""
+        known = {known for skill in self._view().skills for known in entries_of(skill)}
+        if canonical(entry) not in known:
+            raise NotFoundError(f"There is no skill or category {entry!r}. {choices(entry, known)}")
+        return self.switches.switched(entry, on=on)
+
+    def close(self) -> None:
+        self._own.close()
+        self._deployment.close()
+
+    def _view(self) -> _View:
+        shelved = (*self._own.skills(), *self._deployment.skills(), *bundled())
+        audited = any(skill.findings for skill in shelved)
+        approved = Approvals.read(self._changes) if audited else Approvals()
+        view = self._latest
+        if view is None or (view.shelved, view.approvals) != (shelved, approved):
+            skills = tuple(self._judged(map(approved.judge, shelved)))
+            matcher = Matcher(skills, self._vectors)
+            self._latest = view = _View(shelved, approved, skills, matcher, self._warnings(skills))
+        return view
+
+    def _judged(self, skills: Iterable[Skill]) -> Iterator[Skill]:
+        first: dict[str, Skill] = {}
+        for skill in skills:
+            holder = first.setdefault(skill.name, skill)
+            if skill.status == "broken":
+                yield skill
+            elif holder is not skill:
+                yield skill.marked("disabled", f"Shadowed by {holder.source}, of the same name.")
+            elif not self.switches.allow(skill):
+                yield skill.marked(
+                    "disabled", f"Off in this profile: `skills enable {skill.name}`."
+                )
+            else:
+                yield skill
+
+    def _warnings(self, skills: Iterable[Skill]) -> tuple[str, ...]:
+        return tuple(
+            f"The skill {skill.name} is broken. {skill.reason}"
+            for skill in skills
+            if skill.status == "broken" and self.switches.allow(skill)
+        )

@@ -1,0 +1,100 @@
+"""The skills of one folder, read and audited again only when their files change."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from hashlib import sha256
+from pathlib import Path, PurePosixPath
+
+from cloison.errors import CloisonError
+from cloison.files.fence import Fence, Folder, real
+from cloison.files.tree import Listing, Tree
+from cloison.levels.skills import reader
+from cloison.levels.skills.audit import audit
+from cloison.levels.skills.layout import MANIFEST, Package, gather, is_manifest
+from cloison.levels.skills.skill import DEFAULT_CATEGORY, Origin, Skill, slug
+
+_ABOUT_THE_FOLDER = {"readme", "license", "licence", "changelog", "contributing", "description"}
+
+
+class Shelf:
+    def __init__(self, folder: Folder, origin: Origin) -> None:
+        self._tree = Tree(folder)
+        self._label = folder.label
+        self._origin = origin
+        self._read: dict[str, tuple[Package, Skill]] = {}
+        self._latest: tuple[Listing, tuple[Skill, ...]] = (Listing(), ())
+
+    def skills(self) -> tuple[Skill, ...]:
+        """Each is active or broken: switches and approvals belong to a profile."""
+        listing, latest = self._tree.list(), self._latest
+        if listing is not latest[0]:
+            self._latest = latest = listing, self._survey(listing)
+        return latest[1]
+
+    def close(self) -> None:
+        self._tree.close()
+
+    def _survey(self, listing: Listing) -> tuple[Skill, ...]:
+        # A SKILL.md in the folder itself would make one skill of all the others.
+        misplaced = [path for path in listing.files if "/" not in path and is_manifest(path)]
+        files = {path: entry for path, entry in listing.files.items() if path not in misplaced}
+        packages, rest = gather(replace(listing, files=files))
+        self._read = read = {p.folder: (p, self._skill(p)) for p in packages}
+        strays = self._strays([*misplaced, *rest.files], rest.problems)
+        return (*(skill for _, skill in read.values()), *strays)
+
+    def _skill(self, package: Package) -> Skill:
+        known = self._read.get(package.folder)
+        return known[1] if known and known[0] == package else self._load(package)
+
+    def _load(self, package: Package) -> Skill:
+        skill = package.placed(self._label, self._origin)
+        try:
+            contents = package.contents(self._label)
+            skill = reader.read(contents[package.manifest], skill)
+        except CloisonError as error:
+            return skill.marked("broken", str(error))
+        if package.problems:
+            return skill.marked("broken", " ".join(package.problems))
+        if self._origin == "bundled":
+            return skill  # Audited by the test suite, rather than at each start.
+        findings = audit(contents, self._label + package.folder)
+        return replace(skill, findings=findings, digest=_digest(contents))
+
+    def _strays(self, files: list[str], problems: Mapping[str, str]) -> Iterator[Skill]:
+        """What was meant as a skill, or may hold one, is never dropped in silence."""
+        remedy = f"is not read as a skill. Save it as {self._label}<name>/{MANIFEST}."
+        misnamed = {path: f"{self._label}{path} {remedy}" for path in files if _meant(path)}
+        for path, problem in sorted({**misnamed, **problems}.items()):
+            source = PurePosixPath(self._label + path)
+            name = source.parent.name if source.stem.lower().startswith("skill") else source.stem
+            yield Skill(
+                slug(name) or "skills",
+                DEFAULT_CATEGORY,
+                self._origin,
+                str(source),
+                "broken",
+                problem,
+            )
+
+
+@cache
+def bundled() -> tuple[Skill, ...]:
+    root = real(Path(__file__).parent / "bundled")
+    return Shelf(Folder(root, Fence((root,)), "bundled/", writable=False), "bundled").skills()
+
+
+def _meant(path: str) -> bool:
+    """Whether a file outside every skill looks like one: `relance.md`, `relance/SKILL.md.txt`."""
+    file = PurePosixPath(path.lower())
+    if file.suffix not in (".md", ".txt"):
+        return False
+    if "/" in path:
+        return file.name.startswith("skill")
+    return file.name.partition(".")[0] not in _ABOUT_THE_FOLDER
+
+
+def _digest(contents: Mapping[str, bytes]) -> str:
+    lines = (f"{sha256(data).hexdigest()} {name}\0" for name, data in contents.items())
+    return sha256("".join(lines).encode()).hexdigest()
