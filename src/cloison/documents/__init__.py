@@ -1,0 +1,7 @@
+"""Turns the bytes of a file into pieces that can be searched and cited."""
+
+from cloison.documents.document import Document, Piece
+from cloison.documents.limits import MAX_FILE_BYTES
+from cloison.documents.reader import READER_VERSION, SUFFIXES, read
+
+__all__ = ["MAX_FILE_BYTES", "READER_VERSION", "SUFFIXES", "Document", "Piece", "read"]

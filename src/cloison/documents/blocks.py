@@ -1,0 +1,179 @@
+"""The structure that all prose formats share, and the one way it becomes pieces."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from cloison.documents import tables
+from cloison.documents.document import Piece, Source
+from cloison.documents.limits import PIECE_CHARACTERS, SHORT_CHARACTERS
+from cloison.documents.splitting import split
+from cloison.documents.wording import label, span
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    line: int = 0
+    """Where it starts, in the formats that have lines."""
+
+    @property
+    def last_line(self) -> int:
+        return self.line + self.text.count("\n")
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    title: str
+    written: Paragraph | None = None
+    """How it stands in the text, where that is more than its title."""
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: Sequence[Sequence[str]]
+    has_header: bool = False
+    """True if the format says that the first row is one. Otherwise the cells decide."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """The start of a page or a slide, by which the blocks after it are cited."""
+
+    name: str
+
+
+Block = Paragraph | Heading | Table | Place
+
+
+def to_pieces(blocks: Iterable[Block], source: Source) -> list[Piece]:
+    cutter = _Cutter(source)
+    for block in source.paced(blocks):
+        match block:
+            case Paragraph():
+                cutter.add_paragraph(block)
+            case Heading():
+                cutter.add_heading(block)
+            case Table():
+                cutter.add_table(block)
+            case Place():
+                cutter.move_to(block)
+    return cutter.finish()
+
+
+def first_title(blocks: Iterable[Block]) -> str:
+    return next((label(b.title) for b in blocks if isinstance(b, Heading) and b.level <= 1), "")
+
+
+class _Cutter:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._pieces: list[Piece] = []
+        self._place = ""
+        self._trail: list[Heading] = []
+        self._waiting: list[Heading] = []  # headings that no text has followed yet
+        self._lead: list[Paragraph] = []  # those that open the piece being filled
+        self._body: list[tuple[int, Paragraph]] = []  # each with its number
+        self._paragraphs = 0
+        self._tables = 0
+
+    def move_to(self, place: Place) -> None:
+        self._close()
+        self._place = place.name
+
+    def add_heading(self, heading: Heading) -> None:
+        if not heading.title.strip():
+            return
+        self._close()
+        if sum(len(waiting.title) for waiting in self._waiting) > SHORT_CHARACTERS:
+            self._close_headings()  # A bare outline: its headings are all the content there is.
+        self._trail = [*(above for above in self._trail if above.level < heading.level), heading]
+        self._waiting.append(heading)
+
+    def add_paragraph(self, paragraph: Paragraph) -> None:
+        if not paragraph.text.strip():
+            return
+        self._paragraphs += 1
+        for part in _parts(paragraph):
+            if not self._has_room_for(part):
+                self._close()
+            self._lead += map(_written, self._waiting)
+            self._waiting = []
+            self._body.append((self._paragraphs, part))
+
+    def add_table(self, table: Table) -> None:
+        self._close()
+        self._tables += 1
+        place = self._place or " > ".join(self._headings()) or f"table {self._tables}"
+        childless = [label(above.title) for above in self._waiting if above not in self._trail]
+        rows = tables.to_pieces(
+            enumerate(table.rows, 1),
+            self._source,
+            place,
+            (*childless, *self._headings()),
+            has_header=table.has_header,
+        )
+        self._pieces += rows
+        if rows:
+            self._waiting = []
+
+    def finish(self) -> list[Piece]:
+        self._close()
+        last = self._pieces[-1] if self._pieces else None
+        if self._waiting and last and not last.row and not self._place:
+            titles = [_written(heading).text for heading in self._waiting]
+            self._pieces[-1] = replace(last, text="\n\n".join([last.text, *titles]))
+        else:
+            self._close_headings()
+        return self._pieces
+
+    def _has_room_for(self, part: Paragraph) -> bool:
+        filled = sum(len(paragraph.text) + 2 for _, paragraph in self._body)
+        either_is_short = min(filled, len(part.text)) < SHORT_CHARACTERS
+        return either_is_short and filled + len(part.text) <= PIECE_CHARACTERS
+
+    def _close_headings(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for heading in waiting:
+            self.add_paragraph(_written(heading))
+        self._close()
+
+    def _close(self) -> None:
+        if self._body:
+            paragraphs = [*self._lead, *(paragraph for _, paragraph in self._body)]
+            self._pieces.append(Piece(_joined(paragraphs), self._locator(), self._headings()))
+        self._lead, self._body = [], []
+
+    def _headings(self) -> tuple[str, ...]:
+        return tuple(label(heading.title) for heading in self._trail)
+
+    def _locator(self) -> str:
+        if named := self._place or " > ".join(self._headings()):
+            return named
+        (first_number, first), (last_number, last) = self._body[0], self._body[-1]
+        if first.line:
+            return span("line", first.line, last.last_line)
+        return span("paragraph", first_number, last_number)
+
+
+def _written(heading: Heading) -> Paragraph:
+    return heading.written or Paragraph(heading.title)
+
+
+def _parts(paragraph: Paragraph) -> Iterator[Paragraph]:
+    line = paragraph.line
+    for part in split(paragraph.text):
+        text = part.lstrip("\n")
+        if text.strip():
+            yield Paragraph(text.rstrip(), paragraph.line and line + len(part) - len(text))
+        line += part.count("\n")
+
+
+def _joined(paragraphs: Sequence[Paragraph]) -> str:
+    """A blank line between paragraphs, unless the file had none."""
+    text = paragraphs[0].text
+    for before, after in pairwise(paragraphs):
+        adjacent = before.line and after.line == before.last_line + 1
+        text += ("\n" if adjacent else "\n\n") + after.text
+    return text
