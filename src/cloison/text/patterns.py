@@ -1,6 +1,7 @@
-"""Regular expressions that cost nothing until a text needs them."""
+"""What the text scanners share: patterns that cost nothing until used, and word lists."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,3 +38,11 @@ class LazyPattern:
 
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
+
+
+_ACCENT = LazyPattern(r"[\u0300-\u036f]")
+
+
+def unaccented(text: str) -> str:
+    """The text without accents, and with plain spaces for no-break ones. Case is kept."""
+    return text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text))
