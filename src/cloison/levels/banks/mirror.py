@@ -1,5 +1,178 @@
-"""A bank's vectors and columns in memory, kept in step with its store."""
+"""What ranking needs to know of every episode of a bank, in memory and in step with its store.
+
+Each column is indexed by `seq`. Row 0 belongs to no episode, so 0 also means "no neighbour".
+"""
+
+import re
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cloison.levels.banks import store
+from cloison.search.analysis import words
+from cloison.search.matrix import Matrix
+from cloison.storage.database import Transaction
+
+_ROWS_READ_AT_ONCE = 4096
+_ROOM_TO_GROW = 1.25
+_SENTENCE = re.compile(r"[^.!?？\n]+[?？]?")
+
+Seqs = NDArray[np.int32]
+Flags = NDArray[np.bool_]
+
+
+class Space(NamedTuple):
+    """Which vectors to hold."""
+
+    embedder: str
+    dimensions: int
+
+
+class Table(NamedTuple):
+    present: Flags  # neither forgotten nor withheld
+    embedded: Flags
+    vector: NDArray[np.int8]
+    thread: Seqs  # the seq of its thread's first episode, or its own
+    previous: Seqs
+    following: Seqs
+    replaced_by: Seqs
+    speaker: NDArray[np.int32]  # 0 for none
+    day: NDArray[np.int32]  # an ordinal
+    dated: Flags  # its text names a time
+    asks: Flags
+    stated: NDArray[np.int32]  # how many characters are not part of a question
+
+    @classmethod
+    def blank(cls, rows: int, dimensions: int) -> "Table":
+        flags = {name: np.zeros(rows, bool) for name in ("present", "embedded", "dated", "asks")}
+        numbers = {name: np.zeros(rows, np.int32) for name in cls._fields}
+        vector = np.zeros((rows, dimensions), np.int8)
+        columns: dict[str, Any] = {**numbers, **flags, "vector": vector}
+        return cls(**columns)
+
+
+@dataclass(frozen=True)
+class View:
+    """The mirror as of one transaction."""
+
+    table: Table
+    mentions: NDArray[np.int32]
+    """A row of (seq, first day, last day) for each period that an episode's text names."""
+    speakers: Mapping[str, tuple[int, ...]]
+    """For each word of a speaker's name, who bears it."""
+
+    @property
+    def size(self) -> int:
+        return len(self.table.present)
+
+    def after(self, seqs: NDArray[Any]) -> Seqs:
+        """Each one's next turn, unless that arrived after this view was taken."""
+        following = self.table.following[seqs]
+        return np.where(following < self.size, following, 0)
 
 
 class Mirror:
-    pass
+    def __init__(self) -> None:
+        self._syncing = threading.Lock()
+        self._copy: _Copy | None = None
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._copy is not None
+
+    def view(self, tx: Transaction, space: Space | None) -> View:
+        """Catch up with the store. With no space named, the vectors already held are kept."""
+        epoch, revision = store.state(tx)
+        with self._syncing:
+            # Taken out while it changes, so that an interrupted catch-up is never trusted.
+            copy, self._copy = self._copy, None
+            if copy is None or copy.epoch != epoch or space not in (None, copy.space):
+                copy = _Copy(epoch, space or Space("", 0))
+            if copy.revision < revision:
+                copy.catch_up(tx, revision)
+            self._copy = copy
+            return copy.view()
+
+
+class _Copy:
+    """One epoch of a bank. Episodes are appended in place, so a retain costs no reload."""
+
+    def __init__(self, epoch: str, space: Space) -> None:
+        self.epoch = epoch
+        self.space = space
+        self.revision = 0
+        self._size = 1
+        self._table = Table.blank(self._size, space.dimensions)
+        self._mentions = np.empty((0, 3), np.int32)
+        self._latest_in_thread: dict[str, int] = {}
+        self._speaker_ids: dict[str, int] = {}
+        self._speakers: dict[str, tuple[int, ...]] = {}
+
+    def view(self) -> View:
+        table = Table._make(column[: self._size] for column in self._table)
+        return View(table, self._mentions, self._speakers)
+
+    def catch_up(self, tx: Transaction, revision: int) -> None:
+        seqs = store.changed_since(tx, self.revision)
+        self._reserve(max(seqs, default=0) + 1)
+        for start in range(0, len(seqs), _ROWS_READ_AT_ONCE):
+            rows = store.mirrored(tx, seqs[start : start + _ROWS_READ_AT_ONCE], self.space.embedder)
+            self._append([row for row in rows if row.seq >= self._size])
+            self._update(rows)
+        self.revision = revision
+
+    def _reserve(self, size: int) -> None:
+        if size > len(self._table.present):
+            larger = Table.blank(int(size * _ROOM_TO_GROW), self.space.dimensions)
+            for name, held in self._table._asdict().items():
+                getattr(larger, name)[: len(held)] = held
+            self._table = larger
+
+    def _append(self, rows: list[store.Mirrored]) -> None:
+        """Fill the columns that never change."""
+        table, seqs = self._table, [row.seq for row in rows]
+        table.speaker[seqs] = [self._speaker_id(row.speaker) for row in rows]
+        table.day[seqs] = [date.fromisoformat(row.at[:10]).toordinal() for row in rows]
+        table.dated[seqs] = [bool(row.periods) for row in rows]
+        table.stated[seqs] = stated = [_stated(row.text) for row in rows]
+        table.asks[seqs] = np.less(stated, [len(row.text) for row in rows])
+        table.thread[seqs] = seqs
+        for row in rows:
+            self._link(row.seq, row.thread)
+        spans = [(row.seq, *span.split("-")) for row in rows for span in row.periods.split()]
+        self._mentions = np.vstack([self._mentions, np.array(spans, np.int32).reshape(-1, 3)])
+        self._size = max(seqs, default=self._size - 1) + 1
+
+    def _update(self, rows: list[store.Mirrored]) -> None:
+        table, seqs = self._table, [row.seq for row in rows]
+        table.present[seqs] = [not row.withheld for row in rows]
+        table.replaced_by[seqs] = [row.replaced_by or 0 for row in rows]
+        packed = [None if row.withheld else row.vector for row in rows]
+        table.vector[seqs] = Matrix.unpack(packed, self.space.dimensions).rows
+        table.embedded[seqs] = [len(vector or b"") == self.space.dimensions for vector in packed]
+
+    def _link(self, seq: int, thread: str | None) -> None:
+        if not thread:
+            return
+        if previous := self._latest_in_thread.get(thread):
+            self._table.previous[seq], self._table.following[previous] = previous, seq
+            self._table.thread[seq] = self._table.thread[previous]
+        self._latest_in_thread[thread] = seq
+
+    def _speaker_id(self, name: str | None) -> int:
+        if name and name not in self._speaker_ids:
+            self._speaker_ids[name] = number = len(self._speaker_ids) + 1
+            for word in words(name):
+                self._speakers[word] = (*self._speakers.get(word, ()), number)
+        return self._speaker_ids[name] if name else 0
+
+
+def _stated(text: str) -> int:
+    if "?" not in text and "？" not in text:
+        return len(text)
+    return len(text) - sum(len(part) for part in _SENTENCE.findall(text) if part[-1] in "?？")

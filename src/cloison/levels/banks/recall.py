@@ -1,15 +1,21 @@
 """Ranking the episodes of several banks as one."""
 
-from collections.abc import Sequence
+import heapq
+from collections.abc import Iterator, Sequence
 
 from cloison.clock import Clock
-from cloison.levels.banks import store
+from cloison.errors import ModelError
 from cloison.levels.banks.bank import Bank
 from cloison.levels.banks.episode import Hit, Selection
-from cloison.search.keywords import best
+from cloison.levels.banks.ranking import corrections, floor, signals
+from cloison.levels.banks.ranking.candidate import Candidate, best_first
+from cloison.levels.banks.ranking.cues import Cues, Kind
+from cloison.levels.banks.ranking.scoring import scored
 from cloison.search.query import Query
 from cloison.search.reranker import LocalReranker
-from cloison.storage import postings
+
+RUNNERS_UP = 5  # read beyond k, since one of them may correct a hit above it
+RERANKED = 30
 
 
 def ranked(
@@ -20,15 +26,42 @@ def ranked(
     selection: Selection,
     reranker: LocalReranker | None,
 ) -> list[Hit]:
-    hits = []
-    for bank in banks:
-        with bank.database.read() as tx:
-            scores = dict(best(postings.fetch(tx, query.terms), k))
-            records = store.records(tx, bank.name, list(scores))
-        hits += [Hit(**vars(record), score=scores[seq]) for seq, record in records.items()]
-    return sorted(hits, key=lambda hit: -hit.score)[:k]
+    """The best `k` episodes, relevant or not."""
+    cues = Cues.read(query, clock.now().date())
+    wanted = max(k + RUNNERS_UP, RERANKED if reranker else 0)
+    with scored(banks, query, cues) as results:
+        best = _merged([bank.candidates(bank.matching(selection)) for bank in results], wanted)
+    if reranker and best:
+        best = _reranked(best[:RERANKED], query, reranker) + best[RERANKED:]
+    return [candidate.hit for candidate in corrections.newer_first(best, cues.terms)[:k]]
 
 
 def relevant(banks: Sequence[Bank], query: Query, clock: Clock, k: int) -> list[Hit]:
-    hits = ranked(banks, query, clock, k, Selection(), None)
-    return [hit for hit in hits if not hit.replaced_by]
+    """Up to `k` current episodes that clear the relevance floor."""
+    cues = Cues.read(query, clock.now().date())
+    if cues.kind is Kind.SMALL_TALK:
+        return []
+    with scored(banks, query, cues) as results:
+        clearances = [(bank, bank.clearance(cues)) for bank in results]
+        if not any(clearance.max() >= 0 for _, clearance in clearances):
+            return []
+        admitted = [bank.candidates(clearance >= -floor.SLACK) for bank, clearance in clearances]
+        best = _merged(admitted, k + RUNNERS_UP)
+    best = corrections.newer_first(best, cues.terms)[:k]
+    return [found.hit for found in best if found.score >= best[0].score - floor.SCORE_GAP]
+
+
+def _merged(banks: Sequence[Iterator[Candidate]], count: int) -> list[Candidate]:
+    return corrections.shortlist(iter(heapq.merge(*banks, key=best_first)), count)
+
+
+def _reranked(best: list[Candidate], query: Query, reranker: LocalReranker) -> list[Candidate]:
+    """Blend a cross-encoder's opinion in. It knows nothing of threads or dates, so it only adds."""
+    passages = [": ".join(filter(None, (found.hit.speaker, found.hit.text))) for found in best]
+    try:
+        logits = reranker.scores(query.gist, passages)
+    except ModelError as error:
+        query.warn(f"Deep recall is degraded to the default ranking. {error}")
+        return best
+    gains = (signals.RERANKER * (logits - logits.min())).tolist()
+    return [found.plus("reranker", gain) for found, gain in zip(best, gains, strict=True)]

@@ -10,12 +10,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
+from typing import NamedTuple
 from uuid import uuid4
 
 from cloison.levels.banks.episode import Record, Selection
 from cloison.search.analysis import ANALYSIS_VERSION, terms
 from cloison.storage import postings, queue
-from cloison.storage.database import Row, Schema, Transaction, placeholders
+from cloison.storage.database import NO_LIMIT, Row, Schema, Transaction, placeholders
 from cloison.text.dates import periods
 
 _TABLES = """
@@ -66,9 +67,40 @@ class Arrival:
     """Whether the mission's topics have been checked, or waived by the owner."""
 
 
+class Mirrored(NamedTuple):
+    """An episode as a mirror reads it. `replaced_by` is a seq here."""
+
+    seq: int
+    text: str
+    at: str
+    periods: str
+    speaker: str | None
+    thread: str | None
+    withheld: str | None
+    replaced_by: int | None
+    vector: bytes | None
+
+
 def state(tx: Transaction) -> tuple[str, int]:
     [(epoch, revision)] = tx.rows("SELECT epoch, revision FROM state")
     return epoch, revision
+
+
+def changed_since(tx: Transaction, revision: int) -> list[int]:
+    return sorted(
+        seq for (seq,) in tx.rows("SELECT seq FROM episodes WHERE revision > ?", revision)
+    )
+
+
+def mirrored(tx: Transaction, seqs: Sequence[int], embedder: str) -> list[Mirrored]:
+    rows = tx.rows(
+        "SELECT seq, text, at, periods, speaker, thread, withheld, "
+        "(SELECT seq FROM episodes AS newer WHERE newer.id = episodes.replaced_by), "
+        "(SELECT vector FROM vectors WHERE embedder = ? AND vectors.seq = episodes.seq) "
+        f"FROM episodes WHERE seq IN ({placeholders(seqs)}) ORDER BY seq",
+        *(embedder, *seqs),
+    )
+    return list(map(Mirrored._make, rows))
 
 
 def records(tx: Transaction, bank: str, seqs: Sequence[int]) -> dict[int, Record]:
@@ -77,14 +109,14 @@ def records(tx: Transaction, bank: str, seqs: Sequence[int]) -> dict[int, Record
 
 
 def timeline(
-    tx: Transaction, bank: str, selection: Selection, limit: int, withheld: bool
+    tx: Transaction, bank: str, selection: Selection, limit: int | None, *, withheld: bool
 ) -> list[Record]:
     """Newest first."""
     where, values = _where(selection)
     rows = tx.rows(
         f"SELECT {_RECORD} FROM episodes WHERE {where} AND (withheld IS NOT NULL OR NOT ?) "
         "ORDER BY moment DESC, seq DESC LIMIT ?",
-        *(*values, withheld, limit),
+        *(*values, withheld, limit or NO_LIMIT),
     )
     return [_record(bank, row) for row in rows]
 

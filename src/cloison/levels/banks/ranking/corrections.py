@@ -1,0 +1,90 @@
+"""Corrections win: what is current comes before what was, and a thing said twice comes once."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from cloison.levels.banks.mirror import View
+from cloison.levels.banks.ranking.candidate import Candidate, best_first
+from cloison.levels.banks.ranking.evidence import Floats
+from cloison.search.analysis import terms
+
+SUPERSEDED = -2.0
+PRECEDENCE = 0.001  # puts a correction just ahead of what it corrects
+MOST_RESTATEMENTS_READ = 50
+
+_DOUBLINGS = 10  # follows a chain of a thousand corrections, and ends on a cycle
+
+
+def inherited(view: View, values: Floats) -> Floats:
+    """Each episode's value, or the best of those that it replaces.
+
+    "Make that 15 July" shares no word with the question that finds the deadline it corrects.
+    """
+    replaced = np.flatnonzero(view.table.replaced_by)
+    if not len(replaced):
+        return values
+    heirs = np.arange(view.size)
+    heirs[replaced] = np.minimum(view.table.replaced_by[replaced], view.size - 1)
+    for _ in range(_DOUBLINGS):
+        heirs[replaced] = heirs[heirs[replaced]]
+    raised = values.copy()
+    np.maximum.at(raised, heirs[replaced], values[replaced])
+    return raised
+
+
+def supersession(view: View, scores: Floats) -> dict[str, Floats]:
+    """The signals that declared corrections add to the scores."""
+    return {
+        "correction": inherited(view, scores) - scores,
+        "superseded": np.float32(SUPERSEDED) * (view.table.replaced_by > 0),
+    }
+
+
+def shortlist(candidates: Iterator[Candidate], count: int) -> list[Candidate]:
+    """The first `count` that each say something else, and the latest word on what they say."""
+    kept: list[Candidate] = []
+    for candidate in candidates:
+        if not _absorbed(candidate, kept):
+            kept.append(candidate)
+        if len(kept) == count:
+            break
+    # Thirty values of one price score alike, and the current one may be the last of them.
+    for candidate in islice(candidates, MOST_RESTATEMENTS_READ):
+        if _absorbed(candidate, kept):
+            continue
+        if not (revised := [other for other in kept if candidate.revises(other)]):
+            break
+        if all(map(candidate.may_stand_for, revised)):
+            kept.append(candidate)
+    return kept
+
+
+def newer_first(candidates: Sequence[Candidate], asked: Sequence[str]) -> list[Candidate]:
+    """Where two give different values for one thing, the newer goes ahead of the older."""
+    figures = {term for term in asked if not term.isalpha()}
+    settled: list[Candidate] = []
+    for newer in sorted(candidates, key=lambda candidate: candidate.recency):
+        ahead = sorted((older for older in settled if older.score >= newer.score), key=best_first)
+        outdated = next((older for older in ahead if _outdates(newer, older, figures)), None)
+        gain = outdated.score + PRECEDENCE - newer.score if outdated else 0
+        settled.insert(0, newer.plus("correction", gain))
+    return sorted(settled, key=best_first)
+
+
+def _absorbed(candidate: Candidate, kept: list[Candidate]) -> bool:
+    """Whether it repeats one that is kept. The later of the two then takes that place."""
+    for place, other in enumerate(kept):
+        if candidate.repeats(other):
+            if candidate.may_stand_for(other):
+                kept[place] = candidate.plus("repeat", other.score - candidate.score)
+            return True
+    return False
+
+
+def _outdates(newer: Candidate, older: Candidate, figures: set[str]) -> bool:
+    """A question about invoice 2041 is not better answered by invoice 2042."""
+    if not (newer.may_stand_for(older) and newer.revises(older)):
+        return False
+    return not figures or figures.intersection(terms(older.hit.text)) <= set(terms(newer.hit.text))

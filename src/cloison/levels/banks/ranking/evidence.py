@@ -1,0 +1,164 @@
+"""How each episode of each bank answers to a message. Every measure is an array indexed by seq."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cloison.levels.banks.mirror import Flags, View
+from cloison.levels.banks.ranking.cues import Cues
+from cloison.levels.banks.ranking.timing import closeness_in_time
+from cloison.search.analysis import terms
+from cloison.search.keywords import Statistics
+from cloison.storage.postings import Matches
+
+# A turn often leaves its subject to its neighbours: "Where did you go?" "Lisbon." It borrows this
+# share of a term from one and two turns back, and less from what was said after it.
+SHARES_FROM_EARLIER = (0.8, 0.6)
+SHARES_FROM_LATER = (0.5, 0.3)
+LENGTH_PENALTY = 0.5  # below BM25's usual 0.75: a longer episode mostly says more
+EARLIER_TURN_DECAY = 0.6
+
+# A few cosines say little about their own spread, so the usual one counts as this many episodes.
+USUAL_SPREAD, USUAL_SPREAD_WEIGHT = 0.12, 10
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Found:
+    """What one bank holds on a message. No cosines means a search by keywords alone."""
+
+    view: View
+    matches: Matches
+    cosines: Floats | None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    view: View
+    words: Floats
+    """BM25 over the episode and its neighbours: about 1 if it has every term."""
+    coverage: Floats
+    """The share of the message's terms that it has, weighted by their rarity."""
+    topic: Floats
+    """How much it is about the earlier turns, from 0 to 1."""
+    cosines: Floats | None
+    meaning: Floats
+    """Its cosine, in standard deviations above the mean."""
+    speaker: Flags
+    time: Floats
+    known: float
+    """The share of the message's terms that any episode has, weighted by their rarity."""
+    episodes: int
+    """In all the banks searched."""
+
+
+def gather(banks: Sequence[Found], cues: Cues) -> list[Evidence]:
+    """Measure against statistics pooled over the banks, so that their scores compare."""
+    spoken = [_spoken(bank.view, cues) for bank in banks]
+    statistics = _statistics(banks, spoken)
+    total = sum(map(statistics.rarity, cues.terms))
+    shares = {term: statistics.rarity(term) / total for term in cues.terms}
+    known = sum(share for term, share in shares.items() if statistics.frequencies[term])
+    parts = zip(banks, spoken, _meanings(banks), _topics(banks, cues, statistics), strict=True)
+    return [
+        Evidence(
+            bank.view,
+            *_words(bank, shares, statistics, by_name),
+            topic=topic,
+            cosines=bank.cosines,
+            meaning=meaning,
+            speaker=_speaker(bank, by_name),
+            time=closeness_in_time(bank.view, cues),
+            known=known,
+            episodes=statistics.documents,
+        )
+        for bank, by_name, meaning, topic in parts
+    ]
+
+
+def _spoken(view: View, cues: Cues) -> dict[str, Flags]:
+    """For each term that names a speaker, the episodes that they spoke."""
+    return {
+        terms(name)[-1]: np.isin(view.table.speaker, view.speakers[name])
+        for name in cues.names
+        if name in view.speakers
+    }
+
+
+def _statistics(banks: Sequence[Found], spoken: Sequence[dict[str, Flags]]) -> Statistics:
+    """A speaker's name is as common as their turns. Else "Thanks, Noa!" would be about Noa."""
+    statistics = Statistics.of([bank.matches for bank in banks])
+    turns: Counter[str] = Counter()
+    for by_name in spoken:
+        turns.update({term: int(np.count_nonzero(flags)) for term, flags in by_name.items()})
+    return replace(statistics, frequencies=statistics.frequencies + turns)
+
+
+def _words(
+    bank: Found, shares: dict[str, float], statistics: Statistics, spoken: dict[str, Flags]
+) -> tuple[Floats, Floats]:
+    words, coverage = np.zeros((2, bank.view.size), np.float32)
+    for term, share in shares.items():
+        if (rows := bank.matches.postings.get(term)) is not None:
+            held = _with_neighbours(
+                bank.view, rows[:, 0], statistics.strength(rows, LENGTH_PENALTY)
+            )
+            words += share * held
+            held[rows[:, 0]] = 1
+            coverage += share * np.maximum(np.minimum(held, 1), spoken.get(term, False))
+        elif term in spoken:
+            coverage[spoken[term]] += share
+    return words, coverage
+
+
+def _with_neighbours(view: View, holders: NDArray[Any], strength: NDArray[Any]) -> Floats:
+    """A term's strength in each episode: its own, or the best that a neighbour lends it."""
+    held = np.zeros(view.size, np.float32)
+    held[holders] = strength
+    later = earlier = holders
+    for forward, backward in zip(SHARES_FROM_EARLIER, SHARES_FROM_LATER, strict=True):
+        later, earlier = view.after(later), view.table.previous[earlier]
+        held[later] = np.maximum(held[later], forward * strength)
+        held[earlier] = np.maximum(held[earlier], backward * strength)
+    held[0] = 0
+    return held
+
+
+def _speaker(bank: Found, spoken: dict[str, Flags]) -> Flags:
+    """What a named speaker said, and what is recorded about them in no one's voice."""
+    named = np.zeros(bank.view.size, bool)
+    for term, turns in spoken.items():
+        named |= turns
+        if (rows := bank.matches.postings.get(term)) is not None:
+            named[rows[:, 0]] |= bank.view.table.speaker[rows[:, 0]] == 0
+    return named
+
+
+def _meanings(banks: Sequence[Found]) -> list[Floats]:
+    """An episode that has no vector yet counts as average."""
+    cosines = [bank.cosines[bank.view.table.embedded] for bank in banks if bank.cosines is not None]
+    if not any(map(len, cosines)):
+        return [np.zeros(bank.view.size, np.float32) for bank in banks]
+    pooled = np.concatenate(cosines)
+    variance = pooled.var() * len(pooled) + USUAL_SPREAD**2 * USUAL_SPREAD_WEIGHT
+    mean, spread = pooled.mean(), np.sqrt(variance / (len(pooled) + USUAL_SPREAD_WEIGHT))
+    return [(bank.cosines - mean) / spread * bank.view.table.embedded for bank in banks]
+
+
+def _topics(banks: Sequence[Found], cues: Cues, statistics: Statistics) -> list[Floats]:
+    weights: dict[str, float] = {}
+    for age, turn in enumerate(cues.topics):
+        for term in turn:
+            weights.setdefault(term, EARLIER_TURN_DECAY**age * statistics.rarity(term))
+    topics = [np.zeros(bank.view.size, np.float32) for bank in banks]
+    for topic, bank in zip(topics, banks, strict=True):
+        for term in weights.keys() & bank.matches.postings.keys() - set(cues.terms):
+            topic[bank.matches.postings[term][:, 0]] += weights[term]
+    best = max(topic.max() for topic in topics)
+    # The root keeps one shared name worth much, beside the episode that was just quoted whole.
+    return [np.sqrt(topic / best) for topic in topics] if best else topics

@@ -1,0 +1,55 @@
+"""The relevance floor: whether a message is about anything in the banks at all.
+
+A score only orders episodes, and some episode always comes first. Relevance is absolute.
+"""
+
+import math
+
+import numpy as np
+
+from cloison.levels.banks.ranking.cues import Cues, Kind
+from cloison.levels.banks.ranking.evidence import Evidence, Floats
+
+# Relevance is the cosine plus these shares of the other evidence.
+COVERAGE = 0.4
+KNOWN_TERMS = 0.2
+NAMED_SPEAKER = 0.1
+FOLLOWED_TOPIC = 0.4
+FLOOR = 0.45
+
+# Without a vector, relevance is the coverage itself.
+KEYWORD_FLOOR = 0.2
+
+# The more episodes, the better the best chance resemblance: the floor rises with their logarithm.
+RISE = 0.04
+SMALL_BANK, LARGE_BANK = 5, 10_000
+
+# "And the capital of Peru?" continues nothing: the topic only lifts what has this much relevance.
+FOOTHOLD = 0.15
+
+# Once one episode has cleared the floor, others may join it from just below, if they score near it.
+SLACK = 0.1
+SCORE_GAP = 5.0
+
+
+def clearance(evidence: Evidence, cues: Cues) -> Floats:
+    """How far above the floor each episode stands. Below it, the number is negative."""
+    if cues.kind is Kind.RECAP:
+        return np.where(evidence.time == 1, np.float32(0), np.float32(-np.inf))
+    relevance, floor = _relevance(evidence)
+    relevance += np.float32(NAMED_SPEAKER) * evidence.speaker
+    if cues.kind is Kind.FOLLOW_UP and cues.has_subject:
+        relevance += FOLLOWED_TOPIC * evidence.topic * (relevance >= FOOTHOLD)
+    elif cues.kind is Kind.FOLLOW_UP:  # a bare "why?" has nothing but the topic
+        relevance = evidence.topic
+    size = min(max(evidence.episodes, SMALL_BANK), LARGE_BANK)
+    return relevance - floor - RISE * math.log(size / SMALL_BANK)
+
+
+def _relevance(evidence: Evidence) -> tuple[Floats, Floats | float]:
+    if evidence.cosines is None:
+        return evidence.coverage.copy(), KEYWORD_FLOOR
+    embedded = evidence.view.table.embedded
+    hybrid = evidence.cosines + COVERAGE * evidence.coverage + KNOWN_TERMS * evidence.known
+    floors = np.where(embedded, np.float32(FLOOR), np.float32(KEYWORD_FLOOR))
+    return np.where(embedded, hybrid, evidence.coverage), floors

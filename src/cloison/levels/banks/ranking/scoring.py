@@ -1,0 +1,131 @@
+"""Scores every episode of some banks, within one transaction on each."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from cloison.errors import ModelError
+from cloison.levels.banks import store
+from cloison.levels.banks.bank import Bank
+from cloison.levels.banks.episode import Hit, Selection
+from cloison.levels.banks.mirror import Flags, Space
+from cloison.levels.banks.ranking import corrections, floor, signals
+from cloison.levels.banks.ranking.candidate import Candidate
+from cloison.levels.banks.ranking.cues import Cues
+from cloison.levels.banks.ranking.evidence import Evidence, Floats, Found, gather
+from cloison.levels.banks.restatement import Statement
+from cloison.search import calibration
+from cloison.search.matrix import Matrix
+from cloison.search.query import Query
+from cloison.storage import postings
+from cloison.storage.database import Transaction
+
+_FIRST_PAGE, _LARGEST_PAGE = 16, 1024
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One bank's episodes, scored, while its transaction is open."""
+
+    name: str
+    tx: Transaction
+    evidence: Evidence
+    signals: dict[str, Floats]
+    scores: Floats
+
+    def matching(self, selection: Selection) -> Flags:
+        """The selected episodes that the message bears on at all. With vectors, that is any."""
+        evidence, table = self.evidence, self.evidence.view.table
+        found = evidence.coverage + evidence.topic + (evidence.time == 1)
+        touched = corrections.inherited(evidence.view, found) > 0
+        eligible = table.present & (
+            touched if evidence.cosines is None else touched | table.embedded
+        )
+        if selection == Selection():
+            return eligible
+        return eligible & np.isin(np.arange(len(eligible)), store.selected(self.tx, selection))
+
+    def clearance(self, cues: Cues) -> Floats:
+        view = self.evidence.view
+        clearance = corrections.inherited(view, floor.clearance(self.evidence, cues))
+        current = view.table.present & (view.table.replaced_by == 0)
+        return np.where(current, clearance, np.float32(-np.inf))
+
+    def candidates(self, eligible: Flags) -> Iterator[Candidate]:
+        """Best first, read a page at a time: repeats make it unknown how many are needed."""
+        seqs, size = np.flatnonzero(eligible)[::-1], _FIRST_PAGE
+        while len(seqs):
+            scores = self.scores[seqs]
+            cut = max(len(seqs) - size, 0)
+            top = np.flatnonzero(scores >= np.partition(scores, cut)[cut])
+            top = top[np.argsort(-scores[top], kind="stable")[:size]]  # the latest among equals
+            yield from self._page(seqs[top].tolist())
+            seqs, size = np.delete(seqs, top), min(2 * size, _LARGEST_PAGE)
+
+    def _page(self, seqs: list[int]) -> Iterator[Candidate]:
+        records = store.records(self.tx, self.name, seqs)
+        for seq in seqs:
+            shares = {name: float(signal[seq]) for name, signal in self.signals.items()}
+            shares = {name: share for name, share in shares.items() if share}
+            hit = Hit(**vars(records[seq]), score=float(self.scores[seq]), signals=shares)
+            yield Candidate(hit, seq, Statement.of(hit.text))
+
+
+@contextmanager
+def scored(banks: Sequence[Bank], query: Query, cues: Cues) -> Iterator[list[Scored]]:
+    # Empty banks are not worth loading a model for. The order keeps two readers from deadlocking.
+    filled = [bank for bank in banks if bank.mirror.is_loaded or bank.size()]
+    filled.sort(key=lambda bank: bank.name)
+    if not filled or not cues.text.strip():
+        yield []
+        return
+    probe = _probe(query)  # before any transaction opens, since it may have to download a model
+    with ExitStack() as stack:
+        txs = [stack.enter_context(bank.database.read()) for bank in filled]
+        found = [_search(*pair, query, cues, probe) for pair in zip(filled, txs, strict=True)]
+        parts = zip(filled, txs, gather(found, cues), strict=True)
+        yield [_score(bank.name, tx, evidence, cues) for bank, tx, evidence in parts]
+
+
+@dataclass(frozen=True)
+class _Probe:
+    space: Space
+    vector: Floats
+    baseline: float
+
+
+def _probe(query: Query) -> _Probe | None:
+    if query.embedder is None or query.vector is None:
+        return None
+    try:
+        baseline = calibration.baseline(query.embedder)
+    except ModelError as error:
+        query.warn(f"Search is degraded to keywords only. {error}")
+        return None
+    return _Probe(Space(query.embedder.name, len(query.vector)), query.vector, baseline)
+
+
+def _search(bank: Bank, tx: Transaction, query: Query, cues: Cues, probe: _Probe | None) -> Found:
+    view = bank.mirror.view(tx, probe.space if probe else None)
+    matches = postings.fetch(tx, cues.vocabulary)
+    if probe is None:
+        return Found(view, matches, None)
+    if waiting := np.count_nonzero(view.table.present & ~view.table.embedded):
+        query.warn(
+            f"Search is degraded to keywords for {waiting:,} episode(s) of bank {bank.name!r}, "
+            f"which have no vector from {probe.space.embedder!r} yet. Run `cloison index` in the "
+            "profile that retains into it."
+        )
+    cosines = Matrix(view.table.vector).cosines(probe.vector)
+    return Found(view, matches, calibration.rescaled(cosines, probe.baseline))
+
+
+def _score(name: str, tx: Transaction, evidence: Evidence, cues: Cues) -> Scored:
+    weighed = signals.weigh(evidence, cues)
+    scores = reduce(np.add, weighed.values())
+    corrected = corrections.supersession(evidence.view, scores)
+    scores = reduce(np.add, corrected.values(), scores)
+    return Scored(name, tx, evidence, weighed | corrected, scores)
