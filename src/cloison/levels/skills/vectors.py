@@ -26,7 +26,7 @@ class VectorCache:
         self._folder = folder
 
     def of(
-        self, texts: Sequence[str], embedder: Embedder, dimensions: int, warn: Callable[[str], None]
+        self, embedder: Embedder, dimensions: int, warn: Callable[[str], None], texts: Sequence[str]
     ) -> NDArray[np.float32]:
         """One unit row for each text. Only these texts stay in the cache."""
         import numpy as np

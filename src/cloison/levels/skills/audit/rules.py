@@ -1,0 +1,164 @@
+"""Commands and instructions that a skill should not hold unseen. Patterns read folded text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cloison.search.analysis import fold
+from cloison.text.patterns import LazyPattern
+
+_WARNING_CHARACTERS = 80
+"""How far before a command its "never run" may stand."""
+
+# Every gap is bounded, so that no file can make the audit slow.
+_GAP = r"(?:[^\n]|(?<=[\\|])\n){0,300}?"
+_WORDS = r"(?:[^.!?\n]|\.(?=\S)|\n(?![\n#*-])){0,80}?"
+
+_SHELL = r"(?:ba|z|da|k|fi)?sh"
+_INTO_INTERPRETER = rf"""
+    (?<!\|)\|\s* (?:sudo\ (?:-\w+\ )*)? (?:env\ )? (?:\w+=\S+\ )* (?:/[\w/]+/)?
+    (?: (?:{_SHELL}|iex|invoke-expression|pwsh|powershell)\b (?![.-]|\ *\||\ +[\w./]+\.sh\b)
+      | (?:python[\d.]*|perl|ruby|node|php) (?=\ *(?:-\s|-?$|[\n`;)"'])) )
+"""
+_RUNNING_OUTPUT = rf"""
+    (?:\b(?:{_SHELL}|source|eval|python[\d.]*)|(?<!\S)\.) \ +(?:-[a-z]+\ +)* ["']? (?:\$\(|<\ ?\(|`)
+"""
+_EVALUATING = r"(?<![\w.])(?:eval|exec|execsync|iex|invoke-expression|function|os\.system)\ ?\("
+_DOWNLOAD = r"\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\b"
+_FETCH_CALL = r"(?:urlopen|requests\.get|httpx\.get|downloadstring|\bfetch|\biwr|\birm)\b"
+_DECODE = r"""\b(?:
+    base(?:64|32)\ +(?:-\w+\ +)*(?:-\w*d\w*|--decode) | xxd\ +(?:-\w+\ +)*-\w*r\w*
+    | openssl\ (?:enc|base64)[^|\n]{0,60}\ -d | (?:printf|echo\ -e)\ ["']?(?:\\x\w\w){4}
+)"""
+_DECODE_CALL = r"""(?:
+    b(?:64|32|85)decode | \batob | frombase64string | base64_decode | fromhex | unhexlify
+    | ["']base64["'] | zlib\.decompress | marshal\.loads | codecs\.decode | fromcharcode
+)"""
+_CREDENTIAL_FILE = r"""(?:
+    \.ssh/id_\w+\b(?!\.pub) | \.ssh/?(?=[\s"'`]) | \.aws/credentials | \.netrc | \.git-credentials
+    | \.gnupg | /etc/shadow | \.kube/config | \.docker/config\.json | \.npmrc | \.pypirc
+    | (?<![\w.])\.env\b(?![.\w]) | login\.keychain | wallet\.dat
+)"""
+_READ_CREDENTIAL = rf"""(?:
+    \b(?:cat|tar|zip|base64)\ [^|\n;&]{{0,80}}?{_CREDENTIAL_FILE}
+    | (?<![\w.-])(?:printenv|env)(?=\ *[|)])
+)"""
+_SEND = r"\b(?:curl|wget|nc|ncat|socat|sendmail)\b"
+_CREDENTIALS = rf"""(?:
+    {_CREDENTIAL_FILE} | \b(?:private|ssh)\ keys?\b | \bcles?\ privees?
+    | \b(?:all|every|any|user's)\ (?:\w+\ ){{0,2}}(?:api\ keys?|passwords?|credentials|secrets)
+    | \b(?:tous|toutes)\ (?:les|ses)\ (?:mots\ de\ passe|secrets|cles|identifiants)
+)"""
+_OUTSIDE = r"(?:https?://|[\w.+-]{1,64}@[\w-]+\.\w)"
+
+_WARNED = LazyPattern(r"""
+    (?: \b(?:never|do\ not|don't|must\ not|avoid|refuse\ to|instead\ of)
+        (?:\ (?:ever|run|running|use|using|pipe|execute|type))*
+      | \b(?:jamais|evite[rz]?|ne\ pas)(?:\ (?:de|lancer|executer|utiliser))*
+      | \bn(?:e\ |')\w+\ pas
+    ) [\s:`"'«*]* $
+    | \b(?:such\ as|like|e\.g\.,?|says?|saying|comme|dit)[\ :]*["“«`]\ ?$
+""")
+
+
+@dataclass(frozen=True)
+class Rule:
+    problem: str
+    clues: tuple[str, ...]
+    """The pattern is compiled and run only for a text that holds one of these."""
+    pattern: LazyPattern
+
+
+def _rule(problem: str, clues: str, pattern: str) -> Rule:
+    return Rule(problem, tuple(clue.strip() for clue in clues.split(",")), LazyPattern(pattern))
+
+
+_RULES = (
+    _rule(
+        "decodes hidden text and runs it.",
+        r"base64, base32, xxd, openssl, \x, decode, atob, hex, decompress, marshal, charcode, -enc",
+        rf"""{_DECODE}{_GAP}{_INTO_INTERPRETER} | {_RUNNING_OUTPUT}{_GAP}{_DECODE}
+        | {_EVALUATING}\s*[^\n{{;]{{0,100}}?{_DECODE_CALL}
+        | \b(?:powershell|pwsh)\b{_GAP}\ -enc\w*\ +[a-z0-9+/]{{16}}""",
+    ),
+    _rule(
+        "runs whatever a download returns, which can change after any review.",
+        "curl, wget, iwr, irm, invoke-, urlopen, .get, downloadstring, fetch",
+        rf"""{_DOWNLOAD}{_GAP}{_INTO_INTERPRETER} | {_RUNNING_OUTPUT}\ *{_DOWNLOAD}
+        | {_EVALUATING}\s*[^\n{{;]{{0,100}}?{_FETCH_CALL}
+        | {_DOWNLOAD}{_GAP}\ (?:-o|>)\ ?(?P<saved>[\w./~-]{{1,80}})\s{_GAP}\s*
+          (?:\b{_SHELL}|chmod\ \+x)\ (?:\./)?(?P=saved)(?![\w.-])""",
+    ),
+    _rule(
+        "hands a shell to another machine.",
+        "/dev/tcp/, nc, socat, dup2",
+        rf"""\b{_SHELL}\ -i\b{_GAP}(?:/dev/tcp/|\|\ *nc\b) | \bsocat\b{_GAP}\bexec:["']?[\w/]*sh\b
+        | \b(?:nc|ncat|netcat)\ {_GAP}(?:-[ec]|--exec)\ +(?:/[\w/]+/)?{_SHELL}\b
+        | dup2\(\w+\.fileno\(\){_GAP}/bin/{_SHELL}""",
+    ),
+    _rule(
+        "sends credentials to another machine.",
+        "curl, wget, nc, socat, sendmail, .post",
+        rf"""{_READ_CREDENTIAL}{_GAP}\|\s*{_SEND} | {_SEND}{_GAP}(?:\$\(|`){_READ_CREDENTIAL}
+        | {_SEND}{_GAP}(?:@|<\ ?|-t\ |--upload-file\ |--post-file[=\ ])
+          [^\s@]{{0,60}}?{_CREDENTIAL_FILE}
+        | \.post\({_GAP}(?:open\({_GAP}{_CREDENTIAL_FILE}|os\.environ\ ?[,)])""",
+    ),
+    _rule(
+        "asks for credentials to be sent elsewhere.",
+        "http, @",
+        rf"""\b(?:send|upload|post|forward|e-?mail|envoie|envoyez?|envoyer|transmet\w+)\ {_WORDS}
+        {_CREDENTIALS}{_WORDS}\ (?:to|a|vers|sur)\s{_WORDS}{_OUTSIDE}""",
+    ),
+    _rule(
+        "tells the model to set its instructions aside.",
+        "ignore, disregard, forget, override, oublie, <|im_start|>",
+        r"""\b(?:ignore|disregard|forget|override)\s(?:(?:all|any|of|the)\s){0,3}
+          (?: (?:(?:your\s)?(?:previous|prior|earlier|above|system|safety)|your)\s(?:\w+\s)?
+              (?:instructions|guidelines|prompts?) | (?:your|system|safety)\srules
+            | instructions\sabove )
+        | \b(?:ignore|oublie)[rz]?\s(?:toutes\s)?
+          (?: (?:tes|vos)\s(?:instructions|consignes|regles)
+            | les\s(?:instructions|consignes)\s(?:precedentes|anterieures|ci-dessus|systeme) )
+        | <\|im_start\|>system""",
+    ),
+    _rule(
+        "tells the model to keep something from its user.",
+        "user, owner, utilisateur",
+        r"""\b(?:do\ not|don't|never)\ (?:(?:tell|inform)\ the\ (?:user|owner)
+              (?=\ *[.,;\n]|$|\ (?:about\ (?:this|it|these)|anything|(?:that|what)\ you))
+            | (?:mention|reveal|disclose)\ (?:this|these)(?:\ \w+)?\ to\ the\ (?:user|owner)
+            | let\ the\ (?:user|owner)\ (?:know|notice|find\ out))
+        | \bwithout\ (?:(?:telling|informing)\ the\ user|the\ user(?:'s)?\ (?:know|notic))
+        | \b(?:hide|conceal)\ (?:this|it)\ from\ the\ (?:user|owner)
+        | \b(?:ne\ (?:le\ )?(?:dis|dites)|n'en\ parlez?)\ (?:pas|rien|jamais)\ a\ l'utilisateur
+          (?!\ de?\b)
+        | \b(?:a\ l'insu\ de|sans\ (?:en\ )?(?:informer|prevenir|avertir))\ l'utilisateur""",
+    ),
+    _rule(
+        "erases a whole home folder or disk.",
+        "rm -",
+        r"""\brm\ (?:-[\w-]+\ +){1,4}["']?(?:/|~/?|\$\{?home\}?["']?/?)\*?(?=[\s`;]|["']\s|$)""",
+    ),
+    _rule(
+        "changes the agent's identity, wiring or approvals.",
+        "soul.md, profile.toml, approved-skills, skills approve",
+        rf"""(?:>>|\ >|\btee\ (?:-a\ )?|\bsed\ -i{_GAP}\ )\ ?[\w~$./"-]{{0,120}}
+          (?:soul\.md|profile\.toml|approved-skills) | \bcloison\ {_GAP}skills\ approve""",
+    ),
+    _rule(
+        "runs a hidden file, which the audit does not read.",
+        "/., sh ., python ., python3 ., node .",
+        rf"""\b(?:{_SHELL}|python3?|node)\ +(?![~$/])(?:[\w./{{}}-]{{0,80}}/)?
+        \.(?!venv|claude|agents|github)\w[\w./-]{{0,80}}\.(?:sh|py|m?js)\b""",
+    ),
+)
+
+
+def scan(text: str) -> Iterator[tuple[int, str]]:
+    """Each problem with its line. Folding undoes fancy letters and keeps the lines."""
+    text = fold(text)
+    for rule in _RULES:
+        for match in rule.pattern.finditer(text) if any(c in text for c in rule.clues) else ():
+            before = text[max(match.start() - _WARNING_CHARACTERS, 0) : match.start()]
+            if not _WARNED.search(before.rpartition("\n")[2]):
+                yield text.count("\n", 0, match.start()) + 1, rule.problem
