@@ -44,6 +44,7 @@ class Table(NamedTuple):
     speaker: NDArray[np.int32]  # 0 for none
     day: NDArray[np.int32]  # an ordinal
     dated: Flags  # its text names a time
+    wording: NDArray[np.int64]  # a hash of its speaker and text
     asks: Flags
     stated: NDArray[np.int32]  # how many characters are not part of a question
 
@@ -52,7 +53,8 @@ class Table(NamedTuple):
         flags = {name: np.zeros(rows, bool) for name in ("present", "embedded", "dated", "asks")}
         numbers = {name: np.zeros(rows, np.int32) for name in cls._fields}
         vector = np.zeros((rows, dimensions), np.int8)
-        columns: dict[str, Any] = {**numbers, **flags, "vector": vector}
+        wording = np.zeros(rows, np.int64)
+        columns: dict[str, Any] = {**numbers, **flags, "vector": vector, "wording": wording}
         return cls(**columns)
 
 
@@ -138,6 +140,7 @@ class _Copy:
         table, seqs = self._table, [row.seq for row in rows]
         table.speaker[seqs] = [self._speaker_id(row.speaker) for row in rows]
         table.day[seqs] = [date.fromisoformat(row.at[:10]).toordinal() for row in rows]
+        table.wording[seqs] = [hash((row.speaker, row.text)) for row in rows]
         table.dated[seqs] = [bool(row.periods) for row in rows]
         table.stated[seqs] = stated = [_stated(row.text) for row in rows]
         table.asks[seqs] = np.less(stated, [len(row.text) for row in rows])

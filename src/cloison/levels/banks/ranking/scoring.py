@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cloison.errors import ModelError
 from cloison.levels.banks import store
 from cloison.levels.banks.bank import Bank
 from cloison.levels.banks.episode import Hit, Selection
-from cloison.levels.banks.mirror import Flags, Space
+from cloison.levels.banks.mirror import Flags, Space, Table
 from cloison.levels.banks.ranking import corrections, floor, signals
 from cloison.levels.banks.ranking.candidate import Candidate
 from cloison.levels.banks.ranking.cues import Cues
@@ -23,7 +24,7 @@ from cloison.search.query import Query
 from cloison.storage import postings
 from cloison.storage.database import Transaction
 
-_FIRST_PAGE, _LARGEST_PAGE = 16, 1024
+_SORTED_AT_ONCE, _READ_AT_ONCE = 1024, 16
 
 
 @dataclass(frozen=True)
@@ -56,14 +57,13 @@ class Scored:
 
     def candidates(self, eligible: Flags) -> Iterator[Candidate]:
         """Best first, read a page at a time: repeats make it unknown how many are needed."""
-        seqs, size = np.flatnonzero(eligible)[::-1], _FIRST_PAGE
+        seqs = np.flatnonzero(eligible)[::-1]
         while len(seqs):
-            scores = self.scores[seqs]
-            cut = max(len(seqs) - size, 0)
-            top = np.flatnonzero(scores >= np.partition(scores, cut)[cut])
-            top = top[np.argsort(-scores[top], kind="stable")[:size]]  # the latest among equals
-            yield from self._page(seqs[top].tolist())
-            seqs, size = np.delete(seqs, top), min(2 * size, _LARGEST_PAGE)
+            places = _highest(self.scores[seqs], _SORTED_AT_ONCE)
+            best = _without_copies(self.evidence.view.table, seqs[places]).tolist()
+            for start in range(0, len(best), _READ_AT_ONCE):
+                yield from self._page(best[start : start + _READ_AT_ONCE])
+            seqs = np.delete(seqs, places)
 
     def _page(self, seqs: list[int]) -> Iterator[Candidate]:
         records = store.records(self.tx, self.name, seqs)
@@ -129,3 +129,21 @@ def _score(name: str, tx: Transaction, evidence: Evidence, cues: Cues) -> Scored
     corrected = corrections.supersession(evidence.view, scores)
     scores = reduce(np.add, corrected.values(), scores)
     return Scored(name, tx, evidence, weighed | corrected, scores)
+
+
+def _highest(scores: Floats, count: int) -> NDArray[np.intp]:
+    """The places of the highest scores, highest first, and in their given order among equals."""
+    cut = max(len(scores) - count, 0)
+    places = np.flatnonzero(scores >= np.partition(scores, cut)[cut])
+    return places[np.argsort(-scores[places], kind="stable")[:count]]
+
+
+def _without_copies(table: Table, ranked: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Of episodes worded exactly alike, only the best and the latest are worth reading."""
+    _, bests, groups = np.unique(table.wording[ranked], return_index=True, return_inverse=True)
+    recency = table.day[ranked].astype(np.int64) * len(table.day) + ranked
+    latest = np.zeros(len(bests), np.int64)
+    np.maximum.at(latest, groups, recency)
+    kept = recency == latest[groups]
+    kept[bests] = True
+    return ranked[kept]

@@ -1,0 +1,87 @@
+"""What recall holds in memory follows the store, whoever changes it."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from cloison import CloisonWarning, Episode, Home
+from cloison.search.endpoint import EndpointEmbedder
+from tests.support.embedding_server import EmbeddingServer
+from tests.support.recall import NOW, filled, injected, scratch_home, texts
+
+
+@pytest.fixture
+def server():
+    with EmbeddingServer() as running:
+        yield running
+
+
+@pytest.fixture
+def home(tmp_path, server):
+    with scratch_home(tmp_path, EndpointEmbedder("a", server.base_url, local=True)) as opened:
+        yield opened
+
+
+def reopened(home, server, model="a"):
+    embedder = EndpointEmbedder(model, server.base_url, local=True)
+    return Home.open(home.path, embedder=embedder, clock=lambda: NOW, background=False)
+
+
+def test_a_warm_profile_ranks_like_a_fresh_one_after_any_change(home, server):
+    warm = filled(home, [Episode("Which roof tiles?", thread="t", speaker="Noa")])
+    changes = [
+        lambda p: p.retain(Episode("Slate, yesterday", thread="t", speaker="Maël")),
+        lambda p: p.retain(Episode("Clay after all", replaces=p.recall("slate")[0].id)),
+        lambda p: p.forget(p.recall("clay")[0].id),
+        lambda p: p.retain("The roof leaks"),
+    ]
+    for change in changes:
+        before = warm.recall("Maël's roof")
+        with reopened(home, server) as other:
+            change(other.profile("notes"))
+        with reopened(home, server) as fresh:
+            assert (
+                before != warm.recall("Maël's roof") == fresh.profile("notes").recall("Maël's roof")
+            )
+
+
+def test_episodes_without_vectors_are_found_by_keyword_and_declared(home):
+    profile = filled(home, ["The roof leaks"])
+    profile.retain([f"Crate {number} is sealed" for number in range(40)] + ["The gate sticks"])
+    with pytest.warns(CloisonWarning, match="degraded to keywords for 41 episode.*index"):
+        assert injected(profile, "the gate?") == ["The gate sticks"]
+    profile.index()
+    assert profile.recall("gate")[0].signals["meaning"] > 0
+
+
+def test_vectors_of_another_embedder_are_never_compared(home, server):
+    filled(home, ["The roof leaks", "The gate sticks"])
+    with reopened(home, server, model="b") as other, pytest.warns(CloisonWarning, match="'b'"):
+        [hit] = other.profile("notes").recall("gate")
+    assert "meaning" not in hit.signals
+
+
+def test_a_stopped_embedder_leaves_keywords(home, server):
+    profile = filled(home, ["The roof leaks", "The gate sticks"])
+    assert len(profile.recall("gate")) == 2
+    server.stop()
+    with pytest.warns(CloisonWarning, match="degraded to keywords"):
+        assert texts(profile.recall("gate")) == ["The gate sticks"]
+
+
+def test_an_empty_bank_asks_nothing_of_the_embedder(home, server):
+    assert filled(home, []).recall("gate") == []
+    assert server.requests == []
+
+
+def test_threads_recall_while_others_retain(home):
+    profile = filled(home, ["The roof leaks"])
+
+    def retain_then_recall(word):
+        profile.retain(Episode(word, thread="shared"))
+        return texts(profile.recall(word, k=20))
+
+    words = [f"crate{number}" for number in range(12)]
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(retain_then_recall, words))
+    assert all(word in hits for word, hits in zip(words, found, strict=True))
