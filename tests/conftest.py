@@ -5,6 +5,10 @@ import socket
 import pytest
 from hypothesis import settings
 
+import cloison
+from cloison.search.local import LocalEmbedder
+from tests.support.cli import Cli
+
 os.environ["HF_HUB_OFFLINE"] = "1"
 for name in ("CLOISON_HOME", "CLOISON_PROFILE"):
     os.environ.pop(name, None)
@@ -31,3 +35,30 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CLOISON_TESTS_NO_SKIP"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    """The real default model, loaded once."""
+    return LocalEmbedder()
+
+
+@pytest.fixture
+def home(tmp_path, embedder):
+    """The five starter profiles, in Paris time."""
+    with cloison.Home.create(tmp_path / "home", embedder=embedder, background=False) as made:
+        settings = made.path / "cloison.toml"
+        settings.write_text('format = 1\ntimezone = "Europe/Paris"\n')
+        yield made
+
+
+@pytest.fixture
+def work(home):
+    return home.profile("work")
+
+
+@pytest.fixture
+def cli(home, embedder, monkeypatch):
+    """Runs the command line in this process, on `home`."""
+    monkeypatch.setattr("cloison.home.models.LocalEmbedder", lambda _name: embedder)
+    return Cli(home.path)

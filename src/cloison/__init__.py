@@ -1,5 +1,53 @@
-"""Layered knowledge for AI agents, with a wall between the parts of a person's life."""
+"""Layered knowledge for AI agents, with a wall between the parts of a person's life.
+
+The names in `__all__` are the public API. Every submodule is private, and may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from cloison.errors import CloisonError, CloisonWarning
 
-__all__ = ["CloisonError", "CloisonWarning"]
+if TYPE_CHECKING:
+    from cloison.context.items import Context, ContextItem
+    from cloison.home import Home
+    from cloison.levels.banks.episode import Episode, Hit, Receipt
+    from cloison.profile import Profile
+    from cloison.search.embedder import Embedder
+
+__all__ = [
+    "CloisonError",
+    "CloisonWarning",
+    "Context",
+    "ContextItem",
+    "Embedder",
+    "Episode",
+    "Hit",
+    "Home",
+    "Profile",
+    "Receipt",
+]
+
+# Loaded on first use, so that `cloison --help` and a host agent's hook start at once.
+_MODULES = {
+    "Context": "context.items",
+    "ContextItem": "context.items",
+    "Embedder": "search.embedder",
+    "Episode": "levels.banks.episode",
+    "Hit": "levels.banks.episode",
+    "Home": "home",
+    "Profile": "profile",
+    "Receipt": "levels.banks.episode",
+}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'cloison' has no attribute {name!r}")
+        return getattr(import_module(f"cloison.{_MODULES[name]}"), name)

@@ -15,6 +15,8 @@ from cloison.storage.database import WritableDatabase
 from cloison.text.merge import merge
 from cloison.text.validation import refuse_new_secrets, require_text
 
+__all__ = ["OWNER", "Change", "Changes", "Snapshot"]
+
 OWNER = "owner"
 _ATTEMPTS = 5
 
@@ -47,9 +49,13 @@ class Changes:
         by: str,
         why: str,
         version: str | None = None,
+        check: Callable[[str, str], None] | None = None,
         propose: bool = False,
     ) -> Change | None:
-        """Rewrite a file from its current text, or propose to. None if nothing would change."""
+        """Rewrite a file from its current text, or propose to. None if nothing would change.
+
+        `check` sees the old text and the new one, and raises to refuse the edit.
+        """
 
         def plan(old: bytes | None) -> Change | None:
             current = decode(old or b"", file)
@@ -62,6 +68,8 @@ class Changes:
                     draft=text,
                 )
             refuse_new_secrets(current.text, text)
+            if check:
+                check(current.text, text)
             if (new := current.encode(text)) == (old or b""):
                 return None
             return self._change(file, by, why, "proposed" if propose else "writing", old, new)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from cloison.errors import NotFoundError
 from cloison.files.decoding import decode
-from cloison.storage.database import Row, Schema, WritableDatabase
+from cloison.storage.database import NO_LIMIT, Row, Schema, WritableDatabase
 from cloison.text.secrets import redact
 
 Status = Literal["writing", "applied", "undone", "proposed", "rejected"]
@@ -72,7 +72,7 @@ class Log:
             tx.execute("DELETE FROM changes WHERE id = ?", change.id)
 
     def get(self, change_id: int) -> Change:
-        if not (found := self._select("id = ?", 1, min(abs(change_id), 2**62))):
+        if not (0 < change_id < NO_LIMIT and (found := self._select("id = ?", 1, change_id))):
             raise NotFoundError(
                 f"There is no change {change_id}. Take its number from `history` or `review list`."
             )
@@ -92,7 +92,7 @@ class Log:
         with self._database.read() as tx:
             rows = tx.rows(
                 f"SELECT {_COLUMNS} FROM changes WHERE {where} ORDER BY id DESC LIMIT ?",
-                *(*values, limit or 2**62),
+                *(*values, limit or NO_LIMIT),
             )
         return [_change(row) for row in rows]
 

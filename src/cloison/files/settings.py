@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from cloison.errors import ConfigError, choices
-from cloison.files.disk import read_text
+from cloison.files.decoding import decode
+from cloison.files.disk import read_bytes
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,13 @@ class Table:
 
     @classmethod
     def read(cls, path: Path) -> "Table":
-        text = read_text(path)
-        if text is None:
-            raise ConfigError(f"{path} is missing. Restore it from a backup, or write it again.")
-        return cls.parse(text, path)
+        return cls.parse(read_bytes(path), path)
 
     @classmethod
-    def parse(cls, text: str, path: Path) -> "Table":
+    def parse(cls, data: bytes | str | None, path: Path) -> "Table":
+        if data is None:
+            raise ConfigError(f"{path} is missing. Restore it from a backup, or write it again.")
+        text = data if isinstance(data, str) else decode(data, str(path)).text
         try:
             return cls(path, tomllib.loads(text))
         except tomllib.TOMLDecodeError as error:
@@ -72,6 +73,16 @@ class Table:
         if not isinstance(value, dict):
             raise self._wrong(key, f"a section headed [{self.prefix}{key}]")
         return Table(self.path, value, f"{self.prefix}{key}.")
+
+    def path_of(self, key: str, written: str) -> Path:
+        """`~` is the user's home folder, and a relative path starts from this file's folder."""
+        try:
+            expanded = Path(written).expanduser()
+        except RuntimeError as error:
+            raise self.mistake(key, "starts with an unknown user. Write `~/folder`.") from error
+        if not written.strip() or "\0" in written:
+            raise self.mistake(key, f"holds {written!r}, which is no path. Name a folder.")
+        return self.path.parent / expanded
 
     def _wrong(self, key: str, expected: str) -> ConfigError:
         return self.mistake(key, f"is {self.values[key]!r}. Write {expected}.")

@@ -10,21 +10,36 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, ParamSpec, TypeVar
 
 from cloison.errors import StorageError
 
 BUSY_SECONDS = 30
+NO_LIMIT = 2**62
 _DERIVATIONS_PER_MIGRATION = 1000
 # The large cache keeps a big batch in memory, where it blocks no reader, until it commits.
 _WRITE_SETTINGS = "PRAGMA synchronous = {}; PRAGMA secure_delete = ON; PRAGMA cache_size = -65536"
 
 Row = tuple[Any, ...]
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 
-class DamagedError(StorageError):
-    """A database's bytes are not what was written."""
+class DiscardedError(StorageError):
+    """A cache could not be trusted and is gone. The same call, made again, rebuilds it."""
+
+
+def retried_if_discarded(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    @wraps(function)
+    def retried(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        try:
+            return function(*args, **kwargs)
+        except DiscardedError:
+            return function(*args, **kwargs)
+
+    return retried
 
 
 class Transaction:
@@ -165,7 +180,7 @@ class Database:
         )
 
     def _damaged(self, error: sqlite3.Error) -> StorageError:
-        return DamagedError(
+        return StorageError(
             f"{self._path} is damaged ({error}), and was left untouched. Restore it from a backup."
         )
 
@@ -212,7 +227,7 @@ class Cache(WritableDatabase):
     def _discard(self, cause: str) -> StorageError:
         if os.access(self._path.parent, os.W_OK):
             self._path.unlink(missing_ok=True)
-        return DamagedError(f"The index {self._path} {cause}. It is rebuilt on the next call.")
+        return DiscardedError(f"The index {self._path} {cause}. It is rebuilt on the next call.")
 
 
 def _version(connection: sqlite3.Connection) -> int:

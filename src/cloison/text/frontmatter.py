@@ -124,7 +124,8 @@ def _field(block: str) -> tuple[str, Value]:
 
 
 def _yaml(source: str) -> Value | None:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     if "[" * MAX_NESTING in source or "{" * MAX_NESTING in source:
         return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cloison.clock import Clock
 from cloison.errors import NotFoundError, WallError, choices
 from cloison.levels.banks.bank import Bank
-from cloison.levels.banks.episode import Hit, Selection
+from cloison.levels.banks.episode import Hit, Record, Selection
 from cloison.levels.banks.writer import BankWriter
 from cloison.search.query import Query
 from cloison.search.reranker import LocalReranker
@@ -33,16 +33,35 @@ class Banks:
         banks = [bank for bank in self.readable if not only or bank.name in only]
         return relevant(banks, query, self.clock, k)
 
-    def named(self, name: str) -> Bank:
+    def timeline(
+        self,
+        name: str | None = None,
+        selection: Selection | None = None,
+        limit: int | None = None,
+        *,
+        withheld: bool = False,
+    ) -> list[Record]:
+        """The episodes of one readable bank, or of all, newest first."""
         banks = {bank.name: bank for bank in self.readable}
-        if name not in banks:
+        if name is not None and name not in banks:
             raise NotFoundError(f"This profile reads no bank {name!r}. {choices(name, banks)}")
-        return banks[name]
+        records = [
+            record
+            for bank in (banks.values() if name is None else [banks[name]])
+            for record in bank.timeline(selection or Selection(), limit, withheld=withheld)
+        ]
+        return sorted(records, key=lambda record: record.at, reverse=True)[:limit]
 
-    def writer(self) -> BankWriter:
+    def writer(self, name: str | None = None) -> BankWriter:
+        """The one bank that the profile writes. A `name`, if given, must be that bank's."""
         if self.writable is None:
             raise WallError(
                 "This profile retains into no bank, so nothing was stored or erased. "
                 "Use the profile that the episode belongs to, or set `retain` in profile.toml."
+            )
+        if name not in (None, self.writable.name):
+            raise WallError(
+                f"This profile writes no bank {name!r}, so nothing was changed. "
+                f"Its own is {self.writable.name!r}."
             )
         return self.writable

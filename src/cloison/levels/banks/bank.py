@@ -11,8 +11,6 @@ from cloison.storage.database import Database
 if TYPE_CHECKING:
     from cloison.levels.banks.mirror import Mirror
 
-_ALL = 2**62
-
 
 class Bank:
     def __init__(self, name: str, mission: Mission, database: Database) -> None:
@@ -38,4 +36,4 @@ class Bank:
         self, selection: Selection, limit: int | None = None, *, withheld: bool = False
     ) -> list[Record]:
         with self.database.read() as tx:
-            return store.timeline(tx, self.name, selection, limit or _ALL, withheld)
+            return store.timeline(tx, self.name, selection, limit, withheld=withheld)

@@ -10,7 +10,7 @@ from secrets import token_hex
 from cloison.clock import Clock
 from cloison.errors import ModelError, NotFoundError
 from cloison.levels.banks import store
-from cloison.levels.banks.episode import Episode, Receipt, Record
+from cloison.levels.banks.episode import Episode, Receipt, Record, Selection
 from cloison.levels.banks.indexer import Embedded, Indexer
 from cloison.levels.banks.mission import Mission
 from cloison.levels.banks.restatement import differ_in_value, is_repeat
@@ -62,6 +62,17 @@ class BankWriter:
         """Let a withheld episode be recalled after all."""
         with self._database.write() as tx:
             store.release(tx, self._find(tx, episode_id)[0])
+
+    def withheld_notices(self) -> list[str]:
+        with self._database.read() as tx:
+            withheld = store.timeline(tx, self.name, Selection(), None, withheld=True)
+        if not withheld:
+            return []
+        return [
+            f"Bank {self.name!r} withholds {len(withheld)} episode(s) from recall, such as "
+            f"{withheld[0].id}. {withheld[0].withheld} See them with `bank list --withheld`, "
+            "then `forget` or `bank release` each."
+        ]
 
     def purge(self) -> int:
         with self._database.write() as tx:

@@ -1,0 +1,3 @@
+from cloison.cli import main
+
+main()

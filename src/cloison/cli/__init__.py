@@ -1,0 +1,83 @@
+"""The command line: parse, call, render. A command's module is imported only when it runs."""
+
+import io
+import sys
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from cloison.cli.common import refusal, scope_options, warn
+from cloison.errors import CloisonError, CloisonWarning, choices
+
+# Section, then command: its module and what it does.
+_COMMANDS = {
+    "Start": {
+        "demo": ("demo", "See the wall at work, on a scratch home."),
+        "init": ("profiles", "Create your home, with five profiles."),
+        "profile": ("profiles", "List, create, show, wire, clone and remove profiles."),
+        "context": ("context", "Show what a message brings into the context, and why."),
+    },
+    "Levels 1 to 3: memory, skills and reference": {
+        "memory": ("memory", "Show and edit resident memory."),
+        "journal": ("memory", "Show a day of the journal."),
+        "skills": ("skills", "List, add, switch and approve skills."),
+        "wiki": ("wiki", "Read, write, search, check and mount notes."),
+    },
+    "Level 4: episodes": {
+        "retain": ("episodes", "Store an episode."),
+        "recall": ("episodes", "Rank the episodes for a question."),
+        "forget": ("episodes", "Erase an episode for good."),
+        "bank": ("banks", "List, export, purge and remove whole banks."),
+    },
+    "Upkeep": {
+        "index": ("indexing", "Finish pending indexing now."),
+        "history": ("changes", "List the changes made to files."),
+        "undo": ("changes", "Take a change back."),
+        "review": ("changes", "Accept or reject proposed changes."),
+    },
+}
+_MODULES = {name: entry[0] for section in _COMMANDS.values() for name, entry in section.items()}
+
+
+class _Cloison(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            if ctx.resilient_parsing:
+                return None
+            ctx.fail(f"There is no command {cmd_name!r}. {choices(cmd_name, _MODULES)}")
+        command: click.Command = getattr(
+            import_module(f"cloison.cli.{_MODULES[cmd_name]}"), cmd_name
+        )
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in _COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:8}", entry[1]) for name, entry in commands.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings(action="default", category=CloisonWarning):
+            warnings.showwarning = lambda message, *_, **__: warn(str(message))
+            try:
+                return super().invoke(ctx)
+            except CloisonError as error:
+                raise refusal(str(error)) from error
+
+
+@click.group(cls=_Cloison, context_settings={"help_option_names": ["-h", "--help"]})
+@scope_options(hidden=False)
+@click.version_option(package_name="cloison")
+def cloison() -> None:
+    """Layered knowledge for AI agents, with a wall between the parts of your life."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    cloison(prog_name="cloison")

@@ -1,0 +1,102 @@
+from collections.abc import Sequence
+
+import click
+
+from cloison.changes import Change, Changes
+from cloison.cli.common import Invocation, invoked, say, table
+
+_settings_option = click.option(
+    "--settings", is_flag=True, help="The home's settings, not a profile's files."
+)
+
+
+@click.command()
+@click.argument("file", required=False)
+@click.option(
+    "-n", "limit", type=click.IntRange(1), default=20, show_default=True, help="How many."
+)
+@click.option("--diff", is_flag=True, help="Show what each one changed.")
+@_settings_option
+@invoked
+def history(run: Invocation, file: str | None, limit: int, diff: bool, settings: bool) -> None:
+    """List the changes that cloison made to the profile's files, or to FILE, newest first."""
+    show_changes(run, _changes(run, settings).history(file, limit), diff=diff)
+
+
+@click.command()
+@click.argument("change", type=int, required=False)
+@_settings_option
+@invoked
+def undo(run: Invocation, change: int | None, settings: bool) -> None:
+    """Take back the last change, or the one numbered CHANGE. Later edits are kept."""
+    show_receipt(run, _changes(run, settings).undo(change), diff=True)
+
+
+@click.group()
+def review() -> None:
+    """Accept or reject the changes that wait for the owner."""
+
+
+@review.command("list")
+@invoked
+def list_proposals(run: Invocation) -> None:
+    """Show each proposal, with its origin and its diff."""
+    show_changes(run, run.profile.changes.proposals(), diff=True, empty="Nothing waits for review.")
+
+
+@review.command()
+@click.argument("proposal", type=int)
+@invoked
+def accept(run: Invocation, proposal: int) -> None:
+    """Make a proposed change. It can be undone like any other."""
+    show_receipt(run, run.profile.changes.accept(proposal))
+
+
+@review.command()
+@click.argument("proposal", type=int)
+@invoked
+def reject(run: Invocation, proposal: int) -> None:
+    """Turn a proposal down."""
+    run.profile.changes.reject(proposal)
+    run.show({"rejected": proposal}, f"Rejected proposal {proposal}.")
+
+
+def show_receipt(run: Invocation, change: Change | None, *, diff: bool = False) -> None:
+    if change is None:
+        run.show({"status": "unchanged"}, "Nothing to change: the file says so already.")
+        return
+    if change.status == "proposed":
+        text = (
+            f"Not saved: {change.file} has an owner. It waits for review as proposal {change.id}."
+        )
+    elif change.undoes:
+        text = f"Undid change {change.undoes} in {change.file} (change {change.id})."
+    else:
+        text = f"Saved in {change.file} (change {change.id})."
+    run.show(_data(change), f"{text}\n{change.diff()}" if diff else text)
+
+
+def show_changes(
+    run: Invocation, changes: Sequence[Change], *, diff: bool, empty: str = "No changes yet."
+) -> None:
+    def row(change: Change) -> tuple[object, ...]:
+        why = change.reason + (" (undone)" if change.status == "undone" else "")
+        return change.id, f"{change.at:%Y-%m-%d %H:%M}", change.file, change.author, why
+
+    def render() -> None:
+        if not diff:
+            table(("Change", "When", "File", "By", "Why"), map(row, changes))
+            return
+        for change in changes:
+            say("{}  {}  {}  by {}: {}".format(*row(change)) + f"\n{change.diff()}\n")
+
+    run.show([_data(change) for change in changes], render if changes else empty)
+
+
+def _data(change: Change) -> dict[str, object]:
+    keys = ("id", "at", "file", "author", "reason", "status")
+    return {**{key: getattr(change, key) for key in keys}, "diff": change.diff()}
+
+
+def _changes(run: Invocation, settings: bool) -> Changes:
+    return run.home.changes if settings else run.profile.changes

@@ -1,0 +1,41 @@
+import click
+
+from cloison.cli.common import Invocation, invoked, say, table, text_or_stdin
+from cloison.context.items import Context, ContextItem
+from cloison.text.tokens import shorten
+
+LEVEL_NAMES = ("identity", "resident", "skill", "reference", "episode")
+_EPISODE_PREVIEW = 160
+
+
+@click.command()
+@click.argument("message")
+@click.option("--after", "history", metavar="TURN", multiple=True, help="An earlier turn.")
+@click.option("--max-tokens", type=click.IntRange(1), help="Leave out what does not fit.")
+@click.option("--text", "as_text", is_flag=True, help="Print the context as a model reads it.")
+@invoked
+def context(
+    run: Invocation, message: str, history: tuple[str, ...], max_tokens: int | None, as_text: bool
+) -> None:
+    """Show what MESSAGE brings into the context, and why. Nothing is stored."""
+    found = run.profile.context(text_or_stdin(message), history=history, max_tokens=max_tokens)
+    keys = ("items", "omitted", "warnings", "tokens", "text")
+    data = {key: getattr(found, key) for key in keys}
+    run.show(data, found.text if as_text else lambda: show_context(found, run.profile.name))
+
+
+def show_context(found: Context, profile: str) -> None:
+    headers = ("Level", "Trigger", "Source", "Tokens", "Why")
+    title = f"{profile}: {len(found.items)} pieces, {found.tokens:,} tokens"
+    table(headers, map(_row, found.items), title)
+    if found.omitted:
+        say()
+        table(headers, map(_row, found.omitted), "Left out")
+
+
+def _row(item: ContextItem) -> tuple[object, ...]:
+    source = item.source
+    if item.trigger == "recall":
+        source += "\n" + shorten(item.text, _EPISODE_PREVIEW)
+    level = f"{item.level} {LEVEL_NAMES[item.level]}"
+    return level, item.trigger, source, item.tokens, item.reason

@@ -1,0 +1,88 @@
+from datetime import datetime
+
+import click
+
+from cloison.cli.changes import show_receipt
+from cloison.cli.common import Invocation, invoked, say, text_or_stdin, warn
+from cloison.text.dates import parse_moment
+
+_user_option = click.option("--user", is_flag=True, help="In USER.md, not MEMORY.md.")
+
+
+@click.group()
+def memory() -> None:
+    """Show and edit resident memory: the few facts that enter every conversation."""
+
+
+@memory.command()
+@click.option("--user", is_flag=True, help="Only USER.md.")
+@invoked
+def show(run: Invocation, user: bool) -> None:
+    """Print MEMORY.md and USER.md, and how full they are."""
+    resident = run.profile.memory
+    texts = {file: file.text() for file in ([resident.user] if user else resident.files)}
+    for file, text in texts.items():
+        if len(text) > file.budget:
+            warn(f"{file.name} is past its budget, so part of it is left out of the context.")
+
+    def render() -> None:
+        for file, text in texts.items():
+            click.secho(f"{file.name}: {len(text):,} of {file.budget:,} characters", bold=True)
+            say(f"\n{text.strip()}\n")
+
+    data = [
+        {"file": file.name, "characters": len(text), "budget": file.budget, "text": text}
+        for file, text in texts.items()
+    ]
+    run.show(data, render)
+
+
+@memory.command()
+@click.argument("text")
+@click.option("--section", "-s", help="The section to add it to. It is made if need be.")
+@_user_option
+@invoked
+def add(run: Invocation, text: str, section: str | None, user: bool) -> None:
+    """Add a fact. With neither --section nor --user, it goes to today's journal."""
+    show_receipt(run, run.profile.remember(text_or_stdin(text), section, user=user))
+
+
+@memory.command()
+@click.argument("old")
+@click.argument("new")
+@_user_option
+@invoked
+def replace(run: Invocation, old: str, new: str, user: bool) -> None:
+    """Replace the whole fact that contains OLD with NEW."""
+    show_receipt(run, run.profile.memory.file(user=user).replace(old, new), diff=True)
+
+
+@memory.command()
+@click.argument("text")
+@_user_option
+@invoked
+def remove(run: Invocation, text: str, user: bool) -> None:
+    """Remove the fact that contains TEXT."""
+    show_receipt(run, run.profile.memory.file(user=user).remove(text), diff=True)
+
+
+@memory.command()
+@click.argument("text")
+@click.option("--note", help="The note to move it to. Default: one named after its section.")
+@_user_option
+@invoked
+def demote(run: Invocation, text: str, note: str | None, user: bool) -> None:
+    """Move the fact that contains TEXT to the wiki, and leave a signpost."""
+    path = run.profile.demote(text, note, user=user)
+    run.show({"path": path}, f"Moved to wiki/{path}. Resident memory points to it.")
+
+
+@click.command()
+@click.argument("day", required=False)
+@invoked
+def journal(run: Invocation, day: str | None) -> None:
+    """Print the journal of DAY (YYYY-MM-DD), by default today's."""
+    moment = None if day is None else parse_moment(day)
+    chosen = moment.date() if isinstance(moment, datetime) else moment
+    file, text = run.profile.journal.file(chosen), run.profile.journal.read(chosen)
+    run.show({"file": file, "text": text}, text.strip() or f"There is nothing in {file}.")

@@ -1,0 +1,155 @@
+import shlex
+
+import click
+
+from cloison.cli.common import Invocation, confirm, invoked, say, table
+from cloison.errors import NotFoundError, choices
+from cloison.files.disk import signature
+from cloison.home import Home
+from cloison.home.config import MountConfig, ProfileConfig
+from cloison.home.layout import Layout
+
+_HEADERS = ("Profile", "Retains into", "Recalls from", "Mounts")
+
+
+@click.command()
+@invoked
+def init(run: Invocation) -> None:
+    """Create your home, with five profiles and no sample data. It asks nothing."""
+    layout = Layout.at(run.home_path)
+    existed = signature(layout.settings) is not None
+    if not existed:
+        Home.create(layout.root).close()
+
+    def render() -> None:
+        verb = "There is already" if existed else "Created"
+        say(f"{verb} a home in {layout.root} (time zone {run.home.configs.home().zone.key}).\n")
+        _show_wiring(run)
+        if not existed:
+            command = f"cloison{f' --home {shlex.quote(run.home_path)}' if run.home_path else ''}"
+            say(f'\nTry:\n  {command} -p work retain "We agreed to deliver on 30 June"')
+            say(f'  {command} -p work context "When is the delivery?"')
+
+    run.show({"home": layout.root, "created": not existed, "profiles": run.home.profiles()}, render)
+
+
+@click.group()
+def profile() -> None:
+    """List, create, show, wire, clone and remove profiles."""
+
+
+@profile.command("list")
+@invoked
+def list_profiles(run: Invocation) -> None:
+    """List the profiles, and what each reads and writes."""
+    data = [_wiring(name, config) for name, config in run.home.configs.others("").items()]
+    run.show(data, (lambda: _show_wiring(run)) if data else "No profiles yet: `profile create`.")
+
+
+@profile.command()
+@click.argument("name")
+@click.option("--mission", help="What its bank is for.")
+@invoked
+def create(run: Invocation, name: str, mission: str | None) -> None:
+    """Create a profile with a fresh bank. No other profile is wired to it."""
+    run.home.create_profile(name, mission=mission)
+    _show_new(run, name, "Edit its SOUL.md to say who the agent is there.")
+
+
+@profile.command()
+@click.argument("source")
+@click.argument("name")
+@click.option(
+    "--with-memory", is_flag=True, help="Copy its identity, memory, skills and notes too."
+)
+@invoked
+def clone(run: Invocation, source: str, name: str, with_memory: bool) -> None:
+    """Create NAME with the settings and mission of SOURCE. It gets no episodes, mounts or .env."""
+    run.home.clone_profile(source, name, with_memory=with_memory)
+    knowledge = "identity, memory, skills, wiki and journal"
+    rest = f"and its {knowledge}" if with_memory else f"but not its {knowledge} (--with-memory)"
+    _show_new(run, name, f"It has the settings of {source}, {rest}.")
+
+
+@profile.command()
+@click.argument("name", required=False)
+@invoked
+def show(run: Invocation, name: str | None) -> None:
+    """Show a profile's wiring, and how full each of its levels is."""
+    name = run.chosen_profile() if name is None else name
+    opened, config = run.home.profile(name), run.home.configs.profile(name)
+    facts = {"folder": str(run.home.configs.layout.profile(name)), **opened.census()}
+    rows = {**facts, **dict(zip(map(str.lower, _HEADERS[1:]), _row(name, config)[1:], strict=True))}
+    missions = run.home.configs.missions(name, config)
+    if config.retain:
+        rows["mission"] = missions[config.retain].holds or "none stated"
+        rows["never"] = "; ".join(missions[config.retain].never) or "nothing is refused"
+    text = "\n".join(f"  {key:14}{value}" for key, value in rows.items())
+    data = {**_wiring(name, config), **facts, "missions": {b: m.holds for b, m in missions.items()}}
+    run.show(data, f"{name}{' (local only)' if config.local_only else ''}\n{text}")
+
+
+@profile.command()
+@click.argument("name")
+@click.option("--recall", metavar="BANK", multiple=True, help="Read this bank too.")
+@click.option("--no-recall", metavar="BANK", multiple=True, help="Stop reading this bank.")
+@click.option("--retain", metavar="BANK", help='Write to this bank, or to none with "".')
+@click.option("--local-only/--no-local-only", default=None, help="Keep it from remote models.")
+@invoked
+def wire(
+    run: Invocation,
+    name: str,
+    recall: tuple[str, ...],
+    no_recall: tuple[str, ...],
+    **settings: str | bool | None,
+) -> None:
+    """Change which banks a profile reads and writes."""
+    current = run.home.configs.profile(name).recall
+    edits: dict[str, object] = {key: value for key, value in settings.items() if value is not None}
+    if unread := next((bank for bank in no_recall if bank not in current), None):
+        raise NotFoundError(f"{name!r} does not read {unread!r}. {choices(unread, current)}")
+    if recall or no_recall:
+        edits["recall"] = [b for b in dict.fromkeys([*current, *recall]) if b not in no_recall]
+    run.home.configure(name, edits)
+    config = run.home.configs.profile(name)
+    run.show(_wiring(name, config), lambda: table(_HEADERS, [_row(name, config)]))
+
+
+@profile.command()
+@click.argument("name")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@invoked
+def remove(run: Invocation, name: str, yes: bool) -> None:
+    """Erase a profile, and its bank unless another profile uses it."""
+    run.home.configs.layout.require_profile(name)
+    confirm(f"Erase the profile {name!r} and all that it holds, for good?", yes=yes)
+    kept = run.home.remove_profile(name)
+    notes = (
+        f" The bank {bank} is kept, since another profile uses it: `bank remove {bank}` erases it."
+        for bank in kept
+    )
+    run.show({"removed": name, "banks_kept": kept}, f"Erased the profile {name}.{''.join(notes)}")
+
+
+def _show_wiring(run: Invocation) -> None:
+    table(_HEADERS, [_row(name, config) for name, config in run.home.configs.others("").items()])
+
+
+def _show_new(run: Invocation, name: str, advice: str) -> None:
+    config, folder = run.home.configs.profile(name), run.home.configs.layout.profile(name)
+    text = f"Created {name} in {folder}, with the fresh bank {config.retain}.\n{advice}"
+    run.show(_wiring(name, config), text)
+
+
+def _row(name: str, config: ProfileConfig) -> tuple[str, ...]:
+    mounts = ", ".join(map(_mount, config.mounts))
+    return name, config.retain or "nothing", ", ".join(config.recall) or "nothing", mounts or "none"
+
+
+def _mount(mount: MountConfig) -> str:
+    return mount.name + (" (writable)" if mount.writable else "")
+
+
+def _wiring(name: str, config: ProfileConfig) -> dict[str, object]:
+    keys = ("retain", "recall", "mounts", "local_only")
+    return {"name": name, **{key: getattr(config, key) for key in keys}}

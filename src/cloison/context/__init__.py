@@ -1,0 +1,22 @@
+"""The main job: the right context for a message, with a reason for each piece."""
+
+from cloison.context.budget import Budget, Fitting
+from cloison.context.items import Context
+from cloison.context.triggers import always, auto_injected, for_task, named_in, recalled
+from cloison.levels import Levels
+from cloison.search.query import Query
+
+
+def assemble(levels: Levels, query: Query, budget: Budget) -> Context:
+    """Gather what each trigger admits for this message, the most needed first."""
+    skills = levels.skills.matching(query)
+    fitted = Fitting(budget).take(
+        [
+            *always(levels, query),
+            *named_in(query, levels.reference),
+            *for_task(skills),
+            *recalled(query, levels.banks, skills, budget.episodes),
+            *auto_injected(levels.reference.wiki, query),
+        ]
+    )
+    return Context(fitted.items, fitted.omitted, [*query.warnings, *fitted.warnings])

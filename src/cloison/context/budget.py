@@ -1,0 +1,117 @@
+"""Fitting what the triggers offer into the room there is, and saying what did not fit."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from cloison.context.items import EPISODES_FRAME, ContextItem, Trigger, cost
+from cloison.text.secrets import redact
+from cloison.text.tokens import count_tokens, head_within, shorten
+
+_PREAMBLE_TOKENS = count_tokens(EPISODES_FRAME.format(""))
+_OMITTED_PREVIEW_CHARACTERS = 400
+_SMALLEST_USEFUL_CUT = 40
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A piece that a trigger admits, or, if `admitted` is false, one that it had to turn down."""
+
+    level: int
+    trigger: Trigger
+    source: str
+    text: str
+    reason: str
+    ref: str | None = None
+    admitted: bool = True
+
+    def item(self) -> ContextItem:
+        tokens = cost(self.level, self.source, self.text) if self.text else 0
+        return ContextItem(
+            self.level, self.trigger, self.source, self.text, tokens, self.reason, self.ref
+        )
+
+
+@dataclass(frozen=True)
+class Budget:
+    episodes: int = 5
+    episode_tokens: int = 600
+    reference_tokens: int = 8000
+    """For all that one message names."""
+    max_tokens: int | None = None
+
+
+class Fitting:
+    """Offers are taken in the order given, so the most needed come first."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.items: list[ContextItem] = []
+        self.omitted: list[ContextItem] = []
+        self.warnings: list[str] = []
+        self._budget = budget
+
+    def take(self, offers: Iterable[Offer]) -> "Fitting":
+        for offer in offers:
+            safe = replace(offer, text=redact(offer.text.strip()))
+            if safe.text != offer.text.strip():
+                self.warnings.append(
+                    f"{offer.source} holds a secret, which was kept out of the context. "
+                    "Move it to the profile's .env or a password manager."
+                )
+            if safe.admitted:
+                self._fit(safe)
+            else:
+                self._omit(safe.item(), safe.reason)
+        self.items.sort(key=lambda item: (item.trigger != "always", item.level))
+        return self
+
+    def _fit(self, offer: Offer) -> None:
+        item = offer.item()
+        first_episode = offer.trigger == "recall" and not self._spent("recall")
+        frame = _PREAMBLE_TOKENS if first_episode else 0
+        room, limit = self._room(offer.trigger)
+        if item.tokens + frame > room:
+            if not (first_episode or offer.trigger == "reference"):
+                return self._turn_down(item, limit)
+            # The best episode leaves half of the room to the others.
+            share = (room - frame) // 2 if first_episode else room
+            if (cut := self._cut(offer, share, limit)) is None:
+                return self._turn_down(item, limit)
+            item = cut
+        return self.items.append(replace(item, tokens=item.tokens + frame))
+
+    def _cut(self, offer: Offer, room: int, limit: str) -> ContextItem | None:
+        for_text = room - cost(offer.level, offer.source, " […]")
+        if for_text < _SMALLEST_USEFUL_CUT:
+            return None
+        head = head_within(offer.text, for_text)
+        item = replace(offer, text=f"{head} […]", reason=f"{offer.reason}; cut to fit").item()
+        if item.tokens > room:
+            return None
+        rest = replace(offer, text=offer.text[len(head) :].strip()).item()
+        self._omit(rest, f"the rest of it is past {limit}")
+        return item
+
+    def _turn_down(self, item: ContextItem, limit: str) -> None:
+        self._omit(item, f"past {limit}")
+        if item.level <= 1:
+            self.warnings.append(f"{item.source} does not fit in {limit}. Raise that limit.")
+
+    def _omit(self, item: ContextItem, reason: str) -> None:
+        preview = shorten(item.text, _OMITTED_PREVIEW_CHARACTERS)
+        self.omitted.append(replace(item, text=preview, reason=reason))
+
+    def _room(self, trigger: Trigger) -> tuple[int, str]:
+        """The tokens left under the tightest limit, and that limit in words."""
+        budget = self._budget
+        own = {"recall": budget.episode_tokens, "reference": budget.reference_tokens}
+        rooms = [(2**62, "")]
+        if trigger in own:
+            name = f"the {trigger} budget of {own[trigger]:,} tokens"
+            rooms.append((own[trigger] - self._spent(trigger), name))
+        if budget.max_tokens is not None:
+            name = f"the limit of {budget.max_tokens:,} tokens"
+            rooms.append((budget.max_tokens - sum(item.tokens for item in self.items), name))
+        return min(rooms)
+
+    def _spent(self, trigger: Trigger) -> int:
+        return sum(item.tokens for item in self.items if item.trigger == trigger)

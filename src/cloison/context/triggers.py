@@ -1,0 +1,115 @@
+"""The four ways into a context: always, task, reference and recall."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from cloison.context.budget import Offer
+from cloison.errors import WallError
+from cloison.levels import Levels
+from cloison.levels.banks import Banks
+from cloison.levels.banks.episode import Hit
+from cloison.levels.identity import IDENTITY_FILE
+from cloison.levels.reference import Reference
+from cloison.levels.reference.wiki import LABEL, Wiki
+from cloison.levels.skills import Match, Skill
+from cloison.search.query import Query
+from cloison.text.outline import Outline
+
+AUTO_INJECTED_NOTES = 5
+_MOST_PROBLEMS_WARNED = 3
+
+
+def always(levels: Levels, query: Query) -> Iterator[Offer]:
+    identity = levels.identity
+    yield from _standing(0, IDENTITY_FILE, identity.read, identity.budget, query)
+    for file in levels.resident.files:
+        yield from _standing(1, file.name, file.text, file.budget, query)
+
+
+def auto_injected(wiki: Wiki, query: Query) -> Iterator[Offer]:
+    problems = list(wiki.unreadable().values())
+    for problem in problems[:_MOST_PROBLEMS_WARNED]:
+        query.warn(problem)
+    if len(problems) > _MOST_PROBLEMS_WARNED:
+        query.warn(f"{len(problems)} files of the wiki cannot be read. `wiki check` lists them.")
+    for rank, card in enumerate(wiki.catalog().auto_injected):
+        admitted = rank < AUTO_INJECTED_NOTES
+        displaced = f"displaced by {AUTO_INJECTED_NOTES} auto-inject notes changed more recently"
+        reason = "marked auto-inject" if admitted else displaced
+        yield Offer(3, "always", LABEL + card.path, card.excerpt or "", reason, admitted=admitted)
+
+
+def for_task(matches: Sequence[Match]) -> Iterator[Offer]:
+    for match in matches:
+        text = _with_pointers(match.skill) if match.loaded else ""
+        yield Offer(2, "task", match.skill.source, text, match.reason, admitted=match.loaded)
+
+
+def named_in(query: Query, reference: Reference) -> Iterator[Offer]:
+    seen = set()
+    for named in reference.named_in(query.text):
+        if named.problem:
+            yield Offer(3, "reference", named.source, "", named.problem, admitted=False)
+        elif named.source not in seen:
+            seen.add(named.source)
+            text = named.text.strip() or "(This file is empty.)"
+            yield Offer(3, "reference", named.source, text, f"named as {named.mention}")
+
+
+def recalled(query: Query, banks: Banks, matches: Sequence[Match], k: int) -> Iterator[Offer]:
+    skills = [match.skill for match in matches if match.loaded]
+    wired = {bank.name for bank in banks.readable}
+    for skill in skills:
+        for name in skill.banks:
+            if name not in wired:
+                query.warn(
+                    f"The skill {skill.name} points to the bank {name!r}, which this profile does "
+                    "not read. Remove the pointer, or add the bank to `recall` in profile.toml."
+                )
+    narrowed = {name for skill in skills for name in skill.banks}
+    for hit in banks.relevant(query, k, only=narrowed) if k else ():
+        source = f"banks/{hit.bank}/{hit.id}"
+        yield Offer(4, "recall", source, _dated(hit), _why(hit, bool(narrowed)), hit.ref)
+
+
+def _standing(
+    level: int, name: str, read: Callable[[], str], budget: int, query: Query
+) -> Iterator[Offer]:
+    try:
+        text = read()
+    except WallError as error:
+        query.warn(str(error))
+        yield Offer(level, "always", name, "", str(error), admitted=False)
+        return
+    outline = Outline(text, prose=level == 0)
+    kept, left_out = outline.fitting(budget) if len(text) > budget else (text, [])
+    if len(text) > budget:
+        remedy = "Shorten it" if level == 0 else "Move facts to the wiki with `memory demote`"
+        query.warn(
+            f"{name} holds {len(text):,} characters, and its budget is {budget:,}, so part of it "
+            f"was left out. {remedy}."
+        )
+    if kept and (outline.facts or outline.headings):
+        reason = "who the agent is" if level == 0 else "shapes every answer"
+        yield Offer(level, "always", name, kept, reason)
+    for fact in left_out:
+        over = f"past the file's budget of {budget:,} characters"
+        source = f"{name}:{fact.lines.start + 1}"
+        yield Offer(level, "always", source, fact.text, over, admitted=False)
+
+
+def _with_pointers(skill: Skill) -> str:
+    pointers = {"Wiki notes": skill.wiki, "Knowledge stores": skill.stores}
+    lines = [f"{kind} to consult: {', '.join(names)}" for kind, names in pointers.items() if names]
+    return "\n\n".join([skill.body.strip() or skill.description, *lines])
+
+
+def _dated(hit: Hit) -> str:
+    """On one line, so that no episode can pass for two."""
+    said = f"{hit.speaker}: {hit.text}" if hit.speaker else hit.text
+    return f"[{hit.at:%Y-%m-%d}, {hit.bank}] {' '.join(said.split())}"
+
+
+def _why(hit: Hit, narrowed: bool) -> str:
+    strongest = sorted(hit.signals, key=lambda name: -hit.signals[name])[:2]
+    signals = " and ".join(name for name in strongest if hit.signals[name] > 0) or "its words"
+    return f"relevant by {signals}{', in a bank that the skill names' if narrowed else ''}"

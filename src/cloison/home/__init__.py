@@ -1,0 +1,246 @@
+"""A home: the one place where a name becomes a profile."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+from weakref import WeakValueDictionary
+
+from cloison.changes import OWNER, Changes
+from cloison.clock import Clock, system_time
+from cloison.errors import InputError, NotFoundError
+from cloison.files import disk
+from cloison.files.fence import Fence, Folder
+from cloison.files.settings import Table
+from cloison.home import lifecycle
+from cloison.home.config import Configs, ProfileConfig
+from cloison.home.editing import Edits, edited
+from cloison.home.layout import Layout, require_name
+from cloison.home.lifecycle import COMMON, STARTER_PROFILES, starter, starter_files, wired_to
+from cloison.home.models import Models
+from cloison.home.site import Site
+from cloison.home.wiring import Commons, Wiring
+from cloison.profile import Profile
+from cloison.search.embedder import Embedder
+from cloison.storage.background import Background
+from cloison.text.validation import require_text
+
+_PROFILES_KEPT_WARM = 128
+
+_Path = str | os.PathLike[str]
+
+
+class Home:
+    """Get one from `Home.create` or `Home.open`. It is safe to share among threads."""
+
+    def __init__(self, commons: Commons) -> None:
+        self._commons = commons
+        self._layout = commons.configs.layout
+        self._wirings: WeakValueDictionary[str, Wiring] = WeakValueDictionary()
+        self._warm: OrderedDict[str, Wiring] = OrderedDict()
+        self._lock = threading.Lock()
+        self._closed = False
+
+    @classmethod
+    def create(
+        cls,
+        path: _Path | None = None,
+        *,
+        profiles: Iterable[str] = STARTER_PROFILES,
+        embedder: Embedder | _Path | None = None,
+        clock: Callable[[], datetime] | None = None,
+        background: bool = True,
+    ) -> Self:
+        """Make a home and open it. By default it has the five starter profiles."""
+        layout = Layout.at(path)
+        given = [profiles] if isinstance(profiles, str) else profiles
+        names = dict.fromkeys(require_name(name, "profile") for name in given)
+        lifecycle.make_home(layout)
+        with disk.locked(layout.root / "state" / "home.lock"):
+            if layout.settings.exists():
+                raise InputError(
+                    f"{layout.root} is a home already. Open it, or choose another path."
+                )
+            lifecycle.make_starters(Configs(layout), list(names))
+            lifecycle.finish_home(layout)
+        return cls.open(layout.root, embedder=embedder, clock=clock, background=background)
+
+    @classmethod
+    def open(
+        cls,
+        path: _Path | None = None,
+        *,
+        embedder: Embedder | _Path | None = None,
+        clock: Callable[[], datetime] | None = None,
+        background: bool = True,
+    ) -> Self:
+        """Open the home at `path`, else at $CLOISON_HOME, else at ~/.cloison."""
+        configs = Configs(layout := Layout.at(path))
+        if disk.signature(layout.settings) is None:
+            raise NotFoundError(
+                f"There is no cloison home in {layout.root}. Make one with `cloison init`, "
+                "or name yours with --home or CLOISON_HOME."
+            )
+        configs.home()
+        models, worker = Models(layout.root, embedder), Background(enabled=background)
+        return cls(Commons(configs, models, clock or system_time, worker))
+
+    @property
+    def path(self) -> Path:
+        return self._layout.root
+
+    def profiles(self) -> list[str]:
+        return self._layout.profiles()
+
+    def profile(self, name: str) -> Profile:
+        self._layout.require_profile(name)
+        with self._lock:
+            if self._closed:
+                raise InputError("This home is closed. Open it again with Home.open(...).")
+            wiring = self._wirings.setdefault(name, Wiring(name, self._commons))
+            self._warm[name] = wiring
+            self._warm.move_to_end(name)
+            if len(self._warm) > _PROFILES_KEPT_WARM:
+                self._warm.popitem(last=False)
+        wiring.handles()
+        return Profile(name, wiring.handles)
+
+    def create_profile(self, name: str, *, mission: str | None = None) -> Profile:
+        """A new profile with a fresh bank, to which no other profile is wired."""
+        with self._creating(name):
+            bank_file = starter(name, "bank.toml")
+            if mission is not None:
+                stated = require_text(mission, "The mission", may_be_empty=True)
+                bank_file = edited(starter("", "bank.toml"), {"mission": stated})
+            files = starter_files(name if name != COMMON else "")
+            bank = lifecycle.make_fresh_bank(self.configs, name, bank_file)
+            wiring = edited(starter(name, "profile.toml"), wired_to(bank))
+            lifecycle.make_profile(self._layout, name, wiring, files)
+        return self.profile(name)
+
+    def remove_profile(self, name: str) -> list[str]:
+        """Erase a profile and each bank of its own that no other uses. Returns those kept."""
+        with self._locked():
+            bank, others = self.configs.profile(name).retain, self.configs.others(name)
+            for other, config in others.items():
+                if mounts := [mount.name for mount in config.mounts if mount.profile == name]:
+                    self._rewrite(other, {f"wiki.{mount}": None for mount in mounts})
+            with self._lock:
+                self._warm.pop(name, None)
+                if wiring := self._wirings.pop(name, None):
+                    wiring.close()
+            lifecycle.erase(self._layout.profile(name))
+            if bank is None or bank not in self._layout.banks():
+                return []
+            if any(bank in config.banks for config in others.values()):
+                return [bank]
+            lifecycle.erase(self._layout.bank(bank))
+            return []
+
+    def close(self) -> None:
+        """Stop background work, which stays queued, and release every profile."""
+        self._commons.background.close()
+        with self._lock:
+            self._closed = True
+            for wiring in list(self._wirings.values()):
+                wiring.close()
+            self._warm.clear()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Home {self.path}>"
+
+    # What follows serves cloison's own surfaces, and is not part of the public contract.
+
+    @property
+    def configs(self) -> Configs:
+        return self._commons.configs
+
+    @property
+    def changes(self) -> Changes:
+        """The history of settings. It is kept here, so that no profile's undo can rewire it."""
+        everything = Fence((self.path,), contested=lambda _path, _granted: False)
+        clock = Clock(self.configs.home().zone, self._commons.time)
+        return Changes(Folder(self.path, everything), [], clock)
+
+    def clone_profile(self, source: str, name: str, *, with_memory: bool = False) -> Profile:
+        """The same settings and mission around a fresh bank, with no mounts and no .env."""
+        config = self.configs.profile(source)
+        with self._creating(name):
+            own = Site(self.configs, source, config).own_folder()
+            files = lifecycle.knowledge_of(own) if with_memory else starter_files("")
+            bank_file = starter("", "bank.toml")
+            if config.retain:
+                self.configs.missions(source, config)
+                bank_file = self.changes.read(f"banks/{config.retain}/bank.toml").text
+            bank = lifecycle.make_fresh_bank(self.configs, name, bank_file)
+            settings = self.changes.read(f"profiles/{source}/profile.toml").text
+            wiring = edited(settings, {**wired_to(bank), "wiki": None, "shared": None})
+            lifecycle.make_profile(self._layout, name, wiring, files)
+        return self.profile(name)
+
+    def remove_bank(self, name: str) -> None:
+        """Erase a bank that no profile retains into, and unwire those that read it."""
+        with self._locked():
+            self._layout.require_bank(name)
+            configs = self.configs.others("")
+            if writers := [profile for profile, c in configs.items() if c.retain == name]:
+                raise InputError(
+                    f"{writers[0]!r} retains into bank {name!r}, so it was kept. "
+                    "Remove that profile first, or empty the bank with `bank purge`."
+                )
+            for profile, config in configs.items():
+                if name in config.recall:
+                    self._rewrite(profile, {"recall": [b for b in config.recall if b != name]})
+            lifecycle.erase(self._layout.bank(name))
+
+    def configure(self, name: str, edits: Edits) -> None:
+        """Change a profile's settings, unless the profile could not be opened with them."""
+
+        def check(_old: str, new: str) -> None:
+            config = ProfileConfig.of(Table.parse(new, self._layout.wiring(name)))
+            Wiring(name, self._commons).rehearse(config)
+
+        with self._locked():
+            self._rewrite(self._layout.require_profile(name), edits, check)
+
+    def _rewrite(
+        self, name: str, edits: Edits, check: Callable[[str, str], None] | None = None
+    ) -> None:
+        def revise(text: str) -> str:
+            Table.parse(text, self._layout.wiring(name))
+            return edited(text, edits)
+
+        why = f"set {', '.join(edits)}"
+        self.changes.edit(f"profiles/{name}/profile.toml", revise, by=OWNER, why=why, check=check)
+
+    @contextmanager
+    def _creating(self, name: str) -> Iterator[None]:
+        require_name(name, "profile")
+        with self._locked():
+            if os.path.lexists(self._layout.profile(name)):
+                raise InputError(f"There is a profile {name!r} already. Choose another name.")
+            for other, config in self.configs.others(name).items():
+                for mount in config.mounts:
+                    if mount.profile == name:
+                        problem = f"would mount the new {name!r} unasked. Remove that mount first."
+                        raise self.configs.mistake(other, f"wiki.{mount.name}", problem)
+            yield
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        disk.make_folder(self.path / "state")
+        with disk.locked(self.path / "state" / "home.lock"):
+            yield

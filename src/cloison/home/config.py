@@ -1,0 +1,207 @@
+"""What cloison.toml, profile.toml and bank.toml say, checked."""
+
+import ipaddress
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from cloison.context.budget import Budget
+from cloison.errors import ConfigError, choices
+from cloison.files.disk import read_bytes
+from cloison.files.settings import Table
+from cloison.home.layout import NAME_RULE, Layout, is_name
+from cloison.levels.banks.mission import Mission
+from cloison.levels.skills import Switches
+from cloison.search.embedder import DEFAULT_EMBEDDER
+
+FORMAT = 1
+NO_EMBEDDER = "none"
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class EmbedderConfig:
+    name: str = DEFAULT_EMBEDDER
+    base_url: str = ""
+    api_key_env: str = ""
+    local: bool = True
+
+    @classmethod
+    def of(cls, table: Table) -> "EmbedderConfig":
+        table.only("name", "base_url", "api_key_env", "local")
+        url = table.text("base_url")
+        if not (name := table.text("name", "" if url else DEFAULT_EMBEDDER)):
+            raise table.mistake("name", f'is empty. Name a model, or write "{NO_EMBEDDER}".')
+        if url and not (host := _host(url)):
+            raise table.mistake("base_url", 'is no web address. Write "http://host:port/v1".')
+        local = table.flag("local", _is_loopback(host)) if url else True
+        return cls(name, url, table.text("api_key_env"), local)
+
+
+@dataclass(frozen=True)
+class HomeConfig:
+    zone: ZoneInfo
+    embedder: EmbedderConfig
+
+    @classmethod
+    def of(cls, table: Table) -> "HomeConfig":
+        if (written := table.count("format", 0)) > FORMAT:
+            problem = f"is {written}, and this cloison reads format {FORMAT}. Upgrade cloison."
+            raise table.mistake("format", problem)
+        if written != FORMAT:
+            raise table.mistake("format", f"is missing. Add the line `format = {FORMAT}`.")
+        table.only("format", "timezone", "embedder")
+        try:
+            zone = ZoneInfo(table.text("timezone", "UTC"))
+        except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+            problem = 'is no time zone. Write its IANA name, such as "Europe/Paris".'
+            raise table.mistake("timezone", problem) from error
+        return cls(zone, EmbedderConfig.of(table.table("embedder")))
+
+
+@dataclass(frozen=True)
+class MountConfig:
+    """Another profile's wiki, or a folder outside the home."""
+
+    name: str
+    profile: str
+    path: Path | None
+    folders: tuple[str, ...]
+    writable: bool
+
+    @classmethod
+    def of(cls, mounts: Table, name: str) -> "MountConfig":
+        if not is_name(name):
+            raise mounts.mistake(name, f"cannot name a mount. {NAME_RULE}.")
+        table = mounts.table(name).only("profile", "path", "folders", "writable")
+        profile, path = table.text("profile"), table.text("path")
+        if bool(profile) == bool(path):
+            raise mounts.mistake(name, "needs either `profile` or `path`. Give exactly one.")
+        if profile and table.flag("writable"):
+            problem = "cannot be true for another profile's wiki. Write there from that profile."
+            raise table.mistake("writable", problem)
+        folders = [PurePosixPath(folder.strip("/")) for folder in table.texts("folders")]
+        if any(not folder.parts or ".." in folder.parts for folder in folders):
+            raise table.mistake("folders", 'must name folders inside the mount, such as ["Work"].')
+        if "folders" in table.values and not folders:
+            raise table.mistake("folders", "is empty. Name some, or remove it to mount them all.")
+        outside = table.path_of("path", path) if path else None
+        return cls(name, profile, outside, tuple(map(str, folders)), table.flag("writable"))
+
+    @property
+    def outside_paths(self) -> list[Path]:
+        return [self.path / folder for folder in self.folders or ("",)] if self.path else []
+
+
+@dataclass(frozen=True)
+class Budgets:
+    """The first three are in characters."""
+
+    identity: int
+    memory: int
+    user: int
+    turn: Budget
+
+    @classmethod
+    def of(cls, table: Table) -> "Budgets":
+        table.only("identity", "memory", "user", "episodes", "episode_tokens", "reference_tokens")
+        turn = Budget(
+            table.count("episodes", Budget.episodes),
+            table.count("episode_tokens", Budget.episode_tokens),
+            table.count("reference_tokens", Budget.reference_tokens),
+        )
+        files = (("identity", 4000), ("memory", 2200), ("user", 1375))
+        identity, memory, user = (table.count(key, default) for key, default in files)
+        return cls(identity, memory, user, turn)
+
+
+@dataclass(frozen=True)
+class ProfileConfig:
+    recall: tuple[str, ...]
+    retain: str | None
+    local_only: bool
+    shared: tuple[Path, ...]
+    mounts: tuple[MountConfig, ...]
+    skills: Switches
+    budgets: Budgets
+
+    @classmethod
+    def of(cls, table: Table) -> "ProfileConfig":
+        table.only("recall", "retain", "local_only", "shared", "wiki", "skills", "budgets")
+        mounts, skills = table.table("wiki"), table.table("skills").only("enabled", "disabled")
+        return cls(
+            recall=table.texts("recall"),
+            retain=table.text("retain") or None,
+            local_only=table.flag("local_only"),
+            shared=tuple(table.path_of("shared", path) for path in table.texts("shared")),
+            mounts=tuple(MountConfig.of(mounts, name) for name in mounts.values),
+            skills=Switches(skills.texts("enabled"), skills.texts("disabled")),
+            budgets=Budgets.of(table.table("budgets")),
+        )
+
+    @property
+    def banks(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, (self.retain, *self.recall))))
+
+
+class Configs:
+    """A home's settings as they are on disk now. A file is parsed again only when it changes."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self._parsed: dict[Path, tuple[bytes | None, Any]] = {}
+
+    def home(self) -> HomeConfig:
+        return self._read(self.layout.settings, HomeConfig.of)
+
+    def profile(self, name: str) -> ProfileConfig:
+        return self._read(self.layout.wiring(self.layout.require_profile(name)), ProfileConfig.of)
+
+    def others(self, name: str) -> dict[str, ProfileConfig]:
+        return {other: self.profile(other) for other in self.layout.profiles() if other != name}
+
+    def mission(self, bank: str) -> Mission:
+        return self._read(self.layout.bank(bank) / "bank.toml", _mission)
+
+    def missions(self, name: str, config: ProfileConfig) -> dict[str, Mission]:
+        """Of each bank that a profile is wired to."""
+        for bank in config.banks:
+            if not is_name(bank) or not (self.layout.bank(bank) / "bank.toml").exists():
+                key = "retain" if bank == config.retain else "recall"
+                known = choices(bank, self.layout.banks())
+                raise self.mistake(name, key, f"names {bank!r}, which is no bank. {known}")
+        return {bank: self.mission(bank) for bank in config.banks}
+
+    def mistake(self, name: str, key: str, problem: str) -> ConfigError:
+        return Table(self.layout.wiring(name), {}).mistake(key, problem)
+
+    def _read(self, path: Path, parse: Callable[[Table], _T]) -> _T:
+        data, known = read_bytes(path), self._parsed.get(path)
+        if known is None or known[0] != data:
+            known = self._parsed[path] = (data, parse(Table.parse(data, path)))
+        parsed: _T = known[1]
+        return parsed
+
+
+def _mission(table: Table) -> Mission:
+    table.only("mission", "never")
+    return Mission(table.text("mission"), table.texts("never"))
+
+
+def _host(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return ""
+    return parts.hostname or "" if parts.scheme in ("http", "https") else ""
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

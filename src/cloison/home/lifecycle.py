@@ -1,0 +1,139 @@
+"""Making and erasing homes, profiles and banks. A folder appears or vanishes in one step."""
+
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from uuid import uuid4
+from zoneinfo import ZoneInfo
+
+from cloison.errors import InputError
+from cloison.files import disk
+from cloison.files.fence import Folder
+from cloison.files.tree import Tree
+from cloison.home.config import Configs
+from cloison.home.editing import Edits, edited
+from cloison.home.layout import BANK_DATABASE, Layout
+from cloison.levels.banks import store
+from cloison.storage.database import Database
+
+COMMON = "common"
+STARTER_PROFILES = ("homelab", "personal", "work", "education", COMMON)
+
+_STARTER = Path(__file__).with_name("starter")
+_KNOWLEDGE_FILES = ("SOUL.md", "MEMORY.md", "USER.md")
+_KNOWLEDGE_FOLDERS = ("skills", "wiki", "journal")
+
+
+def starter(profile: str, file: str) -> str:
+    """The file that a starter profile begins with, or that any other does."""
+    special = _STARTER / profile / file
+    text = (special if profile and special.exists() else _STARTER / "_new" / file).read_text(
+        "utf-8"
+    )
+    policy = file == "SOUL.md" and profile != COMMON
+    return text + (_STARTER / "policy.md").read_text("utf-8") if policy else text
+
+
+def starter_files(profile: str) -> dict[str, bytes]:
+    return {file: starter(profile, file).encode() for file in _KNOWLEDGE_FILES}
+
+
+def knowledge_of(own: Folder) -> dict[str, bytes]:
+    """A copy of levels 0 to 3, as the profile itself may read them."""
+    files = {name: disk.read_bytes(own.resolve(name)) or b"" for name in _KNOWLEDGE_FILES}
+    for name in _KNOWLEDGE_FOLDERS:
+        listing = Tree(own.child(name)).list()
+        if problem := next(iter(listing.problems.values()), None):
+            raise InputError(f"Nothing was cloned, since not all could be read. {problem}")
+        for path, entry in listing.files.items():
+            files[f"{name}/{path}"] = disk.read_bytes(Path(entry.path), entry.size + 1) or b""
+    return files
+
+
+def make_home(layout: Layout) -> None:
+    """All but cloison.toml, which comes last so that an interrupted start can be made again."""
+    with disk.explaining("create a home in", layout.root):
+        if layout.root.is_dir() and not any(layout.root.iterdir()):
+            layout.root.chmod(0o700)
+    for folder in ("state", "skills", "banks", "profiles"):
+        disk.make_folder(layout.root / folder)
+
+
+def make_starters(configs: Configs, names: Sequence[str]) -> None:
+    """Each domain gets its own bank, and `common` reads those that are made with it."""
+    layout, domains = configs.layout, [name for name in names if name != COMMON]
+    for name in domains:
+        if not layout.profile(name).exists():
+            bank = make_fresh_bank(configs, name, starter(name, "bank.toml"))
+            wiring = edited(starter(name, "profile.toml"), wired_to(bank))
+            make_profile(layout, name, wiring, starter_files(name))
+    if COMMON in names and not layout.profile(COMMON).exists():
+        banks = [bank for name in domains for bank in configs.profile(name).banks]
+        mounts = {f"wiki.{name}.profile": name for name in domains}
+        wiring = edited(starter(COMMON, "profile.toml"), {"recall": banks, **mounts})
+        make_profile(layout, COMMON, wiring, starter_files(COMMON))
+
+
+def finish_home(layout: Layout) -> None:
+    text = edited((_STARTER / "cloison.toml").read_text("utf-8"), {"timezone": _local_zone()})
+    disk.replace(layout.settings, None, text.encode())
+
+
+def make_profile(layout: Layout, name: str, wiring: str, files: Mapping[str, bytes]) -> None:
+    with _appearing(layout.profile(name)) as draft:
+        for folder in (*_KNOWLEDGE_FOLDERS, "workspace/uploads", "state"):
+            disk.make_folder(draft / folder)
+        for file, data in {**files, "profile.toml": wiring.encode()}.items():
+            disk.replace(draft / file, None, data)
+
+
+def make_fresh_bank(configs: Configs, profile: str, mission: str) -> str:
+    """Under a name that no bank has and no wiring mentions, so that nobody else reads it."""
+    layout = configs.layout
+    mentioned = {bank for config in configs.others(profile).values() for bank in config.banks}
+    names = (profile if n == 1 else f"{profile[:56]}-{n}" for n in count(1))
+    name = next(n for n in names if n not in mentioned and not layout.bank(n).exists())
+    with _appearing(layout.bank(name)) as draft:
+        disk.replace(draft / "bank.toml", None, mission.encode())
+        Database(draft / BANK_DATABASE, store.SCHEMA).prepare()
+    return name
+
+
+def wired_to(bank: str) -> Edits:
+    return {"recall": [bank], "retain": bank}
+
+
+def erase(folder: Path) -> None:
+    """What its links lead to is the owner's, and stays."""
+    doomed = folder.with_name(f".erasing-{uuid4().hex[:12]}")
+    with disk.explaining("erase", folder):
+        folder.rename(doomed)
+        if doomed.is_symlink():
+            doomed.unlink()
+        else:
+            shutil.rmtree(doomed)
+
+
+@contextmanager
+def _appearing(folder: Path) -> Iterator[Path]:
+    draft = folder.with_name(f".creating-{uuid4().hex[:12]}")
+    disk.make_folder(draft)
+    try:
+        yield draft
+        with disk.explaining("create", folder):
+            draft.rename(folder)
+    finally:
+        if draft.exists():
+            shutil.rmtree(draft)
+
+
+def _local_zone() -> str:
+    """The machine's zone, if it has a name. `init` shows the choice, and the owner can edit it."""
+    from tzlocal import get_localzone_name
+
+    try:
+        return ZoneInfo(get_localzone_name() or "UTC").key
+    except (LookupError, ValueError, OSError):
+        return "UTC"

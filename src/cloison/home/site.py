@@ -1,0 +1,76 @@
+"""The folders that a profile may reach: its own, its banks, and the wikis that it mounts."""
+
+from pathlib import Path
+
+from cloison.errors import ConfigError, choices
+from cloison.files.fence import Fence, Folder, real
+from cloison.files.tree import Tree
+from cloison.home.config import Configs, MountConfig, ProfileConfig
+from cloison.home.layout import BANK_DATABASE
+from cloison.home.outside import Outside
+from cloison.levels.reference.wiki import LABEL
+from cloison.levels.reference.wiki.shelves import Mount
+
+
+class Site:
+    def __init__(self, configs: Configs, name: str, config: ProfileConfig) -> None:
+        self._configs = configs
+        self._layout = configs.layout
+        self._name = name
+        self._outside = Outside(configs, name, config)
+
+    def own_folder(self) -> Folder:
+        home, folder = self._layout.root, real(self._layout.profile(self._name))
+        linked = self._layout.profile(self._name).is_symlink()
+        if linked and (folder.is_relative_to(home) or self._outside.rival(folder)):
+            raise ConfigError(
+                f"{self._layout.profile(self._name)} is a link to a place that another profile "
+                "uses. Remove the link, and make a separate profile with `profile clone`."
+            )
+        return Folder(folder, Fence((folder,), (home,), self._outside.contested))
+
+    def bank_database(self, bank: str) -> Path:
+        """A bank may be moved to another disk, but may not be another bank under a second name."""
+        written = self._layout.bank(bank) / BANK_DATABASE
+        path = real(written)
+        if path != written:
+            others = set(self._layout.banks()) - {bank}
+            if path in {real(self._layout.bank(other) / BANK_DATABASE) for other in others}:
+                raise ConfigError(
+                    f"{written} is a link to another bank. Remove the link, and name that bank "
+                    "under `recall` in profile.toml if this profile is to read it."
+                )
+        return path
+
+    def mount(self, config: MountConfig) -> Mount:
+        root = self._vault(config, config.path) if config.path else self._their_wiki(config)
+        parts = config.folders or ("",)
+        # Not resolved: a subfolder that is itself a link is judged as any other link is.
+        granted = tuple(root / part for part in parts)
+        barred = (self._layout.root, *([root] if config.folders else []))
+        fence = Fence(granted, barred, self._outside.contested)
+        folder = Folder(root, fence, f"{LABEL}{config.name}/", config.writable)
+        tree = Tree(folder, only=parts, required=bool(config.path or config.folders))
+        return Mount(config.name, tree, is_profile=bool(config.profile))
+
+    def _their_wiki(self, config: MountConfig) -> Path:
+        """Through their own fence, so that mounting a profile gives no more than it has."""
+        other, others = config.profile, set(self._layout.profiles()) - {self._name}
+        if other not in others:
+            problem = f"is {other!r}, which is no other profile. {choices(other, others)}"
+            raise self._configs.mistake(self._name, f"wiki.{config.name}.profile", problem)
+        return Site(self._configs, other, self._configs.profile(other)).own_folder().resolve("wiki")
+
+    def _vault(self, config: MountConfig, root: Path) -> Path:
+        key = f"wiki.{config.name}.path"
+        for path in map(real, config.outside_paths):
+            if path.is_relative_to(self._layout.root):
+                problem = 'lies inside the home. Mount a profile\'s wiki with `profile = "name"`.'
+                raise self._configs.mistake(self._name, key, problem)
+            if rival := self._outside.rival(path):
+                problem = (
+                    f"overlaps a place that {rival} also uses. Mount other `folders`, or, if "
+                    "sharing is meant, list the place under `shared` in the profile.toml of both."
+                )
+                raise self._configs.mistake(self._name, key, problem)
+        return real(root)

@@ -1,0 +1,80 @@
+"""Level 3: what is free until someone reads it. Nothing here enters by similarity."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePosixPath
+
+from cloison import documents
+from cloison.errors import CloisonError, NotFoundError
+from cloison.files.decoding import decode
+from cloison.files.disk import read_bytes
+from cloison.files.fence import Folder
+from cloison.levels.reference import mentions
+from cloison.levels.reference.wiki import LABEL, Wiki
+from cloison.levels.reference.wiki.note import is_note
+from cloison.text.markdown import Link
+
+_NOT_READABLE_AS_TEXT = (".pdf", ".docx", ".pptx", ".xlsx", ".eml")
+
+
+@dataclass(frozen=True)
+class Named:
+    """What a mention stands for, or the `problem` that keeps it out."""
+
+    mention: str
+    source: str
+    text: str = ""
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Reference:
+    wiki: Wiki
+    folder: Folder
+    """The profile's own, which holds `workspace/` and `journal/`."""
+
+    def named_in(self, message: str) -> Iterator[Named]:
+        for link in mentions.notes_named(message):
+            yield _attempt(str(link), partial(self._note, link))
+        for path in mentions.paths_named(message):
+            named = _attempt(f"@{path}", partial(self._file, path))
+            if not named.problem or mentions.looks_like_a_file(path):
+                yield named
+
+    def close(self) -> None:
+        self.wiki.close()
+
+    def _note(self, link: Link) -> tuple[str, str]:
+        note = self.wiki.read(link.target)
+        if link.anchor:
+            return f"{LABEL}{note.path}#{link.anchor}", note.part(link.anchor)
+        return LABEL + note.path, note.text
+
+    def _file(self, path: str) -> tuple[str, str]:
+        workspace, journal = self.folder.child("workspace").sealed(), self.folder.child("journal")
+        folder = journal if path.startswith(journal.label) else workspace
+        relative = path.removeprefix(folder.label)
+        data = read_bytes(folder.resolve(relative), documents.MAX_FILE_BYTES)
+        if data is not None:
+            return folder.label + relative, _as_text(data, relative)
+        if is_note(path) or path.startswith(LABEL):
+            return self._note(Link(path.removeprefix(LABEL)))
+        raise NotFoundError(
+            f"{folder.label} has no file {relative!r}. Copy the file there, or check its name."
+        )
+
+
+def _attempt(mention: str, read: Callable[[], tuple[str, str]]) -> Named:
+    try:
+        return Named(mention, *read())
+    except CloisonError as error:
+        return Named(mention, mention, problem=str(error))
+
+
+def _as_text(data: bytes, name: str) -> str:
+    if PurePosixPath(name).suffix.lower() not in _NOT_READABLE_AS_TEXT:
+        return decode(data, name).text
+    document = documents.read(data, name)
+    pieces = (f"[{piece.locator}] {piece.text}" for piece in document.pieces)
+    return "\n\n".join([*(f"[not read: {problem}]" for problem in document.problems), *pieces])

@@ -1,0 +1,208 @@
+"""The wiki: linked Markdown notes, the profile's own and those that it mounts."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from itertools import count
+from pathlib import PurePosixPath
+
+from cloison.changes import OWNER, Change, Changes
+from cloison.clock import Clock
+from cloison.errors import InputError, NotFoundError
+from cloison.files.fence import Folder
+from cloison.files.tree import Entry, Listing
+from cloison.levels.reference.wiki import check, drafts
+from cloison.levels.reference.wiki.catalog import Catalog
+from cloison.levels.reference.wiki.check import Finding
+from cloison.levels.reference.wiki.drafts import Properties
+from cloison.levels.reference.wiki.index import SCHEMA, Index
+from cloison.levels.reference.wiki.note import NOTE_SUFFIX, Note, is_note
+from cloison.levels.reference.wiki.shelves import Shelves
+from cloison.search.analysis import fold, query_terms, terms
+from cloison.storage.database import Cache, retried_if_discarded
+from cloison.text.secrets import redact
+from cloison.text.tokens import shorten
+from cloison.text.validation import refuse_new_secrets, require_count, require_text
+
+LABEL = "wiki/"
+_SNIPPET_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class Found:
+    path: str
+    title: str
+    snippet: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Links:
+    links_to: list[str]
+    linked_from: list[str]
+    broken: list[str]
+    ambiguous: dict[str, list[str]]
+
+
+class Wiki:
+    def __init__(
+        self, profile: str, shelves: Shelves, cache: Folder, changes: Changes, clock: Clock
+    ) -> None:
+        self._profile = profile
+        self._shelves = shelves
+        self._cache = cache
+        self._changes = changes
+        self._clock = clock
+        self._catalogued: tuple[Listing, Catalog] | None = None
+
+    @retried_if_discarded
+    def catalog(self) -> Catalog:
+        listing, known = self._shelves.list(), self._catalogued
+        if not known or known[0] is not listing:
+            cards = self._index().cards(_notes(listing))
+            known = self._catalogued = (
+                listing,
+                Catalog(cards, listing.files, self._shelves.mounts),
+            )
+        return known[1]
+
+    def unreadable(self) -> Mapping[str, str]:
+        """The files and folders that could not be listed or read, and why."""
+        return {**self._shelves.list().problems, **self.catalog().problems}
+
+    def read(self, name: str) -> Note:
+        """The note with this path, file name, alias or title."""
+        return self._open(self._one(name))
+
+    @retried_if_discarded
+    def index(self, progress: Callable[[int, int], None] = lambda _done, _total: None) -> Catalog:
+        self._index().deepen(_notes(self._shelves.list()), progress)
+        return self.catalog()
+
+    @retried_if_discarded
+    def search(self, query: str, k: int = 10) -> list[Found]:
+        sought = query_terms(require_text(query, "The query", may_be_empty=True))
+        cards = self.index().cards
+        return [
+            Found(path, cards[path].title, self._snippet(path, sought), score)
+            for path, score in self._index().best(sought, require_count(k, "k"))
+            if path in cards
+        ]
+
+    @retried_if_discarded
+    def links(self, name: str) -> Links:
+        note, catalog = self.read(name), self.index()
+        targets = {link.target for link in note.structure().links if link.target}
+        meanings = {target: catalog.resolve(target, note.path) for target in sorted(targets)}
+        sources = {
+            source
+            for source, link in self._index().links(catalog.keys_of(note.path))
+            if source != note.path and catalog.resolve(link.target, source) == [note.path]
+        }
+        return Links(
+            links_to=sorted({paths[0] for paths in meanings.values() if len(paths) == 1}),
+            linked_from=sorted(sources),
+            broken=[target for target, paths in meanings.items() if not paths],
+            ambiguous={target: paths for target, paths in meanings.items() if len(paths) > 1},
+        )
+
+    @retried_if_discarded
+    def check(self, signposts: Collection[str] = ()) -> list[Finding]:
+        """`signposts` are the notes that other levels point to, which are no orphans."""
+        catalog, index = self.index(), self._index()
+        links = index.links()
+        findings = [
+            *(Finding("unreadable", path, None, why) for path, why in self.unreadable().items()),
+            *check.broken_links(catalog, links, index.anchors()),
+            *check.orphans(catalog, links, signposts),
+            *check.overdue(index.review_dates(), self._clock.now().date()),
+        ]
+        theirs = {mount.name for mount in self._shelves.mounts.values() if mount.is_profile}
+        ours = [finding for finding in findings if catalog.mount_of(finding.path) not in theirs]
+        return sorted(ours, key=lambda finding: (finding.path, finding.line or 0))
+
+    def create(
+        self, name: str, text: str, properties: Properties | None = None, *, by: str = OWNER
+    ) -> Change | None:
+        """Write a new note. `name` is its title, or its path if it ends in `.md`."""
+        name = " ".join(require_text(name, "The note's name").split())
+        refuse_new_secrets("", name)
+        path = self._free_path(name)
+        title = PurePosixPath(name).stem if is_note(name) else name
+        content = drafts.draft(title, require_text(text, "The note"), properties or Properties())
+
+        def create(current: str) -> str:
+            if current:
+                raise _exists(path)
+            return content
+
+        return self._changes.edit(LABEL + path, create, by=by, why="create a note")
+
+    def append(self, name: str, text: str, *, by: str = OWNER) -> Change | None:
+        require_text(text, "The text")
+        return self._revise(name, lambda old: drafts.appended(old, text), by, "add to a note")
+
+    def replace(self, name: str, text: str, *, by: str = OWNER) -> Change | None:
+        require_text(text, "The text")
+        return self._revise(name, lambda old: drafts.with_body(old, text), by, "rewrite a note")
+
+    def own(self, name: str) -> list[str]:
+        """The notes by this name that are not mounted."""
+        catalog = self.catalog()
+        return [path for path in catalog.resolve(name) if not catalog.mount_of(path)]
+
+    def close(self) -> None:
+        self._shelves.close()
+
+    def _revise(self, name: str, revise: Callable[[str], str], by: str, why: str) -> Change | None:
+        """A note with an `owner` has one writer. Anyone else's edit waits as a proposal."""
+        note = self.read(name)
+        writers = ("", fold(by), fold(self._profile))
+        propose = fold(note.owner) not in writers
+        return self._changes.edit(LABEL + note.path, revise, by=by, why=why, propose=propose)
+
+    def _free_path(self, name: str) -> str:
+        taken = {fold(path): path for path in self.catalog().files}
+        if is_note(name):
+            if any(part.startswith(".") and part != ".." for part in PurePosixPath(name).parts):
+                raise InputError(f"{name} would be hidden, and never read. Drop the leading dot.")
+            if existing := taken.get(fold(name)):
+                raise _exists(existing)
+            return PurePosixPath(name).as_posix()
+        if same := self.own(name):
+            raise _exists(same[0])
+        stem = drafts.file_stem(name)
+        paths = (f"{stem}{f' {n}' if n > 1 else ''}{NOTE_SUFFIX}" for n in count(1))
+        return next(path for path in paths if fold(path) not in taken)
+
+    def _one(self, name: str) -> str:
+        name = require_text(name, "The note's name").strip()
+        found = [path for path in self.catalog().resolve(name) if is_note(path)]
+        if len(found) > 1:
+            raise InputError(f"{name!r} may mean {' or '.join(found)}. Name it by its path.")
+        if not found:
+            problems = self._shelves.list().problems
+            why = problems.get(name) or problems.get(name + NOTE_SUFFIX)
+            raise NotFoundError(why or f"The wiki has no note {name!r}. Try `wiki search`.")
+        return found[0]
+
+    def _open(self, path: str) -> Note:
+        return Note.parse(path, self._changes.read(LABEL + path).text)
+
+    def _snippet(self, path: str, sought: Collection[str]) -> str:
+        lines = redact(self._open(path).prose).split("\n")
+        best = max(lines, key=lambda line: len(set(terms(line)).intersection(sought)))
+        return shorten(best.strip(), _SNIPPET_CHARACTERS)
+
+    def _index(self) -> Index:
+        return Index(Cache(self._cache.resolve("wiki.sqlite"), SCHEMA))
+
+
+def _notes(listing: Listing) -> dict[str, Entry]:
+    return {path: entry for path, entry in listing.files.items() if is_note(path)}
+
+
+def _exists(path: str) -> InputError:
+    return InputError(
+        f"The note {path} exists already, and was left as it is. Add to it (--append), "
+        "rewrite it (--replace), or choose another title."
+    )

@@ -1,0 +1,155 @@
+"""The wiki's derived index, brought up to date from the files before each use.
+
+It has two depths. Cards are cheap and serve every turn; terms and links wait for a search.
+"""
+
+import json
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path, PurePosixPath
+
+from cloison.errors import CloisonError
+from cloison.files.disk import read_text
+from cloison.files.tree import Entry
+from cloison.levels.reference.wiki.catalog import Card, link_key
+from cloison.levels.reference.wiki.note import Note, anchor_key
+from cloison.search.analysis import ANALYSIS_VERSION, terms
+from cloison.storage import postings
+from cloison.storage.database import Cache, Row, Schema, Transaction, placeholders
+from cloison.text.markdown import Link
+from cloison.text.secrets import redact
+from cloison.text.tokens import shorten
+
+EXCERPT_CHARACTERS = 400
+NAME_WEIGHT = 3
+"""A word of the title, an alias or a tag counts as this many mentions."""
+_NOTES_PER_COMMIT = 500
+
+_TABLES = """
+CREATE TABLE notes (
+    doc INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, version TEXT NOT NULL,
+    title TEXT NOT NULL, aliases TEXT NOT NULL, modified REAL NOT NULL, excerpt TEXT, problem TEXT,
+    review_after TEXT NOT NULL, anchors TEXT
+);
+CREATE TABLE links (
+    doc INTEGER NOT NULL, key TEXT NOT NULL,
+    target TEXT NOT NULL, anchor TEXT NOT NULL, line INTEGER NOT NULL
+);
+CREATE INDEX links_by_doc ON links (doc);
+CREATE INDEX links_by_key ON links (key)
+"""
+
+
+def _empty(tx: Transaction) -> None:
+    tx.execute("DELETE FROM notes")
+    tx.execute("DELETE FROM links")
+    postings.clear(tx)
+
+
+SCHEMA = Schema((f"{_TABLES}; {postings.TABLES}",), ANALYSIS_VERSION, _empty)
+
+
+class Index:
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+
+    def cards(self, notes: Mapping[str, Entry]) -> dict[str, Card]:
+        self._update(notes, deep=False)
+        with self._cache.read() as tx:
+            rows = tx.rows("SELECT path, title, aliases, modified, excerpt, problem FROM notes")
+        return {row[0]: _card(row) for row in rows if row[0] in notes}
+
+    def deepen(self, notes: Mapping[str, Entry], progress: Callable[[int, int], None]) -> None:
+        self._update(notes, deep=True, progress=progress)
+
+    def best(self, query_terms: Collection[str], k: int) -> list[tuple[str, float]]:
+        from cloison.search.keywords import best
+
+        with self._cache.read() as tx:
+            scores = best(postings.fetch(tx, query_terms), k)
+            return [(tx.value("SELECT path FROM notes WHERE doc = ?", d), s) for d, s in scores]
+
+    def links(self, keys: Collection[str] | None = None) -> list[tuple[str, Link]]:
+        """Each link with the note that holds it: all, or those that may mean one of `keys`."""
+        wanted = list(keys or ())
+        where = "TRUE" if keys is None else f"key IN ({placeholders(wanted)})"
+        with self._cache.read() as tx:
+            rows = tx.rows(
+                "SELECT path, target, anchor, line FROM links JOIN notes USING (doc) "
+                f"WHERE {where} ORDER BY path, line",
+                *wanted,
+            )
+        return [(path, Link(*link)) for path, *link in rows]
+
+    def anchors(self) -> dict[str, set[str]]:
+        with self._cache.read() as tx:
+            rows = tx.rows("SELECT path, anchors FROM notes WHERE anchors IS NOT NULL")
+        return {path: set(anchors.split()) for path, anchors in rows}
+
+    def review_dates(self) -> dict[str, str]:
+        with self._cache.read() as tx:
+            return dict(tx.rows("SELECT path, review_after FROM notes WHERE review_after <> ''"))
+
+    def _update(
+        self,
+        notes: Mapping[str, Entry],
+        *,
+        deep: bool,
+        progress: Callable[[int, int], None] = lambda _done, _total: None,
+    ) -> None:
+        with self._cache.read() as tx:
+            rows = tx.rows("SELECT path, version, anchors IS NOT NULL FROM notes")
+        current = {path: version for path, version, is_deep in rows if is_deep or not deep}
+        stale = [path for path, entry in notes.items() if current.get(path) != entry.version]
+        if gone := [path for path, _, _ in rows if path not in notes]:
+            with self._cache.write() as tx:
+                _remove(tx, gone)
+        for start in range(0, len(stale), _NOTES_PER_COMMIT):
+            batch = stale[start : start + _NOTES_PER_COMMIT]
+            with self._cache.write() as tx:
+                _remove(tx, batch)
+                indexed = [_insert(tx, path, notes[path], deep) for path in batch]
+                if deep:
+                    postings.add(tx, dict(indexed))
+            progress(start + len(batch), len(stale))
+
+
+def _remove(tx: Transaction, paths: Collection[str]) -> None:
+    found = (tx.value("DELETE FROM notes WHERE path = ? RETURNING doc", path) for path in paths)
+    docs = [doc for doc in found if doc is not None]
+    tx.execute_many("DELETE FROM links WHERE doc = ?", [(doc,) for doc in docs])
+    postings.remove(tx, docs)
+
+
+def _insert(tx: Transaction, path: str, entry: Entry, deep: bool) -> tuple[int, list[str]]:
+    try:
+        note = Note.parse(path, redact(read_text(Path(entry.path)) or ""))
+        problem = note.document.problem and f"wiki/{path}: {note.document.problem}"
+    except CloisonError as error:
+        note, problem = Note.parse(path, ""), str(error)
+    excerpt = shorten(note.prose or note.title, EXCERPT_CHARACTERS) if note.auto_inject else None
+    doc = tx.value(
+        "INSERT INTO notes (path, version, title, aliases, modified, excerpt, problem, "
+        "review_after) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING doc",
+        *(path, entry.version, note.title, json.dumps(note.aliases), entry.modified),
+        *(excerpt, problem, note.review_after),
+    )
+    return doc, _analyse(tx, doc, note) if deep else []
+
+
+def _analyse(tx: Transaction, doc: int, note: Note) -> list[str]:
+    structure = note.structure()
+    anchors = " ".join(anchor_key(anchor.name) for anchor in structure.anchors)
+    tx.execute("UPDATE notes SET anchors = ? WHERE doc = ?", anchors, doc)
+    tx.execute_many(
+        "INSERT INTO links VALUES (?, ?, ?, ?, ?)",
+        [(doc, link_key(n.target), n.target, n.anchor, n.line) for n in structure.links],
+    )
+    if not note.text:
+        return []
+    names = {PurePosixPath(note.path).stem, note.title, *note.aliases, *structure.tags}
+    return terms("\n".join(names)) * NAME_WEIGHT + terms(note.text)
+
+
+def _card(row: Row) -> Card:
+    path, title, aliases, *rest = row
+    return Card(path, title, () if aliases == "[]" else tuple(json.loads(aliases)), *rest)

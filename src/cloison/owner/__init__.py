@@ -1,0 +1,1 @@
+"""What the owner does across profiles. No model can call any of it."""

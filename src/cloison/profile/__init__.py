@@ -1,0 +1,210 @@
+"""One part of a person's life: the handles that its wiring names, and nothing else."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time
+
+from cloison.changes import OWNER, Change, Changes
+from cloison.context import assemble
+from cloison.context.items import Context
+from cloison.errors import CloisonWarning, InputError, ModelError, WallError
+from cloison.levels.banks import Banks
+from cloison.levels.banks.episode import Episode, Hit, Receipt, Selection, clean_tags
+from cloison.levels.identity import IDENTITY_FILE
+from cloison.levels.reference.wiki import Wiki
+from cloison.levels.reference.wiki.check import Finding
+from cloison.levels.resident import Resident
+from cloison.levels.skills import Skills
+from cloison.profile import moves
+from cloison.profile.handles import Handles
+from cloison.records.journal import Journal
+from cloison.search.query import Query
+from cloison.text.markdown import wikilinks
+from cloison.text.validation import require_count, require_text
+
+Progress = Callable[[str, int, int], None]
+"""Told what is being indexed, how much of it is done, and how much there is."""
+
+
+@dataclass(frozen=True)
+class Indexed:
+    embedded: int
+    complete: bool
+    """False if the embedder failed. What is left stays queued."""
+
+
+class Profile:
+    """Get one from `Home.profile`. It is safe to share among threads."""
+
+    def __init__(self, name: str, wired: Callable[[], Handles]) -> None:
+        self._name = name
+        self._wired = wired
+
+    def __repr__(self) -> str:
+        return f"<Profile {self._name}>"
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def context(
+        self, message: str, *, history: Sequence[str] | None = None, max_tokens: int | None = None
+    ) -> Context:
+        """What a model should see with this message. `history` is the earlier turns' texts."""
+        handles = self._wired()
+        query, budget = _query(handles, message, history or ()), handles.budget
+        if max_tokens is not None:
+            budget = replace(budget, max_tokens=require_count(max_tokens, "max_tokens"))
+        with handles.background.held():
+            context = assemble(handles.levels, query, budget)
+        _warn(context.warnings)
+        return context
+
+    def retain(
+        self, episodes: Iterable[Episode | str] | Episode | str, *, override: bool = False
+    ) -> list[Receipt]:
+        """Store episodes durably, with one receipt for each. `override` waives the mission."""
+        writer, notices = self.banks.writer(), list[str]()
+        batch = [episodes] if isinstance(episodes, Episode | str) else episodes
+        given = [e if isinstance(e, Episode) else Episode(e) for e in batch]
+        receipts = writer.retain(given, override, notices.append)
+        _warn(notices)
+        return receipts
+
+    def recall(
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        deep: bool = False,
+        tags: Sequence[str] = (),
+        since: datetime | date | None = None,
+        until: datetime | date | None = None,
+        history: Sequence[str] | None = None,
+    ) -> list[Hit]:
+        """The `k` best episodes of the banks that this profile reads, with no relevance floor."""
+        handles = self._wired()
+        asked = _query(handles, query, history or ())
+        selection = self.selection(tags, since, until)
+        with handles.background.held():
+            hits = handles.levels.banks.recall(asked, require_count(k, "k"), selection, deep=deep)
+        _warn(asked.warnings)
+        return hits
+
+    def forget(self, id: str) -> list[str]:  # noqa: A002 - as `Hit.id` is named
+        """Erase an episode for good. Returns the places that still hold its words."""
+        handles = self._wired()
+        banks = handles.levels.banks
+        writer = banks.writer()
+        require_text(id, "The episode's id")
+        if holder := next(
+            (b for b in banks.readable if b.name != writer.name and b.holds(id)), None
+        ):
+            raise WallError(
+                f"Episode {id} is in bank {holder.name!r}, which this profile only reads. "
+                "Forget it from the profile that retains into that bank."
+            )
+        forgotten, repeats = writer.forget(id)
+        return [*(f"episode {r.id}" for r in repeats), *moves.traces(handles, forgotten.text)]
+
+    def index(self, progress: Progress | None = None) -> Indexed:
+        """Finish pending indexing now."""
+        handles, report = self._wired(), progress or (lambda _what, _done, _total: None)
+        writer, embedded = handles.levels.banks.writable, 0
+        with handles.background.held():
+            handles.levels.reference.wiki.index(lambda *counts: report("notes", *counts))
+            try:
+                if writer and writer.indexer:
+                    embedded += writer.indexer.finish(lambda *counts: report("episodes", *counts))
+            except ModelError as error:
+                _warn([f"Search stays degraded to keywords, and the work stays queued. {error}"])
+                return Indexed(embedded, complete=False)
+        _warn(writer.withheld_notices() if writer else [])
+        return Indexed(embedded, complete=True)
+
+    # What follows serves cloison's own surfaces, and is not part of the public contract.
+
+    @property
+    def memory(self) -> Resident:
+        return self._wired().levels.resident
+
+    @property
+    def skills(self) -> Skills:
+        return self._wired().levels.skills
+
+    @property
+    def wiki(self) -> Wiki:
+        return self._wired().levels.reference.wiki
+
+    @property
+    def banks(self) -> Banks:
+        return self._wired().levels.banks
+
+    @property
+    def journal(self) -> Journal:
+        return self._wired().journal
+
+    @property
+    def changes(self) -> Changes:
+        return self._wired().changes
+
+    def remember(
+        self, text: str, section: str | None = None, *, user: bool = False, by: str = OWNER
+    ) -> Change | None:
+        return moves.remember(self._wired(), text, section, user, by)
+
+    def demote(
+        self, match: str, note: str | None = None, *, user: bool = False, by: str = OWNER
+    ) -> str:
+        return moves.demote(self._wired(), match, note, user, by)
+
+    def check_wiki(self) -> list[Finding]:
+        """A note that resident memory or a skill points to is no orphan."""
+        levels = self._wired().levels
+        signposts = [link.target for f in levels.resident.files for link in wikilinks(f.text())]
+        pointers = [note for skill in levels.skills.all() for note in skill.wiki]
+        return levels.reference.wiki.check([*signposts, *pointers])
+
+    def census(self) -> dict[str, str]:
+        """How full each level is, in words."""
+        levels = self._wired().levels
+        files = {IDENTITY_FILE: (levels.identity.read(), levels.identity.budget)}
+        files |= {file.name: (file.text(), file.budget) for file in levels.resident.files}
+        skills = Counter(skill.status for skill in levels.skills.all())
+        return {
+            **{name: f"{len(t):,} of {most:,} characters" for name, (t, most) in files.items()},
+            "skills": ", ".join(f"{count} {status}" for status, count in skills.items()),
+            "notes": f"{len(levels.reference.wiki.catalog().cards):,}",
+            "episodes": ", ".join(f"{b.size():,} in {b.name}" for b in levels.banks.readable),
+        }
+
+    def selection(
+        self, tags: Sequence[str], since: datetime | date | None, until: datetime | date | None
+    ) -> Selection:
+        """A bare date stands for the whole of that day, in the home's time zone."""
+        clock = self._wired().clock
+        for name, bound in (("since", since), ("until", until)):
+            if not isinstance(bound, date | None):
+                raise InputError(f"`{name}` is {bound!r}. Pass a datetime or a date.")
+        if until and not isinstance(until, datetime):
+            until = datetime.combine(until, time.max)
+        first, last = (clock.local(bound) if bound else None for bound in (since, until))
+        if first and last and first > last:
+            raise InputError(f"`since` ({first}) is after `until` ({last}). Swap them.")
+        return Selection(clean_tags(tags), first, last)
+
+
+def _query(handles: Handles, text: str, history: Sequence[str]) -> Query:
+    turns = [history] if isinstance(history, str) else history
+    return Query(
+        require_text(text, "The message", may_be_empty=True),
+        handles.embedder,
+        [require_text(turn, "Each turn of `history`", may_be_empty=True) for turn in turns],
+    )
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, CloisonWarning, stacklevel=3)

@@ -1,0 +1,22 @@
+"""Everything that one profile can reach. What is not here does not exist for it."""
+
+from dataclasses import dataclass
+
+from cloison.changes import Changes
+from cloison.clock import Clock
+from cloison.context.budget import Budget
+from cloison.levels import Levels
+from cloison.records.journal import Journal
+from cloison.search.embedder import Embedder
+from cloison.storage.background import Background
+
+
+@dataclass(frozen=True)
+class Handles:
+    levels: Levels
+    journal: Journal
+    changes: Changes
+    budget: Budget
+    embedder: Embedder | None
+    clock: Clock
+    background: Background

@@ -1,0 +1,86 @@
+"""Knowledge that changes level, or leaves, within one profile."""
+
+from collections.abc import Iterator
+
+from cloison.changes import OWNER, Change
+from cloison.errors import BudgetError, InputError
+from cloison.levels.identity import IDENTITY_FILE
+from cloison.levels.reference.wiki import LABEL
+from cloison.profile.handles import Handles
+from cloison.search.analysis import words
+from cloison.text.markdown import wikilinks
+
+_NOTE_FOR_FACTS_OF_NO_SECTION = "Facts"
+_NOTES_SEARCHED_FOR_TRACES = 20
+
+
+def remember(
+    handles: Handles, text: str, section: str | None, user: bool, by: str
+) -> Change | None:
+    """A fact that is given a place becomes resident. Any other goes to today's journal."""
+    if section is None and not user:
+        return handles.journal.add(text, by=by)
+    file = handles.levels.resident.file(user=user)
+    try:
+        return file.add(text, section, by=by)
+    except BudgetError as error:
+        if by == OWNER:
+            raise
+        # The owner sees the refusal and still has the text. An agent's would be lost.
+        handles.journal.add(text, by=by, why=f"park a fact that {file.name} had no room for")
+        raise BudgetError(f"{error} The fact was parked in {handles.journal.file()}.") from error
+
+
+def demote(handles: Handles, match: str, note: str | None, user: bool, by: str) -> str:
+    """Move a resident fact into a note, and leave a signpost. Returns the note's path."""
+    file, wiki = handles.levels.resident.file(user=user), handles.levels.reference.wiki
+    fact = file.find(match)
+    name = note or fact.section or _NOTE_FOR_FACTS_OF_NO_SECTION
+    existing, bullet = wiki.own(name), "- " + fact.text.replace("\n", "\n  ")
+    if len(existing) > 1:
+        raise InputError(f"{name!r} may mean {' or '.join(existing)}. Give --note its path.")
+    # The wiki first: if the second write never happens, the fact is in both places, not neither.
+    written = (
+        wiki.append(existing[0], bullet, by=by) if existing else wiki.create(name, bullet, by=by)
+    )
+    assert written
+    path = written.file.removeprefix(LABEL)
+    if written.status == "proposed":
+        raise InputError(
+            f"{path} has another owner, so the fact waits as proposal {written.id} and stays in "
+            f"{file.name}. Accept it with `review accept {written.id}`, then remove the fact."
+        )
+    why, catalog = f"demote a fact to {written.file}", wiki.catalog()
+    others = wikilinks(file.text().replace(fact.text, "", 1))
+    try:
+        if any(catalog.resolve(link.target) == [path] for link in others):
+            file.remove(fact.text, by=by, why=why)
+        else:
+            file.replace(fact.text, f"See [[{path.removesuffix('.md')}]].", by=by, why=why)
+    except BudgetError as error:
+        handles.changes.undo(written.id, by=by)
+        raise BudgetError(
+            f"A signpost to {path} is longer than this fact, and {file.name} has no room for it. "
+            "Demote a longer fact first."
+        ) from error
+    return path
+
+
+def traces(handles: Handles, text: str) -> Iterator[str]:
+    """The files and change records that still hold these words, in this order."""
+    sought, levels = _spaced(text), handles.levels
+    if not sought.strip():
+        return
+    wiki = levels.reference.wiki
+    notes = [LABEL + found.path for found in wiki.search(text, _NOTES_SEARCHED_FOR_TRACES)]
+    resident = [file.name for file in levels.resident.files]
+    for file in (IDENTITY_FILE, *resident, *handles.journal.files(), *notes):
+        if sought in _spaced(handles.changes.read(file).text):
+            yield file
+    holding = (c for c in handles.changes.history() if sought in _spaced(" ".join(c.texts())))
+    for file in dict.fromkeys(change.file for change in holding):
+        yield f"the history of {file}"
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(words(text))} "

@@ -1,0 +1,1 @@
+"""What a profile has lived through, kept in order of time."""

@@ -1,0 +1,37 @@
+"""The journal: one file a day, named by the clock and never by a model."""
+
+from datetime import date
+
+from cloison.changes import OWNER, Change, Changes
+from cloison.clock import Clock
+from cloison.files.fence import Folder
+from cloison.files.tree import Tree
+from cloison.text.outline import Outline
+from cloison.text.validation import require_text
+
+
+class Journal:
+    def __init__(self, folder: Folder, changes: Changes, clock: Clock) -> None:
+        self._folder = folder
+        self._changes = changes
+        self._clock = clock
+
+    def file(self, day: date | None = None) -> str:
+        return f"{self._folder.label}{day or self._clock.now().date()}.md"
+
+    def files(self) -> list[str]:
+        """Oldest first."""
+        names = sorted(Tree(self._folder).list().files)
+        return [self._folder.label + name for name in names if name.endswith(".md")]
+
+    def read(self, day: date | None = None) -> str:
+        return self._changes.read(self.file(day)).text
+
+    def add(self, text: str, *, by: str = OWNER, why: str = "add an entry") -> Change | None:
+        now = self._clock.now()
+        entry = f"{now:%H:%M} {require_text(text, 'The entry').strip()}"
+
+        def append(page: str) -> str:
+            return Outline(page or f"# {now.date()}\n").adding(entry, None)
+
+        return self._changes.edit(self.file(now.date()), append, by=by, why=why)
