@@ -1,0 +1,62 @@
+"""Search time, and start to first answer, against mem0 on the same 5,000 episodes.
+
+Give mem0 its own environment: `pip install mem0ai sentence-transformers`. It runs with no LLM,
+its embedded Qdrant and all-MiniLM-L6-v2, a model half as deep as ours. Without its optional
+fastembed and spaCy it skips BM25, which only makes it faster.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+from statistics import median
+
+from benchmarks.scale import Workload
+
+EPISODES, QUESTIONS, STARTS = 5_000, 60, 3
+CONTESTANT = Path(__file__).with_name("contestant.py")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds locomo/")
+    parser.add_argument("python", help="the interpreter of mem0's environment")
+    options = parser.parse_args()
+    workload = Workload(options.data)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ |= {"MEM0_TELEMETRY": "False", "MEM0_DIR": folder}
+        home = workload.build(Path(folder, "home"), EPISODES)
+        ours = [sys.executable, "-P", str(CONTESTANT), "cloison", str(home)]
+        theirs = [options.python, "-P", str(CONTESTANT), "mem0", folder]
+        texts = [episode.text for episode in islice(workload.episodes(), EPISODES)]
+        subprocess.run([*theirs, "fill"], input=json.dumps(texts), text=True, check=True)
+        os.environ["HF_HUB_OFFLINE"] = "1"  # both have their model by now
+        results = [race(side, workload.questions[:QUESTIONS]) for side in (ours, theirs)]
+    for figure, mine, peer in zip(("search", "start to first answer"), *results, strict=True):
+        print(f"{figure}: {mine * 1e3:,.1f} ms, mem0 {peer * 1e3:,.1f} ms: {peer / mine:.1f} times")
+
+
+def race(command: list[str], questions: list[str]) -> tuple[float, float]:
+    """The median of the warm searches, and of the times from launch to the first answer."""
+    runs = [run(command, questions[start::STARTS]) for start in range(STARTS)]
+    return median(t for _, warm in runs for t in warm), median(first for first, _ in runs)
+
+
+def run(command: list[str], questions: list[str]) -> tuple[float, list[float]]:
+    start, pipe = time.perf_counter(), subprocess.PIPE
+    with subprocess.Popen([*command, "search"], stdin=pipe, stdout=pipe, text=True) as process:
+        process.stdin.write(json.dumps(questions))
+        process.stdin.close()
+        answers = [(time.perf_counter() - start, json.loads(line)) for line in process.stdout]
+    if process.returncode or not all(answer["found"] for _, answer in answers):
+        sys.exit(f"{' '.join(command)} failed, or found nothing for a question.")
+    return answers[0][0], [answer["seconds"] for _, answer in answers[1:]]
+
+
+if __name__ == "__main__":
+    main()
