@@ -1,12 +1,13 @@
 """Finds credentials in text, so that no level ever stores one.
 
-A secret gives itself away by its shape (`shapes`) or by the words before it (`labels`). A false
-alarm refuses someone's write, so a string that is merely random, such as a commit hash, is not one.
+A secret gives itself away by its shape (`shapes`) or by what comes before it (`syntax`, `prose`).
+A false alarm refuses someone's write, so a merely random string, such as a commit hash, is not one.
 """
 
 from dataclasses import dataclass
 
-from cloison.text.secrets import labels, shapes
+from cloison.text.secrets import prose, shapes, syntax
+from cloison.text.secrets.rule import apply
 
 __all__ = ["REDACTED", "Secret", "find_secrets", "redact"]
 
@@ -14,6 +15,8 @@ REDACTED = "[secret removed]"
 
 # No rule takes an ellipsis into a value, so what is already redacted is never found again.
 _BLANKED = "…" * len(REDACTED)
+_OTHER_SPACES = "\t\u00a0\u2009\u202f"
+_LABELLED = (*syntax.RULES, *prose.RULES)
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,11 @@ class Secret:
 def find_secrets(text: str) -> list[Secret]:
     """The secrets in the text, in order and without overlap."""
     text = text.replace(REDACTED, _BLANKED)
+    for space in _OTHER_SPACES:
+        text = text.replace(space, " ")
     found = [
         Secret(kind, *match.span("value"))
-        for kind, match in (*shapes.scan(text), *labels.scan(text))
+        for kind, match in (*shapes.scan(text), *apply(_LABELLED, text))
     ]
     return _merged(found)
 

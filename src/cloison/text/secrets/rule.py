@@ -8,6 +8,8 @@ from cloison.text.patterns import LazyPattern
 
 Finding = tuple[str, re.Match[str]]
 
+_WORDS_BEFORE_REACH = 40
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -23,7 +25,17 @@ class Rule:
 
 
 def apply(rules: Iterable[Rule], text: str) -> Iterator[Finding]:
-    holds = text.lower().__contains__
+    lowered = text.lower()
     for rule in rules:
-        if any(map(holds, rule.clues)):
-            yield from ((rule.kind, m) for m in rule.pattern.finditer(text) if rule.confirms(m))
+        for clue in rule.clues:
+            if clue in lowered:
+                yield from ((rule.kind, m) for m in rule.pattern.finditer(text) if rule.confirms(m))
+                break
+
+
+def by_value(judge: Callable[[str], bool]) -> Callable[[re.Match[str]], bool]:
+    return lambda match: judge(match["value"])
+
+
+def text_before(match: re.Match[str]) -> str:
+    return match.string[max(0, match.start() - _WORDS_BEFORE_REACH) : match.start()]

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from cloison.text.patterns import LazyPattern
-from cloison.text.secrets.rule import Finding, Rule, apply
+from cloison.text.secrets.rule import Finding, Rule, apply, text_before
 from cloison.text.secrets.values import is_masked
 
-# Nearly all prose has neither a long run of key characters nor the start of a card number.
-_WORTH_A_LOOK = LazyPattern(r"(?<![\w+/-])[\w+/-]{20} | \d{4}[\s-]\d{4}|\d{15}")
+# Nearly all prose has neither a word as long as a key nor the start of a card number.
+_SHORTEST_SHAPE = 15
+_CARD_OPENING = LazyPattern(r"[2-6]\d{3}\s\d{4}")
 
 _PREFIXED_KEY = LazyPattern(r"""(?a)
     (?<![\w-]) (?P<value>
@@ -52,7 +53,7 @@ _PRIVATE_KEY = LazyPattern(r"""
 _CARD = LazyPattern(r"""(?a)
     (?<![\w./=+\#-]) (?<!\d\ ) (?P<value>
         (?: 4\d{3} | 5[1-5]\d\d | 2[2-7]\d\d | 6011 | 65\d\d )
-        (?P<gap>[ \u00a0\u202f-]?) \d{4} (?P=gap) \d{4} (?P=gap) \d{4}
+        (?P<gap>[ -]?) \d{4} (?P=gap) \d{4} (?P=gap) \d{4}
       | 3[47]\d\d (?P<amex_gap>[ -]?) \d{6} (?P=amex_gap) \d{5}
     ) (?! \w | [.,-]\d | \ \d{3,4}\b(?!/) )
 """)
@@ -61,11 +62,11 @@ _OTHER_NUMBER_WORD = LazyPattern(r"""(?ix)
     \b(?: iban | [a-z]{2}\d\d | order | commande | tracking | suivi | colis | serial | s[ée]rie
         | invoice | facture | id | r[ée]f\w* | contra[ct]+ ) \b \W{0,4} (?:n[°o]\W{0,3})? $
 """)
-_CARD_CONTEXT = 40
 
 
 def scan(text: str) -> Iterator[Finding]:
-    return apply(_RULES if _WORTH_A_LOOK.search(text) else (), text)
+    has_long_word = max(map(len, text.split()), default=0) >= _SHORTEST_SHAPE
+    return apply(_RULES if has_long_word or _CARD_OPENING.search(text) else (), text)
 
 
 def _is_unmasked(match: re.Match[str]) -> bool:
@@ -79,7 +80,7 @@ def _has_random_body(match: re.Match[str]) -> bool:
 
 def _is_card(match: re.Match[str]) -> bool:
     """One number in ten passes Luhn's check, so it must also be written or introduced as a card."""
-    before = match.string[max(0, match.start() - _CARD_CONTEXT) : match.start()]
+    before = text_before(match)
     if not _passes_luhn(match["value"]) or _OTHER_NUMBER_WORD.search(before):
         return False
     return bool(match["gap"] or match["amex_gap"] or _CARD_WORD.search(before))

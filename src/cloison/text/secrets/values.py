@@ -4,7 +4,19 @@ from cloison.text.patterns import LazyPattern, word_set
 
 SHORTEST_PASSWORD = 4
 SHORTEST_GUESSED_PASSWORD = 6
-SHORTEST_KEY = 12
+SHORTEST_KEY = 8
+
+# A quoted value runs to its closing quote. A bare one stops at a space or at the next setting,
+# and leaves out the punctuation that closes its sentence.
+VALUE = r"""
+    (?: (?P<quote> ["'`“«] ) (?:(?<=«)\ )?+ | \*\*(?=\w) )?
+    (?P<value> (?(quote)
+        [^\s"'`”»…] (?: \\[^\n…] | [^\r\n\\”»…] ){0,200}? (?= (?P=quote) | \ ?[”»] )
+      | (?: [^\s"`“”«»…;&,.)\]}'*]
+          | [;&,] (?! \w{1,30}= | [\s"'…] | $ )
+          | [.)\]}'*]++ (?= [^\s"`“”«»…;,] )
+          | \.{3,}+ )++ ) )
+"""
 
 _MASKED = LazyPattern(r"(?i) x{4} | \*{3} | \.{3} | [•●]{3} | ^(?:x+|0+|[\W_]+)$")
 
@@ -14,12 +26,13 @@ _REFERENCE = LazyPattern(r"""
   | !(?:secret|vault|env|include) | (?i:env|file|vault|keyring|secret):          # a look-up
   | [A-Za-z][\w+]*:// | (?:~|\.\.?)?/[a-z._][\w.-]*(?:/|$) | [A-Z]:\\            # a location
   | [\w./-]+\.(?:txt|md|env|json|ya?ml|toml|pem|key|kdbx|gpg|age|conf|cfg|ini|py)$
-  | [A-Za-z_][\w.]*[(\[] | \*{1,2}[a-z_]+$ | :\w+:                               # code
+  | (?:[a-z_][\w.]*|[A-Z][A-Za-z_.]+)[(\[] | \*{1,2}[a-z_]+$ | :\w+:             # code
   | [A-Za-z_]+\d?(?:(?:\.|->|::)[A-Za-z_]+\d?)+$
 """)
 
 _INVITATION = LazyPattern(r"""(?ix)
-    (?<![a-z]) (?: your | votre | ton(?=[-_ ]) | insert | placeholder | redacted
+    (?<![a-z]) (?: (?:your|votre)(?=[-_ a-z]) | ton(?=[-_ ]) | not[-_ ]needed
+                 | insert | placeholder | redacted
                  | (?:change|replace)[-_ ]?(?:me|this|it|with) | [aà][-_ ](?:changer|remplir) )
   | [-_ ](?:here|ici)$
 """)
@@ -28,12 +41,15 @@ _WORDS = LazyPattern(r"[A-Z]?[a-zà-ÿ]+ | [A-Z]+(?![a-z]) | [^\s_.-]")
 
 # A value made of these alone names a secret, or a type, and is not one.
 _GENERIC = word_set("""
-    a access admin an any api app auth bar baz bearer bool boolean bytes client db de default dummy
-    empty example exemple fake false foo id int jeton key mdp mon mot motdepasse my mypass
+    a access admin an any api app auth bar baz bearer bool boolean bytes client db de default
+    empty example exemple false foo id int jeton key mdp mon mot motdepasse my mypass
     mypassword mysecret mytoken name new nil no non none null oauth old optional oui pass passe
-    passphrase passwd password pw pwd required sample secret some str string test text the todo
+    passphrase passwd password pw pwd required sample secret some str string text the todo
     token true undefined user username value yes
 """)
+
+# What people write where a program wants a key that it will not check, and what a switch holds.
+_NO_VALUE = word_set("disabled dummy enabled fake lm-studio ollama test unused")
 
 _NOT_A_PASSWORD = LazyPattern(r"""(?ix)
     \d{1,4}(?:[-/.:h]\d{1,4}){1,3} | v\d+(?:\.\d+)+                       # date, time, version
@@ -42,7 +58,11 @@ _NOT_A_PASSWORD = LazyPattern(r"""(?ix)
   | 1password | [^@]+@[\w-]+\.[a-z.]+
 """)
 
-_UNWORDLIKE = LazyPattern(r"\d | [!@\#$%^&*+=?~] | [a-z][A-Z][a-z]+[A-Z] | (?:[^\W\d]{3}-[^-]*){2}")
+_UNWORDLIKE = LazyPattern(r"\d | [!@\#$%^&*+=?~] | [^\W\d]{3} - [^\W\d]{3,20} -")
+# The name of a secret, a model or a variable: db-credentials-v2, OPENAI_API_KEY_2.
+_NAME = LazyPattern(r"""
+    [a-z]++ (?:[-_][a-z]++)++ [-_]? (?:v?\d\d?|20\d\d) | [A-Z]++ (?:_[A-Z]++)++ _?\d\d?
+""")
 _LETTER_BY_DIGIT = LazyPattern(r"[A-Za-z][-_]?\d | \d[-_]?[A-Za-z]")
 
 
@@ -54,6 +74,7 @@ def is_stand_in(value: str) -> bool:
     """Is it a variable, a mask, a piece of code or an invitation to fill in the blank?"""
     return bool(
         is_masked(value)
+        or value.lower() in _NO_VALUE
         or _REFERENCE.match(value)
         or _INVITATION.search(value)
         or _GENERIC.issuperset(map(str.lower, _WORDS.findall(value)))
@@ -70,7 +91,7 @@ def looks_like_password(value: str) -> bool:
     long_enough = len(value) >= SHORTEST_GUESSED_PASSWORD or value.isdigit()
     return (
         long_enough
-        and bool(_UNWORDLIKE.search(value))
+        and bool(_UNWORDLIKE.search(value.rstrip("!?")))
         and not _NOT_A_PASSWORD.fullmatch(value)
         and is_literal(value)
     )
@@ -82,5 +103,6 @@ def looks_like_key(value: str) -> bool:
         len(value) >= SHORTEST_KEY
         and " " not in value
         and bool(_LETTER_BY_DIGIT.search(value))
+        and not _NAME.fullmatch(value)
         and looks_like_password(value)
     )
