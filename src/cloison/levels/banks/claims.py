@@ -23,119 +23,131 @@ _DATES = word_set("""
 """)
 _NUMBERS = word_set("""two three four five six seven eight nine ten eleven twelve deux trois quatre
     cinq sept huit dix onze douze quinze vingt trente""")
-_UNITS = word_set("""€ $ £ % k h am pm st nd rd th er ht ttc gb tb mb go mo kg km w day days week
+_UNITS = word_set("""€ $ £ % ° k h am pm st nd rd th er ht ttc gb tb mb go mo kg km w day days week
     weeks month months year years hour hours minutes min jour jours semaine semaines mois an ans
     heure heures""")
-_NEGATIONS = word_set("not never t pas jamais")
+# "In container 114" says where, whereas "on invoice 41" says which.
+_PLACES = word_set("container conteneur ct lxc vm node noeud vlan room salle floor etage")
 _VERBS = word_set(": = is are was were has have costs est sont etait ont coute vaut")
 _PREPOSITIONS = word_set("at on in to by a au en sur dans vers")
-_CHANGES = word_set("""
-    now new moved moves changed switched raised lowered increased decreased rose dropped went
-    postponed rescheduled pushed updated update correction actually instead longer anymore
-    desormais maintenant dorenavant finalement nouveau nouvel nouvelle passe passee passent
-    devient change deplace deplacee reporte reportee decale decalee avance avancee augmente baisse
+_NEGATIONS = word_set("not never t pas jamais")
+_REPLACEMENTS = word_set("now switched moved desormais maintenant dorenavant devient")
+_CHANGES = _REPLACEMENTS | word_set("""
+    new moves changed raised lowered increased decreased rose dropped went postponed rescheduled
+    pushed updated upgraded update correction actually instead longer anymore finalement nouveau
+    nouvel nouvelle passe passee passent change deplace deplacee reporte reportee decale decalee
+    avance avancee augmente baisse lieu
 """)
-_GLUE = word_set("""the an of s for from up down back been be will do does don doesn isn no it we
-    per le la les l de d du des ete ne n plus par pour nous ok so bon""")
+_GLUE = word_set("""the an of s for from up down back been be will do does don doesn isn no it we i
+    m re ve that this le la les l de d du des ete ne n plus par pour nous je j c ok so bon
+    hey hi thanks wow yeah merci salut""")
 
-IGNORED_IN_SUBJECT = _UNITS | _NEGATIONS | _VERBS | _PREPOSITIONS | _CHANGES | _GLUE
+_NOT_IN_A_SUBJECT = _UNITS | _VERBS | _PREPOSITIONS | _NEGATIONS | _CHANGES | _GLUE
+_BEFORE_A_VALUE = _UNITS | _DATES | _VERBS
+_AFTER_A_NUMBER = _UNITS | _DATES
+_BEFORE_A_NUMBER = _PREPOSITIONS | _CHANGES | word_set("de from port version every")
+_BEFORE_A_PLACE = _PREPOSITIONS | _CHANGES | {"from"}
+NEVER_A_HEAD = _NOT_IN_A_SUBJECT | _DATES | _NUMBERS
 
-_NAMED_VALUE = LazyPattern(r"-?\d | \w+[-.]?\d | \w+\.\w")
+_NUMBER_OR_HOST = LazyPattern(r"-?\d | [^\W\d]++ -?\d | \w++\.\w")
 
 
 @dataclass(frozen=True)
 class Claim:
     subject: tuple[str, ...]
     """Stems, in order, with the numbers that say which one is meant: "invoice 41"."""
+    opening: int
+    """How many of them stand before a colon or a verb such as "is"; 0 if there is none."""
     values: tuple[str, ...]
-    announces_change: bool
-    is_denied: bool
-    is_question: bool
+    said: frozenset[str]
 
     @classmethod
     def of(cls, words: Sequence[str]) -> Claim:
         verb = next((at for at, word in enumerate(words) if word in _VERBS), 0)
         subject: list[str] = []
         values: list[str] = []
+        opening = 0
         for at, word in enumerate(words):
-            if not is_value(word):
-                subject += () if word in IGNORED_IN_SUBJECT else terms(word)
+            if at == verb:
+                opening = len(subject)
+            if not _may_be_value(word):
+                subject += () if word in _NOT_IN_A_SUBJECT else terms(word) or (word,)
             elif at > verb and subject and _is_given(words, at):
                 values.append(word)
             else:
                 subject.append(word)
-        said = set(words)
-        ends = "longer" in said or {"ne", "n"} & said and "plus" in said
-        denies = bool(ends or said & _NEGATIONS)
-        return cls(
-            tuple(subject), tuple(values), bool(ends or said & _CHANGES), denies, "?" in said
-        )
+        return cls(tuple(subject), opening, tuple(values), frozenset(words))
+
+    @property
+    def is_denied(self) -> bool:
+        no_longer = ({"no", "longer"}, {"ne", "plus"}, {"n", "plus"})
+        return bool(self.said & _NEGATIONS) or any(pair <= self.said for pair in no_longer)
 
     def contradicts(self, other: Claim) -> bool:
-        if self.is_question or other.is_question or not self.subject or not other.subject:
+        said = self.said | other.said
+        if "?" in said or not self.subject or not other.subject:
             return False
-        is_change = self.announces_change or other.announces_change
-        mine, theirs = set(self.subject), set(other.subject)
-        if mine == theirs and self.is_denied != other.is_denied:
-            return sorted(self.values) == sorted(other.values)
-        if mine == theirs:
-            return self._has_other_value(other, is_change)
-        return is_change and (self._rewords(other) or self._replaces_ending(other))
+        is_same_subject = set(self.subject) == set(other.subject)
+        if self.is_denied != other.is_denied:
+            return is_same_subject and set(self.values) == set(other.values)
+        if is_same_subject:
+            return self._swaps_value(other) or bool(said & _CHANGES and self._adds_value(other))
+        if said & _CHANGES and self._is_reworded(other):
+            return self._swaps_value(other)
+        return bool(said & _REPLACEMENTS) and self._swaps_ending(other)
 
-    def _has_other_value(self, other: Claim, is_change: bool) -> bool:
-        dropped, added = (
-            {_kind(value) for value in set(one.values) - set(another.values)}
-            for one, another in ((self, other), (other, self))
-        )
-        # "Moved from 520 to 580" repeats the old value beside the new one.
-        both_given = bool(self.values and other.values)
-        return bool(dropped & added) or (is_change and both_given and bool(dropped | added))
+    def _swaps_value(self, other: Claim) -> bool:
+        mine, theirs = set(self.values), set(other.values)
+        return not set(map(_kind, mine - theirs)).isdisjoint(map(_kind, theirs - mine))
 
-    def _rewords(self, other: Claim) -> bool:
+    def _adds_value(self, other: Claim) -> bool:
+        """A change may recall the old value: "moved from 520 to 580"."""
+        mine, theirs = set(self.values), set(other.values)
+        return not set(map(_kind, mine ^ theirs)).isdisjoint(map(_kind, mine & theirs))
+
+    def _is_reworded(self, other: Claim) -> bool:
         """« Les sauvegardes tournent à 03:00 », then « on passe les sauvegardes à 04:00 »."""
         fewer, more = sorted((set(self.subject), set(other.subject)), key=len)
         extra = more - fewer
         is_close = fewer < more and len(extra) <= min(MOST_EXTRA_WORDS, len(fewer))
-        return is_close and not any(map(is_value, extra)) and self._has_other_value(other, False)
+        return is_close and not any(map(_may_be_value, extra))
 
-    def _replaces_ending(self, other: Claim) -> bool:
+    def _swaps_ending(self, other: Claim) -> bool:
         """The NAS runs Unraid, then the NAS now runs TrueNAS."""
         pairs = zip(self.subject, other.subject, strict=False)
         shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
         endings = (self.subject[shared:], other.subject[shared:])
         return (
-            shared >= FEWEST_SHARED_WORDS
+            shared >= max(claim.opening or FEWEST_SHARED_WORDS for claim in (self, other))
             and not (self.values or other.values)
             and all(0 < len(ending) <= MOST_REPLACED_WORDS for ending in endings)
-            and not any(is_value(word) for ending in endings for word in ending)
+            and not any(_may_be_value(word) for ending in endings for word in ending)
         )
 
 
-def is_value(word: str) -> bool:
-    """Could it be a value: a number, a date, a time or a host?"""
-    return (
-        word in _DATES
-        or word in _NUMBERS
-        or (not word.isalpha() and bool(_NAMED_VALUE.match(word)))
-    )
+def _may_be_value(word: str) -> bool:
+    """Is it a number, a date, a time or a host?"""
+    if word.isalpha():
+        return word in _DATES or word in _NUMBERS
+    return bool(_NUMBER_OR_HOST.match(word))
 
 
 def _kind(value: str) -> str:
     if value in _DATES:
         return "date"
-    return "number" if value in _NUMBERS or not value[0].isalpha() else "name"
+    return "number" if value in _NUMBERS or not value[0].isalpha() else "host"
 
 
 def _is_given(words: Sequence[str], at: int) -> bool:
     """Is the word a value ("runs on hv-02"), or does it name a thing ("rebooted hv-02")?"""
-    word, before, after = words[at], words[at - 1], words[at + 1 : at + 2]
-    if word in _DATES or before in _UNITS or before in _DATES or before in _VERBS:
+    word, before, following = words[at], words[at - 1], words[at + 1 : at + 4]
+    if word in _DATES or before in _BEFORE_A_VALUE:
         return True
     if _kind(word) == "number":
-        is_measure = not word.isdigit() or not (_UNITS | _DATES).isdisjoint(after)
-        if is_measure or before in _PREPOSITIONS | _CHANGES | {"de", "from", "port"}:
+        is_measure = not word.isdigit() or not _AFTER_A_NUMBER.isdisjoint(following[:1])
+        if is_measure or before in _BEFORE_A_NUMBER:
             return True
-    is_last = all(
-        later in IGNORED_IN_SUBJECT or is_value(later) for later in words[at + 1 : at + 4]
-    )
-    return is_last and not (_PREPOSITIONS | _CHANGES).isdisjoint(words[max(0, at - 3) : at])
+        if before not in _PLACES:
+            return False
+    ends_clause = all(later in _NOT_IN_A_SUBJECT or _may_be_value(later) for later in following)
+    return ends_clause and not _BEFORE_A_PLACE.isdisjoint(words[max(0, at - 3) : at])

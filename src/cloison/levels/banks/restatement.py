@@ -10,13 +10,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from cloison.levels.banks.claims import IGNORED_IN_SUBJECT, Claim, is_value
+from cloison.levels.banks.claims import NEVER_A_HEAD, Claim
 from cloison.search.analysis import fold
 from cloison.text.patterns import LazyPattern, word_set
 
+# Beyond this, two texts are about different things, and are not worth taking apart.
+MOST_UNSHARED_WORDS = 6
+
 _WORD = LazyPattern(r"""
-    [a-z]++ (?! [\w+\#] | [-.]\w )                             # the common case, first for speed
-  | [1-9]\d{0,2} (?:[ ,]\d{3})++ (?!\d)                        # 1 250
+    [1-9]\d{0,2} (?:[ ,]\d{3})++ (?!\d)                        # 1 250
   | (?:(?<!\S)-)? \d++ (?:[-.,:/]\d++)*+                       # -5, 12,50, 04:00, 2026-03-04
   | [a-z]++ -? \d \w*+ (?:[-.:]\w++)*+                         # hv-02
   | \w++ (?:\.[a-z]\w++)*+ (?:\+\+|\#)?                        # nas.lan, c++
@@ -31,48 +33,53 @@ _FILLER = word_set("""
 # Moving one of these changes what it applies to: "tea, not coffee" and "not tea, coffee".
 _BINDING = word_set("""not no never t without only from to before after than for by pas jamais sans
     non seulement vers avant apres pour par""")
+_THOUSANDS = LazyPattern(r"[1-9]\d{0,2} (?:[ ,]\d{3})+")
 _SAME_WORD = {"euro": "€", "euros": "€", "eur": "€", "dollar": "$", "dollars": "$", "usd": "$"}
+_NOT_IN_A_GIST = NEVER_A_HEAD | _FILLER | frozenset(_SAME_WORD)
+_LETTERS_ONLY = bytes(byte if chr(byte).isalpha() else ord(" ") for byte in range(256))
 
 
 @dataclass(frozen=True)
 class Statement:
-    """A text parsed once, to be compared with many others."""
+    """A text prepared to be compared with many others.
 
-    words: tuple[str, ...]
-    content: frozenset[str]
+    Nearly every pair is told apart by its gist, which is cheap. Only the rest is parsed.
+    """
+
+    folded: str
+    gist: frozenset[str]
+    """Its words in Latin letters that can name a subject."""
     head: str
-    """The first word of its subject. Most pairs are told apart by this alone."""
+    """The first of them, if there is one."""
 
     @classmethod
     def of(cls, text: str) -> Statement:
-        words = _WORD.findall(fold(text))
-        if not text.isalpha():
-            words = [word if word in _FILLER else _respelled(word) for word in words]
-        head = next((w for w in words if w not in IGNORED_IN_SUBJECT and not is_value(w)), "")
-        return cls(tuple(words), frozenset(words) - _FILLER, head)
+        folded = fold(text)
+        letters = folded.encode("ascii", "replace").translate(_LETTERS_ONLY).decode().split()
+        gist = frozenset(letters) - _NOT_IN_A_GIST
+        return cls(folded, gist, next(filter(gist.__contains__, letters), ""))
 
     def repeats(self, other: Statement) -> bool:
         """Is it the same but for case, accents, punctuation, filler, or one phrase moved?"""
-        if self.content != other.content:
-            return False
-        if self.words == other.words or not self.content:
-            return self.words == other.words
-        mine, theirs = Counter(self.words), Counter(other.words)
-        shared = {word for word in mine if mine[word] == theirs[word]} - {":"}
-        return self.content <= shared and _same_but_for_one_move(
-            [word for word in self.words if word in shared],
-            [word for word in other.words if word in shared],
-        )
+        return self.gist == other.gist and _say_the_same(self._words, other._words)
 
     def revises(self, other: Statement) -> bool:
         """Do they give the same subject different values? It does not say which is the newer."""
-        if self.head not in other.content and other.head not in self.content:
+        if self.head not in other.gist and other.head not in self.gist and self.head != other.head:
             return False
-        return self.content != other.content and self._claim.contradicts(other._claim)
+        return (
+            len(self.gist ^ other.gist) <= MOST_UNSHARED_WORDS
+            and self._claim.contradicts(other._claim)
+            and not self.repeats(other)
+        )
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return [_respelled(word) for word in _WORD.findall(self.folded)]
 
     @cached_property
     def _claim(self) -> Claim:
-        return Claim.of(self.words)
+        return Claim.of(self._words)
 
 
 def is_repeat(a: str, b: str) -> bool:
@@ -84,7 +91,21 @@ def differ_in_value(a: str, b: str) -> bool:
 
 
 def _respelled(word: str) -> str:
-    return _SAME_WORD.get(word, word).replace(" ", "")
+    if word[0].isdigit() and _THOUSANDS.fullmatch(word):
+        return word.replace(",", "").replace(" ", "")
+    return _SAME_WORD.get(word, word).replace(",", ".")
+
+
+def _say_the_same(one: Sequence[str], other: Sequence[str]) -> bool:
+    mine, theirs = Counter(one), Counter(other)
+    content = (mine.keys() | theirs.keys()) - _FILLER
+    if not content:
+        return one == other
+    # Filler that both have stays in: it shows where a word has moved.
+    shared = {word for word in mine if mine[word] == theirs[word]} - {":"}
+    return content <= shared and _same_but_for_one_move(
+        [word for word in one if word in shared], [word for word in other if word in shared]
+    )
 
 
 def _same_but_for_one_move(one: Sequence[str], other: Sequence[str]) -> bool:
@@ -102,4 +123,4 @@ def _bonds(words: Sequence[str]) -> set[tuple[str, str]]:
 
 
 def _numbers(words: Sequence[str]) -> list[str]:
-    return [word for word in words if not word.isalpha() and word[-1].isdigit()]
+    return [word for word in words if word[0].isdigit()]
