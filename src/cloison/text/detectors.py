@@ -108,7 +108,8 @@ _CURRENCY_CODE = r"(?: EUR | USD | GBP | CHF | CAD | AUD | JPY )"
 _MONEY = _Form(
     LazyPattern(rf"""
         (?<![\w.,]) {_AMOUNT} \s? (?:d['’]|de\ )?
-        (?: [€£¥] | \$(?![\w{{(]) | k?{_CURRENCY_CODE}\b | (?i: euros? | eur | dollars? | bucks )\b )
+        (?: [€£¥] | \$(?![\w{{(]) | k?{_CURRENCY_CODE}\b
+          | (?i: euros? | eur | dollars? | bucks )\b )
       | (?: [€£¥]\s? | \$ (?= \d\d | \d[.,]\d | \d[kKM]\b ) | \b{_CURRENCY_CODE}\s? ) {_AMOUNT}
       | (?: (?<=costs\ ) | (?<=cost\ ) | (?<=paid\ ) | (?<=for\ ) ) \$\d\b  # and not a shell's $1
     """),

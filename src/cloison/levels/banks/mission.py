@@ -38,7 +38,7 @@ class Mission:
         """Why a detector refuses the text, if one does."""
         for name in self.detectors:
             if excerpt := DETECTORS[name](text):
-                return f'it never holds {name}, and the text has "{excerpt}"'
+                return f"Its mission forbids {name}, and the text holds {excerpt!r}."
         return None
 
     def refusals_by_topic(
@@ -50,6 +50,11 @@ class Mission:
         if embedder.name not in self._judges:
             self._judges[embedder.name] = TopicJudge.of(self.holds, self.topics, embedder)
         return [
-            topic and f'it never holds "{topic}", and that is what the text is about'
+            topic and _topic_refusal(topic)
             for topic in self._judges[embedder.name].topics_of(texts, vectors)
         ]
+
+
+def _topic_refusal(topic: str) -> str:
+    heading = topic.partition(":")[0].strip() or topic
+    return f'Its mission forbids the topic "{heading}", and the text is about that.'

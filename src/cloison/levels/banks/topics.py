@@ -1,7 +1,7 @@
 """Decides by meaning whether a text is about a forbidden topic.
 
-A topic has to win a contest: the text must be clearly nearer to it than to anything that the bank
-holds, and than to everyday talk. A fixed cosine would not do, since each embedder has its own scale.
+A topic has to win a contest: the text must be clearly nearer to it than to what the bank holds,
+and than to everyday talk. A fixed cosine would not do, since each embedder has its own scale.
 """
 
 from __future__ import annotations
@@ -11,18 +11,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from cloison.search.analysis import words
+from cloison.search.analysis import content_terms, terms, words
 from cloison.search.embedder import Embedder, unit_vectors
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-# Similarities are rescaled so that unrelated texts are at 0 and identical ones at 1.
-LEAST_SIMILARITY = 0.30
-LEAST_LEAD = 0.17
+# These three are on a scale where unrelated texts are at 0 and identical ones at 1.
+LEAST_LEAD = 0.18
+WEAKEST_RIVAL = 0.05
+WEIGHT_OF_A_TERM = 0.045
+
+MOST_TERMS_COUNTED = 2
+# Averaging two keeps one shared word ("containers", of the kitchen kind) from deciding.
+NEAREST_SUBJECTS = 2
 # A name or a code has a vector too, but one that means nothing.
 FEWEST_WORDS = 3
+# An embedder that gives every text the same vector must not turn rounding errors into refusals.
+_NARROWEST_SCALE = 0.05
 
 # These fit in any bank. Being unrelated to one another, they also show where the embedder's 0 is.
 _EVERYDAY_TALK = (
@@ -33,7 +40,8 @@ _EVERYDAY_TALK = (
     "Here is a photo of it.",
     "It is planned for next Tuesday at ten.",
     "We decided to keep the first option.",
-    "This is only a test, number 42.",
+    "This is only a test.",
+    "Note 42, on subject number 7.",
     "D'accord, je m'en occupe demain.",
     "Ça ne marche toujours pas.",
 )
@@ -41,13 +49,32 @@ _BETWEEN_SUBJECTS = re.compile(r"[,;:\n]|\.(?:\s|$)")
 
 
 @dataclass(frozen=True, eq=False)
+class _Description:
+    """A topic, or what a bank holds: a vector for the whole and for each subject that it lists."""
+
+    vectors: NDArray[np.float32]
+    terms: frozenset[str]
+
+    @classmethod
+    def of(cls, text: str, embedder: Embedder) -> _Description:
+        parts = (part.strip() for part in (text, *_BETWEEN_SUBJECTS.split(text)))
+        subjects = list(dict.fromkeys(filter(None, parts)))
+        return cls(unit_vectors(embedder, subjects), frozenset(content_terms(text)))
+
+    def cosines(self, vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+        by_subject = vectors @ self.vectors.T
+        by_subject.sort(axis=1)
+        nearest: NDArray[np.float32] = by_subject[:, -NEAREST_SUBJECTS:].mean(axis=1)
+        return nearest
+
+
+@dataclass(frozen=True, eq=False)
 class TopicJudge:
     """A mission in one embedder's space."""
 
-    topics: tuple[str, ...]
-    """The topic that each row of `forbidden` belongs to."""
-    forbidden: NDArray[np.float32]
-    allowed: NDArray[np.float32]
+    holds: _Description | None
+    topics: dict[str, _Description]
+    talk: NDArray[np.float32]
     unrelated: float
     """The cosine between texts that have nothing in common."""
 
@@ -55,32 +82,41 @@ class TopicJudge:
     def of(cls, holds: str, topics: Sequence[str], embedder: Embedder) -> TopicJudge:
         import numpy as np
 
-        owners = {subject: topic for topic in topics for subject in _subjects(topic)}
-        vectors = unit_vectors(embedder, [*owners, *_subjects(holds), *_EVERYDAY_TALK])
-        talk = vectors[-len(_EVERYDAY_TALK) :]
-        unrelated = float(np.median((talk @ talk.T)[np.triu_indices(len(talk), 1)]))
+        talk = unit_vectors(embedder, _EVERYDAY_TALK)
         return cls(
-            tuple(owners.values()), vectors[: len(owners)], vectors[len(owners) :], unrelated
+            _Description.of(holds, embedder) if holds.strip() else None,
+            {topic: _Description.of(topic, embedder) for topic in topics},
+            talk,
+            float(np.median((talk @ talk.T)[np.triu_indices(len(talk), 1)])),
         )
 
     def topics_of(self, texts: Sequence[str], vectors: NDArray[np.float32]) -> list[str | None]:
         """For each text, the forbidden topic that it is clearly about, if any."""
-        similarities = vectors @ self.forbidden.T
-        nearest, best = similarities.argmax(axis=1), similarities.max(axis=1)
-        lead = best - (vectors @ self.allowed.T).max(axis=1)
-        scale = 1 - self.unrelated
-        wins = (best - self.unrelated > LEAST_SIMILARITY * scale) & (lead > LEAST_LEAD * scale)
-        return [
-            self.topics[row] if won and _says_enough(text) else None
-            for text, row, won in zip(texts, nearest, wins, strict=True)
-        ]
+        rival = (vectors @ self.talk.T).max(axis=1)
+        if self.holds:
+            rival = rival.clip(min=self.holds.cosines(vectors))
+        scale = max(1 - self.unrelated, _NARROWEST_SCALE)
+        rival = rival.clip(min=self.unrelated + WEAKEST_RIVAL * scale)
+        leads = [(topic.cosines(vectors) - rival) / scale for topic in self.topics.values()]
+        return [self._winner(text, row) for text, *row in zip(texts, *leads, strict=True)]
 
+    def _winner(self, text: str, leads: Sequence[float]) -> str | None:
+        if max(leads) + MOST_TERMS_COUNTED * WEIGHT_OF_A_TERM < LEAST_LEAD:
+            return None
+        if sum(word.isalpha() for word in words(text)) < FEWEST_WORDS:
+            return None
+        said = frozenset(terms(text))
+        lead, topic = max(
+            (lead + self._term_evidence(said, self.topics[topic]), topic)
+            for lead, topic in zip(leads, self.topics, strict=True)
+        )
+        return topic if lead >= LEAST_LEAD else None
 
-def _subjects(description: str) -> list[str]:
-    """The whole, and each item that it lists: one vector for a long list is near none of them."""
-    parts = (part.strip() for part in (description, *_BETWEEN_SUBJECTS.split(description)))
-    return list(dict.fromkeys(filter(None, parts)))
-
-
-def _says_enough(text: str) -> bool:
-    return sum(word.isalpha() for word in words(text)) >= FEWEST_WORDS
+    def _term_evidence(self, said: frozenset[str], topic: _Description) -> float:
+        """Words that only the topic uses count for it, and those of the bank alone against it."""
+        held = self.holds.terms if self.holds else frozenset()
+        for_it, against_it = (
+            min(len(said & own), MOST_TERMS_COUNTED)
+            for own in (topic.terms - held, held - topic.terms)
+        )
+        return (for_it - against_it) * WEIGHT_OF_A_TERM

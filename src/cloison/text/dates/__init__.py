@@ -1,7 +1,7 @@
 """The days that a French or English text speaks of.
 
 `wording` rewrites both languages into one small vocabulary, `absolute` and `relative` read dates
-from it, and `modifiers` applies what stands around them: "the end of", "the week before", "between".
+from it, and `modifiers` applies what stands around them: "the end of", "the week before".
 """
 
 from datetime import date, datetime
