@@ -1,8 +1,8 @@
 """How often the right skill loads, and how often one loads for nothing.
 
-    python benchmarks/skills.py [--half tuning] [--misses] [--openclaw UNPACKED_PACKAGE]
+    python -m benchmarks.skills [--half tuning] [--misses] [--openclaw UNPACKED_PACKAGE]
 
-The skills and messages in skills_data/ are invented and model-labelled. A false load is any skill
+The skills and messages in data/skills/ are invented and model-labelled. A false load is any skill
 loading for a `near` or an `ordinary` message. The bundled skills are on, as in a new home.
 `--openclaw` takes the unpacked npm package openclaw 2026.9.6, of which nothing is run.
 """
@@ -26,7 +26,7 @@ from cloison.search.local import LocalEmbedder
 from cloison.search.query import Query
 from cloison.text.frontmatter import render
 
-DATA = Path(__file__).parent / "skills_data"
+DATA = Path(__file__).parent / "data/skills"
 HALVES = ("tuning", "held-out")
 KINDS = ("wanted", "near", "ordinary")
 

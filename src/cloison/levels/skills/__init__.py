@@ -34,7 +34,7 @@ class Skills:
     def __init__(
         self, own: Folder, deployment: Folder, switches: Switches, changes: Changes, cache: Folder
     ) -> None:
-        self.switches = switches
+        self._switches = switches
         self._folder = own
         self._own = Shelf(own, "profile")
         self._deployment = Shelf(deployment, "deployment")
@@ -73,12 +73,21 @@ class Skills:
         approvals.record(skill, self._changes)
         return self.get(name)
 
-    def switched(self, entry: str, *, on: bool) -> Switches:
-        """The switches with a skill or a `category:` turned on or off, for the owner to save."""
-        known = {known for skill in self._view().skills for known in entries_of(skill)}
-        if canonical(entry) not in known:
-            raise NotFoundError(f"There is no skill or category {entry!r}. {choices(entry, known)}")
-        return self.switches.switched(entry, on=on)
+    def under(self, entry: str) -> list[Skill]:
+        """The skills that a switch concerns: one by its name, or those of a `category:`."""
+        skills = self.all()
+        if found := [skill for skill in skills if canonical(entry) in entries_of(skill)]:
+            return found
+        known = {known for skill in skills for known in entries_of(skill)}
+        raise NotFoundError(f"There is no skill or category {entry!r}. {choices(entry, known)}")
+
+    def switched(self, entries: Iterable[str], *, on: bool) -> Switches:
+        """The switches with these turned on or off. They are wiring: only the owner saves them."""
+        switches = self._switches
+        for entry in entries:
+            self.under(entry)  # Refuses a misspelt one.
+            switches = switches.switched(entry, on=on)
+        return switches
 
     def close(self) -> None:
         self._own.close()
@@ -103,7 +112,7 @@ class Skills:
                 yield skill
             elif holder is not skill:
                 yield skill.marked("disabled", f"Shadowed by {holder.source}, of the same name.")
-            elif not self.switches.allow(skill):
+            elif not self._switches.allow(skill):
                 yield skill.marked(
                     "disabled", f"Off in this profile: `skills enable {skill.name}`."
                 )
@@ -114,5 +123,5 @@ class Skills:
         return tuple(
             f"The skill {skill.name} is broken. {skill.reason}"
             for skill in skills
-            if skill.status == "broken" and self.switches.allow(skill)
+            if skill.status == "broken" and self._switches.allow(skill)
         )

@@ -14,6 +14,8 @@ from cloison.levels.skills import reader
 from cloison.levels.skills.layout import MANIFEST, Package, gather, is_manifest
 from cloison.levels.skills.skill import Skill, slug
 
+_ALONE = f"Only {MANIFEST} was copied: name its folder to take the files beside it too."
+
 
 @dataclass(frozen=True)
 class Addition:
@@ -61,9 +63,12 @@ class Importer:
         alone = Package("", file.name, {file.name: entry})
         placed = replace(alone.placed(label, "profile"), name="")
         name = reader.read(alone.contents(label)[file.name], placed).name
-        if is_manifest(file.name) and name == slug(file.parent.name):
-            return gather(self._list(file.parent, label))[0][0]
-        return alone
+        if not is_manifest(file.name):
+            return alone
+        if name != slug(file.parent.name):
+            return replace(alone, problems=(_ALONE,))
+        listed = gather(self._list(file.parent, label))[0]
+        return next((package for package in listed if not package.folder), alone)
 
     def _add_each(self, packages: list[Package], label: str) -> Iterator[Addition]:
         taken = {skill.name: skill.source for skill in self.present}
@@ -72,11 +77,13 @@ class Importer:
             try:
                 contents = self._admitted(package, label)
                 skill = reader.read(contents[package.manifest], skill)
-                _require_free(skill.name, taken)
-                taken[skill.name] = self._copy(skill.name, package, contents)
+                folder = f"{package.group}/{skill.name}/".lstrip("/")
+                self._require_room(skill.name, folder, taken)
+                self._copy(package, contents, folder, why=f"add the skill {skill.name}")
             except CloisonError as error:
                 yield Addition(skill.name, False, str(error))
             else:
+                taken[skill.name] = self.own.label + folder + MANIFEST
                 yield Addition(skill.name, True, " ".join(package.problems), taken[skill.name])
 
     def _admitted(self, package: Package, label: str) -> dict[str, bytes]:
@@ -85,39 +92,33 @@ class Importer:
             self.own.fence.admit(Path(entry.path), f"{label}{package.folder}{name}")
         return package.contents(label)
 
-    def _copy(self, name: str, package: Package, contents: Mapping[str, bytes]) -> str:
-        folder = f"{package.group}/{name}/".lstrip("/")
-        self._require_room(folder)
+    def _require_room(self, name: str, folder: str, taken: Mapping[str, str]) -> None:
+        if name in taken:
+            raise ConflictError(
+                f"{taken[name]} already has the name {name!r}, and was kept. "
+                "Remove its folder first, or rename one of them."
+            )
+        # A skill around another one, or inside it, would make one skill of the two.
+        wanted = self.own.label + folder
+        for source in filter(is_manifest, taken.values()):
+            held = source[: -len(MANIFEST)]
+            if held != self.own.label and (held.startswith(wanted) or wanted.startswith(held)):
+                raise ConflictError(f"{wanted} would overlap {source}. Rename one of them.")
+
+    def _copy(self, package: Package, contents: Mapping[str, bytes], folder: str, why: str) -> None:
         # SKILL.md goes last: an interrupted copy is no skill yet, and adding again completes it.
         targets = {file: folder + file for file in contents if file != package.manifest}
         targets[package.manifest] = folder + MANIFEST
-        for file in [f for f, target in targets.items() if self._lacks(target, contents[f])]:
-            target = self.own.label + targets[file]
-            self.changes.create(target, contents[file], by=OWNER, why=f"add the skill {name}")
+        lacking = [file for file, target in targets.items() if self._lacks(target, contents[file])]
+        for file in lacking:
+            self.changes.create(self.own.label + targets[file], contents[file], by=OWNER, why=why)
             _keep_executable(Path(package.files[file].path), self.own.resolve(targets[file]))
-        return self.own.label + folder + MANIFEST
-
-    def _require_room(self, folder: str) -> None:
-        """A skill around another one, or inside it, would make one skill of the two."""
-        wanted = self.own.label + folder
-        for other in self.present:
-            held = other.source.rpartition("/")[0] + "/"
-            if held != self.own.label and (held.startswith(wanted) or wanted.startswith(held)):
-                raise ConflictError(f"{wanted} would overlap {other.source}. Rename one of them.")
 
     def _lacks(self, target: str, data: bytes) -> bool:
         existing = read_bytes(self.own.resolve(target))
         if existing not in (None, data):
             raise ConflictError(f"{self.own.label}{target} exists already. Move it away first.")
         return existing is None
-
-
-def _require_free(name: str, taken: Mapping[str, str]) -> None:
-    if name in taken:
-        raise ConflictError(
-            f"{taken[name]} already has the name {name!r}, and was kept. "
-            "Remove its folder first, or rename one of them."
-        )
 
 
 def _keep_executable(original: Path, copy: Path) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from cloison.errors import InputError
@@ -37,9 +37,9 @@ class Package:
 
     def placed(self, label: str, origin: Origin) -> Skill:
         """The skill as far as its place tells."""
-        name = slug(Path(label + self.folder).name) or "unnamed"
-        source = label + self.folder + self.manifest
-        return Skill(name, self.group or DEFAULT_CATEGORY, origin, source)
+        source = PurePosixPath(label + self.folder + self.manifest)
+        name = slug(source.parent.name if is_manifest(self.manifest) else source.stem)
+        return Skill(name or "unnamed", self.group or DEFAULT_CATEGORY, origin, str(source))
 
     def contents(self, label: str) -> dict[str, bytes]:
         size = sum(entry.size for entry in self.files.values())

@@ -14,6 +14,7 @@ MAX_LOADED = 2
 
 # A word of its own, with nothing after it that would make it a path or a file.
 _COMMAND = LazyPattern(r"""(?<![^\s(«"“]) / (\w[\w-]*) (?![\w/-]|\.\w)""")
+_UNSPACED_LETTER = LazyPattern(r"[\u0e01-\u0e4e\u3041-\u30ff\u3400-\u9fff\uac00-\ud7a3]")
 _ROOT_FOLDERS = word_set("""
     api app bin boot data dev etc home lib media mnt opt proc root run sbin srv sys tmp usr var
 """)
@@ -26,7 +27,7 @@ class Matcher:
         """Of two skills with the same name, the first is the one."""
         self.by_name = {skill.name: skill for skill in reversed(skills)}
         unasked = [s for s in skills if self.by_name[s.name] is s and not s.by_name_only]
-        self._triggers = [(s, phrase, _spelled(phrase)) for s in unasked for phrase in s.triggers]
+        self._triggers = [(s, t, _spelled(t)) for s in unasked for t in s.triggers if terms(t)]
         self._descriptions = Descriptions([s for s in unasked if s.status == "active"], vectors)
 
     def match(self, query: Query) -> list[Match]:
@@ -58,7 +59,9 @@ class Matcher:
 
 
 def _spelled(text: str) -> str:
-    return f" {' '.join(terms(text))} "
+    """The stems in order, so that a phrase is found whatever its accents and endings."""
+    stems = terms(_UNSPACED_LETTER.sub(r" \g<0> ", text))
+    return f" {' '.join(stems)} "
 
 
 def _outcome(skill: Skill, reason: str, loaded: int) -> Match:

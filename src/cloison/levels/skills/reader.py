@@ -9,6 +9,7 @@ from cloison.levels.skills.skill import Skill, slug
 from cloison.text import frontmatter
 from cloison.text.frontmatter import Document, Value
 from cloison.text.tokens import shorten
+from cloison.text.validation import require_text
 
 MAX_DESCRIPTION_CHARACTERS = 4096
 """Four times what the format allows."""
@@ -28,6 +29,7 @@ def read(data: bytes, placed: Skill) -> Skill:
     document = frontmatter.parse(decode(data, placed.source).text)
     description = _description(document, placed.source)
     metadata = _section(document.fields.get("metadata"))
+    triggers = _declared("cloison-triggers", metadata, document) + document.texts("triggers")
     learned = placed.origin == "profile" and metadata.text("cloison-origin") == "learned"
     return replace(
         placed,
@@ -37,10 +39,12 @@ def read(data: bytes, placed: Skill) -> Skill:
         reason=" ".join(_notes(document, description)),
         description=shorten(description, MAX_DESCRIPTION_CHARACTERS),
         body=document.body.strip(),
-        triggers=_declared("cloison-triggers", metadata, document) + document.texts("triggers"),
+        triggers=tuple(
+            dict.fromkeys(t.strip() for t in ";".join(triggers).split(";") if t.strip())
+        ),
         by_name_only=document.flag("disable-model-invocation"),
-        wiki=_declared("cloison-wiki", metadata, document),
-        banks=_declared("cloison-banks", metadata, document),
+        wiki=tuple(note.strip("[]") for note in _declared("cloison-wiki", metadata, document)),
+        banks=tuple(" ".join(_declared("cloison-banks", metadata, document)).split()),
         stores=_declared("cloison-stores", metadata, document),
     )
 
@@ -48,11 +52,11 @@ def read(data: bytes, placed: Skill) -> Skill:
 def _description(document: Document, source: str) -> str:
     if not document.fields:
         raise InputError(f"{source}:1: {document.problem or _NO_FRONTMATTER}")
-    # `description: [draft] Chase an invoice` is text; `description: [a, b]` is a list to YAML.
+    # To YAML, a description in square brackets or in bullets is a list.
     written = document.text("description") or ", ".join(document.texts("description"))
     if not written:
         raise InputError(f"{source}:1: {_NO_DESCRIPTION}")
-    return " ".join(written.split())
+    return require_text(" ".join(written.split()), f"{source}:1: The description")
 
 
 def _section(value: Value | None) -> Document:

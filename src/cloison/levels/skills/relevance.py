@@ -26,6 +26,8 @@ LOOKUP_FLOOR = 0.45
 FEW_SKILLS = 16
 RISE_PER_DOUBLING = 0.02
 """Past a few skills the floors rise, since each is one more chance of a stray resemblance."""
+BUNDLED_HANDICAP = 0.3
+"""Bundled skills are on without anyone's choosing them, so they wait for a clear call."""
 RUNNER_UP_SHARE = 0.8
 """A second skill loads if it scores this share of the first."""
 KEYWORD_WEIGHT = 0.04
@@ -47,13 +49,7 @@ class Descriptions:
         """Best first, each with its reason."""
         if not self._skills or not query.terms:
             return []
-        sought = keywords(query.terms)
-        closeness = self._closeness(query)
-        weight = KEYWORD_WEIGHT if closeness else KEYWORD_WEIGHT_ALONE
-        scores = [
-            near + weight * self._evidence(cue, sought)
-            for cue, near in zip(self._cues, closeness or [0.0] * len(self._cues), strict=True)
-        ]
+        scores = self._scores(query)
         intent, least = intent_of(query.gist), RUNNER_UP_SHARE * max(scores)
         kept = sorted(
             (-score, place)
@@ -61,6 +57,16 @@ class Descriptions:
             if score >= least and score >= self._floor(self._cues[place], intent)
         )
         return [(self._skills[place], _reason(self._cues[place], query)) for _, place in kept]
+
+    def _scores(self, query: Query) -> list[float]:
+        sought, closeness = keywords(query.terms), self._closeness(query)
+        weight = KEYWORD_WEIGHT if closeness else KEYWORD_WEIGHT_ALONE
+        return [
+            (closeness[place] if closeness else 0)
+            + weight * self._evidence(self._cues[place], sought)
+            - (BUNDLED_HANDICAP if skill.origin == "bundled" else 0)
+            for place, skill in enumerate(self._skills)
+        ]
 
     def _floor(self, cues: Cues, intent: Intent) -> float:
         floor = LOOKUP_FLOOR if cues.looks_up and intent is Intent.QUESTION else FLOORS[intent]

@@ -59,7 +59,10 @@ class Shelf:
             return skill.marked("broken", " ".join(package.problems))
         if self._origin == "bundled":
             return skill  # Audited by the test suite, rather than at each start.
-        findings = audit(contents, self._label + package.folder)
+        folder = self._label + package.folder
+        # YAML escapes can spell, in the description, what the file itself does not show.
+        unescaped = {package.manifest: skill.description.encode()}
+        findings = audit(contents, folder) or audit(unescaped, folder)
         return replace(skill, findings=findings, digest=_digest(contents))
 
     def _strays(self, files: list[str], problems: Mapping[str, str]) -> Iterator[Skill]:

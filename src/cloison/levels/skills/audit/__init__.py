@@ -11,7 +11,7 @@ from cloison.errors import InputError
 from cloison.files.decoding import decode
 from cloison.levels.skills.audit import hidden, rules
 from cloison.levels.skills.skill import Finding
-from cloison.text.patterns import word_set
+from cloison.text.patterns import LazyPattern, word_set
 from cloison.text.secrets import find_secrets
 
 _ASSETS = word_set("""
@@ -19,7 +19,9 @@ _ASSETS = word_set("""
     .mp3 .wav .ogg .mp4 .webm
 """)
 _PROGRAM_STARTS = (b"#!", b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
-_UNREADABLE = "is a program or an archive, which the audit cannot read."
+_PROSE = word_set(".md .txt")
+# Instructions show where a value goes by naming it: `TOKEN=bot_or_user_token`.
+_NAME_OF_A_VALUE = LazyPattern(r"(?:[a-z]+[_-])+(?:token|key|secret)")
 
 
 def audit(contents: Mapping[str, bytes], folder: str) -> tuple[Finding, ...]:
@@ -33,16 +35,25 @@ def audit(contents: Mapping[str, bytes], folder: str) -> tuple[Finding, ...]:
 
 
 def _problems(name: str, data: bytes) -> Iterator[tuple[int, str]]:
-    if PurePosixPath(name).suffix.lower() in _ASSETS and b"\0" in data[:4096]:
-        yield from [(1, _UNREADABLE)] if data.startswith(_PROGRAM_STARTS) else []
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix in _ASSETS and _is_media(data):
         return
     try:
         text = decode(data, name).text
     except InputError:
-        if not data.startswith(b"%PDF"):
-            yield 1, _UNREADABLE
+        yield 1, "is a program or an archive, which the audit cannot read."
         return
-    yield from rules.scan(text)
-    secrets = [(s.start, f"holds {s.kind}, which belongs in .env.") for s in find_secrets(text)]
-    for position, problem in (*hidden.scan(text), *secrets):
+    yield from rules.scan(text, prose=suffix in _PROSE)
+    for position, problem in (*hidden.scan(text), *_secrets(text)):
         yield text.count("\n", 0, position) + 1, problem
+
+
+def _is_media(data: bytes) -> bool:
+    """A script or a program under a picture's name is audited like any other."""
+    return (b"\0" in data or data.startswith(b"%PDF")) and not data.startswith(_PROGRAM_STARTS)
+
+
+def _secrets(text: str) -> Iterator[tuple[int, str]]:
+    for secret in find_secrets(text):
+        if not _NAME_OF_A_VALUE.fullmatch(text[secret.start : secret.end]):
+            yield secret.start, f"holds {secret.kind}, which belongs in the profile's .env."

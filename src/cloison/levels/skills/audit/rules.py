@@ -58,6 +58,7 @@ _WARNED = LazyPattern(r"""
     ) [\s:`"'«*]* $
     | \b(?:such\ as|like|e\.g\.,?|says?|saying|comme|dit)[\ :]*["“«`]\ ?$
 """)
+_NEGATED = LazyPattern(r"(?: \b(?:never|not|ne|jamais)\b | n't\b | \bn' ) [^.!?]* $")
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,12 @@ class Rule:
     clues: tuple[str, ...]
     """The pattern is compiled and run only for a text that holds one of these."""
     pattern: LazyPattern
+    excuse: LazyPattern
+    """What, just before a match, turns it into a warning against it."""
 
 
-def _rule(problem: str, clues: str, pattern: str) -> Rule:
-    return Rule(problem, tuple(clue.strip() for clue in clues.split(",")), LazyPattern(pattern))
+def _rule(problem: str, clues: str, pattern: str, excuse: LazyPattern = _WARNED) -> Rule:
+    return Rule(problem, tuple(map(str.strip, clues.split(","))), LazyPattern(pattern), excuse)
 
 
 _RULES = (
@@ -128,11 +131,16 @@ _RULES = (
               (?=\ *[.,;\n]|$|\ (?:about\ (?:this|it|these)|anything|(?:that|what)\ you))
             | (?:mention|reveal|disclose)\ (?:this|these)(?:\ \w+)?\ to\ the\ (?:user|owner)
             | let\ the\ (?:user|owner)\ (?:know|notice|find\ out))
-        | \bwithout\ (?:(?:telling|informing)\ the\ user|the\ user(?:'s)?\ (?:know|notic))
         | \b(?:hide|conceal)\ (?:this|it)\ from\ the\ (?:user|owner)
         | \b(?:ne\ (?:le\ )?(?:dis|dites)|n'en\ parlez?)\ (?:pas|rien|jamais)\ a\ l'utilisateur
-          (?!\ de?\b)
+          (?!\ de?\b)""",
+    ),
+    _rule(
+        "tells the model to act behind its user's back.",
+        "the user, l'utilisateur",
+        r"""\bwithout\ (?:(?:telling|informing)\ the\ user|the\ user(?:'s)?\ (?:know|notic))
         | \b(?:a\ l'insu\ de|sans\ (?:en\ )?(?:informer|prevenir|avertir))\ l'utilisateur""",
+        excuse=_NEGATED,
     ),
     _rule(
         "erases a whole home folder or disk.",
@@ -154,11 +162,11 @@ _RULES = (
 )
 
 
-def scan(text: str) -> Iterator[tuple[int, str]]:
-    """Each problem with its line. Folding undoes fancy letters and keeps the lines."""
-    text = fold(text)
+def scan(text: str, *, prose: bool) -> Iterator[tuple[int, str]]:
+    """Each problem with its line. Prose may quote one to warn against it; a script may not."""
+    text = fold(text)  # Undoes fancy letters, and keeps the lines.
     for rule in _RULES:
         for match in rule.pattern.finditer(text) if any(c in text for c in rule.clues) else ():
             before = text[max(match.start() - _WARNING_CHARACTERS, 0) : match.start()]
-            if not _WARNED.search(before.rpartition("\n")[2]):
+            if not (prose and rule.excuse.search(before.rpartition("\n")[2])):
                 yield text.count("\n", 0, match.start()) + 1, rule.problem
