@@ -1,5 +1,6 @@
 """The structure that all prose formats share, and the one way it becomes pieces."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -9,6 +10,8 @@ from cloison.documents.document import Piece, Source
 from cloison.documents.limits import PIECE_CHARACTERS, SHORT_CHARACTERS
 from cloison.documents.splitting import split
 from cloison.documents.wording import label, span
+
+_TITLE_LINE = re.compile(r"[^\n:]{0,120}[^\n.!?;,。](?:\n[-=~]{3,})?")
 
 
 @dataclass(frozen=True)
@@ -66,20 +69,32 @@ def first_title(blocks: Iterable[Block]) -> str:
     return next((label(b.title) for b in blocks if isinstance(b, Heading) and b.level <= 1), "")
 
 
+def plain_text(block: Block) -> str:
+    """For a block that stands where there is no room for structure, as in a cell."""
+    match block:
+        case Paragraph():
+            return block.text
+        case Heading():
+            return block.title
+        case Table():
+            return "\n".join(" | ".join(row) for row in block.rows)
+        case Place():
+            return ""
+
+
 class _Cutter:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._pieces: list[Piece] = []
         self._place = ""
         self._trail: list[Heading] = []
-        self._waiting: list[Heading] = []  # headings that no text has followed yet
-        self._lead: list[Paragraph] = []  # those that open the piece being filled
+        self._waiting: list[Heading] = []  # headings that are in no piece yet
         self._body: list[tuple[int, Paragraph]] = []  # each with its number
         self._paragraphs = 0
         self._tables = 0
 
     def move_to(self, place: Place) -> None:
-        self._close()
+        self.finish()
         self._place = place.name
 
     def add_heading(self, heading: Heading) -> None:
@@ -97,41 +112,48 @@ class _Cutter:
         self._paragraphs += 1
         for part in _parts(paragraph):
             if not self._has_room_for(part):
+                title = self._take_title()
                 self._close()
-            self._lead += map(_written, self._waiting)
-            self._waiting = []
+                self._body = title
             self._body.append((self._paragraphs, part))
 
     def add_table(self, table: Table) -> None:
+        if not any(cell.strip() for row in table.rows for cell in row):
+            return
+        caption = [label(title.text) for _, title in self._take_title()]
         self._close()
         self._tables += 1
-        place = self._place or " > ".join(self._headings()) or f"table {self._tables}"
         childless = [label(above.title) for above in self._waiting if above not in self._trail]
-        rows = tables.to_pieces(
+        self._waiting = []
+        self._pieces += tables.to_pieces(
             enumerate(table.rows, 1),
             self._source,
-            place,
-            (*childless, *self._headings()),
+            self._named_place() or f"table {self._tables}",
+            (*childless, *self._headings(), *caption),
             has_header=table.has_header,
         )
-        self._pieces += rows
-        if rows:
-            self._waiting = []
 
     def finish(self) -> list[Piece]:
+        """Headings that nothing follows end the last piece of their page, if there is one."""
         self._close()
         last = self._pieces[-1] if self._pieces else None
-        if self._waiting and last and not last.row and not self._place:
-            titles = [_written(heading).text for heading in self._waiting]
-            self._pieces[-1] = replace(last, text="\n\n".join([last.text, *titles]))
-        else:
-            self._close_headings()
+        if last and not last.row and self._place in ("", last.locator):
+            texts = [last.text, *(_written(heading).text for heading in self._waiting)]
+            self._pieces[-1] = replace(last, text="\n\n".join(filter(None, texts)))
+            self._waiting = []
+        self._close_headings()
         return self._pieces
 
     def _has_room_for(self, part: Paragraph) -> bool:
         filled = sum(len(paragraph.text) + 2 for _, paragraph in self._body)
         either_is_short = min(filled, len(part.text)) < SHORT_CHARACTERS
         return either_is_short and filled + len(part.text) <= PIECE_CHARACTERS
+
+    def _take_title(self) -> list[tuple[int, Paragraph]]:
+        """Remove a last line that announces what follows, though nothing marks it as a heading."""
+        if not self._body or not _TITLE_LINE.fullmatch(self._body[-1][1].text):
+            return []
+        return [self._body.pop()]
 
     def _close_headings(self) -> None:
         waiting, self._waiting = self._waiting, []
@@ -141,15 +163,20 @@ class _Cutter:
 
     def _close(self) -> None:
         if self._body:
-            paragraphs = [*self._lead, *(paragraph for _, paragraph in self._body)]
-            self._pieces.append(Piece(_joined(paragraphs), self._locator(), self._headings()))
-        self._lead, self._body = [], []
+            paragraphs = [*map(_written, self._waiting), *(part for _, part in self._body)]
+            self._pieces.append(
+                Piece(_joined([p for p in paragraphs if p.text]), self._locator(), self._headings())
+            )
+            self._waiting, self._body = [], []
 
     def _headings(self) -> tuple[str, ...]:
         return tuple(label(heading.title) for heading in self._trail)
 
+    def _named_place(self) -> str:
+        return self._place or " > ".join(self._headings())
+
     def _locator(self) -> str:
-        if named := self._place or " > ".join(self._headings()):
+        if named := self._named_place():
             return named
         (first_number, first), (last_number, last) = self._body[0], self._body[-1]
         if first.line:

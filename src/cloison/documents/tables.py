@@ -27,7 +27,7 @@ def to_pieces(
     *,
     has_header: bool = False,
 ) -> list[Piece]:
-    rows = list(_filled(grid, source))
+    rows: Sequence[Row] = list(_filled(grid, source))
     if has_header and len(rows) > 1:
         tables = [(Layout(header=rows[:1] if rows[0].number == 1 else ()), rows)]
     else:

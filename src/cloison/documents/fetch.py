@@ -1,0 +1,209 @@
+"""Downloads a URL within limits, and only from addresses that were checked."""
+
+import codecs
+import re
+import socket
+import threading
+import time
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from email.message import Message
+from pathlib import PurePosixPath
+from typing import Any
+
+import httpx
+
+from cloison.documents import addresses
+from cloison.documents.charsets import decode_declared
+from cloison.documents.limits import MAX_FETCH_BYTES, MAX_FETCH_SECONDS, MAX_REDIRECTS, MB
+from cloison.documents.reader import SUFFIXES
+from cloison.errors import InputError
+
+_HEADERS = {"User-Agent": "cloison", "Accept": "*/*", "Accept-Encoding": "gzip"}
+_CONNECT_SECONDS = 10
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_TEXT_TYPES = {
+    "text/html": ".html",
+    "application/xhtml+xml": ".html",
+    "text/markdown": ".md",
+    "text/csv": ".csv",
+    "text/tab-separated-values": ".tsv",
+    "application/json": ".json",
+    "application/x-ndjson": ".jsonl",
+}
+_TYPES = _TEXT_TYPES | {
+    "application/pdf": ".pdf",
+    "message/rfc822": ".eml",
+    f"{_OFFICE}.wordprocessingml.document": ".docx",
+    f"{_OFFICE}.presentationml.presentation": ".pptx",
+    f"{_OFFICE}.spreadsheetml.sheet": ".xlsx",
+}
+_NOT_TEXT = (".pdf", ".eml", ".docx", ".pptx", ".xlsx")
+_BY_HAND = "Download it in a browser, and add the file."
+
+
+@dataclass(frozen=True)
+class Fetched:
+    url: str
+    """Where the redirects ended."""
+    name: str
+    """A file name, with the suffix that `read` needs."""
+    data: bytes
+
+
+def fetch(url: str, *, allow_private: bool = False) -> Fetched:
+    """Raises `WallError` for an address that is not allowed, and `InputError` for all else."""
+    deadline = _Deadline(url)
+    try:
+        with closing(deadline):
+            return _follow(httpx.URL(url.strip()), allow_private, deadline)
+    except (httpx.HTTPError, httpx.InvalidURL, zlib.error, UnicodeError) as error:
+        deadline.left()
+        raise InputError(
+            f"Could not fetch {url}: {str(error) or type(error).__name__}. "
+            "Check the URL and your connection."
+        ) from error
+
+
+def _follow(url: httpx.URL, allow_private: bool, deadline: "_Deadline") -> Fetched:
+    asked = url
+    for _ in range(MAX_REDIRECTS + 1):
+        destination = addresses.check(_host(url), allow_private=allow_private)
+        allow_private = allow_private and destination.is_private
+        with _get(url, destination, deadline) as response:
+            if not response.has_redirect_location:
+                data = _body(url, response)
+                deadline.left()  # A body that was cut short can look complete.
+                return _fetched(url, response.headers, data)
+        url = url.join(response.headers["Location"])
+    raise InputError(f"{asked} redirects more than {MAX_REDIRECTS} times. {_BY_HAND}")
+
+
+def _host(url: httpx.URL) -> str:
+    if url.userinfo:
+        raise InputError(f"This URL of {url.host} holds a login, which is not kept. {_BY_HAND}")
+    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) >= 2**16:
+        raise InputError(f"{url} is not a web address. Give one that starts with https://.")
+    return url.raw_host.decode("ascii")
+
+
+@contextmanager
+def _get(
+    url: httpx.URL, destination: addresses.Destination, deadline: "_Deadline"
+) -> Iterator[httpx.Response]:
+    """A bare transport: a client would go through proxies, which resolve the name again."""
+    with httpx.HTTPTransport() as transport:
+        for address in destination.addresses:
+            try:
+                response = transport.handle_request(_pinned(url, address, deadline))
+                break
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                if address == destination.addresses[-1]:
+                    raise
+        with closing(response):
+            yield response
+
+
+def _pinned(url: httpx.URL, address: str, deadline: "_Deadline") -> httpx.Request:
+    """A request to this address. The certificate is still checked against the name."""
+    left = deadline.left()
+    return httpx.Request(
+        "GET",
+        url.copy_with(host=address),
+        headers=_HEADERS | {"Host": url.netloc.decode("ascii")},
+        extensions={
+            "sni_hostname": url.raw_host.decode("ascii"),
+            "timeout": httpx.Timeout(left, connect=min(left, _CONNECT_SECONDS)).as_dict(),
+            "trace": deadline.watch,
+        },
+    )
+
+
+def _body(url: httpx.URL, response: httpx.Response) -> bytes:
+    if not response.is_success:
+        raise InputError(
+            f"{url} answered {response.status_code} {response.reason_phrase}. Check the URL. "
+            "If the page needs a login, save it from a browser and add the file."
+        )
+    _check_size(url, int(response.headers.get("Content-Length", 0)))
+    data = bytearray()
+    for chunk in response.iter_raw():
+        data += chunk
+        _check_size(url, len(data))
+    if response.headers.get("Content-Encoding", "").lower() not in ("gzip", "x-gzip", "deflate"):
+        return bytes(data)
+    unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)  # httpx's own would unpack without a limit.
+    unpacked = unpacker.decompress(data, MAX_FETCH_BYTES + 1)
+    _check_size(url, len(unpacked))
+    if not unpacker.eof:
+        raise zlib.error("the compressed reply is cut short")
+    return unpacked
+
+
+def _check_size(url: httpx.URL, size: int) -> None:
+    if size > MAX_FETCH_BYTES:
+        raise InputError(
+            f"{url} holds more than {MAX_FETCH_BYTES // MB} MB, the limit for a URL. {_BY_HAND}"
+        )
+
+
+def _fetched(url: httpx.URL, headers: httpx.Headers, data: bytes) -> Fetched:
+    described = Message()
+    for header in ("Content-Type", "Content-Disposition"):
+        described[header] = headers.get(header, "")
+    name = PurePosixPath(described.get_filename() or url.path).name or url.host
+    suffix = _suffix(described.get_content_type(), PurePosixPath(name).suffix.lower(), data)
+    charset = described.get_content_charset()
+    if charset and suffix in SUFFIXES and not suffix.startswith(_NOT_TEXT):
+        # The mark outranks a page's own declaration, as the header did.
+        data = codecs.BOM_UTF8 + decode_declared(data, charset, str(url)).encode() if data else b""
+    return Fetched(str(url), name if name.lower().endswith(suffix) else name + suffix, data)
+
+
+def _suffix(content_type: str, named: str, data: bytes) -> str:
+    """Servers call much `text/plain` or `application/octet-stream`: the name then knows better."""
+    if data.startswith(b"%PDF-"):
+        return ".pdf"
+    if content_type in _TYPES:
+        return _TYPES[content_type]
+    if named in SUFFIXES:
+        return named
+    if content_type.endswith("+json"):
+        return ".json"
+    if re.match(rb"\s*<(?:!doctype )?html", data, re.IGNORECASE):
+        return ".html"
+    return ".txt" if content_type.startswith("text/") else named
+
+
+class _Deadline:
+    """httpx times each read, so a server that drips bytes could hold it forever. This hangs up."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._end = time.monotonic() + MAX_FETCH_SECONDS
+        self._cleanup = ExitStack()
+
+    def left(self) -> float:
+        if (seconds := self._end - time.monotonic()) <= 0:
+            raise InputError(f"{self._url} took more than {MAX_FETCH_SECONDS} s. {_BY_HAND}")
+        return seconds
+
+    def watch(self, event: str, details: Mapping[str, Any]) -> None:
+        if event == "connection.connect_tcp.complete":
+            connection = details["return_value"].get_extra_info("socket")
+            kept = self._cleanup.enter_context(connection.dup())  # TLS takes the original over.
+            timer = threading.Timer(self._end - time.monotonic(), _hang_up, [kept])
+            timer.start()
+            self._cleanup.callback(timer.join)
+            self._cleanup.callback(timer.cancel)
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+
+def _hang_up(connection: socket.socket) -> None:
+    with suppress(OSError):  # The server hung up first.
+        connection.shutdown(socket.SHUT_RDWR)

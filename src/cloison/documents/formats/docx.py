@@ -1,0 +1,139 @@
+"""Word documents, as they read with every tracked change accepted."""
+
+import re
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from cloison.documents.blocks import (
+    Block,
+    Heading,
+    Paragraph,
+    Place,
+    Table,
+    first_title,
+    plain_text,
+    to_pieces,
+)
+from cloison.documents.document import Document, Source
+from cloison.documents.limits import LABEL_CHARACTERS, MAX_COLUMNS
+from cloison.documents.office import drawing
+from cloison.documents.office.numbering import Numbering
+from cloison.documents.office.package import Package, value
+
+_HEADING_STYLE = re.compile(r"(?:heading|titre) ?(\d)|title")
+_CONTENTS_STYLE = re.compile(r"toc \d")
+_BODY_TEXT_LEVEL = "9"
+_DEEPEST_INHERITANCE = 20
+_NOTES = {"footnote": "Note", "endnote": "Note", "comment": "Comment"}
+
+
+def read(source: Source) -> Document:
+    package = Package(source)
+    part, root = package.main("document")
+    blocks = list(_Story(package, part).blocks(root))
+    margins = dict.fromkeys(map(drawing.lines, package.trees(part, "header", "footer")))
+    worded = [Paragraph(text) for text in margins if any(map(str.isalpha, text))]
+    return Document(
+        first_title(blocks) or package.title(),
+        to_pieces(blocks, source) + to_pieces([Place("header and footer"), *worded], source),
+        package.unread(part, "the document"),
+    )
+
+
+class _Story:
+    def __init__(self, package: Package, part: str) -> None:
+        self._package = package
+        self._links = package.links(part)
+        self._numbering = Numbering(package.trees(part, "numbering"))
+        self._styles = {
+            style.get("styleId", ""): style
+            for root in package.trees(part, "styles")
+            for style in root.iter("style")
+        }
+        self._notes = {
+            (f"{note.tag}Reference", note.get("id")): f"[{_NOTES[note.tag]}: {text}]"
+            for root in package.trees(part, "footnotes", "endnotes", "comments")
+            for note in root
+            if note.tag in _NOTES and (text := drawing.lines(note).strip())
+        }
+
+    def blocks(self, container: Element) -> Iterator[Block]:
+        for element in self._package.source.paced(drawing.find(container, "p", "tbl")):
+            if element.tag == "tbl":
+                yield from self._table(element)
+            else:
+                yield from self._paragraph(element)
+                yield from self._anchored(element)
+
+    def _paragraph(self, paragraph: Element) -> Iterator[Block]:
+        lineage = self._lineage(paragraph)
+        names = [value(style, "name").lower() for style in lineage]
+        label = self._numbering.next_label(
+            _setting(lineage, "numPr/numId"), int(_setting(lineage, "numPr/ilvl") or 0)
+        )
+        text = drawing.text(paragraph).strip()
+        if not text or any(map(_CONTENTS_STYLE.fullmatch, names)):
+            return
+        text = f"{label} {text}".lstrip()
+        level = _level(names, _setting(lineage, "outlineLvl"))
+        is_clause = len(text) > LABEL_CHARACTERS  # Contracts number whole clauses as headings.
+        yield Paragraph(text) if level is None or is_clause else Heading(level, text)
+
+    def _anchored(self, paragraph: Element) -> Iterator[Block]:
+        """Notes, boxes and charts follow the paragraph that they belong to."""
+        references = (f"{kind}Reference" for kind in _NOTES)
+        for element in drawing.find(paragraph, "txbxContent", "chart", "relIds", *references):
+            if element.tag == "txbxContent":
+                yield from self.blocks(element)
+            elif note := self._notes.pop((element.tag, element.get("id")), None):
+                yield Paragraph(note)
+            else:
+                yield from drawing.graphic(element, self._links, self._package)
+
+    def _lineage(self, paragraph: Element) -> list[Element]:
+        """The paragraph, then its style, then those that the style is based on."""
+        lineage, parent = [paragraph], value(paragraph, "pPr/pStyle")
+        while parent in self._styles and len(lineage) < _DEEPEST_INHERITANCE:
+            lineage.append(self._styles[parent])
+            parent = value(lineage[-1], "basedOn")
+        return lineage
+
+    def _table(self, table: Element) -> Iterator[Block]:
+        rows = [row for row in drawing.find(table, "tr") if row.find("trPr/del") is None]
+        cells = [list(drawing.find(row, "tc")) for row in rows]
+        if max(map(len, cells), default=0) < 2 or len(rows) < 2 or table.findall("tr/tc/tbl"):
+            for row_cells in cells:  # It only lays text out.
+                for cell in row_cells:
+                    yield from self.blocks(cell)
+            return
+        grid: list[list[str]] = []
+        for row, row_cells in zip(rows, cells, strict=True):
+            grid.append(self._row(row, row_cells, grid[-1] if grid else []))
+        yield Table(grid)
+
+    def _row(self, row: Element, cells: list[Element], above: list[str]) -> list[str]:
+        texts = [""] * _columns(row, "trPr/gridBefore", 0)
+        for cell in cells:
+            merge = cell.find("tcPr/vMerge")
+            if merge is not None and merge.get("val") != "restart" and len(texts) < len(above):
+                text = above[len(texts)]
+            else:
+                text = "\n".join(map(plain_text, self.blocks(cell)))
+            texts += [text] * _columns(cell, "tcPr/gridSpan", 1)
+            self._package.source.check(len(texts), MAX_COLUMNS, "columns")
+        return texts
+
+
+def _setting(lineage: list[Element], path: str) -> str:
+    return next(filter(None, (value(element, f"pPr/{path}") for element in lineage)), "")
+
+
+def _level(style_names: list[str], outline: str) -> int | None:
+    if outline:
+        return None if outline == _BODY_TEXT_LEVEL else int(outline) + 1
+    named = next(filter(None, map(_HEADING_STYLE.fullmatch, style_names)), None)
+    return int(named[1] or 0) if named else None
+
+
+def _columns(element: Element, path: str, default: int) -> int:
+    return min(int(value(element, path) or default), MAX_COLUMNS + 1)

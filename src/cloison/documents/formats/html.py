@@ -1,0 +1,227 @@
+"""Web pages: the text that a browser shows, without the menus around it."""
+
+import re
+from collections.abc import Iterator, Set
+from itertools import count, groupby
+from xml.etree.ElementTree import Element
+
+from lxml import etree
+
+from cloison.documents.blocks import (
+    Block,
+    Heading,
+    Paragraph,
+    Table,
+    first_title,
+    plain_text,
+    to_pieces,
+)
+from cloison.documents.charsets import decode_declared
+from cloison.documents.document import Document, Source
+from cloison.documents.formats import navigation
+from cloison.documents.limits import LABEL_CHARACTERS, MAX_CELLS, MAX_COLUMNS, MAX_NESTING
+
+_CHARSET = re.compile(
+    rb"""<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE
+)
+_HEAD_BYTES = 16_384
+_SPACES = re.compile(r"[ \t\r\n\f]+")
+_BLANK_LINES = re.compile(r"\n\n+")
+_END_OF_PAGE = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+_UNSEEN = ("script", "style", "template", "title", "iframe", "annotation", "noframes")
+_LEVELS = {f"h{level}": level for level in range(1, 7)}
+_BLOCKS = frozenset(
+    [
+        "address",
+        "article",
+        "aside",
+        "blockquote",
+        "body",
+        "caption",
+        "center",
+        "dd",
+        "details",
+        "dialog",
+        "div",
+        "dl",
+        "dt",
+        "fieldset",
+        "figcaption",
+        "figure",
+        "footer",
+        "form",
+        "header",
+        "hr",
+        "legend",
+        "li",
+        "main",
+        "nav",
+        "p",
+        "section",
+        "summary",
+        "td",
+        "th",
+        "tr",
+    ]
+)
+_NO_CONTENT = "If scripts draw the page, print it to PDF from a browser, and add that."
+
+Flow = Iterator[str | Block]
+"""Running text, and the blocks that interrupt it."""
+
+
+def read(source: Source) -> Document:
+    declared = _CHARSET.search(source.data, 0, _HEAD_BYTES)
+    charset = declared[1].decode() if declared else None
+    title, blocks = parse(decode_declared(source.data, charset, source.name), source)
+    pieces = to_pieces(blocks, source)
+    return Document(title or first_title(blocks), pieces, [] if pieces else [_NO_CONTENT])
+
+
+def parse(markup: str, source: Source) -> tuple[str, list[Block]]:
+    """A page's title and its blocks."""
+    root = _tree(markup, source)
+    title = root.findtext("head/title", "")
+    etree.strip_elements(root, *_UNSEEN, with_tail=False)
+    blocks = _Page(source, navigation.find(root)).blocks(root)
+    return title, blocks or _Page(source, set()).blocks(root)  # Some pages are only a menu.
+
+
+def _tree(markup: str, source: Source) -> Element:
+    parser = etree.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
+    )
+    # Browsers show what follows the closing tags, where this parser would stop.
+    root: Element | None = etree.fromstring(f"{_END_OF_PAGE.sub('', markup)} ".encode(), parser)
+    for fatal in parser.error_log.filter_from_fatals():
+        raise ValueError(fatal.message.strip())
+    if root is None:
+        return _tree("<p>", source)
+    etree.strip_tags(root, "font", "b", "i", "u")  # Old pages open thousands and close none.
+    depth = 0
+    for event, _ in etree.iterwalk(root, events=("start", "end")):
+        depth += 1 if event == "start" else -1
+        source.check(depth, MAX_NESTING, "levels of nesting")
+    return root
+
+
+class _Page:
+    def __init__(self, source: Source, skipped: Set[Element]) -> None:
+        self._source = source
+        self._skipped = skipped
+
+    def blocks(self, element: Element) -> list[Block]:
+        return _gathered(self._content(element))
+
+    def _text(self, element: Element) -> str:
+        return "\n".join(map(plain_text, self.blocks(element)))
+
+    def _content(self, element: Element) -> Flow:
+        yield _SPACES.sub(" ", element.text or "")
+        for child in self._source.paced(element):
+            if child not in self._skipped:
+                yield from self._element(child)
+            yield _SPACES.sub(" ", child.tail or "")
+
+    def _element(self, element: Element) -> Flow:
+        tag = element.tag
+        if tag in _LEVELS:
+            title = self._text(element).strip("¶\u200b ")
+            yield (
+                Paragraph(title) if len(title) > LABEL_CHARACTERS else Heading(_LEVELS[tag], title)
+            )
+        elif tag == "pre":
+            yield Paragraph("".join(self._code(element)).strip("\n"))
+        elif tag == "table":
+            yield from self._table(element)
+        elif tag in ("ul", "ol"):
+            yield from self._list(element)
+        elif tag in _BLOCKS:
+            yield "\n\n"
+            yield from self._content(element)
+            yield "\n\n"
+        elif tag in ("br", "img"):
+            yield "\n" if tag == "br" else f" {element.get('alt', '')} "
+        else:
+            yield from self._content(element)
+
+    def _code(self, element: Element) -> Iterator[str]:
+        yield "\n" if element.tag == "br" else element.text or ""
+        for child in element:
+            if child not in self._skipped:
+                yield from self._code(child)
+            yield child.tail or ""
+
+    def _list(self, listing: Element) -> Iterator[Block]:
+        """One paragraph, as far as its items are plain text."""
+        blocks: list[Block] = [Paragraph((listing.text or "").strip())]
+        numbers = count(_integer(listing, "start"))
+        for item in (item for item in listing if item not in self._skipped):
+            inner = self.blocks(item) if item.tag == "li" else _gathered(self._element(item))
+            if item.tag == "li" and inner and isinstance(inner[0], Paragraph):
+                marker = f"{next(numbers)}." if listing.tag == "ol" else "-"
+                inner[0] = Paragraph(f"{marker} {inner[0].text}")
+            blocks += [*inner, Paragraph((item.tail or "").strip())]
+        for is_text, run in groupby(blocks, lambda block: isinstance(block, Paragraph)):
+            group = list(run)
+            text = "\n".join(filter(None, map(plain_text, group)))
+            yield from [Paragraph(text)] if is_text else group
+
+    def _table(self, table: Element) -> Flow:
+        rows = [
+            [cell for cell in row if cell.tag in ("td", "th") and cell not in self._skipped]
+            for row in table.iter("tr")
+        ]
+        if not _holds_data(table, rows):
+            yield "\n\n"
+            yield from self._content(table)
+            return
+        for caption in table.findall("caption"):
+            yield Paragraph(self._text(caption))
+        in_header = [all(cell.tag == "th" for cell in row) for row in rows[:2]]
+        has_header = in_header == [True, False] and len(rows[0]) > 1
+        yield Table(self._grid(rows), has_header)
+
+    def _grid(self, rows: list[list[Element]]) -> list[list[str]]:
+        """A cell that spans rows or columns is repeated in each."""
+        grid: list[dict[int, str]] = [{} for _ in rows]
+        filled = 0
+        for index, row in enumerate(rows):
+            column = 0
+            for cell in row:
+                while column in grid[index]:
+                    column += 1
+                end = column + _integer(cell, "colspan")
+                self._source.check(end, MAX_COLUMNS, "columns")
+                spanned = dict.fromkeys(range(column, end), self._text(cell))
+                for crossed in grid[index : index + _integer(cell, "rowspan")]:
+                    crossed |= spanned
+                    filled += len(spanned)
+                    self._source.check(filled, MAX_CELLS, "cells")
+        return [[cells.get(c, "") for c in range(max(cells, default=0) + 1)] for cells in grid]
+
+
+def _gathered(flow: Flow) -> list[Block]:
+    """Running text becomes paragraphs."""
+    blocks: list[Block] = []
+    for is_text, items in groupby(flow, lambda item: isinstance(item, str)):
+        if is_text:
+            lines = "".join(map(str, items)).split("\n")
+            text = "\n".join(_SPACES.sub(" ", line).strip() for line in lines).strip()
+            blocks += map(Paragraph, filter(None, _BLANK_LINES.split(text)))
+        else:
+            blocks += (item for item in items if not isinstance(item, str))
+    return blocks
+
+
+def _holds_data(table: Element, rows: list[list[Element]]) -> bool:
+    """Tables also lay out pages, e-mails and warning boxes."""
+    is_layout = table.get("role") == "presentation" or any(
+        inner.tag in ("table", "h1", "h2", "h3") for child in table for inner in child.iter()
+    )
+    return not is_layout and sum(len(row) > 1 for row in rows) > 1
+
+
+def _integer(element: Element, attribute: str) -> int:
+    written = element.get(attribute, "").strip()
+    return max(int(written), 1) if written.isdecimal() and len(written) < 5 else 1

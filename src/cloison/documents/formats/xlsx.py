@@ -1,0 +1,166 @@
+"""Excel workbooks: every sheet, with the values that it shows."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from xml.etree.ElementTree import Element
+
+from cloison.documents import tables
+from cloison.documents.blocks import Block, Paragraph, Place, to_pieces
+from cloison.documents.document import Document, Piece, Source
+from cloison.documents.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
+from cloison.documents.office import drawing
+from cloison.documents.office.formats import BUILT_IN, shown
+from cloison.documents.office.package import Package
+from cloison.documents.wording import spans
+
+_DIGITS = "0123456789"
+_ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
+
+
+@dataclass
+class _Sheet:
+    rows: dict[int, dict[int, str]] = field(default_factory=dict)
+    """The filled cells, by row number, then by column."""
+    merges: list[str] = field(default_factory=list)
+    uncomputed: set[int] = field(default_factory=set)
+    """The rows that hold a formula with no saved result."""
+
+
+def read(source: Source) -> Document:
+    package = Package(source)
+    part, root = package.main("workbook")
+    workbook, links = _Workbook(package, part, root), package.links(part)
+    pieces: list[Piece] = []
+    problems = []
+    for entry in root.iterfind("sheets/sheet"):
+        place, sheet_part = f"sheet {entry.get('name')}", links[entry.attrib["r:id"]].part
+        sheet = workbook.sheet(sheet_part)
+        pieces += tables.to_pieces(_grid(sheet), source, place)
+        pieces += to_pieces([Place(place), *_annotations(package, sheet_part)], source)
+        problems += package.unread(sheet_part, place)
+        if sheet.uncomputed:
+            problems.append(
+                f"Formulas have no saved result in {place}, "
+                f"{spans('row', sorted(sheet.uncomputed))}. "
+                "Open the file in a spreadsheet program, and save it again."
+            )
+        source.pause()
+    return Document(package.title(), pieces, problems)
+
+
+class _Workbook:
+    def __init__(self, package: Package, part: str, root: Element) -> None:
+        self._package = package
+        self._source = package.source
+        self._since_1904 = any(p.get("date1904") in ("1", "true") for p in root.iter("workbookPr"))
+        self._formats = [
+            code for styles in package.trees(part, "styles") for code in _codes(styles)
+        ]
+        self._strings = [
+            _string(item)
+            for strings in package.linked(part, "sharedStrings")
+            for item in self._source.paced(package.stream(strings, "si"))
+        ]
+        self._rows = self._cells = 0
+
+    def sheet(self, part: str) -> _Sheet:
+        sheet, number = _Sheet(), 0
+        for element in self._source.paced(self._package.stream(part, "row", "mergeCell")):
+            if element.tag == "mergeCell":
+                sheet.merges.append(element.attrib["ref"])
+            else:
+                number = int(element.get("r") or number + 1)
+                self._read_row(element, number, sheet)
+        self._fill_merges(sheet)
+        return sheet
+
+    def _read_row(self, row: Element, number: int, sheet: _Sheet) -> None:
+        cells, column = {}, -1
+        for cell in row:
+            column = _column(cell.get("r", "").rstrip(_DIGITS)) if cell.get("r") else column + 1
+            if text := self._shown(cell):
+                cells[column] = text
+            elif cell.find("f") is not None and (cell.get("t") != "str" or cell.find("v") is None):
+                sheet.uncomputed.add(number)
+        if cells:
+            sheet.rows[number] = cells
+            self._count(rows=1, cells=len(cells))
+            self._source.check(max(cells), MAX_COLUMNS, "columns")
+
+    def _shown(self, cell: Element) -> str:
+        kind, stored = cell.get("t", "n"), cell.findtext("v", "")
+        if kind == "inlineStr":
+            return _string(cell) or stored
+        if not stored:
+            return ""
+        if kind == "s":
+            return self._strings[int(stored)]
+        if kind == "b":
+            return "TRUE" if stored in ("1", "true") else "FALSE"
+        if kind == "n":
+            style = int(cell.get("s") or 0)
+            code = self._formats[style] if style < len(self._formats) else ""
+            return shown(stored, code, since_1904=self._since_1904)
+        return stored.removesuffix("T00:00:00") if kind == "d" else stored
+
+    def _fill_merges(self, sheet: _Sheet) -> None:
+        """Each row gets the value of the merged cells that it crosses, to be whole when alone."""
+        numbers = sorted(sheet.rows)
+        last_column = max(map(max, sheet.rows.values()), default=0)
+        for merge in sheet.merges:
+            (top, left), (bottom, right) = (
+                _position(merge.split(":")[0]),
+                _position(merge.split(":")[-1]),
+            )
+            if text := sheet.rows.get(top, {}).get(left):
+                cells = dict.fromkeys(range(left, min(right, last_column) + 1), text)
+                for number in numbers[bisect_left(numbers, top) : bisect_right(numbers, bottom)]:
+                    self._count(cells=len(cells))
+                    sheet.rows[number] |= cells
+
+    def _count(self, rows: int = 0, cells: int = 0) -> None:
+        self._rows += rows
+        self._cells += cells
+        self._source.check(self._rows, MAX_ROWS, "rows")
+        self._source.check(self._cells, MAX_CELLS, "cells")
+
+
+def _grid(sheet: _Sheet) -> tables.Grid:
+    for number, cells in sorted(sheet.rows.items()):
+        yield number, [cells.get(column, "") for column in range(max(cells) + 1)]
+
+
+def _annotations(package: Package, part: str) -> Iterator[Block]:
+    for comments in package.trees(part, "comments"):
+        for comment in comments.iter("comment"):
+            yield Paragraph(f"[Comment on {comment.get('ref')}: {_string(comment)}]")
+    for shapes in package.trees(part, "drawing"):
+        yield from (Paragraph(drawing.lines(shape)) for shape in drawing.find(shapes, "sp"))
+
+
+def _codes(styles: Element) -> Sequence[str]:
+    """The number format of each cell style."""
+    custom = {
+        int(one.attrib["numFmtId"]): one.get("formatCode", "")
+        for one in styles.iterfind("numFmts/numFmt")
+    }
+    codes = BUILT_IN | custom
+    return [codes.get(int(xf.get("numFmtId", 0)), "") for xf in styles.iterfind("cellXfs/xf")]
+
+
+def _string(item: Element) -> str:
+    text = "".join(run.text or "" for run in drawing.find(item, "t"))
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text).replace("\r", "")
+
+
+def _position(reference: str) -> tuple[int, int]:
+    letters = reference.rstrip(_DIGITS)
+    return int(reference[len(letters) :]), _column(letters)
+
+
+@lru_cache(maxsize=MAX_COLUMNS)
+def _column(letters: str) -> int:
+    return sum((ord(c) - ord("A") + 1) * 26**i for i, c in enumerate(reversed(letters.upper()))) - 1

@@ -1,0 +1,113 @@
+"""The ZIP archive of XML parts that an Office file is."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from io import BytesIO
+from typing import IO
+from urllib.parse import unquote
+from xml.etree.ElementTree import Element, iterparse, parse
+from zipfile import ZipFile
+
+from cloison.documents.document import Source
+from cloison.documents.limits import MAX_ARCHIVE_PARTS, MAX_TREE_BYTES, MAX_UNPACKED_BYTES, MB
+from cloison.errors import InputError
+
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_EMBEDDED = ("oleObject", "package", "aFChunk")
+
+
+@dataclass(frozen=True)
+class Link:
+    kind: str
+    part: str
+
+
+class Package:
+    """Names come without their namespace, which differs between the two editions of the standard.
+
+    Only an attribute that points to another part keeps a prefix, as in `r:id`.
+    """
+
+    def __init__(self, source: Source) -> None:
+        if source.data.startswith(_COMPOUND_FILE):
+            raise InputError(
+                f"{source.name} is encrypted, or is in an Office format from before 2007. "
+                "Open it, and save a copy in the current format with no password."
+            )
+        self.source = source
+        self._archive = ZipFile(BytesIO(source.data))
+        self._parts = {p.filename.replace("\\", "/").lower(): p for p in self._archive.infolist()}
+        self._unpacked = 0
+        source.check(len(self._parts), MAX_ARCHIVE_PARTS, "parts")
+
+    def main(self, tag: str) -> tuple[str, Element]:
+        """The part that leads to all others, and its root."""
+        for part in self.linked("", "officeDocument"):
+            if (root := self.tree(part)).tag == tag:
+                return part, root
+        raise ValueError(f"it holds no {tag}")
+
+    def title(self) -> str:
+        return "".join(core.findtext("title", "") for core in self.trees("", "core-properties"))
+
+    def links(self, part: str) -> dict[str, Link]:
+        folder, name = posixpath.split(part)
+        listing = posixpath.join(folder, "_rels", f"{name}.rels")
+        links = {}
+        for link in self.tree(listing) if listing in self._parts else ():
+            target = posixpath.join("/", folder, unquote(link.get("Target", "")))
+            target = posixpath.normpath(target).lstrip("/").lower()
+            if target in self._parts and link.get("TargetMode") != "External":
+                links[link.get("Id", "")] = Link(posixpath.basename(link.get("Type", "")), target)
+        return links
+
+    def linked(self, part: str, *kinds: str) -> list[str]:
+        return [link.part for link in self.links(part).values() if link.kind in kinds]
+
+    def trees(self, part: str, *kinds: str) -> Iterator[Element]:
+        return map(self.tree, self.linked(part, *kinds))
+
+    def tree(self, part: str) -> Element:
+        with self._open(part, MAX_TREE_BYTES) as file:
+            root = parse(file).getroot()
+        for element in root.iter():
+            element.tag = _local(element.tag)
+            element.attrib = {_local(key): value for key, value in element.items()}
+        return root
+
+    def stream(self, part: str, *tags: str) -> Iterator[Element]:
+        """The elements of these names in a part too large to hold, each emptied after use."""
+        with self._open(part, MAX_UNPACKED_BYTES) as file:
+            for _, element in iterparse(file):
+                element.tag = _local(element.tag)
+                if element.tag in tags:
+                    yield element
+                    element.clear()
+
+    def unread(self, part: str, place: str) -> list[str]:
+        """The problem to report if other files are embedded in this part."""
+        if not self.linked(part, *_EMBEDDED):
+            return []
+        return [f"A file embedded in {place} was not read. Save it apart, and add it by itself."]
+
+    def _open(self, part: str, limit: int) -> IO[bytes]:
+        """`zipfile` unpacks no more than the size that is declared, so that size can be trusted."""
+        entry = self._parts[part]
+        self._unpacked += entry.file_size
+        self.source.check(entry.file_size // MB, limit // MB, "MB in one unpacked part")
+        self.source.check(self._unpacked // MB, MAX_UNPACKED_BYTES // MB, "MB once unpacked")
+        return self._archive.open(entry)
+
+
+def value(element: Element, path: str, default: str = "") -> str:
+    """Office keeps most settings in the `val` attribute of a child."""
+    child = element.find(path)
+    return default if child is None else child.get("val", default)
+
+
+@lru_cache(maxsize=4096)
+def _local(name: str) -> str:
+    namespace, _, local = name.rpartition("}")
+    return f"r:{local}" if namespace.endswith("/relationships") and local.islower() else local
