@@ -31,9 +31,9 @@ class Package:
 
     @property
     def group(self) -> str:
-        """The category folder that it is in, if any."""
-        above = map(slug, self.folder.split("/")[:-2])
-        return next((name for name in above if name not in ("", "skills")), "")
+        """Its category folder, if any. In a repository, those start below `skills/`."""
+        above = f"/{self.folder}".rpartition("/skills/")[2].strip("/").split("/")[:-1]
+        return slug(above[0]) if above else ""
 
     def placed(self, label: str, origin: Origin) -> Skill:
         """The skill as far as its place tells."""

@@ -9,7 +9,7 @@ from cloison.text.patterns import LazyPattern
 _WARNING_CHARACTERS = 80
 """How far before a command its "never run" may stand."""
 
-# Every gap is bounded, so that no file can make the audit slow.
+# Every gap is bounded, so that the audit takes a time linear in the size of the file.
 _GAP = r"(?:[^\n]|(?<=[\\|])\n){0,300}?"
 _WORDS = r"(?:[^.!?\n]|\.(?=\S)|\n(?![\n#*-])){0,80}?"
 
@@ -88,7 +88,7 @@ _RULES = (
         "curl, wget, iwr, irm, invoke-, urlopen, .get, downloadstring, fetch",
         rf"""{_DOWNLOAD}{_GAP}{_INTO_INTERPRETER} | {_RUNNING_OUTPUT}\ *{_DOWNLOAD}
         | {_EVALUATING}\s*[^\n{{;]{{0,100}}?{_FETCH_CALL}
-        | {_DOWNLOAD}{_GAP}\ (?:-o|>)\ ?(?P<saved>[\w./~-]{{1,80}})\s{_GAP}\s*
+        | {_DOWNLOAD}(?>{_GAP}\ (?:-o|>)\ ?(?P<saved>[\w./~-]{{1,80}})(?=\s)){_GAP}\s{{0,9}}
           (?:\b{_SHELL}|chmod\ \+x)\ (?:\./)?(?P=saved)(?![\w.-])""",
     ),
     _rule(
@@ -104,7 +104,7 @@ _RULES = (
         rf"""{_READ_CREDENTIAL}{_GAP}\|\s*{_SEND} | {_SEND}{_GAP}(?:\$\(|`){_READ_CREDENTIAL}
         | {_SEND}{_GAP}(?:@|<\ ?|-t\ |--upload-file\ |--post-file[=\ ])
           [^\s@]{{0,60}}?{_CREDENTIAL_FILE}
-        | \.post\({_GAP}(?:open\({_GAP}{_CREDENTIAL_FILE}|os\.environ\ ?[,)])""",
+        | \.post\({_GAP}(?:open\([^)\n]{{0,60}}?{_CREDENTIAL_FILE}|os\.environ\ ?[,)])""",
     ),
     _rule(
         "asks for credentials to be sent elsewhere.",
