@@ -36,8 +36,8 @@ class Heading:
 @dataclass(frozen=True)
 class Table:
     rows: Sequence[Sequence[str]]
-    has_header: bool = False
-    """True if the format says that the first row is one. Otherwise the cells decide."""
+    has_header: bool | None = None
+    """Whether the first row is one, where the format says. Otherwise the cells decide."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,10 @@ class _Cutter:
     def add_table(self, table: Table) -> None:
         if not any(cell.strip() for row in table.rows for cell in row):
             return
-        caption = [label(title.text) for _, title in self._take_title()]
+        title = self._take_title()
+        caption = [label(line.text) for _, line in title]
+        if self._body:
+            self._body += title
         self._close()
         self._tables += 1
         childless = [label(above.title) for above in self._waiting if above not in self._trail]

@@ -51,7 +51,7 @@ def find_layout(rows: Sequence[Row]) -> Layout:
         usual = widths[-1] if len(widths) > 1 and widths[-2] > 1 else 1
     start = next((i for i in range(len(sample)) if not _is_title(sample[i:], usual)), 0)
     first, *below = sample[start:]
-    if not below or _votes(first, below) < 0:
+    if not below or _votes(first, below) < 0 or _is_a_form(sample[start:]):
         lone = next((i for i, row in enumerate(sample[:start]) if not row.is_one_text), start)
         return Layout(sample[:lone])
     second_level = len(below) > 1 and _refines(first, below[0]) and _votes(below[0], below[1:]) >= 0
@@ -96,6 +96,11 @@ def _is_title(rows: Sequence[Row], usual_width: int) -> bool:
     set_apart = below[wider].number > row.number + wider + 1 or row.width <= usual_width / 2
     votes = _votes(below[wider], below[wider + 1 :])
     return votes > 0 or (votes == 0 and set_apart)
+
+
+def _is_a_form(rows: Sequence[Row]) -> bool:
+    """Whether each row brings its own label, as in `Client :` then `Date :`."""
+    return all(row.cells[min(row.cells)].endswith(":") for row in rows[:2])
 
 
 def _refines(upper: Row, lower: Row) -> bool:

@@ -25,13 +25,14 @@ def to_pieces(
     place: str = "",
     headings: tuple[str, ...] = (),
     *,
-    has_header: bool = False,
+    has_header: bool | None = None,
 ) -> list[Piece]:
     rows: Sequence[Row] = list(_filled(grid, source))
-    if has_header and len(rows) > 1:
-        tables = [(Layout(header=rows[:1] if rows[0].number == 1 else ()), rows)]
-    else:
+    if has_header is None:
         tables = [(find_layout(table), table) for table in _stacked(rows)]
+    else:
+        header = [row for row in rows[:1] if has_header and row.number == 1]
+        tables = [(Layout(header=header), rows)]
     pieces = []
     characters = 0
     for layout, table in tables:
@@ -87,7 +88,7 @@ def _pieces(
     repeated = [header.cells for header in layout.header]
     data = [row for row in rows[len(layout) :] if row.cells not in repeated]
     for row in data or layout.header:
-        yield _piece(row, names, within(place, f"row {row.number}"), headings)
+        yield _piece(row, names if data else {}, within(place, f"row {row.number}"), headings)
 
 
 def _piece(row: Row, names: Mapping[int, str], locator: str, headings: tuple[str, ...]) -> Piece:

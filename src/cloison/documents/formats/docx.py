@@ -109,7 +109,8 @@ class _Story:
         grid: list[list[str]] = []
         for row, row_cells in zip(rows, cells, strict=True):
             grid.append(self._row(row, row_cells, grid[-1] if grid else []))
-        yield Table(grid)
+        is_a_form = [_is_bold(cell) for cell in cells[0]] == [True, False]
+        yield Table(grid, has_header=False if is_a_form else None)
 
     def _row(self, row: Element, cells: list[Element], above: list[str]) -> list[str]:
         texts = [""] * _columns(row, "trPr/gridBefore", 0)
@@ -119,7 +120,7 @@ class _Story:
                 text = above[len(texts)]
             else:
                 text = "\n".join(map(plain_text, self.blocks(cell)))
-            texts += [text] * _columns(cell, "tcPr/gridSpan", 1)
+            texts += [text] * (_columns(cell, "tcPr/gridSpan", 1) if len(cells) > 1 else 1)
             self._package.source.check(len(texts), MAX_COLUMNS, "columns")
         return texts
 
@@ -133,6 +134,10 @@ def _level(style_names: list[str], outline: str) -> int | None:
         return None if outline == _BODY_TEXT_LEVEL else int(outline) + 1
     named = next(filter(None, map(_HEADING_STYLE.fullmatch, style_names)), None)
     return int(named[1] or 0) if named else None
+
+
+def _is_bold(cell: Element) -> bool:
+    return any(bold.get("val") not in ("0", "false") for bold in cell.iterfind("p/r/rPr/b"))
 
 
 def _columns(element: Element, path: str, default: int) -> int:

@@ -80,14 +80,15 @@ def read(source: Source) -> Document:
 
 def parse(markup: str, source: Source) -> tuple[str, list[Block]]:
     """A page's title and its blocks."""
-    root = _tree(markup, source)
+    root = _tree(markup)
     title = root.findtext("head/title", "")
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
+    _flatten_depths(root)
     blocks = _Page(source, navigation.find(root)).blocks(root)
     return title, blocks or _Page(source, set()).blocks(root)  # Some pages are only a menu.
 
 
-def _tree(markup: str, source: Source) -> Element:
+def _tree(markup: str) -> Element:
     parser = etree.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
@@ -95,14 +96,18 @@ def _tree(markup: str, source: Source) -> Element:
     root: Element | None = etree.fromstring(f"{_END_OF_PAGE.sub('', markup)} ".encode(), parser)
     for fatal in parser.error_log.filter_from_fatals():
         raise ValueError(fatal.message.strip())
-    if root is None:
-        return _tree("<p>", source)
-    etree.strip_tags(root, "font", "b", "i", "u")  # Old pages open thousands and close none.
-    depth = 0
-    for event, _ in etree.iterwalk(root, events=("start", "end")):
-        depth += 1 if event == "start" else -1
-        source.check(depth, MAX_NESTING, "levels of nesting")
-    return root
+    return _tree("<p>") if root is None else root
+
+
+def _flatten_depths(root: Element) -> None:
+    """Tags that are never closed nest without end. Past a depth, only their text is kept."""
+    etree.strip_tags(root, "font", "b", "i", "u")
+    level = [root]
+    for _ in range(MAX_NESTING):
+        level = [child for element in level for child in element]
+    for element in level:
+        element.text = " ".join(element.itertext())
+        del element[:]
 
 
 class _Page:
@@ -178,20 +183,18 @@ class _Page:
             return
         for caption in table.findall("caption"):
             yield Paragraph(self._text(caption))
-        in_header = [all(cell.tag == "th" for cell in row) for row in rows[:2]]
-        has_header = in_header == [True, False] and len(rows[0]) > 1
-        yield Table(self._grid(rows), has_header)
+        yield Table(self._grid(rows), _has_header(rows))
 
     def _grid(self, rows: list[list[Element]]) -> list[list[str]]:
         """A cell that spans rows or columns is repeated in each."""
         grid: list[dict[int, str]] = [{} for _ in rows]
         filled = 0
         for index, row in enumerate(rows):
-            column = 0
+            column, is_banner = 0, len(row) == 1 and not grid[index]
             for cell in row:
                 while column in grid[index]:
                     column += 1
-                end = column + _integer(cell, "colspan")
+                end = column + (1 if is_banner else _integer(cell, "colspan"))
                 self._source.check(end, MAX_COLUMNS, "columns")
                 spanned = dict.fromkeys(range(column, end), self._text(cell))
                 for crossed in grid[index : index + _integer(cell, "rowspan")]:
@@ -220,6 +223,13 @@ def _holds_data(table: Element, rows: list[list[Element]]) -> bool:
         inner.tag in ("table", "h1", "h2", "h3") for child in table for inner in child.iter()
     )
     return not is_layout and sum(len(row) > 1 for row in rows) > 1
+
+
+def _has_header(rows: list[list[Element]]) -> bool | None:
+    first, second = ([cell.tag for cell in row] for row in rows[:2])
+    if first == ["th", "td"]:
+        return False
+    return True if len(first) > 1 and "td" not in first and "td" in second else None
 
 
 def _integer(element: Element, attribute: str) -> int:

@@ -14,7 +14,7 @@ from cloison.documents.formats.plain import paragraphs
 from cloison.text import frontmatter
 
 # A bar divides cells, unless it is escaped or stands in a wikilink or in code.
-_CELL = re.compile(r"((?:\\.|\[\[[^\[\]]*\]\]|`[^`]*`(?=[^`]*(?:\||$))|[^|])*)\|")
+_CELL = re.compile(r"((?:\\.|\[\[[^\[\]]*\]\]|`[^`]*`|[^|])*)\|")
 _EMPHASISED = re.compile(r"(\*{1,3}|__|`)([^*`]+)\1")
 _LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 _ANCHOR = re.compile(r" \{#[\w-]+\}$")

@@ -111,12 +111,12 @@ class _Workbook:
         numbers = sorted(sheet.rows)
         last_column = max(map(max, sheet.rows.values()), default=0)
         for merge in sheet.merges:
-            (top, left), (bottom, right) = (
-                _position(merge.split(":")[0]),
-                _position(merge.split(":")[-1]),
-            )
+            corners = [_position(corner) for corner in merge.split(":")]
+            (top, left), (bottom, right) = corners[0], corners[-1]
             if text := sheet.rows.get(top, {}).get(left):
-                cells = dict.fromkeys(range(left, min(right, last_column) + 1), text)
+                is_banner = len(sheet.rows[top]) == 1
+                end = left if is_banner else min(right, last_column)
+                cells = dict.fromkeys(range(left, end + 1), text)
                 for number in numbers[bisect_left(numbers, top) : bisect_right(numbers, bottom)]:
                     self._count(cells=len(cells))
                     sheet.rows[number] |= cells

@@ -1,0 +1,44 @@
+from cloison.documents import read
+from tests.support.documents import docx_with_table, eml, half_scanned_pdf
+
+
+def test_headers_and_body_make_one_piece():
+    document = read(eml("Échéance", "Le 30 juin.", html="<p>Le <b>30</b> juin.</p>"), "m.eml")
+    (piece,) = document.pieces
+    assert (document.title, piece.locator, piece.headings) == ("Échéance", "message", ("Échéance",))
+    assert piece.text.startswith("From: Noémie Varenne <noemie@orvanne.example>\nTo: ")
+    assert piece.text.endswith("2026 09:30:00 +0100\nSubject: Échéance\n\nLe 30 juin.")
+
+
+def test_the_html_version_is_read_when_the_plain_one_is_a_stub():
+    data = eml("Devis", "Voir HTML", html="<p>Le devis est accepté, livraison le 30 juin.</p>")
+    assert read(data, "m.eml").pieces[0].text.endswith("livraison le 30 juin.")
+
+
+def test_attachments_are_read_or_reported():
+    attached = {"été.docx": docx_with_table(), "bail.pdf": half_scanned_pdf(), "plan.dwg": b"1"}
+    document = read(eml("Pièces", "Ci-joint.", attached), "m.eml")
+    locators = {piece.locator for piece in document.pieces}
+    assert {"attachment été.docx, Tarifs, row 2", "attachment bail.pdf, page 2"} <= locators
+    half_read, skipped = document.problems
+    assert half_read.startswith("Attachment bail.pdf: ")
+    assert "plan.dwg is not in a format" in skipped
+
+
+def test_a_forwarded_message_in_an_old_encoding():
+    data = (
+        "From: Zoé\nContent-Type: multipart/mixed; boundary=b\n\n--b\n"
+        "Content-Type: message/rfc822\n\nSubject: Été\n"
+        "Content-Type: text/plain; charset=iso-8859-15\n\n12 €\n--b--\n"
+    ).encode("iso-8859-15")
+    assert [piece.text for piece in read(data, "m.eml").pieces] == [
+        "From: Zoé",
+        "Subject: Été\n\n12 €",
+    ]
+
+
+def test_messages_within_messages_end_somewhere():
+    data = eml("0", "fond")
+    for depth in range(1, 8):
+        data = eml(str(depth), "suite", {"m.eml": data})
+    assert "e-mails within each other" in read(data, "m.eml").problems[0]

@@ -1,0 +1,100 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from cloison.documents import read
+from cloison.documents.pdf.spelling import Speller
+from tests.support.documents import half_scanned_pdf, pdf
+
+BODY = "Le locataire prévient le bailleur par lettre recommandée."
+
+
+def cited(data):
+    return [(piece.locator, piece.headings, piece.text) for piece in read(data, "a.pdf").pieces]
+
+
+def test_the_outline_gives_headings_and_replaces_the_table_of_contents():
+    pages = [
+        "Bail\nDépart . . . . . . . 2\nBol . . . . . . . 4",
+        f"Signé.\n# 2. Départ\n{BODY}",
+        "Fin.",
+    ]
+    assert cited(pdf(*pages, outline=[("Départ", 2)])) == [
+        ("page 1", (), "Bail\n\nBol ... 4"),
+        ("page 2", (), "Signé."),
+        ("page 2", ("Départ",), f"2. Départ\n\n{BODY}"),
+        ("page 3", ("Départ",), "Fin."),
+    ]
+
+
+def test_large_type_is_a_heading_when_there_is_no_outline():
+    assert cited(pdf(f"# Départ\n{BODY}")) == [("page 1", ("Départ",), f"Départ\n\n{BODY}")]
+
+
+def test_the_space_between_lines_divides_paragraphs():
+    paragraph = "\n".join([BODY] * 12)
+    assert [text for *_, text in cited(pdf(f"{paragraph}\n\n{paragraph}"))] == [paragraph] * 2
+
+
+def test_a_running_header_is_kept_once_but_a_number_that_is_a_fact_always():
+    assert [text for *_, text in cited(pdf(*[BODY] * 3, header="Orvanne, page {page}"))] == [
+        f"{BODY}\n\nOrvanne, page 1",
+        BODY,
+        BODY,
+    ]
+    invoices = cited(pdf(*[BODY] * 3, header="Facture 70{page}"))
+    assert invoices[2][2].startswith("Facture 703")
+
+
+def test_a_word_cut_by_a_line_end_is_mended():
+    assert cited(pdf("une lettre recom-\nmandée"))[0][2] == "une lettre recommandée"
+
+
+@pytest.mark.parametrize(
+    ("printed", "mended"),
+    [
+        ("\ufb01chier e\ufb03cace", "fichier efficace"),
+        ("di\ufffecte\u00adment", "dictement"),
+        ("porte\ufffeclés", "porte-clés"),
+        ("Jean\ufffePierre, TB-\n0417", "Jean-Pierre, TB-0417"),
+        ("peut\ufffeêtre", "peut-être"),
+    ],
+)
+def test_hyphens_that_belong_to_the_word_stay(printed, mended):
+    assert Speller(["un porte-clés"]).mend(printed) == mended
+
+
+def test_scanned_pages_are_reported_and_the_others_read():
+    document = read(half_scanned_pdf(), "bail.pdf")
+    assert [piece.locator for piece in document.pieces] == ["page 1", "page 2"]
+    (problem,) = document.problems
+    assert "pages 3-4" in problem
+    assert "OCR" in problem
+
+
+def test_a_blank_page_is_no_problem():
+    assert not read(pdf(BODY, ""), "a.pdf").problems
+
+
+@pytest.mark.parametrize(
+    ("annotation", "text"),
+    [
+        ("/Subtype /Text /Contents (Trop court)", "[Comment: Trop court]"),
+        ("/Subtype /Widget /FT /Tx /T (Ville) /V (Nantes)", "Ville: Nantes"),
+    ],
+)
+def test_comments_and_filled_fields_are_content(annotation, text):
+    assert cited(pdf(BODY, annotation=annotation))[0][2] == f"{BODY}\n\n{text}"
+
+
+@pytest.mark.parametrize(("stored", "title"), [("Été", "Été"), ("Microsoft Word - Doc1", "bail")])
+def test_the_title(stored, title):
+    assert read(pdf(BODY, title=stored), "dossier/bail.pdf").title == title
+
+
+def test_threads_read_at_once_and_a_pause_holds_none_of_them_up():
+    data = pdf(*[BODY] * 5)
+    with ThreadPoolExecutor(4) as pool:
+        during_pauses = []
+        read(data, "a.pdf", lambda: during_pauses.append(pool.submit(cited, data).result(30)))
+        assert [*during_pauses, *pool.map(cited, [data] * 20)] == [cited(data)] * 25

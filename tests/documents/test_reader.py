@@ -1,0 +1,117 @@
+"""What holds for every format: refusals, limits and pauses."""
+
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cloison.documents import read
+from cloison.errors import InputError
+from tests.support import documents as build
+
+SAMPLES = {
+    "a.csv": b'a;b\n1;"x"\n2;y\n',
+    "a.docx": build.docx_with_table(),
+    "a.eml": build.eml("Objet", "Corps.", {"a.txt": b"joint"}),
+    "a.html": b"<h1>A</h1><table><tr><td>1<td>2<tr><td>3<td>4</table>",
+    "a.json": b'{"a": [{"b": 1}, {"b": 2}, {"b": 3}]}',
+    "a.md": b"# A\n\n|a|b|\n|-|-|\n|1|2|\n",
+    "a.pdf": build.pdf("Un.", "Deux.", "Trois.", outline=[("Un", 1)]),
+    "a.pptx": build.pptx({"title": "A"}, {"title": "B"}, {"title": "C"}),
+    "a.xlsx": build.xlsx({"A": [["a", "b"], [1, 2]], "B": [[3]]}),
+}
+REFUSED = {
+    "empty.txt": (b"", "is empty"),
+    "blank.md": (b" \n\n", "holds no text"),
+    "binary.csv": (bytes(range(256)), "binary data"),
+    "old.doc": (b"x", "Save it as DOCX"),
+    "photo.jpg": (b"x", "not in a format"),
+    "scan.pdf": (build.scanned_pdf(), "OCR"),
+    "locked.pdf": (build.encrypted_pdf(), "encrypted.*password"),
+    "login.pdf": (b"<html>Sign in</html>", "damaged"),
+    "cut.docx": (build.corrupt_docx(), "damaged.*save a new copy"),
+    "slides.docx": (SAMPLES["a.pptx"], "is not the .docx"),
+    "locked.xlsx": (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "encrypted"),
+    "app.html": (b"<div id=app></div><script>draw()</script>", "print it to PDF"),
+    "comment.html": (b"<!-- -->", "holds no text"),
+    "deep.json": (b"[" * 150 + b"]" * 150, "levels of nesting"),
+    "deeper.json": (b"[" * 100_000, "levels of nesting"),
+    "notes.eml": (b"just some words", "no sender"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_an_unreadable_file_is_refused_by_name_with_its_cause(name):
+    data, cause = REFUSED[name]
+    with pytest.raises(InputError, match=f"^{name} .*{cause}"):
+        read(data, name)
+
+
+@pytest.mark.parametrize(
+    ("limit", "name", "things"),
+    [
+        ("reader.MAX_FILE_BYTES", "a.pdf", "MB"),
+        ("pdf.pages.MAX_PAGES", "a.pdf", "pages"),
+        ("formats.pptx.MAX_PAGES", "a.pptx", "slides"),
+        ("tables.MAX_ROWS", "a.csv", "rows"),
+        ("tables.MAX_CELLS", "a.md", "cells"),
+        ("tables.MAX_CHARACTERS", "a.csv", "characters"),
+        ("formats.xlsx.MAX_ROWS", "a.xlsx", "rows"),
+        ("formats.html.MAX_CELLS", "a.html", "cells"),
+        ("formats.json.MAX_ROWS", "a.json", "records"),
+        ("office.package.MAX_ARCHIVE_PARTS", "a.docx", "parts"),
+    ],
+)
+def test_limits(monkeypatch, limit, name, things):
+    monkeypatch.setattr(f"cloison.documents.{limit}", 2)
+    with pytest.raises(InputError, match=rf"more than \d {things}.*Split it"):
+        read(SAMPLES[name], name)
+
+
+def test_an_archive_that_would_unpack_too_far_is_refused_by_its_declared_size():
+    data = bytearray(SAMPLES["a.docx"])
+    size = data.index(b"PK\x01\x02") + 24
+    data[size : size + 4] = (2**31).to_bytes(4, "little")
+    with pytest.raises(InputError, match="unpacked"):
+        read(bytes(data), "a.docx")
+
+
+@given(st.sampled_from(sorted(SAMPLES)), st.integers(0, 9999), st.integers(0, 40), st.binary())
+def test_damage_gives_pieces_or_a_refusal(name, position, removed, inserted):
+    data = SAMPLES[name]
+    position %= len(data)
+    try:
+        outcome = [
+            p.text
+            for p in read(data[:position] + inserted + data[position + removed :], name).pieces
+        ]
+    except InputError as refusal:
+        outcome = [str(refusal).partition(name)[1]]
+    assert outcome
+    assert all(text.strip().encode() for text in outcome)
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [*((name, SAMPLES[name]) for name in ("a.pdf", "a.pptx", "a.xlsx")), ("a.csv", b"a,1\n" * 999)],
+    ids=["pages", "slides", "sheets", "rows"],
+)
+def test_a_pause_can_stop_the_reading_with_its_own_error(name, data):
+    def stop():
+        raise TimeoutError("closing")
+
+    with pytest.raises(TimeoutError, match="closing"):
+        read(data, name, stop)
+
+
+def test_the_suffix_may_be_in_capitals():
+    assert read(b"Bonjour.", "dossier/LISEZ.MOI.TXT").title == "LISEZ.MOI"
+
+
+def test_importing_loads_no_parser():
+    code = "import sys, cloison.documents; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "cloison.documents" in loaded
+    assert not {"pypdfium2", "lxml", "markdown_it", "httpx"} & set(loaded)

@@ -1,0 +1,147 @@
+"""CSV and XLSX, and through them how every format's tables are understood."""
+
+from datetime import date
+
+import pytest
+
+from cloison.documents import read
+from cloison.documents.office.formats import shown
+from tests.support.documents import xlsx
+
+CLEAN = "Réf;Désignation;Prix\nTB-0417;Théière;12,50\nTB-0418;Bol;4,00\n"
+ROWS = [
+    {"Réf": "TB-0417", "Désignation": "Théière", "Prix": "12,50"},
+    {"Réf": "TB-0418", "Désignation": "Bol", "Prix": "4,00"},
+]
+AS_SAVED = {
+    "cp1252": CLEAN.encode("cp1252"),
+    "mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "UTF-16 and tabs": CLEAN.replace(";", "\t").encode("utf-16"),
+    "commas": 'Réf,Désignation,Prix\nTB-0417,Théière,"12,50"\nTB-0418, Bol, "4,00"'.encode(),
+    "declared separator": f"sep=;\n{CLEAN}".encode(),
+    "titles with commas": f"Tarifs, 2026\nAtelier, Nantes\n\n{CLEAN}".encode(),
+    "title and date": f"Tarifs;;\nExporté le;04/03/2026;\n{CLEAN}".encode(),
+    "blank rows": CLEAN.replace("\n", "\n;;\n\n").encode(),
+    "empty columns": CLEAN.replace("\n", ";;\n")
+    .replace(";D", ";;D")
+    .replace(";T", ";;T")
+    .replace(";B", ";;B")
+    .encode(),
+    "repeated header": CLEAN.replace("TB-0418", "Réf;Désignation;Prix\nTB-0418").encode(),
+    "protected text": CLEAN.replace("TB-0417", '="TB-0417"').encode(),
+}
+
+
+def texts(content, name="t.csv"):
+    data = content.encode() if isinstance(content, str) else content
+    return [piece.text for piece in read(data, name).pieces]
+
+
+@pytest.mark.parametrize("data", AS_SAVED.values(), ids=AS_SAVED)
+def test_files_as_people_save_them_give_the_same_rows(data):
+    document = read(data, "tarifs.csv")
+    assert [piece.row for piece in document.pieces if piece.row] == ROWS
+    assert not document.problems
+
+
+def test_a_row_is_cited_as_the_spreadsheet_numbers_it_and_keeps_its_title():
+    data = 'sep=;\nTarifs 2026\n\nRéf;Note\nA-1;"deux\nlignes"\nA-2;007\n'.encode()
+    pieces = read(data, "t.csv").pieces
+    assert [(piece.locator, piece.text) for piece in pieces] == [
+        ("row 4", "Réf: A-1 | Note: deux\nlignes"),
+        ("row 5", "Réf: A-2 | Note: 007"),
+    ]
+    assert pieces[0].headings == ("Tarifs 2026",)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Théière;12,50\nBol;4,00", ["Théière | 12,50", "Bol | 4,00"]),
+        (
+            "Nom;Tél;Tél;\nIvo;01;02;x\nLéa;03",
+            ["Nom: Ivo | Tél: 01 | Tél (2): 02 | x", "Nom: Léa | Tél: 03"],
+        ),
+        ("Poste,2025,2026\nLoyer,900,950", ["Poste: Loyer | 2025: 900 | 2026: 950"]),
+        (",Q1,Q2\nLoyer,9,8\nEau,1,2", ["Loyer | Q1: 9 | Q2: 8", "Eau | Q1: 1 | Q2: 2"]),
+        ("Prix\n12,50\n4,00", ["Prix: 12,50", "Prix: 4,00"]),
+        ("Réf;Prix", ["Réf | Prix"]),
+        ("Client :;Orvanne\nVille :;Nantes", ["Client : | Orvanne", "Ville : | Nantes"]),
+        ("Tarifs\nHors taxes\nNom;Prix\nBol;4", ["Tarifs\nHors taxes", "Nom: Bol | Prix: 4"]),
+        (
+            "Nom;Prix\nBol;4\n\nPort\nZone;Délai\nEst;3",
+            ["Nom: Bol | Prix: 4", "Zone: Est | Délai: 3"],
+        ),
+        (
+            "Nom;Prix\nA;4\n\nB;à voir\nC;3",
+            ["Nom: A | Prix: 4", "Nom: B | Prix: à voir", "Nom: C | Prix: 3"],
+        ),
+    ],
+)
+def test_the_header_is_found_or_found_missing(content, expected):
+    assert texts(content) == expected
+
+
+def test_an_unclosed_quote_spoils_only_its_row_and_is_reported():
+    document = read(CLEAN.replace("Théière", '"Théière').encode(), "t.csv")
+    assert [piece.row for piece in document.pieces] == ROWS
+    assert "never closed in row 2" in document.problems[0]
+
+
+def test_every_sheet_is_read_and_cited():
+    rows = [[f"TB-{number:04}", "Théière", "12,50"] for number in range(1, 501)]
+    data = xlsx({"Lisez-moi": [["Données inventées"]], "Vide": [], "Tarifs": [[*ROWS[0]], *rows]})
+    pieces = read(data, "t.xlsx").pieces
+    assert pieces[0].text == "Données inventées"
+    assert pieces[417].locator == "sheet Tarifs, row 418"
+    assert pieces[417].text == "Réf: TB-0417 | Désignation: Théière | Prix: 12,50"
+
+
+def test_merged_cells_make_each_row_whole():
+    rows = [
+        ["Tarifs"],
+        ["Rayon", "Nom", "Prix"],
+        [None, None, "HT", "TTC"],
+        ["Thé", "Bol", 10, 12],
+        [None, "Tasse", 5, 6],
+    ]
+    assert texts(xlsx({"S": rows}, ["A1:D1", "A2:A3", "C2:D2", "A4:A5"]), "t.xlsx") == [
+        "Rayon: Thé | Nom: Bol | Prix HT: 10 | Prix TTC: 12",
+        "Rayon: Thé | Nom: Tasse | Prix HT: 5 | Prix TTC: 6",
+    ]
+
+
+def test_cells_read_as_shown_and_a_formula_with_no_result_is_reported():
+    row = [(date(2026, 3, 4), "dd/mm/yyyy"), (0.2, "0%"), True, "=B2*2"]
+    document = read(xlsx({"S": [["Jour", "TVA", "Payé", "Total"], row]}), "t.xlsx")
+    assert document.pieces[0].row == {"Jour": "04/03/2026", "TVA": "20%", "Payé": "TRUE"}
+    assert "no saved result in sheet S, row 2" in document.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("stored", "code", "expected"),
+    [
+        ("0.30000000000000004", "General", "0.3"),
+        ("1E-5", "", "0.00001"),
+        ("1250.5", '#,##0.00\\ "€";[Red]\\-#,##0.00\\ "€"', "1250.50 €"),
+        ("-2.675", "[$£-809]0.00", "-£2.68"),
+        ("0.055", "0.0#%", "5.5%"),
+        ("1000", "00000", "01000"),
+        ("199001234", '0#" "##" "##" "##" "##', "01 99 00 12 34"),
+        ("3", 'General" days"', "3 days"),
+        ("1500000", '0.0,,"M"', "1500000"),
+        ("0.5", "# ?/?", "0.5"),
+        ("46085.395833333336", "d mmm yy hh:mm", "4 Mar 26 09:30"),
+        ("0.75", "h:mm AM/PM", "6:00 PM"),
+        ("1.5", "[h]:mm", "36:00"),
+        ("46085", "[$-F800]dddd, mmmm dd, yyyy", "2026-03-04"),
+        ("-1", "yyyy", "-1"),
+        ("1E+400", "0.00", "Infinity"),
+    ],
+)
+def test_number_formats(stored, code, expected):
+    assert shown(stored, code) == expected
+
+
+def test_dates_of_old_mac_workbooks():
+    assert shown("0", "yyyy-mm-dd", since_1904=True) == "1904-01-01"
