@@ -1,6 +1,9 @@
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -50,6 +53,14 @@ def test_a_query_is_embedded_once():
     query = Query("deadline?", embedder := Scripted([[0, 2]]))
     assert query.vector.tolist() == query.vector.tolist() == [0, 1]
     assert (embedder.calls, query.warnings) == (1, [])
+
+
+def test_one_query_does_not_wait_for_anothers_embedder():
+    both_embedding = threading.Barrier(2, timeout=10)
+    slow = SimpleNamespace(name="slow", embed=lambda _: [[1, both_embedding.wait()]])
+    with ThreadPoolExecutor(2) as pool:
+        vectors = list(pool.map(lambda text: Query(text, slow).vector, "ab"))
+    assert [len(vector) for vector in vectors] == [2, 2]
 
 
 def test_a_failing_embedder_degrades_the_query_with_one_warning():

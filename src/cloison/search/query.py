@@ -25,6 +25,8 @@ class Query:
         self.embedder = embedder
         self.history = tuple(history)
         self.warnings: list[str] = []
+        self._embedded = False
+        self._vector: NDArray[np.float32] | None = None
 
     @cached_property
     def gist(self) -> str:
@@ -38,17 +40,21 @@ class Query:
     def terms(self) -> list[str]:
         return query_terms(self.gist)
 
-    @cached_property
+    @property
     def vector(self) -> NDArray[np.float32] | None:
         """The text's meaning. None without an embedder, or, with a warning, if it fails."""
-        if self.embedder is None:
-            return None
-        try:
-            vector: NDArray[np.float32] = unit_vectors(self.embedder, [self.gist])[0]
-        except ModelError as error:
-            self.warn(f"Search is degraded to keywords only. {error}")
-            return None
-        return vector
+        # Not a cached_property: Python 3.11 locks those across instances, so one profile's slow
+        # embedder would hold up every other profile.
+        if self.embedder is not None and not self._embedded:
+            self._embedded = True
+            try:
+                self._vector = unit_vectors(self.embedder, [self.gist])[0]
+            except ModelError as error:
+                self.degrade(error)
+        return self._vector
+
+    def degrade(self, cause: ModelError) -> None:
+        self.warn(f"Search is degraded to keywords only. {cause}")
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

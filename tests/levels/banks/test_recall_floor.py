@@ -71,12 +71,28 @@ def test_a_follow_up_takes_its_subject_from_the_turns_before(five, client, episo
     assert injected(five, "and the deadline?", history)[0] == episode
 
 
+def test_a_long_request_recalls_by_the_name_that_it_holds(five):
+    request = (
+        "Write a short, warm letter to Belcastel: thank the whole team for their patience, "
+        "suggest lunch, and keep a formal tone throughout."
+    )
+    assert injected(five, request)[0] == BELCASTEL
+
+
 def test_a_bare_follow_up_has_only_the_turns_before(five):
     assert injected(five, "et pourquoi ?", ["Maël a ma perceuse"]) == [DRILL]
+    assert injected(five, "why?", ["Do migrating swallows cross the Sahara in autumn?"]) == []
 
 
 @pytest.mark.parametrize(
-    "message", ["ok merci", "une recette de clafoutis ?", "and who painted the Mona Lisa?"]
+    "message",
+    [
+        "ok merci",
+        "2",
+        "une recette de clafoutis ?",
+        "Quel temps fera-t-il demain ?",
+        "and who painted the Mona Lisa?",
+    ],
 )
 def test_a_new_subject_does_not_drag_the_old_one_in(five, message):
     assert injected(five, message, ["Où en est la facturation Orvanne ?", BILLING]) == []

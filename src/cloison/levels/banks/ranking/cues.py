@@ -8,7 +8,7 @@ from enum import Enum, auto
 from itertools import islice
 from typing import Self
 
-from cloison.search.analysis import content_terms, fold, words
+from cloison.search.analysis import content_terms, fold, terms, words
 from cloison.search.lexicon import function_words, word_set
 from cloison.search.query import Query
 from cloison.text.dates import Period, periods
@@ -42,12 +42,14 @@ _RECAP_WORDS = word_set("""
     decide decided did discuss discussed done happen happened plan planned recap said say talk
     talked discute dit fait faire parle passe prevu resume
 """)
+_DIGITS = frozenset("0123456789")
 _ROLES = word_set("agent ai assistant bot human owner system tool user utilisateur")
 
 _ASKS_WHEN = re.compile(
     r"\b(when|quand|how long|combien de temps"
     r"|(what|which|quel|quelle) (date|day|week|month|year|jour|semaine|mois|annee))\b"
 )
+_INSIDE_A_SENTENCE = re.compile(r"(?:(?<=[\w,] )|(?<=\w['’]))[^\W\d][\w-]*")
 _CONTINUES = re.compile(r"\W*((ok\w*|thanks|merci)\W+)?(and|(what|how) about|et|qu'en est-il)\b")
 _POINTS_BACK = word_set("""
     he her him his it its she that their them they this those
@@ -71,6 +73,8 @@ class Cues:
     has_subject: bool
     names: Sequence[str]
     """The words that could name a speaker."""
+    proper: Sequence[str]
+    """The terms that are written as names or identifiers: Orvanne, hv-02."""
     periods: Sequence[Period]
     asks_when: bool
     topics: Sequence[Sequence[str]]
@@ -88,6 +92,7 @@ class Cues:
             terms=_both_ends(query.terms) if content or kind is not Kind.FOLLOW_UP else [],
             has_subject=bool(content),
             names=[word for word in dict.fromkeys(_telling(words(text))) if word not in _ROLES],
+            proper=_proper(text),
             periods=named_periods,
             asks_when=bool(_ASKS_WHEN.search(fold(text))),
             topics=topics,
@@ -107,8 +112,16 @@ def _kind(text: str, names_a_time: bool, may_follow: bool) -> Kind:
     if _is_small_talk(said):
         asks_for_more = not _telling(said) and not _ASKS_FOR_MORE.isdisjoint(said)
         return Kind.FOLLOW_UP if may_follow and asks_for_more else Kind.SMALL_TALK
-    leans = _CONTINUES.match(fold(text)) or not _POINTS_BACK.isdisjoint(said)
+    # Unsplit words, since the « il » of « quel temps fera-t-il ? » points at nothing.
+    leans = _CONTINUES.match(fold(text)) or not _POINTS_BACK.isdisjoint(words(text))
     return Kind.FOLLOW_UP if may_follow and leans else Kind.QUESTION
+
+
+def _proper(text: str) -> list[str]:
+    inside = _INSIDE_A_SENTENCE.findall(text)
+    marked = [word for word in inside if word[0].isupper() or word[-1].isdigit()]
+    common = function_words(words(text)) | _TIME_WORDS
+    return [term for word in marked if fold(word) not in common for term in terms(word)[-1:]]
 
 
 def _topics(history: Sequence[str]) -> list[list[str]]:
@@ -119,7 +132,8 @@ def _topics(history: Sequence[str]) -> list[list[str]]:
 
 
 def _is_small_talk(said: Sequence[str]) -> bool:
-    return _PLEASANTRIES.issuperset(_telling(said))
+    """A lone digit is a choice from a list."""
+    return all(word in _PLEASANTRIES or word in _DIGITS for word in _telling(said))
 
 
 def _plain_words(text: str) -> list[str]:
@@ -131,6 +145,6 @@ def _telling(said: Sequence[str]) -> list[str]:
     return [word for word in said if word not in ignored]
 
 
-def _both_ends(terms: list[str]) -> list[str]:
+def _both_ends(found: list[str]) -> list[str]:
     half = MOST_TERMS // 2
-    return terms if len(terms) <= MOST_TERMS else terms[:half] + terms[-half:]
+    return found if len(found) <= MOST_TERMS else found[:half] + found[-half:]

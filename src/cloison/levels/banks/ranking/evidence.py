@@ -21,6 +21,7 @@ SHARES_FROM_EARLIER = (0.8, 0.6)
 SHARES_FROM_LATER = (0.5, 0.3)
 LENGTH_PENALTY = 0.5  # below BM25's usual 0.75: a longer episode mostly says more
 EARLIER_TURN_DECAY = 0.6
+FULLY_ON_TOPIC = 0.5  # the least share of the last turn that an episode needs to count as such
 
 # A few cosines say little about their own spread, so the usual one counts as this many episodes.
 USUAL_SPREAD, USUAL_SPREAD_WEIGHT = 0.12, 10
@@ -44,6 +45,8 @@ class Evidence:
     """BM25 over the episode and its neighbours: about 1 if it has every term."""
     coverage: Floats
     """The share of the message's terms that it has, weighted by their rarity."""
+    proper: Flags
+    """It holds a name or an identifier that the message holds."""
     topic: Floats
     """How much it is about the earlier turns, from 0 to 1."""
     cosines: Floats | None
@@ -69,6 +72,7 @@ def gather(banks: Sequence[Found], cues: Cues) -> list[Evidence]:
         Evidence(
             bank.view,
             *_words(bank, shares, statistics, by_name),
+            proper=_proper(bank, cues),
             topic=topic,
             cosines=bank.cosines,
             meaning=meaning,
@@ -139,6 +143,13 @@ def _speaker(bank: Found, spoken: dict[str, Flags]) -> Flags:
     return named
 
 
+def _proper(bank: Found, cues: Cues) -> Flags:
+    named = np.zeros(bank.view.size, bool)
+    for term in bank.matches.postings.keys() & set(cues.proper):
+        named[bank.matches.postings[term][:, 0]] = True
+    return named
+
+
 def _meanings(banks: Sequence[Found]) -> list[Floats]:
     """An episode that has no vector yet counts as average."""
     cosines = [bank.cosines[bank.view.table.embedded] for bank in banks if bank.cosines is not None]
@@ -159,6 +170,7 @@ def _topics(banks: Sequence[Found], cues: Cues, statistics: Statistics) -> list[
     for topic, bank in zip(topics, banks, strict=True):
         for term in weights.keys() & bank.matches.postings.keys() - set(cues.terms):
             topic[bank.matches.postings[term][:, 0]] += weights[term]
-    best = max(topic.max() for topic in topics)
+    latest_turn = sum(weights[term] for turn in cues.topics[:1] for term in turn)
+    best = max(FULLY_ON_TOPIC * latest_turn, *(float(topic.max()) for topic in topics))
     # The root keeps one shared name worth much, beside the episode that was just quoted whole.
     return [np.sqrt(topic / best) for topic in topics] if best else topics

@@ -17,6 +17,11 @@ NAMED_SPEAKER = 0.1
 FOLLOWED_TOPIC = 0.4
 FLOOR = 0.45
 
+# A long request is mostly instructions, which dilute its subject and blur its vector. Its coverage
+# is counted as if it had only this many terms, and a name that it shares with an episode counts.
+LONGEST_SUBJECT = 10
+SHARED_NAME = 0.3
+
 # Without a vector, relevance is the coverage itself.
 KEYWORD_FLOOR = 0.2
 
@@ -36,20 +41,24 @@ def clearance(evidence: Evidence, cues: Cues) -> Floats:
     """How far above the floor each episode stands. Below it, the number is negative."""
     if cues.kind is Kind.RECAP:
         return np.where(evidence.time == 1, np.float32(0), np.float32(-np.inf))
-    relevance, floor = _relevance(evidence)
-    relevance += np.float32(NAMED_SPEAKER) * evidence.speaker
-    if cues.kind is Kind.FOLLOW_UP and cues.has_subject:
-        relevance += FOLLOWED_TOPIC * evidence.topic * (relevance >= FOOTHOLD)
-    elif cues.kind is Kind.FOLLOW_UP:  # a bare "why?" has nothing but the topic
-        relevance = evidence.topic
     size = min(max(evidence.episodes, SMALL_BANK), LARGE_BANK)
-    return relevance - floor - RISE * math.log(size / SMALL_BANK)
+    rise = RISE * math.log(size / SMALL_BANK)
+    if cues.kind is Kind.FOLLOW_UP and not cues.has_subject:  # a bare "why?" has only the topic
+        return np.square(evidence.topic) - FLOOR - rise
+    relevance, floor = _relevance(evidence, cues)
+    relevance += np.float32(NAMED_SPEAKER) * evidence.speaker
+    if len(cues.terms) > LONGEST_SUBJECT:
+        relevance += np.float32(SHARED_NAME) * evidence.proper
+    if cues.kind is Kind.FOLLOW_UP:
+        relevance += FOLLOWED_TOPIC * evidence.topic * (relevance >= FOOTHOLD)
+    return relevance - floor - rise
 
 
-def _relevance(evidence: Evidence) -> tuple[Floats, Floats | float]:
+def _relevance(evidence: Evidence, cues: Cues) -> tuple[Floats, Floats | float]:
+    coverage = np.minimum(evidence.coverage * max(len(cues.terms) / LONGEST_SUBJECT, 1), 1)
     if evidence.cosines is None:
-        return evidence.coverage.copy(), KEYWORD_FLOOR
+        return coverage, KEYWORD_FLOOR
     embedded = evidence.view.table.embedded
-    hybrid = evidence.cosines + COVERAGE * evidence.coverage + KNOWN_TERMS * evidence.known
+    hybrid = evidence.cosines + COVERAGE * coverage + KNOWN_TERMS * evidence.known
     floors = np.where(embedded, np.float32(FLOOR), np.float32(KEYWORD_FLOOR))
-    return np.where(embedded, hybrid, evidence.coverage), floors
+    return np.where(embedded, hybrid, coverage), floors

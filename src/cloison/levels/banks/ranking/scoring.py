@@ -103,7 +103,7 @@ def _probe(query: Query) -> _Probe | None:
     try:
         baseline = calibration.baseline(query.embedder)
     except ModelError as error:
-        query.warn(f"Search is degraded to keywords only. {error}")
+        query.degrade(error)
         return None
     return _Probe(Space(query.embedder.name, len(query.vector)), query.vector, baseline)
 
@@ -146,4 +146,4 @@ def _without_copies(table: Table, ranked: NDArray[np.intp]) -> NDArray[np.intp]:
     np.maximum.at(latest, groups, recency)
     kept = recency == latest[groups]
     kept[bests] = True
-    return ranked[kept]
+    return ranked.compress(kept)

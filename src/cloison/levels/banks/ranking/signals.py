@@ -18,7 +18,7 @@ SAYS_WHEN = 1.5
 SUBSTANCE = 1.0
 OPENING = 0.75  # a thread opens with its news
 FOLLOWED_TOPIC, NEARBY_TOPIC = 3.0, 1.0
-RERANKER = 0.5  # of a cross-encoder's logit
+RERANKER = 0.3  # of a cross-encoder's logit
 
 # Substance grows with the characters that a turn states, from a bare "ok" to a full statement.
 BARE_STATEMENT, FULL_STATEMENT = 20, 200
