@@ -29,7 +29,7 @@ def to_pieces(
 ) -> list[Piece]:
     rows: Sequence[Row] = list(_filled(grid, source))
     if has_header is None:
-        tables = [(find_layout(table), table) for table in _stacked(rows)]
+        tables = [(find_layout(table), table) for table in _stacked(rows, source)]
     else:
         header = [row for row in rows[:1] if has_header and row.number == 1]
         tables = [(Layout(header=header), rows)]
@@ -62,12 +62,12 @@ def _filled(grid: Grid, source: Source) -> Iterator[Row]:
             yield Row(number, filled)
 
 
-def _stacked(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
+def _stacked(rows: Sequence[Row], source: Source) -> Iterator[Sequence[Row]]:
     """The tables that stand one under the other, with blank rows between them."""
     if not rows:
         return
     start, data_start = 0, len(find_layout(rows))
-    for index in range(1, len(rows)):
+    for index in source.paced(range(1, len(rows))):
         after_gap = rows[index].number > rows[index - 1].number + 1
         if after_gap and index > data_start and starts_table(rows[index : index + SAMPLE_ROWS]):
             yield rows[start:index]
