@@ -20,6 +20,8 @@ from cloison.storage.database import Transaction
 
 _ROWS_READ_AT_ONCE = 4096
 _ROOM_TO_GROW = 1.25
+_FLAGS = ("present", "embedded", "dated", "specific", "asks")
+_NAME_OR_FIGURE = re.compile(r"""[a-zà-ÿ] ["']?[A-ZÀ-Þ][a-zà-ÿ]|\d""")
 _SENTENCE = re.compile(r"[^.!?？\n]+[?？]?")
 
 Seqs = NDArray[np.int32]
@@ -45,12 +47,13 @@ class Table(NamedTuple):
     day: NDArray[np.int32]  # an ordinal
     dated: Flags  # its text names a time
     wording: NDArray[np.int64]  # a hash of its speaker and text
+    specific: Flags  # it holds a name or a figure
     asks: Flags
     stated: NDArray[np.int32]  # how many characters are not part of a question
 
     @classmethod
     def blank(cls, rows: int, dimensions: int) -> "Table":
-        flags = {name: np.zeros(rows, bool) for name in ("present", "embedded", "dated", "asks")}
+        flags = {name: np.zeros(rows, bool) for name in _FLAGS}
         numbers = {name: np.zeros(rows, np.int32) for name in cls._fields}
         vector = np.zeros((rows, dimensions), np.int8)
         wording = np.zeros(rows, np.int64)
@@ -142,6 +145,7 @@ class _Copy:
         table.day[seqs] = [date.fromisoformat(row.at[:10]).toordinal() for row in rows]
         table.wording[seqs] = [hash((row.speaker, row.text)) for row in rows]
         table.dated[seqs] = [bool(row.periods) for row in rows]
+        table.specific[seqs] = [bool(_NAME_OR_FIGURE.search(row.text)) for row in rows]
         table.stated[seqs] = stated = [_stated(row.text) for row in rows]
         table.asks[seqs] = np.less(stated, [len(row.text) for row in rows])
         table.thread[seqs] = seqs

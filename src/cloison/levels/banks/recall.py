@@ -31,8 +31,10 @@ def ranked(
     wanted = max(k + RUNNERS_UP, RERANKED if reranker else 0)
     with scored(banks, query, cues) as results:
         best = _merged([bank.candidates(bank.matching(selection)) for bank in results], wanted)
+        named = {bank.name: bank for bank in results}
+        passages = [named[found.hit.bank].passage(found) for found in best[:RERANKED] if reranker]
     if reranker and best:
-        best = _reranked(best[:RERANKED], query, reranker) + best[RERANKED:]
+        best = _reranked(best[:RERANKED], passages, query, reranker) + best[RERANKED:]
     return [candidate.hit for candidate in corrections.newer_first(best, cues.terms)[:k]]
 
 
@@ -55,9 +57,10 @@ def _merged(banks: Sequence[Iterator[Candidate]], count: int) -> list[Candidate]
     return corrections.shortlist(iter(heapq.merge(*banks, key=best_first)), count)
 
 
-def _reranked(best: list[Candidate], query: Query, reranker: LocalReranker) -> list[Candidate]:
-    """Blend a cross-encoder's opinion in. It knows nothing of threads or dates, so it only adds."""
-    passages = [": ".join(filter(None, (found.hit.speaker, found.hit.text))) for found in best]
+def _reranked(
+    best: list[Candidate], passages: list[str], query: Query, reranker: LocalReranker
+) -> list[Candidate]:
+    """Blend a cross-encoder's opinion in. It knows nothing of dates, so it does not decide."""
     try:
         logits = reranker.scores(query.gist, passages)
     except ModelError as error:

@@ -44,7 +44,7 @@ def clearance(evidence: Evidence, cues: Cues) -> Floats:
     size = min(max(evidence.episodes, SMALL_BANK), LARGE_BANK)
     rise = RISE * math.log(size / SMALL_BANK)
     if cues.kind is Kind.FOLLOW_UP and not cues.has_subject:  # a bare "why?" has only the topic
-        return np.square(evidence.topic) - FLOOR - rise
+        return np.asarray(np.square(evidence.topic) - FLOOR - rise, np.float32)
     relevance, floor = _relevance(evidence, cues)
     relevance += np.float32(NAMED_SPEAKER) * evidence.speaker
     if len(cues.terms) > LONGEST_SUBJECT:

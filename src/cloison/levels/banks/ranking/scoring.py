@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cloison.errors import ModelError
 from cloison.levels.banks import store
 from cloison.levels.banks.bank import Bank
-from cloison.levels.banks.episode import Hit, Selection
+from cloison.levels.banks.episode import Hit, Record, Selection
 from cloison.levels.banks.mirror import Flags, Space, Table
 from cloison.levels.banks.ranking import corrections, floor, signals
 from cloison.levels.banks.ranking.candidate import Candidate
@@ -24,6 +24,7 @@ from cloison.search.query import Query
 from cloison.storage import postings
 from cloison.storage.database import Transaction
 
+LEAD_IN_CHARACTERS = 150
 _SORTED_AT_ONCE, _READ_AT_ONCE = 1024, 16
 
 
@@ -64,6 +65,15 @@ class Scored:
             for start in range(0, len(best), _READ_AT_ONCE):
                 yield from self._page(best[start : start + _READ_AT_ONCE])
             seqs = np.delete(seqs, places)
+
+    def passage(self, candidate: Candidate) -> str:
+        """The episode as a reader needs it: with its speaker, after the turn that it answers."""
+        table = self.evidence.view.table
+        previous = int(table.previous[candidate.seq])
+        if not table.present[previous]:
+            return _spoken(candidate.hit)
+        lead_in = _spoken(store.records(self.tx, self.name, [previous])[previous])
+        return f"{lead_in[-LEAD_IN_CHARACTERS:]} {_spoken(candidate.hit)}"
 
     def _page(self, seqs: list[int]) -> Iterator[Candidate]:
         records = store.records(self.tx, self.name, seqs)
@@ -129,6 +139,10 @@ def _score(name: str, tx: Transaction, evidence: Evidence, cues: Cues) -> Scored
     corrected = corrections.supersession(evidence.view, scores)
     scores = reduce(np.add, corrected.values(), scores)
     return Scored(name, tx, evidence, weighed | corrected, scores)
+
+
+def _spoken(record: Record) -> str:
+    return f"{record.speaker}: {record.text}" if record.speaker else record.text
 
 
 def _highest(scores: Floats, count: int) -> NDArray[np.intp]:
