@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from cloison.context.items import Context, ContextItem
     from cloison.home import Home
     from cloison.levels.banks.episode import Episode, Hit, Receipt
+    from cloison.levels.reference.knowledge import Passage
     from cloison.profile import Profile
     from cloison.search.embedder import Embedder
 
@@ -24,6 +25,7 @@ __all__ = [
     "Episode",
     "Hit",
     "Home",
+    "Passage",
     "Profile",
     "Receipt",
 ]
@@ -36,6 +38,7 @@ _MODULES = {
     "Episode": "levels.banks.episode",
     "Hit": "levels.banks.episode",
     "Home": "home",
+    "Passage": "levels.reference.knowledge",
     "Profile": "profile",
     "Receipt": "levels.banks.episode",
 }

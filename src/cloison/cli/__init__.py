@@ -24,6 +24,7 @@ _COMMANDS = {
         "journal": ("memory", "Show a day of the journal."),
         "skills": ("skills", "List, add, switch and approve skills."),
         "wiki": ("wiki", "Read, write, search, check and mount notes."),
+        "kb": ("kb", "Add, sync and search documents, and look up rows."),
     },
     "Level 4: episodes": {
         "retain": ("episodes", "Store an episode."),

@@ -142,7 +142,7 @@ def _show_new(run: Invocation, name: str, advice: str) -> None:
 
 
 def _row(name: str, config: ProfileConfig) -> tuple[str, ...]:
-    mounts = ", ".join(map(_mount, config.mounts))
+    mounts = ", ".join([*map(_mount, config.mounts), *(f"{s.name} (store)" for s in config.stores)])
     return name, config.retain or "nothing", ", ".join(config.recall) or "nothing", mounts or "none"
 
 
@@ -151,5 +151,5 @@ def _mount(mount: MountConfig) -> str:
 
 
 def _wiring(name: str, config: ProfileConfig) -> dict[str, object]:
-    keys = ("retain", "recall", "mounts", "local_only")
+    keys = ("retain", "recall", "mounts", "stores", "local_only")
     return {"name": name, **{key: getattr(config, key) for key in keys}}

@@ -8,11 +8,11 @@ from cloison.changes import OWNER
 from cloison.cli.changes import show_changes, show_receipt
 from cloison.cli.common import Invocation, invoked, table, text_or_stdin, warn
 from cloison.errors import InputError, NotFoundError, choices
-from cloison.home.layout import require_name
 from cloison.levels.reference.wiki import LABEL, Links
 from cloison.levels.reference.wiki.check import Finding
 from cloison.levels.reference.wiki.drafts import Properties
 from cloison.text.markdown import Link
+from cloison.text.names import require_name
 
 
 @click.group()

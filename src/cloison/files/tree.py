@@ -146,12 +146,16 @@ class _Walk:
 
     def _add(self, name: str, path: str) -> None:
         try:
-            status = os.stat(path)  # noqa: PTH116 - a Path for each of 10,000 notes costs more
+            self.files[name] = entry_of(path)
         except FileNotFoundError:
             return  # Removed since the folder was read, as editors do with their drafts.
-        settled = abs(time.time_ns() - status.st_ctime_ns) > _SETTLING_NANOSECONDS
-        version = "{}-{}-{}-{}".format(*sign(status)) if settled else uuid4().hex
-        self.files[name] = Entry(path, version, status.st_mtime, status.st_size)
+
+
+def entry_of(path: str) -> Entry:
+    status = os.stat(path)  # noqa: PTH116 - a Path for each of 10,000 notes costs more
+    settled = abs(time.time_ns() - status.st_ctime_ns) > _SETTLING_NANOSECONDS
+    version = "{}-{}-{}-{}".format(*sign(status)) if settled else uuid4().hex
+    return Entry(path, version, status.st_mtime, status.st_size)
 
 
 def _target(link: Path) -> object:

@@ -20,7 +20,7 @@ from cloison.files.settings import Table
 from cloison.home import lifecycle
 from cloison.home.config import Configs, ProfileConfig
 from cloison.home.editing import Edits, edited
-from cloison.home.layout import Layout, require_name
+from cloison.home.layout import Layout
 from cloison.home.lifecycle import COMMON, STARTER_PROFILES, starter, starter_files, wired_to
 from cloison.home.models import Models
 from cloison.home.site import Site
@@ -28,9 +28,11 @@ from cloison.home.wiring import Commons, Wiring
 from cloison.profile import Profile
 from cloison.search.embedder import Embedder
 from cloison.storage.background import Background
+from cloison.text.names import require_name
 from cloison.text.validation import require_text
 
 _PROFILES_KEPT_WARM = 128
+_NOT_CLONED = ("wiki", "stores", "shared")
 
 _Path = str | os.PathLike[str]
 
@@ -128,8 +130,8 @@ class Home:
         with self._locked():
             bank, others = self.configs.profile(name).retain, self.configs.others(name)
             for other, config in others.items():
-                if mounts := [mount.name for mount in config.mounts if mount.profile == name]:
-                    self._rewrite(other, {f"wiki.{mount}": None for mount in mounts})
+                if mounts := config.mounts_of(name):
+                    self._rewrite(other, dict.fromkeys(mounts))
             with self._lock:
                 self._warm.pop(name, None)
                 if wiring := self._wirings.pop(name, None):
@@ -187,7 +189,7 @@ class Home:
                 bank_file = self.changes.read(f"banks/{config.retain}/bank.toml").text
             bank = lifecycle.make_fresh_bank(self.configs, name, bank_file)
             settings = self.changes.read(f"profiles/{source}/profile.toml").text
-            wiring = edited(settings, {**wired_to(bank), "wiki": None, "shared": None})
+            wiring = edited(settings, {**wired_to(bank), **dict.fromkeys(_NOT_CLONED)})
             lifecycle.make_profile(self._layout, name, wiring, files)
         return self.profile(name)
 
@@ -233,10 +235,9 @@ class Home:
             if os.path.lexists(self._layout.profile(name)):
                 raise InputError(f"There is a profile {name!r} already. Choose another name.")
             for other, config in self.configs.others(name).items():
-                for mount in config.mounts:
-                    if mount.profile == name:
-                        problem = f"would mount the new {name!r} unasked. Remove that mount first."
-                        raise self.configs.mistake(other, f"wiki.{mount.name}", problem)
+                if mounts := config.mounts_of(name):
+                    problem = f"would mount the new {name!r} unasked. Remove that mount first."
+                    raise self.configs.mistake(other, mounts[0], problem)
             yield
 
     @contextmanager

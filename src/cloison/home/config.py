@@ -12,10 +12,11 @@ from cloison.context.budget import Budget
 from cloison.errors import ConfigError, choices
 from cloison.files.disk import read_bytes
 from cloison.files.settings import Table
-from cloison.home.layout import NAME_RULE, Layout, is_name
+from cloison.home.layout import Layout
 from cloison.levels.banks.mission import Mission
 from cloison.levels.skills import Switches
 from cloison.search.embedder import DEFAULT_EMBEDDER
+from cloison.text.names import NAME_RULE, is_name
 
 FORMAT = 1
 NO_EMBEDDER = "none"
@@ -98,6 +99,24 @@ class MountConfig:
 
 
 @dataclass(frozen=True)
+class StoreMountConfig:
+    """Another profile's store, which is only ever read."""
+
+    name: str
+    profile: str
+    store: str
+
+    @classmethod
+    def of(cls, mounts: Table, name: str) -> "StoreMountConfig":
+        table = mounts.table(name).only("profile", "store")
+        if not is_name(name):
+            raise mounts.mistake(name, f"cannot name a store. {NAME_RULE}.")
+        if not is_name(store := table.text("store", name)):
+            raise table.mistake("store", f"is {store!r}, which names no store. {NAME_RULE}.")
+        return cls(name, table.text("profile"), store)
+
+
+@dataclass(frozen=True)
 class Budgets:
     """The first three are in characters."""
 
@@ -126,19 +145,24 @@ class ProfileConfig:
     local_only: bool
     shared: tuple[Path, ...]
     mounts: tuple[MountConfig, ...]
+    stores: tuple[StoreMountConfig, ...]
     skills: Switches
     budgets: Budgets
 
     @classmethod
     def of(cls, table: Table) -> "ProfileConfig":
-        table.only("recall", "retain", "local_only", "shared", "wiki", "skills", "budgets")
+        table.only(
+            "recall", "retain", "local_only", "shared", "wiki", "stores", "skills", "budgets"
+        )
         mounts, skills = table.table("wiki"), table.table("skills").only("enabled", "disabled")
+        stores = table.table("stores")
         return cls(
             recall=table.texts("recall"),
             retain=table.text("retain") or None,
             local_only=table.flag("local_only"),
             shared=tuple(table.path_of("shared", path) for path in table.texts("shared")),
             mounts=tuple(MountConfig.of(mounts, name) for name in mounts.values),
+            stores=tuple(StoreMountConfig.of(stores, name) for name in stores.values),
             skills=Switches(skills.texts("enabled"), skills.texts("disabled")),
             budgets=Budgets.of(table.table("budgets")),
         )
@@ -146,6 +170,11 @@ class ProfileConfig:
     @property
     def banks(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, (self.retain, *self.recall))))
+
+    def mounts_of(self, other: str) -> list[str]:
+        """The keys that mount another profile's wiki or stores."""
+        wikis = [f"wiki.{mount.name}" for mount in self.mounts if mount.profile == other]
+        return wikis + [f"stores.{mount.name}" for mount in self.stores if mount.profile == other]
 
 
 class Configs:

@@ -1,30 +1,15 @@
 """Where things are in a home, and what they may be called."""
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from cloison.errors import InputError, NotFoundError, choices
 from cloison.files.disk import explaining
 from cloison.files.fence import real
-from cloison.search.analysis import fold
+from cloison.text.names import is_name
 
-_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
 BANK_DATABASE = "bank.sqlite"
-NAME_RULE = "Use up to 63 lower-case letters, digits, - and _, starting with a letter or a digit"
-
-
-def is_name(name: object) -> bool:
-    return isinstance(name, str) and bool(_NAME.fullmatch(name))
-
-
-def require_name(name: str, what: str) -> str:
-    if not is_name(name):
-        likely = re.sub(r"[^a-z0-9_]+", "-", fold(str(name))).strip("-_")[:63]
-        example = f", such as {likely!r}" if likely else ""
-        raise InputError(f"{name!r} cannot name a {what}. {NAME_RULE}{example}.")
-    return name
 
 
 @dataclass(frozen=True)

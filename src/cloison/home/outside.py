@@ -8,6 +8,7 @@ from pathlib import Path
 from cloison.files.disk import explaining
 from cloison.files.fence import real, within
 from cloison.home.config import Configs, ProfileConfig
+from cloison.levels.reference.knowledge.manifest import outside_sources
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,9 @@ def _overlap(one: Path, other: Path) -> Path | None:
 
 
 def _uses(folder: Path, config: ProfileConfig, home: Path) -> Iterator[_Use]:
-    mounted = [real(path) for mount in config.mounts for path in mount.outside_paths]
-    uses = [*map(_Use, [real(folder), *mounted]), *_links(real(folder), home)]
+    mounted = [path for mount in config.mounts for path in mount.outside_paths]
+    named = map(real, [folder, *mounted, *outside_sources(folder)])
+    uses = [*map(_Use, named), *_links(real(folder), home)]
     return (use for use in uses if not use.target.is_relative_to(home))
 
 

@@ -1,13 +1,16 @@
-"""The folders that a profile may reach: its own, its banks, and the wikis that it mounts."""
+"""The folders that a profile may reach: its own, its banks, and what it mounts."""
 
 from pathlib import Path
 
 from cloison.errors import ConfigError, choices
 from cloison.files.fence import Fence, Folder, real
 from cloison.files.tree import Tree
-from cloison.home.config import Configs, MountConfig, ProfileConfig
+from cloison.home.config import Configs, MountConfig, ProfileConfig, StoreMountConfig
 from cloison.home.layout import BANK_DATABASE
 from cloison.home.outside import Outside
+from cloison.levels.reference.knowledge.manifest import index_file, manifest_file, stores_of
+from cloison.levels.reference.knowledge.store import MountedStore
+from cloison.levels.reference.knowledge.stores import LIVE_SCOPES
 from cloison.levels.reference.wiki import LABEL
 from cloison.levels.reference.wiki.shelves import Mount
 
@@ -53,13 +56,28 @@ class Site:
         tree = Tree(folder, only=parts, required=bool(config.path or config.folders))
         return Mount(config.name, tree, is_profile=bool(config.profile))
 
+    def store(self, config: StoreMountConfig) -> MountedStore:
+        key = f"stores.{config.name}"
+        if config.name in (*LIVE_SCOPES, *stores_of(self._layout.profile(self._name))):
+            problem = "has a name that this profile already uses. Mount it under another."
+            raise self._configs.mistake(self._name, key, problem)
+        if config.store in LIVE_SCOPES:
+            problem = f"is {config.store!r}, which is no store. Name one that `kb list` shows."
+            raise self._configs.mistake(self._name, f"{key}.store", problem)
+        theirs = self._folder_of(config.profile, key)
+        manifest, index = (theirs.resolve(f(config.store)) for f in (manifest_file, index_file))
+        return MountedStore(config.name, config.profile, manifest, index)
+
     def _their_wiki(self, config: MountConfig) -> Path:
-        """Through their own fence, so that mounting a profile gives no more than it has."""
-        other, others = config.profile, set(self._layout.profiles()) - {self._name}
+        return self._folder_of(config.profile, f"wiki.{config.name}").resolve("wiki")
+
+    def _folder_of(self, other: str, key: str) -> Folder:
+        """Behind their own fence, so that mounting a profile gives no more than it has."""
+        others = set(self._layout.profiles()) - {self._name}
         if other not in others:
             problem = f"is {other!r}, which is no other profile. {choices(other, others)}"
-            raise self._configs.mistake(self._name, f"wiki.{config.name}.profile", problem)
-        return Site(self._configs, other, self._configs.profile(other)).own_folder().resolve("wiki")
+            raise self._configs.mistake(self._name, f"{key}.profile", problem)
+        return Site(self._configs, other, self._configs.profile(other)).own_folder()
 
     def _vault(self, config: MountConfig, root: Path) -> Path:
         key = f"wiki.{config.name}.path"

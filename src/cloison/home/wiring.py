@@ -22,6 +22,7 @@ from cloison.levels.banks.mission import Mission
 from cloison.levels.banks.writer import BankWriter
 from cloison.levels.identity import Identity
 from cloison.levels.reference import Reference
+from cloison.levels.reference.knowledge.stores import Stores
 from cloison.levels.reference.wiki import Wiki
 from cloison.levels.reference.wiki.shelves import Shelves
 from cloison.levels.resident import Resident
@@ -99,7 +100,7 @@ class Wiring:
     def _refuse_what_must_stay_local(self, profile: ProfileConfig) -> None:
         configs = self._commons.configs
         for other, theirs in configs.others(self._name).items():
-            keys = [f"wiki.{mount.name}" for mount in profile.mounts if mount.profile == other]
+            keys = profile.mounts_of(other)
             keys += ["recall"] if theirs.retain in profile.recall else []
             keys += ["retain"] if theirs.retain and theirs.retain == profile.retain else []
             if theirs.local_only and keys:
@@ -117,13 +118,23 @@ class Wiring:
         mounts = [site.mount(mount) for mount in config.mounts]
         changes = Changes(own, [mount.tree.folder for mount in mounts], clock)
         cache, shelves = own.child("cache"), Shelves(Tree(own.child("wiki")), mounts)
+        wiki = Wiki(self._name, shelves, cache, changes, clock)
+        stores = Stores(
+            lambda: Site(commons.configs, self._name, config).own_folder(),
+            [site.store(mount) for mount in config.stores],
+            wiki,
+            changes,
+            embedder,
+            commons.background,
+            clock,
+        )
         levels = Levels(
             Identity(own, config.budgets.identity),
             Resident.of(changes, config.budgets.memory, config.budgets.user),
             Skills(
                 own.child("skills"), self._deployment_skills(own), config.skills, changes, cache
             ),
-            Reference(Wiki(self._name, shelves, cache, changes, clock), own),
+            Reference(wiki, stores, own),
             self._banks(plan, site, embedder, clock),
         )
         journal = Journal(own.child("journal"), changes, clock)

@@ -13,6 +13,7 @@ from cloison.errors import CloisonWarning, InputError, ModelError, WallError
 from cloison.levels.banks import Banks
 from cloison.levels.banks.episode import Episode, Hit, Receipt, Selection, clean_tags
 from cloison.levels.identity import IDENTITY_FILE
+from cloison.levels.reference.knowledge import Knowledge
 from cloison.levels.reference.wiki import Wiki
 from cloison.levels.reference.wiki.check import Finding
 from cloison.levels.resident import Resident
@@ -32,7 +33,7 @@ Progress = Callable[[str, int, int], None]
 class Indexed:
     embedded: int
     complete: bool
-    """False if the embedder failed. What is left stays queued."""
+    """False if the embedder failed, or the stores are paused. What is left stays queued."""
 
 
 class Profile:
@@ -48,6 +49,11 @@ class Profile:
     @property
     def name(self) -> str:
         return self._name
+
+    @property
+    def knowledge(self) -> Knowledge:
+        """The documents that this profile can search."""
+        return Knowledge(lambda: self._wired().levels.reference.stores)
 
     def context(
         self, message: str, *, history: Sequence[str] | None = None, max_tokens: int | None = None
@@ -112,17 +118,21 @@ class Profile:
     def index(self, progress: Progress | None = None) -> Indexed:
         """Finish pending indexing now."""
         handles, report = self._wired(), progress or (lambda _what, _done, _total: None)
-        writer, embedded = handles.levels.banks.writable, 0
+        writer, stores = handles.levels.banks.writable, handles.levels.reference.stores
+        embedded = 0
         with handles.background.held():
             handles.levels.reference.wiki.index(lambda *counts: report("notes", *counts))
             try:
+                embedded += stores.index(report)
                 if writer and writer.indexer:
                     embedded += writer.indexer.finish(lambda *counts: report("episodes", *counts))
             except ModelError as error:
                 _warn([f"Search stays degraded to keywords, and the work stays queued. {error}"])
                 return Indexed(embedded, complete=False)
         _warn(writer.withheld_notices() if writer else [])
-        return Indexed(embedded, complete=True)
+        if paused := stores.is_paused():
+            _warn(["The embedding of documents is paused. `cloison kb resume` lets it go on."])
+        return Indexed(embedded, complete=not paused)
 
     # What follows serves cloison's own surfaces, and is not part of the public contract.
 

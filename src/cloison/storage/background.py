@@ -10,6 +10,8 @@ from cloison.errors import CloisonError
 
 QUIET_SECONDS = 0.5
 """How long after a live call the background work stays out of the way."""
+PATIENCE_SECONDS, SHARE_SECONDS = 1.0, 0.05
+"""Work that has waited this long for a gap between live calls then runs for this long anyway."""
 
 Step = Callable[[], bool]
 """Does a little work, and says whether to be called again."""
@@ -24,7 +26,8 @@ class Background:
         self._closed = not enabled
         self._steps: dict[Step, None] = {}
         self._thread: threading.Thread | None = None
-        self._live_calls = 0
+        self._live_calls: list[int] = []  # the thread of each
+        self._share_until = 0.0
         self._quiet_from = 0.0
         self._changed = threading.Condition()
 
@@ -41,20 +44,32 @@ class Background:
     def held(self) -> Iterator[None]:
         """Start no background step during the block, nor just after it."""
         with self._changed:
-            self._live_calls += 1
+            self._live_calls.append(threading.get_ident())
         try:
             yield
         finally:
             with self._changed:
-                self._live_calls -= 1
+                self._live_calls.remove(threading.get_ident())
                 self._quiet_from = time.monotonic() + QUIET_SECONDS
+
+    def give_way(self) -> None:
+        """For long work to call often: wait, within reason, while another thread's call is live."""
+        if not self._live_calls or time.monotonic() < self._share_until:
+            return
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        with self._changed:
+            while set(self._live_calls) - {threading.get_ident()} and not self._closed:
+                if time.monotonic() > deadline:
+                    self._share_until = time.monotonic() + SHARE_SECONDS
+                    return
+                self._changed.wait(SHARE_SECONDS)
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
             self._steps.clear()
             thread = self._thread
-            self._changed.notify()
+            self._changed.notify_all()
         if thread:
             thread.join()
 

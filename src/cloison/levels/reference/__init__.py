@@ -11,6 +11,7 @@ from cloison.files.decoding import decode
 from cloison.files.disk import read_bytes
 from cloison.files.fence import Folder
 from cloison.levels.reference import mentions
+from cloison.levels.reference.knowledge.stores import Stores
 from cloison.levels.reference.wiki import LABEL, Wiki
 from cloison.levels.reference.wiki.note import is_note
 from cloison.text.markdown import Link
@@ -31,6 +32,7 @@ class Named:
 @dataclass(frozen=True)
 class Reference:
     wiki: Wiki
+    stores: Stores
     folder: Folder
     """The profile's own, which holds `workspace/` and `journal/`."""
 
@@ -44,6 +46,7 @@ class Reference:
 
     def close(self) -> None:
         self.wiki.close()
+        self.stores.close()
 
     def _note(self, link: Link) -> tuple[str, str]:
         note = self.wiki.read(link.target)

@@ -54,20 +54,13 @@ class Wiki:
         self._clock = clock
         self._catalogued: tuple[Listing, Catalog] | None = None
 
-    @retried_if_discarded
     def catalog(self) -> Catalog:
-        listing, known = self._shelves.list(), self._catalogued
-        if not known or known[0] is not listing:
-            cards = self._index().cards(_notes(listing))
-            known = self._catalogued = (
-                listing,
-                Catalog(cards, listing.files, self._shelves.mounts),
-            )
-        return known[1]
+        return self._catalog(self._shelves.list())
 
     def unreadable(self) -> Mapping[str, str]:
         """The files and folders that could not be listed or read, and why."""
-        return {**self._shelves.list().problems, **self.catalog().problems}
+        listing = self._shelves.list()
+        return {**listing.problems, **self._catalog(listing).problems}
 
     def read(self, name: str) -> Note:
         """The note with this path, file name, alias or title."""
@@ -75,8 +68,9 @@ class Wiki:
 
     @retried_if_discarded
     def index(self, progress: Callable[[int, int], None] = lambda _done, _total: None) -> Catalog:
-        self._index().deepen(_notes(self._shelves.list()), progress)
-        return self.catalog()
+        listing = self._shelves.list()
+        self._index().deepen(_notes(listing), progress)
+        return self._catalog(listing)
 
     @retried_if_discarded
     def search(self, query: str, k: int = 10) -> list[Found]:
@@ -87,6 +81,13 @@ class Wiki:
             for path, score in self._index().best(sought, require_count(k, "k"))
             if path in cards
         ]
+
+    @retried_if_discarded
+    def holding(self, term: str) -> list[Note]:
+        """Every readable note that has this term."""
+        cards = self.index().cards
+        paths = sorted(path for path, _ in self._index().best([term], len(cards)))
+        return [self._open(path) for path in paths if path in cards]
 
     @retried_if_discarded
     def links(self, name: str) -> Links:
@@ -153,6 +154,17 @@ class Wiki:
     def close(self) -> None:
         self._shelves.close()
 
+    @retried_if_discarded
+    def _catalog(self, listing: Listing) -> Catalog:
+        known = self._catalogued
+        if not known or known[0] is not listing:
+            cards = self._index().cards(_notes(listing))
+            known = self._catalogued = (
+                listing,
+                Catalog(cards, listing.files, self._shelves.mounts),
+            )
+        return known[1]
+
     def _revise(self, name: str, revise: Callable[[str], str], by: str, why: str) -> Change | None:
         """A note with an `owner` has one writer. Anyone else's edit waits as a proposal."""
         note = self.read(name)
@@ -163,8 +175,11 @@ class Wiki:
     def _free_path(self, name: str) -> str:
         taken = {fold(path): path for path in self.catalog().files}
         if is_note(name):
-            if any(part.startswith(".") and part != ".." for part in PurePosixPath(name).parts):
-                raise InputError(f"{name} would be hidden, and never read. Drop the leading dot.")
+            if any(part.startswith((".", "/")) for part in PurePosixPath(name).parts):
+                raise InputError(
+                    f"{name} would be hidden, or outside the wiki. "
+                    "Write a path such as folder/note.md, with no leading dot or slash."
+                )
             if existing := taken.get(fold(name)):
                 raise _exists(existing)
             return PurePosixPath(name).as_posix()

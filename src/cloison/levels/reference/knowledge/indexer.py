@@ -1,0 +1,79 @@
+"""Gives a store's passages their vectors, through the queue."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+
+from cloison.clock import Clock
+from cloison.levels.reference.knowledge import tables
+from cloison.levels.reference.knowledge.windows import windows
+from cloison.search.embedder import Embedder, pack, unit_vectors
+from cloison.storage.background import Background
+from cloison.storage.database import Cache
+from cloison.storage.queue import Queue, Task
+
+PASSAGES_PER_TASK = 16
+_WINDOWS_AT_ONCE = 32
+_WINDOWS_AT_ONCE_IN_BACKGROUND = 1  # One core for a few milliseconds: all that a turn can meet.
+
+
+@dataclass(frozen=True, eq=False)
+class Indexer:
+    cache: Callable[[], Cache]
+    embedder: Embedder
+    background: Background
+    clock: Clock
+    stopped: Callable[[], bool]
+    """Asked before each task."""
+
+    def pending(self) -> int:
+        with self.cache().read() as tx:
+            return len(tables.unembedded(tx, self.embedder.name))
+
+    def finish(self, progress: Callable[[int, int], None]) -> int:
+        """Embed all that lacks a vector of this embedder, unless stopped, and count it."""
+        total, done = self._enqueue(), 0
+        while not self.stopped():
+            with self._queue.claim(impatient=True) as task:
+                if task is None:
+                    with self.cache().write() as tx:
+                        tables.drop_other_vectors(tx, self.embedder.name)
+                    break
+                done += self._work(task, _WINDOWS_AT_ONCE)
+            if total:
+                progress(min(done, total), total)
+        return done
+
+    def step(self) -> bool:
+        """One background step."""
+        if self.stopped() or not (self._queue.backlog().tasks or self._enqueue()):
+            return False
+        with self._queue.claim() as task:
+            if task:
+                self._work(task, _WINDOWS_AT_ONCE_IN_BACKGROUND)
+        return task is not None
+
+    @property
+    def _queue(self) -> Queue:
+        return Queue(self.cache(), "embed", self.clock)
+
+    def _enqueue(self) -> int:
+        with self.cache().write() as tx:
+            missing = tables.unembedded(tx, self.embedder.name)
+            self._queue.put(tx, map(str, sorted({doc // PASSAGES_PER_TASK for doc in missing})))
+        return len(missing)
+
+    def _work(self, task: Task, at_once: int) -> int:
+        first = int(task.key) * PASSAGES_PER_TASK
+        with self.cache().read() as tx:
+            rows = tables.to_embed(tx, self.embedder.name, range(first, first + PASSAGES_PER_TASK))
+        cut = {digest: windows(text) for digest, text in rows}
+        texts, vectors = [text for parts in cut.values() for text in parts], []
+        for start in range(0, len(texts), at_once):
+            self.background.give_way()
+            vectors += pack(unit_vectors(self.embedder, texts[start : start + at_once]))
+        remaining = iter(vectors)
+        packed = {digest: list(islice(remaining, len(parts))) for digest, parts in cut.items()}
+        with self.cache().write() as tx:
+            tables.put_vectors(tx, self.embedder.name, packed)
+        return len(rows)

@@ -1,0 +1,193 @@
+"""The stores that a profile keeps up itself."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from cloison.clock import Clock
+from cloison.errors import CloisonError, InputError, ModelError, NotFoundError, WallError
+from cloison.files.disk import signature
+from cloison.files.fence import Folder
+from cloison.files.tree import Tree
+from cloison.levels.reference.knowledge import tables
+from cloison.levels.reference.knowledge.indexer import Indexer
+from cloison.levels.reference.knowledge.manifest import Manifest, index_file, is_url
+from cloison.levels.reference.knowledge.places import Found, Places
+from cloison.levels.reference.knowledge.results import Source
+from cloison.levels.reference.knowledge.store import Store
+from cloison.levels.reference.knowledge.sync import Progress, Sync, unreported
+from cloison.search.embedder import Embedder
+from cloison.search.query import Query
+from cloison.storage.background import Background
+from cloison.storage.database import Cache, Transaction
+
+MOST_PASSAGES_A_SEARCH_EMBEDS = 16
+"""So few take less time to embed than a warning takes to read."""
+
+
+@dataclass(frozen=True)
+class Means:
+    """What keeping an index takes."""
+
+    own: Folder
+    places: Callable[[], Places]
+    """Asked anew each time, since what other profiles use, or share, can change."""
+    embedder: Embedder | None
+    background: Background
+    clock: Clock
+    stopped: Callable[[], bool]
+
+
+class KeptStore(Store):
+    def __init__(self, name: str, means: Means) -> None:
+        super().__init__(name)
+        self._means = means
+        self._indexer = None
+        if (embedder := means.embedder) is not None:
+            self._indexer = Indexer(
+                self._database, embedder, means.background, means.clock, means.stopped
+            )
+
+    def embed(self, progress: Progress) -> int:
+        counted = partial(progress, f"vectors of {self.name}")
+        return self._indexer.finish(counted) if self._indexer else 0
+
+    def embed_in_background(self) -> None:
+        if self._indexer:
+            self._means.background.start(self._indexer.step)
+
+    def _database(self) -> Cache:
+        return Cache(self._means.own.resolve(index_file(self.name)), tables.SCHEMA)
+
+    def _embed_the_last_few(self, query: Query | None) -> None:
+        if query is None or query.vector is None or not (indexer := self._indexer):
+            return
+        with self.reading() as tx:
+            mirror = self._mirror
+            if mirror and not mirror.missing and mirror.revision == tables.revision(tx):
+                return
+        try:
+            if (pending := indexer.pending()) > MOST_PASSAGES_A_SEARCH_EMBEDS:
+                self.embed_in_background()
+            elif pending:
+                indexer.finish(unreported)
+        except ModelError as error:
+            query.warn(str(error))
+
+
+class OwnStore(KeptStore):
+    """The files, folders and URLs that the owner added under one name."""
+
+    def __init__(self, manifest: Manifest, means: Means) -> None:
+        super().__init__(manifest.store, means)
+        self._manifest = manifest
+
+    def listed(self) -> list[str]:
+        return self._manifest.sources()
+
+    def add(self, source: str, progress: Progress) -> Source:
+        """What is missing or beyond the wall is refused, and leaves no trace."""
+        places = self._means.places()
+        if is_url(source):
+            self._manifest.fetch(source)
+        else:
+            places.admit(source)
+        self._manifest.add(source)
+        return self._sync(source, places, progress)
+
+    def remove(self, source: str) -> None:
+        self._manifest.remove(source)
+        self.drop_unlisted()
+
+    def sync(self, progress: Progress) -> list[Source]:
+        self.drop_unlisted()
+        places = self._means.places()
+        return [self._sync(name, places, progress, refetch=True) for name in self.listed()]
+
+    def catch_up(self, progress: Progress, *, resume: bool) -> None:
+        """Follow the manifest: after a hand edit, an upgrade, or the loss of the cache."""
+        stages, wanted = self.drop_unlisted(), ("outdated", "reading") if resume else ("outdated",)
+        if unread := [name for name in self.listed() if stages.get(name, "outdated") in wanted]:
+            places = self._means.places()
+            for name in unread:
+                self._sync(name, places, progress)
+
+    def make_ready(self, query: Query | None = None) -> None:
+        self.catch_up(unreported, resume=False)
+        self._embed_the_last_few(query)
+
+    def drop_unlisted(self) -> dict[str, tables.Stage]:
+        """Returns the stage of each source that the index had."""
+        cache = self._database()
+        # The index first: a source that is being added is in the manifest before it is there.
+        with cache.read() as tx:
+            stages = {name: stage for name, (stage, _) in tables.sources(tx).items()}
+        if unlisted := stages.keys() - self.listed():
+            with cache.write() as tx:
+                for name in unlisted:
+                    tables.drop_source(tx, name)
+                tables.drop_unused_vectors(tx)
+        return stages
+
+    def _sync(
+        self, name: str, places: Places, progress: Progress, *, refetch: bool = False
+    ) -> Source:
+        found, problem = self._page(name, refetch) if is_url(name) else _looked_for(name, places)
+        sync = Sync(self._database(), name, self._means.background.give_way, keeps_old_text=True)
+        updated, removed = sync.run(found, problem, progress)
+        self.embed_in_background()
+        with self.reading() as tx:
+            return replace(self._source(tx, name), updated=updated, removed=removed)
+
+    def _page(self, url: str, refetch: bool) -> tuple[Found | None, str | None]:
+        problem = None
+        try:
+            if refetch:
+                self._manifest.fetch(url)
+        except (InputError, WallError) as error:
+            problem = str(error)
+        copy = next(iter(Tree(self._manifest.copies(url)).list().files.values()), None)
+        if copy is None:
+            return None, problem or f"{url} has not been fetched. Run `cloison kb sync`."
+        return Found({url: copy}), problem
+
+
+class LiveStore(KeptStore):
+    """Some of the profile's own files, searched as they are at that moment."""
+
+    def __init__(self, name: str, sources: Sequence[str], means: Means) -> None:
+        super().__init__(name, means)
+        self._sources = list(sources)
+
+    def listed(self) -> list[str]:
+        return self._sources
+
+    def was_searched(self) -> bool:
+        return signature(self._means.own.resolve(index_file(self.name))) is not None
+
+    def make_ready(self, query: Query | None = None) -> None:
+        places = self._means.places()
+        for name in self._sources:
+            try:
+                found = places.find(name)
+            except NotFoundError:
+                found = Found()
+            except CloisonError as error:
+                found = Found(refused={name: str(error)})
+            sync = Sync(self._database(), name, lambda: None, keeps_old_text=False)
+            sync.run(found, None, unreported)
+        self._embed_the_last_few(query)
+
+    def gaps(self, tx: Transaction) -> Iterator[str]:
+        """No `kb list` shows these files, so a search has to say what it could not read."""
+        return iter(tables.failures(tx))
+
+
+def _looked_for(name: str, places: Places) -> tuple[Found | None, str | None]:
+    """A source that is out of reach keeps its text. One that is beyond the wall does not."""
+    try:
+        return places.find(name), None
+    except WallError as error:
+        return Found(), str(error)
+    except CloisonError as error:
+        return None, str(error)

@@ -1,0 +1,102 @@
+"""What the owner added to a store. These files are the truth, and the index follows them."""
+
+import re
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+from cloison import documents
+from cloison.changes import OWNER, Changes
+from cloison.files import disk
+from cloison.files.fence import Folder
+
+STORES = "state/stores"
+
+_HEADER = "# The sources of this store, one on each line: a file, a folder or a URL.\n"
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_LONGEST_COPY_NAME = 60
+
+
+def is_url(source: str) -> bool:
+    return bool(_URL.match(source))
+
+
+def manifest_file(store: str) -> str:
+    return f"{STORES}/{store}/sources.txt"
+
+
+def index_file(store: str) -> str:
+    return f"cache/store-{store}.sqlite"
+
+
+def read_sources(manifest: Path) -> list[str]:
+    lines = (disk.read_text(manifest) or "").split("\n")
+    return list(dict.fromkeys(filter(None, map(_source_on, lines))))
+
+
+def stores_of(profile: Path) -> dict[str, list[str]]:
+    """The sources of each of a profile's own stores. A store exists while it has some."""
+    with disk.explaining("list", profile / STORES):
+        manifests = sorted(profile.glob(manifest_file("*")))
+    return {path.parent.name: found for path in manifests if (found := read_sources(path))}
+
+
+def outside_sources(profile: Path) -> list[Path]:
+    """Those that are not named from the profile's folder down."""
+    written = (Path(name) for names in stores_of(profile).values() for name in names)
+    return [profile / path for path in written if path.is_absolute() or ".." in path.parts]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    store: str
+    own: Folder
+    changes: Changes
+
+    def sources(self) -> list[str]:
+        return read_sources(self.own.resolve(manifest_file(self.store)))
+
+    def add(self, source: str) -> None:
+        def append(text: str) -> str:
+            if source in map(_source_on, text.split("\n")):
+                return text
+            return f"{(text or _HEADER).rstrip()}\n{source}\n"
+
+        self._edit(append, "add a source")
+
+    def remove(self, source: str) -> None:
+        def without(text: str) -> str:
+            return "\n".join(line for line in text.split("\n") if _source_on(line) != source)
+
+        self._edit(without, "remove a source")
+        if is_url(source) and (copies := self.copies(source).resolve("")).exists():
+            with disk.explaining("erase", copies):
+                shutil.rmtree(copies)
+
+    def copies(self, url: str) -> Folder:
+        """Where the last good copy of a page is kept, since the page may not always be there."""
+        digest = sha256(url.encode()).hexdigest()[:16]
+        return self.own.child(f"{STORES}/{self.store}/fetched/{digest}").sealed()
+
+    def fetch(self, url: str) -> None:
+        """Download a URL. Only something readable takes the place of the copy."""
+        from cloison.documents.fetch import fetch
+
+        fetched = fetch(url, allow_private=True)  # Only the owner adds sources.
+        name = re.sub(r"[^\w.-]+", "-", fetched.name)[-_LONGEST_COPY_NAME:].lstrip(".")
+        path = self.copies(url).resolve(name)
+        if (old := disk.read_bytes(path, documents.MAX_FILE_BYTES)) != fetched.data:
+            documents.read(fetched.data, name)
+            disk.replace(path, old, fetched.data)
+        with disk.explaining("erase", path.parent):
+            for earlier in set(path.parent.iterdir()) - {path}:
+                earlier.unlink()
+
+    def _edit(self, revise: Callable[[str], str], why: str) -> None:
+        self.changes.edit(manifest_file(self.store), revise, by=OWNER, why=why)
+
+
+def _source_on(line: str) -> str:
+    return "" if line.startswith("#") else line.strip()

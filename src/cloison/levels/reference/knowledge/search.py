@@ -1,0 +1,124 @@
+"""One search or lookup, over the stores that were chosen."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+
+from cloison.errors import InputError, ModelError, NotFoundError, StorageError
+from cloison.levels.reference.knowledge import drafts, keys
+from cloison.levels.reference.knowledge.results import Passage
+from cloison.levels.reference.knowledge.store import Store
+from cloison.levels.reference.wiki import LABEL, Wiki
+from cloison.search.query import Query
+from cloison.storage.database import DiscardedError, Transaction, retried_if_discarded
+
+Warn = Callable[[str], None]
+_Open = Sequence[tuple[Store, Transaction]]
+
+
+@dataclass(frozen=True)
+class Scope:
+    stores: Sequence[Store]
+    wiki: Wiki | None
+    """Only its tables are read, and only for a key."""
+
+
+@retried_if_discarded
+def search(scope: Scope, query: Query, k: int) -> list[Passage]:
+    """The rows that the query names by their key, then the best of the rest."""
+    from cloison.levels.reference.knowledge.ranking import View, rank
+
+    if not query.terms:
+        return []
+    unrelated = _unrelated(query) if scope.stores else 0
+    in_notes = {key: _note_rows(scope.wiki, key, query.warn) for key in keys.named_in(query.gist)}
+    with _reading(scope.stores, query, query.warn) as opened:
+        named = [_answering(key, opened, rows) for key, rows in in_notes.items()]
+        views = [View(store.name, tx, store.mirror(tx, query)) for store, tx in opened]
+        ranked = rank(views, query, k, unrelated)
+    rows = [row for found in named if len(found) <= keys.MOST_ROWS_NAMED for row in found]
+    return _distinct([*_in_order_of(ranked, rows), *ranked])[:k]
+
+
+@retried_if_discarded
+def lookup(scope: Scope, key: str, warn: Warn) -> list[Passage]:
+    if len(key) > keys.LONGEST_KEY or not keys.telling_term(key := keys.normalised(key)):
+        raise InputError(
+            f"A key has letters or digits, and at most {keys.LONGEST_KEY} characters. "
+            "Give the content of one cell, or use search."
+        )
+    in_notes = _note_rows(scope.wiki, key, warn)
+    with _reading(scope.stores, None, warn) as opened:
+        return _answering(key, opened, in_notes)
+
+
+@contextmanager
+def _reading(stores: Sequence[Store], query: Query | None, warn: Warn) -> Iterator[_Open]:
+    """The stores that can be read. One that cannot spoils no other, but is an error if alone."""
+    ready, errors = [], []
+    for store in stores:
+        try:
+            store.make_ready(query)
+            ready.append(store)
+        except DiscardedError:
+            raise
+        except (NotFoundError, StorageError) as error:
+            errors.append(error)
+    if errors and not ready:
+        raise errors[0]
+    with ExitStack() as stack:
+        opened = [(store, stack.enter_context(store.reading())) for store in ready]
+        for gap in [*map(str, errors), *(gap for store, tx in opened for gap in store.gaps(tx))]:
+            warn(gap)
+        yield opened
+
+
+def _answering(key: str, opened: _Open, in_notes: Sequence[keys.Row]) -> list[Passage]:
+    in_stores = [row for store, tx in opened for row in store.rows(tx, key)]
+    return _distinct(keys.answering(key, [*in_stores, *in_notes]))
+
+
+def _note_rows(wiki: Wiki | None, key: str, warn: Warn) -> list[keys.Row]:
+    rows = []
+    for note in wiki.holding(keys.telling_term(key)) if wiki else ():
+        if not any("|" in line and key in keys.normalised(line) for line in note.text.split("\n")):
+            continue
+        try:
+            found = drafts.read(note.text.encode(), note.path).drafts
+        except InputError as error:
+            warn(str(error))
+            continue
+        rows += [
+            keys.Row(Passage(d.text, LABEL + note.path, d.locator, keys.EXACT_SCORE), d.cells)
+            for d in found
+        ]
+    return rows
+
+
+def _in_order_of(ranked: Sequence[Passage], rows: Sequence[Passage]) -> list[Passage]:
+    """Among rows that a query names, the rest of the query decides."""
+    scores = {_identity(passage): max(passage.score, 0) for passage in ranked}
+    scored = (replace(row, score=row.score + scores.get(_identity(row), 0)) for row in rows)
+    return sorted(scored, key=lambda row: -row.score)
+
+
+def _distinct(passages: Iterable[Passage]) -> list[Passage]:
+    """A file may be in two stores, or in a folder that was added as well."""
+    first: dict[object, Passage] = {}
+    for passage in passages:
+        first.setdefault(_identity(passage), passage)
+    return list(first.values())
+
+
+def _identity(passage: Passage) -> tuple[str, str, str]:
+    return passage.source, passage.locator, passage.text
+
+
+def _unrelated(query: Query) -> float:
+    from cloison.search.calibration import baseline
+
+    try:
+        return baseline(query.embedder) if query.embedder and query.vector is not None else 0
+    except ModelError as error:
+        query.warn(str(error))
+        return 0

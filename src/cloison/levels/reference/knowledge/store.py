@@ -1,0 +1,155 @@
+"""A store as it is read. It is all that a profile gets of a store that it mounts."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cloison.errors import NotFoundError, StorageError
+from cloison.levels.reference.knowledge import keys, tables
+from cloison.levels.reference.knowledge.manifest import read_sources
+from cloison.levels.reference.knowledge.results import (
+    FileState,
+    FileStatus,
+    Passage,
+    Source,
+    SourceState,
+)
+from cloison.levels.reference.knowledge.tables import File
+from cloison.search.query import Query
+from cloison.storage.database import Database, Transaction
+
+if TYPE_CHECKING:
+    from cloison.levels.reference.knowledge.mirror import Mirror
+
+
+class Store:
+    def __init__(self, name: str, command: str = "cloison") -> None:
+        """`command` starts a command line in the profile that owns the store."""
+        self.name = name
+        self._command = command
+        self._mirror: Mirror | None = None
+
+    def listed(self) -> list[str]:
+        """The names of its sources."""
+        raise NotImplementedError
+
+    def sources(self) -> list[Source]:
+        with self._database().read() as tx:
+            return [self._source(tx, name) for name in self.listed()]
+
+    def make_ready(self, query: Query | None = None) -> None:
+        """Before a search, do what may be done for the index to answer it, or raise."""
+        raise NotImplementedError
+
+    @contextmanager
+    def reading(self) -> Iterator[Transaction]:
+        with self._database().read() as tx:
+            yield tx
+
+    def gaps(self, tx: Transaction) -> Iterator[str]:
+        """The sources that a search cannot see whole."""
+        for source, (stage, problem) in tables.sources(tx).items():
+            if stage != "read":
+                yield self._unfinished(source)
+            elif not tables.holds_text(tx, source):
+                failures = (file.failure for file in tables.files(tx, source).values())
+                if why := problem or next(filter(None, failures), None):
+                    yield f"Nothing of {source} can be searched. {why}"
+
+    def rows(self, tx: Transaction, key: str) -> list[keys.Row]:
+        return [
+            keys.Row(Passage(s.text, s.path, s.locator, keys.EXACT_SCORE, self.name), s.cells)
+            for s in tables.rows_holding(tx, keys.telling_term(key), key)
+        ]
+
+    def mirror(self, tx: Transaction, query: Query) -> Mirror | None:
+        from cloison.levels.reference.knowledge.mirror import Mirror
+
+        if query.embedder is None or query.vector is None:
+            return None
+        mirror = self._mirror
+        if mirror is None or mirror.revision != tables.revision(tx):
+            mirror = self._mirror = Mirror.load(tx, query.embedder.name, len(query.vector))
+        if mirror.missing:
+            query.warn(
+                f"{mirror.missing:,} passages of {self.name!r} have no vectors yet, and are found "
+                f"by keywords only. `{self._command} index` finishes them."
+            )
+        return mirror
+
+    def _database(self) -> Database:
+        raise NotImplementedError
+
+    def _source(self, tx: Transaction, name: str) -> Source:
+        stage, problem = tables.stage_of(tx, name)
+        files = tuple(map(_status, tables.files(tx, name).values()))
+        if stage != "read":
+            return Source(name, self.name, "unfinished", self._unfinished(name), files)
+        return Source(
+            name, self.name, "unavailable" if problem else _overall(files), problem, files
+        )
+
+    def _unfinished(self, source: str) -> str:
+        return (
+            f"{source} has not been read to the end. If that is not under way, "
+            f"run `{self._command} kb sync`."
+        )
+
+
+class MountedStore(Store):
+    """Another profile's store. Its upkeep is that profile's business."""
+
+    def __init__(self, name: str, owner: str, manifest: Path, index: Path) -> None:
+        super().__init__(name, f"cloison -p {owner}")
+        self._manifest = manifest
+        self._outdated = (
+            f"The mounted store {name!r} has no up-to-date index. Run `{self._command} kb sync`."
+        )
+        self._index = _Borrowed(index, self._outdated)
+
+    def listed(self) -> list[str]:
+        return read_sources(self._manifest)
+
+    def make_ready(self, query: Query | None = None) -> None:
+        if not (listed := self.listed()):
+            raise NotFoundError(
+                f"The mounted store {self.name!r} has no sources. Add some with "
+                f"`{self._command} kb add`, or unmount it."
+            )
+        with self.reading() as tx:
+            if tables.sources(tx).keys() != set(listed):
+                raise StorageError(self._outdated)
+
+    def _database(self) -> Database:
+        return self._index
+
+
+class _Borrowed(Database):
+    """Not even created or migrated from here."""
+
+    def __init__(self, path: Path, refusal: str) -> None:
+        super().__init__(path, tables.SCHEMA)
+        self._refusal = refusal
+
+    def prepare(self) -> None:
+        raise StorageError(self._refusal)
+
+
+def _status(file: File) -> FileStatus:
+    problems = () if file.problems == "[]" else tuple(json.loads(file.problems))
+    state: FileState = "partial" if problems else "indexed" if file.digest else "unsupported"
+    if file.failure and file.size:
+        state, problems = "stale", (f"{file.failure} Its last good version is searched.", *problems)
+    elif file.failure:
+        state, problems = "failed", (file.failure,)
+    return FileStatus(file.path, state, file.size, problems)
+
+
+def _overall(files: tuple[FileStatus, ...]) -> SourceState:
+    if all(file.status == "indexed" for file in files):
+        return "indexed"
+    return "partial" if any(file.passages for file in files) else "failed"

@@ -1,0 +1,146 @@
+"""The stores that one profile can reach, and the work that spans them."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+from cloison.changes import Changes
+from cloison.clock import Clock
+from cloison.errors import InputError, NotFoundError, StorageError, WallError, choices
+from cloison.files import disk
+from cloison.files.fence import Folder
+from cloison.levels.reference.knowledge.kept import KeptStore, LiveStore, Means, OwnStore
+from cloison.levels.reference.knowledge.manifest import STORES, Manifest, is_url, stores_of
+from cloison.levels.reference.knowledge.places import WORKSPACE, Places
+from cloison.levels.reference.knowledge.results import Source
+from cloison.levels.reference.knowledge.search import Scope, Warn
+from cloison.levels.reference.knowledge.store import MountedStore, Store
+from cloison.levels.reference.knowledge.sync import Progress
+from cloison.levels.reference.wiki import Wiki
+from cloison.search.embedder import Embedder
+from cloison.storage.background import Background
+from cloison.storage.database import retried_if_discarded
+from cloison.text.names import require_name
+from cloison.text.validation import refuse_new_secrets
+
+LIVE_SCOPES = {WORKSPACE: (WORKSPACE,), "memory": ("MEMORY.md", "USER.md", "journal")}
+
+_PAUSED = f"{STORES}/paused.txt"
+_WHY_PAUSED = b"While this file is here, no passage is embedded. `cloison kb resume` removes it.\n"
+
+
+class Stores:
+    def __init__(
+        self,
+        own_folder: Callable[[], Folder],
+        mounts: Sequence[MountedStore],
+        wiki: Wiki,
+        changes: Changes,
+        embedder: Embedder | None,
+        background: Background,
+        clock: Clock,
+    ) -> None:
+        self._own = own_folder()
+        self.means = Means(
+            self._own, lambda: Places(own_folder()), embedder, background, clock, self._stopped
+        )
+        self._wiki = wiki
+        self._changes = changes
+        self._mounted = {mount.name: mount for mount in mounts}
+        self._live = {name: LiveStore(name, top, self.means) for name, top in LIVE_SCOPES.items()}
+        self._opened: dict[str, OwnStore] = {}
+        self._closed = threading.Event()
+
+    def source_name(self, given: str) -> str:
+        if not is_url(given):
+            return Places(self._own).name(given)
+        refuse_new_secrets("", given)
+        return "%20".join(given.split())
+
+    def writable(self, name: str) -> OwnStore:
+        """The profile's own store of that name, which may have no sources yet."""
+        if require_name(name, "store") in self._live:
+            raise InputError(f"{name!r} is always searchable, and no store. Choose another name.")
+        if name in self._mounted:
+            raise WallError(
+                f"The store {name!r} is mounted read-only. Change it from the profile that owns "
+                "it, or name another store."
+            )
+        store = OwnStore(Manifest(name, self._own, self._changes), self.means)
+        return self._opened.setdefault(name, store)
+
+    def scope(self, names: str | Sequence[str] | None) -> Scope:
+        if names is None:
+            return Scope(list(self._stores().values()), self._wiki)
+        known = self._stores() | self._live
+        listed = names if isinstance(names, list | tuple) else [names]
+        return Scope([known[_among(known, name)] for name in dict.fromkeys(listed)], None)
+
+    @retried_if_discarded
+    def sources(self, name: str | None, warn: Warn) -> list[Source]:
+        stores, listed = self._stores(), []
+        for chosen in stores if name is None else [_among(stores, name)]:
+            try:
+                listed += stores[chosen].sources()
+            except StorageError as error:
+                if name or chosen not in self._mounted:
+                    raise
+                warn(str(error))
+        return listed
+
+    @retried_if_discarded
+    def sync(self, name: str | None, progress: Progress) -> list[Source]:
+        return [source for store in self._own_stores(name) for source in store.sync(progress)]
+
+    @retried_if_discarded
+    def remove(self, given: str, name: str | None) -> list[str]:
+        """`given` is a source as it is listed, or as it would be added."""
+        listed = {store: store.listed() for store in self._own_stores(name)}
+        known = {source for sources in listed.values() for source in sources}
+        source = given if given in known else self.source_name(given)
+        if source not in known:
+            raise NotFoundError(f"{source} is no source of this profile. {choices(source, known)}")
+        holders = [store for store, sources in listed.items() if source in sources]
+        for store in holders:
+            store.remove(source)
+        return [store.name for store in holders]
+
+    @retried_if_discarded
+    def index(self, progress: Progress) -> int:
+        """Read what is unread, then embed what waits, unless paused. Returns how many passages."""
+        own, live = self._own_stores(), [s for s in self._live.values() if s.was_searched()]
+        for store in own:
+            store.catch_up(progress, resume=True)
+        for scope in live:
+            scope.make_ready()
+        kept: list[KeptStore] = [*own, *live]
+        return sum(store.embed(progress) for store in kept)
+
+    def is_paused(self) -> bool:
+        return disk.signature(self._own.resolve(_PAUSED)) is not None
+
+    def set_paused(self, paused: bool) -> None:
+        path = self._own.resolve(_PAUSED)
+        if paused != self.is_paused():
+            disk.replace(path, disk.read_bytes(path), _WHY_PAUSED if paused else None)
+        for store in [] if paused else self._own_stores():
+            store.embed_in_background()
+
+    def close(self) -> None:
+        """Work that began under one wiring, with its embedder, does not go on under the next."""
+        self._closed.set()
+
+    def _stopped(self) -> bool:
+        return self._closed.is_set() or self.is_paused()
+
+    def _own_stores(self, name: str | None = None) -> list[OwnStore]:
+        names = stores_of(self._own.root) if name is None else [_among(self._stores(), name)]
+        return [self.writable(name) for name in names]
+
+    def _stores(self) -> dict[str, Store]:
+        return {**{store.name: store for store in self._own_stores()}, **self._mounted}
+
+
+def _among(known: dict[str, Store], name: object) -> str:
+    if not isinstance(name, str) or name not in known:
+        raise NotFoundError(f"There is no store {name!r}. {choices(str(name), known)}")
+    return name
