@@ -27,7 +27,8 @@ def remember(
         if by == OWNER:
             raise
         # The owner sees the refusal and still has the text. An agent's would be lost.
-        handles.journal.add(text, by=by, why=f"park a fact that {file.name} had no room for")
+        if " ".join(text.split()) not in " ".join(handles.journal.read().split()):
+            handles.journal.add(text, by=by, why=f"park a fact that {file.name} had no room for")
         raise BudgetError(f"{error} The fact was parked in {handles.journal.file()}.") from error
 
 

@@ -162,16 +162,29 @@ def insert(tx: Transaction, arrivals: Sequence[Arrival]) -> list[int]:
 
 
 def supersede(tx: Transaction, seqs: Iterable[int], by: str) -> None:
+    """If `by` had itself been superseded by one of them, it is current again."""
     revision = _advance(tx)
-    tx.execute_many(
-        "UPDATE episodes SET replaced_by = ?, revision = ? WHERE seq = ?",
-        [(by, revision, seq) for seq in seqs],
-    )
+    for seq in seqs:
+        old = tx.value(
+            "UPDATE episodes SET replaced_by = ?, revision = ? WHERE seq = ? RETURNING id",
+            *(by, revision, seq),
+        )
+        tx.execute(
+            "UPDATE episodes SET replaced_by = NULL, revision = ? WHERE id = ? AND replaced_by = ?",
+            *(revision, by, old),
+        )
 
 
 def withhold(tx: Transaction, seq: int, reason: str) -> None:
+    """An episode that the mission turns down corrects nothing."""
+    revision = _advance(tx)
+    withheld = tx.value(
+        "UPDATE episodes SET withheld = ?, revision = ? WHERE seq = ? RETURNING id",
+        *(reason, revision, seq),
+    )
     tx.execute(
-        "UPDATE episodes SET withheld = ?, revision = ? WHERE seq = ?", reason, _advance(tx), seq
+        "UPDATE episodes SET replaced_by = NULL, revision = ? WHERE replaced_by = ?",
+        *(revision, withheld),
     )
     postings.remove(tx, [seq])
 

@@ -86,8 +86,7 @@ class Wiki:
     def holding(self, term: str) -> list[Note]:
         """Every readable note that has this term."""
         cards = self.index().cards
-        paths = sorted(path for path, _ in self._index().best([term], len(cards)))
-        return [self._open(path) for path in paths if path in cards]
+        return [self._open(path) for path in self._index().holding(term) if path in cards]
 
     @retried_if_discarded
     def links(self, name: str) -> Links:

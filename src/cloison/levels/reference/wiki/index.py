@@ -5,6 +5,7 @@ It has two depths. Cards are cheap and serve every turn; terms and links wait fo
 
 import json
 from collections.abc import Callable, Collection, Mapping
+from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
 from cloison.errors import CloisonError
@@ -26,7 +27,7 @@ _NOTES_PER_COMMIT = 500
 
 _TABLES = """
 CREATE TABLE notes (
-    doc INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, version TEXT NOT NULL,
+    doc INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, version TEXT NOT NULL, digest TEXT,
     title TEXT NOT NULL, aliases TEXT NOT NULL, modified REAL NOT NULL, excerpt TEXT, problem TEXT,
     review_after TEXT NOT NULL, anchors TEXT
 );
@@ -68,6 +69,11 @@ class Index:
             scores = best(postings.fetch(tx, query_terms), k)
             return [(tx.value("SELECT path FROM notes WHERE doc = ?", d), s) for d, s in scores]
 
+    def holding(self, term: str) -> list[str]:
+        sql = "SELECT path FROM postings JOIN notes USING (doc) WHERE term = ? ORDER BY path"
+        with self._cache.read() as tx:
+            return [path for (path,) in tx.rows(sql, term)]
+
     def links(self, keys: Collection[str] | None = None) -> list[tuple[str, Link]]:
         """Each link with the note that holds it: all, or those that may mean one of `keys`."""
         wanted = list(keys or ())
@@ -106,10 +112,8 @@ class Index:
         for start in range(0, len(stale), _NOTES_PER_COMMIT):
             batch = stale[start : start + _NOTES_PER_COMMIT]
             with self._cache.write() as tx:
-                _remove(tx, batch)
-                indexed = [_insert(tx, path, notes[path], deep) for path in batch]
-                if deep:
-                    postings.add(tx, dict(indexed))
+                indexed = [_refresh(tx, path, notes[path], deep) for path in batch]
+                postings.add(tx, dict(filter(None, indexed)))
             progress(start + len(batch), len(stale))
 
 
@@ -120,20 +124,31 @@ def _remove(tx: Transaction, paths: Collection[str]) -> None:
     postings.remove(tx, docs)
 
 
-def _insert(tx: Transaction, path: str, entry: Entry, deep: bool) -> tuple[int, list[str]]:
+def _refresh(tx: Transaction, path: str, entry: Entry, deep: bool) -> tuple[int, list[str]] | None:
+    """Returns the terms to index, if any are due. A file that was only touched keeps its own."""
     try:
-        note = Note.parse(path, redact(read_text(Path(entry.path)) or ""))
-        problem = note.document.problem and f"wiki/{path}: {note.document.problem}"
+        text, problem = read_text(Path(entry.path)) or "", None
     except CloisonError as error:
-        note, problem = Note.parse(path, ""), str(error)
+        text, problem = "", str(error)
+    digest = sha256((problem or text).encode(errors="replace")).hexdigest()
+    if tx.execute(
+        "UPDATE notes SET version = ?, modified = ? "
+        "WHERE path = ? AND digest = ? AND (anchors IS NOT NULL OR NOT ?)",
+        *(entry.version, entry.modified, path, digest, deep),
+    ):
+        return None
+    _remove(tx, [path])
+    note = Note.parse(path, redact(text))
+    if note.document.problem:
+        problem = f"wiki/{path}: {note.document.problem}"
     excerpt = shorten(note.prose or note.title, EXCERPT_CHARACTERS) if note.auto_inject else None
     doc = tx.value(
-        "INSERT INTO notes (path, version, title, aliases, modified, excerpt, problem, "
-        "review_after) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING doc",
-        *(path, entry.version, note.title, json.dumps(note.aliases), entry.modified),
+        "INSERT INTO notes (path, version, digest, title, aliases, modified, excerpt, problem, "
+        "review_after) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING doc",
+        *(path, entry.version, digest, note.title, json.dumps(note.aliases), entry.modified),
         *(excerpt, problem, note.review_after),
     )
-    return doc, _analyse(tx, doc, note) if deep else []
+    return (doc, _analyse(tx, doc, note)) if deep else None
 
 
 def _analyse(tx: Transaction, doc: int, note: Note) -> list[str]:
