@@ -1,0 +1,181 @@
+import json
+import os
+import shlex
+import subprocess
+import sys
+
+import click
+import pytest
+
+from cloison.cli import cloison
+from tests.support.homes import folder, snapshot, write
+
+HEAVY = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub", "httpx", "markdown_it")
+
+
+def commands(group=cloison, path=()):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        yield from commands(command, (*path, name)) if isinstance(command, click.Group) else ()
+        yield (*path, name), command
+
+
+def test_every_command_has_help_and_every_leaf_takes_json():
+    for path, command in commands():
+        assert command.help, path
+        flags = [flag for parameter in command.params for flag in parameter.opts]
+        assert isinstance(command, click.Group) or "--json" in flags, path
+
+
+@pytest.mark.parametrize(
+    "arguments", ["--help", "profile list", "-p work memory show", "-p work memory add x"]
+)
+def test_a_command_with_no_search_imports_no_model_runtime(home, arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "cloison", "--home", home.path]
+    ran = subprocess.run([*command, *arguments.split()], capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert "click" in imported
+    assert not imported & set(HEAVY)
+
+
+def test_init_asks_nothing_and_a_second_one_changes_nothing(cli, tmp_path):
+    cli.home = tmp_path / "new home"
+    assert cli.json("init")["created"]
+    before = snapshot(cli.home)
+    assert "already" in cli("init")
+    assert snapshot(cli.home) == before
+
+
+def test_the_profile_comes_from_the_flag_or_the_environment_and_never_by_default(cli, monkeypatch):
+    assert "education, homelab" in cli.refused("memory", "show")
+    assert "Did you mean 'work'?" in cli.refused("-p", "wrok", "memory", "show")
+    monkeypatch.setenv("CLOISON_PROFILE", "work")
+    assert "Clients" in cli("memory", "show")
+    assert "Hosts" in cli("memory", "show", "-p", "homelab")
+    assert "No profile was chosen" in cli.refused("-p", "", "memory", "show")
+
+
+def test_episodes_from_retain_to_forget(cli):
+    old = cli.json("-p", "work", "retain", "Tarif Orvanne : 520 €", "--at", "2026-01-10")
+    new = cli.json(
+        "-p", "work", "retain", "-", "--replaces", old["id"], stdin="Tarif Orvanne : 580 €"
+    )
+    hits = cli.json("-p", "work", "recall", "tarif Orvanne", "-k", "2")
+    assert [hit["id"] for hit in hits] == [new["id"], old["id"]]
+    assert hits[1]["at"] == "2026-01-10T00:00:00+01:00"
+    assert f"superseded by {new['id']}" in cli("-p", "work", "recall", "Orvanne", "--explain")
+
+    context = cli.json("-p", "work", "context", "Quel est le tarif Orvanne ?")
+    assert list(context) == ["items", "omitted", "warnings", "tokens", "text"]
+    assert "580" in context["text"]
+    assert "520" not in context["text"]
+
+    assert "no bank" in cli.refused("-p", "common", "retain", "60 jours")
+    cli("-p", "work", "forget", context["items"][-1]["source"])
+    assert [record["id"] for record in cli.json("-p", "work", "bank", "list")] == [old["id"]]
+
+
+def test_a_refused_episode_is_a_receipt_and_a_failure(cli):
+    result = cli.run("-p", "work", "retain", "mot de passe du NAS : Faux-Mdp-42", "--json")
+    assert (result.exit_code, json.loads(result.stdout)["stored"]) == (1, False)
+    assert "a password" in result.stderr
+
+
+def test_warnings_go_to_stderr_and_json_stands_alone(home, cli):
+    write(folder(home) / "MEMORY.md", "- a long fact\n" * 200)
+    result = cli.run("-p", "work", "context", "hello", "--json")
+    assert result.stderr == f"Warning: {json.loads(result.stdout)['warnings'][0]}\n"
+    assert "Left out" in cli("-p", "work", "context", "hello")
+
+
+def test_memory_from_add_to_undo(home, cli):
+    file = folder(home) / "MEMORY.md"
+    original = file.read_bytes()
+    assert "journal/" in cli("-p", "work", "memory", "add", "Called Orvanne")
+    assert "Called Orvanne" in cli("-p", "work", "journal")
+    assert "USER.md" in cli("-p", "work", "memory", "add", "Left-handed", "--user")
+    cli("-p", "work", "memory", "add", "Bills monthly", "--section", "Habits")
+    assert "+- Bills weekly" in cli("-p", "work", "memory", "replace", "monthly", "Bills weekly")
+    cli("-p", "work", "memory", "remove", "weekly")
+    assert len(cli.json("-p", "work", "history", "MEMORY.md")) == 3
+    for _ in range(3):
+        cli("-p", "work", "undo")
+    assert file.read_bytes() == original
+
+
+def test_wiki_from_write_to_review(cli, tmp_path):
+    def wiki(*arguments, **options):
+        return cli.json("-p", "work", "wiki", *arguments, **options)
+
+    wiki(
+        "write",
+        "Réseau",
+        "--alias",
+        "LAN",
+        "--owner",
+        "ops",
+        stdin="## VLAN\nTrente".encode("cp1252"),
+    )
+    wiki("mount", "vault", write(tmp_path / "vault/NAS.md", "Voir [[LAN]]").parent)
+    wiki("write", "Hôtes", "[[LAN]] et [[NAS]]")
+    assert wiki("read", "LAN#VLAN")["text"] == "## VLAN\nTrente"
+    assert wiki("search", "reseaux")[0]["path"] == "Réseau.md"
+    assert wiki("links", "Hôtes")["links_to"] == ["Réseau.md", "vault/NAS.md"]
+    assert "broken-link" in cli.run("-p", "work", "wiki", "check").stdout
+
+    proposal = wiki("write", "LAN", "Quarante", "--append")
+    assert "+Quarante" in cli("-p", "work", "review", "list")
+    cli("-p", "work", "review", "accept", proposal["id"])
+    assert len(wiki("log", "LAN")) == 2
+    wiki("unmount", "vault")
+    assert [note["path"] for note in wiki("list")] == ["Hôtes.md", "Réseau.md"]
+
+
+def test_profiles_from_create_to_remove(cli):
+    cli("profile", "create", "acme", "--mission", "Tickets")
+    cli("profile", "clone", "acme", "acme2")
+    cli("profile", "wire", "acme2", "--recall", "acme", "--no-recall", "acme2", "--retain", "")
+    shown = cli.json("profile", "show", "acme2")
+    assert (shown["recall"], shown["retain"], shown["missions"]) == (
+        ["acme"],
+        None,
+        {"acme": "Tickets"},
+    )
+    assert "--yes" in cli.refused("profile", "remove", "acme")
+    assert "is kept" in cli("profile", "remove", "acme", "--yes")
+    assert "acme" not in [profile["name"] for profile in cli.json("profile", "list")]
+
+
+def test_users_text_cannot_drive_the_terminal(cli):
+    cli("-p", "work", "retain", "Orvanne [bold]signed[/bold] \x1b]0;owned\x07\x1b[2J")
+    for command in ("recall", "context"):
+        shown = cli("-p", "work", command, "Has Orvanne signed?")
+        assert "[bold]signed[/bold]" in shown
+        assert "\\x1b]0;owned" in shown
+
+
+def test_accents_survive_a_c_locale(home):
+    command = [sys.executable, "-m", "cloison", "--home", home.path, "-p", "work"]
+    environment = {**os.environ, "LC_ALL": "C"}
+    subprocess.run([*command, "memory", "add", "été 合同"], env=environment, check=True)
+    assert "été 合同".encode() in subprocess.check_output([*command, "journal"], env=environment)
+
+
+def test_the_demo_counts_live_leaves_the_home_alone_and_its_advice_runs(home, cli, tmp_path):
+    before = snapshot(home.path)
+    answers = {a["asked"]: a for a in cli.json("demo", "--into", tmp_path / "a")["answers"]}
+    assert snapshot(home.path) == before
+    assert answers["flat pile, all sent"]["foreign"] > answers["flat pile, searched"]["foreign"] > 0
+    for name in ("work", "homelab"):
+        assert [domain for domain, facts in answers[name]["facts"].items() if facts] == [name]
+    assert sum(map(bool, answers["common"]["facts"].values())) > 1
+
+    advice = cli("demo", "--into", tmp_path / "b").partition("Try next\n")[2].splitlines()
+    for line in advice[:-1]:
+        words = shlex.split(line)
+        assert cli(*words[words.index("--home") :])
+    for name in home.profiles():
+        census = cli.json("profile", "show", name, "--home", tmp_path / "b")
+        assert census["notes"] != "0"
+        assert not census["episodes"].startswith("0")

@@ -1,0 +1,61 @@
+import os
+import time
+
+import pytest
+
+from cloison.files import tree as tree_module
+from cloison.files.fence import Fence, Folder
+from cloison.files.tree import Tree
+from tests.support.homes import write
+
+
+@pytest.fixture(params=["looked at", "watched"])
+def tree(request, tmp_path, monkeypatch):
+    monkeypatch.setattr(tree_module, "WATCHED_FROM", 0 if request.param == "watched" else 10**9)
+    root = write(tmp_path / "root/a/one.md", "one").parents[1]
+    (root / "linked.md").symlink_to(write(tmp_path / "outside.md", "out"))
+    made = Tree(Folder(root, Fence((root,), contested=lambda *_: False)))
+    time.sleep(0.03)
+    yield made
+    made.close()
+
+
+def test_the_listing_is_the_same_object_until_something_changes(tree):
+    assert sorted(tree.list().files) == ["a/one.md", "linked.md"]
+    assert tree.list() is tree.list()
+
+
+@pytest.mark.parametrize("file", ["root/a/one.md", "outside.md"])
+def test_each_edit_shows_at_once_even_with_the_same_size_and_date(tree, tmp_path, file):
+    status = (tmp_path / file).stat()
+    for text in ("aaa", "bbb", "ccc"):
+        before = tree.list()
+        (tmp_path / file).write_text(text)
+        os.utime(tmp_path / file, ns=(status.st_atime_ns, status.st_mtime_ns))
+        assert tree.list() != before
+
+
+def test_new_moved_and_removed_files_show_at_once(tree):
+    root = tree.folder.root
+    tree.list()
+    write(root / "b/c/two.md", "two")
+    assert "b/c/two.md" in tree.list().files
+    write(root / "b/c/three.md", "three")
+    assert "b/c/three.md" in tree.list().files
+    (root / "b").rename(root / "d")
+    (root / "linked.md").unlink()
+    assert sorted(tree.list().files) == ["a/one.md", "d/c/three.md", "d/c/two.md"]
+    root.rename(root.with_name("gone"))
+    assert not tree.list().files
+
+
+def test_hidden_files_loops_and_pipes_are_passed_by_and_bad_links_are_named(tree):
+    root = tree.folder.root
+    write(root / ".obsidian/x.md", "x")
+    (root / "a/loop").symlink_to(root)
+    (root / "dangling.md").symlink_to(root / "nothing")
+    (root / "self.md").symlink_to(root / "self.md")
+    os.mkfifo(root / "pipe.md")
+    listing = tree.list()
+    assert sorted(listing.files) == ["a/one.md", "linked.md"]
+    assert sorted(listing.problems) == ["dangling.md", "self.md"]

@@ -1,0 +1,83 @@
+from datetime import UTC, datetime
+
+import pytest
+
+import cloison
+from tests.support.homes import folder, write
+
+
+def full_of(size):
+    """Facts of 20 characters a line, under a heading of as many."""
+    facts = (f"- fact number {n:05}\n" for n in range(size // 20 - 1))
+    return "## Facts of my life\n" + "".join(facts)
+
+
+@pytest.fixture
+def file(home):
+    return folder(home) / "MEMORY.md"
+
+
+def test_a_fact_goes_to_its_section_once_whatever_the_case_and_accents(work, file):
+    write(file, "## Préférences\n\n- Du thé\n\n## Other\n")
+    assert work.remember("- Du café", "preferences")
+    assert work.remember("du  CAFE", "Elsewhere") is None
+    assert file.read_text() == "## Préférences\n\n- Du thé\n- Du café\n\n## Other\n"
+
+
+def test_the_budget_counts_characters_and_a_line_end_as_one(work, file):
+    write(file, full_of(2180).replace("\n", "\r\n").encode())
+    work.memory.memory.add("é" * 17)
+    assert len(work.memory.memory.text()) == 2200
+    with pytest.raises(cloison.CloisonError, match=r"2,204.*2,200.*memory demote"):
+        work.memory.memory.add("x")
+
+
+def test_a_fact_refused_to_an_agent_is_parked_once_in_the_journal(work, file):
+    write(file, full_of(2180))
+    for _ in range(3):
+        with pytest.raises(cloison.CloisonError, match="parked in journal/"):
+            work.remember("x" * 120, "Facts", by="agent")
+    assert work.journal.read().count("x" * 120) == 1
+    assert file.read_text() == full_of(2180)
+
+
+def test_a_file_made_too_long_by_hand_is_shown_as_such_and_may_shrink(work, file):
+    write(file, full_of(3000))
+    with pytest.warns(cloison.CloisonWarning, match="3,000 characters"):
+        context = work.context("hello")
+    [kept] = [item for item in context.items if item.source == "MEMORY.md"]
+    assert kept.text == full_of(2200).strip()
+    assert [item.text for item in context.omitted] == [
+        f"fact number {n:05}" for n in range(109, 149)
+    ]
+    assert context.omitted[0].source == "MEMORY.md:111"
+
+    work.memory.memory.replace("00007", "seven")
+    work.memory.memory.remove("00008")
+    with pytest.raises(cloison.CloisonError, match="budget"):
+        work.memory.memory.replace("seven", "seven and more")
+
+
+def test_an_edit_must_name_exactly_one_fact(work, file):
+    write(file, "- tea\n- green tea\n- black coffee\n- white coffee\n")
+    work.memory.memory.remove("tea")
+    for match, complaint in [("coffee", "2 facts"), ("cocoa", "No fact"), (" ", "empty")]:
+        with pytest.raises(cloison.CloisonError, match=complaint):
+            work.memory.memory.remove(match)
+    assert file.read_text() == "- green tea\n- black coffee\n- white coffee\n"
+
+
+def test_demoting_moves_facts_to_one_note_behind_one_signpost(work, file):
+    write(file, "## Rates\n\n- Orvanne pays 580 a day\n- Belcastel pays 520 a day\n")
+    assert work.demote("Orvanne") == work.demote("Belcastel") == "Rates.md"
+    assert file.read_text() == "## Rates\n\n- See [[Rates]].\n"
+    assert work.wiki.read("Rates").prose == "- Orvanne pays 580 a day\n- Belcastel pays 520 a day"
+    assert work.check_wiki() == []
+
+
+def test_the_journal_day_is_the_homes_own(home):
+    late = datetime(2026, 6, 9, 22, 30, tzinfo=UTC)
+    with cloison.Home.open(home.path, clock=lambda: late) as other:
+        other.profile("work").remember("Changed the disk\n## not a heading")
+    page = (folder(home) / "journal/2026-06-10.md").read_text()
+    assert page == "# 2026-06-10\n\n- 00:30 Changed the disk\n  ## not a heading\n"

@@ -1,0 +1,60 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from ruamel.yaml import YAML
+
+from cloison.text import frontmatter, markdown
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("2026-03-04", "2026-03-04"),
+        ("12:30", "12:30"),
+        ("[no, 010]", ["no", "010"]),
+        ("\n- a\n- b", ["a", "b"]),
+        ("\n\t- a\n\t- b", ["a", "b"]),
+        ("{{date}}", "{{date}}"),
+        ("[[Note]]", "[[Note]]"),
+        ("Relance client : après 30 jours", "Relance client : après 30 jours"),
+        ("Use when: asked\n  twice", "Use when: asked twice"),
+        ("value # a comment", "value"),
+        ("C#", "C#"),
+        (">-\n  folded\n  text", "folded text"),
+        ('"unclosed', '"unclosed'),
+        ("\n  inner: no", {"inner": "no"}),
+        ("!!python/object:os.system x", "x"),
+    ],
+)
+def test_values_keep_their_written_form_and_spoil_no_other(written, value):
+    document = frontmatter.parse(f"---\n# comment\nKey: {written}\nnext: 1\n---\nBody\n")
+    assert document.fields == {"key": value, "next": "1"}
+    assert (document.body, document.problem) == ("Body\n", None)
+
+
+def test_unclosed_frontmatter_is_reported_and_all_the_text_is_body():
+    document = frontmatter.parse("---\ntitle: x\nBody")
+    assert document.body == "---\ntitle: x\nBody"
+    assert "closes the frontmatter" in document.problem
+
+
+def test_prose_between_two_rules_is_not_frontmatter():
+    assert frontmatter.parse("---\nJust words\n---\nMore").body.startswith("---\nJust")
+
+
+@given(st.text(st.characters(codec="utf-8")).filter(str.strip))
+def test_what_is_rendered_reads_back_the_same_here_and_in_strict_yaml(text):
+    head = frontmatter.render({"title": text, "tags": [text]})
+    expected = {"title": text, "tags": [text]}
+    assert frontmatter.parse(head).fields == expected
+    assert YAML(typ="safe", pure=True).load(head[4:-4]) == expected
+
+
+@given(st.text(alphabet="-:[]{}&*!|>'\"#?, \n\tab"))
+def test_no_head_makes_the_reader_fail_or_lose_the_body(head):
+    assert frontmatter.parse(f"---\n{head}\n---\nBody").body.endswith("Body")
+
+
+@given(st.text(alphabet="[]()!#|^`\\ \n>-ab"))
+def test_every_link_found_is_on_a_line_of_the_text(text):
+    assert all(1 <= link.line <= text.count("\n") + 1 for link in markdown.scan(text).links)
