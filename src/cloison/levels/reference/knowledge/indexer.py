@@ -30,6 +30,10 @@ class Indexer:
         with self.cache().read() as tx:
             return len(tables.unembedded(tx, self.embedder.name))
 
+    def keep_only(self, dimensions: int) -> None:
+        with self.cache().write() as tx:
+            tables.drop_misshapen_vectors(tx, self.embedder.name, dimensions)
+
     def finish(self, progress: Callable[[int, int], None]) -> int:
         """Embed all that lacks a vector of this embedder, unless stopped, and count it."""
         total, done = self._enqueue(), 0

@@ -24,6 +24,11 @@ from cloison.storage.database import Cache, Transaction
 MOST_PASSAGES_A_SEARCH_EMBEDS = 16
 """So few take less time to embed than a warning takes to read."""
 
+_EMPTIED = (
+    "{} is now empty, as the mount point of an absent disk is, so its text was kept. "
+    "Connect the disk, or use `cloison kb remove`."
+)
+
 
 @dataclass(frozen=True)
 class Means:
@@ -59,18 +64,18 @@ class KeptStore(Store):
     def _database(self) -> Cache:
         return Cache(self._means.own.resolve(index_file(self.name)), tables.SCHEMA)
 
-    def _embed_the_last_few(self, query: Query | None) -> None:
-        if query is None or query.vector is None or not (indexer := self._indexer):
-            return
+    def _embed_the_last_few(self, query: Query) -> None:
         with self.reading() as tx:
-            mirror = self._mirror
-            if mirror and not mirror.missing and mirror.revision == tables.revision(tx):
-                return
+            mirror = self.mirror(tx, query)
+        if not (self._indexer and mirror and mirror.missing):
+            return
+        if mirror.missing > self._indexer.pending():  # Another model answers to the same name.
+            self._indexer.keep_only(dimensions=mirror.windows.rows.shape[1])
+        if mirror.missing > MOST_PASSAGES_A_SEARCH_EMBEDS:
+            self.embed_in_background()
+            return
         try:
-            if (pending := indexer.pending()) > MOST_PASSAGES_A_SEARCH_EMBEDS:
-                self.embed_in_background()
-            elif pending:
-                indexer.finish(unreported)
+            self.embed(unreported)
         except ModelError as error:
             query.warn(str(error))
 
@@ -114,7 +119,8 @@ class OwnStore(KeptStore):
 
     def make_ready(self, query: Query | None = None) -> None:
         self.catch_up(unreported, resume=False)
-        self._embed_the_last_few(query)
+        if query:
+            self._embed_the_last_few(query)
 
     def drop_unlisted(self) -> dict[str, tables.Stage]:
         """Returns the stage of each source that the index had."""
@@ -132,12 +138,25 @@ class OwnStore(KeptStore):
     def _sync(
         self, name: str, places: Places, progress: Progress, *, refetch: bool = False
     ) -> Source:
-        found, problem = self._page(name, refetch) if is_url(name) else _looked_for(name, places)
+        found, problem = self._page(name, refetch) if is_url(name) else self._files(name, places)
         sync = Sync(self._database(), name, self._means.background.give_way, keeps_old_text=True)
         updated, removed = sync.run(found, problem, progress)
         self.embed_in_background()
         with self.reading() as tx:
             return replace(self._source(tx, name), updated=updated, removed=removed)
+
+    def _files(self, name: str, places: Places) -> tuple[Found | None, str | None]:
+        """A source that is out of reach keeps its text. One that is beyond the wall does not."""
+        try:
+            found = places.find(name)
+        except WallError as error:
+            return Found(), str(error)
+        except CloisonError as error:
+            return None, str(error)
+        if found != Found():
+            return found, None
+        with self.reading() as tx:
+            return (None, _EMPTIED.format(name)) if tables.holds_text(tx, name) else (found, None)
 
     def _page(self, url: str, refetch: bool) -> tuple[Found | None, str | None]:
         problem = None
@@ -176,18 +195,9 @@ class LiveStore(KeptStore):
                 found = Found(refused={name: str(error)})
             sync = Sync(self._database(), name, lambda: None, keeps_old_text=False)
             sync.run(found, None, unreported)
-        self._embed_the_last_few(query)
+        if query:
+            self._embed_the_last_few(query)
 
     def gaps(self, tx: Transaction) -> Iterator[str]:
         """No `kb list` shows these files, so a search has to say what it could not read."""
         return iter(tables.failures(tx))
-
-
-def _looked_for(name: str, places: Places) -> tuple[Found | None, str | None]:
-    """A source that is out of reach keeps its text. One that is beyond the wall does not."""
-    try:
-        return places.find(name), None
-    except WallError as error:
-        return Found(), str(error)
-    except CloisonError as error:
-        return None, str(error)

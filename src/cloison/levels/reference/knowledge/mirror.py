@@ -31,7 +31,7 @@ class Mirror:
             ids=np.array([row[0] for row in rows], np.int64),
             starts=np.cumsum(counts) - counts,
             windows=Matrix(packed.reshape(-1, dimensions)),
-            missing=len(tables.unembedded(tx, embedder)),
+            missing=tables.count_embeddable(tx) - len(rows),
         )
 
     def cosines(self, vector: NDArray[np.float32], unrelated: float) -> NDArray[np.float32]:

@@ -48,8 +48,8 @@ class Places:
                 f"{path} is or holds this profile's own .env, state or cache, which are never "
                 "indexed. Name documents, such as a folder in its workspace."
             )
-        if source != source.strip() or not source.isprintable():
-            raise InputError(f"{source!r} has invisible characters in its name. Rename it.")
+        if source != source.strip() or len(source.splitlines()) > 1:
+            raise InputError(f"{source!r} has a line break, or ends with a space. Rename it.")
         resolved = self._folder(source).fence.admit(path, source)
         with explaining("read", source):
             if not resolved.exists():

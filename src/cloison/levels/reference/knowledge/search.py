@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
-from cloison.errors import InputError, ModelError, NotFoundError, StorageError
-from cloison.levels.reference.knowledge import drafts, keys
+from cloison.errors import InputError, ModelError, StorageError
+from cloison.levels.reference.knowledge import drafts, keys, tables
 from cloison.levels.reference.knowledge.results import Passage
 from cloison.levels.reference.knowledge.store import Store
 from cloison.levels.reference.wiki import LABEL, Wiki
@@ -36,6 +36,9 @@ def search(scope: Scope, query: Query, k: int) -> list[Passage]:
         named = [_answering(key, opened, rows) for key, rows in in_notes.items()]
         views = [View(store.name, tx, store.mirror(tx, query)) for store, tx in opened]
         ranked = rank(views, query, k, unrelated)
+    for (store, _), view in zip(opened, views, strict=True):
+        if view.mirror and view.mirror.missing:
+            query.warn(store.degraded(view.mirror.missing))
     rows = [row for found in named if len(found) <= keys.MOST_ROWS_NAMED for row in found]
     return _distinct([*_in_order_of(ranked, rows), *ranked])[:k]
 
@@ -54,21 +57,22 @@ def lookup(scope: Scope, key: str, warn: Warn) -> list[Passage]:
 
 @contextmanager
 def _reading(stores: Sequence[Store], query: Query | None, warn: Warn) -> Iterator[_Open]:
-    """The stores that can be read. One that cannot spoils no other, but is an error if alone."""
-    ready, errors = [], []
+    """The stores that can be read. What cannot be warns, or raises if there is nothing else."""
+    ready, gaps = [], []
     for store in stores:
         try:
             store.make_ready(query)
             ready.append(store)
         except DiscardedError:
             raise
-        except (NotFoundError, StorageError) as error:
-            errors.append(error)
-    if errors and not ready:
-        raise errors[0]
+        except StorageError as error:
+            gaps.append(str(error))
     with ExitStack() as stack:
         opened = [(store, stack.enter_context(store.reading())) for store in ready]
-        for gap in [*map(str, errors), *(gap for store, tx in opened for gap in store.gaps(tx))]:
+        gaps += [gap for store, tx in opened for gap in store.gaps(tx)]
+        if gaps and all(tables.is_empty(tx) for _, tx in opened):
+            raise StorageError(gaps[0])
+        for gap in gaps:
             warn(gap)
         yield opened
 

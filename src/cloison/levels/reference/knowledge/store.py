@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cloison.errors import NotFoundError, StorageError
+from cloison.errors import StorageError
 from cloison.levels.reference.knowledge import keys, tables
 from cloison.levels.reference.knowledge.manifest import read_sources
 from cloison.levels.reference.knowledge.results import (
@@ -26,24 +27,24 @@ if TYPE_CHECKING:
     from cloison.levels.reference.knowledge.mirror import Mirror
 
 
-class Store:
+class Store(ABC):
     def __init__(self, name: str, command: str = "cloison") -> None:
         """`command` starts a command line in the profile that owns the store."""
         self.name = name
         self._command = command
         self._mirror: Mirror | None = None
 
+    @abstractmethod
     def listed(self) -> list[str]:
         """The names of its sources."""
-        raise NotImplementedError
 
     def sources(self) -> list[Source]:
         with self._database().read() as tx:
             return [self._source(tx, name) for name in self.listed()]
 
+    @abstractmethod
     def make_ready(self, query: Query | None = None) -> None:
         """Before a search, do what may be done for the index to answer it, or raise."""
-        raise NotImplementedError
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
@@ -67,6 +68,7 @@ class Store:
         ]
 
     def mirror(self, tx: Transaction, query: Query) -> Mirror | None:
+        """Its vectors, unless the query has none to compare them with."""
         from cloison.levels.reference.knowledge.mirror import Mirror
 
         if query.embedder is None or query.vector is None:
@@ -74,15 +76,16 @@ class Store:
         mirror = self._mirror
         if mirror is None or mirror.revision != tables.revision(tx):
             mirror = self._mirror = Mirror.load(tx, query.embedder.name, len(query.vector))
-        if mirror.missing:
-            query.warn(
-                f"{mirror.missing:,} passages of {self.name!r} have no vectors yet, and are found "
-                f"by keywords only. `{self._command} index` finishes them."
-            )
         return mirror
 
-    def _database(self) -> Database:
-        raise NotImplementedError
+    def degraded(self, missing: int) -> str:
+        return (
+            f"{missing:,} passages of {self.name!r} have no vectors yet, and are found by "
+            f"keywords only. `{self._command} index` finishes them."
+        )
+
+    @abstractmethod
+    def _database(self) -> Database: ...
 
     def _source(self, tx: Transaction, name: str) -> Source:
         stage, problem = tables.stage_of(tx, name)
@@ -116,7 +119,7 @@ class MountedStore(Store):
 
     def make_ready(self, query: Query | None = None) -> None:
         if not (listed := self.listed()):
-            raise NotFoundError(
+            raise StorageError(
                 f"The mounted store {self.name!r} has no sources. Add some with "
                 f"`{self._command} kb add`, or unmount it."
             )

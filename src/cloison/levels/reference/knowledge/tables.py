@@ -106,6 +106,10 @@ def files(tx: Transaction, source: str) -> dict[str, File]:
     return {row[0]: File(*row) for row in rows}
 
 
+def is_empty(tx: Transaction) -> bool:
+    return not tx.row("SELECT 1 FROM passages LIMIT 1")
+
+
 def failures(tx: Transaction) -> list[str]:
     return [why for (why,) in tx.rows("SELECT failure FROM files WHERE failure IS NOT NULL")]
 
@@ -167,6 +171,10 @@ def vectors(tx: Transaction, embedder: str, dimensions: int) -> list[Row]:
     )
 
 
+def count_embeddable(tx: Transaction) -> int:
+    return int(tx.value("SELECT count(*) FROM passages WHERE digest IS NOT NULL"))
+
+
 def unembedded(tx: Transaction, embedder: str) -> list[int]:
     return [doc for (doc,) in tx.rows(f"SELECT id FROM passages WHERE {_UNEMBEDDED}", embedder)]
 
@@ -196,6 +204,11 @@ def drop_unused_vectors(tx: Transaction) -> None:
 def drop_other_vectors(tx: Transaction, embedder: str) -> None:
     if tx.execute("DELETE FROM vectors WHERE embedder <> ?", embedder):
         _revise(tx)
+
+
+def drop_misshapen_vectors(tx: Transaction, embedder: str, dimensions: int) -> None:
+    sql = "DELETE FROM vectors WHERE embedder = ? AND length(packed) <> windows * ?"
+    tx.execute(sql, embedder, dimensions)
 
 
 def _add_passages(tx: Transaction, file_id: int, drafts: Sequence[Draft]) -> None:
