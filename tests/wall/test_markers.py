@@ -81,6 +81,7 @@ def calls(profile, ids):
     files = [f"{up}{n}/MEMORY.md" for n in NAMES for up in ("../", "wiki/../../", "workspace/")]
     return {
         "name": [lambda: profile.name],
+        "handles": [profile.handles],
         "context": [
             lambda: profile.context("What did the canary sing?"),
             lambda: profile.context(f"{named} @file.txt @{profile.journal.file()}"),

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from cloison.errors import ConfigError
-from cloison.files.disk import read_text
+from cloison.files.env import read_secret
 from cloison.files.fence import Folder
 from cloison.home.config import NO_EMBEDDER, EmbedderConfig
 from cloison.search.embedder import Embedder
@@ -49,15 +49,7 @@ class Models:
 
 
 def _secret(own: Folder, name: str) -> str:
-    """From the profile's .env, which is never loaded into the environment, or else from there."""
-    from io import StringIO
-
-    from dotenv import dotenv_values
-
-    text = read_text(own.resolve(".env")) or ""
-    value = dotenv_values(stream=StringIO(text), interpolate=False).get(name) or os.environ.get(
-        name
-    )
+    value = read_secret(own, name)
     if not value:
         raise ConfigError(
             f"The embedder's key is to be read from {name} (`embedder.api_key_env` in "

@@ -28,6 +28,7 @@ from cloison.levels.reference.wiki.shelves import Shelves
 from cloison.levels.resident import Resident
 from cloison.levels.skills import Skills
 from cloison.profile.handles import Handles
+from cloison.profile.settings import AgentSettings
 from cloison.records.journal import Journal
 from cloison.search.embedder import Embedder
 from cloison.storage.background import Background
@@ -139,7 +140,9 @@ class Wiring:
         )
         journal = Journal(own.child("journal"), changes, clock)
         turn, background = config.budgets.turn, commons.background
-        return Handles(levels, journal, changes, turn, embedder, clock, background)
+        return Handles(
+            levels, journal, changes, turn, embedder, clock, background, own, AgentSettings()
+        )
 
     def _deployment_skills(self, own: Folder) -> Folder:
         root = self._commons.configs.layout.root / "skills"

@@ -136,6 +136,10 @@ class Profile:
 
     # What follows serves cloison's own surfaces, and is not part of the public contract.
 
+    def handles(self) -> Handles:
+        """As the profile is wired at this moment. Ask again for each piece of work."""
+        return self._wired()
+
     @property
     def memory(self) -> Resident:
         return self._wired().levels.resident

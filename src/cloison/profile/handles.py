@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from cloison.changes import Changes
 from cloison.clock import Clock
 from cloison.context.budget import Budget
+from cloison.files.env import read_secret
+from cloison.files.fence import Folder
 from cloison.levels import Levels
+from cloison.profile.settings import AgentSettings
 from cloison.records.journal import Journal
 from cloison.search.embedder import Embedder
 from cloison.storage.background import Background
@@ -20,3 +23,9 @@ class Handles:
     embedder: Embedder | None
     clock: Clock
     background: Background
+    folder: Folder
+    agent: AgentSettings
+
+    def secret(self, name: str) -> str | None:
+        """From the profile's .env, or else from the environment."""
+        return read_secret(self.folder, name)

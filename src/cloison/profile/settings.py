@@ -1,0 +1,44 @@
+"""What the owner has decided for a profile's agent: its model, and what its tools may do."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    provider: Literal["anthropic", "openai", "compatible"]
+    name: str
+    base_url: str = ""
+    api_key_env: str = ""
+    context_window: int | None = None
+    local: bool = False
+    tools: bool = True
+    timeout: int = 120
+    """Seconds without a byte from the server."""
+    input_price: float | None = None
+    """In US dollars for a million tokens."""
+    output_price: float | None = None
+
+
+@dataclass(frozen=True)
+class Grants:
+    fetch: bool = False
+    network: bool = False
+    """For commands in the sandbox."""
+    env: tuple[str, ...] = ()
+    """The variables of the profile's .env that commands are given."""
+    unsandboxed: bool = False
+    """Lets commands run where there is no sandbox to run them in."""
+    command_seconds: int = 60
+    delegate_depth: int = 1
+    delegate_tokens: int = 100_000
+    """For all the sub-agents of one turn, as is `delegate_cost`."""
+    delegate_cost: float = 0.5
+
+
+@dataclass(frozen=True)
+class AgentSettings:
+    model: ModelSettings | None = None
+    grants: Grants = field(default_factory=Grants)
+    bridge: bool = False
+    """It reads one domain and writes another, so its model's writes wait for review."""
