@@ -11,7 +11,7 @@ from cloison.levels.skills import approvals
 from cloison.levels.skills.approvals import Approvals
 from cloison.levels.skills.importer import Addition, Importer
 from cloison.levels.skills.matching import Matcher
-from cloison.levels.skills.shelf import Shelf, bundled
+from cloison.levels.skills.shelf import Shelf, bundled, bundled_shelf
 from cloison.levels.skills.skill import Match, Skill, Switches, canonical, entries_of, slug
 from cloison.levels.skills.vectors import VectorCache
 from cloison.search.query import Query
@@ -52,6 +52,15 @@ class Skills:
         if slug(name) not in skills:
             raise NotFoundError(f"There is no skill {name!r}. {choices(name, skills)}")
         return skills[slug(name)]
+
+    def folders(self) -> dict[str, Path]:
+        """Where each active skill's files are, links resolved."""
+        shelves = {"bundled": bundled_shelf(), "deployment": self._deployment}
+        return {
+            skill.name: shelves.get(skill.origin, self._own).folder_of(skill)
+            for skill in self._view().skills
+            if skill.status == "active"
+        }
 
     def matching(self, query: Query) -> list[Match]:
         """The skills that a message loads, then those that it called for in vain."""

@@ -32,6 +32,9 @@ class Shelf:
             self._latest = latest = listing, self._survey(listing)
         return latest[1]
 
+    def folder_of(self, skill: Skill) -> Path:
+        return self._tree.folder.resolve(skill.source.removeprefix(self._label).rpartition("/")[0])
+
     def close(self) -> None:
         self._tree.close()
 
@@ -84,8 +87,13 @@ class Shelf:
 
 @cache
 def bundled() -> tuple[Skill, ...]:
+    return bundled_shelf().skills()
+
+
+@cache
+def bundled_shelf() -> Shelf:
     root = real(Path(__file__).parent / "bundled")
-    return Shelf(Folder(root, Fence((root,)), "bundled/", writable=False), "bundled").skills()
+    return Shelf(Folder(root, Fence((root,)), "bundled/", writable=False), "bundled")
 
 
 def _meant(path: str) -> bool:
