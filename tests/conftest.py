@@ -7,6 +7,7 @@ from hypothesis import settings
 
 import cloison
 from cloison.search.local import LocalEmbedder
+from tests.support.chat_server import ChatServer
 from tests.support.cli import Cli
 
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -62,3 +63,9 @@ def cli(home, embedder, monkeypatch):
     """Runs the command line in this process, on `home`."""
     monkeypatch.setattr("cloison.home.models.LocalEmbedder", lambda _name: embedder)
     return Cli(home.path)
+
+
+@pytest.fixture
+def chat_server():
+    with ChatServer() as server:
+        yield server

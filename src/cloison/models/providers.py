@@ -1,0 +1,53 @@
+"""The library's model for each provider. An SDK takes seconds to import, so only one is."""
+
+import httpx2
+from pydantic_ai.models import Model
+from pydantic_ai.profiles import ModelProfile
+
+from cloison.models.server import Server
+
+# The key is added as a request leaves. With none here, an SDK would look for one of its own.
+_NO_KEY = "unset"
+_SCHEMAS_AS_GIVEN = ModelProfile(json_schema_transformer=None)
+
+
+def connect(server: Server, client: httpx2.AsyncClient) -> Model:
+    return (_anthropic if server.settings.provider == "anthropic" else _openai)(server, client)
+
+
+def _anthropic(server: Server, client: httpx2.AsyncClient) -> Model:
+    from anthropic import AsyncAnthropic
+    from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    sdk = AsyncAnthropic(api_key=_NO_KEY, base_url=server.url, http_client=client, max_retries=0)
+    breakpoints = AnthropicModelSettings(
+        anthropic_cache_tool_definitions=True,
+        anthropic_cache_instructions=True,
+        anthropic_cache_messages=True,
+    )
+    provider, name = AnthropicProvider(anthropic_client=sdk), server.settings.name
+    return AnthropicModel(name, provider=provider, profile=_SCHEMAS_AS_GIVEN, settings=breakpoints)
+
+
+def _openai(server: Server, client: httpx2.AsyncClient) -> Model:
+    from openai import AsyncOpenAI
+    from pydantic_ai.models import openai
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    sdk = AsyncOpenAI(api_key=_NO_KEY, base_url=server.url, http_client=client, max_retries=0)
+    provider, name = OpenAIProvider(openai_client=sdk), server.settings.name
+    if server.settings.provider == "openai":
+        # Its reasoning models take tools only through the Responses API.
+        unstored = openai.OpenAIResponsesModelSettings(openai_store=False)
+        return openai.OpenAIResponsesModel(
+            name, provider=provider, profile=_SCHEMAS_AS_GIVEN, settings=unstored
+        )
+    plain = OpenAIModelProfile(
+        openai_chat_supports_max_completion_tokens=False,  # Ollama reads only `max_tokens`
+        openai_chat_streaming_requires_finish_reason=True,
+        ignore_streamed_leading_whitespace=True,
+    )
+    # A function replaces what the library assumes of OpenAI's own models; a mapping adds to it.
+    return openai.OpenAIChatModel(name, provider=provider, profile=lambda _assumed: plain)

@@ -1,0 +1,81 @@
+"""Where a model's requests go, and with which key. The environment decides neither."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING
+
+from cloison.errors import ModelError
+from cloison.profile.settings import ModelSettings
+
+if TYPE_CHECKING:
+    import ssl
+
+    import httpx2
+
+_HOSTED_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+_HOSTED_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
+_CONNECT_SECONDS = 10
+# The SDKs add what they find in the environment, and a description of this machine.
+_HEADERS_SENT = frozenset({
+    "accept", "accept-encoding", "anthropic-beta", "anthropic-version", "connection",
+    "content-length", "content-type", "host", "x-stainless-raw-response",
+})  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Server:
+    settings: ModelSettings
+    secret: Callable[[str], str | None] = field(repr=False)
+
+    @property
+    def url(self) -> str:
+        return (self.settings.base_url or _HOSTED_URLS[self.settings.provider]).rstrip("/")
+
+    @property
+    def key_name(self) -> str:
+        return self.settings.api_key_env or _HOSTED_KEYS.get(self.settings.provider, "")
+
+    @property
+    def key(self) -> str:
+        return (self.secret(self.key_name) or "").strip() if self.key_name else ""
+
+    def require_key(self) -> None:
+        key, remedy = self.key, "Set it in the profile's .env or in the environment."
+        if self.key_name and not key:
+            raise ModelError(self.says(f"needs a key in {self.key_name}, which is not set", remedy))
+        if not (key.isascii() and key.isprintable()):
+            raise ModelError(self.says(f"cannot use {self.key_name}, which is no key", remedy))
+
+    def says(self, cause: str, remedy: str) -> str:
+        return f"The model {self.settings.name!r} at {self.url} {cause}. {remedy}"
+
+    def client(self) -> httpx2.AsyncClient:
+        """No proxy stands before a local server, and no redirect is followed."""
+        import httpx2
+
+        seconds = self.settings.timeout
+        return httpx2.AsyncClient(
+            timeout=httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
+            trust_env=not self.settings.local,
+            verify=_certificates(),
+            event_hooks={"request": [self._sign]},
+        )
+
+    async def _sign(self, request: httpx2.Request) -> None:
+        for name in set(request.headers) - _HEADERS_SENT:
+            del request.headers[name]
+        request.headers["user-agent"] = "cloison"
+        if (key := self.key) and self.settings.provider == "anthropic":
+            request.headers["x-api-key"] = key
+        elif key:
+            request.headers["authorization"] = f"Bearer {key}"
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    import httpx2
+
+    return httpx2.create_ssl_context()
