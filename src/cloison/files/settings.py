@@ -1,5 +1,6 @@
 """TOML settings, read so that a mistake names its file, its key and the remedy."""
 
+import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -67,6 +68,12 @@ class Table:
         if isinstance(value, bool) or not isinstance(value, int) or value < 0:
             raise self._wrong(key, f"a whole number without quotes, such as {default}")
         return value
+
+    def amount(self, key: str, default: float) -> float:
+        value = self.values.get(key, default)
+        if type(value) not in (int, float) or not 0 <= value < math.inf:
+            raise self._wrong(key, f"a number without quotes, such as {default}")
+        return float(value)
 
     def table(self, key: str) -> "Table":
         value = self.values.get(key, {})

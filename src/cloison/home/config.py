@@ -1,22 +1,23 @@
 """What cloison.toml, profile.toml and bank.toml say, checked."""
 
-import ipaddress
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cloison.context.budget import Budget
 from cloison.errors import ConfigError, choices
 from cloison.files.disk import read_bytes
 from cloison.files.settings import Table
+from cloison.home.agent_config import grants_of, model_of
 from cloison.home.layout import Layout
 from cloison.levels.banks.mission import Mission
 from cloison.levels.skills import Switches
+from cloison.profile.settings import Grants, ModelSettings
 from cloison.search.embedder import DEFAULT_EMBEDDER
 from cloison.text.names import NAME_RULE, is_name
+from cloison.text.urls import is_loopback, is_web_address
 
 FORMAT = 1
 NO_EMBEDDER = "none"
@@ -37,9 +38,9 @@ class EmbedderConfig:
         url = table.text("base_url")
         if not (name := table.text("name", "" if url else DEFAULT_EMBEDDER)):
             raise table.mistake("name", f'is empty. Name a model, or write "{NO_EMBEDDER}".')
-        if url and not (host := _host(url)):
+        if url and not is_web_address(url):
             raise table.mistake("base_url", 'is no web address. Write "http://host:port/v1".')
-        local = table.flag("local", _is_loopback(host)) if url else True
+        local = table.flag("local", is_loopback(url)) if url else True
         return cls(name, url, table.text("api_key_env"), local)
 
 
@@ -47,6 +48,7 @@ class EmbedderConfig:
 class HomeConfig:
     zone: ZoneInfo
     embedder: EmbedderConfig
+    model: ModelSettings | None
 
     @classmethod
     def of(cls, table: Table) -> "HomeConfig":
@@ -55,13 +57,13 @@ class HomeConfig:
             raise table.mistake("format", problem)
         if written != FORMAT:
             raise table.mistake("format", f"is missing. Add the line `format = {FORMAT}`.")
-        table.only("format", "timezone", "embedder")
+        table.only("format", "timezone", "embedder", "model")
         try:
             zone = ZoneInfo(table.text("timezone", "UTC"))
         except (ZoneInfoNotFoundError, ValueError, OSError) as error:
             problem = 'is no time zone. Write its IANA name, such as "Europe/Paris".'
             raise table.mistake("timezone", problem) from error
-        return cls(zone, EmbedderConfig.of(table.table("embedder")))
+        return cls(zone, EmbedderConfig.of(table.table("embedder")), model_of(table))
 
 
 @dataclass(frozen=True)
@@ -148,12 +150,15 @@ class ProfileConfig:
     stores: tuple[StoreMountConfig, ...]
     skills: Switches
     budgets: Budgets
+    model: ModelSettings | None
+    grants: Grants
 
     @classmethod
     def of(cls, table: Table) -> "ProfileConfig":
         table.only(
-            "recall", "retain", "local_only", "shared", "wiki", "stores", "skills", "budgets"
-        )
+            "recall", "retain", "local_only", "shared", "wiki", "stores", "skills", "budgets",
+            "model", "tools",
+        )  # fmt: skip
         mounts, skills = table.table("wiki"), table.table("skills").only("enabled", "disabled")
         stores = table.table("stores")
         return cls(
@@ -165,11 +170,19 @@ class ProfileConfig:
             stores=tuple(StoreMountConfig.of(stores, name) for name in stores.values),
             skills=Switches(skills.texts("enabled"), skills.texts("disabled")),
             budgets=Budgets.of(table.table("budgets")),
+            model=model_of(table),
+            grants=grants_of(table),
         )
 
     @property
     def banks(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, (self.retain, *self.recall))))
+
+    @property
+    def is_bridge(self) -> bool:
+        """It writes to one domain's bank, and reads another domain."""
+        borrows = self.stores or any(mount.profile for mount in self.mounts)
+        return bool(self.retain and (len(self.banks) > 1 or borrows))
 
     def mounts_of(self, other: str) -> list[str]:
         """The keys that mount another profile's wiki or stores."""
@@ -219,18 +232,3 @@ class Configs:
 def _mission(table: Table) -> Mission:
     table.only("mission", "never")
     return Mission(table.text("mission"), table.texts("never"))
-
-
-def _host(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return ""
-    return parts.hostname or "" if parts.scheme in ("http", "https") else ""
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

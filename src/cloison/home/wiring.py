@@ -12,6 +12,7 @@ from cloison.files.disk import Signature, signature
 from cloison.files.fence import Folder
 from cloison.files.tree import Tree
 from cloison.home.config import Configs, HomeConfig, ProfileConfig
+from cloison.home.locality import agent_settings, leak
 from cloison.home.models import Models
 from cloison.home.site import Site
 from cloison.levels import Levels
@@ -51,6 +52,7 @@ class _Plan:
     profile: ProfileConfig
     missions: Mapping[str, Mission]
     env: Signature | None
+    agent: AgentSettings
 
 
 class Wiring:
@@ -93,23 +95,12 @@ class Wiring:
     def _plan(self, profile: ProfileConfig) -> _Plan:
         configs, name = self._commons.configs, self._name
         home = configs.home()
-        if not profile.local_only and self._commons.models.is_remote(home.embedder):
-            self._refuse_what_must_stay_local(profile)
+        is_remote = not profile.local_only and self._commons.models.is_remote(home.embedder)
+        if is_remote and (mistake := leak(configs, name, profile, "embedder")):
+            raise mistake
         env = signature(configs.layout.profile(name) / ".env")
-        return _Plan(home, profile, configs.missions(name, profile), env)
-
-    def _refuse_what_must_stay_local(self, profile: ProfileConfig) -> None:
-        configs = self._commons.configs
-        for other, theirs in configs.others(self._name).items():
-            keys = profile.mounts_of(other)
-            keys += ["recall"] if theirs.retain in profile.recall else []
-            keys += ["retain"] if theirs.retain and theirs.retain == profile.retain else []
-            if theirs.local_only and keys:
-                problem = (
-                    f"reaches {other!r}, which is local_only, while this profile uses a remote "
-                    "embedder. Unwire it, or make this profile local_only too."
-                )
-                raise configs.mistake(self._name, keys[0], problem)
+        agent = agent_settings(configs, name, home, profile)
+        return _Plan(home, profile, configs.missions(name, profile), env, agent)
 
     def _build(self, plan: _Plan) -> Handles:
         commons, config = self._commons, plan.profile
@@ -140,9 +131,7 @@ class Wiring:
         )
         journal = Journal(own.child("journal"), changes, clock)
         turn, background = config.budgets.turn, commons.background
-        return Handles(
-            levels, journal, changes, turn, embedder, clock, background, own, AgentSettings()
-        )
+        return Handles(levels, journal, changes, turn, embedder, clock, background, own, plan.agent)
 
     def _deployment_skills(self, own: Folder) -> Folder:
         root = self._commons.configs.layout.root / "skills"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from cloison.errors import ModelError
 from cloison.profile.settings import ModelSettings
+from cloison.text.urls import is_loopback
 
 if TYPE_CHECKING:
     import ssl
@@ -59,7 +60,7 @@ class Server:
         seconds = self.settings.timeout
         return httpx2.AsyncClient(
             timeout=httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
-            trust_env=not self.settings.local,
+            trust_env=not (self.settings.local or is_loopback(self.url)),
             verify=_certificates(),
             event_hooks={"request": [self._sign]},
         )

@@ -42,3 +42,5 @@ class AgentSettings:
     grants: Grants = field(default_factory=Grants)
     bridge: bool = False
     """It reads one domain and writes another, so its model's writes wait for review."""
+    no_model: str = ""
+    """Why `model` is None, and the remedy: none is set, or this profile may not use it."""

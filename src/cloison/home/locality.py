@@ -1,0 +1,49 @@
+"""What `local_only` forbids: such a profile's knowledge reaches no remote model, by any way."""
+
+from cloison.errors import ConfigError
+from cloison.home.config import Configs, HomeConfig, ProfileConfig
+from cloison.profile.settings import AgentSettings, ModelSettings
+
+NO_MODEL = (
+    "No model is set. Choose one with `cloison model set NAME`, such as ollama:qwen3:8b or "
+    "anthropic:claude-sonnet-4-5, or look for a local server with `cloison model detect`."
+)
+
+
+def leak(configs: Configs, name: str, profile: ProfileConfig, remote: str) -> ConfigError | None:
+    """The first wire by which a local_only profile would reach this one's remote model."""
+    for other, theirs in configs.others(name).items():
+        keys = profile.mounts_of(other)
+        keys += ["recall"] if theirs.retain in profile.recall else []
+        keys += ["retain"] if theirs.retain and theirs.retain == profile.retain else []
+        if theirs.local_only and keys:
+            problem = (
+                f"reaches {other!r}, which is local_only, while this profile uses a remote "
+                f"{remote}. Unwire it, or keep this profile local too."
+            )
+            return configs.mistake(name, keys[0], problem)
+    return None
+
+
+def agent_settings(
+    configs: Configs, name: str, home: HomeConfig, profile: ProfileConfig
+) -> AgentSettings:
+    """A model that the profile may not use is withheld here, so nothing below can send to it."""
+    model = profile.model or home.model
+    refusal = _refusal(configs, name, profile, model) if model else NO_MODEL
+    return AgentSettings(None if refusal else model, profile.grants, profile.is_bridge, refusal)
+
+
+def _refusal(configs: Configs, name: str, profile: ProfileConfig, model: ModelSettings) -> str:
+    if model.local:
+        return ""
+    if profile.local_only:
+        return (
+            f"{name!r} is local_only, and its model {model.name!r} is remote, so nothing is sent "
+            f"to it. Give it a local one with `cloison -p {name} model set`, adding --local for "
+            "a server of your own on another machine."
+        )
+    try:
+        return str(leak(configs, name, profile, f"model, {model.name!r}") or "")
+    except ConfigError as error:
+        return f"A remote model is not used while another profile's wiring is unreadable. {error}"
