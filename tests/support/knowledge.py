@@ -17,8 +17,8 @@ class Recording:
         self._embedder = embedder
 
     def embed(self, texts):
-        self.before()
         self.texts += texts
+        self.before()
         return self._embedder.embed(texts)
 
 

@@ -6,7 +6,7 @@ from textwrap import indent
 
 import click
 
-from cloison.cli.common import Invocation, invoked, progress_bars, say, warn
+from cloison.cli.common import Invocation, invoked, progress_bars, refusal, say, warn
 from cloison.errors import CloisonError, CloisonWarning, InputError, NotFoundError, choices
 from cloison.levels.reference.knowledge import Passage, Source
 from cloison.levels.reference.knowledge.manifest import stores_of
@@ -167,8 +167,9 @@ def _conclude(run: Invocation, sources: Sequence[Source], no_wait: bool) -> None
     _show_sources(run, sources, every_file=False)
     if not no_wait:
         _embed(run)
-    if any(source.failed for source in sources):
-        raise click.ClickException("Not all could be read. The report gives each cause and remedy.")
+    if failures := [failure for source in sources for failure in source.failures()]:
+        more = f" The report has {len(failures) - 1:,} more failure(s)." if failures[1:] else ""
+        raise refusal(failures[0] + more)
 
 
 def _embed(run: Invocation) -> None:

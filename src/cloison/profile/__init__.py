@@ -120,15 +120,16 @@ class Profile:
         handles, report = self._wired(), progress or (lambda _what, _done, _total: None)
         writer, stores = handles.levels.banks.writable, handles.levels.reference.stores
         embedded = 0
-        with handles.background.held():
-            handles.levels.reference.wiki.index(lambda *counts: report("notes", *counts))
-            try:
-                embedded += stores.index(report)
+        try:
+            with handles.background.held():
+                handles.levels.reference.wiki.index(lambda *counts: report("notes", *counts))
+                stores.read(report)
                 if writer and writer.indexer:
                     embedded += writer.indexer.finish(lambda *counts: report("episodes", *counts))
-            except ModelError as error:
-                _warn([f"Search stays degraded to keywords, and the work stays queued. {error}"])
-                return Indexed(embedded, complete=False)
+            embedded += stores.embed(report)  # Not held: it may be long, and gives way to turns.
+        except ModelError as error:
+            _warn([f"Search stays degraded to keywords, and the work stays queued. {error}"])
+            return Indexed(embedded, complete=False)
         _warn(writer.withheld_notices() if writer else [])
         if paused := stores.is_paused():
             _warn(["The embedding of documents is paused. `cloison kb resume` lets it go on."])

@@ -12,6 +12,7 @@ QUIET_SECONDS = 0.5
 """How long after a live call the background work stays out of the way."""
 PATIENCE_SECONDS, SHARE_SECONDS = 1.0, 0.05
 """Work that has waited this long for a gap between live calls then runs for this long anyway."""
+CONVERSATION_SECONDS = 30
 
 Step = Callable[[], bool]
 """Does a little work, and says whether to be called again."""
@@ -23,17 +24,19 @@ class Background:
     """The thread exists only while there is work. What is left at `close` stays in its queue."""
 
     def __init__(self, *, enabled: bool = True) -> None:
-        self._closed = not enabled
+        self._enabled = enabled
+        self._closed = False
         self._steps: dict[Step, None] = {}
         self._thread: threading.Thread | None = None
         self._live_calls: list[int] = []  # the thread of each
         self._share_until = 0.0
+        self._last_caller: int | None = None
         self._quiet_from = 0.0
         self._changed = threading.Condition()
 
     def start(self, step: Step) -> None:
         with self._changed:
-            if self._closed:
+            if self._closed or not self._enabled:
                 return
             self._steps[step] = None
             if self._thread is None:
@@ -51,14 +54,23 @@ class Background:
             with self._changed:
                 self._live_calls.remove(threading.get_ident())
                 self._quiet_from = time.monotonic() + QUIET_SECONDS
+                self._last_caller = threading.get_ident()
+
+    def expects_calls(self) -> bool:
+        """Whether another thread has made a live call lately, and so is likely to make more."""
+        caller, lately = self._last_caller, time.monotonic() - CONVERSATION_SECONDS
+        is_other = caller not in (None, threading.get_ident())
+        return is_other and self._quiet_from > lately and not self._closed
 
     def give_way(self) -> None:
-        """For long work to call often: wait, within reason, while another thread's call is live."""
+        """For long work to call often: wait, within reason, until no call is live."""
         if not self._live_calls or time.monotonic() < self._share_until:
             return
         deadline = time.monotonic() + PATIENCE_SECONDS
         with self._changed:
-            while set(self._live_calls) - {threading.get_ident()} and not self._closed:
+            if threading.get_ident() in self._live_calls:
+                return  # Someone is waiting for this work too.
+            while self._live_calls and not self._closed:
                 if time.monotonic() > deadline:
                     self._share_until = time.monotonic() + SHARE_SECONDS
                     return

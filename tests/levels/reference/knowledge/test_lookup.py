@@ -1,7 +1,7 @@
 import pytest
 
 from cloison.errors import InputError
-from cloison.levels.reference.knowledge import drafts
+from cloison.levels.reference.knowledge import drafts, keys
 from tests.support import documents
 from tests.support.homes import folder, write
 from tests.support.knowledge import cited, files, unwarned
@@ -59,6 +59,17 @@ def test_each_row_with_the_key_is_shown_but_not_one_that_only_points_to_it(work,
         ("tarif.csv", "row 4"),
         ("commandes.csv", "row 2"),
     ]
+
+
+def test_a_word_of_the_trade_names_its_row_only_when_it_is_the_question(work, tmp_path):
+    prose = {f"{n}.txt": f"Le lien {n} passe en IPv6." for n in range(keys.MOST_MENTIONS)}
+    table = csv(("Protocole", "Bits"), ("IPv4", "32"), ("IPv6", "128"))
+    answer = "Le pare-feu du routeur bloque IPv6 par une règle."
+    work.knowledge.add(files(tmp_path / "net", {**prose, "a.csv": table, "b.txt": answer}))
+    work.index()
+
+    assert cited(work.knowledge.search("ipv6 ?", k=1)) == [("a.csv", "row 3")]
+    assert work.knowledge.search("comment bloquer IPv6 sur le pare-feu ?")[0].text == answer
 
 
 def test_a_table_in_the_wiki_answers_too_and_its_prose_does_not(home, work):

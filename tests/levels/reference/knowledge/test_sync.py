@@ -156,6 +156,7 @@ def test_an_interrupted_add_says_so_and_index_finishes_it(work, tmp_path):
         raise KeyboardInterrupt
 
     work.knowledge.add(write(tmp_path / "other.txt", "Un autre colis."))
+    work.index()
     with pytest.raises(KeyboardInterrupt):
         work.knowledge.add(notes(tmp_path / "notes", 3), progress=interrupt)
 

@@ -91,7 +91,7 @@ def test_with_no_embedder_keywords_serve_without_complaint(filled):
 
 def test_a_long_running_process_embeds_in_the_background(filled, work, recording):
     last = Event()
-    recording.before = lambda: len(recording.texts) == COUNT - 1 and last.set()
+    recording.before = lambda: len(recording.texts) == COUNT and last.set()
     with filled(recording, background=True) as running:
         running.profile("work").knowledge.sync()
         assert last.wait(60)

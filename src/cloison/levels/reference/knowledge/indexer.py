@@ -1,6 +1,7 @@
 """Gives a store's passages their vectors, through the queue."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -13,8 +14,9 @@ from cloison.storage.database import Cache
 from cloison.storage.queue import Queue, Task
 
 PASSAGES_PER_TASK = 16
-_WINDOWS_AT_ONCE = 32
-_WINDOWS_AT_ONCE_IN_BACKGROUND = 1  # One core for a few milliseconds: all that a turn can meet.
+WINDOWS_AT_ONCE = 32
+REST_SECONDS = 0.06
+"""During a conversation, windows go one by one with this rest between, so few turns meet one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +45,11 @@ class Indexer:
                     with self.cache().write() as tx:
                         tables.drop_other_vectors(tx, self.embedder.name)
                     break
-                done += self._work(task, _WINDOWS_AT_ONCE)
+                done += self._work(task)
             if total:
                 progress(min(done, total), total)
+        if done < total and not self.stopped():  # Equal texts were embedded once.
+            progress(total, total)
         return done
 
     def step(self) -> bool:
@@ -54,7 +58,7 @@ class Indexer:
             return False
         with self._queue.claim() as task:
             if task:
-                self._work(task, _WINDOWS_AT_ONCE_IN_BACKGROUND)
+                self._work(task)
         return task is not None
 
     @property
@@ -67,17 +71,23 @@ class Indexer:
             self._queue.put(tx, map(str, sorted({doc // PASSAGES_PER_TASK for doc in missing})))
         return len(missing)
 
-    def _work(self, task: Task, at_once: int) -> int:
+    def _work(self, task: Task) -> int:
         first = int(task.key) * PASSAGES_PER_TASK
         with self.cache().read() as tx:
             rows = tables.to_embed(tx, self.embedder.name, range(first, first + PASSAGES_PER_TASK))
         cut = {digest: windows(text) for digest, text in rows}
-        texts, vectors = [text for parts in cut.values() for text in parts], []
-        for start in range(0, len(texts), at_once):
-            self.background.give_way()
-            vectors += pack(unit_vectors(self.embedder, texts[start : start + at_once]))
-        remaining = iter(vectors)
-        packed = {digest: list(islice(remaining, len(parts))) for digest, parts in cut.items()}
+        vectors = self._vectors([text for parts in cut.values() for text in parts])
+        packed = {digest: list(islice(vectors, len(parts))) for digest, parts in cut.items()}
         with self.cache().write() as tx:
             tables.put_vectors(tx, self.embedder.name, packed)
         return len(rows)
+
+    def _vectors(self, texts: list[str]) -> Iterator[bytes]:
+        while texts:
+            count = WINDOWS_AT_ONCE
+            if self.background.expects_calls():
+                count = 1
+                time.sleep(REST_SECONDS)
+            self.background.give_way()
+            yield from pack(unit_vectors(self.embedder, texts[:count]))
+            texts = texts[count:]

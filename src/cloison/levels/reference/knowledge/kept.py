@@ -67,11 +67,12 @@ class KeptStore(Store):
     def _embed_the_last_few(self, query: Query) -> None:
         with self.reading() as tx:
             mirror = self.mirror(tx, query)
+            being_written = any(stage == "reading" for stage, _ in tables.sources(tx).values())
         if not (self._indexer and mirror and mirror.missing):
             return
         if mirror.missing > self._indexer.pending():  # Another model answers to the same name.
             self._indexer.keep_only(dimensions=mirror.windows.rows.shape[1])
-        if mirror.missing > MOST_PASSAGES_A_SEARCH_EMBEDS:
+        if being_written or mirror.missing > MOST_PASSAGES_A_SEARCH_EMBEDS:
             self.embed_in_background()
             return
         try:

@@ -10,6 +10,8 @@ from cloison.search.analysis import fold, terms
 LONGEST_KEY = 200
 MOST_ROWS_NAMED = 5
 """A value that more rows hold is a category, and gives them no right to lead a search."""
+MOST_MENTIONS = 15
+"""An identifier that more passages hold is a word of the trade, as UTF-8 or IPv6 is."""
 EXACT_SCORE = 1.0
 
 _MOST_WORDS_IN_A_BARE_KEY = 4
@@ -42,6 +44,11 @@ def named_in(query: str) -> list[str]:
     bare = [whole] if len(whole.split()) <= _MOST_WORDS_IN_A_BARE_KEY else []
     found = [*bare, *filter(_IDENTIFIER.fullmatch, _WORD.findall(whole))]
     return list(dict.fromkeys(filter(None, found)))[:_MOST_KEYS_IN_A_QUERY]
+
+
+def is_meant(key: str, sought: Sequence[str], mentions: int) -> bool:
+    """Whether a query that holds this key asks for its row: it is rare, or most of the query."""
+    return mentions <= MOST_MENTIONS or 2 * len(terms(key)) >= len(sought)
 
 
 def telling_term(key: str) -> str:

@@ -48,9 +48,10 @@ class Source:
     def passages(self) -> int:
         return sum(file.passages for file in self.files)
 
-    @property
-    def failed(self) -> bool:
-        return bool(self.problem) or any(f.status in ("failed", "stale") for f in self.files)
+    def failures(self) -> list[str]:
+        """The problems that kept a whole file out, or the whole source."""
+        unread = (file.problems[0] for file in self.files if file.status in ("failed", "stale"))
+        return [*filter(None, [self.problem]), *unread]
 
     def problems(self) -> Iterator[str]:
         if self.problem:

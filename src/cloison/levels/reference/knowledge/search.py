@@ -33,7 +33,8 @@ def search(scope: Scope, query: Query, k: int) -> list[Passage]:
     unrelated = _unrelated(query) if scope.stores else 0
     in_notes = {key: _note_rows(scope.wiki, key, query.warn) for key in keys.named_in(query.gist)}
     with _reading(scope.stores, query, query.warn) as opened:
-        named = [_answering(key, opened, rows) for key, rows in in_notes.items()]
+        meant = (key for key in in_notes if keys.is_meant(key, query.terms, _mentions(key, opened)))
+        named = [_answering(key, opened, in_notes[key]) for key in meant]
         views = [View(store.name, tx, store.mirror(tx, query)) for store, tx in opened]
         ranked = rank(views, query, k, unrelated)
     for (store, _), view in zip(opened, views, strict=True):
@@ -75,6 +76,10 @@ def _reading(stores: Sequence[Store], query: Query | None, warn: Warn) -> Iterat
         for gap in gaps:
             warn(gap)
         yield opened
+
+
+def _mentions(key: str, opened: _Open) -> int:
+    return sum(tables.count_holders(tx, keys.telling_term(key)) for _, tx in opened)
 
 
 def _answering(key: str, opened: _Open, in_notes: Sequence[keys.Row]) -> list[Passage]:

@@ -68,6 +68,9 @@ class Stores:
         store = OwnStore(Manifest(name, self._own, self._changes), self.means)
         return self._opened.setdefault(name, store)
 
+    def has(self, name: str) -> bool:
+        return name in self._live or name in self._stores()
+
     def scope(self, names: str | Sequence[str] | None) -> Scope:
         if names is None:
             return Scope(list(self._stores().values()), self._wiki)
@@ -105,14 +108,16 @@ class Stores:
         return [store.name for store in holders]
 
     @retried_if_discarded
-    def index(self, progress: Progress) -> int:
-        """Read what is unread, then embed what waits, unless paused. Returns how many passages."""
-        own, live = self._own_stores(), [s for s in self._live.values() if s.was_searched()]
-        for store in own:
+    def read(self, progress: Progress) -> None:
+        """Finish reading what was added, and refresh the scopes that have an index."""
+        for store in self._own_stores():
             store.catch_up(progress, resume=True)
-        for scope in live:
+        for scope in self._searched_scopes():
             scope.make_ready()
-        kept: list[KeptStore] = [*own, *live]
+
+    def embed(self, progress: Progress) -> int:
+        """Embed what waits, unless paused, and count the passages."""
+        kept: list[KeptStore] = [*self._own_stores(), *self._searched_scopes()]
         return sum(store.embed(progress) for store in kept)
 
     def is_paused(self) -> bool:
@@ -135,6 +140,9 @@ class Stores:
     def _own_stores(self, name: str | None = None) -> list[OwnStore]:
         names = stores_of(self._own.root) if name is None else [_among(self._stores(), name)]
         return [self.writable(name) for name in names]
+
+    def _searched_scopes(self) -> list[LiveStore]:
+        return [scope for scope in self._live.values() if scope.was_searched()]
 
     def _stores(self) -> dict[str, Store]:
         return {**{store.name: store for store in self._own_stores()}, **self._mounted}

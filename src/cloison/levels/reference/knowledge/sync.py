@@ -74,8 +74,9 @@ class Sync:
     def _updates(
         self, paths: list[str], found: Found, known: dict[str, File], progress: Progress
     ) -> Iterator[_Update]:
+        label = PurePosixPath(self.source).name
         for done, path in enumerate(sorted(paths)):
-            progress(self.source, done, len(paths))
+            progress(label, done, len(paths))
             self.pause()
             entry = found.files[path]
             try:
@@ -85,7 +86,7 @@ class Sync:
             except StorageError as error:
                 yield self._failed(path, _RETRY, str(error))
         if paths:
-            progress(self.source, len(paths), len(paths))
+            progress(label, len(paths), len(paths))
 
     def _read(self, path: str, entry: Entry, known_digest: str) -> _Update:
         name = PurePosixPath(entry.path if is_url(path) else path)

@@ -150,6 +150,10 @@ def stored(tx: Transaction, ids: Sequence[int]) -> list[Stored]:
     return list(map(Stored._make, tx.rows(sql, *ids)))
 
 
+def count_holders(tx: Transaction, term: str) -> int:
+    return int(tx.value("SELECT count(*) FROM postings WHERE term = ?", term))
+
+
 def rows_holding(tx: Transaction, term: str, key: str) -> list[Stored]:
     sql = (
         f"SELECT {_STORED} FROM {_WITH_FILES} JOIN postings ON doc = passages.id "
