@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from cloison.errors import CloisonError, CloisonWarning
 
 if TYPE_CHECKING:
+    from cloison.agent import Agent, Reply
     from cloison.context.items import Context, ContextItem
     from cloison.home import Home
     from cloison.levels.banks.episode import Episode, Hit, Receipt
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from cloison.search.embedder import Embedder
 
 __all__ = [
+    "Agent",
     "CloisonError",
     "CloisonWarning",
     "Context",
@@ -28,10 +30,12 @@ __all__ = [
     "Passage",
     "Profile",
     "Receipt",
+    "Reply",
 ]
 
 # Loaded on first use, so that `cloison --help` and a host agent's hook start at once.
 _MODULES = {
+    "Agent": "agent",
     "Context": "context.items",
     "ContextItem": "context.items",
     "Embedder": "search.embedder",
@@ -41,6 +45,7 @@ _MODULES = {
     "Passage": "levels.reference.knowledge",
     "Profile": "profile",
     "Receipt": "levels.banks.episode",
+    "Reply": "agent",
 }
 
 

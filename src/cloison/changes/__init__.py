@@ -113,13 +113,29 @@ class Changes:
     def proposals(self) -> list[Change]:
         return self._log().with_status("proposed")
 
-    def accept(self, change_id: int) -> Change | None:
+    def proposal(self, change_id: int) -> Change:
+        return _waiting(self._log().get(change_id))
+
+    def accept(
+        self, change_id: int, check: Callable[[str, str], None] | None = None
+    ) -> Change | None:
         with self._locked() as log:
             proposal = _waiting(log.get(change_id))
-            accepted = replace(proposal, at=self._clock.now(), status="writing")
-            change = self._carry_out(log, proposal.file, lambda old: _rebased(accepted, old))
+
+            def plan(old: bytes | None) -> Change:
+                change = _rebased(replace(proposal, at=self._clock.now(), status="writing"), old)
+                if check:
+                    check(*change.texts())
+                return change
+
+            change = self._carry_out(log, proposal.file, plan)
             log.drop(proposal)
             return change
+
+    def discard(self, proposal: Change) -> None:
+        """Leave no trace of a proposal that was carried out elsewhere."""
+        with self._locked() as log:
+            log.drop(proposal)
 
     def reject(self, change_id: int) -> None:
         with self._locked() as log:

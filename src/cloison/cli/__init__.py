@@ -19,6 +19,13 @@ _COMMANDS = {
         "profile": ("profiles", "List, create, show, wire, clone and remove profiles."),
         "context": ("context", "Show what a message brings into the context, and why."),
     },
+    "The agent": {
+        "chat": ("chat", "Talk with the profile's agent."),
+        "ask": ("ask", "Ask it one thing."),
+        "conversations": ("conversations", "List, search, show, rename, export and delete them."),
+        "model": ("model", "Set, show and detect the chat model."),
+        "jobs": ("jobs", "Run prompts on a schedule."),
+    },
     "Levels 1 to 3: memory, skills and reference": {
         "memory": ("memory", "Show and edit resident memory."),
         "journal": ("memory", "Show a day of the journal."),

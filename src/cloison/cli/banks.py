@@ -3,10 +3,8 @@ from typing import Any
 
 import click
 
-from cloison.cli.common import Invocation, as_json, confirm, invoked
+from cloison.cli.common import Invocation, as_json, confirm, invoked, write_new_file
 from cloison.cli.episodes import describe, selection_options
-from cloison.errors import InputError
-from cloison.files import disk
 
 
 @click.group()
@@ -40,9 +38,7 @@ def export(run: Invocation, name: str, file: Path) -> None:
     if str(file) == "-":
         run.show(records, lambda: click.echo(lines, nl=False))
         return
-    if file.exists():
-        raise InputError(f"{file} exists already, and was left as it is. Choose another name.")
-    disk.replace(file.absolute(), None, lines.encode())
+    write_new_file(file, lines)
     run.show({"file": file, "episodes": len(records)}, f"Wrote {len(records)} episodes to {file}.")
 
 

@@ -3,7 +3,9 @@ from collections.abc import Sequence
 import click
 
 from cloison.changes import Change, Changes
-from cloison.cli.common import Invocation, invoked, say, table
+from cloison.cli.common import Invocation, invoked, say, table, warn
+from cloison.levels.banks.episode import Receipt
+from cloison.profile import moves
 
 _settings_option = click.option(
     "--settings", is_flag=True, help="The home's settings, not a profile's files."
@@ -49,7 +51,11 @@ def list_proposals(run: Invocation) -> None:
 @invoked
 def accept(run: Invocation, proposal: int) -> None:
     """Make a proposed change. It can be undone like any other."""
-    show_receipt(run, run.profile.changes.accept(proposal))
+    done = moves.accept(run.profile.handles(), proposal, warn)
+    if isinstance(done, Receipt):
+        run.show(done, f"Retained as {done.id}.")
+    else:
+        show_receipt(run, done)
 
 
 @review.command()

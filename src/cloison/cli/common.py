@@ -16,6 +16,8 @@ import click
 from cloison.errors import InputError, choices
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from cloison.home import Home
     from cloison.profile import Profile, Progress
 
@@ -31,12 +33,13 @@ class Invocation:
         self.home_path: str | None = None
         self.profile_name: str | None = None
         self.json = False
+        self.background = False
 
     @cached_property
     def home(self) -> "Home":
         from cloison.home import Home
 
-        home = Home.open(self.home_path, background=False)
+        home = Home.open(self.home_path, background=self.background)
         return click.get_current_context().find_root().with_resource(home)
 
     @cached_property
@@ -84,7 +87,7 @@ def invoked(function: Callable[..., None]) -> Callable[..., None]:
 
 def _setting(attribute: str, *names: str, **settings: Any) -> Callable[[_F], _F]:
     def keep(ctx: click.Context, _: click.Parameter, value: object) -> None:
-        if value is not None:
+        if value not in (None, False):
             setattr(ctx.ensure_object(Invocation), attribute, value)
 
     return click.option(*names, expose_value=False, callback=keep, **settings)
@@ -95,6 +98,14 @@ def text_or_stdin(argument: str) -> str:
     from cloison.files.decoding import decode
 
     return decode(sys.stdin.buffer.read(), "Standard input").text if argument == "-" else argument
+
+
+def write_new_file(file: "Path", text: str) -> None:
+    from cloison.files import disk
+
+    if os.path.lexists(file):
+        raise InputError(f"{file} exists already, and was left as it is. Choose another name.")
+    disk.replace(file.absolute(), None, text.encode())
 
 
 def confirm(question: str, *, yes: bool) -> None:

@@ -6,7 +6,7 @@ from cloison.context.budget import Offer
 from cloison.errors import WallError
 from cloison.levels import Levels
 from cloison.levels.banks import Banks
-from cloison.levels.banks.episode import Hit
+from cloison.levels.banks.episode import Hit, Record
 from cloison.levels.identity import IDENTITY_FILE
 from cloison.levels.reference import Reference
 from cloison.levels.reference.wiki import LABEL, Wiki
@@ -40,7 +40,7 @@ def auto_injected(wiki: Wiki, query: Query) -> Iterator[Offer]:
 
 def for_task(matches: Sequence[Match]) -> Iterator[Offer]:
     for match in matches:
-        text = _with_pointers(match.skill) if match.loaded else ""
+        text = as_loaded(match.skill) if match.loaded else ""
         yield Offer(2, "task", match.skill.source, text, match.reason, admitted=match.loaded)
 
 
@@ -68,7 +68,7 @@ def recalled(query: Query, banks: Banks, matches: Sequence[Match], k: int) -> It
     narrowed = {name for skill in skills for name in skill.banks}
     for hit in banks.relevant(query, k, only=narrowed) if k else ():
         source = f"banks/{hit.bank}/{hit.id}"
-        yield Offer(4, "recall", source, _dated(hit), _why(hit, bool(narrowed)), hit.ref)
+        yield Offer(4, "recall", source, dated(hit), _why(hit, bool(narrowed)), hit.ref)
 
 
 def _standing(
@@ -97,13 +97,13 @@ def _standing(
         yield Offer(level, "always", source, fact.text, over, admitted=False)
 
 
-def _with_pointers(skill: Skill) -> str:
+def as_loaded(skill: Skill) -> str:
     pointers = {"Wiki notes": skill.wiki, "Knowledge stores": skill.stores}
     lines = [f"{kind} to consult: {', '.join(names)}" for kind, names in pointers.items() if names]
     return "\n\n".join([skill.body.strip() or skill.description, *lines])
 
 
-def _dated(hit: Hit) -> str:
+def dated(hit: Record) -> str:
     """On one line, so that no episode can pass for two."""
     said = f"{hit.speaker}: {hit.text}" if hit.speaker else hit.text
     return f"[{hit.at:%Y-%m-%d}, {hit.bank}] {' '.join(said.split())}"

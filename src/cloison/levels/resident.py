@@ -27,7 +27,9 @@ class ResidentFile:
     def find(self, match: str) -> Fact:
         return self._find(Outline(self.text()), match)
 
-    def add(self, text: str, section: str | None = None, *, by: str = OWNER) -> Change | None:
+    def add(
+        self, text: str, section: str | None = None, *, by: str = OWNER, propose: bool = False
+    ) -> Change | None:
         """None if the file says so already."""
         text = require_text(require_text(text, "The fact").strip().removeprefix("- "), "The fact")
         title = (
@@ -41,10 +43,16 @@ class ResidentFile:
             headings = [h for h in outline.headings if _plain(h.title) == _plain(title)]
             return outline.adding(text, headings[-1] if headings else title or None)
 
-        return self._edit(add, by, "add a fact")
+        return self._edit(add, by, "add a fact", propose=propose)
 
     def replace(
-        self, match: str, text: str, *, by: str = OWNER, why: str = "replace a fact"
+        self,
+        match: str,
+        text: str,
+        *,
+        by: str = OWNER,
+        why: str = "replace a fact",
+        propose: bool = False,
     ) -> Change | None:
         """Rewrite the whole fact that contains `match`."""
         require_text(text, "The new fact")
@@ -53,27 +61,41 @@ class ResidentFile:
             outline = Outline(current)
             return outline.replacing(self._find(outline, match), text)
 
-        return self._edit(replace, by, why)
+        return self._edit(replace, by, why, propose=propose)
 
-    def remove(self, match: str, *, by: str = OWNER, why: str = "remove a fact") -> Change | None:
+    def remove(
+        self, match: str, *, by: str = OWNER, why: str = "remove a fact", propose: bool = False
+    ) -> Change | None:
         def remove(current: str) -> str:
             outline = Outline(current)
             return outline.removing(self._find(outline, match))
 
-        return self._edit(remove, by, why)
+        return self._edit(remove, by, why, propose=propose)
 
     def save(self, text: str, version: str, *, by: str = OWNER) -> Change | None:
         """Replace the whole file, if it is still the `version` that `read` gave."""
         return self._edit(lambda _: text.replace("\r\n", "\n"), by, "edit the file", version)
 
     def _edit(
-        self, revise: Callable[[str], str], by: str, why: str, version: str | None = None
+        self,
+        revise: Callable[[str], str],
+        by: str,
+        why: str,
+        version: str | None = None,
+        *,
+        propose: bool = False,
     ) -> Change | None:
         return self.changes.edit(
-            self.name, revise, by=by, why=why, version=version, check=self._check_budget
+            self.name,
+            revise,
+            by=by,
+            why=why,
+            version=version,
+            check=self.check_budget,
+            propose=propose,
         )
 
-    def _check_budget(self, old: str, new: str) -> None:
+    def check_budget(self, old: str, new: str) -> None:
         if len(new) > max(self.budget, len(old)):
             raise BudgetError(
                 f"{self.name} would hold {len(new):,} characters, and its budget is "

@@ -9,6 +9,8 @@ from cloison.files.env import read_secret
 from cloison.files.fence import Folder
 from cloison.levels import Levels
 from cloison.profile.settings import AgentSettings
+from cloison.records.conversations import Conversations
+from cloison.records.jobs import Jobs
 from cloison.records.journal import Journal
 from cloison.search.embedder import Embedder
 from cloison.storage.background import Background
@@ -25,6 +27,14 @@ class Handles:
     background: Background
     folder: Folder
     agent: AgentSettings
+
+    @property
+    def conversations(self) -> Conversations:
+        return Conversations(self.folder, self.clock)
+
+    @property
+    def jobs(self) -> Jobs:
+        return Jobs(self.folder, self.clock)
 
     def secret(self, name: str) -> str | None:
         """From the profile's .env, or else from the environment."""

@@ -1,9 +1,10 @@
 """Knowledge that changes level, or leaves, within one profile."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from cloison.changes import OWNER, Change
 from cloison.errors import BudgetError, InputError
+from cloison.levels.banks.episode import Episode, Receipt
 from cloison.levels.identity import IDENTITY_FILE
 from cloison.levels.reference.wiki import LABEL
 from cloison.profile.handles import Handles
@@ -11,24 +12,26 @@ from cloison.search.analysis import words
 from cloison.text.markdown import wikilinks
 
 _NOTE_FOR_FACTS_OF_NO_SECTION = "Facts"
-_NOTES_SEARCHED_FOR_TRACES = 20
+_SEARCHED_FOR_TRACES = 20
+_PROPOSED_EPISODE = "banks/"
 
 
 def remember(
-    handles: Handles, text: str, section: str | None, user: bool, by: str
+    handles: Handles, text: str, section: str | None, user: bool, by: str, propose: bool = False
 ) -> Change | None:
     """A fact that is given a place becomes resident. Any other goes to today's journal."""
     if section is None and not user:
-        return handles.journal.add(text, by=by)
+        return handles.journal.add(text, by=by, propose=propose)
     file = handles.levels.resident.file(user=user)
     try:
-        return file.add(text, section, by=by)
+        return file.add(text, section, by=by, propose=propose)
     except BudgetError as error:
         if by == OWNER:
             raise
         # The owner sees the refusal and still has the text. An agent's would be lost.
         if " ".join(text.split()) not in " ".join(handles.journal.read().split()):
-            handles.journal.add(text, by=by, why=f"park a fact that {file.name} had no room for")
+            why = f"park a fact that {file.name} had no room for"
+            handles.journal.add(text, by=by, why=why, propose=handles.agent.bridge)
         raise BudgetError(f"{error} The fact was parked in {handles.journal.file()}.") from error
 
 
@@ -67,17 +70,45 @@ def demote(handles: Handles, match: str, note: str | None, user: bool, by: str) 
     return path
 
 
+def propose_episode(handles: Handles, episode: Episode, by: str) -> Change | None:
+    """It waits among the proposed files, under a name that no file has."""
+    name = f"{_PROPOSED_EPISODE}{handles.levels.banks.writer().name}/{episode.replaces or 'new'}"
+    return handles.changes.edit(name, lambda _: episode.text, by=by, why="retain", propose=True)
+
+
+def accept(
+    handles: Handles, change_id: int, warn: Callable[[str], None]
+) -> Change | Receipt | None:
+    """Carry out a proposal, under the budget and the mission as they are now."""
+    proposal = handles.changes.proposal(change_id)
+    if not proposal.file.startswith(_PROPOSED_EPISODE):
+        checks = {file.name: file.check_budget for file in handles.levels.resident.files}
+        return handles.changes.accept(change_id, checks.get(proposal.file))
+    _, bank, replaces = proposal.file.split("/")
+    episode = Episode(
+        proposal.texts()[1], proposal.at, replaces=None if replaces == "new" else replaces
+    )
+    [receipt] = handles.levels.banks.writer(bank).retain([episode], False, warn)
+    if not receipt.stored:
+        raise InputError(receipt.reason)
+    handles.changes.discard(proposal)
+    return receipt
+
+
 def traces(handles: Handles, text: str) -> Iterator[str]:
-    """The files and change records that still hold these words, in this order."""
+    """The files, conversations and change records that still hold these words, in this order."""
     sought, levels = _spaced(text), handles.levels
     if not sought.strip():
         return
     wiki = levels.reference.wiki
-    notes = [LABEL + found.path for found in wiki.search(text, _NOTES_SEARCHED_FOR_TRACES)]
+    notes = [LABEL + found.path for found in wiki.search(text, _SEARCHED_FOR_TRACES)]
     resident = [file.name for file in levels.resident.files]
     for file in (IDENTITY_FILE, *resident, *handles.journal.files(), *notes):
         if sought in _spaced(handles.changes.read(file).text):
             yield file
+    said = handles.conversations.search(text, _SEARCHED_FOR_TRACES)
+    for conversation in dict.fromkeys(s.conversation for s in said if sought in _spaced(s.text)):
+        yield f"conversation {conversation}"
     holding = (c for c in handles.changes.history() if sought in _spaced(" ".join(c.texts())))
     for file in dict.fromkeys(change.file for change in holding):
         yield f"the history of {file}"

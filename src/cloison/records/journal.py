@@ -27,11 +27,13 @@ class Journal:
     def read(self, day: date | None = None) -> str:
         return self._changes.read(self.file(day)).text
 
-    def add(self, text: str, *, by: str = OWNER, why: str = "add an entry") -> Change | None:
+    def add(
+        self, text: str, *, by: str = OWNER, why: str = "add an entry", propose: bool = False
+    ) -> Change | None:
         now = self._clock.now()
         entry = f"{now:%H:%M} {require_text(text, 'The entry').strip()}"
 
         def append(page: str) -> str:
             return Outline(page or f"# {now.date()}\n").adding(entry, None)
 
-        return self._changes.edit(self.file(now.date()), append, by=by, why=why)
+        return self._changes.edit(self.file(now.date()), append, by=by, why=why, propose=propose)

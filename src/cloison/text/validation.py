@@ -45,3 +45,8 @@ def _refusal(secret: Secret) -> str:
         f"The text holds {secret.kind}, so it was not saved. Keep credentials in the "
         "profile's .env or a password manager, and save only where to find them."
     )
+
+
+def storable(text: str) -> str:
+    """For text that cannot be sent back to its author: what is not text is marked as such."""
+    return _UNSTORABLE.sub("\ufffd", text)

@@ -6,6 +6,8 @@ from cloison.tools import acting, consulting, remembering, sandbox
 from cloison.tools.bench import Bench, Result
 from cloison.tools.tool import Tool
 
+__all__ = ["TOOLS", "offered", "sandbox", "use"]
+
 
 def _no_bank_to_write(bench: Bench) -> str | None:
     return None if bench.handles.levels.banks.writable else "this profile retains into no bank"

@@ -52,6 +52,10 @@ class Banks:
         ]
         return sorted(records, key=lambda record: record.at, reverse=True)[:limit]
 
+    def find(self, ids: Collection[str]) -> dict[str, Record]:
+        """Those of these episodes that the profile can still recall."""
+        return {record.id: record for bank in self.readable for record in bank.find(ids)}
+
     def writer(self, name: str | None = None) -> BankWriter:
         """The one bank that the profile writes. A `name`, if given, must be that bank's."""
         if self.writable is None:

@@ -1,5 +1,6 @@
 """The handle that reads a bank. It has no way to write, and neither has its connection."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,11 @@ class Bank:
     def holds(self, episode_id: str) -> bool:
         with self.database.read() as tx:
             return store.seq_of(tx, episode_id) is not None
+
+    def find(self, ids: Collection[str]) -> list[Record]:
+        with self.database.read() as tx:
+            seqs = [seq for episode_id in ids if (seq := store.seq_of(tx, episode_id))]
+            return [r for r in store.records(tx, self.name, seqs).values() if not r.withheld]
 
     def timeline(
         self, selection: Selection, limit: int | None = None, *, withheld: bool = False

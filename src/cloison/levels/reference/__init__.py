@@ -60,7 +60,7 @@ class Reference:
         relative = path.removeprefix(folder.label)
         data = read_bytes(folder.resolve(relative), documents.MAX_FILE_BYTES)
         if data is not None:
-            return folder.label + relative, _as_text(data, relative)
+            return folder.label + relative, as_text(data, relative)
         if is_note(path) or path.startswith(LABEL):
             return self._note(Link(path.removeprefix(LABEL)))
         raise NotFoundError(
@@ -75,7 +75,7 @@ def _attempt(mention: str, read: Callable[[], tuple[str, str]]) -> Named:
         return Named(mention, mention, problem=str(error))
 
 
-def _as_text(data: bytes, name: str) -> str:
+def as_text(data: bytes, name: str) -> str:
     if PurePosixPath(name).suffix.lower() not in _NOT_READABLE_AS_TEXT:
         return decode(data, name).text
     document = documents.read(data, name)

@@ -121,7 +121,13 @@ class Wiki:
         return sorted(ours, key=lambda finding: (finding.path, finding.line or 0))
 
     def create(
-        self, name: str, text: str, properties: Properties | None = None, *, by: str = OWNER
+        self,
+        name: str,
+        text: str,
+        properties: Properties | None = None,
+        *,
+        by: str = OWNER,
+        propose: bool = False,
     ) -> Change | None:
         """Write a new note. `name` is its title, or its path if it ends in `.md`."""
         name = " ".join(require_text(name, "The note's name").split())
@@ -135,15 +141,23 @@ class Wiki:
                 raise _exists(path)
             return content
 
-        return self._changes.edit(LABEL + path, create, by=by, why="create a note")
+        return self._changes.edit(LABEL + path, create, by=by, why="create a note", propose=propose)
 
-    def append(self, name: str, text: str, *, by: str = OWNER) -> Change | None:
+    def append(
+        self, name: str, text: str, *, by: str = OWNER, propose: bool = False
+    ) -> Change | None:
         require_text(text, "The text")
-        return self._revise(name, lambda old: drafts.appended(old, text), by, "add to a note")
+        return self._revise(
+            name, lambda old: drafts.appended(old, text), by, "add to a note", propose
+        )
 
-    def replace(self, name: str, text: str, *, by: str = OWNER) -> Change | None:
+    def replace(
+        self, name: str, text: str, *, by: str = OWNER, propose: bool = False
+    ) -> Change | None:
         require_text(text, "The text")
-        return self._revise(name, lambda old: drafts.with_body(old, text), by, "rewrite a note")
+        return self._revise(
+            name, lambda old: drafts.with_body(old, text), by, "rewrite a note", propose
+        )
 
     def own(self, name: str) -> list[str]:
         """The notes by this name that are not mounted."""
@@ -164,11 +178,13 @@ class Wiki:
             )
         return known[1]
 
-    def _revise(self, name: str, revise: Callable[[str], str], by: str, why: str) -> Change | None:
+    def _revise(
+        self, name: str, revise: Callable[[str], str], by: str, why: str, propose: bool
+    ) -> Change | None:
         """A note with an `owner` has one writer. Anyone else's edit waits as a proposal."""
         note = self.read(name)
         writers = ("", fold(by), fold(self._profile))
-        propose = fold(note.owner) not in writers
+        propose = propose or fold(note.owner) not in writers
         return self._changes.edit(LABEL + note.path, revise, by=by, why=why, propose=propose)
 
     def _free_path(self, name: str) -> str:

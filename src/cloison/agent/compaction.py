@@ -1,0 +1,142 @@
+"""Folding the old part of a conversation into a summary. The transcript is never touched.
+
+What must survive is carried over by code, whatever the summary says: the user's standing rules
+word for word, the skills in use, and the question being answered.
+"""
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from cloison.agent import room
+from cloison.agent.prompts import prompt
+from cloison.agent.request import is_data
+from cloison.agent.room import Room
+from cloison.agent.wishes import standing_rules
+from cloison.errors import ModelError
+from cloison.models import Completion
+from cloison.records.conversations.transcript import Entry, View
+from cloison.text.secrets import redact
+from cloison.text.tokens import shorten
+
+_OVERSHOOT = 2
+"""How much longer than it was asked to be a summary may be."""
+_WORDS_PER_TOKEN = 0.6
+_ARGUMENT_CHARACTERS = 300
+_FRAME_TOKENS = 40
+
+
+@dataclass(frozen=True)
+class Allowances:
+    summary: int
+    rules: int
+    kept: int
+    """For whole turns that stay as they are, before the current one."""
+    tail: int
+    """For all that stays."""
+
+    @classmethod
+    def of(cls, free: int) -> "Allowances":
+        """`free` is what the prefix leaves, before it carries anything over."""
+        summary = min(int(free * room.SUMMARY), room.LONGEST_SUMMARY)
+        rules, kept = int(free * room.RULES), int(free * room.KEPT_BY_COMPACTION)
+        return cls(summary, rules, kept, free - summary * _OVERSHOOT)
+
+
+@dataclass(frozen=True)
+class Cut:
+    folded: Sequence[Entry]
+    start: int
+    pinned: int = 0
+
+
+def cut_to_fit(
+    entries: Sequence[Entry], allowances: Allowances, size: Callable[[Sequence[Entry]], int]
+) -> Cut:
+    """Never between a call and its results, and never losing the latest question."""
+    questions = [place for place, entry in enumerate(entries) if entry.message.role == "user"]
+    *earlier, latest = questions
+    current, start = size(entries[latest:]), latest
+    if current <= allowances.tail:
+        for place in reversed(earlier[1:]):
+            if size(entries[place:]) > min(current + allowances.kept, allowances.tail):
+                break
+            start = place
+        if start:
+            return Cut(entries[:start], entries[start].seq)
+    steps = [p for p in range(latest + 2, len(entries)) if entries[p].message.role == "assistant"]
+    fitting = [p for p in steps[-1:] if size([entries[latest], *entries[p:]]) <= allowances.tail]
+    stop = fitting[0] if fitting else len(entries)
+    folded = [entry for entry in entries[:stop] if entry is not entries[latest]]
+    return Cut(folded, entries[stop - 1].seq + 1, pinned=entries[latest].seq)
+
+
+def cut_on_request(entries: Sequence[Entry]) -> Cut:
+    """All but the last turn, or that too if it is the only one."""
+    questions = [place for place, entry in enumerate(entries) if entry.message.role == "user"]
+    stop = questions[-1] or len(entries)
+    return Cut(entries[:stop], entries[stop - 1].seq + 1)
+
+
+def carried_over(
+    view: View, cut: Cut, skills: Sequence[str], rule_tokens: int, warn: Callable[[str], None]
+) -> View:
+    said = (entry.message.text for entry in cut.folded if entry.message.role == "user")
+    rules = list(dict.fromkeys([*view.rules, *(r for text in said for r in standing_rules(text))]))
+    while room.size("\n".join(rules)) > rule_tokens:
+        dropped = max(rules, key=len)
+        rules.remove(dropped)
+        warn(
+            f"There is no room to keep this word for word, so say it again if it matters: {dropped}"
+        )
+    tainted = view.tainted or any(is_data(piece) for e in cut.folded for piece in e.pieces)
+    return replace(
+        view,
+        start=cut.start,
+        pinned=cut.pinned,
+        rules=tuple(rules),
+        skills=tuple(skills),
+        tainted=tainted,
+    )
+
+
+async def summarised(
+    summary: str,
+    entries: Sequence[Entry],
+    tokens: int,
+    space: Room,
+    complete: Callable[[str, str], Awaitable[Completion]],
+) -> str:
+    """In as many parts as the window needs. Raises unless every one of them went well."""
+    system = prompt("summarise").format(words=int(tokens * _WORDS_PER_TOKEN))
+    rest = "\n".join(line for entry in entries for line in _lines(entry))
+    while rest:
+        earlier = f"Earlier summary:\n{summary or '(none)'}\n\nNew part:\n"
+        part = room.head(rest, space.usable - room.size(system + earlier) - _FRAME_TOKENS)
+        if not part:
+            raise ModelError(f"A window of {space.window:,} tokens has no room to summarise in.")
+        summary = _checked(await complete(system, earlier + part), tokens * _OVERSHOOT)
+        rest = rest[len(part) :].lstrip()
+    return summary
+
+
+def _checked(completion: Completion, tokens: int) -> str:
+    text = redact(completion.message.text.strip())
+    if not text:
+        raise ModelError("The model's summary was empty.")
+    if completion.truncated:
+        raise ModelError("The model's summary was cut off.")
+    if room.size(text) > tokens:
+        raise ModelError("The model's summary was too long.")
+    return text
+
+
+def _lines(entry: Entry) -> Iterator[str]:
+    """Text that depends on wiring stays out, since a summary could not give it back."""
+    message = entry.message
+    if message.text:
+        yield f"{message.role}: {message.text}"
+    for call in message.calls:
+        yield f"assistant called {call.name} {shorten(call.arguments, _ARGUMENT_CHARACTERS)}"
+    for piece in entry.pieces if message.role == "tool" else ():
+        if is_data(piece) and piece.text:
+            yield f"tool, from {piece.source}: {'(not kept)' if piece.origin else piece.text}"

@@ -1,0 +1,118 @@
+"""What goes beside one message, and the trace of it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from cloison.agent import room
+from cloison.agent.room import Room
+from cloison.context.budget import Budget, Fitting, Offer
+from cloison.context.items import ContextItem
+from cloison.context.triggers import always, auto_injected, for_task, named_in, recalled
+from cloison.errors import CloisonError
+from cloison.levels.reference.knowledge import search
+from cloison.records.conversations.transcript import Fate, Piece
+from cloison.search.query import Query
+from cloison.tools.bench import Bench
+
+PASSAGES_PER_MESSAGE = 5
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What enters whatever the message, as the files are now."""
+
+    items: Sequence[ContextItem]
+    omitted: Sequence[ContextItem]
+
+    @classmethod
+    def read(cls, bench: Bench, space: Room) -> "Standing":
+        levels, query = bench.handles.levels, bench.query("")
+        files = Fitting(Budget(max_tokens=space.share(room.STANDING))).take(always(levels, query))
+        left = space.share(room.AUTO_INJECTED) - sum(item.tokens for item in files.items)
+        notes = Fitting(Budget(max_tokens=max(left, 0)))
+        notes.take(auto_injected(levels.reference.wiki, query))
+        bench.warnings += [*files.warnings, *notes.warnings]
+        return cls([*files.items, *notes.items], [*files.omitted, *notes.omitted])
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return {item.source: item.text for item in self.items}
+
+    def trace(self, told: Mapping[str, str]) -> Iterator[Piece]:
+        """With an update for each file that has changed since the model was told of it."""
+        levels = {item.source: item.level for item in self.items}
+        for item in self.items:
+            yield replace(_piece(item, "in the prefix"), text="")
+        for source in dict.fromkeys([*levels, *told]):
+            if update := _update(told.get(source, ""), self.texts.get(source, "")):
+                reason = "changed since the conversation began"
+                yield Piece(
+                    levels.get(source, 1), "always", source, update, room.size(update), reason
+                )
+        yield from (_piece(item, "left out") for item in self.omitted)
+
+
+def for_message(
+    bench: Bench, text: str, history: Sequence[str], stores: Sequence[str], piece_tokens: int
+) -> list[Piece]:
+    handles = bench.handles
+    levels, query = handles.levels, Query(text, handles.embedder, history)
+    share = int(piece_tokens / room.BESIDE_A_MESSAGE * room.EPISODES)
+    episode_tokens = min(handles.budget.episode_tokens, max(share, room.FEWEST_EPISODE_TOKENS))
+    budget = replace(handles.budget, episode_tokens=episode_tokens, max_tokens=piece_tokens)
+    with handles.background.held():
+        skills = levels.skills.matching(query)
+        passages = {piece.source: piece for piece in _passages(bench, query, stores)}
+        fitted = Fitting(budget).take(
+            [
+                *named_in(query, levels.reference),
+                *for_task(skills),
+                *(Offer(3, "reference", p.source, p.text, p.reason) for p in passages.values()),
+                *recalled(query, levels.banks, skills, budget.episodes),
+            ]
+        )
+    bench.warnings += [*query.warnings, *fitted.warnings]
+
+    def traced(item: ContextItem, fate: Fate) -> Piece:
+        if item.trigger == "recall":
+            origin = f"episode:{item.source.rpartition('/')[2]}"
+        else:
+            origin = (
+                passages[item.source].origin
+                if item.source in passages
+                else bench.origin(item.source)
+            )
+        return replace(_piece(item, fate), origin=origin)
+
+    sent = [traced(item, "sent") for item in fitted.items]
+    return [*sent, *(traced(item, "left out") for item in fitted.omitted)]
+
+
+def _passages(bench: Bench, query: Query, names: Sequence[str]) -> list[Piece]:
+    """A store that has gone must not end the conversation that named it."""
+    stores = bench.handles.levels.reference.stores
+    for name in names:
+        if not stores.has(name):
+            query.warn(f"The store {name!r} is gone, so it was not searched. Switch it off.")
+    if not (present := [name for name in names if stores.has(name)]):
+        return []
+    try:
+        found = search.search(stores.scope(present), query, PASSAGES_PER_MESSAGE)
+    except CloisonError as error:
+        query.warn(f"This conversation's stores were not searched. {error}")
+        return []
+    return [replace(bench.cited(p), reason=f"the store {p.store} is switched on") for p in found]
+
+
+def _piece(item: ContextItem, fate: Fate) -> Piece:
+    text = item.text if fate == "sent" else ""
+    return Piece(item.level, item.trigger, item.source, text, item.tokens, item.reason, fate)
+
+
+def _update(old: str, new: str) -> str:
+    before, after = ([line for line in text.split("\n") if line.strip()] for text in (old, new))
+    changes = {
+        "No longer true:": [line for line in before if line not in after],
+        "New:": [line for line in after if line not in before],
+    }
+    return "\n".join(line for title, lines in changes.items() if lines for line in (title, *lines))

@@ -1,0 +1,137 @@
+"""From the stored transcript to a request. The same entries always give the same bytes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from cloison.agent import room
+from cloison.context.items import EPISODES_FRAME, framed
+from cloison.records.conversations.transcript import Entry, Piece, Prefix
+from cloison.records.messages import Message, ToolCall
+from cloison.tools.tool import Tool
+
+_STAMPED_AFTER = timedelta(minutes=15)
+_UNANSWERED = "This call was interrupted, and has no result. It may or may not have taken effect."
+_NOTHING_NEW = "Nothing beyond what is in view above."
+_CUT = "\n[Cut: there is no room for the rest.]"
+_SMALLEST_CUT = 30
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    tools: Sequence[Tool]
+    messages: Sequence[Message]
+    pieces: Sequence[Piece]
+    """All that the messages carry."""
+
+    @property
+    def size(self) -> int:
+        opening = room.size_of_messages([Message("user", self.system)])
+        return opening + room.size_of_tools(self.tools) + room.size_of_messages(self.messages)
+
+
+def identity(piece: Piece) -> tuple[str, str]:
+    return (piece.origin, "") if piece.level == 4 else (piece.source, piece.text)
+
+
+def is_data(piece: Piece) -> bool:
+    """Someone other than the owner may have written it."""
+    return piece.level == 3 and piece.trigger != "always"
+
+
+def build(prefix: Prefix, tools: Sequence[Tool], entries: Sequence[Entry]) -> Request:
+    writer = _Writer(prefix)
+    messages = [message for turn in _with_results(entries) for message in writer.write(*turn)]
+    plain = messages if tools else map(_without_calls, messages)
+    return Request(prefix.system, tools, _alternating(plain), writer.sent)
+
+
+class _Writer:
+    def __init__(self, prefix: Prefix) -> None:
+        self.sent: list[Piece] = []
+        self._prefix = prefix
+        self._seen: set[tuple[str, str]] = set()
+        self._stamped: datetime | None = None
+
+    def write(self, entry: Entry, results: list[Entry]) -> Iterator[Message]:
+        message = entry.message
+        if message.role == "user":
+            parts = [*self._pieces(entry), self._stamp(entry.at), message.text]
+            yield Message("user", "\n\n".join(filter(None, parts)))
+            return
+        yield replace(message, text=message.text + " [interrupted]" * entry.interrupted)
+        for call in message.calls:
+            yield Message("tool", self._result(call, results), answers=call)
+
+    def _result(self, call: ToolCall, results: list[Entry]) -> str:
+        """Every call gets exactly one result, whatever was or was not stored."""
+        result = next((entry for entry in results if entry.message.answers == call), None)
+        if result is None:
+            return _UNANSWERED
+        results.remove(result)
+        said = room.head(result.message.text, max(self._prefix.piece_tokens, _SMALLEST_CUT))
+        return "\n\n".join(filter(None, [*self._pieces(result), said])) or _NOTHING_NEW
+
+    def _pieces(self, entry: Entry) -> list[str]:
+        blocks, episodes, left = list[str](), list[str](), self._prefix.piece_tokens
+        for piece in filter(lambda piece: self._is_due(piece, entry), entry.pieces):
+            assert piece.level is not None
+            text = piece.text
+            if piece.level == 4 and entry.message.role == "tool":
+                text = f"{piece.source.rpartition('/')[2]} {text}"
+            if piece.trigger != "always" and room.size(text) > left:
+                text = room.head(text, left) + _CUT if left >= _SMALLEST_CUT else ""
+            else:
+                self._seen.add(identity(piece))
+            if text:
+                self.sent.append(piece)
+                (episodes if piece.level == 4 else blocks).append(
+                    framed(piece.level, piece.source, text)
+                )
+                left -= room.size(text)
+        return [*blocks, EPISODES_FRAME.format("\n".join(episodes))] if episodes else blocks
+
+    def _is_due(self, piece: Piece, entry: Entry) -> bool:
+        """One that was in view when it was stored is sent after all, if its first copy has gone."""
+        if piece.fate not in ("sent", "in view"):
+            return False
+        if piece.trigger == "always":
+            return entry.seq > self._prefix.frozen_at
+        asked_for = entry.message.role == "tool" and is_data(piece)
+        return asked_for or identity(piece) not in self._seen
+
+    def _stamp(self, at: datetime) -> str:
+        """The time rides with the turn, since in the prefix it would spoil the cache."""
+        if (
+            self._stamped
+            and at - self._stamped < _STAMPED_AFTER
+            and at.date() == self._stamped.date()
+        ):
+            return ""
+        self._stamped = at
+        return f"[{at:%A %Y-%m-%d %H:%M}]"
+
+
+def _with_results(entries: Sequence[Entry]) -> Iterator[tuple[Entry, list[Entry]]]:
+    for place, entry in enumerate(entries):
+        if entry.message.role != "tool":
+            following = entries[place + 1 : place + 1 + len(entry.message.calls)]
+            yield entry, [later for later in following if later.message.role == "tool"]
+
+
+def _without_calls(message: Message) -> Message:
+    """For a model that takes no tools, in a conversation that began with one that did."""
+    calls = (f"[called {call.name} {call.arguments}]" for call in message.calls)
+    text = "\n".join(filter(None, [message.text, *calls]))
+    return Message("user" if message.role == "tool" else message.role, text)
+
+
+def _alternating(messages: Iterable[Message]) -> list[Message]:
+    """Many chat templates refuse two user messages in a row, as a failed turn leaves them."""
+    merged: list[Message] = []
+    for message in messages:
+        if merged and merged[-1].role == message.role != "tool":
+            message = replace(message, text=f"{merged.pop().text}\n\n{message.text}".strip())
+        merged.append(message)
+    return merged

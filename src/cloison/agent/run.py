@@ -1,0 +1,138 @@
+"""A profile's model at work on one conversation, with the sub-agents that it starts."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from cloison.agent.dialogue import Dialogue
+from cloison.agent.turn import Listener, Turn
+from cloison.agent.wishes import to_remember
+from cloison.errors import CloisonError, ModelError
+from cloison.models import ChatModel
+from cloison.profile import Profile
+from cloison.records.conversations.transcript import SUB_AGENT, UNATTENDED, Conversation
+from cloison.records.messages import Usage
+from cloison.text.secrets import find_secrets, redact
+from cloison.text.validation import require_text
+from cloison.tools import remembering
+from cloison.tools.bench import Bench
+
+_NUMBERS_CITED = re.compile(r"\[(\d{1,6}(?:\s*,\s*\d{1,6})*)\]")
+_NUMBERED_SOURCE = re.compile(r"\[(\d+)\] ")
+
+
+class TurnError(ModelError):
+    """The turn failed. The user's message is kept in `conversation`."""
+
+    def __init__(self, cause: str, conversation: str) -> None:
+        super().__init__(f"{cause} Your message is kept in conversation {conversation}.")
+        self.conversation = conversation
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    conversation: str
+    usage: Usage
+    """Of this turn, with its compactions and sub-agents."""
+    receipts: list[str] = field(default_factory=list)
+    """What storage saved or refused. Trust these, and not the reply's own words."""
+    sources: list[str] = field(default_factory=list)
+    """The passages that the reply cites, or, if it cites none, those that it was given."""
+    warnings: list[str] = field(default_factory=list)
+
+
+class Run:
+    def __init__(
+        self, profile: Profile, conversation: Conversation, parent: "Run | None" = None
+    ) -> None:
+        self.bench = Bench(profile, citations=conversation.view.citations)
+        self.usage = Usage()
+        self._conversation = conversation
+        self._lineage: tuple[Run, ...] = (*(parent._lineage if parent else ()), self)
+        self._delegated_tokens, self._delegated_cost = 0, 0.0
+        if parent:
+            above = parent.bench
+            self.bench.tainted, self.bench.stop = above.tainted, above.stop
+            self.bench.receipts, self.bench.warnings = above.receipts, above.warnings
+        if len(self._lineage) <= profile.handles().agent.grants.delegate_depth:
+            self.bench.delegate = self._delegate
+
+    @asynccontextmanager
+    async def dialogue(self) -> AsyncIterator[Dialogue]:
+        handles = self.bench.handles
+        if handles.agent.model is None:
+            raise ModelError(handles.agent.no_model)
+        async with ChatModel(handles.agent.model, handles.secret) as model:
+            dialogue = Dialogue(
+                self.bench, self._conversation, model, handles.agent.model, self._spend
+            )
+            await dialogue.open()
+            yield dialogue
+
+    async def turn(self, message: str, listener: Listener) -> Reply:
+        bench, conversation = self.bench, self._conversation
+        for secret in find_secrets(message)[:1]:
+            bench.warnings.append(
+                f"Your message held {secret.kind}, which was neither stored nor sent to the model."
+            )
+        async with self.dialogue() as dialogue:
+            turn = Turn(bench, conversation, dialogue, listener)
+            await turn.hear(redact(message))
+            try:
+                text = await turn.answer(self._halt)
+            except CloisonError as error:
+                raise TurnError(" ".join([str(error), *bench.receipts]), conversation.id) from error
+            except asyncio.CancelledError:
+                bench.stop.set()
+                raise
+        if conversation.channel not in UNATTENDED:
+            await asyncio.to_thread(self._keep_the_users_word, message)
+        sources = self._sources(turn, text)
+        warnings = list(dict.fromkeys(bench.warnings))
+        return Reply(text, conversation.id, self.usage, list(bench.receipts), sources, warnings)
+
+    def _keep_the_users_word(self, message: str) -> None:
+        """A model may say "noted" and store nothing. Then code stores it, or says why it cannot."""
+        if self.bench.receipts or not (fact := to_remember(message)):
+            return
+        try:
+            remembering.retain(self.bench, fact)
+        except CloisonError as error:
+            self.bench.note(f"Not saved. {error}")
+
+    def _sources(self, turn: Turn, text: str) -> list[str]:
+        cited = {n.strip() for group in _NUMBERS_CITED.findall(text) for n in group.split(",")}
+        stored = self.bench.handles.conversations.entries(self._conversation.id) if cited else []
+        earlier = [piece for entry in stored for piece in entry.pieces if piece.fate != "left out"]
+        given = [piece for piece in turn.pieces if piece.fate != "left out"]
+        named = [
+            p.source for p in earlier if (n := _NUMBERED_SOURCE.match(p.source)) and n[1] in cited
+        ]
+        return named or [piece.source for piece in given if _NUMBERED_SOURCE.match(piece.source)]
+
+    async def _delegate(self, task: str) -> str:
+        conversations = self.bench.handles.conversations
+        require_text(task, "The task")
+        started = await asyncio.to_thread(conversations.start, SUB_AGENT, "", self._conversation.id)
+        child = Run(self.bench.profile, conversations.get(started), parent=self)
+        return (await child.turn(task, Listener())).text
+
+    def _spend(self, usage: Usage, estimated: int) -> None:
+        """A sub-agent's usage is also that of each conversation above it."""
+        for run in self._lineage:
+            run.usage += usage
+            self.bench.handles.conversations.charge(run._conversation.id, usage)
+        if (top := self._lineage[0]) is not self:
+            top._delegated_tokens += (usage.input_tokens or estimated) + usage.output_tokens
+            top._delegated_cost += usage.cost or 0
+
+    def _halt(self) -> str | None:
+        top, grants = self._lineage[0], self.bench.handles.agent.grants
+        if top is not self and top._delegated_tokens >= grants.delegate_tokens:
+            return f"sub-agents have used their {grants.delegate_tokens:,} tokens"
+        if top is not self and top._delegated_cost > grants.delegate_cost:
+            return f"sub-agents have spent their ${grants.delegate_cost:g}"
+        return None

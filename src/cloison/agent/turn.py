@@ -1,0 +1,155 @@
+"""One turn: the message and its context, then the model and its tools until there is a reply."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from cloison import tools
+from cloison.agent import gathering, origins, prefix, request
+from cloison.agent.dialogue import Dialogue
+from cloison.agent.gathering import Standing
+from cloison.errors import CloisonError, ModelError
+from cloison.records.conversations.transcript import Conversation, Piece
+from cloison.records.messages import Message, ToolCall
+from cloison.text.secrets import redact
+from cloison.text.validation import storable
+from cloison.tools.bench import Bench
+
+MOST_STEPS = 20
+MOST_IDENTICAL_CALLS = 3
+MOST_CALLS_AT_ONCE = 16
+_TURNS_OF_HISTORY = 4
+
+
+@dataclass(frozen=True)
+class Listener:
+    on_text: Callable[[str], None] | None = None
+    on_call: Callable[[ToolCall], None] | None = None
+
+
+class Turn:
+    def __init__(
+        self, bench: Bench, conversation: Conversation, dialogue: Dialogue, listener: Listener
+    ) -> None:
+        self.pieces: list[Piece] = []
+        self._bench = bench
+        self._conversation = conversation
+        self._dialogue = dialogue
+        self._listener = listener
+        self._conversations = bench.handles.conversations
+
+    async def hear(self, text: str) -> None:
+        """Store the user's message with its context. From here on it cannot be lost."""
+        await asyncio.to_thread(self._hear, text)
+
+    async def answer(self, halt: Callable[[], str | None]) -> str:
+        """`halt` says why no more requests may be made, if that is so."""
+        made: Counter[tuple[str, str]] = Counter()
+        for _ in range(MOST_STEPS):
+            if reason := halt():
+                return await self._give_up(reason)
+            message = await self._next_message()
+            if not message.calls:
+                return message.text
+            for place, call in enumerate(message.calls):
+                await self._use(call, allowed=place < MOST_CALLS_AT_ONCE)
+            made.update({(call.name, call.arguments) for call in message.calls})
+            [((name, _), times)] = made.most_common(1)
+            if times >= MOST_IDENTICAL_CALLS and name != "run":
+                return await self._give_up(f"the model made the same call to {name} {times} times")
+        return await self._give_up(f"the model was still using tools after {MOST_STEPS} steps")
+
+    def _hear(self, text: str) -> None:
+        bench, dialogue = self._bench, self._dialogue
+        entries = dialogue.entries()
+        history = [entry.message.text for entry in entries if entry.message.role == "user"]
+        in_view = set(map(request.identity, dialogue.request(entries).pieces))
+        found = gathering.for_message(
+            *(bench, text, history[-_TURNS_OF_HISTORY:]),
+            *(self._conversation.stores, dialogue.prefix.piece_tokens),
+        )
+        standing = Standing.read(bench, dialogue.room)
+        pieces = [
+            *standing.trace(dialogue.view.standing),
+            *(
+                replace(p, fate="in view")
+                if p.fate == "sent" and request.identity(p) in in_view
+                else p
+                for p in found
+            ),
+            *prefix.tools_left_out(dialogue.view, dialogue.prefix, bench),
+        ]
+        dialogue.view = replace(dialogue.view, standing=standing.texts, citations=bench.citations)
+        self._store(Message("user", text), pieces)
+
+    async def _next_message(self) -> Message:
+        streamed: list[str] = []
+        listen = self._listener.on_text
+
+        def on_text(text: str) -> None:
+            streamed.append(text)
+            if listen:
+                listen(text)
+
+        try:
+            completion = await self._dialogue.complete(on_text if listen else None)
+        except (asyncio.CancelledError, CloisonError):
+            if partial := "".join(streamed).strip():
+                self._store(Message("assistant", partial), interrupted=True)
+            raise
+        message = completion.message
+        if not message.text.strip() and not message.calls:
+            cause = (
+                "used all its room without replying"
+                if completion.truncated
+                else "sent an empty reply"
+            )
+            raise ModelError(f"The model {cause}. Ask again, or try another model.")
+        if completion.truncated:
+            self._bench.warnings.append("The reply reached its length limit. Ask for the rest.")
+        await asyncio.to_thread(self._store, message)
+        return message
+
+    async def _use(self, call: ToolCall, *, allowed: bool) -> None:
+        if self._listener.on_call:
+            self._listener.on_call(call)
+        try:
+            too_many = f"Not run: make at most {MOST_CALLS_AT_ONCE} calls at once."
+            result = await tools.use(self._bench, call) if allowed else too_many
+        except CloisonError as error:
+            result = f"Error: {error}"
+        text, pieces = (result, ()) if isinstance(result, str) else ("", result)
+        await asyncio.to_thread(self._store, Message("tool", text, answers=call), pieces)
+
+    async def _give_up(self, reason: str) -> str:
+        text = f"[cloison stopped this turn: {reason}.]"
+        await asyncio.to_thread(self._store, Message("assistant", text))
+        if self._listener.on_text:
+            self._listener.on_text(text)
+        return text
+
+    def _store(
+        self, message: Message, pieces: Sequence[Piece] = (), *, interrupted: bool = False
+    ) -> None:
+        """No secret reaches the transcript, and so none is sent to the model."""
+        kept = [origins.for_keeping(replace(piece, text=_safe(piece.text))) for piece in pieces]
+        safe = Message(
+            message.role,
+            _safe(message.text),
+            tuple(map(_safe_call, message.calls)),
+            message.answers and _safe_call(message.answers),
+        )
+        view = replace(self._dialogue.view, citations=self._bench.citations)
+        self._conversations.append(
+            self._conversation.id, safe, kept, interrupted=interrupted, view=view
+        )
+        self.pieces += kept
+
+
+def _safe(text: str) -> str:
+    return redact(storable(text))
+
+
+def _safe_call(call: ToolCall) -> ToolCall:
+    return replace(call, arguments=_safe(call.arguments))

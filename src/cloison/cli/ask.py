@@ -1,0 +1,113 @@
+import asyncio
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from cloison.agent import Agent, keeping
+from cloison.agent.turn import Listener
+from cloison.cli.common import (
+    Invocation,
+    invoked,
+    printable,
+    progress_bars,
+    refusal,
+    say,
+    text_or_stdin,
+)
+from cloison.cli.context import show_context
+from cloison.cli.replies import footnotes, show_trace
+from cloison.profile import Profile
+from cloison.text.validation import require_text
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+def conversation_options(function: _F) -> _F:
+    resume = click.option(
+        "--conversation", "-c", metavar="ID", help='Go on with it, or with "last".'
+    )
+    store = click.option("--store", "stores", multiple=True, help="Search it for each message.")
+    attach = click.option(
+        *("--attach", "files"),
+        multiple=True,
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="Copy a file to uploads/, and search it for each message.",
+    )
+    return resume(store(attach(function)))
+
+
+def opened(
+    profile: Profile,
+    channel: str,
+    conversation: str | None,
+    stores: tuple[str, ...],
+    files: tuple[Path, ...],
+) -> str:
+    """The conversation that the options describe."""
+    chosen = (
+        Agent(profile).start(channel)
+        if conversation is None
+        else keeping.find(profile, conversation)
+    )
+    if stores:
+        keeping.switch_stores(profile, chosen, stores, on=True)
+    for file in files:
+        attach(profile, chosen, file)
+    return chosen
+
+
+def attach(profile: Profile, conversation: str, file: Path) -> None:
+    with progress_bars() as progress:
+        name = keeping.attach(profile, conversation, file, progress)
+    click.echo(printable(f"Attached as workspace/{name}."), err=True)
+
+
+@click.command()
+@click.argument("message")
+@conversation_options
+@click.option("--why", is_flag=True, help="Also show what entered the context, and why.")
+@invoked
+def ask(run: Invocation, message: str, why: bool, **options: Any) -> None:
+    """Put MESSAGE to the profile's agent. With no model set, show what it would be sent."""
+    profile, text = run.profile, require_text(text_or_stdin(message), "The message")
+    if (settings := profile.handles().agent).model is None:
+        _show_evidence(run, text, options["stores"])
+        raise refusal(settings.no_model)
+    conversation = opened(profile, "cli", **options)
+    streams = sys.stdout.isatty() and not run.json
+    listener = Listener(_write, lambda _call: _write("\n")) if streams else Listener()
+    reply = asyncio.run(Agent(profile).turn(text, conversation, listener))
+
+    def render() -> None:
+        say("" if streams else reply.text)
+        if notes := list(footnotes(reply)):
+            say("\n" + "\n".join(notes))
+        if why:
+            say()
+            show_trace(keeping.last_turn(profile, conversation))
+        click.secho(f"Go on with: --conversation {conversation}", dim=True, err=True)
+
+    run.show(reply, render)
+
+
+def _write(text: str) -> None:
+    click.echo(printable(text), nl=False)
+
+
+def _show_evidence(run: Invocation, message: str, stores: tuple[str, ...]) -> None:
+    context = run.profile.context(message)
+    passages = run.profile.knowledge.search(message, store=list(stores)) if stores else []
+
+    def render() -> None:
+        show_context(context, run.profile.name)
+        for item in context.items:
+            if item.trigger in ("task", "reference"):
+                say(f"\n{item.source}:\n{item.text}")
+        for passage in passages:
+            say(f"\n{passage.source}, {passage.locator}:\n{passage.text}")
+
+    evidence = {"items": context.items, "passages": passages}
+    run.show({"text": None, "conversation": None, "usage": None, "evidence": evidence}, render)

@@ -1,0 +1,23 @@
+import sys
+from typing import Any
+
+import click
+
+from cloison.cli.ask import conversation_options, opened
+from cloison.cli.common import Invocation, invoked
+from cloison.errors import InputError
+
+
+@click.command()
+@conversation_options
+@invoked
+def chat(run: Invocation, **options: Any) -> None:
+    """Talk with the profile's agent. /help lists the commands; Ctrl-D leaves."""
+    from cloison.cli.chat.screen import converse
+    from cloison.cli.chat.sitting import CHANNEL, Sitting
+
+    if run.json:
+        raise InputError("`chat` is for people, and has no JSON form. Use `ask --json`.")
+    run.background = True
+    sitting = Sitting(run.profile, opened(run.profile, CHANNEL, **options))
+    converse(sitting, interactive=sys.stdin.isatty() and sys.stdout.isatty())

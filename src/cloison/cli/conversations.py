@@ -1,0 +1,134 @@
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from cloison.agent import keeping
+from cloison.cli.common import Invocation, as_json, confirm, invoked, say, table, write_new_file
+from cloison.cli.replies import cost, found_lines, show_trace
+from cloison.records.conversations.transcript import Conversation, Entry
+
+_limit_option = click.option("-n", "limit", type=click.IntRange(1), help="Only the newest N.")
+
+
+@click.group(invoke_without_command=True)
+@_limit_option
+@invoked
+def conversations(run: Invocation, limit: int | None) -> None:
+    """List, search, show, rename, export and delete conversations. ID may be "last"."""
+    if click.get_current_context().invoked_subcommand is None:
+        _list(run, limit)
+
+
+@conversations.command("list")
+@_limit_option
+@invoked
+def list_conversations(run: Invocation, limit: int | None) -> None:
+    """List them, newest first."""
+    _list(run, limit)
+
+
+@conversations.command()
+@click.argument("query")
+@click.option("-k", type=click.IntRange(1), default=10, show_default=True, help="How many.")
+@invoked
+def search(run: Invocation, query: str, k: int) -> None:
+    """Find messages by keyword, compacted ones too."""
+    found = run.profile.handles().conversations.search(query, k)
+    run.show(found, found_lines(found))
+
+
+@conversations.command()
+@click.argument("conversation", metavar="ID")
+@click.option("--why", is_flag=True, help="Show what entered the context with each message.")
+@invoked
+def show(run: Invocation, conversation: str, why: bool) -> None:
+    """Print the whole transcript."""
+    header, entries = _whole(run, conversation)
+
+    def render() -> None:
+        say(_heading(header))
+        for entry in entries:
+            say("\n".join(_markdown(entry)))
+            if why and entry.pieces:
+                show_trace([entry])
+
+    run.show({**_data(header), "entries": entries}, render)
+
+
+@conversations.command()
+@click.argument("conversation", metavar="ID")
+@click.argument("file", type=click.Path(path_type=Path))
+@invoked
+def export(run: Invocation, conversation: str, file: Path) -> None:
+    """Write the transcript to FILE as Markdown, or, with its traces, to a FILE.json."""
+    header, entries = _whole(run, conversation)
+    if file.suffix.lower() == ".json":
+        text = as_json({**_data(header), "entries": entries}, indent=2)
+    else:
+        text = "\n".join([_heading(header), *(line for e in entries for line in _markdown(e))])
+    write_new_file(file, f"{text}\n")
+    run.show({"file": file}, f"Wrote {file}.")
+
+
+@conversations.command()
+@click.argument("conversation", metavar="ID")
+@click.argument("title")
+@invoked
+def rename(run: Invocation, conversation: str, title: str) -> None:
+    """Give it another title."""
+    found, records = keeping.find(run.profile, conversation), run.profile.handles().conversations
+    records.rename(found, title)
+    run.show(_data(records.get(found)), f"Renamed {found}.")
+
+
+@conversations.command()
+@click.argument("conversation", metavar="ID")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@invoked
+def delete(run: Invocation, conversation: str, yes: bool) -> None:
+    """Erase it for good. What it saved elsewhere, and its uploads, stay."""
+    header = run.profile.handles().conversations.get(keeping.find(run.profile, conversation))
+    confirm(f"Erase the conversation {header.title!r} for good?", yes=yes)
+    keeping.delete(run.profile, header.id)
+    run.show({"deleted": header.id}, f"Erased {header.id}.")
+
+
+def _list(run: Invocation, limit: int | None) -> None:
+    latest = run.profile.handles().conversations.latest(limit)
+
+    def render() -> None:
+        rows = (
+            (c.id, f"{c.updated:%Y-%m-%d %H:%M}", c.title, c.channel, c.messages, cost(c.usage))
+            for c in latest
+        )
+        table(("ID", "Updated", "Title", "Channel", "Messages", "Cost"), rows)
+
+    run.show([_data(c) for c in latest], render if latest else "No conversations yet.")
+
+
+def _whole(run: Invocation, conversation: str) -> tuple[Conversation, list[Entry]]:
+    found = keeping.find(run.profile, conversation)
+    return run.profile.handles().conversations.get(found), keeping.transcript(run.profile, found)
+
+
+def _data(conversation: Conversation) -> dict[str, object]:
+    keys = ("id", "title", "channel", "started", "updated", "messages", "usage", "stores")
+    return {key: getattr(conversation, key) for key in keys}
+
+
+def _heading(conversation: Conversation) -> str:
+    about = f"{conversation.id}, by {conversation.channel}, cost {cost(conversation.usage)}"
+    return f"# {conversation.title}\n\n{about}"
+
+
+def _markdown(entry: Entry) -> Iterator[str]:
+    message = entry.message
+    if message.answers:
+        result = message.text or ", ".join(piece.source for piece in entry.pieces)
+        yield f"\n> {message.answers.name}: {' '.join(result.split())}"
+        return
+    yield f"\n## {message.role}, {entry.at:%Y-%m-%d %H:%M}{' (interrupted)' * entry.interrupted}"
+    if message.text:
+        yield f"\n{message.text}"
+    yield from (f"\n> {call.name} {' '.join(call.arguments.split())}" for call in message.calls)

@@ -1,0 +1,71 @@
+"""How replies, traces and gauges look, in `ask`, `chat` and `conversations`."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from cloison.cli.common import say, table
+from cloison.cli.context import LEVEL_NAMES
+from cloison.records.conversations import Said
+from cloison.records.conversations.transcript import Entry, Piece
+from cloison.records.messages import Usage
+from cloison.text.tokens import shorten
+
+if TYPE_CHECKING:
+    from cloison.agent import Reply
+    from cloison.agent.gauge import Gauge
+
+_BAR_CELLS = 20
+_PREVIEW_CHARACTERS = 160
+
+
+def cost(usage: Usage) -> str:
+    return "unknown" if usage.cost is None else f"${usage.cost:.4f}"
+
+
+def footnotes(reply: "Reply") -> Iterator[str]:
+    """What does not rest on the model's word."""
+    yield from reply.sources
+    yield from (f"* {receipt}" for receipt in reply.receipts)
+
+
+def bar(gauge: "Gauge") -> str:
+    share = min(gauge.used / gauge.window, 1)
+    full = round(share * _BAR_CELLS)
+    return f"{'█' * full}{'░' * (_BAR_CELLS - full)} {share:.0%} of {gauge.window:,} tokens"
+
+
+def show_gauge(gauge: "Gauge") -> None:
+    parts = {**gauge.parts, "kept for the reply": gauge.reserved_for_reply, "free": gauge.free}
+    rows = ((name, tokens, f"{tokens / gauge.window:4.0%}") for name, tokens in parts.items())
+    table(("Part", "Tokens", "Share"), rows, bar(gauge))
+    if gauge.compactions:
+        say(f"Compacted {gauge.compactions} time(s). The whole transcript is kept.")
+
+
+def show_trace(turn: Sequence[Entry]) -> None:
+    def row(piece: Piece, entry: Entry) -> tuple[object, ...]:
+        level = "tool" if piece.level is None else f"{piece.level} {LEVEL_NAMES[piece.level]}"
+        preview = f"\n{shorten(piece.text, _PREVIEW_CHARACTERS)}" if piece.level == 4 else ""
+        call = entry.message.answers
+        why = piece.reason or (f"the model called {call.name}" if call else "")
+        return level, piece.source + preview.rstrip(), piece.tokens or None, piece.fate, why
+
+    rows = [row(piece, entry) for entry in turn for piece in entry.pieces]
+    if rows:
+        table(
+            ("Level", "Source", "Tokens", "Fate", "Why"),
+            sorted(rows, key=lambda r: r[3] == "left out"),
+        )
+    else:
+        say("Nothing has been asked yet.")
+
+
+def found_lines(found: Sequence[Said]) -> str:
+    return (
+        "\n".join(
+            f"{said.conversation}  {said.at:%Y-%m-%d}  {said.title}\n"
+            f"  {said.role}: {shorten(' '.join(said.text.split()), _PREVIEW_CHARACTERS)}"
+            for said in found
+        )
+        or "No message matches."
+    )

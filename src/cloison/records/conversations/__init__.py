@@ -1,0 +1,183 @@
+"""A profile's conversations: durable, resumable and searchable."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from secrets import token_hex
+
+from cloison.clock import Clock
+from cloison.errors import NotFoundError
+from cloison.files.disk import make_folder
+from cloison.files.fence import Folder
+from cloison.records.conversations import rows
+from cloison.records.conversations.transcript import Conversation, Entry, Piece, View
+from cloison.records.messages import Message, Usage
+from cloison.search.analysis import query_terms, terms
+from cloison.storage import postings
+from cloison.storage.database import NO_LIMIT, Transaction, WritableDatabase
+from cloison.text.tokens import shorten
+from cloison.text.validation import refuse_new_secrets, require_text
+
+_TITLE_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class Said:
+    """A message that a search found."""
+
+    conversation: str
+    title: str
+    at: datetime
+    role: str
+    text: str
+
+
+class Conversations:
+    def __init__(self, folder: Folder, clock: Clock) -> None:
+        self._folder = folder
+        self._clock = clock
+
+    def start(self, channel: str, title: str = "", parent: str | None = None) -> str:
+        """With no title, the first message gives one."""
+        conversation, now = token_hex(6), self._clock.now()
+        with self._database().write() as tx:
+            tx.execute(
+                "INSERT INTO conversations (id, parent, title, channel, started, updated, moment) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?)",
+                *(conversation, parent, _title(title), channel),
+                *(now.isoformat(), now.isoformat(), now.timestamp()),
+            )
+        return conversation
+
+    def get(self, conversation: str) -> Conversation:
+        with self._database().read() as tx:
+            return _get(tx, conversation)
+
+    def latest(self, limit: int | None = None) -> list[Conversation]:
+        """Those in which something was said, newest first."""
+        with self._database().read() as tx:
+            found = tx.rows(
+                f"SELECT {rows.CONVERSATION} FROM conversations WHERE messages > 0 "
+                "ORDER BY moment DESC, last_seq DESC LIMIT ?",
+                limit or NO_LIMIT,
+            )
+        return [rows.conversation(row) for row in found]
+
+    def entries(self, conversation: str, start: int = 0, also: int = 0) -> list[Entry]:
+        with self._database().read() as tx:
+            _get(tx, conversation)
+            found = tx.rows(
+                f"SELECT {rows.ENTRY} FROM entries "
+                "WHERE conversation = ? AND (seq >= ? OR seq = ?) ORDER BY seq",
+                *(conversation, start, also),
+            )
+        return [rows.entry(row) for row in found]
+
+    def said_by_user(self, channel: str, limit: int) -> list[str]:
+        """The last messages, oldest first."""
+        with self._database().read() as tx:
+            found = tx.rows(
+                "SELECT text FROM entries JOIN conversations ON id = conversation "
+                "WHERE role = 'user' AND channel = ? ORDER BY seq DESC LIMIT ?",
+                *(channel, limit),
+            )
+        return [text for (text,) in reversed(found)]
+
+    def append(
+        self,
+        conversation: str,
+        message: Message,
+        pieces: Sequence[Piece] = (),
+        *,
+        interrupted: bool = False,
+        view: View | None = None,
+    ) -> Entry:
+        """`view` is saved in the same transaction."""
+        now, spoken = self._clock.now(), message.role != "tool" and bool(message.text)
+        with self._database().write() as tx:
+            _get(tx, conversation)
+            entry = Entry(0, now, message, tuple(pieces), interrupted)
+            seq = tx.value(rows.INSERT_ENTRY, conversation, *rows.columns(entry))
+            tx.execute(
+                "UPDATE conversations SET updated = ?, moment = ?, last_seq = ?, "
+                "messages = messages + ?, view = coalesce(?, view), "
+                "title = CASE title WHEN '' THEN ? ELSE title END WHERE id = ?",
+                *(now.isoformat(), now.timestamp(), seq, int(spoken)),
+                *(view and json.dumps(asdict(view)), _title(message.text), conversation),
+            )
+            if spoken:
+                postings.add(tx, {seq: terms(message.text)})
+        return Entry(seq, now, message, tuple(pieces), interrupted)
+
+    def charge(self, conversation: str, usage: Usage) -> None:
+        """An unknown cost is NULL, and so is any sum that it enters."""
+        self._update(
+            conversation,
+            "requests = requests + ?, input_tokens = input_tokens + ?, "
+            "output_tokens = output_tokens + ?, cost = cost + ?",
+            *(usage.requests, usage.input_tokens, usage.output_tokens, usage.cost),
+        )
+
+    def set_view(self, conversation: str, view: View) -> None:
+        self._update(conversation, "view = ?", json.dumps(asdict(view)))
+
+    def set_stores(self, conversation: str, stores: Sequence[str]) -> None:
+        self._update(conversation, "stores = ?", json.dumps(list(dict.fromkeys(stores))))
+
+    def rename(self, conversation: str, title: str) -> None:
+        refuse_new_secrets("", require_text(title, "The title"))
+        self._update(conversation, "title = ?", " ".join(title.split()))
+
+    def delete(self, conversation: str) -> None:
+        """For good, with the conversations of its sub-agents."""
+        with self._database().write() as tx:
+            doomed = [_get(tx, conversation).id]
+            for parent in doomed:
+                children = tx.rows("SELECT id FROM conversations WHERE parent = ?", parent)
+                doomed += [child for (child,) in children]
+                gone = tx.rows("DELETE FROM entries WHERE conversation = ? RETURNING seq", parent)
+                postings.remove(tx, [seq for (seq,) in gone])
+                tx.execute("DELETE FROM conversations WHERE id = ?", parent)
+
+    def search(self, query: str, k: int = 10) -> list[Said]:
+        from cloison.search.keywords import best
+
+        sought = query_terms(require_text(query, "The query", may_be_empty=True))
+        select = (
+            "SELECT id, title, at, role, text FROM entries "
+            "JOIN conversations ON id = conversation WHERE seq = ?"
+        )
+        with self._database().read() as tx:
+            found = [
+                row
+                for seq, _ in best(postings.fetch(tx, sought), k)
+                for row in tx.rows(select, seq)
+            ]
+        return [Said(i, title, datetime.fromisoformat(at), *said) for i, title, at, *said in found]
+
+    def _update(self, conversation: str, assignments: str, *values: object) -> None:
+        with self._database().write() as tx:
+            _get(tx, conversation)
+            tx.execute(
+                f"UPDATE conversations SET {assignments} WHERE id = ?", *values, conversation
+            )
+
+    def _database(self) -> WritableDatabase:
+        path = self._folder.resolve("state/conversations.sqlite")
+        make_folder(path.parent)
+        return WritableDatabase(path, rows.SCHEMA)
+
+
+def _get(tx: Transaction, conversation: str) -> Conversation:
+    sought = require_text(conversation, "The conversation's id")
+    if row := tx.row(f"SELECT {rows.CONVERSATION} FROM conversations WHERE id = ?", sought):
+        return rows.conversation(row)
+    raise NotFoundError(
+        f"This profile has no conversation {conversation!r}. `conversations` lists those it has."
+    )
+
+
+def _title(text: str) -> str:
+    first_line = text.strip().partition("\n")[0]
+    return shorten(" ".join(first_line.strip("#>*` ").split()), _TITLE_CHARACTERS)

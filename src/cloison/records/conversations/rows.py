@@ -1,0 +1,100 @@
+"""The tables of conversations, and the way between their rows and our values."""
+
+import json
+from dataclasses import asdict
+from datetime import datetime
+
+from cloison.records.conversations.transcript import (
+    Calibration,
+    Conversation,
+    Entry,
+    Piece,
+    Prefix,
+    View,
+)
+from cloison.records.messages import Message, ToolCall, Usage
+from cloison.search.analysis import ANALYSIS_VERSION, terms
+from cloison.storage import postings
+from cloison.storage.database import Row, Schema, Transaction
+
+_TABLES = """
+CREATE TABLE conversations (
+    id TEXT PRIMARY KEY, parent TEXT, title TEXT NOT NULL, channel TEXT NOT NULL,
+    started TEXT NOT NULL, updated TEXT NOT NULL, moment REAL NOT NULL,
+    last_seq INTEGER NOT NULL DEFAULT 0, messages INTEGER NOT NULL DEFAULT 0,
+    requests INTEGER NOT NULL DEFAULT 0, input_tokens INTEGER NOT NULL DEFAULT 0,
+    output_tokens INTEGER NOT NULL DEFAULT 0, cost REAL DEFAULT 0,
+    stores TEXT NOT NULL DEFAULT '[]', view TEXT NOT NULL DEFAULT '{}'
+);
+CREATE INDEX conversations_by_moment ON conversations (moment);
+CREATE TABLE entries (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, conversation TEXT NOT NULL, at TEXT NOT NULL,
+    role TEXT NOT NULL, text TEXT NOT NULL, calls TEXT NOT NULL, answers TEXT NOT NULL,
+    pieces TEXT NOT NULL, interrupted INTEGER NOT NULL
+);
+CREATE INDEX entries_by_conversation ON entries (conversation, seq)
+"""
+
+CONVERSATION = (
+    "id, title, channel, started, updated, messages, "
+    "requests, input_tokens, output_tokens, cost, stores, view"
+)
+_ENTRY_COLUMNS = "at, role, text, calls, answers, pieces, interrupted"
+ENTRY = f"seq, {_ENTRY_COLUMNS}"
+INSERT_ENTRY = (
+    f"INSERT INTO entries (conversation, {_ENTRY_COLUMNS}) "
+    "VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq"
+)
+
+
+def _reindex(tx: Transaction) -> None:
+    postings.clear(tx)
+    spoken = tx.rows("SELECT seq, text FROM entries WHERE role <> 'tool' AND text <> ''")
+    postings.add(tx, {seq: terms(text) for seq, text in spoken})
+
+
+SCHEMA = Schema((f"{_TABLES}; {postings.TABLES}",), ANALYSIS_VERSION, _reindex)
+
+
+def conversation(row: Row) -> Conversation:
+    conversation_id, title, channel, started, updated, messages, *usage, stores, view = row
+    return Conversation(
+        conversation_id,
+        title,
+        channel,
+        started=datetime.fromisoformat(started),
+        updated=datetime.fromisoformat(updated),
+        messages=messages,
+        usage=Usage(*usage),
+        stores=tuple(json.loads(stores)),
+        view=_view(view),
+    )
+
+
+def entry(row: Row) -> Entry:
+    seq, at, role, text, calls, answers, pieces, interrupted = row
+    answered = json.loads(answers)
+    message = Message(
+        role,
+        text,
+        tuple(ToolCall(**c) for c in json.loads(calls)),
+        answered and ToolCall(**answered),
+    )
+    attached = tuple(Piece(**piece) for piece in json.loads(pieces))
+    return Entry(seq, datetime.fromisoformat(at), message, attached, bool(interrupted))
+
+
+def columns(written: Entry) -> Row:
+    message = written.message
+    nested = (message.calls, message.answers, written.pieces)
+    encoded = (json.dumps(value, default=asdict) for value in nested)
+    return (written.at.isoformat(), message.role, message.text, *encoded, written.interrupted)
+
+
+def _view(stored: str) -> View:
+    fields = json.loads(stored)
+    if prefix := fields.get("prefix"):
+        fields["prefix"] = Prefix(**{**prefix, "tools": tuple(prefix["tools"])})
+    fields["calibration"] = Calibration(**fields.get("calibration", {}))
+    fields |= {key: tuple(value) for key, value in fields.items() if isinstance(value, list)}
+    return View(**fields)

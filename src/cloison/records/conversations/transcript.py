@@ -1,0 +1,99 @@
+"""What a conversation is made of. The transcript only grows; the view is what a model is sent."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from cloison.records.messages import Message, Usage
+
+SUB_AGENT = "sub-agent"
+UNATTENDED = ("job", SUB_AGENT)
+"""The channels in which no person speaks."""
+
+Fate = Literal["sent", "in view", "in the prefix", "left out"]
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Text that was put beside a message, with why, and where it came from."""
+
+    level: int | None
+    """None for a tool that was left out."""
+    trigger: str
+    source: str
+    text: str
+    tokens: int = 0
+    reason: str = ""
+    fate: Fate = "sent"
+    origin: str = ""
+    """`episode:ID`, `wiki:MOUNT` or `store:NAME` if it depends on wiring, which may change."""
+    length: int = 0
+    """An episode's text is not kept, so that it can be forgotten: only how much of it was sent."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    seq: int
+    at: datetime
+    message: Message
+    pieces: tuple[Piece, ...] = ()
+    interrupted: bool = False
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """What opens every request. It stays byte for byte the same until the next compaction."""
+
+    system: str
+    tools: tuple[str, ...]
+    window: int
+    piece_tokens: int
+    """The most that may be put beside one message."""
+    frozen_at: int
+    """The last seq at the time. The updates up to there are in `system` already."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What has been learnt of the model that the conversation is with."""
+
+    model: str = ""
+    window: int | None = None
+    ratio: float | None = None
+    """Its count of tokens, over ours."""
+    takes_tools: bool = True
+
+
+@dataclass(frozen=True)
+class View:
+    start: int = 0
+    """The seq from which messages are sent as they are. The summary stands for those before."""
+    pinned: int = 0
+    """A question that is sent although it lies before `start`, since its turn was cut in two."""
+    summary: str = ""
+    rules: tuple[str, ...] = ()
+    skills: tuple[str, ...] = ()
+    tainted: bool = False
+    """Whether the summary was made from documents, pages or tools' output."""
+    compactions: int = 0
+    prefix: Prefix | None = None
+    standing: Mapping[str, str] = field(default_factory=dict)
+    """The always-loaded texts as the model last heard of them, by source."""
+    citations: int = 0
+    calibration: Calibration = field(default_factory=Calibration)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    id: str
+    title: str
+    channel: str
+    started: datetime
+    updated: datetime
+    messages: int
+    """What the user and the agent said. Tool calls and their results are not counted."""
+    usage: Usage
+    stores: tuple[str, ...]
+    """Searched for each message."""
+    view: View = field(repr=False)

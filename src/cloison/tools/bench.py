@@ -1,0 +1,97 @@
+"""What a tool works with: one profile, and what is known of the turn that calls it."""
+
+import threading
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+from cloison.changes import Change
+from cloison.levels.reference.knowledge import Passage
+from cloison.levels.reference.wiki import LABEL
+from cloison.levels.skills import Skill
+from cloison.profile import Profile
+from cloison.profile.handles import Handles
+from cloison.records.conversations.transcript import Piece
+from cloison.search.query import Query
+from cloison.text.tokens import head_within
+
+AGENT = "agent"
+"""The author of a model's writes."""
+
+Result = str | Sequence[Piece]
+"""A word from cloison itself, or texts from elsewhere, which are framed as what they are."""
+
+_FRAME_TOKENS = 60
+
+
+@dataclass
+class Bench:
+    profile: Profile
+    room: int = 8000
+    """The tokens that one result may take."""
+    tainted: bool = False
+    """Whether the model has read text that someone else may have written."""
+    skills: set[str] = field(default_factory=set)
+    citations: int = 0
+    delegate: Callable[[str], Awaitable[str]] | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
+    receipts: list[str] = field(default_factory=list)
+    """What storage did, or refused to do. The user is shown these, whatever the model says."""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def handles(self) -> Handles:
+        return self.profile.handles()
+
+    def query(self, text: str) -> Query:
+        query = Query(text, self.handles.embedder)
+        query.warnings = self.warnings
+        return query
+
+    def loaded_skills(self) -> list[Skill]:
+        skills = self.handles.levels.skills.all()
+        return [skill for skill in skills if skill.name in self.skills and skill.status == "active"]
+
+    def must_propose(self, *, always_loaded: bool) -> bool:
+        """A bridge could carry one domain into another. Read text could plant a standing order."""
+        return self.handles.agent.bridge or (always_loaded and self.tainted)
+
+    def receipt(self, change: Change | None) -> str:
+        if change is None:
+            return self.note("Nothing was changed: the file says so already.")
+        if change.status == "proposed":
+            return self.note(
+                f"Not saved yet: the change to {change.file} waits for the owner's review "
+                f"(`review accept {change.id}`)."
+            )
+        return self.note(f"Saved in {change.file} (`undo {change.id}` takes it back).")
+
+    def note(self, receipt: str) -> str:
+        if receipt not in self.receipts:
+            self.receipts.append(receipt)
+        return receipt
+
+    def cited(self, passage: Passage) -> Piece:
+        """Numbered through the whole conversation, so that a number always means one passage."""
+        self.citations += 1
+        where = ", ".join(filter(None, (passage.source, passage.locator)))
+        origin = f"store:{passage.store}" if passage.store else self.origin(passage.source)
+        return data(f"[{self.citations}] {where}", passage.text, origin)
+
+    def origin(self, source: str) -> str:
+        """The mount that a source comes through, if it does."""
+        if not source.startswith(LABEL):
+            return ""
+        mount = self.handles.levels.reference.wiki.catalog().mount_of(source.removeprefix(LABEL))
+        return f"wiki:{mount}" if mount else ""
+
+    def page(self, source: str, text: str, start: int) -> list[Piece]:
+        """As much of a long text as there is room for, and how to read on."""
+        start = max(start, 0)
+        head = head_within(text[start:], max(int(self.room * 0.8) - _FRAME_TOKENS, _FRAME_TOKENS))
+        end = start + len(head)
+        more = f"\n[Cut here. Read on with start={end}.]" if text[end:].strip() else ""
+        return [data(source, (head or "(Nothing here.)") + more, self.origin(source))]
+
+
+def data(source: str, text: str, origin: str = "") -> Piece:
+    return Piece(3, "reference", source, text, origin=origin)

@@ -1,0 +1,69 @@
+"""Tools for level 3: the wiki and the knowledge base."""
+
+from typing import Literal
+
+from cloison.levels.reference.knowledge import search
+from cloison.levels.reference.wiki import LABEL
+from cloison.levels.reference.wiki.note import Note
+from cloison.text.markdown import Link
+from cloison.tools.bench import AGENT, Bench, Result, data
+
+_NOTES_LISTED = 8
+_NOTES_CONSIDERED = 50
+_PASSAGES = 5
+
+
+def wiki_search(bench: Bench, query: str) -> Result:
+    """Find wiki notes by keyword."""
+    wiki = bench.handles.levels.reference.wiki
+    found = wiki.search(query, _NOTES_CONSIDERED)
+    pointers = [pointer for skill in bench.loaded_skills() for pointer in skill.wiki]
+    notes = {path for pointer in pointers for path in wiki.catalog().resolve(pointer)}
+    folders = tuple(f"{pointer.rstrip('/')}/" for pointer in pointers)
+    pointed_to = [note for note in found if note.path in notes or note.path.startswith(folders)]
+    return [
+        data(LABEL + note.path, note.snippet or note.title, bench.origin(LABEL + note.path))
+        for note in (pointed_to or found)[:_NOTES_LISTED]
+    ] or "No note matches."
+
+
+def wiki_read(bench: Bench, note: str, start: int = 0) -> Result:
+    """Read a note, or `Note#Heading`."""
+    wiki, link = bench.handles.levels.reference.wiki, Link.parse(_bare(note))
+    found = wiki.read(link.target)
+    text = found.part(link.anchor) if link.anchor else found.text
+    return bench.page(LABEL + found.path, text, start)
+
+
+def wiki_write(
+    bench: Bench, note: str, text: str, mode: Literal["create", "append", "replace"] = "create"
+) -> Result:
+    """Write a wiki note, in Markdown with [[links]]."""
+    wiki, name = bench.handles.levels.reference.wiki, _bare(note)
+    injected = Note.parse(name, text.lstrip("\n")).auto_inject
+    if mode == "create":
+        propose = bench.must_propose(always_loaded=injected)
+        return bench.receipt(wiki.create(name, text, by=AGENT, propose=propose))
+    propose = bench.must_propose(always_loaded=injected or wiki.read(name).auto_inject)
+    revise = wiki.append if mode == "append" else wiki.replace
+    return bench.receipt(revise(name, text, by=AGENT, propose=propose))
+
+
+def knowledge_search(bench: Bench, query: str, store: str = "") -> Result:
+    """Search the user's documents. `store` may be a name, "workspace" or "memory"."""
+    stores = bench.handles.levels.reference.stores
+    pointers = [name for skill in bench.loaded_skills() for name in skill.stores]
+    scope = stores.scope(store or [name for name in pointers if stores.has(name)] or None)
+    passages = search.search(scope, bench.query(query), _PASSAGES)
+    return [bench.cited(passage) for passage in passages] or "No passage matches."
+
+
+def table_lookup(bench: Bench, key: str) -> Result:
+    """Get the exact table row that has this key, such as a product reference."""
+    scope = bench.handles.levels.reference.stores.scope(None)
+    rows = search.lookup(scope, key, bench.warnings.append)
+    return [bench.cited(row) for row in rows] or "No row has this key."
+
+
+def _bare(note: str) -> str:
+    return note.strip().removeprefix("[[").removesuffix("]]").removeprefix(LABEL)

@@ -1,0 +1,72 @@
+"""Tools for levels 1, 2 and 4."""
+
+from dataclasses import replace
+from typing import Literal
+
+from cloison.context.triggers import as_loaded, dated
+from cloison.errors import InputError
+from cloison.levels.banks.episode import Episode, Selection
+from cloison.profile import moves
+from cloison.records.conversations.transcript import Piece
+from cloison.tools.bench import AGENT, Bench, Result
+
+_EPISODES_RECALLED = 8
+
+
+def memory(
+    bench: Bench,
+    action: Literal["add", "replace", "remove"],
+    text: str = "",
+    old: str = "",
+    section: str = "",
+    user: bool = False,
+) -> Result:
+    """Edit resident memory, or with `user`, the user's profile. `old` quotes the fact to change.
+    An add with no `section` or `user` goes to the journal."""
+    handles, propose = bench.handles, bench.must_propose(always_loaded=True)
+    file = handles.levels.resident.file(user=user)
+    if action == "replace":
+        return bench.receipt(file.replace(old, text, by=AGENT, propose=propose))
+    if action == "remove":
+        return bench.receipt(file.remove(old or text, by=AGENT, propose=propose))
+    propose = bench.must_propose(always_loaded=bool(section or user))
+    return bench.receipt(moves.remember(handles, text, section or None, user, AGENT, propose))
+
+
+def retain(bench: Bench, text: str, replaces: str = "") -> Result:
+    """Store what the user decided, confirmed or tried, in their words. `replaces`: the id of an
+    episode that it corrects."""
+    handles, episode = bench.handles, Episode(text, replaces=replaces.rpartition("/")[2] or None)
+    if bench.must_propose(always_loaded=False):
+        return bench.receipt(moves.propose_episode(handles, episode, AGENT))
+    writer = handles.levels.banks.writer()
+    [receipt] = writer.retain([episode], False, bench.warnings.append)
+    if not receipt.stored:
+        raise InputError(receipt.reason)
+    return bench.note(f"Retained in bank {writer.name} as {receipt.id}.")
+
+
+def recall(bench: Bench, query: str) -> Result:
+    """Search past episodes. Each comes with its id."""
+    banks = bench.handles.levels.banks
+    if named := {name for skill in bench.loaded_skills() for name in skill.banks}:
+        banks = replace(banks, readable=[bank for bank in banks.readable if bank.name in named])
+    hits = banks.recall(bench.query(query), _EPISODES_RECALLED, Selection(), deep=False)
+    current = [hit for hit in hits if not hit.replaced_by]
+    return [
+        Piece(4, "recall", f"banks/{hit.bank}/{hit.id}", dated(hit), origin=f"episode:{hit.id}")
+        for hit in current
+    ] or "No episode matches."
+
+
+def load_skill(bench: Bench, name: str) -> Result:
+    """Load the instructions of a skill."""
+    skill = bench.handles.levels.skills.get(name)
+    if skill.status != "active":
+        raise InputError(
+            f"The skill {skill.name} is {skill.status}. Only the owner can change that."
+        )
+    if skill.by_name_only and skill.name not in bench.skills:
+        raise InputError(f"Only the user can load this skill. Ask them to type /{skill.name}.")
+    bench.skills.add(skill.name)
+    return [Piece(2, "task", skill.source, as_loaded(skill), reason="asked for by the model")]
