@@ -103,6 +103,14 @@ def test_the_empty_mount_point_of_an_absent_disk_deletes_nothing(work, tmp_path)
     assert found(work, "zk1")
 
 
+def test_a_folder_that_its_owner_emptied_loses_its_text(work, tmp_path):
+    work.knowledge.add(root := notes(tmp_path / "notes", 1))
+    (root / "0.txt").unlink()
+
+    assert work.knowledge.sync()[0].removed == 1
+    assert work.knowledge.search("zk0") == []
+
+
 def test_a_subfolder_that_is_out_of_reach_keeps_its_text(work, tmp_path):
     root = files(tmp_path / "root", {"a.txt": "Un."})
     (root / "disk").symlink_to(notes(tmp_path / "disk", 2))
@@ -147,6 +155,7 @@ def test_a_new_reader_reads_again_but_embeds_nothing_and_loses_nothing(work, tmp
     with unwarned():
         assert [source.updated for source in work.knowledge.sync()] == [2, 0]
 
+    assert statuses(work.knowledge.sources()[1]) == {"gone.txt": "indexed"}
     assert work.index().embedded == 0
     assert found(work, "sous le pot")
 

@@ -60,5 +60,5 @@ def _without_secrets(pieces: Sequence[documents.Piece]) -> Iterator[str]:
     for piece in pieces:
         whole = f"{before}\n{piece.text}" if before else piece.text
         text = redact(whole)
-        yield text.removeprefix(redact(before)).lstrip() or REDACTED if before else text
+        yield (text.removeprefix(redact(before)).lstrip() or REDACTED) if before else text
         before = whole if text != whole and text.endswith(REDACTED) and not piece.row else ""

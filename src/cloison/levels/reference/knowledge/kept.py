@@ -25,8 +25,8 @@ MOST_PASSAGES_A_SEARCH_EMBEDS = 16
 """So few take less time to embed than a warning takes to read."""
 
 _EMPTIED = (
-    "{} is now empty, as the mount point of an absent disk is, so its text was kept. "
-    "Connect the disk, or use `cloison kb remove`."
+    "{} is now another folder, and empty, like the mount point of an absent disk, so its text "
+    "was kept. Connect the disk, or use `cloison kb remove`."
 )
 
 
@@ -154,10 +154,11 @@ class OwnStore(KeptStore):
             return Found(), str(error)
         except CloisonError as error:
             return None, str(error)
-        if found != Found():
-            return found, None
         with self.reading() as tx:
-            return (None, _EMPTIED.format(name)) if tables.holds_text(tx, name) else (found, None)
+            is_another = found.folder != tables.folder_of(tx, name)
+            if is_another and not found.files and tables.holds_text(tx, name):
+                return None, _EMPTIED.format(name)
+        return found, None
 
     def _page(self, url: str, refetch: bool) -> tuple[Found | None, str | None]:
         problem = None

@@ -21,6 +21,8 @@ class Found:
     unlisted: dict[str, str] = field(default_factory=dict)
     """What could not be looked into, and why. It may well be there still."""
     refused: dict[str, str] = field(default_factory=dict)
+    folder: str | None = None
+    """Its device and inode, which tell a folder that was emptied from a bare mount point."""
 
 
 class Places:
@@ -58,12 +60,14 @@ class Places:
 
     def find(self, source: str) -> Found:
         path = self.admit(source)
-        if not path.is_dir():
-            with explaining("read", source):
+        with explaining("read", source):
+            if not path.is_dir():
                 return Found({source: entry_of(str(path))})
+            status = path.stat()
         folder = self._folder(source)
         listing = Tree(folder, required=True).list()
-        found = Found({folder.label + name: entry for name, entry in listing.files.items()})
+        files = {folder.label + name: entry for name, entry in listing.files.items()}
+        found = Found(files, folder=f"{status.st_dev}-{status.st_ino}")
         for name, problem in listing.problems.items():
             kind = found.unlisted if _is_admitted(folder, name) else found.refused
             kind[(folder.label + name).rstrip("/")] = problem

@@ -15,6 +15,7 @@ from cloison.levels.reference.knowledge.manifest import is_url
 from cloison.levels.reference.knowledge.places import Found
 from cloison.levels.reference.knowledge.tables import File
 from cloison.storage.database import Cache
+from cloison.text.secrets import redact
 
 Progress = Callable[[str, int, int], None]
 """Told what is being indexed, how much of it is done, and how much there is."""
@@ -53,6 +54,7 @@ class Sync:
             return 0, 0
         with self.cache.write() as tx:
             tables.mark(tx, self.source, "reading")
+            tables.set_folder(tx, self.source, found.folder)
         read = self._commit(updates) + self._commit(self._updates(changed, found, known, progress))
         with self.cache.write() as tx:
             tables.drop_files(tx, self.source, gone)
@@ -103,7 +105,7 @@ class Sync:
         return file, drafts.read(data, name.name, self.pause)
 
     def _failed(self, path: str, version: str, why: str) -> _Update:
-        return File(path, version, "", why), None if self.keeps_old_text else Reading()
+        return File(path, version, "", redact(why)), None if self.keeps_old_text else Reading()
 
     def _commit(self, updates: Iterable[_Update]) -> int:
         """A file changes in one step, and an interruption loses one batch at most."""

@@ -17,7 +17,7 @@ from cloison.storage.database import Row, Schema, Transaction, placeholders
 _PASSAGES_BETWEEN_PAUSES = 8
 
 _TABLES = """
-CREATE TABLE sources (name TEXT PRIMARY KEY, stage TEXT NOT NULL, problem TEXT);
+CREATE TABLE sources (name TEXT PRIMARY KEY, stage TEXT NOT NULL, problem TEXT, folder TEXT);
 CREATE TABLE files (
     id INTEGER PRIMARY KEY, source TEXT NOT NULL, path TEXT NOT NULL,
     version TEXT NOT NULL, digest TEXT NOT NULL DEFAULT '', failure TEXT,
@@ -50,7 +50,8 @@ Stage = Literal["outdated", "reading", "read"]
 def _rederive(tx: Transaction) -> None:
     """Every file is read again. One that cannot be stays searchable meanwhile."""
     tx.execute("UPDATE sources SET stage = 'outdated'")
-    tx.execute("UPDATE files SET version = '', digest = ''")
+    tx.execute("UPDATE files SET digest = 'outdated' WHERE digest <> ''")
+    tx.execute("UPDATE files SET version = ''")
     postings.clear(tx)
     rows = tx.rows("SELECT id, context, text FROM passages")
     postings.add(tx, {doc: _terms(context, text) for doc, context, text in rows})
@@ -91,8 +92,21 @@ def stage_of(tx: Transaction, source: str) -> tuple[Stage, str | None]:
 
 
 def mark(tx: Transaction, source: str, stage: Stage, problem: str | None = None) -> None:
-    tx.execute("DELETE FROM sources WHERE name = ?", source)
-    tx.execute("INSERT INTO sources VALUES (?, ?, ?)", source, stage, problem)
+    tx.execute(
+        "INSERT INTO sources (name, stage, problem) VALUES (?, ?, ?) "
+        "ON CONFLICT (name) DO UPDATE SET stage = excluded.stage, problem = excluded.problem",
+        *(source, stage, problem),
+    )
+
+
+def folder_of(tx: Transaction, source: str) -> str | None:
+    """The identity of the folder in which the source's files were last read."""
+    folder: str | None = tx.value("SELECT folder FROM sources WHERE name = ?", source)
+    return folder
+
+
+def set_folder(tx: Transaction, source: str, folder: str | None) -> None:
+    tx.execute("UPDATE sources SET folder = ? WHERE name = ?", folder, source)
 
 
 def drop_source(tx: Transaction, source: str) -> None:
