@@ -18,7 +18,7 @@ from cloison.files import disk
 from cloison.files.fence import Fence, Folder
 from cloison.files.settings import Table
 from cloison.home import lifecycle
-from cloison.home.config import Configs, ProfileConfig
+from cloison.home.config import Configs, HomeConfig, ProfileConfig
 from cloison.home.editing import Edits, edited
 from cloison.home.layout import Layout
 from cloison.home.lifecycle import COMMON, STARTER_PROFILES, starter, starter_files, wired_to
@@ -217,6 +217,16 @@ class Home:
 
         with self._locked():
             self._rewrite(self._layout.require_profile(name), edits, check)
+
+    def configure_defaults(self, edits: Edits) -> None:
+        """Change the home's settings, unless they could not be read back."""
+
+        def revise(text: str) -> str:
+            HomeConfig.of(Table.parse(new := edited(text, edits), self._layout.settings))
+            return new
+
+        with self._locked():
+            self.changes.edit("cloison.toml", revise, by=OWNER, why=f"set {', '.join(edits)}")
 
     def _rewrite(
         self, name: str, edits: Edits, check: Callable[[str, str], None] | None = None

@@ -5,11 +5,12 @@ Only the library's direct API is used, which has no banner, version check or tra
 
 from collections.abc import Callable, Iterator
 from itertools import groupby
+from typing import Any
 
 import httpx2
 from pydantic_ai import messages as theirs
 from pydantic_ai.direct import model_request, model_request_stream
-from pydantic_ai.exceptions import AgentRunError, ModelConnectionError
+from pydantic_ai.exceptions import AgentRunError, ModelConnectionError, UnexpectedModelBehavior
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
@@ -18,6 +19,7 @@ from cloison.models import catalogue, failures
 from cloison.models.exchange import Completion, Request, ToolSpec
 from cloison.models.providers import connect
 from cloison.models.server import Server
+from cloison.models.thinking import Relay, spoken
 from cloison.records.messages import Message, ToolCall, Usage
 
 
@@ -28,29 +30,32 @@ class Adapter:
         self._model = connect(server, client)
 
     async def send(self, request: Request, on_text: Callable[[str], None] | None) -> Completion:
-        model, history, shown = self._model, list(_history(request)), False
-        settings = ModelSettings(max_tokens=request.max_tokens, timeout=self._timeout)
-        tools = ModelRequestParameters(function_tools=[_tool(tool) for tool in request.tools])
+        relay = Relay(on_text) if on_text else None
         try:
-            if on_text is None:
-                return self._completion(await model_request(
-                    model, history, model_settings=settings, model_request_parameters=tools,
-                    instrument=False,
-                ))  # fmt: skip
-            async with model_request_stream(
-                model, history, model_settings=settings, model_request_parameters=tools,
-                instrument=False,
-            ) as stream:  # fmt: skip
-                async for event in stream:
-                    if text := _new_text(event):
-                        shown = True
-                        on_text(text)
-            if stream.finish_reason is None:
-                raise ModelConnectionError(model.model_name, "No end", phase="read")
-            return self._completion(stream.get())
+            return self._completion(await self._exchange(request, relay))
         except AgentRunError as error:
+            midway = relay is not None and relay.has_spoken
             # Not chained: the library's error quotes the server, which may quote the key.
-            raise failures.explain(error, self._server, midway=shown) from None
+            raise failures.explain(error, self._server, midway=midway) from None
+
+    async def _exchange(self, request: Request, relay: Relay | None) -> theirs.ModelResponse:
+        history, tools = list(_history(request)), [_tool(tool) for tool in request.tools]
+        options: dict[str, Any] = {
+            "model_settings": ModelSettings(max_tokens=request.max_tokens, timeout=self._timeout),
+            "model_request_parameters": ModelRequestParameters(function_tools=tools),
+            "instrument": False,
+        }
+        if relay is None:
+            try:
+                return await model_request(self._model, history, **options)
+            except (AttributeError, TypeError) as error:  # The SDKs take any JSON for a reply.
+                raise UnexpectedModelBehavior(str(error)) from error
+        async with model_request_stream(self._model, history, **options) as stream:
+            async for event in stream:
+                relay.feed(_new_text(event))
+        if stream.finish_reason is None:
+            raise ModelConnectionError(self._model.model_name, "The stream ended", phase="read")
+        return stream.get()
 
     def _completion(self, response: theirs.ModelResponse) -> Completion:
         text = "".join(p.content for p in response.parts if isinstance(p, theirs.TextPart))
@@ -58,7 +63,7 @@ class Adapter:
         used = response.usage
         cost = catalogue.cost(self._server.settings, used)
         return Completion(
-            Message("assistant", text.strip(), calls),
+            Message("assistant", spoken(text).rstrip(), calls),
             Usage(1, used.input_tokens, used.output_tokens, cost),
             truncated=response.finish_reason in ("length", "content_filter"),
         )

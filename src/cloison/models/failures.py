@@ -42,7 +42,7 @@ def explain(error: theirs.AgentRunError, server: Server, *, midway: bool) -> Mod
             return BusyError(server.says("dropped the connection", "Try again."))
         remedy = "Check that the server is running and that its base URL is right."
         return ModelError(server.says("cannot be reached", remedy))
-    if isinstance(error, theirs.UnexpectedModelBehavior):
+    if isinstance(error, theirs.UnexpectedModelBehavior) or isinstance(error.__cause__, ValueError):
         remedy = "Check its base URL, which usually ends in /v1."
         return ModelError(server.says("answered with something other than a reply", remedy))
     return _refusal(error, server)

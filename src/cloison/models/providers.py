@@ -47,7 +47,7 @@ def _openai(server: Server, client: httpx2.AsyncClient) -> Model:
     plain = OpenAIModelProfile(
         openai_chat_supports_max_completion_tokens=False,  # Ollama reads only `max_tokens`
         openai_chat_streaming_requires_finish_reason=True,
-        ignore_streamed_leading_whitespace=True,
+        thinking_tags=("<\0>", "</\0>"),  # None: it would take an unfinished thought for a reply
     )
     # A function replaces what the library assumes of OpenAI's own models; a mapping adds to it.
     return openai.OpenAIChatModel(name, provider=provider, profile=lambda _assumed: plain)
