@@ -167,9 +167,10 @@ class Dialogue:
 
     async def _measure(self, asked: Request, usage: Usage) -> None:
         known, reported = self.view.calibration, usage.input_tokens
-        if self._settings.local and room.was_cut(known, asked.size, reported):
+        window = room.silent_window(known, asked.size, reported)
+        if window and window < self._window:
             self._bench.warnings.append("The server seems to have dropped the start of the prompt.")
-            await self._shrink(1 << (reported - 1).bit_length())
+            await self._shrink(window)
         else:
             await self._save(
                 replace(self.view, calibration=room.measured(known, asked.size, reported))

@@ -31,8 +31,8 @@ _CHARACTERS_PER_TOKEN = 4
 _CHARACTERS_PER_SCHEMA_TOKEN = 3.5
 _MESSAGE_OVERHEAD = 8
 _UNMEASURED_RATIO, _MARGIN = 1.1, 1.05
-_SHORTEST_TELLING_PROMPT = 1000
-_SUSPICIOUS_DROP = 0.75
+_TELLING_GROWTH = 20
+_SMALLEST_WINDOW = 2048
 
 
 @dataclass(frozen=True)
@@ -90,13 +90,15 @@ def size_of_tools(tools: Iterable[Tool]) -> int:
 
 
 def measured(calibration: Calibration, estimated: int, reported: int) -> Calibration:
-    """A server that reports no usage, or a made-up one, teaches nothing."""
-    if not estimated / 2 <= reported <= estimated * 4:
-        return calibration
-    return replace(calibration, ratio=reported / estimated)
+    """A server that reports no usage, or a made-up one, teaches nothing of the ratio."""
+    plausible = estimated / 2 <= reported <= estimated * 4
+    ratio = reported / estimated if plausible else calibration.ratio
+    return replace(calibration, ratio=ratio, estimated=estimated, reported=reported)
 
 
-def was_cut(calibration: Calibration, estimated: int, reported: int) -> bool:
-    """Some servers drop the start of a prompt that is too long, and say so only in their count."""
-    expected = estimated * min(calibration.ratio or 0.8, 1)
-    return _SHORTEST_TELLING_PROMPT <= reported < expected * _SUSPICIOUS_DROP
+def silent_window(last: Calibration, estimated: int, reported: int) -> int | None:
+    """Some servers drop the start of a prompt that is too long. Their count then stops growing."""
+    grown, window = estimated - last.estimated, 1 << max(reported - 1, 0).bit_length()
+    stalled = grown >= _TELLING_GROWTH and reported - last.reported < grown / 10
+    at_a_usual_limit = window >= _SMALLEST_WINDOW and reported > window * 0.75
+    return window if stalled and at_a_usual_limit and estimated > window else None

@@ -62,6 +62,9 @@ class Calibration:
     window: int | None = None
     ratio: float | None = None
     """Its count of tokens, over ours."""
+    estimated: int = 0
+    """Our count of the last request, and then its own."""
+    reported: int = 0
     takes_tools: bool = True
 
 

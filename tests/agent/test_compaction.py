@@ -1,0 +1,235 @@
+import asyncio
+from dataclasses import replace
+
+import pytest
+
+import cloison
+from cloison.agent import keeping, wishes
+from cloison.records.conversations.transcript import Piece
+from cloison.records.messages import Message, ToolCall
+from tests.support.agents import agent_on, chat, is_summary, last, said, tool_names
+from tests.support.chat_server import busy, call, cut_off, tokens_in
+from tests.support.homes import folder, write
+
+SKILL = (
+    "---\nname: relance\ndescription: Relancer un impayé.\ntriggers: relance\n---\n"
+    + "Lire les conditions du client dans le wiki, puis rédiger un courriel courtois.\n" * 5
+)
+CLIENTS = ("Orvanne", "Belcastel", "Tessier", "Maubuisson", "Kerlouan", "Valdrôme", "Aubrac")
+REPLY = (
+    "Bien compris. Je prépare cela pour vous, et je vous préviens dès que le brouillon est prêt."
+)
+SUMMARY = "Nous avons parlé des clients, de leurs factures et des relances à préparer. " * 5
+
+
+def respond(body):
+    return SUMMARY if is_summary(body) else REPLY
+
+
+def fill(file, budget):
+    facts = (
+        f"- Le fait numéro {n} façonne la plupart des réponses données ici.\n" for n in range(99)
+    )
+    write(file, "".join(facts)[:budget].rpartition("\n")[0] + "\n")
+
+
+def history(work, agent, messages):
+    """A conversation as another model, with a larger window, might have left it."""
+    conversation = agent.start("test")
+    for message, *pieces in messages:
+        work.handles().conversations.append(conversation, message, pieces)
+    return conversation
+
+
+def exchanges(count, words=40):
+    for n in range(count):
+        reference = " référence ZK-418" if n == 11 else ""
+        yield (Message("user", f"Question {n}{reference} " + "mot " * words),)
+        yield (Message("assistant", f"Réponse {n} " + "mot " * words),)
+
+
+def assert_all_fit(server, window=4096):
+    assert server.rejected == []
+    for request in server.requests:
+        reply = request.get("max_tokens") or request["max_completion_tokens"]
+        assert reply >= 256
+        assert tokens_in(request) + reply <= window
+
+
+def test_two_hundred_turns_run_in_a_small_window(home, work, chat_server):
+    fill(folder(home) / "MEMORY.md", 2200)
+    fill(folder(home) / "USER.md", 1375)
+    write(folder(home) / "skills/relance/SKILL.md", SKILL)
+    work.retain([f"{c} a réglé la facture {n} en retard" for c in CLIENTS for n in range(4)])
+    chat_server.window, chat_server.respond = 4096, respond
+    questions = [f"Prépare la relance {n} de la facture de {CLIENTS[n % 7]}" for n in range(200)]
+
+    conversation = chat(agent_on(home, chat_server, window=4096), questions)
+
+    assert_all_fit(chat_server)
+    turns = [request for request in chat_server.requests if not is_summary(request)]
+    assert [last(request).rpartition("\n")[2] for request in turns] == questions
+    for n, request in enumerate(turns):
+        assert said(request).count("courriel courtois") == 5
+        assert f"{CLIENTS[n % 7]} a réglé" in said(request)
+        episodes = [line for line in said(request).split("\n") if "a réglé" in line]
+        assert len(episodes) == len(set(episodes))
+    assert 0 < work.handles().conversations.get(conversation).view.compactions <= 40
+    assert len(keeping.transcript(work, conversation)) == 400
+    left_out = {p.source: p.reason for p in keeping.last_turn(work, conversation)[0].pieces}
+    assert "memory" in tool_names(turns[-1])
+    assert "no room" in left_out["tool delegate"]
+
+
+def test_every_cut_of_a_history_with_parallel_calls_is_a_valid_request(home, work, chat_server):
+    calls = tuple(ToolCall(f"c{n}", "wiki_search", '{"query": "x"}') for n in range(3))
+    agent, conversations = agent_on(home, chat_server), work.handles().conversations
+    messages = [
+        *exchanges(1),
+        (Message("user", "Search"),),
+        (Message("assistant", "", calls),),
+        *((Message("tool", "Found", answers=answered),) for answered in calls[:2]),
+        *exchanges(1),
+    ]
+    for cut in range(len(messages) + 1):
+        conversation = history(work, agent, messages)
+        first = conversations.entries(conversation)[0].seq
+        view = conversations.get(conversation).view
+        conversations.set_view(conversation, replace(view, start=first + cut))
+        assert agent.ask("Go on", conversation).text == "Hello."
+    assert chat_server.rejected == []
+    assert "was interrupted" in said(chat_server.requests[0])
+
+
+def test_no_failed_summary_is_kept_and_the_transcript_is_never_touched(home, work, chat_server):
+    agent, conversations = agent_on(home, chat_server, window=4096), work.handles().conversations
+    conversation = history(work, agent, exchanges(40))
+    for failure in ("", busy(), cut_off("Nous avons"), "long " * 3000):
+        chat_server.respond = lambda body, failure=failure: failure if is_summary(body) else REPLY
+        with pytest.warns(cloison.CloisonWarning, match="could not be compacted"):
+            assert agent.ask("Et ensuite ?", conversation).text == REPLY
+        view = conversations.get(conversation).view
+        assert (view.summary, view.start) == ("", 0)
+
+    chat_server.respond = respond
+    agent.ask("Et enfin ?", conversation)
+    assert SUMMARY.strip() in said(chat_server.requests[-1])
+    assert "ZK-418" not in said(chat_server.requests[-1])
+    assert conversations.search("zk-418")[0].text.startswith("Question 11")
+    assert len(keeping.transcript(work, conversation)) == 90
+
+
+def test_a_history_far_beyond_the_window_is_folded_in_parts(home, work, chat_server):
+    chat_server.window, chat_server.zero_usage, chat_server.respond = 4096, True, respond
+    read = ToolCall("c", "read_file", "{}")
+    huge = Piece(3, "reference", "workspace/log", " ".join(f"line{n}" for n in range(3000)))
+    messages = [
+        *exchanges(60),
+        (Message("user", "Read"),),
+        (Message("assistant", "", (read,)),),
+        (Message("tool", "", answers=read), huge),
+    ]
+    agent = agent_on(home, chat_server, window=4096)
+    assert agent.ask("So?", history(work, agent, messages)).text == REPLY
+    assert_all_fit(chat_server)
+    summarised = "".join(last(r) for r in chat_server.requests if is_summary(r))
+    assert ("Question 0 " in summarised, "line2999" in summarised) == (True, True)
+
+
+def test_a_turn_that_outgrows_the_window_keeps_its_question(home, work, chat_server):
+    for n in range(8):
+        work.wiki.create(f"N{n}", f"Note {n}. " + "Une phrase assez ordinaire. " * 200)
+    reads = iter([*(call("wiki_read", note=f"N{n}") for n in range(8)), "Fini.", "Encore."])
+    chat_server.window = 4096
+    chat_server.respond = lambda body: SUMMARY if is_summary(body) else next(reads)
+    agent = agent_on(home, chat_server, window=4096)
+
+    reply = agent.ask("Compare les huit notes")
+    assert reply.text == "Fini."
+    assert any(map(is_summary, chat_server.requests))
+    assert all("Compare les huit" in said(r) for r in chat_server.requests if not is_summary(r))
+    assert agent.ask("Merci", reply.conversation).text == "Encore."
+    assert_all_fit(chat_server)
+    assert work.handles().conversations.get(reply.conversation).view.tainted
+
+
+def test_rules_and_skills_outlive_summaries_that_omit_them(home, chat_server):
+    write(folder(home) / "SOUL.md", "Vouvoie toujours.")
+    write(folder(home) / "skills/relance/SKILL.md", SKILL)
+    chat_server.respond = lambda body: "Rien à signaler." if is_summary(body) else REPLY
+    agent = agent_on(home, chat_server)
+    conversation = chat(
+        agent, ["Prépare la relance", "Bien", "Merci. N'envoie rien sans mon accord."]
+    )
+    for n in range(3):
+        chat(agent, [f"Suite {n}", "Oui"], conversation)
+        assert asyncio.run(agent.compact(conversation))
+
+    agent.ask("Où en est-on ?", conversation)
+    request = chat_server.requests[-1]
+    for kept in ("Vouvoie toujours.", "- N'envoie rien sans mon accord.", "when needed: relance"):
+        assert kept in said(request)
+    assert "Prépare la relance" not in said(request)
+    assert last(request).endswith("Où en est-on ?")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "is_rule"),
+    [
+        ("Never e-mail the client directly.", True),
+        ("Go ahead, but don't touch hv-02.", True),
+        ("From now on use ISO dates", True),
+        ("Réponds toujours en français.", True),
+        ("Ne me tutoie pas !", True),
+        ("Il ne faut jamais redémarrer le NAS.", True),
+        ("Ça ne marche toujours pas.", False),
+        ("I never liked it, I don't know why.", False),
+        ("Don't you think so?", False),
+    ],
+)
+def test_a_standing_rule_is_told_from_a_remark(sentence, is_rule):
+    assert wishes.standing_rules(f"Ok. {sentence}") == ([sentence] if is_rule else [])
+
+
+def test_a_window_smaller_than_was_said_is_learnt_from_the_refusal(home, work, chat_server):
+    chat_server.window, chat_server.respond = 4096, respond
+    agent = agent_on(home, chat_server, window=131_072)
+    with pytest.warns(cloison.CloisonWarning, match="window is 4,096"):
+        conversation = chat(agent, [f"Question {n} " + "mot " * 80 for n in range(30)])
+    assert len(chat_server.rejected) == 1
+    assert asyncio.run(agent.gauge(conversation)).window == 4096
+
+
+def test_a_server_that_cuts_prompts_in_silence_is_found_out(home, chat_server, monkeypatch):
+    def usage(body, _reply):
+        return {
+            "prompt_tokens": min(tokens_in(body), 4090),
+            "completion_tokens": 9,
+            "total_tokens": 1,
+        }
+
+    monkeypatch.setattr(chat_server, "_usage", usage)
+    chat_server.pages["/v1/models"] = {"data": [{"id": "scripted", "context_length": 131_072}]}
+    chat_server.respond = respond
+    agent = agent_on(home, chat_server, window=None)
+    with pytest.warns(cloison.CloisonWarning) as warned:
+        conversation = chat(agent, [f"Question {n} " + "mot " * 150 for n in range(30)])
+    assert any("model set --context-window" in str(warning.message) for warning in warned)
+    assert asyncio.run(agent.gauge(conversation)).window == 4096
+    assert tokens_in(chat_server.requests[-1]) < 4096
+
+
+def test_a_fresh_profile_leaves_most_of_a_small_window_free(home, chat_server):
+    agent = agent_on(home, chat_server, window=4096)
+    gauge = asyncio.run(agent.gauge(agent.ask("hello").conversation))
+    assert gauge.free > 4096 / 2
+    assert gauge.used == pytest.approx(tokens_in(chat_server.requests[0]), rel=0.15)
+
+
+def test_a_message_larger_than_the_window_is_refused_and_the_next_goes_through(home, chat_server):
+    chat_server.window, chat_server.respond = 4096, respond
+    agent = agent_on(home, chat_server, window=4096)
+    with pytest.raises(cloison.CloisonError, match="attach it as a file") as refused:
+        agent.ask("mot " * 6000)
+    assert agent.ask("Plus court", refused.value.conversation).text == REPLY
+    assert_all_fit(chat_server)

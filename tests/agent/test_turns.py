@@ -1,0 +1,245 @@
+import asyncio
+from datetime import UTC, datetime, timedelta
+from itertools import count, pairwise
+
+import pytest
+
+import cloison
+from cloison.agent import keeping, wishes
+from tests.support.agents import agent_on, chat, last, results, said, sent, tool_names
+from tests.support.chat_server import busy, call, cut_off, raw_call, stall
+from tests.support.homes import folder, holding, write
+
+SKILL = "---\nname: invoicing\ndescription: Bill.\ntriggers: invoice\n---\nCount the days first.\n"
+
+
+@pytest.fixture
+def agent(home, chat_server):
+    return agent_on(home, chat_server)
+
+
+@pytest.fixture
+def conversations(work):
+    return work.handles().conversations
+
+
+def test_hello_in_a_fresh_profile_is_a_small_request_that_opens_with_the_identity(
+    agent, chat_server
+):
+    reply = agent.ask("hello")
+    [request] = chat_server.requests
+    assert (reply.text, reply.usage.requests, reply.usage.cost) == ("Hello.", 1, None)
+    assert len(chat_server.raw[0].decode()) <= 7000
+    assert request["messages"][0]["content"].startswith('<identity source="SOUL.md">')
+    assert {"memory", "retain", "delegate", "write_file"} <= set(tool_names(request))
+    assert "fetch" not in tool_names(request)
+
+
+def test_a_conversation_goes_on_in_another_process_and_adds_up_its_cost(
+    home, chat_server, embedder
+):
+    first = agent_on(home, chat_server, input_price=1.0, output_price=2.0).ask("My code is ZK-418")
+    with cloison.Home.open(home.path, embedder=embedder) as other:
+        second = cloison.Agent(other.profile("work")).ask("What is it?", first.conversation)
+        [listed] = other.profile("work").handles().conversations.latest()
+    assert "ZK-418" in said(chat_server.requests[1])
+    assert (listed.title, listed.channel, listed.messages) == ("My code is ZK-418", "library", 4)
+    assert listed.usage.cost == pytest.approx(first.usage.cost + second.usage.cost)
+    assert listed.usage.cost > 0
+
+
+def test_each_request_extends_the_last_and_a_correction_still_arrives(home, chat_server, embedder):
+    agent_on(home, chat_server)
+    times = (datetime(2026, 3, 1, tzinfo=UTC) + timedelta(minutes=7 * n) for n in count())
+    with cloison.Home.open(home.path, embedder=embedder, clock=lambda: next(times)) as other:
+        work = other.profile("work")
+        work.remember("Bills on the 30th", "Habits")
+        work.retain(["Orvanne confirmed the deadline", "Belcastel refused the quote"])
+        agent = cloison.Agent(work)
+        conversation = chat(agent, ["Orvanne's deadline?", "hello", "And Belcastel's quote?"])
+        work.memory.memory.replace("30th", "Bills on the 25th")
+        chat(agent, ["Thanks", "Orvanne's deadline again?"], conversation)
+
+    for earlier, later in pairwise(chat_server.requests):
+        assert later["tools"] == earlier["tools"]
+        assert later["messages"][: len(earlier["messages"])] == earlier["messages"]
+    update = "No longer true:\n- Bills on the 30th\nNew:\n- Bills on the 25th"
+    assert update in last(chat_server.requests[3])
+    final = said(chat_server.requests[4])
+    assert (
+        final.count(update) == final.count("Orvanne confirmed") == final.count("Belcastel ref") == 1
+    )
+
+
+def test_the_trace_says_what_became_of_each_piece(home, work, agent):
+    write(folder(home) / "skills/invoicing/SKILL.md", SKILL)
+    work.retain("Orvanne paid the invoice")
+    conversation = chat(agent, ["Orvanne's invoice?", "Orvanne's invoice? [[Nope]]"])
+    [question, _] = keeping.last_turn(work, conversation)
+    fates = {piece.source.partition("/")[0]: piece.fate for piece in question.pieces}
+    assert fates.items() >= {
+        ("SOUL.md", "in the prefix"),
+        ("skills", "in view"),
+        ("banks", "in view"),
+        ("[[Nope]]", "left out"),
+        ("tool fetch", "left out"),
+    }
+
+
+def test_a_forgotten_episode_is_in_no_transcript_and_no_later_request(
+    home, work, agent, chat_server
+):
+    [receipt] = work.retain("Le portail s'ouvre par la gauche")
+    chat_server.script(call("recall", query="portail"), "Voilà.")
+    conversation = chat(agent, ["Comment s'ouvre le portail ?"])
+    assert said(chat_server.requests[-1]).count("par la gauche") == 1
+
+    assert work.forget(receipt.id) == []
+    assert not holding(home.path, "par la gauche")
+    agent.ask("Merci", conversation)
+    assert "par la gauche" not in sent(chat_server.requests[-1])
+
+
+def test_forget_names_the_conversations_that_still_say_it(work, agent):
+    conversation = chat(agent, ["Retiens que le portail s'ouvre par la gauche"])
+    assert work.forget(work.recall("portail")[0].id) == [f"conversation {conversation}"]
+
+
+def test_a_model_that_only_says_noted_is_made_good_by_code(home, agent, chat_server):
+    chat_server.respond = lambda _: "C'est noté."
+    reply = agent.ask("Retiens que je ne travaille pas le mercredi")
+    assert reply.receipts[0].startswith("Retained in bank work")
+    agent.ask("Est-ce que je travaille le mercredi ?")
+    assert "je ne travaille pas le mercredi" in last(chat_server.requests[-1])
+
+    refused = agent_on(home, chat_server, "common").ask("retiens : 60 jours")
+    assert refused.receipts[0].startswith("Not saved. This profile retains into no bank")
+    assert "retain" not in tool_names(chat_server.requests[-1])
+    assert not holding(home.path / "banks", "60 jours")
+
+
+@pytest.mark.parametrize(
+    ("text", "fact"),
+    [
+        ("Please remember that I am off on Fridays.", "I am off on Fridays."),
+        ("Merci. N'oublie pas qu'Orvanne paie tard", "Orvanne paie tard"),
+        ("Remember that trip to Nantes?", None),
+        ("I remember that he left", None),
+        ("Do you remember: the code", None),
+        ("Notebook: broken", None),
+    ],
+)
+def test_only_a_request_to_remember_is_one(text, fact):
+    assert wishes.to_remember(text) == fact
+
+
+def test_a_refused_write_that_is_repeated_for_ever_ends_in_a_reply(home, work, agent, chat_server):
+    write(folder(home) / "MEMORY.md", f"- {'y' * 2177}\n")
+    chat_server.respond = lambda _: call("memory", action="add", text="x" * 120, section="Facts")
+    reply = agent.ask("Save it")
+    assert len(chat_server.requests) == 3
+    assert "same call to memory" in reply.text
+    assert [("Not saved" in r, "parked in journal/" in r) for r in reply.receipts] == [(True, True)]
+    assert work.journal.read().count("x" * 120) == 1
+
+
+def test_a_model_that_never_stops_calling_is_stopped(agent, chat_server):
+    queries = count()
+    chat_server.respond = lambda _: call("wiki_search", query=f"q{next(queries)}")
+    assert "after 20 steps" in agent.ask("Look").text
+
+
+@pytest.mark.parametrize(
+    ("bad", "complaint"),
+    [
+        (call("teleport"), "no tool 'teleport'"),
+        (raw_call("recall", "{oops"), "Invalid JSON"),
+        (raw_call("recall", "[1]"), "do not fit"),
+        (call("recall"), "query: Field required"),
+        (call("recall", query="x", bank="homelab"), "bank: Extra inputs"),
+        (call("memory", action="burn"), "'add', 'replace' or 'remove'"),
+        (call("fetch", url="http://127.0.0.1:9"), "is off"),
+        (call("read_file", path="a\0b"), "not a path"),
+    ],
+)
+def test_a_bad_call_is_explained_to_the_model(agent, chat_server, bad, complaint):
+    chat_server.script(bad, "Sorry.")
+    assert agent.ask("Go").text == "Sorry."
+    assert complaint in results(chat_server.requests[1])[0]
+
+
+@pytest.mark.parametrize("failure", [busy(), "", cut_off("")])
+def test_a_failed_turn_keeps_the_users_text_and_can_go_on(agent, chat_server, failure):
+    chat_server.respond = lambda _: failure
+    with pytest.raises(cloison.CloisonError, match="Your message is kept") as failed:
+        agent.ask("A long and careful question")
+    chat_server.respond = lambda _: "Here."
+    agent.ask("Try again", failed.value.conversation)
+    [_, merged] = chat_server.requests[-1]["messages"]
+    assert merged["content"].endswith("A long and careful question\n\nTry again")
+
+
+def test_cancelling_keeps_what_was_streamed(work, agent, chat_server, conversations):
+    chat_server.script(stall("Half of it"))
+
+    async def interrupt():
+        heard = asyncio.Queue()
+        turn = asyncio.create_task(agent.ask_async("Go", on_text=heard.put_nowait))
+        while "it" not in await heard.get():
+            pass
+        turn.cancel()
+        await asyncio.wait([turn])
+
+    asyncio.run(interrupt())
+    conversation = conversations.latest()[0].id
+    assert keeping.transcript(work, conversation)[-1].interrupted
+    agent.ask("Go on", conversation)
+    assert "Half of it [interrupted]" in said(chat_server.requests[-1])
+
+
+def test_ask_works_inside_a_running_event_loop(agent):
+    async def notebook():
+        return agent.ask("hello")
+
+    assert asyncio.run(notebook()).text == "Hello."
+
+
+def test_a_pasted_secret_reaches_neither_the_model_nor_the_disk(home, agent, chat_server):
+    with pytest.warns(cloison.CloisonWarning, match="a password"):
+        reply = agent.ask("Retiens que le mot de passe du NAS : Faux-Mdp-42")
+    assert "Not saved" in reply.receipts[0]
+    assert "Faux-Mdp-42" not in sent(chat_server.requests)
+    assert not holding(home.path, "Faux-Mdp-42")
+
+
+def test_a_model_with_no_tools_gets_the_levels_and_cites_its_attachment(
+    home, work, chat_server, tmp_path
+):
+    chat_server.refuse_tools = True
+    agent = agent_on(home, chat_server)
+    write(folder(home) / "skills/invoicing/SKILL.md", SKILL)
+    work.wiki.create("Rates", "580 a day")
+    work.retain("Orvanne paid the last invoice late")
+    work.knowledge.add(write(tmp_path / "other.md", "Another notice period is not switched on."))
+    conversation = agent.start("test")
+    terms = write(tmp_path / "terms.md", "# Leaving\n\nThe notice period is two months.")
+    assert keeping.attach(work, conversation, terms, lambda *_: None) == "uploads/terms.md"
+
+    chat_server.script("Two months [1].")
+    with pytest.warns(cloison.CloisonWarning, match="takes no tools"):
+        reply = agent.ask("Orvanne's last invoice, and the notice period? [[Rates]]", conversation)
+    request = said(chat_server.requests[-1])
+    for expected in ("Memory policy", "Count the days", "580 a day", "paid the last", "two months"):
+        assert expected in request
+    assert "not switched on" not in request
+    assert reply.sources == ["[1] workspace/uploads/terms.md, Leaving"]
+
+    keeping.delete(work, conversation)
+    assert [source.store for source in work.knowledge.sources()] == ["default"]
+    assert not holding(folder(home) / "state", "and the notice period")
+
+
+def test_with_no_model_nothing_is_started_and_the_remedy_is_given(work, conversations):
+    with pytest.raises(cloison.CloisonError, match="model set"):
+        cloison.Agent(work).ask("hello")
+    assert conversations.latest() == []

@@ -1,0 +1,80 @@
+import json
+
+import pytest
+
+from tests.support.agents import agent_on, is_summary, said
+from tests.support.chat_server import busy, call
+from tests.support.homes import write
+
+
+@pytest.fixture
+def work_cli(home, cli, chat_server, monkeypatch):
+    agent_on(home, chat_server)
+    monkeypatch.setenv("CLOISON_PROFILE", "work")
+    return cli
+
+
+def test_with_no_model_ask_shows_the_evidence_and_the_remedy(cli, work):
+    work.retain("Orvanne confirmed 30 June")
+    result = cli.run("-p", "work", "ask", "What did Orvanne confirm?")
+    assert (result.exit_code, "30 June" in result.stdout, "model set" in result.stderr) == (
+        1,
+        True,
+        True,
+    )
+
+
+def test_a_conversation_from_ask_to_delete(work_cli, chat_server, tmp_path):
+    cli = work_cli
+    chat_server.script(call("retain", text="Orvanne signed"), "Noted.", "Two months [1].")
+    first = cli.json("ask", "Orvanne signed")
+    assert list(first)[:3] == ["text", "conversation", "usage"]
+    terms = write(tmp_path / "terms.txt", "The notice period is two months.")
+    shown = cli("ask", "Notice period?", "-c", "last", "--attach", terms, "--why")
+    assert shown.startswith("Two months [1].\n\n[1] workspace/uploads/terms.txt")
+    assert "in the prefix" in shown
+
+    other = cli.json("ask", "Something else")["conversation"]
+    cli("conversations", "rename", first["conversation"], "Contrat")
+    listed = [(c["id"], c["title"], c["channel"], c["messages"]) for c in cli.json("conversations")]
+    assert listed == [
+        (other, "Something else", "cli", 2),
+        (first["conversation"], "Contrat", "cli", 4),
+    ]
+    assert "unknown" in cli("conversations", "list")
+    assert json.loads(cli("conversations", "--json", "search", "notices"))[0]["title"] == "Contrat"
+
+    for name in ("out.md", "out.json"):
+        cli("conversations", "export", first["conversation"], tmp_path / name)
+        assert "Retained in bank work" in (tmp_path / name).read_text()
+    cli("conversations", "delete", first["conversation"], "--yes")
+    assert cli.json("conversations", "search", "notice") == []
+
+
+def test_every_slash_command_works_and_no_error_ends_the_chat(work_cli, work, chat_server):
+    chat_server.script("**First** reply\x1b[2J", *[busy()] * 9)
+    script = ["hello", "fails", "/nope", "/remember", "/attach nothing.txt", "/store nope"]
+    failing = work_cli.run("chat", stdin="\n".join(script))
+    assert failing.stdout.startswith("First reply\\x1b[2J")
+    assert (failing.exit_code, failing.stderr.count("Error:")) == (0, 5)
+
+    chat_server._script.clear()
+    chat_server.respond = lambda body: "A summary." if is_summary(body) else "Fine."
+    expected = {
+        "/help": "Alt-Enter",
+        "/skills": "active",
+        "/remember Orvanne signed": "Retained in bank work",
+        "/remember --section Habits Bills monthly": "Saved in MEMORY.md",
+        "Has Orvanne signed?": "Fine.",
+        "/why": "work] Orvanne signed",
+        "/context": "memory files",
+        "/compact": "Compacted",
+        "/search hello": "user: hello",
+        "/store workspace": "Stores on: workspace",
+        "/new": "New conversation",
+        "/etc/hosts is a path": "Fine.",
+    }
+    shown = work_cli("chat", "-c", "last", stdin="\n".join([*expected, "/quit", "unheard"]))
+    assert [text for text in expected.values() if text not in shown] == []
+    assert "Orvanne" not in said(chat_server.requests[-1])
+    assert len(work.handles().conversations.latest()) == 2
