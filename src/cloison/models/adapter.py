@@ -26,7 +26,6 @@ from cloison.records.messages import Message, ToolCall, Usage
 class Adapter:
     def __init__(self, server: Server, client: httpx2.AsyncClient) -> None:
         self._server = server
-        self._timeout = client.timeout
         self._model = connect(server, client)
 
     async def send(self, request: Request, on_text: Callable[[str], None] | None) -> Completion:
@@ -41,7 +40,7 @@ class Adapter:
     async def _exchange(self, request: Request, relay: Relay | None) -> theirs.ModelResponse:
         history, tools = list(_history(request)), [_tool(tool) for tool in request.tools]
         options: dict[str, Any] = {
-            "model_settings": ModelSettings(max_tokens=request.max_tokens, timeout=self._timeout),
+            "model_settings": ModelSettings(max_tokens=request.max_tokens),
             "model_request_parameters": ModelRequestParameters(function_tools=tools),
             "instrument": False,
         }

@@ -1,13 +1,13 @@
 """The library's model for each provider. An SDK takes seconds to import, so only one is."""
 
+from typing import Any
+
 import httpx2
 from pydantic_ai.models import Model
 from pydantic_ai.profiles import ModelProfile
 
 from cloison.models.server import Server
 
-# The key is added as a request leaves. With none here, an SDK would look for one of its own.
-_NO_KEY = "unset"
 _SCHEMAS_AS_GIVEN = ModelProfile(json_schema_transformer=None)
 
 
@@ -15,12 +15,22 @@ def connect(server: Server, client: httpx2.AsyncClient) -> Model:
     return (_anthropic if server.settings.provider == "anthropic" else _openai)(server, client)
 
 
+def _sdk_options(server: Server, client: httpx2.AsyncClient) -> dict[str, Any]:
+    return {
+        "api_key": "unset",  # The client adds the real one. With none, an SDK finds its own.
+        "base_url": server.url,
+        "http_client": client,
+        "timeout": client.timeout,
+        "max_retries": 0,
+    }
+
+
 def _anthropic(server: Server, client: httpx2.AsyncClient) -> Model:
     from anthropic import AsyncAnthropic
     from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
-    sdk = AsyncAnthropic(api_key=_NO_KEY, base_url=server.url, http_client=client, max_retries=0)
+    sdk = AsyncAnthropic(**_sdk_options(server, client))
     breakpoints = AnthropicModelSettings(
         anthropic_cache_tool_definitions=True,
         anthropic_cache_instructions=True,
@@ -36,7 +46,7 @@ def _openai(server: Server, client: httpx2.AsyncClient) -> Model:
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    sdk = AsyncOpenAI(api_key=_NO_KEY, base_url=server.url, http_client=client, max_retries=0)
+    sdk = AsyncOpenAI(**_sdk_options(server, client))
     provider, name = OpenAIProvider(openai_client=sdk), server.settings.name
     if server.settings.provider == "openai":
         # Its reasoning models take tools only through the Responses API.
