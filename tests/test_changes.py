@@ -1,6 +1,7 @@
 import codecs
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -164,3 +165,21 @@ def test_a_secret_reaches_no_file_and_one_written_by_hand_blocks_no_edit(home, w
 
     write(file, f"{THREE}- {secret}\n")
     assert "Faux-Mdp-42" not in work.remember("quatre", "Faits").diff()
+
+
+def test_two_profiles_that_share_a_file_lose_none_of_each_others_facts(home, tmp_path):
+    shared, names = write(tmp_path / "dotfiles/USER.md", ""), ("work", "homelab")
+    for name in names:
+        (folder(home, name) / "USER.md").unlink()
+        (folder(home, name) / "USER.md").symlink_to(shared)
+        home.configure(name, {"shared": [str(shared)], "budgets.user": 9000})
+
+    def add_facts(name):
+        for n in range(60):
+            home.profile(name).remember(f"{name} {n}", user=True)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(add_facts, names))
+    expected = [f"- {name} {n}" for name in names for n in range(60)]
+    assert sorted(shared.read_text().splitlines()) == sorted(expected)
+    assert list(shared.parent.iterdir()) == [shared]

@@ -151,20 +151,22 @@ class Changes:
                 "Write it from the profile that owns it, or make the mount writable."
             )
         path = folder.resolve(file.removeprefix(folder.label))
-        for _ in range(_ATTEMPTS):
-            if (change := plan(disk.read_bytes(path))) is None:
-                return None
-            # Recorded first: if the process dies next, the previous bytes are already safe.
-            change = replace(change, id=log.add(change))
-            if change.status == "proposed":
-                return change
-            try:
-                disk.replace(path, change.old, change.new)
-            except ConflictError:
-                log.drop(change)
-            else:
-                log.mark(change, "applied")
-                return replace(change, status="applied")
+        # A shared file has other profiles for writers, and they do not take this one's lock.
+        with disk.folder_locked(path):
+            for _ in range(_ATTEMPTS):
+                if (change := plan(disk.read_bytes(path))) is None:
+                    return None
+                # Recorded first: if the process dies next, the previous bytes are already safe.
+                change = replace(change, id=log.add(change))
+                if change.status == "proposed":
+                    return change
+                try:
+                    disk.replace(path, change.old, change.new)
+                except ConflictError:
+                    log.drop(change)
+                else:
+                    log.mark(change, "applied")
+                    return replace(change, status="applied")
         raise ConflictError(f"Another program keeps changing {file}. Try again when it is done.")
 
     @contextmanager

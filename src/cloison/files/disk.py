@@ -3,6 +3,8 @@
 import errno
 import os
 import stat
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,7 @@ from cloison.files.decoding import decode
 
 MAX_TEXT_BYTES = 20 * 2**20
 LOCK_SECONDS = 30
+_POLL_SECONDS = 0.01
 
 Signature = tuple[int, int, int, int]
 """Changes whenever a file does: modification time, change time, size and inode."""
@@ -103,15 +106,51 @@ def locked(path: Path) -> Iterator[None]:
     lock = FileLock(path, timeout=LOCK_SECONDS, mode=0o600)
     with explaining("lock", path):
         try:
-            lock.acquire(poll_interval=0.01)
+            lock.acquire(poll_interval=_POLL_SECONDS)
         except Timeout as error:
-            raise StorageError(
-                f"Another process has held {path} for {LOCK_SECONDS} s. Try again when it is done."
-            ) from error
+            raise _held(path) from error
     try:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def folder_locked(path: Path) -> Iterator[None]:
+    """Lock the folder that holds a file, which leaves no lock file among the user's own."""
+    if sys.platform == "win32":
+        yield
+        return
+    with explaining("write", path):
+        folder = next(parent for parent in path.parents if parent.is_dir())
+        descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        deadline = time.monotonic() + LOCK_SECONDS
+        while _is_taken(descriptor):
+            if time.monotonic() > deadline:
+                raise _held(folder)
+            time.sleep(_POLL_SECONDS)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _is_taken(descriptor: int) -> bool:
+    """Whether someone else holds the lock. If nobody does, it is now ours."""
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        # A network disk may lock no folder. The check before the swap is then the only guard.
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _held(path: Path) -> StorageError:
+    return StorageError(
+        f"Another process has held {path} for {LOCK_SECONDS} s. Try again when it is done."
+    )
 
 
 def _expect(path: Path, expected: bytes | None) -> None:
