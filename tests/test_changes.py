@@ -183,3 +183,13 @@ def test_two_profiles_that_share_a_file_lose_none_of_each_others_facts(home, tmp
     expected = [f"- {name} {n}" for name in names for n in range(60)]
     assert sorted(shared.read_text().splitlines()) == sorted(expected)
     assert list(shared.parent.iterdir()) == [shared]
+
+
+def test_a_file_that_is_not_text_spoils_neither_history_nor_undo_nor_forget(cli, home, work):
+    work.changes.create("skills/draw/logo.png", b"\x89PNG\0\0\0\x01", by="owner", why="add")
+    write(folder(home) / "journal/2026-01-01.md", b"\x89PNG\0\0\0\x01")
+    [receipt] = work.retain("Orvanne confirmed the deadline")
+    assert work.forget(receipt.id) == ["perhaps journal/2026-01-01.md, which cannot be read"]
+    assert "+(8 bytes that are not text)" in cli.json("-p", "work", "history")[0]["diff"]
+    cli("-p", "work", "undo")
+    assert not (folder(home) / "skills/draw/logo.png").exists()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from pathlib import Path
 
 from cloison.changes.log import SCHEMA, Change, Log, Status
 from cloison.clock import Clock
@@ -37,8 +38,7 @@ class Changes:
         self._clock = clock
 
     def read(self, file: str) -> Snapshot:
-        folder = self._folder_of(file)
-        data = disk.read_bytes(folder.resolve(file.removeprefix(folder.label)))
+        data = disk.read_bytes(self._path(file))
         return Snapshot(decode(data or b"", file).text, _version(data))
 
     def edit(
@@ -150,7 +150,7 @@ class Changes:
                 f"{folder.label} is mounted read-only, so {file} was not changed. "
                 "Write it from the profile that owns it, or make the mount writable."
             )
-        path = folder.resolve(file.removeprefix(folder.label))
+        path = self._path(file)
         # A shared file has other profiles for writers, and they do not take this one's lock.
         with disk.folder_locked(path):
             for _ in range(_ATTEMPTS):
@@ -179,7 +179,7 @@ class Changes:
 
     def _settle(self, log: Log, change: Change) -> None:
         try:
-            never_written = self.read(change.file).version == _version(change.old)
+            never_written = disk.read_bytes(self._path(change.file)) == change.old
         except CloisonError:
             never_written = False  # When in doubt, keep the record and its bytes.
         if never_written:
@@ -191,6 +191,10 @@ class Changes:
         path = self._own.resolve("state/changes.sqlite")
         disk.make_folder(path.parent)
         return Log(WritableDatabase(path, SCHEMA))
+
+    def _path(self, file: str) -> Path:
+        folder = self._folder_of(file)
+        return folder.resolve(file.removeprefix(folder.label))
 
     def _folder_of(self, file: str) -> Folder:
         return next(folder for folder in self._folders if file.startswith(folder.label))
@@ -215,13 +219,13 @@ def _rebased(change: Change, data: bytes | None) -> Change:
     """The same change, made to the file as it is now."""
     if data == change.old:
         return change
-    current, (old, new) = decode(data or b"", change.file), change.texts()
-    merged = None if data is None else merge(old, current.text, new)
+    old, current, new = (decode(v or b"", change.file) for v in (change.old, data, change.new))
+    merged = None if data is None else merge(old.text, current.text, new.text)
     if merged is None:
         raise ConflictError(
             f"The same lines of {change.file} have changed again since, so it was left as it is. "
             "Undo the later change first, or edit the file.",
             current=current.text,
-            draft=new,
+            draft=new.text,
         )
     return replace(change, old=data, new=current.encode(merged))

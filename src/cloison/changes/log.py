@@ -5,7 +5,7 @@ from datetime import datetime
 from difflib import unified_diff
 from typing import Literal
 
-from cloison.errors import NotFoundError
+from cloison.errors import InputError, NotFoundError
 from cloison.files.decoding import decode
 from cloison.storage.database import NO_LIMIT, Row, Schema, WritableDatabase
 from cloison.text.secrets import redact
@@ -40,7 +40,8 @@ class Change:
     new: bytes | None = field(repr=False)
 
     def texts(self) -> tuple[str, str]:
-        return decode(self.old or b"", self.file).text, decode(self.new or b"", self.file).text
+        """To show and to search. A version that is not text is described instead."""
+        return _shown(self.old or b""), _shown(self.new or b"")
 
     def diff(self) -> str:
         old, new = (redact(text).splitlines() for text in self.texts())
@@ -95,6 +96,13 @@ class Log:
                 *(*values, limit or NO_LIMIT),
             )
         return [_change(row) for row in rows]
+
+
+def _shown(data: bytes) -> str:
+    try:
+        return decode(data, "").text
+    except InputError:
+        return f"({len(data):,} bytes that are not text)"
 
 
 def _change(row: Row) -> Change:

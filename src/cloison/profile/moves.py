@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from cloison.changes import OWNER, Change
-from cloison.errors import BudgetError, InputError
+from cloison.errors import BudgetError, CloisonError, InputError
 from cloison.levels.banks.episode import Episode, Receipt
 from cloison.levels.identity import IDENTITY_FILE
 from cloison.levels.reference.wiki import LABEL
@@ -104,8 +104,11 @@ def traces(handles: Handles, text: str) -> Iterator[str]:
     notes = [LABEL + found.path for found in wiki.search(text, _SEARCHED_FOR_TRACES)]
     resident = [file.name for file in levels.resident.files]
     for file in (IDENTITY_FILE, *resident, *handles.journal.files(), *notes):
-        if sought in _spaced(handles.changes.read(file).text):
-            yield file
+        try:
+            if sought in _spaced(handles.changes.read(file).text):
+                yield file
+        except CloisonError:  # The episode is gone already, so this must not read as a refusal.
+            yield f"perhaps {file}, which cannot be read"
     said = handles.conversations.search(text, _SEARCHED_FOR_TRACES)
     for conversation in dict.fromkeys(s.conversation for s in said if sought in _spaced(s.text)):
         yield f"conversation {conversation}"
