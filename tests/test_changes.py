@@ -193,3 +193,25 @@ def test_a_file_that_is_not_text_spoils_neither_history_nor_undo_nor_forget(cli,
     assert "+(8 bytes that are not text)" in cli.json("-p", "work", "history")[0]["diff"]
     cli("-p", "work", "undo")
     assert not (folder(home) / "skills/draw/logo.png").exists()
+
+
+@pytest.mark.parametrize("name", ["SOUL.md", "MEMORY.md", "../../banks/work/bank.sqlite"])
+def test_a_link_to_a_disk_that_is_away_is_not_an_empty_file(home, tmp_path, name):
+    (folder(home) / name).unlink()
+    (folder(home) / name).symlink_to(tmp_path / "away")
+    with pytest.raises(cloison.CloisonError, match="is a link to nothing"):
+        home.profile("work").context("When is the deadline?")
+    assert not (tmp_path / "away").exists()
+
+
+def test_a_write_does_not_make_anew_a_folder_that_is_away(home, work, tmp_path):
+    disk_away = tmp_path / "disk"
+    home.configure("work", {"wiki.vault": {"path": str(disk_away / "vault"), "writable": True}})
+    (folder(home) / "wiki").rmdir()
+    (folder(home) / "wiki").symlink_to(disk_away / "notes")
+    with pytest.raises(cloison.CloisonError, match="vault is missing"):
+        work.wiki.create("vault/Rates.md", "580 a day")
+    with pytest.raises(cloison.CloisonError, match="wiki is a link to nothing"):
+        work.wiki.create("Rates", "580 a day")
+    assert not disk_away.exists()
+    assert "link to nothing" in work.wiki.unreadable()[""]

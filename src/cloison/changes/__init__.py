@@ -150,6 +150,11 @@ class Changes:
                 f"{folder.label} is mounted read-only, so {file} was not changed. "
                 "Write it from the profile that owns it, or make the mount writable."
             )
+        if disk.signature(folder.root) is None:
+            raise NotFoundError(
+                f"The folder {folder.root} is missing, so {file} was not changed. "
+                "Connect its disk, or mend it."
+            )
         path = self._path(file)
         # A shared file has other profiles for writers, and they do not take this one's lock.
         with disk.folder_locked(path):

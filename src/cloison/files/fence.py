@@ -5,11 +5,19 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from cloison.errors import WallError
+from cloison.errors import StorageError, WallError
+from cloison.files.disk import signature
 
 
 def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
+
+
+def refuse_dead_link(path: Path) -> None:
+    """What such a link led to is away, on an unplugged disk perhaps. It is not empty."""
+    nearest = next(part for part in (path, *path.parents) if os.path.lexists(part))
+    if signature(nearest) is None:
+        raise StorageError(f"{nearest} is a link to nothing. Connect its disk, or mend the link.")
 
 
 def within(path: Path, roots: Iterable[Path]) -> bool:
@@ -74,7 +82,11 @@ class Folder:
                 f"{name!r} is not a path inside {self.label or 'the profile'}. "
                 "Name the file from that folder down, without '..'."
             )
-        return self.fence.admit(self.root / PurePosixPath(relative), name)
+        written = self.root / PurePosixPath(relative)
+        resolved = self.fence.admit(written, name)
+        if resolved != written:
+            refuse_dead_link(written)
+        return resolved
 
     def child(self, name: str) -> "Folder":
         return replace(self, root=self.root / name, label=f"{self.label}{name}/")

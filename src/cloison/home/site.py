@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cloison.errors import ConfigError, choices
-from cloison.files.fence import Fence, Folder, real
+from cloison.files.fence import Fence, Folder, real, refuse_dead_link
 from cloison.files.tree import Tree
 from cloison.home.config import Configs, MountConfig, ProfileConfig, StoreMountConfig
 from cloison.home.layout import BANK_DATABASE
@@ -37,6 +37,7 @@ class Site:
         written = self._layout.bank(bank) / BANK_DATABASE
         path = real(written)
         if path != written:
+            refuse_dead_link(written)
             others = set(self._layout.banks()) - {bank}
             if path in {real(self._layout.bank(other) / BANK_DATABASE) for other in others}:
                 raise ConfigError(
