@@ -20,6 +20,7 @@ __all__ = ["OWNER", "Change", "Changes", "Snapshot"]
 
 OWNER = "owner"
 _ATTEMPTS = 5
+_LOG_FILE = "state/changes.sqlite"
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ class Changes:
 
     def history(self, file: str | None = None, limit: int | None = None) -> list[Change]:
         """Newest first."""
+        if not self._has_log():
+            return []
         log = self._log()
         if log.with_status("writing"):
             with self._locked():
@@ -111,7 +114,7 @@ class Changes:
             return self._carry_out(log, change.file, lambda old: _rebased(reverse, old))
 
     def proposals(self) -> list[Change]:
-        return self._log().with_status("proposed")
+        return self._log().with_status("proposed") if self._has_log() else []
 
     def proposal(self, change_id: int) -> Change:
         return _waiting(self._log().get(change_id))
@@ -192,8 +195,12 @@ class Changes:
         else:
             log.mark(change, "applied")
 
+    def _has_log(self) -> bool:
+        """Reading makes none, so that it works in a read-only home."""
+        return disk.signature(self._own.resolve(_LOG_FILE)) is not None
+
     def _log(self) -> Log:
-        path = self._own.resolve("state/changes.sqlite")
+        path = self._own.resolve(_LOG_FILE)
         disk.make_folder(path.parent)
         return Log(WritableDatabase(path, SCHEMA))
 

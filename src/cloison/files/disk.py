@@ -74,6 +74,14 @@ def read_text(path: Path) -> str | None:
     return None if data is None else decode(data, str(path)).text
 
 
+def can_write(path: Path) -> bool:
+    """Whether a file can be changed, or made, with others beside it."""
+    folder = next(parent for parent in path.parents if os.path.lexists(parent))
+    needs = {folder: os.W_OK | os.X_OK} | ({path: os.W_OK} if os.path.lexists(path) else {})
+    effective = os.access in os.supports_effective_ids
+    return all(os.access(place, mode, effective_ids=effective) for place, mode in needs.items())
+
+
 def make_folder(path: Path) -> None:
     """Create a folder and its missing parents, each private to its user."""
     with explaining("create", path):

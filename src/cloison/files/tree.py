@@ -90,7 +90,7 @@ class _Walk:
         self.links[root] = _target(root)
         try:
             resolved = self._folder.resolve(subfolder)
-            if resolved.is_dir():
+            if signature(resolved) and resolved.is_dir():
                 self._linked_folders.append((resolved, f"{subfolder}/" if subfolder else ""))
             elif required:
                 raise NotFoundError(f"The folder {root} is missing. Connect its disk, or mend it.")
@@ -134,7 +134,7 @@ class _Walk:
         try:
             self.links[link] = _target(link)
             target = self._folder.fence.admit(link, label)
-            if not target.exists():
+            if signature(target) is None:
                 raise NotFoundError(f"{label} is a link to nothing. Mend it or remove it.")
         except CloisonError as error:
             self.problems[name] = str(error)
@@ -160,4 +160,7 @@ def entry_of(path: str) -> Entry:
 
 def _target(link: Path) -> object:
     """What a link leads to. A watch on the folder that holds the link does not see it change."""
-    return link.exists() and signature(link)
+    try:
+        return signature(link)
+    except StorageError as error:
+        return str(error)

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cloison.context.budget import Budget
 from cloison.errors import ConfigError, choices
-from cloison.files.disk import read_bytes
+from cloison.files.disk import read_bytes, signature
 from cloison.files.settings import Table
 from cloison.home.agent_config import grants_of, model_of
 from cloison.home.layout import Layout
@@ -212,7 +212,7 @@ class Configs:
     def missions(self, name: str, config: ProfileConfig) -> dict[str, Mission]:
         """Of each bank that a profile is wired to."""
         for bank in config.banks:
-            if not is_name(bank) or not (self.layout.bank(bank) / "bank.toml").exists():
+            if not is_name(bank) or not signature(self.layout.bank(bank) / "bank.toml"):
                 key = "retain" if bank == config.retain else "recall"
                 known = choices(bank, self.layout.banks())
                 raise self.mistake(name, key, f"names {bank!r}, which is no bank. {known}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cloison.errors import InputError, NotFoundError, choices
-from cloison.files.disk import explaining
+from cloison.files.disk import explaining, signature
 from cloison.files.fence import real
 from cloison.text.names import is_name
 
@@ -42,9 +42,7 @@ class Layout:
         return self._names("banks", "bank.toml")
 
     def require_profile(self, name: str) -> str:
-        with explaining("read", self.root):
-            known = is_name(name) and self.wiring(name).exists()
-        if not known:
+        if not (is_name(name) and signature(self.wiring(name))):
             raise NotFoundError(
                 f"There is no profile {name!r}. {choices(str(name), self.profiles())}"
             )
@@ -56,6 +54,8 @@ class Layout:
         return name
 
     def _names(self, kind: str, marker: str) -> list[str]:
-        with explaining("list", self.root / kind):
-            found = (path.parent.name for path in (self.root / kind).glob(f"*/{marker}"))
-            return sorted(filter(is_name, found))
+        """Not by glob, which passes over an unreadable folder as if nobody lived there."""
+        folder = self.root / kind
+        with explaining("list", folder):
+            found = [path.name for path in folder.iterdir()] if folder.exists() else []
+        return sorted(name for name in found if is_name(name) and signature(folder / name / marker))

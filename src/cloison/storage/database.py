@@ -7,14 +7,17 @@ WAL: readers then create no file, it works on any file system, and erased text l
 
 import os
 import sqlite3
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar
+from uuid import uuid4
 
 from cloison.errors import StorageError
+from cloison.files.disk import signature
 
 BUSY_SECONDS = 30
 NO_LIMIT = 2**62
@@ -139,7 +142,7 @@ class Database:
 
     def _begin(self, mode: Literal["ro", "rw"]) -> sqlite3.Connection | None:
         """A connection inside a transaction, or None if the database needs preparing first."""
-        if not self._path.exists():
+        if not self._exists():
             return None
         connection, ready = self._connect(mode), False
         try:
@@ -153,9 +156,15 @@ class Database:
                 connection.close()
         return connection if ready else None
 
+    def _exists(self) -> bool:
+        return signature(self._path) is not None
+
+    def _address(self, mode: Literal["ro", "rw"]) -> str:
+        return f"{self._path.as_uri()}?mode={mode}"
+
     def _connect(self, mode: Literal["ro", "rw"]) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            f"{self._path.as_uri()}?mode={mode}",
+            self._address(mode),
             uri=True,
             timeout=BUSY_SECONDS,
             isolation_level=None,
@@ -170,7 +179,7 @@ class Database:
 
     def _create(self) -> None:
         # Not with open(): closing any other descriptor on the file would drop SQLite's locks.
-        if not self._path.exists():
+        if not self._exists():
             sqlite3.connect(self._path).close()
             self._path.chmod(0o600)
 
@@ -228,6 +237,26 @@ class Cache(WritableDatabase):
         if os.access(self._path.parent, os.W_OK):
             self._path.unlink(missing_ok=True)
         return DiscardedError(f"The index {self._path} {cause}. It is rebuilt on the next call.")
+
+
+class MemoryCache(Cache):
+    """A cache for a place that cannot be written. It lasts as long as this object."""
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(Path(f"/{uuid4().hex}"), schema)
+        self._created = False
+
+    def _exists(self) -> bool:
+        return self._created
+
+    def _create(self) -> None:
+        # SQLite frees a database in memory when its last connection closes.
+        keeper = sqlite3.connect(self._address("rw"), uri=True, check_same_thread=False)
+        weakref.finalize(self, keeper.close)
+        self._created = True
+
+    def _address(self, mode: Literal["ro", "rw"]) -> str:
+        return f"file:/{self._path.name}?vfs=memdb&mode={mode}"
 
 
 def _version(connection: sqlite3.Connection) -> int:

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from cloison.changes import OWNER, Change, Changes
 from cloison.clock import Clock
 from cloison.errors import InputError, NotFoundError
+from cloison.files.disk import can_write
 from cloison.files.fence import Folder
 from cloison.files.tree import Entry, Listing
 from cloison.levels.reference.wiki import check, drafts
@@ -18,12 +19,13 @@ from cloison.levels.reference.wiki.index import SCHEMA, Index
 from cloison.levels.reference.wiki.note import NOTE_SUFFIX, Note, is_note
 from cloison.levels.reference.wiki.shelves import Shelves
 from cloison.search.analysis import fold, query_terms, terms
-from cloison.storage.database import Cache, retried_if_discarded
+from cloison.storage.database import Cache, MemoryCache, retried_if_discarded
 from cloison.text.secrets import redact
 from cloison.text.tokens import shorten
 from cloison.text.validation import refuse_new_secrets, require_count, require_text
 
 LABEL = "wiki/"
+INDEX_FILE = "wiki.sqlite"
 _SNIPPET_CHARACTERS = 200
 
 
@@ -52,6 +54,7 @@ class Wiki:
         self._cache = cache
         self._changes = changes
         self._clock = clock
+        self._in_memory = MemoryCache(SCHEMA)
         self._catalogued: tuple[Listing, Catalog] | None = None
 
     def catalog(self) -> Catalog:
@@ -224,7 +227,9 @@ class Wiki:
         return shorten(best.strip(), _SNIPPET_CHARACTERS)
 
     def _index(self) -> Index:
-        return Index(Cache(self._cache.resolve("wiki.sqlite"), SCHEMA))
+        """In a read-only home it is built in memory: slower to start, with the same results."""
+        path = self._cache.resolve(INDEX_FILE)
+        return Index(Cache(path, SCHEMA) if can_write(path) else self._in_memory)
 
 
 def _notes(listing: Listing) -> dict[str, Entry]:
