@@ -187,3 +187,25 @@ assert dict(os.environ) == before
     )
     assert (ran.returncode, ran.stdout, ran.stderr) == (0, b"", b"")
     assert list(user.iterdir()) == []
+
+
+def test_removing_a_profile_leaves_none_of_its_words_with_those_that_mounted_it(home, work):
+    work.wiki.create("Note", "zorglub")
+    assert home.profile("common").wiki.search("zorglub")
+    home.remove_profile("work")
+    assert holding(home.path, "zorglub") == []
+
+
+def test_a_profile_that_no_longer_retains_still_takes_its_bank_with_it(home):
+    home.create_profile("acme").retain("Zorglub signed")
+    home.configure("acme", {"retain": ""})
+    assert home.remove_profile("acme") == []
+    assert holding(home.path, "Zorglub") == []
+
+
+def test_a_closed_home_changes_nothing(home):
+    home.close()
+    for change in (lambda: home.create_profile("acme"), lambda: home.remove_profile("work")):
+        with pytest.raises(cloison.CloisonError, match="closed"):
+            change()
+    assert home.profiles() == ["common", *DOMAINS]

@@ -102,8 +102,7 @@ class Home:
     def profile(self, name: str) -> Profile:
         self._layout.require_profile(name)
         with self._lock:
-            if self._closed:
-                raise InputError("This home is closed. Open it again with Home.open(...).")
+            self._require_open()
             wiring = self._wirings.setdefault(name, Wiring(name, self._commons))
             self._warm[name] = wiring
             self._warm.move_to_end(name)
@@ -128,21 +127,21 @@ class Home:
     def remove_profile(self, name: str) -> list[str]:
         """Erase a profile and each bank of its own that no other uses. Returns those kept."""
         with self._locked():
-            bank, others = self.configs.profile(name).retain, self.configs.others(name)
+            removed, others = self.configs.profile(name), self.configs.others(name)
+            own = set(self._layout.banks()) & set(removed.banks) & {name, removed.retain}
+            kept = own & {bank for config in others.values() for bank in config.banks}
             for other, config in others.items():
                 if mounts := config.mounts_of(name):
                     self._rewrite(other, dict.fromkeys(mounts))
+                    lifecycle.erase_wiki_index(self._layout.profile(other))
             with self._lock:
                 self._warm.pop(name, None)
                 if wiring := self._wirings.pop(name, None):
                     wiring.close()
             lifecycle.erase(self._layout.profile(name))
-            if bank is None or bank not in self._layout.banks():
-                return []
-            if any(bank in config.banks for config in others.values()):
-                return [bank]
-            lifecycle.erase(self._layout.bank(bank))
-            return []
+            for bank in own - kept:
+                lifecycle.erase(self._layout.bank(bank))
+            return sorted(kept)
 
     def close(self) -> None:
         """Stop background work, which stays queued, and release every profile."""
@@ -250,8 +249,13 @@ class Home:
                     raise self.configs.mistake(other, mounts[0], problem)
             yield
 
+    def _require_open(self) -> None:
+        if self._closed:
+            raise InputError("This home is closed. Open it again with Home.open(...).")
+
     @contextmanager
     def _locked(self) -> Iterator[None]:
+        self._require_open()
         disk.make_folder(self.path / "state")
         with disk.locked(self.path / "state" / "home.lock"):
             yield

@@ -16,6 +16,7 @@ from cloison.home.config import Configs
 from cloison.home.editing import Edits, edited
 from cloison.home.layout import BANK_DATABASE, Layout
 from cloison.levels.banks import store
+from cloison.levels.reference.wiki import INDEX_FILE
 from cloison.storage.database import Database
 
 COMMON = "common"
@@ -114,6 +115,13 @@ def erase(folder: Path) -> None:
             doomed.unlink()
         else:
             shutil.rmtree(doomed)
+
+
+def erase_wiki_index(profile: Path) -> None:
+    """It holds the words of the notes that the profile mounted, and is rebuilt without them."""
+    index = profile / "cache" / INDEX_FILE
+    with disk.explaining("erase", index):
+        index.unlink(missing_ok=True)
 
 
 @contextmanager
