@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, tzinfo
 
+from cloison.errors import InputError
+
 
 def system_time() -> datetime:
     return datetime.now(UTC)
@@ -15,7 +17,10 @@ class Clock:
     source: Callable[[], datetime] = system_time
 
     def now(self) -> datetime:
-        return self.local(self.source())
+        moment = self.source() if callable(self.source) else None
+        if not isinstance(moment, date):
+            raise InputError("`clock` gives no datetime. Pass a function such as datetime.now.")
+        return self.local(moment)
 
     def local(self, moment: datetime | date) -> datetime:
         """The moment in the home's zone. One that names no zone is taken to be in it already."""

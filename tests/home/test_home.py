@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -209,3 +210,22 @@ def test_a_closed_home_changes_nothing(home):
         with pytest.raises(cloison.CloisonError, match="closed"):
             change()
     assert home.profiles() == ["common", *DOMAINS]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda _: cloison.Home.open("~no-such-user/home"), "cannot be the path of a home"),
+        (lambda _: cloison.Home.open(12), "cannot be the path of a home"),
+        (lambda h: cloison.Home.create(h.path.parent / "new", profiles=None), "must be a list"),
+        (lambda h: cloison.Home.open(h.path, embedder=len), "`embed"),
+        (lambda h: cloison.Home.open(h.path, clock=time.time).profile("work").remember("a"), "clo"),
+        (lambda h: h.profile("work").retain({"text": "Signed"}), "must be a list, not dict"),
+        (lambda h: h.profile("work").retain(None), "must be a list, not NoneType"),
+        (lambda h: h.profile("work").recall("signed", tags=None), "`tags` must be a list"),
+        (lambda h: h.profile("work").context("signed", history=3), "`history` must be a list"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_a_refusal(home, call, message):
+    with pytest.raises(cloison.CloisonError, match=message):
+        call(home)

@@ -29,7 +29,7 @@ from cloison.profile import Profile
 from cloison.search.embedder import Embedder
 from cloison.storage.background import Background
 from cloison.text.names import require_name
-from cloison.text.validation import require_text
+from cloison.text.validation import require_items, require_text
 
 _PROFILES_KEPT_WARM = 128
 _NOT_CLONED = ("wiki", "stores", "shared")
@@ -60,7 +60,7 @@ class Home:
     ) -> Self:
         """Make a home and open it. By default it has the five starter profiles."""
         layout = Layout.at(path)
-        given = [profiles] if isinstance(profiles, str) else profiles
+        given = require_items(profiles, "`profiles`")
         names = dict.fromkeys(require_name(name, "profile") for name in given)
         lifecycle.make_home(layout)
         with disk.locked(layout.root / "state" / "home.lock"):

@@ -20,7 +20,13 @@ class Layout:
     def at(cls, path: str | os.PathLike[str] | None) -> "Layout":
         if path == "":
             raise InputError("The path of the home is empty. Name a folder, or leave it out.")
-        return cls(real(Path(path or os.environ.get("CLOISON_HOME") or "~/.cloison").expanduser()))
+        named = (os.environ.get("CLOISON_HOME") or "~/.cloison") if path is None else path
+        try:
+            return cls(real(Path(named).expanduser()))
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise InputError(
+                f"{named!r} cannot be the path of a home ({error}). Name a folder in full."
+            ) from error
 
     @property
     def settings(self) -> Path:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from cloison.errors import ConfigError
+from cloison.errors import ConfigError, InputError
 from cloison.files.env import read_secret
 from cloison.files.fence import Folder
 from cloison.home.config import NO_EMBEDDER, EmbedderConfig
@@ -22,8 +22,13 @@ class Models:
             folder = Path(supplied).expanduser()
             name = str(folder.absolute()) if folder.is_dir() else os.fspath(supplied)
             self._supplied: Embedder | EmbedderConfig | None = EmbedderConfig(name)
-        else:
+        elif supplied is None or (hasattr(supplied, "name") and hasattr(supplied, "embed")):
             self._supplied = supplied
+        else:
+            raise InputError(
+                f"`embedder` is a {type(supplied).__name__}. Pass a model's name, a folder, or an "
+                "object with a `name` and an `embed(texts)` method."
+            )
 
     def is_remote(self, configured: EmbedderConfig) -> bool:
         """An embedder that a program supplies counts as local, unless its `local` is false."""

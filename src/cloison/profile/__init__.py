@@ -23,7 +23,7 @@ from cloison.profile.handles import Handles
 from cloison.records.journal import Journal
 from cloison.search.query import Query
 from cloison.text.markdown import wikilinks
-from cloison.text.validation import require_count, require_text
+from cloison.text.validation import require_count, require_items, require_text
 
 Progress = Callable[[str, int, int], None]
 """Told what is being indexed, how much of it is done, and how much there is."""
@@ -73,7 +73,7 @@ class Profile:
     ) -> list[Receipt]:
         """Store episodes durably, with one receipt for each. `override` waives the mission."""
         writer, notices = self.banks.writer(), list[str]()
-        batch = [episodes] if isinstance(episodes, Episode | str) else episodes
+        batch = [episodes] if isinstance(episodes, Episode) else require_items(episodes, "Episodes")
         given = [e if isinstance(e, Episode) else Episode(e) for e in batch]
         receipts = writer.retain(given, override, notices.append)
         _warn(notices)
@@ -212,7 +212,7 @@ class Profile:
 
 
 def _query(handles: Handles, text: str, history: Sequence[str]) -> Query:
-    turns = [history] if isinstance(history, str) else history
+    turns = require_items(history, "`history`")
     return Query(
         require_text(text, "The message", may_be_empty=True),
         handles.embedder,

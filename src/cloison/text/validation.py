@@ -1,10 +1,13 @@
 """Checks on text that comes from outside, before anything is stored."""
 
 import re
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from cloison.errors import InputError, SecretError
 from cloison.text.secrets import Secret, find_secrets
 
+_T = TypeVar("_T")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -25,6 +28,13 @@ def require_count(value: object, what: str) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or value < 1:
         raise InputError(f"{what} is {value!r}. Give a whole number, 1 or more.")
     return value
+
+
+def require_items(value: Iterable[_T], what: str) -> list[_T | str]:
+    """One text stands for a list of it. A dict would be read as its keys, so it is refused."""
+    if isinstance(value, Mapping | bytes) or not isinstance(value, Iterable):
+        raise InputError(f"{what} must be a list, not {type(value).__name__}. Pass a list.")
+    return [value] if isinstance(value, str) else list(value)
 
 
 def secret_refusal(text: str) -> str | None:

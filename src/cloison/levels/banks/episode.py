@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from datetime import date, datetime
 
 from cloison.errors import InputError
-from cloison.text.validation import require_text
+from cloison.text.validation import require_items, require_text
 
 MAX_EPISODE_CHARACTERS = 50_000
 
@@ -84,6 +84,6 @@ class Selection:
 
 
 def clean_tags(tags: Sequence[str]) -> tuple[str, ...]:
-    given = [tags] if isinstance(tags, str) else tags
+    given = require_items(tags, "`tags`")
     cleaned = (require_text(tag, "A tag").strip().removeprefix("#").lower() for tag in given)
     return tuple(dict.fromkeys(cleaned))
