@@ -81,3 +81,16 @@ def test_the_journal_day_is_the_homes_own(home):
         other.profile("work").remember("Changed the disk\n## not a heading")
     page = (folder(home) / "journal/2026-06-10.md").read_text()
     assert page == "# 2026-06-10\n\n- 00:30 Changed the disk\n  ## not a heading\n"
+
+
+def test_a_fact_beside_a_comment_enters_the_context(home, work):
+    write(folder(home) / "USER.md", "<!-- since May --> Likes tea\n")
+    assert "Likes tea" in work.context("hello").text
+
+
+def test_a_no_break_space_or_a_second_dash_makes_no_new_section_or_bullet(work, file):
+    write(file, "##\u00a0Goûts\n\n-\u00a0Du thé\n")
+    assert work.remember("Du thé", "Goûts") is None
+    work.remember("Du café", "Goûts")
+    work.memory.memory.replace("café", "- Du cacao")
+    assert file.read_text() == "##\u00a0Goûts\n\n-\u00a0Du thé\n- Du cacao\n"

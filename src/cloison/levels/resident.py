@@ -31,7 +31,7 @@ class ResidentFile:
         self, text: str, section: str | None = None, *, by: str = OWNER, propose: bool = False
     ) -> Change | None:
         """None if the file says so already."""
-        text = require_text(require_text(text, "The fact").strip().removeprefix("- "), "The fact")
+        text = _without_bullet(text)
         title = (
             " ".join(require_text(section, "The section").lstrip("# ").split()) if section else ""
         )
@@ -55,7 +55,7 @@ class ResidentFile:
         propose: bool = False,
     ) -> Change | None:
         """Rewrite the whole fact that contains `match`."""
-        require_text(text, "The new fact")
+        text = _without_bullet(text)
 
         def replace(current: str) -> str:
             outline = Outline(current)
@@ -139,6 +139,10 @@ class Resident:
 
     def file(self, *, user: bool) -> ResidentFile:
         return self.user if user else self.memory
+
+
+def _without_bullet(text: str) -> str:
+    return require_text(require_text(text, "The fact").strip().removeprefix("- "), "The fact")
 
 
 def _plain(text: str) -> str:

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
-_BULLET = re.compile(r" {0,3}(?:[-*+•]|\d{1,3}[.)])[ \t]+(?=\S)")
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t\u00a0]+(\S.*)")
+_BULLET = re.compile(r" {0,3}(?:[-*+•]|\d{1,3}[.)])[ \t\u00a0]+(?=\S)")
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
 _RULE = re.compile(r"\s*(?:[-*_]{3,}|[-*+])?\s*")
 _SEPARATOR = "§"
@@ -113,8 +113,8 @@ class Outline:
             if match := _HEADING.fullmatch(line):
                 heading = Heading(match[2].strip(), start)
                 yield heading
-            elif line.lstrip().startswith("<!--"):
-                stop = self._closing(start, "-->") or stop
+            elif end_of_comment := self._end_of_comment(start):
+                stop = end_of_comment
             elif not _is_filler(line):
                 marker = bullet[0] if (bullet := _BULLET.match(line)) else ""
                 stop = self._end_of_fact(start, marker)
@@ -122,6 +122,13 @@ class Outline:
                 text = "\n".join(part.removeprefix(" " * len(marker or "  ")) for part in body)
                 yield Fact(text.strip(), heading, range(start, stop), marker)
             start = stop
+
+    def _end_of_comment(self, start: int) -> int | None:
+        """Only of one that has its lines to itself: text beside a comment is a fact."""
+        if not self._lines[start].lstrip().startswith("<!--"):
+            return None
+        stop = self._closing(start, "-->")
+        return stop if stop and self._lines[stop - 1].rstrip().endswith("-->") else None
 
     def _end_of_fact(self, start: int, marker: str) -> int:
         if fence := _FENCE.match(self._lines[start]):
