@@ -179,3 +179,11 @@ def test_the_demo_counts_live_leaves_the_home_alone_and_its_advice_runs(home, cl
         census = cli.json("profile", "show", name, "--home", tmp_path / "b")
         assert census["notes"] != "0"
         assert not census["episodes"].startswith("0")
+
+
+def test_a_mistyped_file_or_day_is_refused_and_not_taken_for_nothing(cli):
+    cli("-p", "work", "wiki", "write", "Rates", "580 a day")
+    assert "Did you mean 'wiki/Rates.md'?" in cli.refused("-p", "work", "history", "Rates.md")
+    assert cli.json("-p", "work", "history", "MEMORY.md") == []
+    late = ("-p", "work", "wiki", "write", "Terms", "45 days", "--review-after", "01/02/2027")
+    assert "YYYY-MM-DD" in cli.refused(*late)

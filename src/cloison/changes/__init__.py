@@ -42,6 +42,9 @@ class Changes:
         data = disk.read_bytes(self._path(file))
         return Snapshot(decode(data or b"", file).text, _version(data))
 
+    def exists(self, file: str) -> bool:
+        return disk.signature(self._path(file)) is not None
+
     def edit(
         self,
         file: str,

@@ -4,6 +4,7 @@ import click
 
 from cloison.changes import Change, Changes
 from cloison.cli.common import Invocation, invoked, say, table, warn
+from cloison.errors import NotFoundError, choices
 from cloison.levels.banks.episode import Receipt
 from cloison.profile import moves
 
@@ -22,7 +23,14 @@ _settings_option = click.option(
 @invoked
 def history(run: Invocation, file: str | None, limit: int, diff: bool, settings: bool) -> None:
     """List the changes that cloison made to the profile's files, or to FILE, newest first."""
-    show_changes(run, _changes(run, settings).history(file, limit), diff=diff)
+    changes = _changes(run, settings)
+    found = changes.history(file, limit)
+    if file is not None and not found and not changes.exists(file):
+        changed = {change.file for change in changes.history()}
+        raise NotFoundError(
+            f"There is no file {file!r}, and no history of one. {choices(file, changed)}"
+        )
+    show_changes(run, found, diff=diff)
 
 
 @click.command()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from cloison.levels.reference.wiki.catalog import Catalog
-from cloison.levels.reference.wiki.note import anchor_key
+from cloison.levels.reference.wiki.note import anchor_key, review_day
 from cloison.text.markdown import Link
 
 
@@ -49,12 +49,9 @@ def orphans(
 
 def overdue(review_dates: Mapping[str, str], today: date) -> Iterator[Finding]:
     for path, written in review_dates.items():
-        try:
-            due = date.fromisoformat(written[:10])
-        except ValueError:
+        if (due := review_day(written)) is None:
             message = f"`review_after` is {written!r}, which is not a date that can be read safely."
             yield Finding("bad-date", path, None, message, "Write it as YYYY-MM-DD.")
-            continue
-        if due < today:
+        elif due < today:
             fix = "Check that it is still true, then move `review_after` on."
             yield Finding("overdue", path, None, f"This note was due for review on {due}.", fix)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cloison.errors import InputError
+from cloison.levels.reference.wiki.note import review_day
 from cloison.text import frontmatter
 
 _UNSAFE_IN_NAMES = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|#^\[\]]+')
@@ -20,6 +21,10 @@ class Properties:
     owner: str = ""
     review_after: str = ""
     auto_inject: bool = False
+
+    def __post_init__(self) -> None:
+        if self.review_after and review_day(self.review_after) is None:
+            raise InputError(f"{self.review_after!r} is not a day. Write it as YYYY-MM-DD.")
 
 
 def file_stem(title: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date
 from pathlib import PurePosixPath
 
 from cloison.errors import NotFoundError, choices
@@ -20,6 +21,14 @@ def is_note(path: str) -> bool:
 def anchor_key(anchor: str) -> str:
     """A heading is linked as written, or as a slug."""
     return _NOT_IN_ANCHORS.sub("", fold(anchor))
+
+
+def review_day(written: str) -> date | None:
+    """Only an ISO date: 01/02/2027 is February to some and January to others."""
+    try:
+        return date.fromisoformat(written[:10])
+    except ValueError:
+        return None
 
 
 @dataclass(frozen=True)
