@@ -1,0 +1,75 @@
+"""The protocol, against a real llama.cpp. Its model is too small to judge behaviour by."""
+
+import json
+import os
+
+import pytest
+
+import cloison
+from cloison.models import ToolSpec, Window, WindowError
+from cloison.profile.settings import ModelSettings
+from cloison.records.messages import Message, ToolCall
+from tests.support.chatting import complete, window_of
+
+URL = os.environ.get("CLOISON_TESTS_MODEL_URL", "")
+SMOL = ModelSettings("compatible", "smol", URL, local=True, timeout=300)
+SERVED = 4096
+CITY = {"type": "object", "properties": {"city": {"enum": ["Paris", "Lyon"]}}, "required": ["city"]}
+WEATHER = ToolSpec("weather", "The weather in a city.", CITY)
+
+pytestmark = pytest.mark.skipif(
+    not URL, reason="needs llama.cpp: tests/support/model_server/run .venv/bin/pytest tests/real"
+)
+
+
+def examples():
+    """So small a model calls a tool only when it has just seen itself do so several times."""
+    skies = {"Lyon": "Rain.", "Nice": "Sun.", "Lille": "Snow.", "Brest": "Wind.", "Metz": "Fog."}
+    for city, sky in skies.items():
+        call = ToolCall(f"call_{city}", "weather", json.dumps({"city": city}))
+        yield Message("user", f"Weather in {city}?")
+        yield Message("assistant", "", (call,))
+        yield Message("tool", sky, answers=call)
+
+
+def test_the_window_is_the_one_served_and_not_the_one_trained_for():
+    assert window_of(SMOL) == Window(SERVED)
+
+
+def test_a_reply_streams_with_its_usage_and_stops_at_max_tokens():
+    pieces, asked = [], [Message("user", "Tell me a long story.")]
+    streamed = complete(SMOL, asked, max_tokens=8, on_text=pieces.append)
+    assert len(pieces) > 1
+    assert "".join(pieces).strip() == streamed.message.text
+    assert (streamed.truncated, streamed.usage.output_tokens) == (True, 8)
+    assert streamed.usage.input_tokens > 8
+    assert complete(SMOL, asked, max_tokens=8).usage == streamed.usage
+
+
+@pytest.mark.parametrize("on_text", [None, len], ids=["plain", "streamed"])
+def test_a_tool_round_trip(on_text):
+    history = [*examples(), Message("user", "Weather in Paris?")]
+    first = complete(SMOL, history, [WEATHER], system="", max_tokens=40, on_text=on_text)
+    [call] = first.message.calls
+    assert (call.name, json.loads(call.arguments)) == ("weather", {"city": "Paris"})
+
+    history += [first.message, Message("tool", "Sun.", answers=call)]
+    second = complete(SMOL, history, [WEATHER], system="", max_tokens=8, on_text=on_text)
+    assert second.usage.input_tokens > first.usage.input_tokens + first.usage.output_tokens
+    assert second.usage.output_tokens > 0
+
+
+@pytest.mark.parametrize("on_text", [None, len], ids=["plain", "streamed"])
+def test_an_overflow_says_by_how_much(on_text):
+    with pytest.raises(WindowError) as raised:
+        complete(SMOL, [Message("user", "word " * 5000)], on_text=on_text)
+    assert raised.value.window == SERVED
+    assert raised.value.prompt_tokens > 5000
+
+
+def test_the_agent_answers_with_its_own_prompt_and_tools(home):
+    home.configure("work", {"model": {"name": SMOL.name, "base_url": URL, "timeout": SMOL.timeout}})
+    reply = cloison.Agent(home.profile("work")).ask("What is the capital of France?")
+    assert reply.text
+    assert 0 < reply.usage.input_tokens < SERVED * reply.usage.requests
+    assert reply.usage.cost is None
