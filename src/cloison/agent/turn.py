@@ -120,6 +120,7 @@ class Turn:
         except CloisonError as error:
             result = f"Error: {error}"
         text, pieces = (result, ()) if isinstance(result, str) else ("", result)
+        self._bench.tainted |= any(map(request.is_data, pieces))
         await asyncio.to_thread(self._store, Message("tool", text, answers=call), pieces)
 
     async def _give_up(self, reason: str) -> str:

@@ -110,6 +110,8 @@ def dated(hit: Record) -> str:
 
 
 def _why(hit: Hit, narrowed: bool) -> str:
-    strongest = sorted(hit.signals, key=lambda name: -hit.signals[name])[:2]
+    # An episode in no thread is its own, which would explain nothing.
+    telling = [name for name in hit.signals if hit.thread or name != "thread"]
+    strongest = sorted(telling, key=lambda name: -hit.signals[name])[:2]
     signals = " and ".join(name for name in strongest if hit.signals[name] > 0) or "its words"
     return f"relevant by {signals}{', in a bank that the skill names' if narrowed else ''}"
