@@ -22,13 +22,13 @@ def use(home, chat_server):
 
 
 def test_memory_and_episodes_are_written_with_receipts_from_storage(work, use):
-    [old] = work.retain("Orvanne pays 520")
+    work.retain("Orvanne pays 520")
     *_, found = use(
         call("memory", action="add", text="Bills monthly", section="Habits"),
         call("memory", action="replace", old="monthly", text="Bills weekly"),
         call("memory", action="add", text="Left-handed", user="true"),
         call("memory", action="add", text="Called Orvanne", section=None),
-        call("retain", text="Orvanne pays 580", replaces=old.id),
+        call("retain", text="Orvanne pays 580", replaces="pays 520"),
         call("recall", query="Orvanne"),
     )
     assert "- Bills weekly" in work.memory.memory.text()

@@ -78,8 +78,6 @@ class _Writer:
         for piece in filter(lambda piece: self._is_due(piece, entry), entry.pieces):
             assert piece.level is not None
             text = piece.text
-            if piece.level == 4 and entry.message.role == "tool":
-                text = f"{piece.source.rpartition('/')[2]} {text}"
             if piece.trigger != "always" and room.size(text) > left:
                 text = room.head(text, left) + _CUT if left >= _SMALLEST_CUT else ""
             else:

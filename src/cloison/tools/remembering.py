@@ -8,6 +8,7 @@ from cloison.errors import InputError
 from cloison.levels.banks.episode import Episode, Selection
 from cloison.profile import moves
 from cloison.records.conversations.transcript import Piece
+from cloison.search.analysis import fold
 from cloison.tools.bench import AGENT, Bench, Result
 
 _EPISODES_RECALLED = 8
@@ -34,9 +35,10 @@ def memory(
 
 
 def retain(bench: Bench, text: str, replaces: str = "") -> Result:
-    """Store what the user decided, confirmed or tried, in their words. `replaces`: the id of an
+    """Store what the user decided, confirmed or tried, in their words. `replaces` quotes an
     episode that it corrects."""
-    handles, episode = bench.handles, Episode(text, replaces=replaces.rpartition("/")[2] or None)
+    handles = bench.handles
+    episode = Episode(text, replaces=_quoted(bench, replaces) if replaces.strip() else None)
     if bench.must_propose(always_loaded=False):
         return bench.receipt(moves.propose_episode(handles, episode, AGENT))
     writer = handles.levels.banks.writer()
@@ -47,7 +49,7 @@ def retain(bench: Bench, text: str, replaces: str = "") -> Result:
 
 
 def recall(bench: Bench, query: str) -> Result:
-    """Search past episodes. Each comes with its id."""
+    """Search past episodes."""
     banks = bench.handles.levels.banks
     if named := {name for skill in bench.loaded_skills() for name in skill.banks}:
         banks = replace(banks, readable=[bank for bank in banks.readable if bank.name in named])
@@ -70,3 +72,19 @@ def load_skill(bench: Bench, name: str) -> Result:
         raise InputError(f"Only the user can load this skill. Ask them to type /{skill.name}.")
     bench.skills.add(skill.name)
     return [Piece(2, "task", skill.source, as_loaded(skill), reason="asked for by the model")]
+
+
+def _quoted(bench: Bench, quotation: str) -> str:
+    """The id of the episode that is meant. A quotation costs a small model less than ids would."""
+    banks = bench.handles.levels.banks
+    if banks.find([quotation]):
+        return quotation
+    hits = banks.recall(bench.query(quotation), _EPISODES_RECALLED, Selection(), deep=False)
+    meant = [
+        hit for hit in hits if not hit.replaced_by and fold(quotation.strip()) in fold(dated(hit))
+    ]
+    if len(meant) != 1:
+        raise InputError(
+            f"{len(meant)} current episodes hold the words of `replaces`. Quote exactly one."
+        )
+    return meant[0].id
