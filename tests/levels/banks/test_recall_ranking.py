@@ -38,7 +38,7 @@ def home(tmp_path):
 @pytest.fixture(scope="module", params=[None, KEYWORDS_ONLY], ids=["hybrid", "keywords"])
 def awkward(request, tmp_path_factory):
     with scratch_home(tmp_path_factory.mktemp("awkward"), request.param) as opened:
-        yield filled(opened, dict.fromkeys(FINDABLE.values()))
+        yield filled(opened, sorted(set(FINDABLE.values())))
 
 
 @pytest.mark.parametrize(("query", "text"), FINDABLE.items())
