@@ -79,6 +79,30 @@ class Queue:
             raise
         self._finish(task)
 
+    def seize(self, tx: Transaction, key: str) -> Task | None:
+        """Lease one key, queued or not, unless it is leased. The caller renews it and drops it."""
+        if self.is_leased(tx, key):
+            return None
+        task = Task(key, uuid4().hex, 1)
+        self.drop(tx, key)
+        tx.execute(
+            "INSERT INTO tasks (kind, key, due, attempts, lease) VALUES (?, ?, ?, ?, ?)",
+            *(self._kind, key, self._now() + LEASE_SECONDS, task.attempts, task.lease),
+        )
+        return task
+
+    def renew(self, tx: Transaction, task: Task) -> bool:
+        """Extend a lease, unless another worker has taken the task or it was dropped."""
+        mine, until = (self._kind, task.key, task.lease), self._now() + LEASE_SECONDS
+        return bool(tx.execute(f"UPDATE tasks SET due = ? WHERE {_HELD}", until, *mine))
+
+    def drop(self, tx: Transaction, key: str) -> None:
+        tx.execute("DELETE FROM tasks WHERE kind = ? AND key = ?", self._kind, key)
+
+    def is_leased(self, tx: Transaction, key: str) -> bool:
+        live = "SELECT 1 FROM tasks WHERE kind = ? AND key = ? AND lease IS NOT NULL AND due > ?"
+        return bool(tx.row(live, self._kind, key, self._now()))
+
     def backlog(self) -> Backlog:
         with self._database.read() as tx:
             [row] = tx.rows("SELECT count(*), max(error) FROM tasks WHERE kind = ?", self._kind)

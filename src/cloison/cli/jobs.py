@@ -1,0 +1,140 @@
+import os
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from cloison.cli.common import Invocation, as_json, invoked, printable, say, table, text_or_stdin
+from cloison.errors import ConflictError, InputError
+from cloison.records.jobs import Job
+from cloison.records.schedules import Schedule
+
+if TYPE_CHECKING:
+    from cloison.worker import Result
+
+
+@click.group()
+def jobs() -> None:
+    """Run prompts on a schedule. Each run is a conversation of the profile that owns the job."""
+
+
+@jobs.command()
+@click.argument("name")
+@click.argument("prompt")
+@click.option("--cron", metavar="EXPR", help='In the home\'s time zone, such as "0 9 * * mon".')
+@click.option("--every", metavar="INTERVAL", help="Such as 30m, 6h, 1d or 2w.")
+@invoked
+def add(run: Invocation, name: str, prompt: str, cron: str | None, every: str | None) -> None:
+    """Add a job. `jobs run --due` or `jobs run --forever` then runs it on time."""
+    if (cron is None) == (every is None):
+        raise InputError("A job needs one schedule. Give either --cron or --every.")
+    schedule = Schedule("every", every or "") if cron is None else Schedule("cron", cron)
+    job = run.profile.handles().jobs.add(name, text_or_stdin(prompt), schedule)
+    run.show(job, f"Added {name}. `jobs run --due` will find it due at {_when(job.next_run)}.")
+
+
+@jobs.command("list")
+@invoked
+def list_jobs(run: Invocation) -> None:
+    """List the profile's jobs, and how the last run of each went."""
+    found = run.profile.handles().jobs.all()
+
+    def render() -> None:
+        headers = ["Job", "Schedule", "Next run", "Last run", "Status", "Conversation", "Prompt"]
+        table(headers, map(_row, found))
+        for job in found:
+            if job.error:
+                say(f"\n{job.name} failed: {job.error}")
+
+    run.show(found, render if found else "There are no jobs. Add one with `jobs add`.")
+
+
+@jobs.command("run")
+@click.argument("name", required=False)
+@click.option("--due", is_flag=True, help="The jobs that are due: for the system's cron.")
+@click.option("--forever", is_flag=True, help="Stay, and run each job when it is due.")
+@invoked
+def run_jobs(run: Invocation, name: str | None, due: bool, forever: bool) -> None:
+    """Run the job NAME now. With no profile, --due and --forever serve every profile."""
+    import asyncio
+
+    from cloison.worker import Worker
+
+    if [name is not None, due, forever].count(True) != 1:
+        raise InputError("Say what to run. Give one of a job's name, --due and --forever.")
+    chosen = run.profile_name is not None or os.environ.get("CLOISON_PROFILE")
+    only = run.profile.name if chosen else None
+    if forever:
+        tell = (lambda result: click.echo(as_json(result))) if run.json else _tell
+        asyncio.run(Worker(run.home, tell, only).run_forever())
+    elif name is None:
+        results: list[Result] = []
+        asyncio.run(Worker(run.home, results.append, only).run_due())
+        _conclude(run, results, results)
+    else:
+        result = asyncio.run(_run_now(run, name))
+        if result.text and not run.json:
+            say(f"{result.text}\n")
+        _conclude(run, result, [result])
+
+
+@jobs.command()
+@click.argument("name")
+@invoked
+def pause(run: Invocation, name: str) -> None:
+    """Keep a job from running on its schedule."""
+    run.show(run.profile.handles().jobs.pause(name), f"Paused {name}.")
+
+
+@jobs.command()
+@click.argument("name")
+@invoked
+def resume(run: Invocation, name: str) -> None:
+    """Put a paused job back on its schedule. What it missed is not caught up."""
+    job = run.profile.handles().jobs.resume(name)
+    run.show(job, f"{name} is next due at {_when(job.next_run)}.")
+
+
+@jobs.command()
+@click.argument("name")
+@invoked
+def remove(run: Invocation, name: str) -> None:
+    """Remove a job. The conversations of its past runs stay."""
+    run.profile.handles().jobs.remove(name)
+    run.show({"removed": name}, f"Removed {name}.")
+
+
+async def _run_now(run: Invocation, name: str) -> "Result":
+    from cloison.worker import run_job
+
+    job = run.profile.handles().jobs.get(name)
+    if result := await run_job(run.profile, job.name):
+        return result
+    raise ConflictError(f"{name} is running already. Try again when `jobs list` says it is over.")
+
+
+def _conclude(run: Invocation, data: object, results: list["Result"]) -> None:
+    def render() -> None:
+        for result in results:
+            _tell(result)
+
+    run.show(data, render)
+    if any(result.error for result in results):
+        raise click.exceptions.Exit(1)
+
+
+def _tell(result: "Result") -> None:
+    who = "/".join(filter(None, (result.profile, result.job)))
+    if result.error:
+        click.echo(printable(f"{who} failed: {result.error}"), err=True)
+    else:
+        say(f"{who} ran, as conversation {result.conversation}.")
+
+
+def _row(job: Job) -> list[object]:
+    next_run, last_run = _when(job.next_run) or "paused", _when(job.last_run)
+    return [job.name, job.schedule, next_run, last_run, job.status, job.conversation, job.prompt]
+
+
+def _when(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}" if moment else ""

@@ -1,0 +1,172 @@
+"""A profile's jobs: prompts to run on a schedule, and how the last run of each went.
+
+A job's next time is computed, never stored, so it follows a change of time zone, and all the
+times that were missed come down to one. A run uses up its time as it starts: one that is cut
+short may have acted already, so it is reported and not repeated.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from cloison.clock import Clock
+from cloison.errors import InputError, NotFoundError, choices
+from cloison.files.disk import make_folder, signature
+from cloison.files.fence import Folder
+from cloison.records.schedules import Schedule
+from cloison.storage import queue
+from cloison.storage.database import Row, Schema, Transaction, WritableDatabase
+from cloison.storage.queue import Queue, Task
+from cloison.text.names import require_name
+from cloison.text.validation import refuse_new_secrets, require_text
+
+_FILE = "state/jobs.sqlite"
+_TABLE = """
+CREATE TABLE jobs (
+    name TEXT PRIMARY KEY, prompt TEXT NOT NULL, kind TEXT NOT NULL, expression TEXT NOT NULL,
+    created REAL NOT NULL, served_until REAL NOT NULL, paused INTEGER NOT NULL DEFAULT 0,
+    started REAL, conversation TEXT, error TEXT
+)
+"""
+_SCHEMA = Schema((f"{queue.TABLES};{_TABLE}",))
+_COLUMNS = (
+    "name, prompt, kind, expression, created, served_until, paused, started, conversation, error"
+)
+CUT_SHORT = "The run was cut short, and is not repeated. `jobs run NAME` runs it again."
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    prompt: str
+    schedule: Schedule
+    next_run: datetime | None
+    """None while it is paused."""
+    status: Literal["new", "running", "ok", "failed"]
+    """Of its last run, as is all that follows."""
+    last_run: datetime | None
+    conversation: str | None
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Run:
+    job: Job
+    lease: Task
+
+
+class Jobs:
+    def __init__(self, folder: Folder, clock: Clock) -> None:
+        self._path = folder.resolve(_FILE)
+        self._database = WritableDatabase(self._path, _SCHEMA)
+        self._queue = Queue(self._database, "job", clock)
+        self._clock = clock
+
+    def add(self, name: str, prompt: str, schedule: Schedule) -> Job:
+        require_name(name, "job")
+        refuse_new_secrets("", require_text(prompt, "The prompt"))
+        now = self._clock.now()
+        schedule.after(now, now)  # Refuses one that makes no sense.
+        make_folder(self._path.parent)
+        with self._database.write() as tx:
+            if not tx.execute(
+                "INSERT INTO jobs (name, prompt, kind, expression, created, served_until) "
+                "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                *(name, prompt, schedule.kind, schedule.expression, *[now.timestamp()] * 2),
+            ):
+                raise InputError(f"There is a job {name!r} already. Remove it, or rename this one.")
+        return self.get(name)
+
+    def all(self) -> list[Job]:
+        if signature(self._path) is None:
+            return []
+        with self._database.read() as tx:
+            rows = tx.rows(f"SELECT {_COLUMNS} FROM jobs ORDER BY name")
+            return [self._job(tx, row) for row in rows]
+
+    def due(self) -> list[Job]:
+        return [job for job in self.all() if self._is_due(job)]
+
+    def get(self, name: str) -> Job:
+        jobs = {job.name: job for job in self.all()}
+        if name not in jobs:
+            raise NotFoundError(f"There is no job {name!r}. {choices(name, jobs)}")
+        return jobs[name]
+
+    def remove(self, name: str) -> None:
+        """A run in progress loses its lease. Past runs stay, as conversations."""
+        self.get(name)
+        with self._database.write() as tx:
+            tx.execute("DELETE FROM jobs WHERE name = ?", name)
+            self._queue.drop(tx, name)
+
+    def pause(self, name: str) -> Job:
+        self.get(name)
+        with self._database.write() as tx:
+            tx.execute("UPDATE jobs SET paused = 1 WHERE name = ?", name)
+        return self.get(name)
+
+    def resume(self, name: str) -> Job:
+        """What fell during the pause is not caught up."""
+        self.get(name)
+        with self._database.write() as tx:
+            tx.execute(
+                "UPDATE jobs SET paused = 0, served_until = ? WHERE name = ? AND paused = 1",
+                *(self._now(), name),
+            )
+        return self.get(name)
+
+    def begin(self, name: str, *, if_due: bool) -> Run | None:
+        """None if the job is running or gone, or is not due when it has to be."""
+        with self._database.write() as tx:
+            row = tx.row(f"SELECT {_COLUMNS} FROM jobs WHERE name = ?", name)
+            job = self._job(tx, row) if row else None
+            if not job or (if_due and not self._is_due(job)):
+                return None
+            if not (lease := self._queue.seize(tx, name)):
+                return None
+            # Written first, since a process that is killed writes nothing more.
+            self._record(tx, name, None, CUT_SHORT)
+            tx.execute("UPDATE jobs SET started = ? WHERE name = ?", self._now(), name)
+        return Run(job, lease)
+
+    def renew(self, run: Run) -> bool:
+        """Whether the run still holds its lease."""
+        with self._database.write() as tx:
+            return self._queue.renew(tx, run.lease)
+
+    def end(self, run: Run, conversation: str | None, error: str | None) -> None:
+        with self._database.write() as tx:
+            if self._queue.renew(tx, run.lease):
+                self._record(tx, run.job.name, conversation, error)
+                self._queue.drop(tx, run.job.name)
+
+    def _record(
+        self, tx: Transaction, name: str, conversation: str | None, error: str | None
+    ) -> None:
+        now = self._now()
+        tx.execute("UPDATE jobs SET conversation = ?, error = ? WHERE name = ?",
+                   conversation, error, name)  # fmt: skip
+        # Never backwards, or a clock that is set back would bring a time round again.
+        tx.execute("UPDATE jobs SET served_until = ? WHERE name = ? AND served_until < ?",
+                   now, name, now)  # fmt: skip
+
+    def _job(self, tx: Transaction, row: Row) -> Job:
+        name, prompt, kind, expression, created, served, paused, started, conversation, error = row
+        schedule = Schedule(kind, expression)
+        next_run = None if paused else schedule.after(self._at(served), self._at(created))
+        if started is None:
+            return Job(name, prompt, schedule, next_run, "new", None, None, None)
+        if self._queue.is_leased(tx, name):
+            return Job(name, prompt, schedule, next_run, "running", self._at(started), None, None)
+        status: Literal["ok", "failed"] = "ok" if error is None else "failed"
+        return Job(name, prompt, schedule, next_run, status, self._at(started), conversation, error)
+
+    def _is_due(self, job: Job) -> bool:
+        return job.next_run is not None and job.next_run.timestamp() <= self._now()
+
+    def _at(self, timestamp: float) -> datetime:
+        return datetime.fromtimestamp(timestamp, self._clock.zone)
+
+    def _now(self) -> float:
+        return self._clock.now().timestamp()

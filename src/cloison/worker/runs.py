@@ -1,0 +1,69 @@
+"""One run of one job: a conversation, held under a lease."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+
+from cloison.errors import CloisonError, ConflictError
+from cloison.profile import Profile
+from cloison.records.jobs import CUT_SHORT, Job, Jobs, Run
+from cloison.storage.queue import LEASE_SECONDS
+
+RENEW_SECONDS = LEASE_SECONDS / 6
+
+_log = logging.getLogger("cloison")
+
+
+@dataclass(frozen=True)
+class Result:
+    profile: str
+    job: str | None
+    """None if the profile's jobs could not be reached at all."""
+    text: str = ""
+    conversation: str | None = None
+    error: str | None = None
+
+
+async def run_job(profile: Profile, name: str, *, if_due: bool = False) -> Result | None:
+    """None if there was nothing to do. A failure is recorded on the job and returned."""
+    jobs = profile.handles().jobs
+    if not (run := jobs.begin(name, if_due=if_due)):
+        return None
+    result = Result(profile.name, name, error=CUT_SHORT)
+    asking = asyncio.create_task(_ask(profile, run.job))
+    try:
+        await _hold(jobs, run, asking)
+        result = asking.result()
+    except Exception as error:  # noqa: BLE001 - the job keeps it, and the next job still runs
+        result = Result(profile.name, name, error=explained(error))
+    finally:
+        asking.cancel()
+        await asyncio.wait([asking])
+        jobs.end(run, result.conversation, result.error)
+    return result
+
+
+def explained(error: Exception) -> str:
+    if isinstance(error, CloisonError):
+        return str(error)
+    _log.error("A job met an unexpected error", exc_info=error)
+    return f"{type(error).__name__}: {error}. This is a fault in cloison: please report it."
+
+
+async def _ask(profile: Profile, job: Job) -> Result:
+    from cloison.agent import Agent
+
+    reply = await Agent(profile).ask_async(job.prompt, channel="job", title=f"Job {job.name}")
+    return Result(profile.name, job.name, reply.text, reply.conversation)
+
+
+async def _hold(jobs: Jobs, run: Run, work: asyncio.Task[Result]) -> None:
+    while True:
+        await asyncio.wait([work], timeout=RENEW_SECONDS)
+        if work.done():
+            return
+        if not await asyncio.to_thread(jobs.renew, run):
+            raise ConflictError(
+                "The run was stopped, because its job was removed or a later run took over. "
+                "`jobs list` shows which."
+            )
