@@ -220,7 +220,7 @@ command = f"cat; for t in /dev/tty {{os.ttyname(0)}}; do (: <$t) 2>/dev/null || 
 print(sandbox.run(handles, command, threading.Event()).output.split())
 """
     ours, theirs = pty.openpty()
-    with open(ours, "wb", buffering=0) as keyboard, open(theirs, "rb") as terminal:
+    with os.fdopen(ours, "wb", buffering=0) as keyboard, os.fdopen(theirs, "rb") as terminal:
         keyboard.write(b"typed\n")
         said = subprocess.check_output(
             [sys.executable, "-c", program], stdin=terminal, start_new_session=True, text=True
