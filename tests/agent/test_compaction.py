@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 
 import cloison
-from cloison.agent import keeping, wishes
+from cloison.agent import wishes
+from cloison.profile import keeping
 from cloison.records.conversations.transcript import Piece
 from cloison.records.messages import Message, ToolCall
 from tests.support.agents import agent_on, chat, is_summary, last, said, tool_names

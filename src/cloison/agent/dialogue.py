@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from cloison.agent import compaction, origins, prefix, request, room
+from cloison.agent import compaction, prefix, request, room
 from cloison.agent.compaction import Allowances, Cut
 from cloison.agent.request import Request
 from cloison.agent.room import Room
 from cloison.errors import InputError, ModelError
 from cloison.models import ChatModel, Completion, NoToolsError, ToolSpec, WindowError
+from cloison.profile import origins
 from cloison.profile.settings import ModelSettings
 from cloison.records.conversations.transcript import Calibration, Conversation, Entry, Prefix, View
 from cloison.records.messages import Message, Usage

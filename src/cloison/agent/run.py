@@ -63,12 +63,10 @@ class Run:
     @asynccontextmanager
     async def dialogue(self) -> AsyncIterator[Dialogue]:
         handles = self.bench.handles
-        if handles.agent.model is None:
+        if (settings := handles.agent.model) is None:
             raise ModelError(handles.agent.no_model)
-        async with ChatModel(handles.agent.model, handles.secret) as model:
-            dialogue = Dialogue(
-                self.bench, self._conversation, model, handles.agent.model, self._spend
-            )
+        async with ChatModel(settings, handles.secret) as model:
+            dialogue = Dialogue(self.bench, self._conversation, model, settings, self._spend)
             await dialogue.open()
             yield dialogue
 

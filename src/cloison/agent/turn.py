@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from cloison import tools
-from cloison.agent import gathering, origins, prefix, request
+from cloison.agent import gathering, prefix, request
 from cloison.agent.dialogue import Dialogue
 from cloison.agent.gathering import Standing
 from cloison.errors import CloisonError, ModelError
+from cloison.profile import origins
 from cloison.records.conversations.transcript import Conversation, Piece
 from cloison.records.messages import Message, ToolCall
 from cloison.text.secrets import redact

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from cloison.agent import Agent, keeping
+from cloison.agent import Agent
 from cloison.agent.turn import Listener
 from cloison.cli.common import (
     Invocation,
@@ -19,7 +19,7 @@ from cloison.cli.common import (
 )
 from cloison.cli.context import show_context
 from cloison.cli.replies import footnotes, show_trace
-from cloison.profile import Profile
+from cloison.profile import Profile, keeping
 from cloison.text.validation import require_text
 
 _F = TypeVar("_F", bound=Callable[..., Any])

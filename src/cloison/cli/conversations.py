@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from cloison.agent import keeping
 from cloison.cli.common import Invocation, as_json, confirm, invoked, say, table, write_new_file
 from cloison.cli.replies import cost, found_lines, show_trace
+from cloison.profile import keeping
 from cloison.records.conversations.transcript import Conversation, Entry
 
 _limit_option = click.option("-n", "limit", type=click.IntRange(1), help="Only the newest N.")

@@ -4,7 +4,6 @@ import click
 
 from cloison.cli.changes import show_receipt
 from cloison.cli.common import Invocation, invoked, say, text_or_stdin, warn
-from cloison.text.dates import parse_moment
 
 _user_option = click.option("--user", is_flag=True, help="In USER.md, not MEMORY.md.")
 
@@ -82,6 +81,8 @@ def demote(run: Invocation, text: str, note: str | None, user: bool) -> None:
 @invoked
 def journal(run: Invocation, day: str | None) -> None:
     """Print the journal of DAY (YYYY-MM-DD), by default today's."""
+    from cloison.text.dates import parse_moment
+
     moment = None if day is None else parse_moment(day)
     chosen = moment.date() if isinstance(moment, datetime) else moment
     file, text = run.profile.journal.file(chosen), run.profile.journal.read(chosen)

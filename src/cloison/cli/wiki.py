@@ -8,7 +8,8 @@ from cloison.changes import OWNER
 from cloison.cli.changes import show_changes, show_receipt
 from cloison.cli.common import Invocation, invoked, table, text_or_stdin, warn
 from cloison.errors import InputError, NotFoundError, choices
-from cloison.levels.reference.wiki import LABEL, Links
+from cloison.levels.reference import WIKI
+from cloison.levels.reference.wiki import Links
 from cloison.levels.reference.wiki.check import Finding
 from cloison.levels.reference.wiki.drafts import Properties
 from cloison.text.markdown import Link
@@ -101,7 +102,7 @@ def links(run: Invocation, name: str) -> None:
 @invoked
 def log(run: Invocation, name: str, diff: bool) -> None:
     """List who changed a note through cloison, when and why."""
-    file = LABEL + run.profile.wiki.read(name).path
+    file = WIKI + run.profile.wiki.read(name).path
     show_changes(run, run.profile.changes.history(file), diff=diff)
 
 

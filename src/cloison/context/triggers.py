@@ -1,6 +1,9 @@
 """The four ways into a context: always, task, reference and recall."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from cloison.context.budget import Offer
 from cloison.errors import WallError
@@ -8,11 +11,13 @@ from cloison.levels import Levels
 from cloison.levels.banks import Banks
 from cloison.levels.banks.episode import Hit, Record
 from cloison.levels.identity import IDENTITY_FILE
-from cloison.levels.reference import Reference
-from cloison.levels.reference.wiki import LABEL, Wiki
-from cloison.levels.skills import Match, Skill
+from cloison.levels.reference import WIKI, Reference
 from cloison.search.query import Query
 from cloison.text.outline import Outline
+
+if TYPE_CHECKING:
+    from cloison.levels.reference.wiki import Wiki
+    from cloison.levels.skills import Match, Skill
 
 AUTO_INJECTED_NOTES = 5
 _MOST_PROBLEMS_WARNED = 3
@@ -35,7 +40,7 @@ def auto_injected(wiki: Wiki, query: Query) -> Iterator[Offer]:
         admitted = rank < AUTO_INJECTED_NOTES
         displaced = f"displaced by {AUTO_INJECTED_NOTES} auto-inject notes changed more recently"
         reason = "marked auto-inject" if admitted else displaced
-        yield Offer(3, "always", LABEL + card.path, card.excerpt or "", reason, admitted=admitted)
+        yield Offer(3, "always", WIKI + card.path, card.excerpt or "", reason, admitted=admitted)
 
 
 def for_task(matches: Sequence[Match]) -> Iterator[Offer]:

@@ -18,13 +18,14 @@ from cloison.files import disk
 from cloison.files.fence import Fence, Folder
 from cloison.files.settings import Table
 from cloison.home import lifecycle
+from cloison.home.assembly import Commons
 from cloison.home.config import Configs, HomeConfig, ProfileConfig
 from cloison.home.editing import Edits, edited
 from cloison.home.layout import Layout
 from cloison.home.lifecycle import COMMON, STARTER_PROFILES, starter, starter_files, wired_to
 from cloison.home.models import Models
 from cloison.home.site import Site
-from cloison.home.wiring import Commons, Wiring
+from cloison.home.wiring import Wiring
 from cloison.profile import Profile
 from cloison.search.embedder import Embedder
 from cloison.storage.background import Background

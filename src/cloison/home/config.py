@@ -13,7 +13,6 @@ from cloison.files.settings import Table
 from cloison.home.agent_config import grants_of, model_of
 from cloison.home.layout import Layout
 from cloison.levels.banks.mission import Mission
-from cloison.levels.skills import Switches
 from cloison.profile.settings import Grants, ModelSettings
 from cloison.search.embedder import DEFAULT_EMBEDDER
 from cloison.text.names import NAME_RULE, is_name
@@ -148,7 +147,8 @@ class ProfileConfig:
     shared: tuple[Path, ...]
     mounts: tuple[MountConfig, ...]
     stores: tuple[StoreMountConfig, ...]
-    skills: Switches
+    skills_enabled: tuple[str, ...]
+    skills_disabled: tuple[str, ...]
     budgets: Budgets
     model: ModelSettings | None
     grants: Grants
@@ -168,7 +168,8 @@ class ProfileConfig:
             shared=tuple(table.path_of("shared", path) for path in table.texts("shared")),
             mounts=tuple(MountConfig.of(mounts, name) for name in mounts.values),
             stores=tuple(StoreMountConfig.of(stores, name) for name in stores.values),
-            skills=Switches(skills.texts("enabled"), skills.texts("disabled")),
+            skills_enabled=skills.texts("enabled"),
+            skills_disabled=skills.texts("disabled"),
             budgets=Budgets.of(table.table("budgets")),
             model=model_of(table),
             grants=grants_of(table),

@@ -15,8 +15,6 @@ from cloison.files.tree import Tree
 from cloison.home.config import Configs
 from cloison.home.editing import Edits, edited
 from cloison.home.layout import BANK_DATABASE, Layout
-from cloison.levels.banks import store
-from cloison.levels.reference.wiki import INDEX_FILE
 from cloison.storage.database import Database
 
 COMMON = "common"
@@ -92,6 +90,8 @@ def make_profile(layout: Layout, name: str, wiring: str, files: Mapping[str, byt
 
 def make_fresh_bank(configs: Configs, profile: str, mission: str) -> str:
     """Under a name that no bank has and no wiring mentions, so that nobody else reads it."""
+    from cloison.levels.banks import store
+
     layout = configs.layout
     mentioned = {bank for config in configs.others(profile).values() for bank in config.banks}
     names = (profile if n == 1 else f"{profile[:56]}-{n}" for n in count(1))
@@ -119,6 +119,8 @@ def erase(folder: Path) -> None:
 
 def erase_wiki_index(profile: Path) -> None:
     """It holds the words of the notes that the profile mounted, and is rebuilt without them."""
+    from cloison.levels.reference.wiki import INDEX_FILE
+
     index = profile / "cache" / INDEX_FILE
     with disk.explaining("erase", index):
         index.unlink(missing_ok=True)

@@ -30,8 +30,11 @@ def agent_settings(
 ) -> AgentSettings:
     """A model that the profile may not use is withheld here, so nothing below can send to it."""
     model = profile.model or home.model
-    refusal = _refusal(configs, name, profile, model) if model else NO_MODEL
-    return AgentSettings(None if refusal else model, profile.grants, profile.is_bridge, refusal)
+
+    def choice() -> ModelSettings | str:
+        return (_refusal(configs, name, profile, model) or model) if model else NO_MODEL
+
+    return AgentSettings(profile.grants, profile.is_bridge, choice)
 
 
 def _refusal(configs: Configs, name: str, profile: ProfileConfig, model: ModelSettings) -> str:

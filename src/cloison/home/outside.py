@@ -8,7 +8,6 @@ from pathlib import Path
 from cloison.files.disk import explaining
 from cloison.files.fence import real, within
 from cloison.home.config import Configs, ProfileConfig
-from cloison.levels.reference.knowledge.manifest import outside_sources
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,8 @@ def _overlap(one: Path, other: Path) -> Path | None:
 
 
 def _uses(folder: Path, config: ProfileConfig, home: Path) -> Iterator[_Use]:
+    from cloison.levels.reference.knowledge.manifest import outside_sources
+
     mounted = [path for mount in config.mounts for path in mount.outside_paths]
     named = map(real, [folder, *mounted, *outside_sources(folder)])
     uses = [*map(_Use, named), *_links(real(folder), home)]

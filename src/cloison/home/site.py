@@ -1,6 +1,9 @@
 """The folders that a profile may reach: its own, its banks, and what it mounts."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cloison.errors import ConfigError, choices
 from cloison.files.fence import Fence, Folder, real, refuse_dead_link
@@ -8,11 +11,10 @@ from cloison.files.tree import Tree
 from cloison.home.config import Configs, MountConfig, ProfileConfig, StoreMountConfig
 from cloison.home.layout import BANK_DATABASE
 from cloison.home.outside import Outside
-from cloison.levels.reference.knowledge.manifest import index_file, manifest_file, stores_of
-from cloison.levels.reference.knowledge.store import MountedStore
-from cloison.levels.reference.knowledge.stores import LIVE_SCOPES
-from cloison.levels.reference.wiki import LABEL
-from cloison.levels.reference.wiki.shelves import Mount
+from cloison.levels.reference import WIKI
+
+if TYPE_CHECKING:
+    from cloison.levels.reference.knowledge.store import MountedStore
 
 
 class Site:
@@ -46,18 +48,21 @@ class Site:
                 )
         return path
 
-    def mount(self, config: MountConfig) -> Mount:
+    def mount(self, config: MountConfig) -> Tree:
         root = self._vault(config, config.path) if config.path else self._their_wiki(config)
         parts = config.folders or ("",)
         # Not resolved: a subfolder that is itself a link is judged as any other link is.
         granted = tuple(root / part for part in parts)
         barred = (self._layout.root, *([root] if config.folders else []))
         fence = Fence(granted, barred, self._outside.contested)
-        folder = Folder(root, fence, f"{LABEL}{config.name}/", config.writable)
-        tree = Tree(folder, only=parts, required=bool(config.path or config.folders))
-        return Mount(config.name, tree, is_profile=bool(config.profile))
+        folder = Folder(root, fence, f"{WIKI}{config.name}/", config.writable)
+        return Tree(folder, only=parts, required=bool(config.path or config.folders))
 
     def store(self, config: StoreMountConfig) -> MountedStore:
+        from cloison.levels.reference.knowledge.manifest import index_file, manifest_file, stores_of
+        from cloison.levels.reference.knowledge.store import MountedStore
+        from cloison.levels.reference.knowledge.stores import LIVE_SCOPES
+
         key = f"stores.{config.name}"
         if config.name in (*LIVE_SCOPES, *stores_of(self._layout.profile(self._name))):
             problem = "has a name that this profile already uses. Mount it under another."

@@ -1,6 +1,10 @@
 """The five levels of knowledge. None of them imports another."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,14 +15,33 @@ if TYPE_CHECKING:
     from cloison.levels.skills import Skills
 
 
-@dataclass(frozen=True)
 class Levels:
-    identity: "Identity"
-    resident: "Resident"
-    skills: "Skills"
-    reference: "Reference"
-    banks: "Banks"
+    """The deeper three are built on first use, so that a command loads only those that it needs."""
+
+    def __init__(
+        self,
+        identity: Identity,
+        resident: Resident,
+        skills: Callable[[], Skills],
+        reference: Callable[[], Reference],
+        banks: Callable[[], Banks],
+    ) -> None:
+        self.identity = identity
+        self.resident = resident
+        self._skills, self._reference, self._banks = skills, reference, banks
+        self._built = ExitStack()
+
+    @cached_property
+    def skills(self) -> Skills:
+        return self._built.enter_context(closing(self._skills()))
+
+    @cached_property
+    def reference(self) -> Reference:
+        return self._built.enter_context(closing(self._reference()))
+
+    @cached_property
+    def banks(self) -> Banks:
+        return self._banks()
 
     def close(self) -> None:
-        self.skills.close()
-        self.reference.close()
+        self._built.close()

@@ -1,10 +1,13 @@
 """One part of a person's life: the handles that its wiring names, and nothing else."""
 
+from __future__ import annotations
+
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
+from typing import TYPE_CHECKING
 
 from cloison.changes import OWNER, Change, Changes
 from cloison.context import assemble
@@ -13,17 +16,19 @@ from cloison.errors import CloisonWarning, InputError, ModelError, WallError
 from cloison.levels.banks import Banks
 from cloison.levels.banks.episode import Episode, Hit, Receipt, Selection, clean_tags
 from cloison.levels.identity import IDENTITY_FILE
-from cloison.levels.reference.knowledge import Knowledge
-from cloison.levels.reference.wiki import Wiki
-from cloison.levels.reference.wiki.check import Finding
 from cloison.levels.resident import Resident
-from cloison.levels.skills import Skills
 from cloison.profile import moves
 from cloison.profile.handles import Handles
 from cloison.records.journal import Journal
 from cloison.search.query import Query
 from cloison.text.markdown import wikilinks
 from cloison.text.validation import require_count, require_items, require_text
+
+if TYPE_CHECKING:
+    from cloison.levels.reference.knowledge import Knowledge
+    from cloison.levels.reference.wiki import Wiki
+    from cloison.levels.reference.wiki.check import Finding
+    from cloison.levels.skills import Skills
 
 Progress = Callable[[str, int, int], None]
 """Told what is being indexed, how much of it is done, and how much there is."""
@@ -53,6 +58,8 @@ class Profile:
     @property
     def knowledge(self) -> Knowledge:
         """The documents that this profile can search."""
+        from cloison.levels.reference.knowledge import Knowledge
+
         return Knowledge(lambda: self._wired().levels.reference.stores)
 
     def context(

@@ -1,6 +1,9 @@
 """Everything that one profile can reach. What is not here does not exist for it."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from cloison.changes import Changes
 from cloison.clock import Clock
@@ -9,11 +12,13 @@ from cloison.files.env import read_secret
 from cloison.files.fence import Folder
 from cloison.levels import Levels
 from cloison.profile.settings import AgentSettings
-from cloison.records.conversations import Conversations
-from cloison.records.jobs import Jobs
 from cloison.records.journal import Journal
 from cloison.search.embedder import Embedder
 from cloison.storage.background import Background
+
+if TYPE_CHECKING:
+    from cloison.records.conversations import Conversations
+    from cloison.records.jobs import Jobs
 
 
 @dataclass(frozen=True)
@@ -30,10 +35,14 @@ class Handles:
 
     @property
     def conversations(self) -> Conversations:
+        from cloison.records.conversations import Conversations
+
         return Conversations(self.folder, self.clock)
 
     @property
     def jobs(self) -> Jobs:
+        from cloison.records.jobs import Jobs
+
         return Jobs(self.folder, self.clock)
 
     def secret(self, name: str) -> str | None:

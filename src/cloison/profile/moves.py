@@ -6,7 +6,7 @@ from cloison.changes import OWNER, Change
 from cloison.errors import BudgetError, CloisonError, InputError
 from cloison.levels.banks.episode import Episode, Receipt
 from cloison.levels.identity import IDENTITY_FILE
-from cloison.levels.reference.wiki import LABEL
+from cloison.levels.reference import WIKI
 from cloison.profile.handles import Handles
 from cloison.search.analysis import words
 from cloison.text.markdown import wikilinks
@@ -48,7 +48,7 @@ def demote(handles: Handles, match: str, note: str | None, user: bool, by: str) 
         wiki.append(existing[0], bullet, by=by) if existing else wiki.create(name, bullet, by=by)
     )
     assert written
-    path = written.file.removeprefix(LABEL)
+    path = written.file.removeprefix(WIKI)
     if written.status == "proposed":
         raise InputError(
             f"{path} has another owner, so the fact waits as proposal {written.id} and stays in "
@@ -101,7 +101,7 @@ def traces(handles: Handles, text: str) -> Iterator[str]:
     if not sought.strip():
         return
     wiki = levels.reference.wiki
-    notes = [LABEL + found.path for found in wiki.search(text, _SEARCHED_FOR_TRACES)]
+    notes = [WIKI + found.path for found in wiki.search(text, _SEARCHED_FOR_TRACES)]
     resident = [file.name for file in levels.resident.files]
     for file in (IDENTITY_FILE, *resident, *handles.journal.files(), *notes):
         try:

@@ -1,6 +1,7 @@
 """What the owner has decided for a profile's agent: its model, and what its tools may do."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal
 
 
@@ -38,9 +39,19 @@ class Grants:
 
 @dataclass(frozen=True)
 class AgentSettings:
-    model: ModelSettings | None = None
-    grants: Grants = field(default_factory=Grants)
-    bridge: bool = False
+    grants: Grants
+    bridge: bool
     """It reads one domain and writes another, so its model's writes wait for review."""
-    no_model: str = ""
-    """Why `model` is None, and the remedy: none is set, or this profile may not use it."""
+    choice: Callable[[], ModelSettings | str]
+    """The model, or why there is none. Asked each time, as it depends on other profiles."""
+
+    @property
+    def model(self) -> ModelSettings | None:
+        choice = self.choice()
+        return None if isinstance(choice, str) else choice
+
+    @property
+    def no_model(self) -> str:
+        """The cause and the remedy: none is set, or this profile may not use it."""
+        choice = self.choice()
+        return choice if isinstance(choice, str) else ""

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from cloison.changes import Change
+from cloison.levels.reference import WIKI
 from cloison.levels.reference.knowledge import Passage
-from cloison.levels.reference.wiki import LABEL
 from cloison.levels.skills import Skill
 from cloison.profile import Profile
 from cloison.profile.handles import Handles
@@ -79,9 +79,9 @@ class Bench:
 
     def origin(self, source: str) -> str:
         """The mount that a source comes through, if it does."""
-        if not source.startswith(LABEL):
+        if not source.startswith(WIKI):
             return ""
-        mount = self.handles.levels.reference.wiki.catalog().mount_of(source.removeprefix(LABEL))
+        mount = self.handles.levels.reference.wiki.catalog().mount_of(source.removeprefix(WIKI))
         return f"wiki:{mount}" if mount else ""
 
     def page(self, source: str, text: str, start: int) -> list[Piece]:

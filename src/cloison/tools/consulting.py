@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from cloison.levels.reference import WIKI
 from cloison.levels.reference.knowledge import search
-from cloison.levels.reference.wiki import LABEL
 from cloison.levels.reference.wiki.note import Note
 from cloison.text.markdown import Link
 from cloison.tools.bench import AGENT, Bench, Result, data
@@ -22,7 +22,7 @@ def wiki_search(bench: Bench, query: str) -> Result:
     folders = tuple(f"{pointer.rstrip('/')}/" for pointer in pointers)
     pointed_to = [note for note in found if note.path in notes or note.path.startswith(folders)]
     return [
-        data(LABEL + note.path, note.snippet or note.title, bench.origin(LABEL + note.path))
+        data(WIKI + note.path, note.snippet or note.title, bench.origin(WIKI + note.path))
         for note in (pointed_to or found)[:_NOTES_LISTED]
     ] or "No note matches."
 
@@ -32,7 +32,7 @@ def wiki_read(bench: Bench, note: str, start: int = 0) -> Result:
     wiki, link = bench.handles.levels.reference.wiki, Link.parse(_bare(note))
     found = wiki.read(link.target)
     text = found.part(link.anchor) if link.anchor else found.text
-    return bench.page(LABEL + found.path, text, start)
+    return bench.page(WIKI + found.path, text, start)
 
 
 def wiki_write(
@@ -66,4 +66,4 @@ def table_lookup(bench: Bench, key: str) -> Result:
 
 
 def _bare(note: str) -> str:
-    return note.strip().removeprefix("[[").removesuffix("]]").removeprefix(LABEL)
+    return note.strip().removeprefix("[[").removesuffix("]]").removeprefix(WIKI)

@@ -11,12 +11,12 @@ from rich.segment import Segments
 from rich.spinner import Spinner
 from rich.text import Text
 
-from cloison.agent import keeping
 from cloison.agent.turn import Listener
 from cloison.cli.chat.sitting import Sitting
 from cloison.cli.common import printable, refusal, say
 from cloison.cli.replies import footnotes
 from cloison.errors import CloisonError
+from cloison.profile import keeping
 from cloison.records.messages import ToolCall
 from cloison.text.tokens import shorten
 from cloison.tools import sandbox

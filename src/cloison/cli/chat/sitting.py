@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 
-from cloison.agent import Agent, keeping
+from cloison.agent import Agent
 from cloison.cli import ask
 from cloison.cli.common import say, table
 from cloison.cli.replies import bar, cost, found_lines, show_gauge, show_trace
 from cloison.errors import InputError
-from cloison.profile import Profile
+from cloison.profile import Profile, keeping
 from cloison.text.validation import require_text
 
 CHANNEL = "chat"

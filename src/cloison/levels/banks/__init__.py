@@ -1,15 +1,20 @@
 """Level 4: dated episodes, in banks. A profile reads some banks and writes at most one."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from cloison.clock import Clock
 from cloison.errors import NotFoundError, WallError, choices
-from cloison.levels.banks.bank import Bank
 from cloison.levels.banks.episode import Hit, Record, Selection
-from cloison.levels.banks.writer import BankWriter
-from cloison.search.query import Query
-from cloison.search.reranker import LocalReranker
+
+if TYPE_CHECKING:
+    from cloison.levels.banks.bank import Bank
+    from cloison.levels.banks.writer import BankWriter
+    from cloison.search.query import Query
+    from cloison.search.reranker import LocalReranker
 
 
 @dataclass(frozen=True)

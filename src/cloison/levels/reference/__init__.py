@@ -1,9 +1,12 @@
 """Level 3: what is free until someone reads it. Nothing here enters by similarity."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from cloison import documents
 from cloison.errors import CloisonError, NotFoundError
@@ -11,11 +14,13 @@ from cloison.files.decoding import decode
 from cloison.files.disk import read_bytes
 from cloison.files.fence import Folder
 from cloison.levels.reference import mentions
-from cloison.levels.reference.knowledge.stores import Stores
-from cloison.levels.reference.wiki import LABEL, Wiki
-from cloison.levels.reference.wiki.note import is_note
 from cloison.text.markdown import Link
 
+if TYPE_CHECKING:
+    from cloison.levels.reference.knowledge.stores import Stores
+    from cloison.levels.reference.wiki import Wiki
+
+WIKI = "wiki/"
 _NOT_READABLE_AS_TEXT = (".pdf", ".docx", ".pptx", ".xlsx", ".eml")
 
 
@@ -51,8 +56,8 @@ class Reference:
     def _note(self, link: Link) -> tuple[str, str]:
         note = self.wiki.read(link.target)
         if link.anchor:
-            return f"{LABEL}{note.path}#{link.anchor}", note.part(link.anchor)
-        return LABEL + note.path, note.text
+            return f"{WIKI}{note.path}#{link.anchor}", note.part(link.anchor)
+        return WIKI + note.path, note.text
 
     def _file(self, path: str) -> tuple[str, str]:
         workspace, journal = self.folder.child("workspace").sealed(), self.folder.child("journal")
@@ -61,8 +66,8 @@ class Reference:
         data = read_bytes(folder.resolve(relative), documents.MAX_FILE_BYTES)
         if data is not None:
             return folder.label + relative, as_text(data, relative)
-        if is_note(path) or path.startswith(LABEL):
-            return self._note(Link(path.removeprefix(LABEL)))
+        if path.lower().endswith(".md") or path.startswith(WIKI):
+            return self._note(Link(path.removeprefix(WIKI)))
         raise NotFoundError(
             f"{folder.label} has no file {relative!r}. Copy the file there, or check its name."
         )

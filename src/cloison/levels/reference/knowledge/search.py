@@ -5,10 +5,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from cloison.errors import InputError, ModelError, StorageError
+from cloison.levels.reference import WIKI
 from cloison.levels.reference.knowledge import drafts, keys, tables
 from cloison.levels.reference.knowledge.results import Passage
 from cloison.levels.reference.knowledge.store import Store
-from cloison.levels.reference.wiki import LABEL, Wiki
+from cloison.levels.reference.wiki import Wiki
 from cloison.search.query import Query
 from cloison.storage.database import DiscardedError, Transaction, retried_if_discarded
 
@@ -98,7 +99,7 @@ def _note_rows(wiki: Wiki | None, key: str, warn: Warn) -> list[keys.Row]:
             warn(str(error))
             continue
         rows += [
-            keys.Row(Passage(d.text, LABEL + note.path, d.locator, keys.EXACT_SCORE), d.cells)
+            keys.Row(Passage(d.text, WIKI + note.path, d.locator, keys.EXACT_SCORE), d.cells)
             for d in found
         ]
     return rows

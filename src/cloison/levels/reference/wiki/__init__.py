@@ -11,6 +11,7 @@ from cloison.errors import InputError, NotFoundError
 from cloison.files.disk import can_write
 from cloison.files.fence import Folder
 from cloison.files.tree import Entry, Listing
+from cloison.levels.reference import WIKI
 from cloison.levels.reference.wiki import check, drafts
 from cloison.levels.reference.wiki.catalog import Catalog
 from cloison.levels.reference.wiki.check import Finding
@@ -24,7 +25,6 @@ from cloison.text.secrets import redact
 from cloison.text.tokens import shorten
 from cloison.text.validation import refuse_new_secrets, require_count, require_text
 
-LABEL = "wiki/"
 INDEX_FILE = "wiki.sqlite"
 _SNIPPET_CHARACTERS = 200
 
@@ -144,7 +144,7 @@ class Wiki:
                 raise _exists(path)
             return content
 
-        return self._changes.edit(LABEL + path, create, by=by, why="create a note", propose=propose)
+        return self._changes.edit(WIKI + path, create, by=by, why="create a note", propose=propose)
 
     def append(
         self, name: str, text: str, *, by: str = OWNER, propose: bool = False
@@ -188,7 +188,7 @@ class Wiki:
         note = self.read(name)
         writers = ("", fold(by), fold(self._profile))
         propose = propose or fold(note.owner) not in writers
-        return self._changes.edit(LABEL + note.path, revise, by=by, why=why, propose=propose)
+        return self._changes.edit(WIKI + note.path, revise, by=by, why=why, propose=propose)
 
     def _free_path(self, name: str) -> str:
         taken = {fold(path): path for path in self.catalog().files}
@@ -219,7 +219,7 @@ class Wiki:
         return found[0]
 
     def _open(self, path: str) -> Note:
-        return Note.parse(path, self._changes.read(LABEL + path).text)
+        return Note.parse(path, self._changes.read(WIKI + path).text)
 
     def _snippet(self, path: str, sought: Collection[str]) -> str:
         lines = redact(self._open(path).prose).split("\n")

@@ -6,10 +6,9 @@ from itertools import count
 from pathlib import Path
 
 from cloison import documents
-from cloison.agent import origins
 from cloison.errors import CloisonWarning, ModelError, NotFoundError
 from cloison.files import disk
-from cloison.profile import Profile, Progress
+from cloison.profile import Profile, Progress, origins
 from cloison.records.conversations.transcript import UNATTENDED, Entry
 
 _UPLOADS = "uploads"
