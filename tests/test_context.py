@@ -152,3 +152,11 @@ def test_no_text_can_pass_for_another_level(work, root):
 def test_bad_arguments_are_explained(work, arguments):
     with pytest.raises(cloison.CloisonError):
         work.context(**{"message": "hello", **arguments})
+
+
+def test_history_may_be_texts_or_chat_messages(work):
+    work.retain(["Orvanne confirmed the deadline", "Belcastel moved the deadline"])
+    said = "Let's prepare the call with Belcastel"
+    for history in ([said], [{"role": "user", "content": said}, {"role": "assistant"}]):
+        items = work.context("and the deadline?", history=history).items
+        assert "Belcastel" in next(item.text for item in items if item.level == 4)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING
 
 from cloison.changes import Changes
 from cloison.clock import Clock
+from cloison.errors import CloisonWarning
+from cloison.files.disk import signature
 from cloison.files.fence import Folder
 from cloison.files.tree import Tree
 from cloison.home.config import Configs, HomeConfig, ProfileConfig
@@ -28,6 +31,10 @@ from cloison.storage.database import Database, WritableDatabase
 
 if TYPE_CHECKING:
     from cloison.levels.skills import Skills
+
+_NO_DATABASE = (
+    "Bank {!r} has no database, so it starts empty. If it held episodes, restore {} from a backup."
+)
 
 
 @dataclass(frozen=True)
@@ -119,6 +126,9 @@ class Assembly:
         from cloison.levels.banks.writer import BankWriter
 
         commons, embedder, clock = self._commons, self._embedder, self._clock
+        for name, path in self._databases.items():
+            if signature(path) is None:
+                warnings.warn(_NO_DATABASE.format(name, path), CloisonWarning, stacklevel=2)
         readers = [
             Bank(name, self._missions[name], Database(self._databases[name], SCHEMA))
             for name in self._config.recall

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cloison.changes import OWNER, Change, Changes
 from cloison.context import assemble
@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     from cloison.levels.reference.wiki import Wiki
     from cloison.levels.reference.wiki.check import Finding
     from cloison.levels.skills import Skills
+
+History = Sequence[str | Mapping[str, Any]]
+"""Earlier turns, oldest first: their texts, or chat messages with a `content`."""
 
 Progress = Callable[[str, int, int], None]
 """Told what is being indexed, how much of it is done, and how much there is."""
@@ -63,9 +66,9 @@ class Profile:
         return Knowledge(lambda: self._wired().levels.reference.stores)
 
     def context(
-        self, message: str, *, history: Sequence[str] | None = None, max_tokens: int | None = None
+        self, message: str, *, history: History | None = None, max_tokens: int | None = None
     ) -> Context:
-        """What a model should see with this message. `history` is the earlier turns' texts."""
+        """What a model should see with this message."""
         handles = self._wired()
         query, budget = _query(handles, message, history or ()), handles.budget
         if max_tokens is not None:
@@ -95,7 +98,7 @@ class Profile:
         tags: Sequence[str] = (),
         since: datetime | date | None = None,
         until: datetime | date | None = None,
-        history: Sequence[str] | None = None,
+        history: History | None = None,
     ) -> list[Hit]:
         """The `k` best episodes of the banks that this profile reads, with no relevance floor."""
         handles = self._wired()
@@ -218,8 +221,9 @@ class Profile:
         return Selection(clean_tags(tags), first, last)
 
 
-def _query(handles: Handles, text: str, history: Sequence[str]) -> Query:
-    turns = require_items(history, "`history`")
+def _query(handles: Handles, text: str, history: History) -> Query:
+    given = require_items(history, "`history`")
+    turns = [turn.get("content") or "" if isinstance(turn, Mapping) else turn for turn in given]
     return Query(
         require_text(text, "The message", may_be_empty=True),
         handles.embedder,
