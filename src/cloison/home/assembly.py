@@ -126,9 +126,9 @@ class Assembly:
         from cloison.levels.banks.writer import BankWriter
 
         commons, embedder, clock = self._commons, self._embedder, self._clock
-        for name, path in self._databases.items():
+        for bank, path in self._databases.items():
             if signature(path) is None:
-                warnings.warn(_NO_DATABASE.format(name, path), CloisonWarning, stacklevel=2)
+                warnings.warn(_NO_DATABASE.format(bank, path), CloisonWarning, stacklevel=2)
         readers = [
             Bank(name, self._missions[name], Database(self._databases[name], SCHEMA))
             for name in self._config.recall
