@@ -123,6 +123,17 @@ def test_a_subfolder_that_is_out_of_reach_keeps_its_text(work, tmp_path):
     assert found(work, "zk1")
 
 
+@pytest.mark.parametrize("target", ["nowhere.md", "link.md"], ids=["to nothing", "to itself"])
+def test_a_broken_link_fails_alone(work, tmp_path, target):
+    root = files(tmp_path / "root", {"a.txt": "Un."})
+    (root / "link.md").symlink_to(target)
+
+    with pytest.warns(cloison.CloisonWarning, match="link.md"):
+        source = work.knowledge.add(root)
+
+    assert statuses(source) == {"a.txt": "indexed", "link.md": "failed"}
+
+
 @pytest.mark.parametrize("loss", ["deleted", "damaged"])
 def test_the_cache_can_be_lost_and_the_next_search_rebuilds_it(home, work, tmp_path, loss):
     work.knowledge.add(notes(tmp_path / "notes", 3))

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from cloison.errors import InputError, NotFoundError, WallError
+from cloison.errors import CloisonError, InputError, NotFoundError, WallError
 from cloison.files.disk import explaining
 from cloison.files.fence import Folder, real, within
 from cloison.files.tree import Entry, Tree, entry_of
@@ -69,7 +69,7 @@ class Places:
         files = {folder.label + name: entry for name, entry in listing.files.items()}
         found = Found(files, folder=f"{status.st_dev}-{status.st_ino}")
         for name, problem in listing.problems.items():
-            kind = found.unlisted if _is_admitted(folder, name) else found.refused
+            kind = found.refused if _is_beyond_the_wall(folder, name) else found.unlisted
             kind[(folder.label + name).rstrip("/")] = problem
         return found
 
@@ -86,9 +86,10 @@ def _barring(folder: Folder, *paths: Path) -> Folder:
     return replace(folder, fence=replace(folder.fence, barred=(*folder.fence.barred, *paths)))
 
 
-def _is_admitted(folder: Folder, name: str) -> bool:
+def _is_beyond_the_wall(folder: Folder, name: str) -> bool:
+    """A link to nothing fails too, but is only out of reach."""
     try:
         folder.resolve(name)
-    except WallError:
-        return False
-    return True
+    except CloisonError as error:
+        return isinstance(error, WallError)
+    return False
