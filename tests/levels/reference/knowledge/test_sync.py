@@ -134,6 +134,13 @@ def test_a_broken_link_fails_alone(work, tmp_path, target):
     assert statuses(source) == {"a.txt": "indexed", "link.md": "failed"}
 
 
+def test_a_document_that_is_open_in_word_is_no_failure(work, tmp_path):
+    litter = dict.fromkeys(["~$tarifs.docx", "Thumbs.db", "2026/desktop.ini"], b"\x03Noa")
+    root = files(tmp_path / "root", {"tarifs.docx": documents.docx_with_table(), **litter})
+
+    assert statuses(work.knowledge.add(root)) == {"tarifs.docx": "indexed"}
+
+
 @pytest.mark.parametrize("loss", ["deleted", "damaged"])
 def test_the_cache_can_be_lost_and_the_next_search_rebuilds_it(home, work, tmp_path, loss):
     work.knowledge.add(notes(tmp_path / "notes", 3))

@@ -1,6 +1,7 @@
 """From a source's name to its files, through the fence."""
 
 import os
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -11,6 +12,8 @@ from cloison.files.tree import Entry, Tree, entry_of
 
 WORKSPACE = "workspace"
 _NEVER_INDEXED = (".env", "state", "cache")
+# Hidden on Windows, with no dot to say so. Office keeps a `~$` file beside each open document.
+_LITTER = re.compile(r"(?:^|/)(?:~\$[^/]*|thumbs\.db|desktop\.ini)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class Places:
             status = path.stat()
         folder = self._folder(source)
         listing = Tree(folder, required=True).list()
-        files = {folder.label + name: entry for name, entry in listing.files.items()}
+        files = {folder.label + n: e for n, e in listing.files.items() if not _LITTER.search(n)}
         found = Found(files, folder=f"{status.st_dev}-{status.st_ino}")
         for name, problem in listing.problems.items():
             kind = found.refused if _is_beyond_the_wall(folder, name) else found.unlisted
