@@ -70,6 +70,23 @@ def test_limits(monkeypatch, limit, name, things):
         read(SAMPLES[name], name)
 
 
+@pytest.mark.parametrize(("form", "name"), [("delimited", "a.csv"), ("xlsx", "a.xlsx")])
+def test_too_many_rows_are_refused_before_any_is_read(monkeypatch, form, name):
+    monkeypatch.setattr(f"cloison.documents.formats.{form}.MAX_ROWS", 300)
+    rows = [["TB", str(number)] for number in range(301)]
+    data = build.xlsx({"A": rows}) if form == "xlsx" else "\n".join(map(";".join, rows)).encode()
+    with pytest.raises(InputError, match="more than 300 rows"):
+        read(data, name, pause=lambda: pytest.fail("Rows were read."))
+
+
+def test_blank_rows_and_lines_within_a_cell_do_not_count_as_rows(monkeypatch):
+    for form in ("delimited", "xlsx"):
+        monkeypatch.setattr(f"cloison.documents.formats.{form}.MAX_ROWS", 2)
+    assert len(read(b'Nom;Prix\n;\n\n"Bol\nbleu";4\n', "a.csv").pieces) == 1
+    rows = [["Nom", "Prix"], ["Bol", 4], [(None, "0.00")], ["=A1"]]
+    assert len(read(build.xlsx({"A": rows}), "a.xlsx").pieces) == 1
+
+
 def test_an_archive_that_would_unpack_too_far_is_refused_by_its_declared_size():
     data = bytearray(SAMPLES["a.docx"])
     size = data.index(b"PK\x01\x02") + 24

@@ -3,9 +3,12 @@
 import csv
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
 
 from cloison.documents import tables
 from cloison.documents.document import Document, Source
+from cloison.documents.limits import MAX_ROWS
 from cloison.documents.wording import spans
 from cloison.files.decoding import split_lines
 
@@ -22,6 +25,7 @@ def read(source: Source) -> Document:
     declared = _DECLARED.match(text)  # A spreadsheet hides this line, so it is not a row.
     separator = declared[1] if declared else _separator(text[:_SAMPLE_CHARACTERS])
     lines = split_lines(text[declared.end() :] if declared else text)
+    _check_length(lines, separator, source)
     misquoted: list[int] = []
     pieces = tables.to_pieces(_rows(lines, separator, misquoted), source)
     title = "".join(pieces[0].headings[:1]) if pieces else ""
@@ -40,6 +44,14 @@ def _separator(sample: str) -> str:
 
 def _all_decimals(sample: str) -> bool:
     return all(re.fullmatch(r"[^,]*|-?[\d\s]+,\d+\W*", line) for line in sample.split("\n"))
+
+
+def _check_length(lines: Sequence[str], separator: str, source: Source) -> None:
+    """`csv` alone counts ten times faster than rows are read. Where it fails, reading decides."""
+    if len(lines) > MAX_ROWS:
+        filled = (1 for cells in csv.reader(lines, delimiter=separator) if "".join(cells).strip())
+        with suppress(csv.Error):
+            source.check(sum(islice(filled, MAX_ROWS + 1)), MAX_ROWS, "rows")
 
 
 def _rows(lines: Sequence[str], separator: str, misquoted: list[int]) -> tables.Grid:

@@ -18,6 +18,7 @@ from cloison.documents.wording import spans
 
 _DIGITS = "0123456789"
 _ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
+_VALUE_END = re.compile(rb"</[vt]>(?<!>....)")  # Of a value that is not empty.
 
 
 @dataclass
@@ -32,6 +33,7 @@ class _Sheet:
 def read(source: Source) -> Document:
     package = Package(source)
     part, root = package.main("workbook")
+    _check_length(package, part)
     workbook, links = _Workbook(package, part, root), package.links(part)
     pieces: list[Piece] = []
     problems = []
@@ -49,6 +51,14 @@ def read(source: Source) -> Document:
             )
         source.pause()
     return Document(package.title(), pieces, problems)
+
+
+def _check_length(package: Package, part: str) -> None:
+    """Counting rows in the bytes is far faster than parsing them. Reading finds what it misses."""
+    rows = 0
+    for chunk in package.skim(set(package.linked(part, "worksheet"))):
+        rows += sum(1 for row in chunk.split(b"</row>")[:-1] if _VALUE_END.search(row))
+        package.source.check(rows, MAX_ROWS, "rows")
 
 
 class _Workbook:

@@ -1,9 +1,9 @@
 """The ZIP archive of XML parts that an Office file is."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from io import BytesIO
 from typing import IO
 from urllib.parse import unquote
@@ -86,6 +86,14 @@ class Package:
                     yield element
                     element.clear()
 
+    def skim(self, parts: Set[str]) -> Iterator[bytes]:
+        """Their bytes, for a first look that does not count towards what may be unpacked."""
+        entries = [self._parts[part] for part in parts]
+        self._check_unpacked(sum(entry.file_size for entry in entries))
+        for entry in entries:
+            with self._archive.open(entry) as file:
+                yield from iter(partial(file.read, MB), b"")
+
     def unread(self, part: str, place: str) -> list[str]:
         """The problem to report if other files are embedded in this part."""
         if not self.linked(part, *_EMBEDDED):
@@ -97,8 +105,11 @@ class Package:
         entry = self._parts[part]
         self._unpacked += entry.file_size
         self.source.check(entry.file_size // MB, limit // MB, "MB in one unpacked part")
-        self.source.check(self._unpacked // MB, MAX_UNPACKED_BYTES // MB, "MB once unpacked")
+        self._check_unpacked(self._unpacked)
         return self._archive.open(entry)
+
+    def _check_unpacked(self, size: int) -> None:
+        self.source.check(size // MB, MAX_UNPACKED_BYTES // MB, "MB once unpacked")
 
 
 def value(element: Element, path: str, default: str = "") -> str:
