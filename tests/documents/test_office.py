@@ -1,4 +1,9 @@
+import io
+
+import pytest
+
 from cloison.documents import read
+from cloison.errors import InputError
 from tests.support.documents import docx, docx_with_table, pptx
 
 
@@ -86,6 +91,38 @@ def test_a_table_that_only_frames_text_is_prose():
 
 def test_an_embedded_file_is_reported():
     assert "embedded" in read(docx("Voir ci-joint.", oleObject=""), "a.docx").problems[0]
+
+
+def picture(centimetres):
+    side = centimetres * 360_000
+    return (
+        f'<w:p><w:r><a:inline><a:extent cx="{side}" cy="{side}"/><a:blip/></a:inline></w:r></w:p>'
+    )
+
+
+def test_pictures_are_reported_but_not_a_logo():
+    [problem] = read(docx("Le bail.", picture(3), picture(15), picture(9)), "a.docx").problems
+    assert problem.startswith("2 picture(s) in the document were not read")
+    assert not read(docx("Le bail.", picture(3)), "a.docx").problems
+    with pytest.raises(InputError, match=r"holds no text.*OCR"):
+        read(docx(picture(15)), "a.docx")
+
+
+def test_a_chart_in_a_workbook_gives_its_title():
+    from openpyxl import Workbook
+    from openpyxl.chart import BarChart, Reference
+
+    workbook, chart = Workbook(), BarChart()
+    for row in (["Nom", "Prix"], ["Bol", 4]):
+        workbook.active.append(row)
+    chart.title = "Prix par article"
+    chart.add_data(Reference(workbook.active, range_string="Sheet!B1:B2"))
+    workbook.create_chartsheet("Vue").add_chart(chart)
+    workbook.save(file := io.BytesIO())
+    assert cited(file.getvalue(), "a.xlsx") == [
+        ("sheet Sheet, row 2", "Nom: Bol | Prix: 4"),
+        ("sheet Vue", "Prix par article"),
+    ]
 
 
 def test_slides_come_in_their_order_with_tables_and_notes():

@@ -36,7 +36,7 @@ def read(source: Source) -> Document:
     return Document(
         first_title(blocks) or package.title(),
         to_pieces(blocks, source) + to_pieces([Place("header and footer"), *worded], source),
-        package.unread(part, "the document"),
+        package.unread(part, "the document") + drawing.unread_pictures(root, "the document"),
     )
 
 

@@ -43,6 +43,8 @@ def read(source: Source) -> Document:
         pieces += tables.to_pieces(_grid(sheet), source, place)
         pieces += to_pieces([Place(place), *_annotations(package, sheet_part)], source)
         problems += package.unread(sheet_part, place)
+        for shapes in package.trees(sheet_part, "drawing"):
+            problems += drawing.unread_pictures(shapes, place)
         if sheet.uncomputed:
             problems.append(
                 f"Formulas have no saved result in {place}, "
@@ -147,8 +149,14 @@ def _annotations(package: Package, part: str) -> Iterator[Block]:
     for comments in package.trees(part, "comments"):
         for comment in comments.iter("comment"):
             yield Paragraph(f"[Comment on {comment.get('ref')}: {_string(comment)}]")
-    for shapes in package.trees(part, "drawing"):
-        yield from (Paragraph(drawing.lines(shape)) for shape in drawing.find(shapes, "sp"))
+    for drawn in package.linked(part, "drawing"):
+        links = package.links(drawn)
+        for shape in drawing.find(package.tree(drawn), "sp", "chart", "relIds"):
+            if shape.tag == "sp":
+                yield Paragraph(drawing.lines(shape))
+            else:  # A chart's figures are cells, which a key would then find twice.
+                blocks = drawing.graphic(shape, links, package)
+                yield from (block for block in blocks if isinstance(block, Paragraph))
 
 
 def _codes(styles: Element) -> Sequence[str]:

@@ -9,6 +9,9 @@ from cloison.documents.office.package import Link, Package
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _NOT_SHOWN = {"del", "moveFrom", "pPr", "rPr", "rPh", "rt"}
+_FRAMES = ("inline", "anchor", "oneCellAnchor", "twoCellAnchor", "absoluteAnchor")
+_CENTIMETRE = 360_000
+_LOGO_AREA = 40 * _CENTIMETRE**2
 
 
 def children(element: Element) -> list[Element]:
@@ -45,6 +48,22 @@ def graphic(element: Element, links: Mapping[str, Link], package: Package) -> It
         root = package.tree(link.part)
         yield Paragraph(lines(root))
         yield from _figures(root)
+
+
+def unread_pictures(root: Element, place: str) -> list[str]:
+    """The problem to report if there are pictures that may hold text. A logo is too small to."""
+    frames = (frame for frame in find(root, *_FRAMES) if frame.find(".//blip") is not None)
+    if not (count := sum(map(_is_large, frames))):
+        return []
+    return [
+        f"{count:,} picture(s) in {place} were not read. If they hold text, "
+        "save the file as PDF and run it through OCR (ocrmypdf, for one)."
+    ]
+
+
+def _is_large(frame: Element) -> bool:
+    size = frame.find(".//*[@cx][@cy]")
+    return size is None or float(size.attrib["cx"]) * float(size.attrib["cy"]) > _LOGO_AREA
 
 
 def _figures(chart: Element) -> Iterator[Table]:
