@@ -70,12 +70,13 @@ def test_limits(monkeypatch, limit, name, things):
         read(SAMPLES[name], name)
 
 
-@pytest.mark.parametrize(("form", "name"), [("delimited", "a.csv"), ("xlsx", "a.xlsx")])
+@pytest.mark.parametrize(
+    ("form", "name"), [("delimited", "a.csv"), ("json", "a.jsonl"), ("xlsx", "a.xlsx")]
+)
 def test_too_many_rows_are_refused_before_any_is_read(monkeypatch, form, name):
     monkeypatch.setattr(f"cloison.documents.formats.{form}.MAX_ROWS", 300)
-    rows = [["TB", str(number)] for number in range(301)]
-    data = build.xlsx({"A": rows}) if form == "xlsx" else "\n".join(map(";".join, rows)).encode()
-    with pytest.raises(InputError, match="more than 300 rows"):
+    data = build.xlsx({"A": [["TB", 1]] * 301}) if form == "xlsx" else b"[1,2]\n" * 301
+    with pytest.raises(InputError, match=r"more than 300 (rows|records)"):
         read(data, name, pause=lambda: pytest.fail("Rows were read."))
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from cloison.documents.document import Document, Piece, Source
 from cloison.documents.limits import MAX_CHARACTERS, MAX_NESTING, MAX_ROWS, PIECE_CHARACTERS
@@ -58,14 +59,16 @@ def _roots(source: Source) -> tuple[list[tuple[str, Value]], list[str]]:
 
 
 def _lines(text: str, source: Source) -> tuple[list[tuple[str, Value]], list[int]]:
+    lines = enumerate(map(str.strip, text.split("\n")), 1)
+    records = ((n, line) for n, line in lines if line and not line.startswith(("//", "#")))
+    counted = list(islice(records, MAX_ROWS + 1))
+    source.check(len(counted), MAX_ROWS, "records")
     roots, broken = [], []
-    for number, line in source.paced(enumerate(text.split("\n"), 1)):
-        if line.strip() and not line.lstrip().startswith(("//", "#")):
-            try:
-                roots.append((f"line {number}", _parse(line.rstrip(", \t"), source)))
-            except json.JSONDecodeError:
-                broken.append(number)
-            source.check(len(roots) + len(broken), MAX_ROWS, "records")
+    for number, line in source.paced(counted):
+        try:
+            roots.append((f"line {number}", _parse(line.rstrip(", \t"), source)))
+        except json.JSONDecodeError:
+            broken.append(number)
     return roots, broken
 
 
