@@ -38,7 +38,11 @@ _TROUBLE_OR_FUTURE = LazyPattern(r"""n't\b | \b(?:
     | lente? | cassee? | expiree? | perdue? | probleme | souci | impossible | \w+ra-t-(?:il|elle|on)
 )\b""")
 _ASKING = LazyPattern(r"\W*(?:wh(?:at|en|ere|ich|o|y)|how|quel(?:le)?s?|qui?|quand|ou|combien)\b")
-_CLAUSE_END = LazyPattern(r"[.,;:!?](?:\s|$) | \n")
+_CLAUSE_END = LazyPattern(r"[.,;:!](?:\s|$) | (?<=\?)\s | \n")
+# What tells "restore the backup?" from "backup status?".
+_VERB_AND_OBJECT = LazyPattern(r"""[\w-]+(?:\ (?:up|out|down|off|over))?\ (?:
+    the|an?|my|our|this|that|these|those|it|them|me|us|l[ea]?|les|une?|mon|ma|mes|ce|cet|cette|ces|ca
+)\b""")
 _LEAD_IN = LazyPattern(r"""^\W*(?:(?:
     ok|okay|yes|no|so|now|then|and|but|also|just|hi|hello|hey|thanks|thank\ you|great
     |oui|non|bon|alors|maintenant|puis|et|mais|salut|bonjour|bonsoir|merci|super
@@ -76,5 +80,7 @@ def intent_of(message: str) -> Intent:
 def _is_order(clause: str) -> bool:
     start = _LEAD_IN.sub("", fold(clause))
     if len(start.split()) < _WORDS_OF_AN_ORDER:
+        return False
+    if start.endswith("?") and not _VERB_AND_OBJECT.match(start):
         return False
     return not _NO_ORDER.match(start) and not _FRENCH_PAST.match(clause)
