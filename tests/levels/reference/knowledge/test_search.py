@@ -98,3 +98,10 @@ def test_the_weights_keep_a_score_below_that_of_a_named_row():
 def test_windows_lose_no_word(parts):
     text = "".join(parts)
     assert "".join("".join(windows(text)).split()) == "".join(text.split())
+
+
+@pytest.mark.parametrize("store", [[], (), {"memory"}, [["memory"]]])
+def test_a_scope_that_names_no_store_is_an_error_and_no_empty_result(work, store):
+    for ask in (work.knowledge.search, work.knowledge.lookup):
+        with pytest.raises(cloison.CloisonError, match="store"):
+            ask("colis", store=store)

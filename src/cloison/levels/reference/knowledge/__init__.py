@@ -49,7 +49,7 @@ class Knowledge:
         stores, k = self._wired(), require_count(k, "k")
         asked = Query(require_text(query, "The query", may_be_empty=True), stores.means.embedder)
         with stores.means.background.held():
-            found = search.search(stores.scope(store), asked, k)
+            found = search.search(stores.scope(_some(store)), asked, k)
         _warn(asked.warnings)
         return found
 
@@ -57,7 +57,9 @@ class Knowledge:
         """The rows that have exactly this key. With no `store`, the wiki's tables count too."""
         stores, notices = self._wired(), list[str]()
         with stores.means.background.held():
-            rows = search.lookup(stores.scope(store), require_text(key, "The key"), notices.append)
+            rows = search.lookup(
+                stores.scope(_some(store)), require_text(key, "The key"), notices.append
+            )
         _warn(notices)
         return rows
 
@@ -94,6 +96,12 @@ def _written(source: _Given) -> str:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"The source is a {type(source).__name__}. Pass one path or one URL.")
     return require_text(os.fspath(source), "The source")
+
+
+def _some(store: _Scope) -> _Scope:
+    if store in ([], ()):
+        raise InputError("The list of stores is empty. Name some, or pass None for all of them.")
+    return store
 
 
 def _warn(messages: Iterable[str]) -> None:

@@ -76,7 +76,8 @@ class Stores:
             return Scope(list(self._stores().values()), self._wiki)
         known = self._stores() | self._live
         listed = names if isinstance(names, list | tuple) else [names]
-        return Scope([known[_among(known, name)] for name in dict.fromkeys(listed)], None)
+        chosen = dict.fromkeys(_among(known, name) for name in listed)
+        return Scope([known[name] for name in chosen], None)
 
     @retried_if_discarded
     def sources(self, name: str | None, warn: Warn) -> list[Source]:
