@@ -262,6 +262,11 @@ def test_a_source_that_cannot_be_reached_is_refused_and_not_listed(work, source)
     assert work.knowledge.sources() == []
 
 
+def test_a_name_that_the_list_of_sources_cannot_hold_is_refused(home, work):
+    with pytest.raises(InputError, match="Rename it"):
+        work.knowledge.add(write(folder(home) / "#devis.txt", "Un devis."))
+
+
 def test_names_as_people_give_them(work, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("Devis\u00a0: été #2.TXT", "\u202fb.txt"):

@@ -55,6 +55,8 @@ class Places:
             )
         if source != source.strip() or len(source.splitlines()) > 1:
             raise InputError(f"{source!r} has a line break, or ends with a space. Rename it.")
+        if source.startswith("#"):
+            raise InputError(f"{source} would be a comment in the list of sources. Rename it.")
         resolved = self._folder(source).fence.admit(path, source)
         with explaining("read", source):
             if not resolved.exists():
