@@ -9,10 +9,12 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
+from threading import Event
 
 import cloison
 
@@ -22,8 +24,10 @@ WORDS = """
     le la de du un une et pour avec dans sur avant après signé prévu reporté vérifié changé
 """
 EPISODES = 300
-TURNS = {0.0: 200, 1.0: 20}
-"""How many are timed, by the seconds between them."""
+ROUNDS = 5
+TURNS = {0.0: 50, 1.0: 5}
+"""How many are timed under each load in a round, by the seconds between them."""
+SETTLING_SECONDS = 2
 
 
 def main() -> None:
@@ -60,37 +64,68 @@ def sizes(profile: cloison.Profile, folder: Path, table: Path) -> None:
 
 
 def turns(profile: cloison.Profile, folder: Path) -> None:
-    """Each loaded run stands between two idle ones, so that a drifting machine shows."""
+    """Each round times all three loads, so that a machine that drifts moves them together."""
     profile.retain(sentence() for _ in range(EPISODES))
     profile.index()
-    knowledge = profile.knowledge
-    knowledge.pause()
+    profile.knowledge.pause()
+    profile.knowledge.add(folder, "backlog")
     for gap, count in TURNS.items():
-        before = latencies(profile, gap, count)
-        with ThreadPoolExecutor(1) as pool:
-            adding = pool.submit(knowledge.add, folder)
-            reading = latencies(profile, gap, count, until=adding.done)
-            adding.result()
-        knowledge.resume()
-        time.sleep(2)
-        embedding = latencies(profile, gap, count)
-        knowledge.pause()
-        knowledge.remove(folder)
-        time.sleep(2)
-        idle = before + latencies(profile, gap, count)
-        for load, seconds in (("idle", idle), ("reading", reading), ("embedding", embedding)):
+        timing = partial(latencies, profile, gap, count)
+        rounds = [one_round(profile, folder, timing) for _ in range(ROUNDS)]
+        for load in rounds[0]:
+            ratios = [median(one[load]) / median(one["idle"]) for one in rounds]
+            seconds = [each for one in rounds for each in one[load]]
             print(
-                f"context(), {gap:g} s apart, {load:10} median {median(seconds) * 1000:5.1f} ms "
-                f"(x{median(seconds) / median(idle):.2f}), "
-                f"p90 {quantiles(seconds, n=10)[-1] * 1000:5.1f} ms, n = {len(seconds)}"
+                f"context(), {gap:g} s apart, {load:10} median {median(seconds) * 1000:5.1f} ms, "
+                f"p90 {quantiles(seconds, n=10)[-1] * 1000:5.1f} ms, n = {len(seconds)}; "
+                f"x{median(ratios):.2f} (rounds: {min(ratios):.2f} to {max(ratios):.2f})"
             )
 
 
-def latencies(
-    profile: cloison.Profile, gap: float, count: int, until: Callable[[], bool] = lambda: False
-) -> list[float]:
-    seconds: list[float] = []
-    while len(seconds) < count and not (until() and len(seconds) > 1):
+def one_round(
+    profile: cloison.Profile, folder: Path, timing: Callable[[], list[float]]
+) -> dict[str, list[float]]:
+    before = timing()
+    with reading(profile, folder):
+        while_reading = timing()
+    profile.knowledge.resume()
+    time.sleep(SETTLING_SECONDS)
+    while_embedding = timing()
+    profile.knowledge.pause()
+    time.sleep(SETTLING_SECONDS)
+    return {"idle": before + timing(), "reading": while_reading, "embedding": while_embedding}
+
+
+@contextmanager
+def reading(profile: cloison.Profile, folder: Path) -> Iterator[None]:
+    """Another thread reads the folder for as long as the block lasts, anew if need be."""
+    started, ended = Event(), Event()
+
+    def progress(*_: object) -> None:
+        started.set()
+        if ended.is_set():
+            raise CancelledError
+
+    def read() -> None:
+        while not ended.is_set():
+            with suppress(CancelledError):
+                profile.knowledge.add(folder, "read", progress=progress)
+            profile.knowledge.remove(folder, store="read")
+
+    with ThreadPoolExecutor(1) as pool:
+        reader = pool.submit(read)
+        reader.add_done_callback(lambda _: started.set())
+        try:
+            started.wait()
+            yield
+        finally:
+            ended.set()
+    reader.result()
+
+
+def latencies(profile: cloison.Profile, gap: float, count: int) -> list[float]:
+    seconds = []
+    for _ in range(count):
         time.sleep(gap)
         message, start = sentence(), time.perf_counter()
         profile.context(message)
