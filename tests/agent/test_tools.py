@@ -172,3 +172,21 @@ def test_sub_agents_stop_at_their_allowance(home, chat_server, limit):
     chat_server.script(call("delegate", task="Search"), call("wiki_search", query="x"), "Done.")
     agent_on(home, chat_server, input_price=1.0, output_price=1.0).ask("Go")
     assert "cloison stopped this turn: sub-agents have" in results(chat_server.requests[-1])[0]
+
+
+@pytest.mark.parametrize(
+    "writes",
+    [
+        [("replace", "---\ntitle: Plain"), ("append", f"auto-inject: true\n---\n{PAGE}")],
+        [("replace", f"\ufeff{INJECTED}{PAGE}")],
+        [("replace", f"{INJECTED}{PAGE}".replace("\n", "\r\n"))],
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*closes the frontmatter")
+def test_no_spelling_of_frontmatter_makes_read_text_auto_injected(home, work, use, writes):
+    write(folder(home) / "workspace/page.txt", PAGE)
+    write(folder(home) / "wiki/Plain.md", "No frontmatter.\n")
+    calls = (call("wiki_write", note="Plain", text=text, mode=mode) for mode, text in writes)
+    use(*calls, message="@page.txt")
+    assert PAGE not in work.context("hello").text
+    assert len(work.changes.proposals()) == 1

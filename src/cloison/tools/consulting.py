@@ -4,7 +4,7 @@ from typing import Literal
 
 from cloison.levels.reference import WIKI
 from cloison.levels.reference.knowledge import search
-from cloison.levels.reference.wiki.note import Note
+from cloison.levels.reference.wiki.note import names_auto_inject
 from cloison.text.markdown import Link
 from cloison.tools.bench import AGENT, Bench, Result, data
 
@@ -40,11 +40,10 @@ def wiki_write(
 ) -> Result:
     """Write a wiki note, in Markdown with [[links]]."""
     wiki, name = bench.handles.levels.reference.wiki, _bare(note)
-    injected = Note.parse(name, text.lstrip("\n")).auto_inject
+    current = "" if mode == "create" else wiki.read(name).text
+    propose = bench.must_propose(always_loaded=any(map(names_auto_inject, (current, text))))
     if mode == "create":
-        propose = bench.must_propose(always_loaded=injected)
         return bench.receipt(wiki.create(name, text, by=AGENT, propose=propose))
-    propose = bench.must_propose(always_loaded=injected or wiki.read(name).auto_inject)
     revise = wiki.append if mode == "append" else wiki.replace
     return bench.receipt(revise(name, text, by=AGENT, propose=propose))
 

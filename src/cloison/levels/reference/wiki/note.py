@@ -10,6 +10,7 @@ from cloison.search.analysis import fold
 from cloison.text import frontmatter, markdown
 
 NOTE_SUFFIX = ".md"
+_AUTO_INJECT = ("auto-inject", "auto_inject")
 _TITLE_LINE = re.compile(r"\s*^# +(\S.*)\n?", re.MULTILINE)
 _NOT_IN_ANCHORS = re.compile(r"[^\w^]+")
 
@@ -66,7 +67,7 @@ class Note:
 
     @property
     def auto_inject(self) -> bool:
-        return self.document.flag("auto-inject", "auto_inject")
+        return self.document.flag(*_AUTO_INJECT)
 
     @property
     def prose(self) -> str:
@@ -99,3 +100,8 @@ class Note:
             f"{self.path} has no heading or block {anchor!r}. "
             f"{choices(anchor, {found.name for found in anchors})}"
         )
+
+
+def names_auto_inject(text: str) -> bool:
+    """Anywhere, since a later edit may turn any line into frontmatter."""
+    return any(key in text.lower() for key in _AUTO_INJECT)
