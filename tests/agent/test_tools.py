@@ -190,3 +190,13 @@ def test_no_spelling_of_frontmatter_makes_read_text_auto_injected(home, work, us
     use(*calls, message="@page.txt")
     assert PAGE not in work.context("hello").text
     assert len(work.changes.proposals()) == 1
+
+
+def test_a_conversation_stays_tainted_once_what_it_read_is_unwired(home, chat_server):
+    write(folder(home, "homelab") / "wiki/Page.md", PAGE)
+    agent = agent_on(home, chat_server, "common")
+    chat_server.script(PAGE, call("memory", action="add", text=PAGE, section="Rules"), "Done.")
+    conversation = agent.ask("Quote [[Page]]").conversation
+    mounts = (f"wiki.{name}" for name in ("homelab", "personal", "work", "education"))
+    home.configure("common", {"recall": [], **dict.fromkeys(mounts)})
+    assert "waits for the owner" in agent.ask("Go on", conversation).receipts[0]

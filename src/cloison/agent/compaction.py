@@ -88,14 +88,8 @@ def carried_over(
         warn(
             f"There is no room to keep this word for word, so say it again if it matters: {dropped}"
         )
-    tainted = view.tainted or any(is_data(piece) for e in cut.folded for piece in e.pieces)
     return replace(
-        view,
-        start=cut.start,
-        pinned=cut.pinned,
-        rules=tuple(rules),
-        skills=tuple(skills),
-        tainted=tainted,
+        view, start=cut.start, pinned=cut.pinned, rules=tuple(rules), skills=tuple(skills)
     )
 
 

@@ -65,6 +65,10 @@ class Dialogue:
     def prefix(self) -> Prefix:
         return _prefix_of(self._stopgap or self.view)
 
+    def view_to_keep(self) -> View:
+        """With what the tools have learnt, which must outlast the texts that taught it."""
+        return replace(self.view, citations=self._bench.citations, tainted=self._bench.tainted)
+
     def entries(self) -> list[Entry]:
         """Those in view, as the profile is wired now."""
         view, handles = self._stopgap or self.view, self._bench.handles
@@ -199,15 +203,14 @@ class Dialogue:
         return await asyncio.to_thread(freeze)
 
     async def _save(self, view: View) -> None:
-        self.view = replace(view, citations=self._bench.citations)
-        conversations = self._bench.handles.conversations
-        await asyncio.to_thread(conversations.set_view, self._conversation.id, self.view)
+        self.view, conversations = view, self._bench.handles.conversations
+        await asyncio.to_thread(conversations.set_view, self._conversation.id, self.view_to_keep())
 
     def _notice(self, asked: Request) -> None:
         """Tell the tools what the model has read."""
         bench = self._bench
         bench.room = self.prefix.piece_tokens
-        bench.tainted |= self.view.tainted or any(map(request.is_data, asked.pieces))
+        bench.tainted |= any(map(request.is_data, asked.pieces))
         loaded = {piece.source for piece in asked.pieces if piece.level == 2}
         skills = bench.handles.levels.skills.all() if loaded else ()
         bench.skills |= {*self.view.skills, *(s.name for s in skills if s.source in loaded)}

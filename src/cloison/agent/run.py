@@ -48,7 +48,8 @@ class Run:
     def __init__(
         self, profile: Profile, conversation: Conversation, parent: "Run | None" = None
     ) -> None:
-        self.bench = Bench(profile, citations=conversation.view.citations)
+        view = conversation.view
+        self.bench = Bench(profile, citations=view.citations, tainted=view.tainted)
         self.usage = Usage()
         self._conversation = conversation
         self._lineage: tuple[Run, ...] = (*(parent._lineage if parent else ()), self)

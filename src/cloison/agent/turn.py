@@ -81,7 +81,7 @@ class Turn:
             ),
             *prefix.tools_left_out(dialogue.view, dialogue.prefix, bench),
         ]
-        dialogue.view = replace(dialogue.view, standing=standing.texts, citations=bench.citations)
+        dialogue.view = replace(dialogue.view, standing=standing.texts)
         self._store(Message("user", text), pieces)
 
     async def _next_message(self) -> Message:
@@ -142,7 +142,7 @@ class Turn:
             tuple(map(_safe_call, message.calls)),
             message.answers and _safe_call(message.answers),
         )
-        view = replace(self._dialogue.view, citations=self._bench.citations)
+        view = self._dialogue.view_to_keep()
         self._conversations.append(
             self._conversation.id, safe, kept, interrupted=interrupted, view=view
         )

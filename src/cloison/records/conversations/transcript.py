@@ -78,7 +78,7 @@ class View:
     rules: tuple[str, ...] = ()
     skills: tuple[str, ...] = ()
     tainted: bool = False
-    """Whether the summary was made from documents, pages or tools' output."""
+    """Whether the model has read documents, pages or tools' output, which its words may echo."""
     compactions: int = 0
     prefix: Prefix | None = None
     standing: Mapping[str, str] = field(default_factory=dict)
