@@ -244,3 +244,23 @@ def test_with_no_model_nothing_is_started_and_the_remedy_is_given(work, conversa
     with pytest.raises(cloison.CloisonError, match="model set"):
         cloison.Agent(work).ask("hello")
     assert conversations.latest() == []
+
+
+def test_a_second_turn_waits_for_the_first(work, agent, chat_server, monkeypatch):
+    conversation, held = agent.start("test"), stall(call("recall", query="x"))
+    chat_server.script(held, "One.", "Two.")
+
+    async def overlap():
+        first = asyncio.create_task(agent.ask_async("First", conversation))
+        await asyncio.to_thread(held.gate.reached.wait)
+        second = asyncio.create_task(agent.ask_async("Second", conversation))
+        await asyncio.sleep(0.05)
+        monkeypatch.setattr("cloison.agent.LONGEST_WAIT_SECONDS", 0.2)
+        with pytest.raises(cloison.CloisonError, match="still in another turn"):
+            await agent.ask_async("Impatient", conversation)
+        held.release()
+        await asyncio.gather(first, second)
+
+    asyncio.run(overlap())
+    texts = [entry.message.text for entry in keeping.transcript(work, conversation)]
+    assert texts == ["First", "", "No episode matches.", "One.", "Second", "Two."]

@@ -1,19 +1,25 @@
 """The agent: a profile's model, answering with the profile's context and tools."""
 
 import asyncio
+import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 
 from cloison.agent.gauge import Gauge
 from cloison.agent.run import Reply, Run
 from cloison.agent.turn import Listener
-from cloison.errors import CloisonWarning, InputError, ModelError
+from cloison.errors import CloisonWarning, ConflictError, InputError, ModelError
 from cloison.profile import Profile
+from cloison.records.conversations import Conversations
 from cloison.text.validation import require_text
 
 __all__ = ["Agent", "Reply"]
 
+LONGEST_WAIT_SECONDS = 300
+"""For another turn of the same conversation to end."""
+_POLL_SECONDS = 0.1
 _CHANNEL = "library"
 
 
@@ -66,20 +72,14 @@ class Agent:
         return handles.conversations.start(require_text(channel, "The channel"), title)
 
     async def turn(self, message: str, conversation: str, listener: Listener) -> Reply:
-        run = await self._run(conversation)
-        try:
-            return await run.turn(require_text(message, "The message"), listener)
-        finally:
-            _warn(run.bench.warnings)
+        require_text(message, "The message")
+        async with self._sole_run(conversation) as run:
+            return await run.turn(message, listener)
 
     async def compact(self, conversation: str) -> bool:
         """Fold all but the last turn into the summary now. False if there is nothing to fold."""
-        run = await self._run(conversation)
-        try:
-            async with run.dialogue() as dialogue:
-                return await dialogue.compact()
-        finally:
-            _warn(run.bench.warnings)
+        async with self._sole_run(conversation) as run, run.dialogue() as dialogue:
+            return await dialogue.compact()
 
     async def gauge(self, conversation: str) -> Gauge:
         async with (await self._run(conversation)).dialogue() as dialogue:
@@ -88,6 +88,31 @@ class Agent:
     async def _run(self, conversation: str) -> Run:
         conversations = self._profile.handles().conversations
         return Run(self._profile, await asyncio.to_thread(conversations.get, conversation))
+
+    @asynccontextmanager
+    async def _sole_run(self, conversation: str) -> AsyncIterator[Run]:
+        async with _floor(self._profile.handles().conversations, conversation):
+            run = await self._run(conversation)
+            try:
+                yield run
+            finally:
+                _warn(run.bench.warnings)
+
+
+@asynccontextmanager
+async def _floor(conversations: Conversations, conversation: str) -> AsyncIterator[None]:
+    """Two turns at once would part calls from their results, and overwrite each other's view."""
+    deadline = time.monotonic() + LONGEST_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        with await asyncio.to_thread(conversations.floor, conversation) as ours:
+            if ours:
+                yield
+                return
+        await asyncio.sleep(_POLL_SECONDS)
+    raise ConflictError(
+        f"Conversation {conversation} is still in another turn, so nothing was sent or stored. "
+        "Ask again when that turn is over, or start a new conversation."
+    )
 
 
 def _in_event_loop() -> bool:

@@ -6,7 +6,7 @@ import stat
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -119,6 +119,20 @@ def locked(path: Path) -> Iterator[None]:
             raise _held(path) from error
     try:
         yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def locked_if_free(path: Path) -> Iterator[bool]:
+    """Whether the lock was free, and is now held. It goes with a process that is killed."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path, timeout=0, mode=0o600, thread_local=False)
+    with explaining("lock", path), suppress(Timeout):
+        lock.acquire()
+    try:
+        yield lock.is_locked
     finally:
         lock.release()
 

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from secrets import token_hex
 
 from cloison.clock import Clock
 from cloison.errors import NotFoundError
-from cloison.files.disk import make_folder
+from cloison.files.disk import locked_if_free, make_folder
 from cloison.files.fence import Folder
 from cloison.records.conversations import rows
 from cloison.records.conversations.transcript import Conversation, Entry, Piece, View
@@ -53,6 +54,12 @@ class Conversations:
     def get(self, conversation: str) -> Conversation:
         with self._database().read() as tx:
             return _get(tx, conversation)
+
+    def floor(self, conversation: str) -> AbstractContextManager[bool]:
+        """The sole right to go on with it, unless another turn has that now."""
+        path = self._folder.resolve(f"cache/turns/{self.get(conversation).id}.lock")
+        make_folder(path.parent)
+        return locked_if_free(path)
 
     def latest(self, limit: int | None = None) -> list[Conversation]:
         """Those in which something was said, newest first."""
