@@ -264,3 +264,17 @@ def test_a_second_turn_waits_for_the_first(work, agent, chat_server, monkeypatch
     asyncio.run(overlap())
     texts = [entry.message.text for entry in keeping.transcript(work, conversation)]
     assert texts == ["First", "", "No episode matches.", "One.", "Second", "Two."]
+
+
+def test_a_turn_that_is_stopped_still_gives_its_receipts(agent, chat_server):
+    held = stall()
+    chat_server.script(call("retain", text="Orvanne signed"), held)
+
+    async def interrupt():
+        turn = asyncio.create_task(agent.ask_async("Go"))
+        await asyncio.to_thread(held.gate.reached.wait)
+        turn.cancel()
+        await asyncio.wait([turn])
+
+    with pytest.warns(cloison.CloisonWarning, match="stopped: Retained in bank work"):
+        asyncio.run(interrupt())

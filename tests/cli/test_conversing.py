@@ -78,3 +78,17 @@ def test_every_slash_command_works_and_no_error_ends_the_chat(work_cli, work, ch
     assert [text for text in expected.values() if text not in shown] == []
     assert "Orvanne" not in said(chat_server.requests[-1])
     assert len(work.handles().conversations.latest()) == 2
+
+
+def test_a_conversation_that_is_deleted_in_a_turn_is_not_said_to_be_kept(
+    work_cli, work, chat_server
+):
+    def delete(_body):
+        conversations = work.handles().conversations
+        conversations.delete(conversations.latest()[0].id)
+        return "Too late."
+
+    chat_server.respond = delete
+    result = work_cli.run("chat", stdin="hello")
+    assert (result.exit_code, result.stderr.count("no conversation")) == (0, 1)
+    assert "is kept" not in result.stderr

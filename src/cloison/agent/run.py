@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from cloison.agent.dialogue import Dialogue
 from cloison.agent.turn import Listener, Turn
 from cloison.agent.wishes import to_remember
-from cloison.errors import CloisonError, ModelError
+from cloison.errors import CloisonError, ModelError, NotFoundError
 from cloison.models import ChatModel
 from cloison.profile import Profile
 from cloison.records.conversations.transcript import SUB_AGENT, UNATTENDED, Conversation
@@ -80,18 +80,27 @@ class Run:
         async with self.dialogue() as dialogue:
             turn = Turn(bench, conversation, dialogue, listener)
             await turn.hear(redact(message))
-            try:
-                text = await turn.answer(self._halt)
-            except CloisonError as error:
-                raise TurnError(" ".join([str(error), *bench.receipts]), conversation.id) from error
-            except asyncio.CancelledError:
-                bench.stop.set()
-                raise
+            text = await self._answer(turn)
         if conversation.channel not in UNATTENDED:
             await asyncio.to_thread(self._keep_the_users_word, message)
         sources = self._sources(turn, text)
         warnings = list(dict.fromkeys(bench.warnings))
         return Reply(text, conversation.id, self.usage, list(bench.receipts), sources, warnings)
+
+    async def _answer(self, turn: Turn) -> str:
+        """However the turn ends, the user hears of what it saved."""
+        bench = self.bench
+        try:
+            return await turn.answer(self._halt)
+        except asyncio.CancelledError:
+            bench.stop.set()
+            bench.warnings += [f"Before the turn was stopped: {r}" for r in bench.receipts]
+            raise
+        except CloisonError as error:
+            cause = " ".join([str(error), *bench.receipts])
+            if isinstance(error, NotFoundError):  # It was deleted meanwhile, so nothing is kept.
+                raise NotFoundError(cause) from error
+            raise TurnError(cause, self._conversation.id) from error
 
     def _keep_the_users_word(self, message: str) -> None:
         """A model may say "noted" and store nothing. Then code stores it, or says why it cannot."""

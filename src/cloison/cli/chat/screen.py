@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -15,7 +16,7 @@ from cloison.agent.turn import Listener
 from cloison.cli.chat.sitting import Sitting
 from cloison.cli.common import printable, refusal, say
 from cloison.cli.replies import footnotes
-from cloison.errors import CloisonError
+from cloison.errors import CloisonError, NotFoundError
 from cloison.profile import keeping
 from cloison.records.messages import ToolCall
 from cloison.text.tokens import shorten
@@ -44,8 +45,9 @@ def converse(sitting: Sitting, *, interactive: bool) -> None:
             refusal(str(error)).show()
         except EOFError:
             break
-    if keeping.last_turn(sitting.profile, sitting.conversation):
-        console.print(Text(f"Go on with: chat --conversation {sitting.conversation}", "dim"))
+    with suppress(NotFoundError):  # It was deleted from elsewhere.
+        if keeping.last_turn(sitting.profile, sitting.conversation):
+            console.print(Text(f"Go on with: chat --conversation {sitting.conversation}", "dim"))
 
 
 def _read_piped_line(_status: str) -> str:
