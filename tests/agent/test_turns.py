@@ -161,6 +161,8 @@ def test_a_model_that_never_stops_calling_is_stopped(agent, chat_server):
         (call("memory", action="burn"), "'add', 'replace' or 'remove'"),
         (call("fetch", url="http://127.0.0.1:9"), "is off"),
         (call("read_file", path="a\0b"), "not a path"),
+        (call("read_file", path="x" * 300), "shorter name"),
+        (raw_call("re\ud83dcall", '{"query": "\ud83d"}'), "no tool"),
     ],
 )
 def test_a_bad_call_is_explained_to_the_model(agent, chat_server, bad, complaint):
@@ -278,3 +280,9 @@ def test_a_turn_that_is_stopped_still_gives_its_receipts(agent, chat_server):
 
     with pytest.warns(cloison.CloisonWarning, match="stopped: Retained in bank work"):
         asyncio.run(interrupt())
+
+
+@pytest.mark.parametrize("title", [None, "a\ud83d", "mot de passe du NAS : Faux-Mdp-42"])
+def test_a_title_is_checked_like_any_text(agent, title):
+    with pytest.raises(cloison.CloisonError):
+        agent.ask("hello", title=title)

@@ -92,3 +92,11 @@ def test_a_conversation_that_is_deleted_in_a_turn_is_not_said_to_be_kept(
     result = work_cli.run("chat", stdin="hello")
     assert (result.exit_code, result.stderr.count("no conversation")) == (0, 1)
     assert "is kept" not in result.stderr
+
+
+def test_no_path_given_to_attach_ends_the_chat(work_cli, tmp_path):
+    dropped = write(tmp_path / "my terms.txt", "The notice period is two months.")
+    paths = ["~nobody-at-all/x", "x" * 300, "'\"'\"", f"'{dropped}'"]
+    result = work_cli.run("chat", stdin="\n".join(f"/attach {path}" for path in paths))
+    assert (result.exit_code, result.stderr.count("Error:")) == (0, 3)
+    assert "uploads/my terms.txt" in result.stderr

@@ -21,6 +21,7 @@ from cloison.models.providers import connect
 from cloison.models.server import Server
 from cloison.models.thinking import Relay, spoken
 from cloison.records.messages import Message, ToolCall, Usage
+from cloison.text.validation import storable
 
 
 class Adapter:
@@ -51,7 +52,7 @@ class Adapter:
                 raise UnexpectedModelBehavior(str(error)) from error
         async with model_request_stream(self._model, history, **options) as stream:
             async for event in stream:
-                relay.feed(_new_text(event))
+                relay.feed(storable(_new_text(event)))
         if stream.finish_reason is None:
             raise ModelConnectionError(self._model.model_name, "The stream ended", phase="read")
         return stream.get()
@@ -62,7 +63,7 @@ class Adapter:
         used = response.usage
         cost = catalogue.cost(self._server.settings, used)
         return Completion(
-            Message("assistant", spoken(text).rstrip(), calls),
+            Message("assistant", storable(spoken(text).rstrip()), calls),
             Usage(1, used.input_tokens, used.output_tokens, cost),
             truncated=response.finish_reason in ("length", "content_filter"),
         )
@@ -101,7 +102,7 @@ def _response(message: Message) -> theirs.ModelResponse:
 
 def _call(part: theirs.ToolCallPart) -> ToolCall:
     written = part.args if part.args and isinstance(part.args, str) else part.args_as_json_str()
-    return ToolCall(part.tool_call_id, part.tool_name, written)
+    return ToolCall(*map(storable, (part.tool_call_id, part.tool_name, written)))
 
 
 def _new_text(event: theirs.ModelResponseStreamEvent) -> str:

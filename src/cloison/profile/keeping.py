@@ -51,7 +51,7 @@ def attach(profile: Profile, conversation: str, file: Path, progress: Progress) 
     """Copy a file into `uploads/`, and switch it on. Returns its path in the workspace."""
     handles = profile.handles()
     store = _attachments(handles.conversations.get(conversation).id)
-    source = handles.folder.fence.admit(file.expanduser().absolute(), str(file))
+    source = handles.folder.fence.admit(file.absolute(), str(file))
     if (data := disk.read_bytes(source, documents.MAX_FILE_BYTES)) is None:
         raise NotFoundError(f"There is no file {file}. Check its path.")
     documents.read(data, file.name)  # What cannot be read is refused before it is copied.

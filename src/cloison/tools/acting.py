@@ -2,7 +2,7 @@
 
 from cloison import documents
 from cloison.errors import NotFoundError
-from cloison.files.disk import read_bytes
+from cloison.files.disk import explaining, read_bytes
 from cloison.files.fence import Folder
 from cloison.files.tree import Tree
 from cloison.levels.reference import as_text
@@ -15,7 +15,9 @@ def read_file(bench: Bench, path: str = "", start: int = 0) -> Result:
     """Read a file of the workspace, or list a folder."""
     workspace, relative = _in_workspace(bench, path)
     resolved, source = workspace.resolve(relative), workspace.label + relative
-    if resolved.is_dir() or not relative:
+    with explaining("read", source):
+        is_folder = not relative or resolved.is_dir()
+    if is_folder:
         listing = Tree(workspace, only=(relative,)).list()
         lines = [*sorted(listing.files), *listing.problems.values()]
         return bench.page(source, "\n".join(lines), start)

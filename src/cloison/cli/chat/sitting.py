@@ -1,8 +1,10 @@
 """The state of one `chat`, and its slash commands."""
 
 import asyncio
+import os
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from cloison.agent import Agent
@@ -93,11 +95,7 @@ class Sitting:
 
     def attach(self, written: str) -> None:
         """FILE: copy it to uploads/, and search it for each message."""
-        file = Path(require_text(written, "The file's path")).expanduser()
-        # A file that is dropped on a terminal arrives quoted or escaped.
-        if not file.exists() and written.count("'") % 2 == written.count('"') % 2 == 0:
-            file = Path(" ".join(shlex.split(written.rstrip("\\"))))
-        ask.attach(self.profile, self.conversation, file)
+        ask.attach(self.profile, self.conversation, _path(require_text(written, "The file's path")))
 
     def store(self, name: str) -> None:
         """NAME: switch a knowledge store on or off for this conversation."""
@@ -117,6 +115,14 @@ class Sitting:
     def quit(self, _: str) -> None:
         """Leave."""
         self.over = True
+
+
+def _path(written: str) -> Path:
+    """A file that is dropped on a terminal arrives quoted or escaped."""
+    if not os.path.lexists(written):
+        with suppress(ValueError):  # A lone quote is part of the name.
+            written = " ".join(shlex.split(written))
+    return Path(os.path.expanduser(written))  # noqa: PTH111 - it leaves an unknown ~user as it is
 
 
 COMMANDS: dict[str, Callable[[Sitting, str], None]] = {

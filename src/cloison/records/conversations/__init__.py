@@ -41,6 +41,7 @@ class Conversations:
 
     def start(self, channel: str, title: str = "", parent: str | None = None) -> str:
         """With no title, the first message gives one."""
+        refuse_new_secrets("", require_text(title, "The title", may_be_empty=True))
         conversation, now = token_hex(6), self._clock.now()
         with self._database().write() as tx:
             tx.execute(
