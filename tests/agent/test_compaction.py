@@ -234,3 +234,15 @@ def test_a_message_larger_than_the_window_is_refused_and_the_next_goes_through(h
         agent.ask("mot " * 6000)
     assert agent.ask("Plus court", refused.value.conversation).text == REPLY
     assert_all_fit(chat_server)
+
+
+def test_a_server_that_always_reports_the_same_usage_teaches_nothing(
+    home, chat_server, monkeypatch
+):
+    usage = {"prompt_tokens": 2000, "completion_tokens": 9, "total_tokens": 2009}
+    monkeypatch.setattr(chat_server, "_usage", lambda *_: usage)
+    chat_server.window, chat_server.respond = 4096, respond
+    agent = agent_on(home, chat_server, window=4096)
+    conversation = chat(agent, [f"Question {n} " + "mot " * 150 for n in range(20)])
+    assert asyncio.run(agent.gauge(conversation)).window == 4096
+    assert_all_fit(chat_server)

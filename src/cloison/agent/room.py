@@ -91,14 +91,19 @@ def size_of_tools(tools: Iterable[Tool]) -> int:
 
 def measured(calibration: Calibration, estimated: int, reported: int) -> Calibration:
     """A server that reports no usage, or a made-up one, teaches nothing of the ratio."""
+    counts = calibration.counts or calibration.reported not in (0, reported)
+    latest = replace(calibration, estimated=estimated, reported=reported, counts=counts)
+    if calibration.reported and not counts:
+        return replace(latest, ratio=None)
     plausible = estimated / 2 <= reported <= estimated * 4
-    ratio = reported / estimated if plausible else calibration.ratio
-    return replace(calibration, ratio=ratio, estimated=estimated, reported=reported)
+    return replace(latest, ratio=reported / estimated) if plausible else latest
 
 
 def silent_window(last: Calibration, estimated: int, reported: int) -> int | None:
     """Some servers drop the start of a prompt that is too long. Their count then stops growing."""
     grown, window = estimated - last.estimated, 1 << max(reported - 1, 0).bit_length()
     stalled = grown >= _TELLING_GROWTH and reported - last.reported < grown / 10
-    at_a_usual_limit = window >= _SMALLEST_WINDOW and reported > window * 0.75
+    # A count that has never moved may be made up, unless it is the limit itself.
+    near = 0.75 if last.counts else 0.99
+    at_a_usual_limit = window >= _SMALLEST_WINDOW and reported > window * near
     return window if stalled and at_a_usual_limit and estimated > window else None

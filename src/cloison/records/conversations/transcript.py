@@ -65,6 +65,8 @@ class Calibration:
     estimated: int = 0
     """Our count of the last request, and then its own."""
     reported: int = 0
+    counts: bool = False
+    """Whether its count has ever changed, as a made-up one does not."""
     takes_tools: bool = True
 
 
