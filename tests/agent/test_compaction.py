@@ -246,3 +246,18 @@ def test_a_server_that_always_reports_the_same_usage_teaches_nothing(
     conversation = chat(agent, [f"Question {n} " + "mot " * 150 for n in range(20)])
     assert asyncio.run(agent.gauge(conversation)).window == 4096
     assert_all_fit(chat_server)
+
+
+def test_a_wordy_summary_is_trimmed_and_not_asked_for_at_every_turn(home, work, chat_server):
+    for name, budget in (("SOUL.md", 4000), ("MEMORY.md", 2200), ("USER.md", 1375)):
+        fill(folder(home) / name, budget)
+    wordy = f"Au début. {SUMMARY * 5}À la fin."
+    chat_server.window = 4096
+    chat_server.respond = lambda body: wordy if is_summary(body) else REPLY
+    agent = agent_on(home, chat_server, window=4096)
+    with pytest.warns(cloison.CloisonWarning, match="middle was left out"):
+        conversation = chat(agent, [f"Question {n} " + "mot " * 40 for n in range(30)])
+    summary = work.handles().conversations.get(conversation).view.summary
+    assert (summary[:9], summary[-9:]) == ("Au début.", "À la fin.")
+    assert sum(map(is_summary, chat_server.requests)) <= 6
+    assert_all_fit(chat_server)

@@ -20,6 +20,9 @@ from cloison.text.tokens import shorten
 
 _OVERSHOOT = 2
 """How much longer than it was asked to be a summary may be."""
+_LONGEST_TRIMMED = 0.5
+"""Of the usable window. A summary that is longer still has summarised nothing."""
+_GAP = " […] "
 _WORDS_PER_TOKEN = 0.6
 _ARGUMENT_CHARACTERS = 300
 _FRAME_TOKENS = 40
@@ -99,6 +102,7 @@ async def summarised(
     tokens: int,
     space: Room,
     complete: Callable[[str, str], Awaitable[Completion]],
+    warn: Callable[[str], None],
 ) -> str:
     """In as many parts as the window needs. Raises unless every one of them went well."""
     system = prompt("summarise").format(words=int(tokens * _WORDS_PER_TOKEN))
@@ -108,20 +112,31 @@ async def summarised(
         part = room.head(rest, space.usable - room.size(system + earlier) - _FRAME_TOKENS)
         if not part:
             raise ModelError(f"A window of {space.window:,} tokens has no room to summarise in.")
-        summary = _checked(await complete(system, earlier + part), tokens * _OVERSHOOT)
+        written = _checked(await complete(system, earlier + part), space)
+        if (summary := _trimmed(written, tokens)) != written:
+            warn("The summary was too long for this window, so its middle was left out.")
         rest = rest[len(part) :].lstrip()
     return summary
 
 
-def _checked(completion: Completion, tokens: int) -> str:
+def _checked(completion: Completion, space: Room) -> str:
     text = redact(completion.message.text.strip())
     if not text:
         raise ModelError("The model's summary was empty.")
     if completion.truncated:
         raise ModelError("The model's summary was cut off.")
-    if room.size(text) > tokens:
+    if room.size(text) > space.usable * _LONGEST_TRIMMED:
         raise ModelError("The model's summary was too long.")
     return text
+
+
+def _trimmed(summary: str, tokens: int) -> str:
+    """Small models ignore a length, and would at each new attempt. Both ends matter most."""
+    if room.size(summary) <= tokens * _OVERSHOOT:
+        return summary
+    half = len(room.head(summary, tokens)) // 2
+    start, end = summary[:half], summary[len(summary) - half :]
+    return (start.rpartition(" ")[0] or start) + _GAP + (end.partition(" ")[2] or end)
 
 
 def _lines(entry: Entry) -> Iterator[str]:

@@ -137,7 +137,9 @@ class Dialogue:
             return await self._send(Request(system, (), [Message("user", text)], ()), None)
 
         view, tokens = self.view, self._allowances().summary
-        summary = await compaction.summarised(view.summary, cut.folded, tokens, self.room, complete)
+        summary = await compaction.summarised(
+            view.summary, cut.folded, tokens, self.room, complete, self._bench.warnings.append
+        )
         view = replace(self._carried_over(view, cut), summary=summary)
         await self._save(await self._frozen(replace(view, compactions=view.compactions + 1)))
 
