@@ -286,3 +286,12 @@ def test_a_turn_that_is_stopped_still_gives_its_receipts(agent, chat_server):
 def test_a_title_is_checked_like_any_text(agent, title):
     with pytest.raises(cloison.CloisonError):
         agent.ask("hello", title=title)
+
+
+def test_a_tool_that_is_granted_in_a_conversation_is_there_at_the_next_turn(
+    home, agent, chat_server
+):
+    conversation = chat(agent, ["Read this page"])
+    home.configure("work", {"tools.fetch": True})
+    agent.ask("Now you may", conversation)
+    assert ["fetch" in tool_names(request) for request in chat_server.requests] == [False, True]

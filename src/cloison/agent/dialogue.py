@@ -39,6 +39,7 @@ class Dialogue:
         self._spend = spend
         self._window = 0
         self._stopgap: View | None = None
+        """Stands in for the view, and is never stored, in a turn whose compaction failed."""
 
     async def open(self) -> None:
         """Find out the window. What was learnt of another model is dropped."""
@@ -54,7 +55,7 @@ class Dialogue:
                 self._bench.warnings.append(served.warning)
         self._window = known.window or self._window
         self.view = replace(self.view, calibration=known)
-        if changed or not self.view.prefix or self.view.prefix.window != self._window:
+        if changed or not prefix.holds(self.view.prefix, self._bench, self._window):
             self.view = await self._frozen(self.view)
 
     @property
@@ -63,7 +64,13 @@ class Dialogue:
 
     @property
     def prefix(self) -> Prefix:
-        return _prefix_of(self._stopgap or self.view)
+        frozen = self._seen.prefix
+        assert frozen, "the dialogue is open"
+        return frozen
+
+    @property
+    def _seen(self) -> View:
+        return self._stopgap or self.view
 
     def view_to_keep(self) -> View:
         """With what the tools have learnt, which must outlast the texts that taught it."""
@@ -71,7 +78,7 @@ class Dialogue:
 
     def entries(self) -> list[Entry]:
         """Those in view, as the profile is wired now."""
-        view, handles = self._stopgap or self.view, self._bench.handles
+        view, handles = self._seen, self._bench.handles
         stored = handles.conversations.entries(self._conversation.id, view.start, view.pinned)
         return origins.as_wired_now(stored, handles)
 
@@ -129,7 +136,7 @@ class Dialogue:
                     f"The conversation could not be compacted. {error} Nothing is lost, and the "
                     "next turn tries again, but this reply was made without the older messages."
                 )
-        self._stopgap = await self._frozen(self._carried_over(self._stopgap or self.view, cut))
+        self._stopgap = await self._frozen(self._carried_over(self._seen, cut))
         return None
 
     async def _fold(self, cut: Cut) -> None:
@@ -218,14 +225,8 @@ class Dialogue:
         bench.skills |= {*self.view.skills, *(s.name for s in skills if s.source in loaded)}
 
     def _allowances(self) -> Allowances:
-        view = self._stopgap or self.view
-        carried = room.size("\n".join([view.summary, *view.rules]))
+        carried = room.size("\n".join([self._seen.summary, *self._seen.rules]))
         return Allowances.of(max(self.room.usable - self.request([]).size + carried, 0))
 
     def _size(self, entries: Sequence[Entry]) -> int:
         return room.size_of_messages(self.request(entries).messages)
-
-
-def _prefix_of(view: View) -> Prefix:
-    assert view.prefix, "the dialogue is open"
-    return view.prefix

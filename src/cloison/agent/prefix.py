@@ -30,8 +30,13 @@ def frozen(view: View, bench: Bench, space: Room, last_seq: int) -> View:
     listed = _skill_list(skills, min(int(free * room.SKILL_LIST), _LONGEST_SKILL_LIST))
     system = "\n\n".join(filter(None, [opening, listed, *_carried_over(view)]))
     piece_tokens = min(int(max(free, 0) * room.BESIDE_A_MESSAGE), room.MOST_BESIDE_A_MESSAGE)
-    prefix = Prefix(system, tools, space.window, piece_tokens, last_seq)
+    prefix = Prefix(system, tools, space.window, piece_tokens, last_seq, tuple(offered(bench)))
     return replace(view, prefix=prefix, standing=standing.texts)
+
+
+def holds(prefix: Prefix | None, bench: Bench, window: int) -> bool:
+    """Whether it still suits the model, and the tools that the profile is granted."""
+    return prefix is not None and (prefix.window, prefix.offered) == (window, tuple(offered(bench)))
 
 
 def tools_left_out(view: View, prefix: Prefix, bench: Bench) -> Iterator[Piece]:

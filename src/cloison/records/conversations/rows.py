@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 from datetime import datetime
+from typing import Any
 
 from cloison.records.conversations.transcript import (
     Calibration,
@@ -94,7 +95,10 @@ def columns(written: Entry) -> Row:
 def _view(stored: str) -> View:
     fields = json.loads(stored)
     if prefix := fields.get("prefix"):
-        fields["prefix"] = Prefix(**{**prefix, "tools": tuple(prefix["tools"])})
+        fields["prefix"] = Prefix(**_with_tuples(prefix))
     fields["calibration"] = Calibration(**fields.get("calibration", {}))
-    fields |= {key: tuple(value) for key, value in fields.items() if isinstance(value, list)}
-    return View(**fields)
+    return View(**_with_tuples(fields))
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}

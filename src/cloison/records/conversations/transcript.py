@@ -52,6 +52,8 @@ class Prefix:
     """The most that may be put beside one message."""
     frozen_at: int
     """The last seq at the time. The updates up to there are in `system` already."""
+    offered: tuple[str, ...] = ()
+    """The tools that the profile had then, whether or not there was room for them."""
 
 
 @dataclass(frozen=True)
