@@ -200,3 +200,9 @@ def test_a_conversation_stays_tainted_once_what_it_read_is_unwired(home, chat_se
     mounts = (f"wiki.{name}" for name in ("homelab", "personal", "work", "education"))
     home.configure("common", {"recall": [], **dict.fromkeys(mounts)})
     assert "waits for the owner" in agent.ask("Go on", conversation).receipts[0]
+
+
+def test_a_page_of_indented_text_still_says_how_to_read_on(home, use):
+    write(folder(home) / "workspace/deep.yml", "top:\n" + f"{' ' * 24}key: value\n" * 9000)
+    [result] = use(call("read_file", path="deep.yml"))
+    assert "Read on with start=" in result

@@ -21,6 +21,8 @@ Result = str | Sequence[Piece]
 """A word from cloison itself, or texts from elsewhere, which are framed as what they are."""
 
 _FRAME_TOKENS = 60
+_LONGEST_TOKEN = 5
+"""In characters, on average. Our count takes white space to be free, and a window does not."""
 
 
 @dataclass
@@ -87,7 +89,8 @@ class Bench:
     def page(self, source: str, text: str, start: int) -> list[Piece]:
         """As much of a long text as there is room for, and how to read on."""
         start = max(start, 0)
-        head = head_within(text[start:], max(int(self.room * 0.8) - _FRAME_TOKENS, _FRAME_TOKENS))
+        tokens = max(int(self.room * 0.8) - _FRAME_TOKENS, _FRAME_TOKENS)
+        head = head_within(text[start : start + tokens * _LONGEST_TOKEN], tokens)
         end = start + len(head)
         more = f"\n[Cut here. Read on with start={end}.]" if text[end:].strip() else ""
         return [data(source, (head or "(Nothing here.)") + more, self.origin(source))]
