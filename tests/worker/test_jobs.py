@@ -7,7 +7,7 @@ import cloison
 from cloison.records.jobs import CUT_SHORT
 from cloison.records.schedules import Schedule
 from cloison.worker import Worker, run_job, runs
-from tests.support.chat_server import ChatServer, stall, status
+from tests.support.chat_server import ChatServer, call, stall, status
 from tests.support.homes import folder, write
 
 at = datetime.fromisoformat
@@ -146,3 +146,11 @@ def test_jobs_are_checked_paused_and_removed(cli, monkeypatch):
     assert "no job 'a'" in cli.refused("-p", "homelab", "jobs", "run", "a")
     cli("jobs", "remove", "a")
     assert cli.json("jobs", "list") == []
+
+
+def test_a_run_gives_its_receipts_and_a_failed_one_its_conversation(cli, timed, chat_server):
+    jobs = hire(timed, "work", chat_server)
+    chat_server.script(call("memory", action="remove", old="nothing such"), "Saved.", status(401))
+    assert "* Not saved" in cli("-p", "work", "jobs", "run", "brief")
+    said = cli.refused("-p", "work", "jobs", "run", "brief")
+    assert f"conversation {jobs.get('brief').conversation}" in said

@@ -129,6 +129,8 @@ def _tell(result: "Result") -> None:
         click.echo(printable(f"{who} failed: {result.error}"), err=True)
     else:
         say(f"{who} ran, as conversation {result.conversation}.")
+        for receipt in result.receipts:
+            say(f"* {receipt}")
 
 
 def _row(job: Job) -> list[object]:

@@ -22,6 +22,7 @@ class Result:
     text: str = ""
     conversation: str | None = None
     error: str | None = None
+    receipts: tuple[str, ...] = ()
 
 
 async def run_job(profile: Profile, name: str, *, if_due: bool = False) -> Result | None:
@@ -52,9 +53,15 @@ def explained(error: Exception) -> str:
 
 async def _ask(profile: Profile, job: Job) -> Result:
     from cloison.agent import Agent
+    from cloison.agent.run import TurnError
 
-    reply = await Agent(profile).ask_async(job.prompt, channel="job", title=f"Job {job.name}")
-    return Result(profile.name, job.name, reply.text, reply.conversation)
+    try:
+        reply = await Agent(profile).ask_async(job.prompt, channel="job", title=f"Job {job.name}")
+    except TurnError as error:
+        return Result(profile.name, job.name, conversation=error.conversation, error=str(error))
+    return Result(
+        profile.name, job.name, reply.text, reply.conversation, receipts=tuple(reply.receipts)
+    )
 
 
 async def _hold(jobs: Jobs, run: Run, work: asyncio.Task[Result]) -> None:
