@@ -100,3 +100,10 @@ def test_no_path_given_to_attach_ends_the_chat(work_cli, tmp_path):
     result = work_cli.run("chat", stdin="\n".join(f"/attach {path}" for path in paths))
     assert (result.exit_code, result.stderr.count("Error:")) == (0, 3)
     assert "uploads/my terms.txt" in result.stderr
+
+
+def test_with_no_model_the_evidence_includes_an_attachment(cli, work, tmp_path):
+    terms = write(tmp_path / "terms.txt", "The notice period is two months.")
+    result = cli.run("-p", "work", "ask", "Notice period?", "--attach", terms)
+    assert (result.exit_code, "two months" in result.stdout) == (1, True)
+    assert work.knowledge.sources() == []

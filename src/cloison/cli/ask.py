@@ -2,7 +2,7 @@ import asyncio
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -21,6 +21,9 @@ from cloison.cli.context import show_context
 from cloison.cli.replies import footnotes, show_trace
 from cloison.profile import Profile, keeping
 from cloison.text.validation import require_text
+
+if TYPE_CHECKING:
+    from cloison.levels.reference.knowledge import Passage
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -74,7 +77,7 @@ def ask(run: Invocation, message: str, why: bool, **options: Any) -> None:
     """Put MESSAGE to the profile's agent. With no model set, show what it would be sent."""
     profile, text = run.profile, require_text(text_or_stdin(message), "The message")
     if (settings := profile.handles().agent).model is None:
-        _show_evidence(run, text, options["stores"])
+        _show_evidence(run, text, options["stores"], options["files"])
         raise refusal(settings.no_model)
     conversation = opened(profile, "cli", **options)
     streams = sys.stdout.isatty() and not run.json
@@ -97,9 +100,24 @@ def _write(text: str) -> None:
     click.echo(printable(text), nl=False)
 
 
-def _show_evidence(run: Invocation, message: str, stores: tuple[str, ...]) -> None:
+def _passages(
+    profile: Profile, message: str, stores: tuple[str, ...], files: tuple[Path, ...]
+) -> "list[Passage]":
+    """An attachment belongs to a conversation, so one is made for as long as the search takes."""
+    conversations = profile.handles().conversations
+    passing = conversations.start("cli")
+    try:
+        opened(profile, "cli", passing, stores, files)
+        return profile.knowledge.search(message, store=list(conversations.get(passing).stores))
+    finally:
+        keeping.delete(profile, passing)
+
+
+def _show_evidence(
+    run: Invocation, message: str, stores: tuple[str, ...], files: tuple[Path, ...]
+) -> None:
     context = run.profile.context(message)
-    passages = run.profile.knowledge.search(message, store=list(stores)) if stores else []
+    passages = _passages(run.profile, message, stores, files) if stores or files else []
 
     def render() -> None:
         show_context(context, run.profile.name)
