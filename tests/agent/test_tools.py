@@ -206,3 +206,12 @@ def test_a_page_of_indented_text_still_says_how_to_read_on(home, use):
     write(folder(home) / "workspace/deep.yml", "top:\n" + f"{' ' * 24}key: value\n" * 9000)
     [result] = use(call("read_file", path="deep.yml"))
     assert "Read on with start=" in result
+
+
+def test_a_skill_kept_for_the_user_cannot_be_named_through_a_sub_agent(home, use, chat_server):
+    head = "---\nname: deploy\ndescription: d\ndisable-model-invocation: true\n---\n"
+    write(folder(home) / "skills/deploy/SKILL.md", f"{head}Push to production")
+    use(call("load_skill", name="deploy"), call("delegate", task="/deploy now"), "Cannot.")
+    assert all("Push to production" not in said(request) for request in chat_server.requests)
+    use(message="/deploy now")
+    assert "Push to production" in said(chat_server.requests[-1])

@@ -10,6 +10,7 @@ from cloison.context.items import ContextItem
 from cloison.context.triggers import always, auto_injected, for_task, named_in, recalled
 from cloison.errors import CloisonError
 from cloison.levels.reference.knowledge import search
+from cloison.levels.skills.skill import Match
 from cloison.records.conversations.transcript import Fate, Piece
 from cloison.search.query import Query
 from cloison.tools.bench import Bench
@@ -61,7 +62,7 @@ def for_message(
     episode_tokens = min(handles.budget.episode_tokens, max(share, room.FEWEST_EPISODE_TOKENS))
     budget = replace(handles.budget, episode_tokens=episode_tokens, max_tokens=piece_tokens)
     with handles.background.held():
-        skills = levels.skills.matching(query)
+        skills = [_allowed(match, bench) for match in levels.skills.matching(query)]
         passages = {piece.source: piece for piece in _passages(bench, query, stores)}
         fitted = Fitting(budget).take(
             [
@@ -86,6 +87,12 @@ def for_message(
 
     sent = [traced(item, "sent") for item in fitted.items]
     return [*sent, *(traced(item, "left out") for item in fitted.omitted)]
+
+
+def _allowed(match: Match, bench: Bench) -> Match:
+    if bench.delegated and match.skill.by_name_only:
+        return replace(match, loaded=False, reason="only the user can load this skill")
+    return match
 
 
 def _passages(bench: Bench, query: Query, names: Sequence[str]) -> list[Piece]:

@@ -55,7 +55,7 @@ class Run:
         self._lineage: tuple[Run, ...] = (*(parent._lineage if parent else ()), self)
         self._delegated_tokens, self._delegated_cost = 0, 0.0
         if parent:
-            above = parent.bench
+            above, self.bench.delegated = parent.bench, True
             self.bench.tainted, self.bench.stop = above.tainted, above.stop
             self.bench.receipts, self.bench.warnings = above.receipts, above.warnings
         if len(self._lineage) <= profile.handles().agent.grants.delegate_depth:

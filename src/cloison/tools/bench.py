@@ -32,6 +32,8 @@ class Bench:
     """The tokens that one result may take."""
     tainted: bool = False
     """Whether the model has read text that someone else may have written."""
+    delegated: bool = False
+    """Whether the messages come from another model, and so lack the user's authority."""
     skills: set[str] = field(default_factory=set)
     citations: int = 0
     delegate: Callable[[str], Awaitable[str]] | None = None
