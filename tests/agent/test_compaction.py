@@ -261,3 +261,10 @@ def test_a_wordy_summary_is_trimmed_and_not_asked_for_at_every_turn(home, work, 
     assert (summary[:9], summary[-9:]) == ("Au début.", "À la fin.")
     assert sum(map(is_summary, chat_server.requests)) <= 6
     assert_all_fit(chat_server)
+
+
+def test_a_file_that_the_window_has_no_room_for_is_reported_with_a_remedy(home, chat_server):
+    fill(folder(home) / "SOUL.md", 4000)
+    fill(folder(home) / "MEMORY.md", 2200)
+    with pytest.warns(cloison.CloisonWarning, match="does not fit.*a larger window"):
+        agent_on(home, chat_server, window=2048).ask("hello")

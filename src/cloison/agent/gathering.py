@@ -16,6 +16,7 @@ from cloison.search.query import Query
 from cloison.tools.bench import Bench
 
 PASSAGES_PER_MESSAGE = 5
+_WINDOW_TOO_SMALL = "Shorten the files that always enter, or give the model a larger window."
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Standing:
     @classmethod
     def read(cls, bench: Bench, space: Room) -> "Standing":
         levels, query = bench.handles.levels, bench.query("")
-        files = Fitting(Budget(max_tokens=space.share(room.STANDING))).take(always(levels, query))
+        budget = Budget(max_tokens=space.share(room.STANDING), remedy=_WINDOW_TOO_SMALL)
+        files = Fitting(budget).take(always(levels, query))
         left = space.share(room.AUTO_INJECTED) - sum(item.tokens for item in files.items)
         notes = Fitting(Budget(max_tokens=max(left, 0)))
         notes.take(auto_injected(levels.reference.wiki, query))

@@ -38,6 +38,8 @@ class Budget:
     reference_tokens: int = 8000
     """For all that one message names."""
     max_tokens: int | None = None
+    remedy: str = "Raise that limit."
+    """For when `max_tokens` leaves out identity or resident memory."""
 
 
 class Fitting:
@@ -94,7 +96,7 @@ class Fitting:
     def _turn_down(self, item: ContextItem, limit: str) -> None:
         self._omit(item, f"past {limit}")
         if item.level <= 1:
-            self.warnings.append(f"{item.source} does not fit in {limit}. Raise that limit.")
+            self.warnings.append(f"{item.source} does not fit in {limit}. {self._budget.remedy}")
 
     def _omit(self, item: ContextItem, reason: str) -> None:
         preview = shorten(item.text, _OMITTED_PREVIEW_CHARACTERS)
