@@ -26,19 +26,34 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds locomo/")
     parser.add_argument("python", help="the interpreter of mem0's environment")
+    parser.add_argument("--keep", type=Path, help="keep mem0's filled folder here, and reuse it")
     options = parser.parse_args()
     workload = Workload(options.data)
     with tempfile.TemporaryDirectory() as folder:
-        os.environ |= {"MEM0_TELEMETRY": "False", "MEM0_DIR": folder}
+        store = (options.keep or Path(folder, "mem0")).resolve()
+        os.environ |= {"MEM0_TELEMETRY": "False", "MEM0_DIR": str(store)}
         home = workload.build(Path(folder, "home"), EPISODES)
         ours = [sys.executable, "-P", str(CONTESTANT), "cloison", str(home)]
-        theirs = [options.python, "-P", str(CONTESTANT), "mem0", folder]
-        texts = [episode.text for episode in islice(workload.episodes(), EPISODES)]
-        subprocess.run([*theirs, "fill"], input=json.dumps(texts), text=True, check=True)
+        theirs = [options.python, "-P", str(CONTESTANT), "mem0", str(store)]
+        fill(theirs, store, [episode.text for episode in islice(workload.episodes(), EPISODES)])
         os.environ["HF_HUB_OFFLINE"] = "1"  # both have their model by now
         results = [race(side, workload.questions[:QUESTIONS]) for side in (ours, theirs)]
     for figure, mine, peer in zip(("search", "start to first answer"), *results, strict=True):
         print(f"{figure}: {mine * 1e3:,.1f} ms, mem0 {peer * 1e3:,.1f} ms: {peer / mine:.1f} times")
+
+
+def fill(command: list[str], store: Path, texts: list[str]) -> None:
+    """Give mem0 the texts, which takes minutes, unless an earlier run left them in `store`."""
+    payload, receipt = json.dumps(texts), store / "filled.json"
+    if receipt.exists() and receipt.read_text() == payload:
+        return
+    store.mkdir(parents=True, exist_ok=True)
+    if any(store.iterdir()):
+        sys.exit(f"{store} holds other files, or a fill that was cut short. Name an empty folder.")
+    # Only the fill: on short texts, torch's threads wait for each other more than they work.
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+    subprocess.run([*command, "fill"], input=payload, text=True, check=True, env=one_thread)
+    receipt.write_text(payload)
 
 
 def race(command: list[str], questions: list[str]) -> tuple[float, float]:
