@@ -33,13 +33,13 @@ class Layout:
         return self.root / "cloison.toml"
 
     def profile(self, name: str) -> Path:
-        return self.root / "profiles" / name
+        return self.root.joinpath("profiles", name)
 
     def wiring(self, name: str) -> Path:
-        return self.root / "profiles" / name / "profile.toml"
+        return self.root.joinpath("profiles", name, "profile.toml")
 
     def bank(self, name: str) -> Path:
-        return self.root / "banks" / name
+        return self.root.joinpath("banks", name)
 
     def profiles(self) -> list[str]:
         return self._names("profiles", "profile.toml")

@@ -10,6 +10,7 @@ from datetime import date, datetime, time
 from typing import TYPE_CHECKING, Any
 
 from cloison.changes import OWNER, Change, Changes
+from cloison.clock import Clock
 from cloison.context import assemble
 from cloison.context.items import Context
 from cloison.errors import CloisonWarning, InputError, ModelError, WallError
@@ -103,7 +104,7 @@ class Profile:
         """The `k` best episodes of the banks that this profile reads, with no relevance floor."""
         handles = self._wired()
         asked = _query(handles, query, history or ())
-        selection = self.selection(tags, since, until)
+        selection = _selection(handles.clock, tags, since, until)
         with handles.background.held():
             hits = handles.levels.banks.recall(asked, require_count(k, "k"), selection, deep=deep)
         _warn(asked.warnings)
@@ -208,17 +209,22 @@ class Profile:
     def selection(
         self, tags: Sequence[str], since: datetime | date | None, until: datetime | date | None
     ) -> Selection:
-        """A bare date stands for the whole of that day, in the home's time zone."""
-        clock = self._wired().clock
-        for name, bound in (("since", since), ("until", until)):
-            if not isinstance(bound, date | None):
-                raise InputError(f"`{name}` is {bound!r}. Pass a datetime or a date.")
-        if until and not isinstance(until, datetime):
-            until = datetime.combine(until, time.max)
-        first, last = (clock.local(bound) if bound else None for bound in (since, until))
-        if first and last and first > last:
-            raise InputError(f"`since` ({first}) is after `until` ({last}). Swap them.")
-        return Selection(clean_tags(tags), first, last)
+        return _selection(self._wired().clock, tags, since, until)
+
+
+def _selection(
+    clock: Clock, tags: Sequence[str], since: datetime | date | None, until: datetime | date | None
+) -> Selection:
+    """A bare date stands for the whole of that day, in the home's time zone."""
+    for name, bound in (("since", since), ("until", until)):
+        if not isinstance(bound, date | None):
+            raise InputError(f"`{name}` is {bound!r}. Pass a datetime or a date.")
+    if until and not isinstance(until, datetime):
+        until = datetime.combine(until, time.max)
+    first, last = (clock.local(bound) if bound else None for bound in (since, until))
+    if first and last and first > last:
+        raise InputError(f"`since` ({first}) is after `until` ({last}). Swap them.")
+    return Selection(clean_tags(tags), first, last)
 
 
 def _query(handles: Handles, text: str, history: History) -> Query:

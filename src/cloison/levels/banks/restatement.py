@@ -61,6 +61,8 @@ class Statement:
 
     def repeats(self, other: Statement) -> bool:
         """Is it the same but for case, accents, punctuation, filler, or one phrase moved?"""
+        if self.folded == other.folded:
+            return True
         return self.gist == other.gist and _say_the_same(self._words, other._words)
 
     def revises(self, other: Statement) -> bool:

@@ -31,8 +31,11 @@ class Candidate:
         return replace(self, hit=replace(self.hit, score=self.score + gain, signals=signals))
 
     def repeats(self, other: Self) -> bool:
-        same_voice = (self.hit.bank, self.hit.speaker) == (other.hit.bank, other.hit.speaker)
-        return same_voice and self.statement.repeats(other.statement)
+        return (
+            self.statement.repeats(other.statement)
+            and self.hit.bank == other.hit.bank
+            and self.hit.speaker == other.hit.speaker
+        )
 
     def revises(self, other: Self) -> bool:
         return self.hit.bank == other.hit.bank and self.statement.revises(other.statement)

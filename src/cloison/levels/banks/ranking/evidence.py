@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -87,8 +88,9 @@ def gather(banks: Sequence[Found], cues: Cues) -> list[Evidence]:
 
 def _spoken(view: View, cues: Cues) -> dict[str, Flags]:
     """For each term that names a speaker, the episodes that they spoke."""
+    speaker = view.table.speaker
     return {
-        terms(name)[-1]: np.isin(view.table.speaker, view.speakers[name])
+        terms(name)[-1]: reduce(np.logical_or, (speaker == who for who in view.speakers[name]))
         for name in cues.names
         if name in view.speakers
     }

@@ -61,7 +61,7 @@ class Scored:
         seqs = np.flatnonzero(eligible)[::-1]
         while len(seqs):
             places = _highest(self.scores[seqs], _SORTED_AT_ONCE)
-            best = _without_copies(self.evidence.view.table, seqs[places]).tolist()
+            best = _without_copies(self.evidence.view.table, seqs[places])
             for start in range(0, len(best), _READ_AT_ONCE):
                 yield from self._page(best[start : start + _READ_AT_ONCE])
             seqs = np.delete(seqs, places)
@@ -75,12 +75,12 @@ class Scored:
         lead_in = _spoken(store.records(self.tx, self.name, [previous])[previous])
         return f"{lead_in[-LEAD_IN_CHARACTERS:]} {_spoken(candidate.hit)}"
 
-    def _page(self, seqs: list[int]) -> Iterator[Candidate]:
-        records = store.records(self.tx, self.name, seqs)
-        for seq in seqs:
-            shares = {name: float(signal[seq]) for name, signal in self.signals.items()}
-            shares = {name: share for name, share in shares.items() if share}
-            hit = Hit(**vars(records[seq]), score=float(self.scores[seq]), signals=shares)
+    def _page(self, seqs: NDArray[np.intp]) -> Iterator[Candidate]:
+        records = store.records(self.tx, self.name, seqs.tolist())
+        columns = [values[seqs].tolist() for values in (self.scores, *self.signals.values())]
+        for seq, score, *parts in zip(seqs.tolist(), *columns, strict=True):
+            shares = {name: part for name, part in zip(self.signals, parts, strict=True) if part}
+            hit = Hit(**vars(records[seq]), score=score, signals=shares)
             yield Candidate(hit, seq, Statement.of(hit.text))
 
 
