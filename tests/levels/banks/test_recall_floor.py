@@ -98,6 +98,25 @@ def test_a_new_subject_does_not_drag_the_old_one_in(five, message):
     assert injected(five, message, ["Où en est la facturation Orvanne ?", BILLING]) == []
 
 
+def test_by_keywords_a_few_unknown_words_do_not_hide_the_only_episode(tmp_path):
+    deadline = "Orvanne confirmed the deadline of 30 June"
+    with scratch_home(tmp_path, KEYWORDS_ONLY) as home:
+        profile = filled(home, [deadline])
+        assert injected(profile, "When is Orvanne's deadline? Be brief, please.") == [deadline]
+        (home.path / "profiles" / "notes" / "wiki" / "Rates.md").write_text("580 a day")
+        assert injected(profile, "When is Orvanne's deadline? See [[Rates]].") == [deadline]
+        assert injected(profile, "Which Alpine passes stay closed until June?") == []
+
+
+def test_by_keywords_a_subject_is_recalled_although_many_episodes_share_it(tmp_path):
+    billing = [f"Billing went out to client {letter}" for letter in "BEFGHKPQ"]
+    with scratch_home(tmp_path, KEYWORDS_ONLY) as home:
+        profile = filled(home, [*billing, *(f"Rebooted node{n}" for n in range(70))])
+        found = injected(profile, "Where do we stand on billing?")
+    assert found
+    assert set(found) <= set(billing)
+
+
 def test_two_hundred_facts_stay_silent_until_one_is_asked_for(tmp_path):
     services = ["Le proxy", "Le DNS", "La sauvegarde", "Le VPN", "La supervision"]
     events = ["tourne sur", "a redémarré sur", "manque de mémoire sur", "est à jour sur"]

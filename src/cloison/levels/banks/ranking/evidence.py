@@ -57,6 +57,8 @@ class Evidence:
     time: Floats
     known: float
     """The share of the message's terms that any episode has, weighted by their rarity."""
+    known_by_count: float
+    """The same share, with every term weighing alike."""
     episodes: int
     """In all the banks searched."""
 
@@ -67,7 +69,7 @@ def gather(banks: Sequence[Found], cues: Cues) -> list[Evidence]:
     statistics = _statistics(banks, spoken)
     total = sum(map(statistics.rarity, cues.terms))
     shares = {term: statistics.rarity(term) / total for term in cues.terms}
-    known = sum(share for term, share in shares.items() if statistics.frequencies[term])
+    known = [share for term, share in shares.items() if statistics.frequencies[term]]
     parts = zip(banks, spoken, _meanings(banks), _topics(banks, cues, statistics), strict=True)
     return [
         Evidence(
@@ -79,7 +81,8 @@ def gather(banks: Sequence[Found], cues: Cues) -> list[Evidence]:
             meaning=meaning,
             speaker=_speaker(bank, by_name),
             time=closeness_in_time(bank.view, cues),
-            known=known,
+            known=sum(known),
+            known_by_count=len(known) / max(len(shares), 1),
             episodes=statistics.documents,
         )
         for bank, by_name, meaning, topic in parts

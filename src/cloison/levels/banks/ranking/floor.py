@@ -22,8 +22,9 @@ FLOOR = 0.45
 LONGEST_SUBJECT = 10
 SHARED_NAME = 0.3
 
-# Without a vector, relevance is the coverage itself.
-KEYWORD_FLOOR = 0.2
+# Without a vector, relevance is the coverage itself. A term that no episode has then weighs as an
+# average one, not as the rarest: a small bank lacks most words, however ordinary.
+KEYWORD_FLOOR = 0.24
 
 # The more episodes, the better the best chance resemblance: the floor rises with their logarithm.
 RISE = 0.04
@@ -55,10 +56,11 @@ def clearance(evidence: Evidence, cues: Cues) -> Floats:
 
 
 def _relevance(evidence: Evidence, cues: Cues) -> tuple[Floats, Floats | float]:
-    coverage = np.minimum(evidence.coverage * max(len(cues.terms) / LONGEST_SUBJECT, 1), 1)
+    coverage = evidence.coverage * max(len(cues.terms) / LONGEST_SUBJECT, 1)
+    keywords = np.minimum(coverage * (evidence.known_by_count / (evidence.known or 1)), 1)
     if evidence.cosines is None:
-        return coverage, KEYWORD_FLOOR
+        return keywords, KEYWORD_FLOOR
     embedded = evidence.view.table.embedded
-    hybrid = evidence.cosines + COVERAGE * coverage + KNOWN_TERMS * evidence.known
+    hybrid = evidence.cosines + COVERAGE * np.minimum(coverage, 1) + KNOWN_TERMS * evidence.known
     floors = np.where(embedded, np.float32(FLOOR), np.float32(KEYWORD_FLOOR))
-    return np.where(embedded, hybrid, coverage), floors
+    return np.where(embedded, hybrid, keywords), floors
