@@ -1,9 +1,9 @@
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import pytest
 
-from cloison import Episode
-from tests.support.recall import KEYWORDS_ONLY, filled, injected, scratch_home, texts
+from cloison import Episode, Home
+from tests.support.recall import KEYWORDS_ONLY, NOW, filled, injected, scratch_home, texts
 
 OLD, NEW = "tarif Orvanne : 520 €", "tarif Orvanne : 580 € désormais"
 OTHER = "tarif Belcastel : 520 €"
@@ -75,3 +75,28 @@ def test_forgetting_a_correction_makes_the_old_episode_current(home):
     assert injected(profile, "tarif Orvanne ?") == [NEW]
     profile.forget(new.id)
     assert injected(profile, "tarif Orvanne ?") == [OLD]
+
+
+def test_yesterday_said_on_two_days_is_two_facts(home):
+    disk = "Hier j'ai changé le disque"
+    moments = map(datetime.fromisoformat, ["2026-03-03T09", "2026-05-12T09", "2026-05-12T15"])
+    profile = filled(home, [Episode(disk, at=at) for at in moments])
+    may, march = profile.recall("disque")
+    assert (may.at.month, may.at.hour, march.at.month) == (5, 15, 3)
+
+    profile.retain(Episode("En fait, c'était la barrette", replaces=may.id))
+    assert [r.at.month for r in profile.banks.timeline() if r.replaced_by] == [5, 5]
+    assert profile.forget(march.id) == []
+
+
+def test_an_undated_yesterday_is_stored_again_on_another_day(tmp_path):
+    def retained(days_later):
+        now = NOW + timedelta(days=days_later)
+        with Home.open(tmp_path / "home", embedder=KEYWORDS_ONLY, clock=lambda: now) as home:
+            return [r.id for r in home.profile("work").retain(["Hier j'ai vu Orvanne", OLD])]
+
+    Home.create(tmp_path / "home").close()
+    first, same_day, later = map(retained, (0, 0, 7))
+    assert same_day == first
+    assert later[0] != first[0]
+    assert later[1] == first[1]

@@ -105,8 +105,8 @@ def test_a_role_is_not_a_name(home):
 def test_a_date_in_the_question_picks_among_like_episodes(home, question, day):
     days = [date(2025, 3, 12), date(2026, 1, 20), date(2026, 6, 3)]
     profile = filled(home, [Episode("hier j'ai changé le disque", at=at) for at in days])
-    [hit] = profile.recall(question)
-    assert hit.at.date() == day
+    recalled = [hit.at.date() for hit in profile.recall(question)]
+    assert (recalled[0], sorted(recalled)) == (day, days)
 
 
 def test_yesterday_in_an_episode_is_read_from_its_own_date(home):

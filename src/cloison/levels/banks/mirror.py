@@ -46,7 +46,8 @@ class Table(NamedTuple):
     speaker: NDArray[np.int32]  # 0 for none
     day: NDArray[np.int32]  # an ordinal
     dated: Flags  # its text names a time
-    wording: NDArray[np.int64]  # a hash of its speaker and text
+    times: NDArray[np.int64]  # a hash of the days that it names
+    wording: NDArray[np.int64]  # a hash of those, its speaker and its text
     specific: Flags  # it holds a name or a figure
     asks: Flags
     stated: NDArray[np.int32]  # how many characters are not part of a question
@@ -56,8 +57,8 @@ class Table(NamedTuple):
         flags = {name: np.zeros(rows, bool) for name in _FLAGS}
         numbers = {name: np.zeros(rows, np.int32) for name in cls._fields}
         vector = np.zeros((rows, dimensions), np.int8)
-        wording = np.zeros(rows, np.int64)
-        columns: dict[str, Any] = {**numbers, **flags, "vector": vector, "wording": wording}
+        hashes = {name: np.zeros(rows, np.int64) for name in ("times", "wording")}
+        columns: dict[str, Any] = {**numbers, **flags, **hashes, "vector": vector}
         return cls(**columns)
 
 
@@ -143,7 +144,8 @@ class _Copy:
         table, seqs = self._table, [row.seq for row in rows]
         table.speaker[seqs] = [self._speaker_id(row.speaker) for row in rows]
         table.day[seqs] = [date.fromisoformat(row.at[:10]).toordinal() for row in rows]
-        table.wording[seqs] = [hash((row.speaker, row.text)) for row in rows]
+        table.times[seqs] = [hash(row.periods) for row in rows]
+        table.wording[seqs] = [hash((row.periods, row.speaker, row.text)) for row in rows]
         table.dated[seqs] = [bool(row.periods) for row in rows]
         table.specific[seqs] = [bool(_NAME_OR_FIGURE.search(row.text)) for row in rows]
         table.stated[seqs] = stated = [_stated(row.text) for row in rows]

@@ -15,10 +15,12 @@ from cloison.levels.banks.indexer import Embedded, Indexer
 from cloison.levels.banks.mission import Mission
 from cloison.levels.banks.restatement import differ_in_value, is_repeat
 from cloison.storage.database import Transaction, WritableDatabase
+from cloison.text.dates import Period, periods
 from cloison.text.validation import secret_refusal
 
 LARGEST_BATCH_EMBEDDED_AT_ONCE = 32
 _LOOKALIKES_COMPARED = 50
+_ALREADY = "The bank holds this episode already."
 
 
 class BankWriter:
@@ -136,6 +138,8 @@ class BankWriter:
         if (seq := store.twin(tx, fingerprint)) is None:
             return None
         twin = store.records(tx, self.name, [seq])[seq]
+        if episode.at is None and _days_named(twin) != _days_named(self._record(episode)):
+            return None  # Another day's "yesterday".
         if episode.at is None and self._outdated(tx, seq, twin):
             return None  # Said again after a correction: the value has gone back, and that is news.
         if twin.withheld and not override:
@@ -164,7 +168,9 @@ class BankWriter:
         return {
             seq: other
             for seq, other in others.items()
-            if other.speaker == record.speaker and is_repeat(record.text, other.text)
+            if other.speaker == record.speaker
+            and is_repeat(record.text, other.text)
+            and _days_named(record) == _days_named(other)
         }
 
     def _find(self, tx: Transaction, episode_id: str) -> tuple[int, Record]:
@@ -191,4 +197,5 @@ class BankWriter:
         return blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
 
 
-_ALREADY = "The bank holds this episode already."
+def _days_named(record: Record) -> list[Period]:
+    return periods(record.text, record.at.date())

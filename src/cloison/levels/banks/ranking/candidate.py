@@ -15,6 +15,8 @@ class Candidate:
     hit: Hit
     seq: int
     statement: Statement
+    times: int
+    """Stands for the days that it names: "yesterday", said on two days, is two facts."""
 
     @property
     def score(self) -> float:
@@ -33,6 +35,7 @@ class Candidate:
     def repeats(self, other: Self) -> bool:
         return (
             self.statement.repeats(other.statement)
+            and self.times == other.times
             and self.hit.bank == other.hit.bank
             and self.hit.speaker == other.hit.speaker
         )

@@ -77,11 +77,12 @@ class Scored:
 
     def _page(self, seqs: NDArray[np.intp]) -> Iterator[Candidate]:
         records = store.records(self.tx, self.name, seqs.tolist())
+        times = self.evidence.view.table.times
         columns = [values[seqs].tolist() for values in (self.scores, *self.signals.values())]
         for seq, score, *parts in zip(seqs.tolist(), *columns, strict=True):
             shares = {name: part for name, part in zip(self.signals, parts, strict=True) if part}
             hit = Hit(**vars(records[seq]), score=score, signals=shares)
-            yield Candidate(hit, seq, Statement.of(hit.text))
+            yield Candidate(hit, seq, Statement.of(hit.text), int(times[seq]))
 
 
 @contextmanager
