@@ -35,6 +35,7 @@ _INVITATION = LazyPattern(r"""(?ix)
                  | insert | placeholder | redacted
                  | (?:change|replace)[-_ ]?(?:me|this|it|with) | [aà][-_ ](?:changer|remplir) )
   | [-_ ](?:here|ici)$
+  | ^ (?:[a-z]++[-_])+ (?:or|ou) [-_] (?:[a-z]++[-_])* (?:token|key|jeton) $     # either kind
 """)
 
 _WORDS = LazyPattern(r"[A-Z]?[a-zà-ÿ]+ | [A-Z]+(?![a-z]) | [^\s_.-]")
