@@ -1,6 +1,6 @@
 """The relevance floor on small banks of standalone facts, in French and English.
 
-The messages of everyday.toml are invented and model-labelled, and the floor was set with them.
+The messages of data/everyday.toml are invented and model-labelled, and the floor was set with them.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from statistics import fmean
 import cloison
 from benchmarks.locomo import injected
 
-SAMPLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+SAMPLE = tomllib.loads((Path(__file__).parent / "data" / "everyday.toml").read_text("utf-8"))
 BANK_SIZES = (5, 15)
 
 
