@@ -100,3 +100,22 @@ def test_an_undated_yesterday_is_stored_again_on_another_day(tmp_path):
     assert same_day == first
     assert later[0] != first[0]
     assert later[1] == first[1]
+
+
+def test_a_second_correction_of_one_episode_supersedes_the_first(home):
+    profile = home.create_profile("notes")
+    [original] = profile.retain("Acompte Weiss : 30 %")
+    first = Episode("Acompte Weiss : 40 %", at=date(2026, 3, 1), replaces=original.id)
+    profile.retain(first)
+    profile.retain(Episode("Acompte Weiss : 50 %", replaces=original.id))
+    assert injected(profile, "acompte Weiss ?") == ["Acompte Weiss : 50 %"]
+    profile.retain(first)
+    assert injected(profile, "acompte Weiss ?") == ["Acompte Weiss : 50 %"]
+
+
+def test_going_back_to_the_first_of_three_values_leaves_it_current(home):
+    profile, latest = home.create_profile("notes"), None
+    for share in (30, 40, 50, 30):
+        episode = Episode(f"Acompte Weiss : {share} %", at=date(2026, 3, 1), replaces=latest)
+        latest = profile.retain(episode)[0].id
+    assert injected(profile, "acompte Weiss ?") == ["Acompte Weiss : 30 %"]

@@ -6,7 +6,7 @@ A removal draws a new `epoch`, which tells mirrors to start again.
 """
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -140,6 +140,17 @@ def twin(tx: Transaction, fingerprint: str) -> int | None:
     return seq
 
 
+def successors(tx: Transaction, episode_id: str) -> list[int]:
+    """The episode's correction, that one's correction, and so on."""
+    rows = tx.rows(
+        "WITH RECURSIVE chain (id) AS (SELECT replaced_by FROM episodes WHERE id = ? "
+        "UNION SELECT replaced_by FROM episodes JOIN chain USING (id)) "
+        "SELECT seq FROM episodes JOIN chain USING (id)",
+        episode_id,
+    )
+    return [seq for (seq,) in rows]
+
+
 def alike(tx: Transaction, bank: str, text: str, limit: int) -> dict[int, Record]:
     return records(tx, bank, postings.most_alike(tx, terms(text), limit))
 
@@ -161,18 +172,17 @@ def insert(tx: Transaction, arrivals: Sequence[Arrival]) -> list[int]:
     return list(numbered)
 
 
-def supersede(tx: Transaction, seqs: Iterable[int], by: str) -> None:
-    """If `by` had itself been superseded by one of them, it is current again."""
+def supersede(tx: Transaction, seqs: Sequence[int], by: str) -> None:
+    """If `by` had itself been superseded by one of them, however remotely, it is current again."""
     revision = _advance(tx)
-    for seq in seqs:
-        old = tx.value(
-            "UPDATE episodes SET replaced_by = ?, revision = ? WHERE seq = ? RETURNING id",
-            *(by, revision, seq),
-        )
+    if not set(seqs).isdisjoint(successors(tx, by)):
         tx.execute(
-            "UPDATE episodes SET replaced_by = NULL, revision = ? WHERE id = ? AND replaced_by = ?",
-            *(revision, by, old),
+            "UPDATE episodes SET replaced_by = NULL, revision = ? WHERE id = ?", revision, by
         )
+    tx.execute_many(
+        "UPDATE episodes SET replaced_by = ?, revision = ? WHERE seq = ?",
+        [(by, revision, seq) for seq in seqs],
+    )
 
 
 def withhold(tx: Transaction, seq: int, reason: str) -> None:

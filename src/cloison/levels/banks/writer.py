@@ -156,11 +156,12 @@ class BankWriter:
         )
 
     def _supersede(self, tx: Transaction, old_id: str, new_id: str) -> None:
-        """A fact that was said three times is corrected once."""
+        """A fact that was said three times, or corrected before, is corrected once."""
         seq, old = self._find(tx, old_id)
-        outdated = {seq: old} | {
-            s: repeat for s, repeat in self._repeats(tx, old).items() if not repeat.replaced_by
-        }
+        others = self._repeats(tx, old)
+        if store.seq_of(tx, new_id) is None:  # A correction that is sent again undoes no later one.
+            others |= store.records(tx, self.name, store.successors(tx, old_id))
+        outdated = {seq: old} | {s: other for s, other in others.items() if not other.replaced_by}
         store.supersede(tx, [s for s, record in outdated.items() if record.id != new_id], new_id)
 
     def _repeats(self, tx: Transaction, record: Record) -> dict[int, Record]:
