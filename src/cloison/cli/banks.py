@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from cloison.cli.common import Invocation, as_json, confirm, invoked, write_new_file
-from cloison.cli.episodes import describe, selection_options
+from cloison.cli.episodes import bare_id, describe, selection_options
 
 
 @click.group()
@@ -43,7 +43,7 @@ def export(run: Invocation, name: str, file: Path) -> None:
 
 
 @bank.command()
-@click.argument("episode_id", metavar="ID")
+@click.argument("episode_id", metavar="ID", callback=bare_id)
 @invoked
 def release(run: Invocation, episode_id: str) -> None:
     """Let an episode be recalled although the mission withheld it."""

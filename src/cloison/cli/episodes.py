@@ -18,6 +18,11 @@ def _moment(*names: str, description: str) -> Callable[[_F], _F]:
     return click.option(*names, metavar="ISO", callback=parse, help=description)
 
 
+def bare_id(_ctx: click.Context, _parameter: click.Parameter, text: str | None) -> str | None:
+    """`context` shows an episode as banks/BANK/ID."""
+    return text and text.rpartition("/")[2]
+
+
 def selection_options(function: _F) -> _F:
     tag = click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only with this tag.")
     since = _moment("--since", description="Only from this day or moment.")
@@ -32,7 +37,7 @@ def selection_options(function: _F) -> _F:
 @click.option("--thread", help="The conversation that it is part of.")
 @click.option("--ref", help="Your own reference for it.")
 @click.option("--tag", "tags", metavar="TAG", multiple=True, help="A tag to filter by later.")
-@click.option("--replaces", metavar="ID", help="The episode that this one corrects.")
+@click.option("--replaces", metavar="ID", callback=bare_id, help="The episode that it corrects.")
 @click.option("--override", is_flag=True, help="Store it even against the bank's mission.")
 @invoked
 def retain(run: Invocation, text: str, override: bool, **details: Any) -> None:
@@ -64,11 +69,10 @@ def recall(run: Invocation, query: str, k: int, explain: bool, **options: Any) -
 
 
 @click.command()
-@click.argument("episode_id", metavar="ID")
+@click.argument("episode_id", metavar="ID", callback=bare_id)
 @invoked
 def forget(run: Invocation, episode_id: str) -> None:
     """Erase an episode for good: its text, its index entries and its vector."""
-    episode_id = episode_id.rpartition("/")[2]  # `context` shows it as banks/BANK/ID.
     places = run.profile.forget(episode_id)
 
     def report() -> None:

@@ -205,3 +205,12 @@ def test_a_bare_day_is_that_day_in_the_homes_zone(work):
 def test_a_malformed_episode_is_explained(given):
     with pytest.raises(cloison.CloisonError):
         Episode(**{"text": "fine", **given})
+
+
+def test_every_command_takes_an_id_as_context_shows_it(work, cli):
+    [old] = work.retain("Le devis Tessier est signé")
+    shown = f"banks/work/{old.id}"
+    new = cli.json("-p", "work", "retain", "Le devis Tessier est annulé", "--replaces", shown)
+    assert work.banks.find([old.id])[old.id].replaced_by == new["id"]
+    assert cli.json("-p", "work", "bank", "release", shown) == {"released": old.id}
+    assert cli.json("-p", "work", "forget", shown)["forgotten"] == old.id
