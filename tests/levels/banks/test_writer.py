@@ -49,6 +49,13 @@ def test_a_value_that_goes_back_is_stored_again(work):
     assert [r.text[-5:-2] for r in work.banks.timeline()] == ["520", "580", "520"]
 
 
+def test_a_batch_sent_twice_does_not_bring_an_old_value_back(work):
+    batch = ["tarif Orvanne : 520 €", "tarif Orvanne : 580 €"]
+    first, second = ([receipt.id for receipt in work.retain(batch)] for _ in range(2))
+    assert first == second
+    assert work.recall("tarif Orvanne")[0].text == batch[1]
+
+
 def test_a_correction_supersedes_every_repeat_and_nothing_else(work):
     old = [Episode("tarif Orvanne : 520 €", JANUARY + timedelta(hours=n)) for n in range(3)]
     first, *_ = work.retain([*old, "tarif Belcastel : 520 €"])

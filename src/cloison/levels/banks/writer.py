@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import UTC
 from hashlib import blake2b
@@ -113,11 +114,13 @@ class BankWriter:
     ) -> dict[Episode, Receipt]:
         receipts: dict[Episode, Receipt] = {}
         arrivals: dict[str, store.Arrival] = {}
+        to_come = Counter(episode.text for episode in episodes)
         for episode in episodes:
             fingerprint = self._fingerprint(episode)
+            to_come[episode.text] -= 1
             if fingerprint in arrivals:
                 receipts[episode] = Receipt(True, arrivals[fingerprint].record.id, _ALREADY)
-            elif twin := self._twin(tx, episode, fingerprint, override):
+            elif twin := self._twin(tx, episode, fingerprint, override, to_come):
                 receipts[episode] = twin
             else:
                 arrivals[fingerprint] = store.Arrival(self._record(episode), fingerprint, override)
@@ -132,28 +135,41 @@ class BankWriter:
         return receipts
 
     def _twin(
-        self, tx: Transaction, episode: Episode, fingerprint: str, override: bool
+        self,
+        tx: Transaction,
+        episode: Episode,
+        fingerprint: str,
+        override: bool,
+        to_come: Counter[str],
     ) -> Receipt | None:
         """The receipt of the same episode, if the bank has it already."""
         if (seq := store.twin(tx, fingerprint)) is None:
             return None
         twin = store.records(tx, self.name, [seq])[seq]
-        if episode.at is None and _days_named(twin) != _days_named(self._record(episode)):
-            return None  # Another day's "yesterday".
-        if episode.at is None and self._outdated(tx, seq, twin):
-            return None  # Said again after a correction: the value has gone back, and that is news.
+        if episode.at is None and self._is_news_again(tx, seq, twin, to_come):
+            return None
         if twin.withheld and not override:
             return Receipt(False, None, self._by_mission(twin.withheld) or "")
         if twin.withheld:
             store.release(tx, seq)
         return Receipt(True, twin.id, _ALREADY)
 
-    def _outdated(self, tx: Transaction, seq: int, record: Record) -> bool:
-        others = store.alike(tx, self.name, record.text, _LOOKALIKES_COMPARED)
-        return bool(record.replaced_by) or any(
-            later > seq and other.at >= record.at and differ_in_value(record.text, other.text)
-            for later, other in others.items()
-        )
+    def _is_news_again(self, tx: Transaction, seq: int, old: Record, to_come: Counter[str]) -> bool:
+        """Its "yesterday" is another day by now, or its value has gone back after a correction.
+
+        If that correction is still to come in the batch, the batch is only being sent again.
+        """
+        if _days_named(old) != periods(old.text, self._clock.now().date()):
+            return True
+        corrections = [
+            other
+            for later, other in store.alike(tx, self.name, old.text, _LOOKALIKES_COMPARED).items()
+            if later > seq and other.at >= old.at and differ_in_value(old.text, other.text)
+        ]
+        corrections += store.records(tx, self.name, store.successors(tx, old.id)).values()
+        if any(to_come[correction.text] for correction in corrections):
+            return False
+        return bool(corrections or old.replaced_by)
 
     def _supersede(self, tx: Transaction, old_id: str, new_id: str) -> None:
         """A fact that was said three times, or corrected before, is corrected once."""
