@@ -50,6 +50,8 @@ hv-01 has 32 GB | hv-01 has 64 GB
 the NAS runs Unraid | the NAS now runs TrueNAS
 Noa habite à Lyon | Noa habite désormais à Nantes
 The proxy is Nginx | The proxy is now Caddy
+Our contact at Denholm is Priya | Our contact at Denholm is Tom
+Contact Brévent : Lucie | Contact Brévent : Karim
 invoice 41 is paid | invoice 41 is not paid
 Je travaille le mercredi | Je ne travaille plus le mercredi
 The freezer is at -18 | The freezer is at 18
@@ -74,6 +76,8 @@ On 3 May I ran 5 km | On 4 May I ran 6 km
 Note 17 about the garden | Note 18 about the garden
 Réunion mardi | Réunion mardi à 10 h
 Noa met Alice | Noa met Bob
+Noa is tall | Noa is French
+Our contact at Denholm is Priya | Our contact at Marlow is Tom
 The contact for Orvanne is Léa | The contact for Belcastel is now Sam
 A pays B | B pays A
 Orvanne pays Belcastel | Belcastel pays Orvanne

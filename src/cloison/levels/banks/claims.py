@@ -94,7 +94,9 @@ class Claim:
             return self._swaps_value(other) or bool(said & _CHANGES and self._adds_value(other))
         if said & _CHANGES and self._is_reworded(other):
             return self._swaps_value(other)
-        return bool(said & _REPLACEMENTS) and self._swaps_ending(other)
+        # "Noa is ..." can end in many true ways. "Our contact at Denholm is ..." names one thing.
+        names_one_thing = self.opening == other.opening >= FEWEST_SHARED_WORDS
+        return bool(names_one_thing or said & _REPLACEMENTS) and self._swaps_ending(other)
 
     def _swaps_value(self, other: Claim) -> bool:
         mine, theirs = set(self.values), set(other.values)
