@@ -181,6 +181,18 @@ def test_the_demo_counts_live_leaves_the_home_alone_and_its_advice_runs(home, cl
         assert not census["episodes"].startswith("0")
 
 
+def test_with_no_model_the_demo_warns_once_and_still_recalls(tmp_path):
+    caches = {
+        name: str(tmp_path / "empty") for name in ("HF_HOME", "HF_ASSETS_CACHE", "HF_HUB_CACHE")
+    }
+    command = [sys.executable, "-m", "cloison", "demo", "--into", tmp_path / "demo", "--json"]
+    run = subprocess.run(command, env=os.environ | caches, capture_output=True, check=True)
+    assert run.stderr.count(b"Warning:") == 1
+    answers = {answer["asked"]: answer for answer in json.loads(run.stdout)["answers"]}
+    assert answers["flat pile, searched"]["foreign"] > 0
+    assert sum(map(bool, answers["common"]["facts"].values())) > 1
+
+
 def test_a_mistyped_file_or_day_is_refused_and_not_taken_for_nothing(cli):
     cli("-p", "work", "wiki", "write", "Rates", "580 a day")
     assert "Did you mean 'wiki/Rates.md'?" in cli.refused("-p", "work", "history", "Rates.md")

@@ -7,10 +7,14 @@ from pathlib import Path
 
 import click
 
-from cloison.cli.common import Invocation, invoked, say, table
+from cloison.cli.common import Invocation, invoked, say, table, warn
 from cloison.cli.context import LEVEL_NAMES
+from cloison.errors import ModelError
 from cloison.home import Home
+from cloison.home.config import NO_EMBEDDER
 from cloison.owner.demo import ASKED_AT, QUESTION, Answer, compare
+from cloison.search.embedder import Embedder
+from cloison.search.local import LocalEmbedder
 from cloison.text.tokens import shorten
 
 _LINE_CHARACTERS = 96
@@ -34,7 +38,7 @@ def demo(run: Invocation, into: Path | None) -> None:
     """
     folder = into or Path(tempfile.mkdtemp(prefix="cloison-demo-"))
     click.echo(f"Building a scratch home with an invented life in {folder} ...", err=True)
-    with Home.create(folder, background=False) as home:
+    with Home.create(folder, embedder=_embedder(), background=False) as home:
         answers = compare(home)
     rows = [
         {"asked": a.asked, "facts": a.facts, "foreign": len(a.foreign), "tokens": a.context.tokens}
@@ -42,6 +46,17 @@ def demo(run: Invocation, into: Path | None) -> None:
     ]
     data = {"home": home.path, "question": QUESTION, "answers": rows}
     run.show(data, lambda: _render(answers, home.path))
+
+
+def _embedder() -> Embedder | str:
+    """Tried first, or every step would warn of the same missing model."""
+    embedder = LocalEmbedder()
+    try:
+        embedder.embed([QUESTION])
+    except ModelError as error:
+        warn(f"The demo is degraded to keyword search. {error}")
+        return NO_EMBEDDER
+    return embedder
 
 
 def _render(answers: Sequence[Answer], home: Path) -> None:
