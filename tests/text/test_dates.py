@@ -96,6 +96,9 @@ la semaine passée | 06-01..06-07
 this past weekend | 06-06..06-07
 le week-end dernier | 06-06..06-07
 this weekend | 06-13..06-14
+J'ai pris rendez-vous pour le 3 juillet | 07-03
+Orvanne confirmed 30 June | 06-30
+I booked the cottage on 3 May | 05-03
 We went hiking this weekend | 06-06..06-07
 last month | 05-01..05-31
 next month | 07-01..07-31

@@ -90,6 +90,9 @@ _PAST = word_set("""was were did had went ago yesterday since got made took came
 _FUTURE = word_set("""will ll shall gonna plan plans planning planned scheduled due deadline until
     upcoming tomorrow sera seront aura vais va vont allons prevu prevue prevoit echeance ici jusqu
     demain rdv""")
+# What was arranged is told in the past tense, and mostly lies ahead: "I booked it for 3 October".
+_ARRANGED = word_set("""appointment booked confirmed postponed rescheduled reserved
+    confirme confirmee decale decalee rendez reporte reportee reserve reservee""")
 _REGULAR_PAST = LazyPattern(r"[a-z]{2}[^e\W]ed\b | \ (?:a|ont)\ (?:[a-z]{3,}e|eu|fait|pris)\ ")
 
 _YEAR_OR_DATE = LazyPattern(r"\d(?:\d{3}|/\d)")
@@ -118,7 +121,7 @@ def _tense(lowered: str, words: list[str]) -> Tense:
         # "When did she plan it?" and « l'échéance était » look both ways.
         return Tense.FUTURE if _PAST.isdisjoint(words) else Tense.UNKNOWN
     is_past = not _PAST.isdisjoint(words) or _REGULAR_PAST.search(lowered)
-    return Tense.PAST if is_past else Tense.UNKNOWN
+    return Tense.PAST if is_past and _ARRANGED.isdisjoint(words) else Tense.UNKNOWN
 
 
 def _rewritten(sentence: str) -> str:
