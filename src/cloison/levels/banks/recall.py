@@ -32,10 +32,12 @@ def ranked(
     with scored(banks, query, cues) as results:
         best = _merged([bank.candidates(bank.matching(selection)) for bank in results], wanted)
         named = {bank.name: bank for bank in results}
-        passages = [named[found.hit.bank].passage(found) for found in best[:RERANKED] if reranker]
+        passages = [
+            named[found.record.bank].passage(found) for found in best[:RERANKED] if reranker
+        ]
     if reranker and best:
         best = _reranked(best[:RERANKED], passages, query, reranker) + best[RERANKED:]
-    return [candidate.hit for candidate in corrections.newer_first(best, cues.terms)[:k]]
+    return [candidate.hit() for candidate in corrections.newer_first(best, cues.terms)[:k]]
 
 
 def relevant(banks: Sequence[Bank], query: Query, clock: Clock, k: int) -> list[Hit]:
@@ -50,7 +52,7 @@ def relevant(banks: Sequence[Bank], query: Query, clock: Clock, k: int) -> list[
         admitted = [bank.candidates(clearance >= -floor.SLACK) for bank, clearance in clearances]
         best = _merged(admitted, k + RUNNERS_UP)
     best = corrections.newer_first(best, cues.terms)[:k]
-    return [found.hit for found in best if found.score >= best[0].score - floor.SCORE_GAP]
+    return [found.hit() for found in best if found.score >= best[0].score - floor.SCORE_GAP]
 
 
 def _merged(banks: Sequence[Iterator[Candidate]], count: int) -> list[Candidate]:

@@ -70,7 +70,8 @@ class Statement:
         if self.head not in other.gist and other.head not in self.gist and self.head != other.head:
             return False
         return (
-            len(self.gist ^ other.gist) <= MOST_UNSHARED_WORDS
+            self.folded != other.folded
+            and len(self.gist ^ other.gist) <= MOST_UNSHARED_WORDS
             and self._claim.contradicts(other._claim)
             and not self.repeats(other)
         )

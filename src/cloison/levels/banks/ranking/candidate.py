@@ -1,9 +1,10 @@
 """A hit while its place is still being decided."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
-from cloison.levels.banks.episode import Hit
+from cloison.levels.banks.episode import Hit, Record
 from cloison.levels.banks.restatement import Statement
 
 _DELIBERATE_SIGNALS = ("date", "speaker")
@@ -12,44 +13,45 @@ _NOTICEABLE = 0.5
 
 @dataclass(frozen=True)
 class Candidate:
-    hit: Hit
+    record: Record
+    score: float
+    signals: Mapping[str, float]
     seq: int
     statement: Statement
     times: int
     """Stands for the days that it names: "yesterday", said on two days, is two facts."""
 
-    @property
-    def score(self) -> float:
-        return self.hit.score
+    def hit(self) -> Hit:
+        signals = {name: share for name, share in self.signals.items() if share}
+        return Hit(**vars(self.record), score=self.score, signals=signals)
 
     @property
     def recency(self) -> tuple[float, int]:
-        return self.hit.at.timestamp(), self.seq
+        return self.record.at.timestamp(), self.seq
 
     def plus(self, signal: str, gain: float) -> Self:
         if gain <= 0:
             return self
-        signals = {**self.hit.signals, signal: self.hit.signals.get(signal, 0) + gain}
-        return replace(self, hit=replace(self.hit, score=self.score + gain, signals=signals))
+        signals = {**self.signals, signal: self.signals.get(signal, 0) + gain}
+        return replace(self, score=self.score + gain, signals=signals)
 
     def repeats(self, other: Self) -> bool:
         return (
             self.statement.repeats(other.statement)
             and self.times == other.times
-            and self.hit.bank == other.hit.bank
-            and self.hit.speaker == other.hit.speaker
+            and self.record.bank == other.record.bank
+            and self.record.speaker == other.record.speaker
         )
 
     def revises(self, other: Self) -> bool:
-        return self.hit.bank == other.hit.bank and self.statement.revises(other.statement)
+        return self.statement.revises(other.statement) and self.record.bank == other.record.bank
 
     def may_stand_for(self, older: Self) -> bool:
         """A newer, current episode may, unless the older was asked for by its date or speaker."""
-        if self.recency <= older.recency or self.hit.replaced_by:
+        if self.recency <= older.recency or self.record.replaced_by:
             return False
         return all(
-            older.hit.signals.get(name, 0) <= self.hit.signals.get(name, 0) + _NOTICEABLE
-            for name in _DELIBERATE_SIGNALS
+            older.signals[name] <= self.signals[name] + _NOTICEABLE for name in _DELIBERATE_SIGNALS
         )
 
 

@@ -85,6 +85,8 @@ def _absorbed(candidate: Candidate, kept: list[Candidate]) -> bool:
 
 def _outdates(newer: Candidate, older: Candidate, figures: set[str]) -> bool:
     """A question about invoice 2041 is not better answered by invoice 2042."""
-    if not (newer.may_stand_for(older) and newer.revises(older)):
+    if not (newer.revises(older) and newer.may_stand_for(older)):
         return False
-    return not figures or figures.intersection(terms(older.hit.text)) <= set(terms(newer.hit.text))
+    return not figures or figures.intersection(terms(older.record.text)) <= set(
+        terms(newer.record.text)
+    )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cloison.errors import ModelError
 from cloison.levels.banks import store
 from cloison.levels.banks.bank import Bank
-from cloison.levels.banks.episode import Hit, Record, Selection
+from cloison.levels.banks.episode import Record, Selection
 from cloison.levels.banks.mirror import Flags, Space, Table
 from cloison.levels.banks.ranking import corrections, floor, signals
 from cloison.levels.banks.ranking.candidate import Candidate
@@ -71,18 +71,17 @@ class Scored:
         table = self.evidence.view.table
         previous = int(table.previous[candidate.seq])
         if not table.present[previous]:
-            return _spoken(candidate.hit)
+            return _spoken(candidate.record)
         lead_in = _spoken(store.records(self.tx, self.name, [previous])[previous])
-        return f"{lead_in[-LEAD_IN_CHARACTERS:]} {_spoken(candidate.hit)}"
+        return f"{lead_in[-LEAD_IN_CHARACTERS:]} {_spoken(candidate.record)}"
 
     def _page(self, seqs: NDArray[np.intp]) -> Iterator[Candidate]:
         records = store.records(self.tx, self.name, seqs.tolist())
         times = self.evidence.view.table.times
         columns = [values[seqs].tolist() for values in (self.scores, *self.signals.values())]
         for seq, score, *parts in zip(seqs.tolist(), *columns, strict=True):
-            shares = {name: part for name, part in zip(self.signals, parts, strict=True) if part}
-            hit = Hit(**vars(records[seq]), score=score, signals=shares)
-            yield Candidate(hit, seq, Statement.of(hit.text), int(times[seq]))
+            record, shares = records[seq], dict(zip(self.signals, parts, strict=True))
+            yield Candidate(record, score, shares, seq, Statement.of(record.text), int(times[seq]))
 
 
 @contextmanager
