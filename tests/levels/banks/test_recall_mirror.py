@@ -1,6 +1,7 @@
 """What recall holds in memory follows the store, whoever changes it."""
 
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -59,6 +60,23 @@ def test_vectors_of_another_embedder_are_never_compared(home, server):
     with reopened(home, server, model="b") as other, pytest.warns(CloisonWarning, match="'b'"):
         [hit] = other.profile("notes").recall("gate")
     assert "meaning" not in hit.signals
+
+
+def test_each_change_of_embedder_is_noticed_whatever_its_dimensions(tmp_path):
+    def opened(name, dimensions):
+        embedder = SimpleNamespace(name=name, embed=lambda said: [[1.0] * dimensions for _ in said])
+        return Home.open(tmp_path / "home", embedder=embedder, background=False)
+
+    Home.create(tmp_path / "home", profiles=[]).close()
+    with opened("a", 384) as home:
+        filled(home, ["The roof leaks", "The gate sticks"])
+    for name in ("b", "c"):
+        with opened(name, 768) as home:
+            profile = home.profile("notes")
+            with pytest.warns(CloisonWarning, match=f"no vector from '{name}'"):
+                assert texts(profile.recall("gate")) == ["The gate sticks"]
+            assert profile.index().embedded == 2
+            assert len(profile.recall("gate")) == 2
 
 
 def test_a_stopped_embedder_leaves_keywords(home, server):
