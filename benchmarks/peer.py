@@ -18,7 +18,7 @@ from statistics import median
 
 from benchmarks.scale import Workload
 
-EPISODES, QUESTIONS, STARTS = 5_000, 60, 3
+EPISODES, QUESTIONS, STARTS = 5_000, 300, 3
 CONTESTANT = Path(__file__).with_name("contestant.py")
 
 
