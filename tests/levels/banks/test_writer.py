@@ -221,3 +221,13 @@ def test_every_command_takes_an_id_as_context_shows_it(work, cli):
     assert work.banks.find([old.id])[old.id].replaced_by == new["id"]
     assert cli.json("-p", "work", "bank", "release", shown) == {"released": old.id}
     assert cli.json("-p", "work", "forget", shown)["forgotten"] == old.id
+
+
+def test_of_two_corrections_in_one_batch_the_last_is_current(work):
+    [old] = work.retain("Delivery is on the 10th")
+    corrections = [Episode(f"Make that the {day}th", replaces=old.id) for day in (15, 20)]
+    for _ in range(2):
+        work.retain(corrections)
+        assert [r.text for r in work.banks.timeline() if not r.replaced_by] == [
+            "Make that the 20th"
+        ]

@@ -128,6 +128,9 @@ class BankWriter:
             if episode.replaces and (successor := receipts[episode].id):
                 self._supersede(tx, episode.replaces, successor)
         seqs = store.insert(tx, list(arrivals.values())) if arrivals else []
+        _keep_the_last_corrections(
+            tx, receipts, {arrival.record.id for arrival in arrivals.values()}
+        )
         if self.indexer and embedded:
             self.indexer.keep(tx, {r.id: embedded[e].vector for e, r in receipts.items() if r.id})
         elif self.indexer:
@@ -216,3 +219,16 @@ class BankWriter:
 
 def _days_named(record: Record) -> list[Period]:
     return periods(record.text, record.at.date())
+
+
+def _keep_the_last_corrections(
+    tx: Transaction, receipts: dict[Episode, Receipt], new: set[str]
+) -> None:
+    """Where one batch corrects an episode twice, the later correction supersedes the earlier."""
+    latest: dict[str, str] = {}
+    for episode, receipt in receipts.items():
+        if episode.replaces and receipt.id and receipt.id in new:
+            earlier = latest.get(episode.replaces, receipt.id)
+            if earlier != receipt.id and (seq := store.seq_of(tx, earlier)):
+                store.supersede(tx, [seq], receipt.id)
+            latest[episode.replaces] = receipt.id
