@@ -127,8 +127,9 @@ def test_a_server_that_drips_its_reply_is_hung_up_on(site, monkeypatch):
         fetch(f"{site.url}/drip", allow_private=True)
 
 
-def test_only_plain_web_addresses_are_taken(site):
-    for url in ("", "notes.md", site.url.replace("http", "ftp")):
+def test_only_plain_web_addresses_are_taken(site, monkeypatch):
+    monkeypatch.setattr("socket.getaddrinfo", lambda host, *_, **__: pytest.fail(host))
+    for url in ("", "notes.md", site.url.replace("http", "ftp"), "http://[bad", "http://a b/"):
         with pytest.raises(InputError, match="not a web address"):
             fetch(url, allow_private=True)
     with pytest.raises(InputError, match="holds a login") as refusal:

@@ -85,9 +85,10 @@ def _follow(url: httpx.URL, allow_private: bool, deadline: "_Deadline") -> Fetch
 def _host(url: httpx.URL) -> str:
     if url.userinfo:
         raise InputError(f"This URL of {url.host} holds a login, which is not kept. {_BY_HAND}")
-    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) >= 2**16:
+    host = url.raw_host.decode("ascii")  # httpx escapes what no host name may hold.
+    if url.scheme not in ("http", "https") or not host or "%" in host or (url.port or 0) >= 2**16:
         raise InputError(f"{url} is not a web address. Give one that starts with https://.")
-    return url.raw_host.decode("ascii")
+    return host
 
 
 @contextmanager
