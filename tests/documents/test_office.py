@@ -108,6 +108,18 @@ def test_pictures_are_reported_but_not_a_logo():
         read(docx(picture(15)), "a.docx")
 
 
+def test_a_picture_beside_a_slide_s_text_is_reported_but_not_a_logo():
+    def slide(centimetres):
+        side = centimetres * 360_000
+        return {
+            "body": "Le bail.",
+            "xml": f'<p:pic><a:blip/><a:ext cx="{side}" cy="{side}"/></p:pic>',
+        }
+
+    [problem] = read(pptx(slide(3), slide(15)), "a.pptx").problems
+    assert problem.startswith("1 picture(s) in slide 2 were not read")
+
+
 def test_a_chart_in_a_workbook_gives_its_title():
     from openpyxl import Workbook
     from openpyxl.chart import BarChart, Reference

@@ -136,7 +136,7 @@ def _word_block(block):
 
 
 def pptx(*slides):
-    """Each slide is a dict with any of `title`, `body`, `table` (its rows) and `notes`."""
+    """Each slide is a dict with any of `title`, `body`, `table` (its rows), `notes` and `xml`."""
     ids = "".join(f'<p:sldId id="{256 + i}" r:id="r{i}"/>' for i in range(len(slides)))
     names = [f"slide{len(slides) - i}.xml" for i in range(len(slides))]  # as after reordering
     parts = {
@@ -147,7 +147,9 @@ def pptx(*slides):
     for name, slide in zip(names, slides, strict=True):
         shapes = "".join(_shape(role, slide.get(role, "")) for role in ("body", "title"))
         table = _table("a", slide.get("table", ()), lambda cell: _text_body("a", cell))
-        parts[f"ppt/slides/{name}"] = _xml("p:sld", shapes + _shape("sldNum", "7") + table)
+        parts[f"ppt/slides/{name}"] = _xml(
+            "p:sld", shapes + _shape("sldNum", "7") + table + slide.get("xml", "")
+        )
         parts[f"ppt/slides/_rels/{name}.rels"] = _links([("notesSlide", f"../notes/{name}")])
         parts[f"ppt/notes/{name}"] = _xml("p:notes", _shape("body", slide.get("notes", "")))
     return archive(parts)

@@ -9,7 +9,7 @@ from cloison.documents.document import Document, Source
 from cloison.documents.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, MB
 from cloison.errors import CloisonError, InputError
 
-READER_VERSION = 2
+READER_VERSION = 3
 """Raise it when the same bytes would give other pieces, so that stores read their files again."""
 
 _FORMATS = {

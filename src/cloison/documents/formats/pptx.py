@@ -27,6 +27,8 @@ def read(source: Source) -> Document:
         found = to_pieces([Place(place), *_slide(package, slide, tree)], source)
         if not found and tree.find(".//blip") is not None:
             pictures.append(number)
+        else:
+            problems += drawing.unread_pictures(tree, place)
         pieces += found
         problems += package.unread(slide, place)
         source.pause()

@@ -9,7 +9,7 @@ from cloison.documents.office.package import Link, Package
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _NOT_SHOWN = {"del", "moveFrom", "pPr", "rPr", "rPh", "rt"}
-_FRAMES = ("inline", "anchor", "oneCellAnchor", "twoCellAnchor", "absoluteAnchor")
+_FRAMES = ("inline", "anchor", "oneCellAnchor", "twoCellAnchor", "absoluteAnchor", "pic")
 _CENTIMETRE = 360_000
 _LOGO_AREA = 40 * _CENTIMETRE**2
 
