@@ -1,6 +1,7 @@
-"""The public data sets, read in place from a folder that holds `locomo/` and `xquad/`.
+"""The public data sets, read in place from a folder that holds `locomo/`, `lives/` and `xquad/`.
 
-LoCoMo: Maharana et al. 2024, CC BY-NC 4.0. XQuAD: Artetxe, Ruder and Yogatama 2020, CC BY-SA 4.0.
+LoCoMo: Maharana et al. 2024, CC BY-NC 4.0. REALTALK: arXiv 2502.13270, with its annotators'
+questions. XQuAD: Artetxe, Ruder and Yogatama 2020, CC BY-SA 4.0.
 """
 
 import json
@@ -13,6 +14,7 @@ from typing import Any
 
 from cloison import Episode
 
+CHATS = {"locomo": "locomo/locomo.json", "realtalk": "lives/realtalk.json"}
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 
 
@@ -30,10 +32,10 @@ class Conversation:
     questions: list[Question]
 
 
-def conversations(folder: Path) -> list[Conversation]:
+def conversations(folder: Path, name: str = "locomo") -> list[Conversation]:
     """One episode for each turn, and the questions whose evidence names an existing turn."""
     loaded = []
-    for sample in json.loads((folder / "locomo/locomo.json").read_bytes()):
+    for sample in json.loads((folder / CHATS[name]).read_bytes()):
         episodes = list(_episodes(sample["conversation"]))
         questions = list(_questions(sample["qa"], {episode.ref for episode in episodes}))
         loaded.append(Conversation(sample["sample_id"], episodes, questions))

@@ -1,4 +1,4 @@
-"""Evidence recall@10 on LoCoMo, and the relevance floor against XQuAD's English questions."""
+"""Evidence recall@10 on LoCoMo or REALTALK, and the floor against XQuAD's English questions."""
 
 import argparse
 import os
@@ -22,6 +22,7 @@ K = 10
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds locomo/ and xquad/")
+    parser.add_argument("--set", choices=data.CHATS, default="locomo")
     parser.add_argument("--deep", action="store_true", help="also rerank (several minutes)")
     parser.add_argument("--postgres", action="store_true", help="on a server of its own")
     parser.add_argument("--candidates", type=int, help="use pgvector's index, for so many")
@@ -36,7 +37,7 @@ def main() -> None:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "home")
         url = stack.enter_context(Postgres()).url if options.postgres else None
         home = stack.enter_context(cloison.Home.create(path, profiles=[], storage=url))
-        for conversation in data.conversations(options.data):
+        for conversation in data.conversations(options.data, options.set):
             print(f"{conversation.name}: {len(conversation.episodes)} turns", file=sys.stderr)
             profile = home.create_profile(conversation.name)
             profile.retain(conversation.episodes)
