@@ -120,6 +120,30 @@ def test_what_the_user_did_not_type_is_not_kept(hook, work):
     assert transcripts(work) == [[FACT]]
 
 
+@pytest.mark.parametrize("source", ["sdk", "schedule_wakeup", "system", "not_yet_invented"])
+def test_a_prompt_from_no_human_gets_its_context_and_is_not_kept(hook, work, source):
+    work.retain(FACT)
+    assert "30 juin" in hook.prompt(QUESTION, source=source)
+    hook.stop("On 30 June.")
+    assert transcripts(work) == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "source"),
+    [("Check the build.", "loop_wakeup"), ("/review", "user"), ("<task-notification>", None)],
+)
+def test_the_reply_to_a_prompt_not_kept_goes_to_no_earlier_one(hook, work, prompt, source):
+    hook.prompt(f"[Image #1] {FACT}", source="user")  # Interrupted, so it has no reply.
+    hook.prompt("Hello", "s2")
+    hook.prompt(prompt, source=source)
+    hook.stop("The build is green.")
+    hook.stop("It still is.")
+    hook.stop("Hello.", "s2")
+    assert sorted(transcripts(work)) == [["Hello", "Hello."], [FACT]]
+    hook.turn(FACT, "Noted.")
+    assert [FACT, "Noted."] in transcripts(work)
+
+
 def test_a_secret_is_not_stored_and_the_user_is_told(hook, home):
     hook.prompt("Le mot de passe du NAS : Faux-Mdp-42")
     assert "did not store" in hook.shown

@@ -196,6 +196,22 @@ def test_a_title_comes_from_the_bare_model_and_leaves_nothing(client, home, chat
     assert snapshot(folder(home)) == before
 
 
+@pytest.mark.parametrize(
+    ("system", "task"),
+    [
+        (None, "### Task:\nSummarize the conversation history that will be compacted out of it."),
+        (None, "### Task:\nShorten this.\n\n### Messages Being Compacted:"),
+        ("You are Open WebUI's private memory reviewer.", "Conversation:"),
+        (None, "Review the completed conversation turn and decide whether long-term memory moves."),
+    ],
+)
+def test_a_compaction_or_a_memory_review_leaves_nothing(client, home, chat_server, system, task):
+    chat_server.respond = lambda _: "Done."
+    before = snapshot(folder(home))
+    create(client, f"{task}\nuser: {FACT}\n<context>\nA page.\n</context>\n{OTHER}", system=system)
+    assert snapshot(folder(home)) == before
+
+
 def test_a_read_only_token_reads_and_teaches_nothing(connect, home, work, chat_server):
     write(folder(home) / "wiki/Rates.md", "ZZ-NOTE")
     ask(connect(), "Hello")

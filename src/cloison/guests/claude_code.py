@@ -6,6 +6,7 @@ from typing import Any
 
 from cloison.errors import InputError
 from cloison.guests.calls import Answer, Call, Verb, json_length
+from cloison.text.wrapping import unwrapped
 
 CHANNEL = "claude-code"
 MOST_CHARACTERS = 10_000
@@ -18,20 +19,11 @@ _EVENTS: dict[Verb, str] = {
     "prompt": "UserPromptSubmit",
     "context": "UserPromptSubmit",
 }
-_ATTACHED = ("system-reminder", "ide_opened_file", "ide_selection")
-_HOST_MADE = re.compile(
-    r"""< (?: task-notification | (?:local-)?command-\w+ | bash-(?:input|stdout|stderr) | channel
-          | (?:teammate|cross-session|agent)-message | scheduled-task | user-prompt-submit-hook ) \b
-      | \[ (?: SYSTEM\ NOTIFICATION | Request\ interrupted ) | Stop\ hook\ feedback:
-      | This\ session\ is\ being\ continued\ from | Base\ directory\ for\ this\ skill:
-      | Caveat:\ The\ messages\ below""",
-    re.VERBOSE,
-)
 _SLASH_COMMAND = re.compile(r"/[\w:-]+(?!\S)")
 
 
 def call_for(data: bytes, profile: str, *, local: bool) -> Call | None:
-    """None for an event that is not the user's own, or that cloison has no part in."""
+    """None for a sub-agent's event, or one that cloison has no part in."""
     event = _parsed(data)
     name, session = event["hook_event_name"], _text(event, "session_id")
     if event.get("agent_id"):
@@ -39,8 +31,11 @@ def call_for(data: bytes, profile: str, *, local: bool) -> Call | None:
     room = MOST_CHARACTERS - _ENVELOPE - _LONGEST_WARNINGS
     if name == "SessionStart":
         return Call("open", profile, local, CHANNEL, session, characters=room)
-    if name == "UserPromptSubmit" and (prompt := _typed(_text(event, "prompt"))):
-        is_kept = session.strip() and not _SLASH_COMMAND.match(prompt)
+    if name == "UserPromptSubmit":
+        # Even with no word of the user's there is a call, since the next reply is not to them.
+        prompt = unwrapped(_text(event, "prompt"))
+        is_typed = prompt and _text(event, "source") in ("", "user")
+        is_kept = is_typed and session.strip() and not _SLASH_COMMAND.match(prompt)
         verb: Verb = "prompt" if is_kept else "context"
         return Call(verb, profile, local, CHANNEL, session, prompt, characters=room)
     if name == "Stop":
@@ -81,11 +76,3 @@ def _text(event: dict[str, Any], key: str) -> str:
     if not isinstance(value, str):
         raise InputError(f"The event's `{key}` is not a text. Send it as a JSON string.")
     return value.encode(errors="replace").decode()
-
-
-def _typed(prompt: str) -> str:
-    """What the user wrote, without what the host has put in. Often, that is nothing."""
-    for tag in _ATTACHED:
-        opening, *blocks = prompt.split(f"<{tag}>")
-        prompt = opening + "".join(block.partition(f"</{tag}>")[2] for block in blocks)
-    return "" if _HOST_MADE.match(prompt := prompt.strip()) else prompt

@@ -56,8 +56,12 @@ def _heard(session: Session, call: Call) -> Context:
         history = session.history(call.message)
         if call.verb == "prompt":
             session.record(call.message)
+        else:
+            session.skip_reply()
     except StorageError as error:
         warn_of([f"This message is not kept. {error}"])
+    if not call.message:
+        return Context([], [], [])
     return beside(session.profile, call.message, history, "stranger" if call.untrusted else "user")
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
 
 from cloison.errors import warn_of
 from cloison.files import disk
@@ -44,12 +46,32 @@ class Session:
             last = self._messages()[-len(turn) :]
             if last != turn:
                 self._append(turn[1:] if last[-1:] == turn[:1] else turn)
+            with disk.explaining("remove", self._skip_marker):
+                self._skip_marker.unlink(missing_ok=True)
+
+    def skip_reply(self) -> None:
+        """Note that the next reply answers a prompt that is not kept.
+
+        An interrupted message still waits for its own reply, and would be given that one.
+        """
+        if self._awaits_reply():
+            with self._alone(), disk.explaining("write", self._skip_marker):
+                self._skip_marker.touch(0o600)
 
     def conclude(self, reply: str) -> None:
         """A reply to no message of the user's is not kept."""
         with self._alone():
-            if reply.strip() and [said.role for said in self._messages()[-1:]] == ["user"]:
+            if reply.strip() and self._awaits_reply():
                 self._append([Message("assistant", reply)])
+
+    def _awaits_reply(self) -> bool:
+        is_unanswered = [said.role for said in self._messages()[-1:]] == ["user"]
+        return is_unanswered and not self._skip_marker.exists()
+
+    @property
+    def _skip_marker(self) -> Path:
+        name = sha256(repr(self._name).encode()).hexdigest()[:32]
+        return self.profile.handles().folder.resolve(f"cache/turns/{name}.skip")
 
     @property
     def _name(self) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""What a client asks for itself: a title, tags, follow-ups, a search query, a completion."""
+"""What a client asks for itself: a title, tags, follow-ups, a search query, a summary."""
 
 import asyncio
 import re
@@ -52,8 +52,12 @@ _OF_OPEN_WEBUI = re.compile(
     r"#+ task:?\s+you are an autocompletion|available tools: *\["
     r"|your task is to reflect the speaker's likely facial expression"
     r"|you have been provided with a set of responses from various models"
+    r"|#+ task:?\s+summarize the conversation history that will be compacted"
+    r"|you are open webui's private memory reviewer"
+    r"|review the completed conversation turn and decide whether long-term memory"
 )
 _QUOTES_THE_CHAT = ("<chat_history>", "</chat_history>")
+_COMPACTS_THE_CHAT = re.compile(r"^#+ Messages Being Compacted:", re.MULTILINE)
 
 
 def is_chore(system: str, message: str) -> bool:
@@ -78,6 +82,8 @@ def _asks(text: str) -> bool:
     opening = fold(text[:_OPENING_CHARACTERS])
     is_template = text.startswith("#") or text.endswith(_QUOTES_THE_CHAT[-1])
     if is_template and all(tag in text for tag in _QUOTES_THE_CHAT):
+        return True
+    if text.startswith("#") and _COMPACTS_THE_CHAT.search(text):
         return True
     found = _ABOUT_THE_CHAT.search(opening)
     is_asked_once = found and not _STANDING_ORDER.search(opening[: found.end()])

@@ -21,11 +21,40 @@ TOOLS = (
 _SECONDS = 60.0
 _PREFETCH_SECONDS = 7.5  # Hermes gives up after eight, and tells nobody.
 _STRANGERS_PLATFORMS = ("email", "webhook", "msgraph_webhook", "homeassistant")
+_KEYBOARD_PLATFORMS = (None, "cli", "tui", "desktop", "acp", "api_server")
+"""Only the gateway puts a voice note in quotes."""
 _HOST_MADE = re.compile(
-    r"\s*\[(?:IMPORTANT:|SYSTEM\b|ASYNC DELEGATION|Continuing toward|CONTEXT COMPACTION"
-    r"|The user (?:sent|attached)|Replying to)"
+    r"\[(?:IMPORTANT:|SYSTEM\b|System:|ASYNC DELEGATION|Continuing toward|Replying to"
+    r"|CONTEXT (?:COMPACTION|SUMMARY)|Background process|Session was just handed off"
+    r"|The user (?:sent|attached|shared)|Thread context|Recent channel messages)"
+    r"|\(The user sent a message with no text content\)|What do you see in this image\?\Z"
 )
-_HOST_NOTES = re.compile(r"(?:\s*\[(?:System note|Note: model was)[^\]]*\])*\s*")
+# Where a note quotes other text, its last ending counts, so that the text cannot end it early.
+_LEADING_NOTE = re.compile(
+    r"""\s*+ (?:
+      \[Replying\ to(?:\ your\ previous\ message)?:\ ".{0,500}"\](?=\n\n|\Z)
+    | \[The\ user\ (?:sent|attached)\ an\ image[^\n\]]{0,40}:\n
+      .*\]\n\[(?:If\ you\ need\ a\ closer\ look|You\ can\ examine\ it)[^\n]*\]
+    | \[The\ user\ (?:sent|attached)\ [^\n]*\](?=\n|\Z)
+    | \[(?:Recent\ channel\ messages|Context\ around\ the\ replied-to|Messages\ prefixed\ with)
+      .*\n\[New\ message\]
+    | \[Thread\ context\ .*\n\[End\ of\ thread\ context\]
+    | \[USER\ INITIATED\ SKILLS\ RELOAD:.*updated\ catalog\.\]
+    | \[Slack\ attachment\ notice\](?:\n-\ [^\n]*)*
+    | \[(?: System\ note | Note:\ model\ was | Triggering\ message\ id: | Voice\ input\ —
+          | Voice\ channel\ now: | Slack\ app\ context: | User\ (?:sent|attached)
+          | You\ can\ examine\ it | voice\ message\ could\ not | \d+\ images?(?=\]) ) [^\]]*+\]
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_TRAILING_NOTE = re.compile(
+    r"\[Content of [^\n]{1,300}\]:\n|^--- (?:Attached Context|Context Warnings) ---$"
+    r"|^\[(?:Image attached(?: at)?:|Slack Block Kit payload|Telegram [\w ]{1,30} skipped:"
+    r"|The user attempted to send)",
+    re.MULTILINE,
+)
+"""Nothing marks where a file's text ends, so a caption that follows it is lost."""
+_VOICE_NOTE = re.compile(r'\s*+"((?:[^"]|(?<=\s)"[^"]*+"(?!\n\n|\Z))++)"(?=\n\n|\Z)')
 _log = logging.getLogger("plugins.memory.cloison")
 
 
@@ -37,6 +66,8 @@ class Cloison(MemoryProvider):  # type: ignore[misc]
         self._tools: list[dict[str, Any]] = [{"name": name} for name in TOOLS]
         self._learns = False
         self._message = ""
+        self._sender = ""
+        self._has_voice = False
         self._show: Callable[[str], None] | None = None
         self._shown: set[str] = set()
 
@@ -52,7 +83,10 @@ class Cloison(MemoryProvider):  # type: ignore[misc]
         self._child, self._tools, self._show = None, [], given.get("warning_callback")
         platform = given.get("platform")
         self._learns = given.get("agent_context", "primary") == "primary" and platform != "cron"
-        strangers = given.get("chat_type", "dm") != "dm" or platform in _STRANGERS_PLATFORMS
+        self._has_voice = platform not in _KEYBOARD_PLATFORMS
+        is_shared = given.get("chat_type", "dm") != "dm"
+        self._sender = (given.get("user_name") or "") if is_shared else ""
+        strangers = is_shared or platform in _STRANGERS_PLATFORMS
         try:
             child, profile, local = _wiring(given["hermes_home"], given.get("agent_identity"))
             self._scope = {"profile": profile, "local": local, "channel": "hermes"}
@@ -70,7 +104,7 @@ class Cloison(MemoryProvider):  # type: ignore[misc]
             return self._apology(error)
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
-        if not self._child or not (message := _typed(query)):
+        if not self._child or not (message := self._typed(query)):
             return ""
         try:
             return str(self._ask("context", session_id, _PREFETCH_SECONDS, message=message)["text"])
@@ -78,14 +112,14 @@ class Cloison(MemoryProvider):  # type: ignore[misc]
             return self._apology(error)
 
     def sync_turn(self, user_content: str, assistant_content: str, *, session_id: str = "") -> None:
-        if self._child and self._learns and (message := _typed(user_content)):
+        if self._child and self._learns and (message := self._typed(user_content)):
             try:
                 self._ask("record", session_id, message=message, reply=assistant_content or "")
             except UnavailableError as error:
                 self._warn(f"This turn may not be recorded. {error}")
 
     def on_turn_start(self, turn_number: int, message: str, **_: Any) -> None:
-        self._message = _typed(message)
+        self._message = self._typed(message)
 
     def on_session_switch(self, new_session_id: str, **_: Any) -> None:
         self._scope["session"] = new_session_id
@@ -101,6 +135,22 @@ class Cloison(MemoryProvider):  # type: ignore[misc]
             return json.dumps({"error": str(error)}, ensure_ascii=False)
         warnings = {"warnings": answer["warnings"]} if answer["warnings"] else {}
         return json.dumps({"result": answer["text"], **warnings}, ensure_ascii=False)
+
+    def _typed(self, message: str) -> str:
+        """Return the user's own words, typed or spoken: nothing, if Hermes made the message."""
+        text, spoken = _without_notes(message), []
+        at = 0
+        while self._has_voice and (note := _VOICE_NOTE.match(text, at)):
+            spoken.append(note[1].strip())
+            at = note.end()
+        written = _without_notes(text[at:])
+        if self._sender:
+            written = _without_notes(written.removeprefix(f"[{self._sender}]"))
+        written = _TRAILING_NOTE.split(written, maxsplit=1)[0].strip()
+        if not written or _HOST_MADE.match(written):
+            return "\n\n".join(spoken)
+        # Above typed words, a quotation is far likelier than a voice note: it keeps its quotes.
+        return f"{text[:at]}\n\n{written}".lstrip()
 
     def _ask(
         self, verb: str, session: str = "", seconds: float = _SECONDS, **fields: str
@@ -142,10 +192,11 @@ def _wiring(hermes_home: str, identity: str | None) -> tuple[Child, str, bool]:
     return child, profiles[identity], settings.get("local") is True
 
 
-def _typed(message: str) -> str:
-    """Nothing, for a message that Hermes made or filled with someone else's text."""
-    message = _HOST_NOTES.sub("", message, count=1).rstrip()
-    return "" if _HOST_MADE.match(message) else message
+def _without_notes(text: str) -> str:
+    at = 0
+    while note := _LEADING_NOTE.match(text, at):
+        at = note.end()
+    return text[at:].strip()
 
 
 def register(ctx: Any) -> None:
