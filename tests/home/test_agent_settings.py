@@ -2,7 +2,7 @@ import pytest
 import tomlkit
 
 from cloison.errors import ConfigError
-from cloison.profile.settings import Grants, ModelSettings
+from cloison.settings import Grants, ModelSettings
 
 HOSTED = {"name": "anthropic:claude-haiku-4-5"}
 OWN = {"name": "ollama:qwen3:8b"}

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from cloison import proposals
 from cloison.guests.guest import Guest
 from cloison.mcp.server import server_for
 from cloison.profile import moves
@@ -201,7 +202,7 @@ def test_every_write_of_a_bridge_waits(home, work, client):
     client("wiki_write", note="Rates", text="600 a day.")
 
     held = [(p.author, p.hold.because) for p in work.changes.proposals()]
-    assert held == [("mcp", moves.BRIDGE)] * 3
+    assert held == [("mcp", proposals.BRIDGE)] * 3
     assert not work.banks.timeline()
 
 

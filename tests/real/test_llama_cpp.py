@@ -7,7 +7,7 @@ import pytest
 
 import cloison
 from cloison.models import ToolSpec, Window, WindowError
-from cloison.profile.settings import ModelSettings
+from cloison.settings import ModelSettings
 from cloison.records.messages import Message, ToolCall
 from cloison.upkeep.distilling import backlog
 from cloison.upkeep.distilling.reader import MOST_ATTEMPTS

@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 
-from cloison.profile.settings import ModelSettings
+from cloison.settings import ModelSettings
 from tests.support.loopback import (
     ScriptedServer,
     busy,

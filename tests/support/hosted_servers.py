@@ -2,7 +2,7 @@
 
 import json
 
-from cloison.profile.settings import ModelSettings
+from cloison.settings import ModelSettings
 from tests.support.loopback import ScriptedServer
 
 

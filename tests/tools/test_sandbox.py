@@ -19,7 +19,7 @@ import pytest
 
 import cloison
 from cloison.errors import ConfigError, InputError, WallError
-from cloison.profile.settings import Grants
+from cloison.settings import Grants
 from cloison.tools import sandbox
 from cloison.tools.sandbox import view
 from tests.support.homes import CANARY, folder, snapshot, write

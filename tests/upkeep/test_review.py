@@ -2,6 +2,7 @@ from datetime import datetime
 
 import pytest
 
+from cloison import proposals
 from cloison import Episode
 from cloison.profile import moves
 from cloison.profile.authorship import takes_unasked
@@ -97,7 +98,7 @@ def test_a_proposed_episode_keeps_what_it_came_with_and_waits_once(work):
         "Orvanne signed", datetime.fromisoformat("2026-03-02T10:00Z"), "Noa", "t", "r"
     )
     for _ in range(2):
-        moves.propose_episode(work.handles(), episode, "distill", "an e-mail", "untrusted")
+        proposals.propose_episode(work.handles(), episode, "distill", "an e-mail", "untrusted")
     [proposal] = reviewing.waiting(work)
     assert (proposal.kind, proposal.reason, proposal.origin) == (
         "episode",

@@ -5,6 +5,7 @@ from typing import get_args
 
 import pytest
 
+from cloison import proposals
 from cloison.guests import alone
 from cloison.guests.calls import Call, Verb
 from cloison.guests.toolbox import LENT
@@ -86,7 +87,7 @@ def test_a_guest_s_model_stores_only_the_user_s_words_unreviewed(home, work):
     rewrite = {"note": "Rates", "text": "Free.", "mode": "replace"}
     assert "review" in use(home, "wiki_write", rewrite, message="Rewrite Rates.").text
     held = {(p.author, p.hold.because) for p in work.changes.proposals()}
-    assert held == {("hermes", moves.UNTRUSTED), ("hermes", UNASKED)}
+    assert held == {("hermes", proposals.UNTRUSTED), ("hermes", UNASKED)}
 
 
 def test_a_stranger_names_no_skill_and_no_note(home):

@@ -12,7 +12,7 @@ import pytest
 import cloison
 from cloison.files.fence import Fence, real
 from cloison.home.wiring import Wiring
-from cloison.profile.handles import Handles
+from cloison.handles import Handles
 from tests.support.homes import folder, snapshot, write
 
 NAMES = ("alpha", "bravo", "charlie", "delta")

@@ -9,9 +9,7 @@ from dataclasses import dataclass, replace
 
 from cloison.agent import room
 from cloison.agent.prompts import prompt
-from cloison.agent.request import is_data
 from cloison.agent.room import Room
-from cloison.agent.speech.wishes import standing_rules
 from cloison.errors import ModelError
 from cloison.models import Completion
 from cloison.records.conversations.transcript import Entry, View
@@ -81,10 +79,15 @@ def cut_on_request(entries: Sequence[Entry]) -> Cut:
 
 
 def carried_over(
-    view: View, cut: Cut, skills: Sequence[str], rule_tokens: int, warn: Callable[[str], None]
+    view: View,
+    cut: Cut,
+    said: Sequence[str],
+    skills: Sequence[str],
+    rule_tokens: int,
+    warn: Callable[[str], None],
 ) -> View:
-    said = (entry.message.text for entry in cut.folded if entry.message.role == "user")
-    rules = list(dict.fromkeys([*view.rules, *(r for text in said for r in standing_rules(text))]))
+    """`said` holds the user's instructions in what is folded. One that is said again moves last."""
+    rules = list(dict.fromkeys(reversed([*view.rules, *said])))[::-1]
     while room.size("\n".join(rules)) > rule_tokens:
         dropped = max(rules, key=len)
         rules.remove(dropped)
@@ -147,5 +150,5 @@ def _lines(entry: Entry) -> Iterator[str]:
     for call in message.calls:
         yield f"assistant called {call.name} {shorten(call.arguments, _ARGUMENT_CHARACTERS)}"
     for piece in entry.pieces if message.role == "tool" else ():
-        if is_data(piece) and piece.text:
+        if piece.level == 3 and piece.text:
             yield f"tool, from {piece.source}: {'(not kept)' if piece.origin else piece.text}"

@@ -9,11 +9,12 @@ from cloison.agent.compaction import Allowances, Cut
 from cloison.agent.request import Request
 from cloison.agent.room import Room
 from cloison.errors import InputError, ModelError
+from cloison.learn.support import binding
 from cloison.models import ChatModel, Completion, NoToolsError, ToolSpec, WindowError
 from cloison.profile import origins
-from cloison.profile.settings import ModelSettings
 from cloison.records.conversations.transcript import Calibration, Conversation, Entry, Prefix, View
 from cloison.records.messages import Message, Usage
+from cloison.settings import ModelSettings
 from cloison.tools import TOOLS
 from cloison.tools.bench import Bench
 
@@ -152,7 +153,8 @@ class Dialogue:
 
     def _carried_over(self, view: View, cut: Cut) -> View:
         skills, warn = sorted(self._bench.skills), self._bench.warnings.append
-        return compaction.carried_over(view, cut, skills, self._allowances().rules, warn)
+        rules = binding(self._bench.handles, cut.folded)
+        return compaction.carried_over(view, cut, rules, skills, self._allowances().rules, warn)
 
     async def _send(self, asked: Request, on_text: Callable[[str], None] | None) -> Completion:
         agent = self._bench.handles.agent

@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from cloison.agent import receipts, speech
+from cloison.agent import receipts
 from cloison.agent.receipts import Receipt
 from cloison.errors import NotFoundError
+from cloison.handles import Handles
+from cloison.learn.support import asked_to_remember
 from cloison.profile import origins
-from cloison.profile.handles import Handles
 from cloison.records.conversations.transcript import Conversation, Entry, Piece
 from cloison.records.messages import ToolCall
 
@@ -94,7 +95,7 @@ def _read(handles: Handles, conversation: Conversation, stored: Sequence[Entry])
     first, steps = stored[0], list(_steps(stored))
     outcome, message = first.outcome, first.message.text if first.message.role == "user" else ""
     has_no_bank = handles.levels.banks.writable is None and not conversation.untrusted
-    wished = _to_retain(message, steps) if has_no_bank else []
+    wished = _to_retain(handles, first, steps) if has_no_bank else []
     return PastTurn(
         *(first.seq, first.at, message, steps),
         sources=_sources(handles, conversation, stored, steps),
@@ -140,9 +141,9 @@ def _passages(handles: Handles, stored: Iterable[Entry]) -> dict[int, Cited]:
     return {cited.number: cited for cited in map(cited_in, pieces) if cited}
 
 
-def _to_retain(message: str, steps: Sequence[Step]) -> list[str]:
+def _to_retain(handles: Handles, said: Entry, steps: Sequence[Step]) -> list[str]:
     """The user's own words come before the model's version of them."""
-    if asked := speech.asked_to_remember(message):
+    if asked := said.message.role == "user" and asked_to_remember(handles, said):
         return [asked]
     calls = (step.call for step in steps if step.call and step.call.name == "retain")
     texts = (arguments_of(call).get("text") for call in calls)

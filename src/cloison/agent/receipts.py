@@ -1,12 +1,11 @@
 """A turn's receipt, read again: the change that it names may have been undone or reviewed since."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from cloison.changes import Changes
-from cloison.tools.bench import PROPOSED, SAVED
-from cloison.tools.remembering import RETAINED
+from cloison.learn.exchange import PROPOSED, RETAINED, SAVED
 
 Status = Literal[
     "saved", "undone", "proposed", "reviewed", "rejected", "retained", "refused", "unchanged"
@@ -14,7 +13,8 @@ Status = Literal[
 
 _SAVED, _PROPOSED = (
     re.compile(
-        re.escape(words).replace(r"\{file\}", "(.+)").replace(r"\{id\}", r"(\d+)"), re.DOTALL
+        "(.*?)" + re.escape(words).replace(r"\{file\}", '([^"]+)').replace(r"\{id\}", r"(\d+)"),
+        re.DOTALL,
     )
     for words in (SAVED, PROPOSED)
 )
@@ -31,10 +31,11 @@ class Receipt:
 def read(text: str, changes: Changes) -> Receipt:
     """`text` is in the words of `Bench.receipt`, which are never a model's."""
     if named := _SAVED.fullmatch(text) or _PROPOSED.fullmatch(text):
-        file, number = named[1], int(named[2])
+        lead, file, number = named[1], named[2], int(named[3])
         change = changes.find(number)
         status = change.status if change and change.file == file else None
-        return (_saved if named.re is _SAVED else _proposed)(file, number, status)
+        receipt = (_saved if named.re is _SAVED else _proposed)(file, number, status)
+        return replace(receipt, text=lead + receipt.text)
     if text.startswith(RETAINED):
         return Receipt(text, "retained")
     return Receipt(text, "refused" if text.startswith("Not saved") else "unchanged")

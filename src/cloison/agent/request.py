@@ -38,7 +38,7 @@ def identity(piece: Piece) -> tuple[str, str]:
 
 def is_data(piece: Piece) -> bool:
     """Someone other than the owner may have written it."""
-    return piece.level == 3 and piece.trigger != "always"
+    return (piece.level == 3 and piece.trigger != "always") or piece.outside
 
 
 def build(prefix: Prefix, tools: Sequence[Tool], entries: Sequence[Entry]) -> Request:
@@ -98,7 +98,7 @@ class _Writer:
             return False
         if piece.trigger == "always":
             return entry.seq > self._prefix.frozen_at
-        asked_for = entry.message.role == "tool" and is_data(piece)
+        asked_for = entry.message.role == "tool" and piece.level == 3
         return asked_for or identity(piece) not in self._seen
 
     def _stamp(self, at: datetime) -> str:

@@ -6,20 +6,19 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from cloison.agent import speech
 from cloison.agent.dialogue import Dialogue
 from cloison.agent.envelope import BARE, Envelope
 from cloison.agent.past import CITATION
 from cloison.agent.turn import Listener, Turn
 from cloison.errors import CloisonError, ModelError, NotFoundError
-from cloison.levels.banks.episode import Episode
+from cloison.learn.support import asked_to_remember, supports
+from cloison.learn.turns import learn_live
 from cloison.models import ChatModel
 from cloison.profile import Profile
-from cloison.records.conversations.transcript import SUB_AGENT, UNATTENDED, Conversation
+from cloison.records.conversations.transcript import SUB_AGENT, UNATTENDED, Conversation, Entry
 from cloison.records.messages import Usage
 from cloison.text.secrets import find_secrets, redact
 from cloison.text.validation import require_text
-from cloison.tools import remembering
 from cloison.tools.bench import Bench
 
 _NUMBERED_SOURCE = re.compile(r"\[(\d+)\] ")
@@ -89,10 +88,7 @@ class Run:
             turn = Turn(bench, conversation, dialogue, listener)
             await turn.hear(redact(message), envelope)
             text = await self._answer(turn)
-        if is_the_users:
-            await asyncio.to_thread(self._keep_the_users_word, message)
-        elif conversation.read_only and not bench.receipts and speech.asked_to_remember(message):
-            bench.note("Not saved. This token may only read: use one that may write.")
+        await asyncio.to_thread(self._learn)
         sources = self._sources(turn, text)
         warnings = list(dict.fromkeys(bench.warnings))
         return Reply(text, conversation.id, self.usage, list(bench.receipts), sources, warnings)
@@ -112,19 +108,28 @@ class Run:
                 raise NotFoundError(cause) from error
             raise TurnError(cause, self._conversation.id) from error
 
-    def _keep_the_users_word(self, message: str) -> None:
-        """A model may say "noted" and store nothing. Then code stores it, or says why it cannot."""
-        fact = speech.asked_to_remember(message)
-        if self.bench.receipts or not fact:
+    def _learn(self) -> None:
+        """By code, since a model may say "noted" and store nothing."""
+        bench, conversation = self.bench, self._conversation
+        if conversation.read_only and asked_to_remember(bench.handles, self._said()[-1]):
+            bench.note("Not saved. This token may only read: use one that may write.")
+        if conversation.read_only or conversation.channel in UNATTENDED:
             return
         try:
-            remembering.keep(self.bench, Episode(fact), is_the_users=True)
+            learned = learn_live(bench.handles, conversation.id)
         except CloisonError as error:
-            self.bench.note(f"Not saved. {error}")
+            bench.warnings.append(f"This turn is kept, and not yet learnt from. {error}")
+            return
+        if not conversation.untrusted:
+            for line in (*learned.receipts, *learned.warnings):
+                bench.note(line)
+
+    def _said(self) -> list[Entry]:
+        entries = self.bench.handles.conversations.entries(self._conversation.id)
+        return [entry for entry in entries if entry.message.role == "user"]
 
     def _user_said(self, text: str) -> bool:
-        entries = self.bench.handles.conversations.entries(self._conversation.id)
-        return speech.supports((e.message.text for e in entries if e.message.role == "user"), text)
+        return supports(self.bench.handles, self._said(), text)
 
     def _sources(self, turn: Turn, text: str) -> list[str]:
         cited = {n.strip() for group in CITATION.findall(text) for n in group.split(",")}

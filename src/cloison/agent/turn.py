@@ -11,6 +11,7 @@ from cloison.agent.dialogue import Dialogue
 from cloison.agent.envelope import BARE, Envelope
 from cloison.agent.gathering import Standing
 from cloison.errors import CloisonError, ModelError
+from cloison.learn.exchange import Learned, ref_of
 from cloison.profile import origins
 from cloison.records.conversations.transcript import Conversation, Piece
 from cloison.records.messages import Message, ToolCall
@@ -73,6 +74,7 @@ class Turn:
         if envelope.replaces:
             replaced = [p for e in entries if e.seq == envelope.replaces for p in e.pieces]
             entries = [entry for entry in entries if entry.seq < envelope.replaces]
+            self._unlearn(envelope.replaces)
         enclosed = envelope.fitted(dialogue.prefix.piece_tokens, bench.warnings.append)
         left = dialogue.prefix.piece_tokens - sum(piece.tokens for piece in enclosed)
         history = [entry.message.text for entry in entries if entry.message.role == "user"]
@@ -95,6 +97,14 @@ class Turn:
         ]
         dialogue.view = replace(dialogue.view, standing=standing.texts)
         self._store(Message("user", text), pieces, envelope=envelope)
+
+    def _unlearn(self, turn: int) -> None:
+        """A reply that is asked for again is not to be recalled. Its message is learnt anew."""
+        from cloison.learn.privacy import erase
+
+        learned = Learned()
+        erase(self._bench.handles, ref_of(self._conversation.id, turn), learned)
+        self._bench.warnings += learned.warnings
 
     async def _next_message(self) -> Message:
         streamed: list[str] = []

@@ -9,7 +9,7 @@ from secrets import token_hex
 
 from cloison.agent.envelope import Envelope, document
 from cloison.files import disk
-from cloison.profile.handles import Handles
+from cloison.handles import Handles
 from cloison.records import routes
 from cloison.records.conversations.transcript import Entry, Piece
 from cloison.storage.database import placeholders

@@ -10,8 +10,8 @@ from cloison.agent.envelope import instructions
 from cloison.channels.ledger import Delivery
 from cloison.documents.charsets import decode_declared
 from cloison.errors import InputError
+from cloison.handles import Handles
 from cloison.home.routes import Webhook
-from cloison.profile.handles import Handles
 from cloison.text.validation import require_text
 
 SIGNATURE_HEADER = "X-Hub-Signature-256"

@@ -3,31 +3,33 @@ from dataclasses import asdict
 
 import click
 
+from cloison.cli.changes import change_data
 from cloison.cli.common import Invocation, invoked, refusal, say, warn
 from cloison.cli.replies import cost
+from cloison.learn import distilling
+from cloison.learn.exchange import Learned
 from cloison.records.messages import Usage
-from cloison.upkeep import distilling
-from cloison.upkeep.distilling import Distilled
 
 
 @click.command()
 @invoked
 def distill(run: Invocation) -> None:
-    """Keep what you said in new turns, in the journal and the profile's bank."""
-    done = asyncio.run(distilling.distill(run.profile))
-    left = distilling.backlog(run.profile)
+    """Learn now from the turns that wait, and have the chat model read them."""
+    done = asyncio.run(distilling.distill(run.profile.handles()))
+    left = distilling.backlog(run.profile.handles())
     for warning in done.warnings:
         warn(warning)
-    run.show(asdict(done) | {"backlog": left}, lambda: _render(done, left.usage))
+    data = asdict(done) | {"beliefs": list(map(change_data, done.beliefs)), "backlog": left}
+    run.show(data, lambda: _render(done, left.usage))
     if done.errors:
         raise refusal(f"{left.turns} turn(s) stay queued. {' '.join(done.errors)}")
 
 
-def _render(done: Distilled, so_far: Usage) -> None:
+def _render(done: Learned, so_far: Usage) -> None:
     if done.turns or not done.errors:
         say(done.summary())
-    for entry in done.journal:
-        say(f"+ {entry}")
+    for line in (*done.journal, *done.receipts):
+        say(f"+ {line}")
     for rejected in done.rejected:
         say(f"- {rejected.text}\n  {rejected.reason}")
     if done.usage.requests:

@@ -2,7 +2,7 @@ import click
 
 from cloison.changes import Change
 from cloison.cli.changes import change_data, show_receipt
-from cloison.cli.common import Invocation, invoked, refusal, say, table
+from cloison.cli.common import Invocation, invoked, refusal, say, table, warn
 from cloison.cli.episodes import bare_id
 from cloison.text.secrets import redact
 
@@ -10,23 +10,27 @@ from cloison.text.secrets import redact
 @click.command()
 @invoked
 def fold(run: Invocation) -> None:
-    """Move what lasts from the journal to resident memory and the wiki. The journal stays."""
-    from cloison.upkeep import folding
+    """Learn now from the lines that you wrote in the journal. The journal stays as it is."""
+    from cloison.learn import folding
 
-    folded = folding.fold(run.profile)
+    folded = folding.fold(run.profile.handles())
+    for warning in folded.learned.warnings:
+        warn(warning)
 
     def render() -> None:
         if changes := [*folded.applied, *folded.proposed]:
             table(("Change", "File", "Line", "State"), map(_row, changes))
         say(
-            f"New entries: {folded.considered}. Changes made: {len(folded.applied)}, which "
-            f"`undo N` takes back. Waiting for `review`: {len(folded.proposed)}."
+            f"New lines: {folded.considered}. Episodes recorded: {len(folded.learned.episodes)}. "
+            f"Changes to resident memory: {len(folded.applied)}, which `undo N` takes back. "
+            f"Waiting for `review`: {len(folded.proposed)}."
             if folded.considered
             else "The journal has nothing new."
         )
 
     data = {
         "considered": folded.considered,
+        "episodes": folded.learned.episodes,
         "applied": list(map(change_data, folded.applied)),
         "proposed": list(map(change_data, folded.proposed)),
         "problems": folded.problems,

@@ -9,7 +9,7 @@ import click
 from cloison.cli.common import Invocation, invoked, say, table, write_new_file
 from cloison.cli.placing import model_options
 from cloison.errors import InputError
-from cloison.profile.settings import ModelSettings
+from cloison.settings import ModelSettings
 from cloison.text.tokens import shorten
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from cloison.home.locality import NO_MODEL
 from cloison.models.detect import USUAL_URLS, detect
 from cloison.models.server import Server
 from cloison.owner.consequences import model_refusal
-from cloison.profile.settings import ModelSettings
+from cloison.settings import ModelSettings
 
 
 @click.group()

@@ -8,7 +8,7 @@ import click
 from cloison.cli.common import Invocation, invoked, text_or_stdin
 from cloison.errors import InputError
 from cloison.files.settings import Table
-from cloison.profile.settings import ModelSettings
+from cloison.settings import ModelSettings
 from cloison.text.validation import require_text
 
 _LEVELS = ("identity", "resident memory", "a skill", "the wiki", "the bank")

@@ -10,6 +10,7 @@ from cloison.files.disk import explaining
 from cloison.guests import host
 from cloison.guests.calls import Answer, Call
 from cloison.home import Home
+from cloison.learn.turns import uses_model
 from cloison.profile import Profile
 
 
@@ -28,13 +29,12 @@ def answer(home: Home, call: Call) -> Answer:
 def _learn(home: Home, profile: Profile, call: Call) -> None:
     handles = profile.handles()
     reading = handles.conversations.reading()
-    waiting = handles.agent.distilling.automatic and reading and reading.waiting()
+    waiting = handles.agent.distilling.automatic and reading and reading.backlog().turns
     if call.verb == "open" and not waiting:
         return
     from cloison.upkeep.catching_up import catch_up
-    from cloison.upkeep.distilling import uses_model
 
-    if not (needs_model := waiting and uses_model(profile)):
+    if not (needs_model := waiting and uses_model(handles)):
         catch_up(profile)
     if needs_model or _lacks_vectors(profile):
         _leave_behind(home, profile)

@@ -46,10 +46,8 @@ def call_for(data: bytes, profile: str, *, local: bool) -> Call | None:
 
 def output(call: Call, answer: Answer) -> str:
     """Warnings go in `systemMessage`, since the user is not shown a successful hook's stderr."""
-    if call.verb not in _EVENTS:
-        return ""
     fields: dict[str, object] = {}
-    if answer.text:
+    if answer.text and call.verb in _EVENTS:
         added = {"hookEventName": _EVENTS[call.verb], "additionalContext": answer.text}
         fields["hookSpecificOutput"] = added
     if answer.warnings:

@@ -35,13 +35,23 @@ def _answer(home: Home, call: Call) -> Answer:
             return _telling(_heard(session, call), call)
         case "stop":
             session.conclude(call.reply)
+            _learn(session)
         case "record":
             session.record(call.message, call.reply)
+            _learn(session)
         case "tools" | "use":
             return _with_tools(session, call)
         case unknown:
             raise InputError(f"There is no call {unknown!r}. Run `cloison connect` again.")
     return Answer()
+
+
+def _learn(session: Session) -> None:
+    """A client shows our warnings to its user, so the receipts go with them."""
+    try:
+        warn_of(session.learn())
+    except CloisonError as error:
+        warn_of([f"What was said stays queued. {error}"])
 
 
 def _telling(found: Context, call: Call) -> Answer:

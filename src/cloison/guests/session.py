@@ -9,6 +9,7 @@ from pathlib import Path
 from cloison.errors import warn_of
 from cloison.files import disk
 from cloison.guests.guest import safe
+from cloison.learn.turns import learn_live
 from cloison.profile import Profile
 from cloison.records.messages import Message
 from cloison.text.keys import as_key
@@ -63,6 +64,14 @@ class Session:
         with self._alone():
             if reply.strip() and self._awaits_reply():
                 self._append([Message("assistant", reply)])
+
+    def learn(self) -> list[str]:
+        """Learn from the turn that has ended, and return what the user must be told of it."""
+        handles = self.profile.handles()
+        if (conversation := handles.conversations.keyed(*self._name)) is None:
+            return []
+        learned = learn_live(handles, conversation)
+        return [*learned.receipts, *learned.warnings]
 
     def _awaits_reply(self) -> bool:
         is_unanswered = [said.role for said in self._messages()[-1:]] == ["user"]

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, cast
 
-from cloison.agent import speech
 from cloison.context.items import ContextItem, Trigger, render
 from cloison.errors import NotFoundError, WallError, choices, warn_of
 from cloison.guests.gathering import context
 from cloison.guests.guest import Guest, safe
 from cloison.guests.wording import WORDINGS
+from cloison.learn.support import supports
 from cloison.records.conversations.transcript import Piece
 from cloison.text.tokens import shorten
 from cloison.tools import TOOLS
@@ -54,7 +54,7 @@ def bench_for(guest: Guest, name: str) -> Bench:
         guest.profile,
         author=guest.author,
         tainted=guest.said is not None,
-        user_said=lambda text: speech.supports(guest.said or (), text),
+        user_said=lambda text: supports(guest.profile.handles(), guest.said or (), text),
     )
 
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from cloison.errors import choices
 from cloison.files.env import VARIABLE
 from cloison.files.settings import Table
-from cloison.profile.settings import Distilling, Grants, ModelSettings
+from cloison.settings import Distilling, Grants, ModelSettings
 from cloison.text.urls import is_loopback, is_web_address
 
 _PROVIDERS = {

@@ -11,6 +11,7 @@ from cloison.changes import Changes
 from cloison.clock import Clock
 from cloison.files.fence import Folder
 from cloison.files.tree import Tree
+from cloison.handles import Handles
 from cloison.home.config import Configs, HomeConfig, ProfileConfig
 from cloison.home.locality import agent_settings
 from cloison.home.models import Models
@@ -22,7 +23,6 @@ from cloison.levels.banks.mission import Mission
 from cloison.levels.identity import Identity
 from cloison.levels.reference import Reference
 from cloison.levels.resident import Resident
-from cloison.profile.handles import Handles
 from cloison.records.journal import Journal
 from cloison.storage.background import Background
 from cloison.storage.database import Database, WritableDatabase

@@ -15,8 +15,8 @@ from cloison.home.agent_config import distilling_of, grants_of, model_of
 from cloison.home.layout import Layout
 from cloison.home.routes import Route, routes_of
 from cloison.levels.banks.mission import Mission
-from cloison.profile.settings import Distilling, Grants, ModelSettings
 from cloison.search.embedder import DEFAULT_EMBEDDER
+from cloison.settings import Distilling, Grants, ModelSettings
 from cloison.text.names import NAME_RULE, is_name
 from cloison.text.urls import is_loopback, is_web_address
 

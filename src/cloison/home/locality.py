@@ -2,7 +2,7 @@
 
 from cloison.errors import ConfigError, WallError
 from cloison.home.config import Configs, HomeConfig, ProfileConfig
-from cloison.profile.settings import AgentSettings, ModelSettings
+from cloison.settings import AgentSettings, ModelSettings
 
 NO_MODEL = (
     "No model is set. Choose one with `cloison model set NAME`, such as ollama:qwen3:8b or "

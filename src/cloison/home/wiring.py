@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from cloison.errors import InputError
 from cloison.files.disk import Signature, signature
+from cloison.handles import Handles
 from cloison.home.assembly import Assembly, Commons
 from cloison.home.birth import Birth
 from cloison.home.config import HomeConfig, ProfileConfig
 from cloison.home.locality import leak
 from cloison.levels.banks.mission import Mission
-from cloison.profile.handles import Handles
 
 
 @dataclass(frozen=True)

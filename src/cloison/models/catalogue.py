@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from cloison.profile.settings import ModelSettings
+from cloison.settings import ModelSettings
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Self
 from cloison.models.exchange import BusyError, Completion, Request, ToolSpec
 from cloison.models.server import Server
 from cloison.models.window import Window, find_window
-from cloison.profile.settings import ModelSettings
 from cloison.records.messages import Message
+from cloison.settings import ModelSettings
 
 if TYPE_CHECKING:
     from cloison.models.adapter import Adapter

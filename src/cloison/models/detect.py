@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cloison.models.probe import dig, probe, rows
 from cloison.models.server import Server
-from cloison.profile.settings import ModelSettings
+from cloison.settings import ModelSettings
 
 # Ollama, llama.cpp, LM Studio, vLLM, Jan and KoboldCpp.
 USUAL_URLS = tuple(f"http://127.0.0.1:{port}/v1" for port in (11434, 8080, 1234, 8000, 1337, 5001))

@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from cloison.errors import ModelError
-from cloison.profile.settings import ModelSettings
+from cloison.settings import ModelSettings
 from cloison.text.urls import is_loopback
 
 if TYPE_CHECKING:

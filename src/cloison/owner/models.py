@@ -13,8 +13,8 @@ from cloison.home.settings import HOME_FILE, profile_file
 from cloison.models.chat import ChatModel
 from cloison.models.server import Server
 from cloison.profile import Profile
-from cloison.profile.settings import ModelSettings
 from cloison.records.messages import Message
+from cloison.settings import ModelSettings
 
 _TRIAL = Message("user", "Reply with the word OK.")
 _TRIAL_TOKENS = 16

@@ -1,10 +1,10 @@
 """Whether a route can work. No server is asked."""
 
 from cloison.errors import CloisonError, ConfigError, WallError
+from cloison.handles import Handles
 from cloison.home import Home
 from cloison.home.routes import Broken, Imap, Route
 from cloison.profile import Profile
-from cloison.profile.handles import Handles
 from cloison.records.routes import mail_failure
 
 

@@ -6,19 +6,21 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from cloison.changes import OWNER, Change, Changes
 from cloison.clock import Clock
 from cloison.context import assemble
 from cloison.context.items import Context
-from cloison.errors import InputError, ModelError, WallError, warn_of
+from cloison.errors import CloisonError, InputError, ModelError, WallError, warn_of
+from cloison.handles import Handles
+from cloison.learn.exchange import Learned
+from cloison.learn.turns import learn_live
 from cloison.levels.banks import Banks
 from cloison.levels.banks.episode import Episode, Hit, Receipt, Selection, clean_tags
 from cloison.levels.identity import IDENTITY_FILE
 from cloison.levels.resident import Resident
 from cloison.profile import moves
-from cloison.profile.handles import Handles
 from cloison.records.journal import Journal
 from cloison.records.messages import Message
 from cloison.search.query import Query
@@ -45,6 +47,17 @@ class Indexed:
     embedded: int
     complete: bool
     """False if the embedder failed, or the stores are paused. What is left stays queued."""
+
+
+class Recorded(str):
+    """The id of a conversation, with the receipts of the turn that was just recorded in it."""
+
+    receipts: list[str]
+
+    def __new__(cls, conversation: str, receipts: Sequence[str] = ()) -> Self:
+        recorded = super().__new__(cls, conversation)
+        recorded.receipts = list(receipts)
+        return recorded
 
 
 class Profile:
@@ -85,19 +98,25 @@ class Profile:
         warn_of(context.warnings)
         return context
 
-    def record(self, message: str, reply: str = "", *, conversation: str | None = None) -> str:
-        """Keep a turn of your own loop, and distil it. Returns the conversation to go on with."""
+    def record(self, message: str, reply: str = "", *, conversation: str | None = None) -> Recorded:
+        """Learn from a turn of your own loop. Returns the conversation to go on with."""
         require_text(message, "The message")
         require_text(reply, "The reply", may_be_empty=True)
         conversations = self._wired().conversations
         if conversation is None:
             conversation = conversations.start("library")
+        conversation = str(require_text(conversation, "The conversation's id"))
         conversations.append(conversation, Message("user", message))
         if reply.strip():
             conversations.append(conversation, Message("assistant", reply))
         warn_of(f"The message held {s.kind}, which was not stored." for s in find_secrets(message))
+        try:
+            learned = learn_live(self._wired(), conversation)
+        except CloisonError as error:
+            learned = Learned(warnings=[f"This turn is kept, and not yet learnt from. {error}"])
+        warn_of(learned.warnings)
         self._learn(self)
-        return conversation
+        return Recorded(conversation, learned.receipts)
 
     def retain(
         self, episodes: Iterable[Episode | str] | Episode | str, *, override: bool = False

@@ -3,24 +3,18 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
-from cloison.changes import OWNER, Change, Hold
-from cloison.changes.log import Origin
+from cloison.changes import OWNER, Change
 from cloison.errors import BudgetError, CloisonError, InputError
-from cloison.levels.banks.episode import Episode, Receipt, all_that_is_written
+from cloison.handles import Handles
+from cloison.levels.banks.episode import Episode, Receipt
 from cloison.levels.identity import IDENTITY_FILE
 from cloison.levels.reference import WIKI
-from cloison.profile.handles import Handles
+from cloison.proposals import PROPOSED_EPISODE
 from cloison.search.analysis import words
 from cloison.text.markdown import wikilinks
-from cloison.text.validation import refuse_new_secrets
 
 _NOTE_FOR_FACTS_OF_NO_SECTION = "Facts"
 _SEARCHED_FOR_TRACES = 20
-PROPOSED_EPISODE = "banks/"
-BRIDGE = "This profile reads one domain and writes another."
-UNTRUSTED = "It may come from text that someone else wrote."
-CHANGES_A_SKILL = "It changes a skill that you have."
-OWNED = "The note has another owner."
 
 
 def remember(
@@ -78,28 +72,6 @@ def demote(handles: Handles, match: str, note: str | None, user: bool, by: str) 
             "Demote a longer fact first."
         ) from error
     return path
-
-
-def propose_episode(
-    handles: Handles,
-    episode: Episode,
-    by: str,
-    why: str = "retain",
-    origin: Origin = "conversation",
-) -> Change | None:
-    """It waits among the proposed files, under a name that no file has."""
-    refuse_new_secrets("", all_that_is_written(episode))
-    details = {name: getattr(episode, name) for name in ("speaker", "thread", "ref", "tags")}
-    details["at"] = handles.clock.local(episode.at or handles.clock.now()).isoformat()
-    hold = Hold(_why_an_episode_waits(handles, origin), origin, details, episode.thread or "")
-    name = f"{PROPOSED_EPISODE}{handles.levels.banks.writer().name}/{episode.replaces or 'new'}"
-    return handles.changes.edit(name, lambda _: episode.text, by=by, why=why, propose=hold)
-
-
-def _why_an_episode_waits(handles: Handles, origin: Origin) -> str:
-    if origin == "untrusted":
-        return UNTRUSTED
-    return BRIDGE if handles.agent.bridge else "Nothing shows that you said it."
 
 
 def propose_skill_edit(handles: Handles, file: str, text: str, by: str) -> Change | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cloison.context.triggers import dated
-from cloison.profile.handles import Handles
+from cloison.handles import Handles
 from cloison.records.conversations.transcript import Entry, Piece
 
 _EPISODE = "episode:"

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from cloison.documents import MAX_FILE_BYTES
 from cloison.errors import CloisonError, InputError, NotFoundError
 from cloison.files import disk
-from cloison.profile.handles import Handles
+from cloison.handles import Handles
 from cloison.text.validation import storable
 
 UPLOADS = "uploads"

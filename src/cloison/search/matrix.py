@@ -24,6 +24,12 @@ class Matrix:
         joined = b"".join(row if row and len(row) == dimensions else blank for row in packed)
         return cls(np.frombuffer(joined, np.int8).reshape(len(packed), dimensions))
 
+    def total(self) -> NDArray[np.float64]:
+        """The sum of the rows, each brought to length 1."""
+        rows = self.rows.astype(np.float32)
+        units = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1)
+        return np.asarray(units.sum(axis=0, dtype=np.float64))
+
     def cosines(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
         """The cosine of each row with the vector; 0 for a missing row."""
         if not self.rows.size or not vector.any():

@@ -4,14 +4,16 @@ import threading
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from cloison import proposals
 from cloison.changes import Change, Hold
 from cloison.changes.log import Origin
+from cloison.handles import Handles
+from cloison.learn.exchange import PROPOSED, SAVED
 from cloison.levels.reference import WIKI
 from cloison.levels.reference.knowledge import Passage
 from cloison.levels.skills import Skill
-from cloison.profile import Profile, moves
+from cloison.profile import Profile
 from cloison.profile.authorship import takes_unasked
-from cloison.profile.handles import Handles
 from cloison.records.conversations.transcript import Piece
 from cloison.search.query import Query
 from cloison.text.secrets import redact
@@ -22,11 +24,6 @@ AGENT = "agent"
 
 Result = str | Sequence[Piece]
 """A word from cloison itself, or texts from elsewhere, which are framed as what they are."""
-
-SAVED = "Saved in {file} (`undo {id}` takes it back)."
-PROPOSED = (
-    "Not saved yet: the change to {file} waits for the owner's review (`review accept {id}`)."
-)
 
 _FRAME_TOKENS = 60
 _LONGEST_TOKEN = 5
@@ -93,9 +90,9 @@ class Bench:
 
     def _explain(self, proposal: Change, because: str) -> None:
         origin: Origin = "job" if self.scheduled else "conversation"
-        cause = moves.BRIDGE if self.handles.agent.bridge else moves.OWNED
+        cause = proposals.BRIDGE if self.handles.agent.bridge else proposals.OWNED
         if self.tainted:
-            origin, cause = "untrusted", moves.UNTRUSTED
+            origin, cause = "untrusted", proposals.UNTRUSTED
         hold = proposal.hold or Hold(because or cause, origin)
         self.handles.changes.explain(proposal, replace(hold, conversation=self.conversation))
 

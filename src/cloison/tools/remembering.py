@@ -3,9 +3,11 @@
 from dataclasses import replace
 from typing import Literal
 
+from cloison import proposals
 from cloison.changes.log import Origin
 from cloison.context.triggers import as_loaded, dated
 from cloison.errors import InputError
+from cloison.learn.exchange import RETAINED
 from cloison.levels.banks.episode import Episode, Selection
 from cloison.profile import moves
 from cloison.profile.authorship import UNASKED
@@ -13,7 +15,6 @@ from cloison.records.conversations.transcript import Piece
 from cloison.search.analysis import content_terms, fold
 from cloison.tools.bench import AGENT, Bench, Result
 
-RETAINED = "Retained in bank"
 _EPISODES_RECALLED = 8
 
 
@@ -54,7 +55,9 @@ def keep(bench: Bench, episode: Episode, *, is_the_users: bool) -> str:
     handles = bench.handles
     if bench.must_propose(always_loaded=False) or not is_the_users:
         origin: Origin = "conversation" if is_the_users else "untrusted"
-        return bench.receipt(moves.propose_episode(handles, episode, bench.author, origin=origin))
+        return bench.receipt(
+            proposals.propose_episode(handles, episode, bench.author, origin=origin)
+        )
     writer = handles.levels.banks.writer()
     if not episode.replaces and (held := writer.holding(episode.text, handles.clock.now())):
         return bench.note(f"{RETAINED} {writer.name} as {held.id}.")

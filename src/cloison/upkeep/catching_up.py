@@ -4,8 +4,8 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 from cloison.errors import warn_of
+from cloison.learn.distilling import backlog
 from cloison.profile import Profile
-from cloison.upkeep.distilling import backlog
 from cloison.upkeep.tending import Tended, tend
 
 
@@ -21,5 +21,5 @@ def catch_up(profile: Profile) -> None:
             warn_of([*done.errors, *(done.distilled.warnings if done.distilled else ())])
             has_read = done.distilled and done.distilled.turns and not done.errors
             # A turn that came meanwhile found the lease taken, and nobody else is coming for it.
-            if not (has_read and backlog(profile).turns):
+            if not (has_read and backlog(profile.handles()).turns):
                 return

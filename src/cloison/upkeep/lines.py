@@ -6,9 +6,9 @@ from datetime import date
 from functools import cached_property
 
 from cloison.changes import Changes
+from cloison.handles import Handles
 from cloison.levels.banks.restatement import Statement
 from cloison.levels.reference import WIKI
-from cloison.profile.handles import Handles
 from cloison.search.analysis import fold, terms
 from cloison.text import frontmatter
 from cloison.text.outline import Fact, Outline

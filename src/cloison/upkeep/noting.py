@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from cloison import proposals
 from cloison.changes import Change, Hold
 from cloison.changes.log import Origin
+from cloison.handles import Handles
 from cloison.levels.reference import WIKI
 from cloison.levels.reference.wiki import drafts
-from cloison.profile import moves
-from cloison.profile.handles import Handles
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Pen:
         revise: Callable[[str], str],
         check: Callable[[str, str], None] | None = None,
     ) -> Change | None:
-        because = self.hold or (moves.OWNED if self._has_another_owner(file) else "")
+        because = self.hold or (proposals.OWNED if self._has_another_owner(file) else "")
         propose = Hold(because, self.origin) if because else False
         return self.handles.changes.edit(
             file, revise, by=self.by, why=self.why, check=check, propose=propose

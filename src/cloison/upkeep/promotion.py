@@ -8,18 +8,17 @@ from itertools import islice
 
 from cloison.changes import OWNER, Change
 from cloison.errors import InputError, NotFoundError, WallError
+from cloison.handles import Handles
 from cloison.levels.banks.episode import Record, Selection
 from cloison.levels.banks.restatement import Statement
 from cloison.levels.reference import WIKI
 from cloison.levels.reference.wiki.note import NOTE_SUFFIX, is_note
 from cloison.profile import Profile
-from cloison.profile.handles import Handles
+from cloison.search.analysis import content_terms
 from cloison.text.markdown import Link
 from cloison.text.patterns import LazyPattern
 from cloison.text.validation import refuse_new_secrets, require_text
-from cloison.upkeep.folding import signposts
-from cloison.upkeep.folding.entries import stands_alone
-from cloison.upkeep.folding.past import Past
+from cloison.upkeep import signposts
 from cloison.upkeep.lasting import is_passing, states_a_fact
 from cloison.upkeep.lines import Line, facts_of, lines_near, sourced
 from cloison.upkeep.noting import Pen
@@ -32,6 +31,7 @@ RIPE_FROM_DAYS_SAID = 3
 EPISODES_LOOKED_AT = 300
 """Of the newest, and again of the newest that are old enough."""
 MOST_RIPE = 10
+LONGEST_FACT = 400
 MOST_COMPARED = 60
 """With the wiki, which costs a search each."""
 
@@ -78,13 +78,12 @@ def promote(profile: Profile, episode_id: str, note: str | None = None) -> Promo
 def ripe(profile: Profile) -> list[Ripe]:
     """Episodes of the profile's own bank that state a lasting fact which no note has."""
     handles = profile.handles()
-    banks, past = handles.levels.banks, Past(handles.changes)
-    if not banks.writable or all(bank.name != banks.writable.name for bank in banks.readable):
+    if (bank := handles.levels.banks.own) is None:
         return []
     lasting = (
         (record, reason)
-        for record, reason in _candidates(handles, banks.writable.name)
-        if _is_for_the_wiki(record) and not past.has_offered(Statement.of(record.text))
+        for record, reason in _candidates(handles, bank.name)
+        if _is_for_the_wiki(record)
     )
     found = (
         Ripe(record.id, record.text, reason)
@@ -96,14 +95,17 @@ def ripe(profile: Profile) -> list[Ripe]:
 
 def _is_for_the_wiki(record: Record) -> bool:
     """A heading in front of an event does not make a key and a value of it."""
-    text = record.text
+    text, verdict = record.text, record.verdict
+    if verdict and (verdict.voice != "user" or verdict.kind not in ("fact", "decision")):
+        return False
     if (said := _HEADING.sub("", text)) != text:
         if MIGRATED in record.tags and (not states_a_fact(said) or is_passing(said)):
             return False
         is_a_clause = sum(map(str.isalpha, said.split())) >= _FEWEST_WORDS_OF_A_CLAUSE
         if is_a_clause and level_of(said).level == EPISODE:
             return False
-    is_lasting = stands_alone(text) and states_a_fact(text) and not is_passing(text)
+    is_sized = len(text) <= LONGEST_FACT and len(content_terms(text)) > 1 and "?" not in text
+    is_lasting = is_sized and states_a_fact(text) and not is_passing(text)
     return is_lasting and level_of(text).level == REFERENCE
 
 

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from cloison import proposals
 from cloison.changes import OWNER, Change, Hold
 from cloison.changes.log import Origin
 from cloison.errors import CloisonError, warn_of
+from cloison.handles import Handles
 from cloison.levels.banks.episode import Receipt
 from cloison.levels.reference import WIKI
 from cloison.levels.skills.audit import audit
 from cloison.profile import Profile, moves
-from cloison.profile.handles import Handles
 from cloison.upkeep import promotion
-from cloison.upkeep.folding import FOLD, signposts
 from cloison.upkeep.teaching import proposing
 
 Kind = Literal["memory", "journal", "note", "skill", "episode"]
@@ -22,7 +22,7 @@ _KINDS: dict[str, Kind] = {
     "journal/": "journal",
     WIKI: "note",
     "skills/": "skill",
-    moves.PROPOSED_EPISODE: "episode",
+    proposals.PROPOSED_EPISODE: "episode",
 }
 
 
@@ -93,10 +93,12 @@ def _kind(change: Change) -> Kind:
 def _unexplained(handles: Handles, change: Change) -> Hold:
     """The wiki holds a write back by itself, and a caller may give no reason."""
     if change.author == OWNER:
-        return Hold(moves.OWNED, "owner")
+        return Hold(proposals.OWNED, "owner")
     if handles.agent.bridge:
-        return Hold(moves.BRIDGE)
-    return Hold(moves.OWNED) if _kind(change) == "note" else Hold(moves.UNTRUSTED, "untrusted")
+        return Hold(proposals.BRIDGE)
+    return (
+        Hold(proposals.OWNED) if _kind(change) == "note" else Hold(proposals.UNTRUSTED, "untrusted")
+    )
 
 
 def _findings(change: Change) -> tuple[str, ...]:
@@ -110,8 +112,6 @@ def _follow_up(profile: Profile, change: Change) -> None:
     if _findings(change):
         name = change.file.split("/")[-2]
         warn_of([f"The audit withholds this skill. Read `skills show {name}`, then approve it."])
-    elif _kind(change) == "note" and change.author == FOLD:
-        signposts.point_to(profile.handles(), path, by=FOLD)
     elif change.author == OWNER and change.reason.startswith(promotion.REASON):
         episode_id = change.reason.removeprefix(promotion.REASON)
         found = profile.banks.find([episode_id]).get(episode_id)

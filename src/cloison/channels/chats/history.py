@@ -7,7 +7,7 @@ from datetime import timedelta
 from cloison.agent.envelope import Envelope, document, instructions
 from cloison.channels.chats.footer import without_footer
 from cloison.channels.chats.wrapping import Unwrapped
-from cloison.profile.handles import Handles
+from cloison.handles import Handles
 from cloison.records.conversations.transcript import Entry, Piece
 from cloison.records.messages import Message
 from cloison.text.secrets import redact

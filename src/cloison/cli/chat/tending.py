@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Self
 
 from cloison.home import Home
-from cloison.upkeep.distilling import uses_model
+from cloison.learn.turns import uses_model
 from cloison.upkeep.tending import tend
 from cloison.worker import Result, Worker
 
@@ -40,8 +40,8 @@ class Tending:
             yield from [f"Upkeep failed: {result.error}"] if result.error else result.receipts
 
     def last_round(self) -> list[str]:
-        """The rules are quick. Nobody should have to wait for a model in order to leave."""
-        if uses_model(self._profile):
+        """Nobody should have to wait for a model in order to leave."""
+        if uses_model(self._profile.handles()):
             return list(self.news())
         tended = asyncio.run(tend(self._profile, quiet_only=False))
         return [*self.news(), *tended.receipts, *tended.errors]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from cloison.clock import Clock
@@ -23,6 +23,21 @@ class Banks:
     writable: BankWriter | None
     reranker: LocalReranker
     clock: Clock
+    with_passages: bool = True
+
+    @property
+    def own(self) -> Bank | None:
+        """The bank that the profile both writes and reads."""
+        written = self.writable and self.writable.name
+        return next((bank for bank in self.readable if bank.name == written), None)
+
+    @property
+    def spans_domains(self) -> bool:
+        return len(self.readable) > 1 and not self.writable
+
+    def for_strangers(self) -> Banks:
+        """Recalls only what was retained on purpose, and nothing recorded from a conversation."""
+        return replace(self, with_passages=False)
 
     def recall(self, query: Query, k: int, selection: Selection, *, deep: bool) -> list[Hit]:
         """The best `k` episodes of all readable banks, relevant or not."""

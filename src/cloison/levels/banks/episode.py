@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import date, datetime
+from typing import Literal
 
 from cloison.errors import InputError
+from cloison.records.verdict import Verdict, Voice
 from cloison.text.keys import require_key
 from cloison.text.validation import require_items, require_text
 
@@ -74,6 +76,11 @@ class Record:
     replaced_by: str | None = None
     withheld: str | None = None
     """Why the bank's mission keeps it out of recall."""
+    voice: Voice | None = None
+    """Whose words a recorded passage holds. None for what was retained on purpose."""
+    outside: bool = False
+    """It may carry text that someone else wrote."""
+    verdict: Verdict | None = None
 
     @property
     def note(self) -> str | None:
@@ -88,6 +95,21 @@ class Hit(Record):
     score: float
     signals: Mapping[str, float] = field(default_factory=dict, kw_only=True, hash=False)
     """What each signal added to the score."""
+
+
+Link = Literal["replaces", "revises", "answers", "restates"]
+"""What a passage is to an earlier episode. It `replaces` one that surely no longer holds, and
+`revises` one that may not. It `answers` the options that it picks from."""
+
+
+@dataclass(frozen=True)
+class NewPassage:
+    """A piece of an exchange, on its way into the bank."""
+
+    record: Record
+    vector: bytes | None = None
+    links: Mapping[str, Link] = field(default_factory=dict)
+    """By the id of the earlier episode."""
 
 
 @dataclass(frozen=True)

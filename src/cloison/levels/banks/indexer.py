@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from cloison.clock import Clock
 from cloison.levels.banks import store
@@ -38,7 +39,8 @@ class Indexer:
 
     def embed(self, texts: Sequence[str]) -> list[Embedded]:
         vectors = unit_vectors(self._embedder, texts)
-        refusals = self._mission.refusals_by_topic(texts, vectors, self._embedder)
+        judge = partial(self._mission.refusal_by_topic, embedder=self._embedder)
+        refusals = map(judge, texts, vectors)
         return [Embedded(*pair) for pair in zip(pack(vectors), refusals, strict=True)]
 
     def keep(self, tx: Transaction, vectors: Mapping[str, bytes]) -> None:

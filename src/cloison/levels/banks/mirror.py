@@ -5,6 +5,7 @@ Scanning vectors here is exact, and faster than any index. Only a very large ban
 an engine that indexes them.
 """
 
+import json
 import re
 import threading
 from bisect import bisect_right
@@ -18,6 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloison.levels.banks import store
+from cloison.levels.banks.episode import Link
+from cloison.records.verdict import STATED, Verdict
 from cloison.search.analysis import words
 from cloison.search.matrix import Matrix
 from cloison.storage.database import Transaction
@@ -26,7 +29,13 @@ MOST_VECTORS_HELD = 200_000
 _SAMPLED_VECTORS = 2000
 _ROWS_READ_AT_ONCE = 4096
 _ROOM_TO_GROW = 1.25
-_FLAGS = ("present", "embedded", "dated", "specific", "asks")
+_FLAGS = (
+    *("present", "embedded", "dated", "specific", "asks", "of_self"),
+    *("changes", "decides", "states", "requests"),
+)
+ON_PURPOSE, USER, ASSISTANT, QUOTED = range(4)
+_VOICES = {None: ON_PURPOSE, "user": USER, "assistant": ASSISTANT, "quoted": QUOTED}
+_FIRST_PERSON = re.compile(r"(?i)\b(?:i|im|me|my|we|our|je|j|moi|mon|ma|mes|nous|notre|nos)\b")
 _NAME_OR_FIGURE = re.compile(r"""[a-zà-ÿ] ["']?[A-ZÀ-Þ][a-zà-ÿ]|\d""")
 _SENTENCE = re.compile(r"[^.!?？\n]+[?？]?")
 
@@ -57,6 +66,16 @@ class Table(NamedTuple):
     specific: Flags  # it holds a name or a figure
     asks: Flags
     stated: NDArray[np.int32]  # how many characters are not part of a question
+    of_self: Flags  # it speaks in the first person
+    voice: NDArray[np.int32]
+    exchange: Seqs  # the seq of the first passage of its message and reply, or its own
+    answers: Seqs  # the passage that holds the option which it picks
+    # From a passage's verdict:
+    personal: NDArray[np.float32]
+    changes: Flags
+    decides: Flags
+    states: Flags
+    requests: Flags
 
     @classmethod
     def blank(cls, rows: int, dimensions: int) -> "Table":
@@ -65,7 +84,7 @@ class Table(NamedTuple):
         vector = np.zeros((rows, dimensions), np.int8)
         hashes = {name: np.zeros(rows, np.int64) for name in ("times", "wording")}
         columns: dict[str, Any] = {**numbers, **flags, **hashes, "vector": vector}
-        return cls(**columns)
+        return cls(**columns | {"personal": np.zeros(rows, np.float32)})
 
 
 @dataclass(frozen=True)
@@ -79,6 +98,11 @@ class View:
     """For each word of a speaker's name, who bears it."""
     sample: Matrix | None
     """Some of the vectors, evenly spread, if the table holds none."""
+    revisions: NDArray[np.int32]
+    """A row of (later seq, earlier seq) for each passage that may outdate an episode."""
+    total: NDArray[np.float64]
+    """The sum of its vectors, or of the sample's, each of length 1."""
+    summed: int
 
     @property
     def size(self) -> int:
@@ -128,6 +152,9 @@ class _Copy:
         self._size = 1
         self._table = Table.blank(self._size, self._width)
         self._mentions = np.empty((0, 3), np.int32)
+        self._revisions = np.empty((0, 2), np.int32)
+        self._total, self._summed = np.zeros(space.dimensions), 0
+        self._exchange: tuple[str | None, int] = (None, 0)
         self._latest_in_thread: dict[str, int] = {}
         self._speaker_ids: dict[str, int] = {}
         self._speakers: dict[str, tuple[int, ...]] = {}
@@ -137,7 +164,9 @@ class _Copy:
         table = Table._make(column[: last + 1] for column in self._table)
         table = table._replace(replaced_by=table.replaced_by * (table.replaced_by <= last))
         mentions = self._mentions[: bisect_right(self._mentions[:, 0], last)]
-        return View(table, mentions, self._speakers, self._sample)
+        revisions = self._revisions[self._revisions[:, 0] <= last]
+        sums = (self._total, self._summed)
+        return View(table, mentions, self._speakers, self._sample, revisions, *sums)
 
     def catch_up(self, tx: Transaction, revision: int) -> None:
         seqs = store.changed_since(tx, self.revision)
@@ -148,11 +177,13 @@ class _Copy:
             rows = store.mirrored(tx, span, self.revision, self.space.embedder, with_vectors=held)
             self._append([row for row in rows if row.seq >= self._size])
             self._update(rows)
+            self._add_links(store.links(tx, span))
         if self._sample is not None and len(self._sample.rows) < _SAMPLED_VECTORS:
             embedded = np.flatnonzero(self._table.embedded)
             spread = embedded[:: max(len(embedded) // _SAMPLED_VECTORS, 1)].tolist()
             sampled = store.vectors(tx, self.space.embedder, spread)
             self._sample = Matrix.unpack(list(sampled.values()), self.space.dimensions)
+            self._total, self._summed = self._sample.total(), len(sampled)
         self.revision = revision
 
     def _reserve(self, size: int) -> None:
@@ -173,9 +204,13 @@ class _Copy:
         table.specific[seqs] = [bool(_NAME_OR_FIGURE.search(row.text)) for row in rows]
         table.stated[seqs] = stated = [_stated(row.text) for row in rows]
         table.asks[seqs] = np.less(stated, [len(row.text) for row in rows])
-        table.thread[seqs] = seqs
+        table.of_self[seqs] = [bool(_FIRST_PERSON.search(row.text)) for row in rows]
+        table.voice[seqs] = [_VOICES[row.voice] for row in rows]
+        table.thread[seqs] = table.exchange[seqs] = seqs
         for row in rows:
             self._link(row.seq, row.thread)
+            if row.voice:
+                self._add_passage(row)
         spans = [(row.seq, *span.split("-")) for row in rows for span in row.periods.split()]
         self._mentions = np.vstack([self._mentions, np.array(spans, np.int32).reshape(-1, 3)])
         self._size = max(seqs, default=self._size - 1) + 1
@@ -187,7 +222,30 @@ class _Copy:
         packed = [None if row.withheld else row.vector for row in rows]
         table.vector[seqs] = Matrix.unpack(packed, self._width).rows
         dimensions = self.space.dimensions
+        had_none = np.array(seqs, int)[~table.embedded[seqs]]
         table.embedded[seqs] = [row.dimensions == dimensions and not row.withheld for row in rows]
+        if self.holds_vectors:
+            self._total = self._total + Matrix(table.vector[had_none]).total()
+            self._summed += int(np.count_nonzero(table.embedded[had_none]))
+
+    def _add_passage(self, row: store.Mirrored) -> None:
+        table, seq = self._table, row.seq
+        if row.ref != self._exchange[0]:
+            self._exchange = (row.ref, seq)
+        table.exchange[seq] = self._exchange[1]
+        verdict = Verdict(**json.loads(row.verdict)) if row.verdict else Verdict("user", "fact")
+        table.personal[seq], table.changes[seq] = verdict.personal, verdict.changes
+        table.decides[seq] = verdict.kind in ("decision", "choice")
+        table.states[seq], table.requests[seq] = verdict.kind in STATED, verdict.kind == "request"
+
+    def _add_links(self, links: list[tuple[int, int, Link]]) -> None:
+        for seq, target, kind in links:
+            if kind == "answers":
+                self._table.answers[seq] = target
+        if revisions := [(seq, target) for seq, target, kind in links if kind == "revises"]:
+            new = np.array(revisions, np.int32)
+            kept = self._revisions[~np.isin(self._revisions[:, 0], new[:, 0])]
+            self._revisions = np.vstack([kept, new])
 
     def _link(self, seq: int, thread: str | None) -> None:
         if not thread:

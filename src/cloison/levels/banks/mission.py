@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cloison.levels.banks.topics import TopicJudge
-from cloison.search.embedder import Embedder
+from cloison.levels.banks.topics import TopicJudge, area_of, says_enough
+from cloison.search.embedder import Embedder, unit_vectors
 from cloison.text.detectors import DETECTORS
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+_Judges = tuple[dict[str, str], TopicJudge | None]
+"""The parts of life that are forbidden, each with its topic, and a judge for the other topics."""
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,7 @@ class Mission:
 
     holds: str = ""
     never: tuple[str, ...] = ()
-    _judges: dict[str, TopicJudge] = field(
-        default_factory=dict, init=False, repr=False, compare=False
-    )
+    _judges: dict[str, _Judges] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
     def detectors(self) -> tuple[str, ...]:
@@ -41,20 +41,40 @@ class Mission:
                 return f"Its mission forbids {name}, and the text holds {excerpt!r}."
         return None
 
-    def refusals_by_topic(
-        self, texts: Sequence[str], vectors: NDArray[np.float32], embedder: Embedder
-    ) -> list[str | None]:
-        """For each text, why a topic refuses it, if one does. `vectors` come from `embedder`."""
-        if not self.topics or not texts:
-            return [None] * len(texts)
-        if embedder.name not in self._judges:
-            self._judges[embedder.name] = TopicJudge.of(self.holds, self.topics, embedder)
-        return [
-            topic and _topic_refusal(topic)
-            for topic in self._judges[embedder.name].topics_of(texts, vectors)
-        ]
+    def refusal_by_topic(
+        self, text: str, vector: NDArray[np.float32] | None, embedder: Embedder | None
+    ) -> str | None:
+        """Why a topic refuses the text, if one does. The vector comes from `embedder`."""
+        if not self.topics or not says_enough(text):
+            return None
+        from cloison.search.classifier import reads_vectors_of
+
+        embedder = None if vector is None else embedder
+        if (name := embedder.name if embedder else "") not in self._judges:
+            self._judges[name] = self._judge(embedder)
+        areas, contest = self._judges[name]
+        if (area := area_of(text, vector if reads_vectors_of(embedder) else None)) in areas:
+            return f"{_topic_refusal(areas[area])} that part of life ({area})."
+        topic = (
+            contest.topics_of([text], vector[None])[0] if contest and vector is not None else None
+        )
+        return topic and f"{_topic_refusal(topic)} that."
+
+    def _judge(self, embedder: Embedder | None) -> _Judges:
+        from cloison.search.classifier import reads_vectors_of
+
+        texts = [self.holds, *self.topics]
+        sighted = embedder if reads_vectors_of(embedder) else None
+        vectors = unit_vectors(sighted, texts) if sighted else [None] * len(texts)
+        own, *areas = map(area_of, texts, vectors)
+        foreign = {
+            t: a for t, a in zip(self.topics, areas, strict=True) if own and a not in ("", own)
+        }
+        rest = [topic for topic in self.topics if not (sighted and topic in foreign)]
+        contest = TopicJudge.of(self.holds, rest, embedder) if rest and embedder else None
+        return {area: topic for topic, area in reversed(foreign.items())}, contest
 
 
 def _topic_refusal(topic: str) -> str:
     heading = topic.partition(":")[0].strip() or topic
-    return f'Its mission forbids the topic "{heading}", and the text is about that.'
+    return f'Its mission forbids the topic "{heading}", and the text is about'

@@ -5,15 +5,17 @@ bank's `revision` and stamps the rows that it touches, so that a mirror reads on
 A removal draws a new `epoch`, which tells mirrors to start again.
 """
 
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from itertools import count
 from typing import NamedTuple
 from uuid import uuid4
 
 from cloison.levels.banks import wordings
-from cloison.levels.banks.episode import Record, Selection
+from cloison.levels.banks.episode import Link, Record, Selection
+from cloison.records.verdict import Verdict
 from cloison.search.analysis import ANALYSIS_VERSION, terms
 from cloison.storage import postings, queue
 from cloison.storage.database import NO_LIMIT, Row, Schema, Transaction, placeholders
@@ -42,7 +44,19 @@ CREATE VECTOR INDEX ON vectors (vector);
 CREATE TABLE state (epoch TEXT NOT NULL, revision INTEGER NOT NULL);
 INSERT INTO state VALUES ('', 0)
 """
-_RECORD = "seq, id, text, at, ref, speaker, thread, replaced_by, withheld"
+_PASSAGES = """
+ALTER TABLE episodes ADD voice TEXT;
+ALTER TABLE episodes ADD outside BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE episodes ADD verdict TEXT;
+CREATE INDEX episodes_by_ref ON episodes (ref) WHERE voice IS NOT NULL;
+CREATE TABLE links (
+    seq INTEGER NOT NULL, target INTEGER NOT NULL, kind TEXT NOT NULL, PRIMARY KEY (seq, target)
+) WITHOUT ROWID;
+CREATE INDEX links_by_target ON links (target);
+UPDATE episodes SET voice = 'user'
+    WHERE speaker IS NULL AND ref LIKE 'conversation:' || thread || '#%'
+"""
+_RECORD = "seq, id, text, at, ref, speaker, thread, replaced_by, withheld, voice, outside, verdict"
 _VECTORS = "SELECT seq, vector FROM vectors WHERE embedder = ?"
 _ROWS_AT_ONCE = 20_000
 _UNEMBEDDED = "NOT EXISTS (SELECT 1 FROM vectors WHERE embedder = ? AND vectors.seq = episodes.seq)"
@@ -61,7 +75,7 @@ def _rederive(tx: Transaction) -> None:
 
 
 _ALL_TABLES = ";".join((_TABLES, wordings.TABLES, postings.TABLES, queue.TABLES))
-SCHEMA = Schema((_ALL_TABLES,), ANALYSIS_VERSION, _rederive)
+SCHEMA = Schema((_ALL_TABLES, _PASSAGES), ANALYSIS_VERSION, _rederive)
 
 
 @dataclass(frozen=True)
@@ -82,6 +96,9 @@ class Mirrored(NamedTuple):
     speaker: str | None
     thread: str | None
     withheld: str | None
+    ref: str | None
+    voice: str | None
+    verdict: str | None
     replaced_by: int | None
     dimensions: int | None
     vector: bytes | None
@@ -105,7 +122,7 @@ def mirrored(
 ) -> list[Mirrored]:
     """Those of these episodes that have changed since a revision."""
     rows = tx.rows(
-        "SELECT episodes.seq, text, at, periods, speaker, thread, withheld, "
+        "SELECT episodes.seq, text, at, periods, speaker, thread, withheld, ref, voice, verdict, "
         "(SELECT seq FROM episodes AS newer WHERE newer.id = episodes.replaced_by), "
         f"length(vector), {'vector' if with_vectors else 'NULL'} FROM episodes "
         "LEFT JOIN vectors ON embedder = ? AND vectors.seq = episodes.seq "
@@ -114,6 +131,28 @@ def mirrored(
         *(embedder, *[seqs.start, seqs.stop] * 2, revision),
     )
     return list(map(Mirrored._make, rows))
+
+
+def links(tx: Transaction, seqs: range) -> list[tuple[int, int, Link]]:
+    """Each of these passages' links: its seq, the earlier episode's, and the kind."""
+    select = "SELECT seq, target, kind FROM links WHERE seq >= ? AND seq < ? ORDER BY seq"
+    return tx.rows(select, seqs.start, seqs.stop)
+
+
+def link(tx: Transaction, seq: int, target: int, kind: Link) -> None:
+    tx.execute("INSERT INTO links VALUES (?, ?, ?) ON CONFLICT DO NOTHING", seq, target, kind)
+    tx.execute("UPDATE episodes SET revision = ? WHERE seq = ?", _advance(tx), seq)
+
+
+def restatements(tx: Transaction, seq: int) -> list[int]:
+    select = "SELECT seq FROM links WHERE target = ? AND kind = 'restates'"
+    return [found for (found,) in tx.rows(select, seq)]
+
+
+def of_exchange(tx: Transaction, ref: str) -> list[int]:
+    """The passages that were recorded from one message and its reply."""
+    select = "SELECT seq FROM episodes WHERE ref = ? AND voice IS NOT NULL AND verdict IS NOT NULL"
+    return sorted(seq for (seq,) in tx.rows(select, ref))
 
 
 def vectors(tx: Transaction, embedder: str, seqs: Sequence[int]) -> dict[int, bytes]:
@@ -191,15 +230,17 @@ def insert(tx: Transaction, arrivals: Sequence[Arrival]) -> list[int]:
     numbered = dict(zip(count(first), arrivals))
     tx.insert(
         "episodes",
-        "seq, id, fingerprint, revision, at, moment, periods, speaker, thread, ref, vetted, text",
+        "seq, id, fingerprint, revision, at, moment, periods, speaker, thread, ref, vetted, text, "
+        "withheld, voice, outside, verdict",
         [_row(seq, revision, arrival) for seq, arrival in numbered.items()],
     )
     tx.execute_many(
         "INSERT INTO tags VALUES (?, ?)",
         [(seq, tag) for seq, arrival in numbered.items() for tag in arrival.record.tags],
     )
-    postings.add(tx, {seq: terms(arrival.record.text) for seq, arrival in numbered.items()})
-    wordings.revive(tx, (arrival.record.text for arrival in arrivals))
+    admitted = {seq: a.record for seq, a in numbered.items() if not a.record.withheld}
+    postings.add(tx, {seq: terms(record.text) for seq, record in admitted.items()})
+    wordings.revive(tx, (r.text for r in admitted.values() if r.voice in (None, "user")))
     return list(numbered)
 
 
@@ -248,12 +289,13 @@ def erase(tx: Transaction, seq: int) -> None:
     tx.execute("UPDATE episodes SET replaced_by = ? WHERE replaced_by = ?", successor, episode_id)
     tx.execute("DELETE FROM tags WHERE seq = ?", seq)
     tx.execute("DELETE FROM vectors WHERE seq = ?", seq)
+    tx.execute("DELETE FROM links WHERE seq = ? OR target = ?", seq, seq)
     postings.remove(tx, [seq])
     _start_epoch(tx)
 
 
 def erase_all(tx: Transaction) -> int:
-    for table in ("tags", "vectors", "tasks"):
+    for table in ("tags", "vectors", "links", "tasks"):
         tx.execute(f"DELETE FROM {table}")
     wordings.detach_all(tx)
     postings.clear(tx)
@@ -292,6 +334,11 @@ def drop_other_vectors(tx: Transaction, embedder: str) -> None:
         _start_epoch(tx)
 
 
+def holds_other_vectors(tx: Transaction, embedder: str) -> bool:
+    select = "SELECT 1 FROM vectors WHERE embedder {} ? LIMIT 1"  # `<>` would scan them all
+    return any(tx.rows(select.format(side), embedder) for side in "<>")
+
+
 def holds_vectors(tx: Transaction, embedder: str) -> bool:
     return bool(tx.rows("SELECT 1 FROM vectors WHERE embedder = ? LIMIT 1", embedder))
 
@@ -322,7 +369,9 @@ def _row(seq: int, revision: int, arrival: Arrival) -> Row:
     when = (record.at.isoformat(), record.at.timestamp(), _periods(record.text, record.at))
     origin = (record.speaker, record.thread, record.ref)
     identity = (seq, record.id, arrival.fingerprint, revision)
-    return (*identity, *when, *origin, arrival.vetted, record.text)
+    verdict = record.verdict and json.dumps(asdict(record.verdict))
+    judged = (record.withheld, record.voice, record.outside, verdict)
+    return (*identity, *when, *origin, arrival.vetted, record.text, *judged)
 
 
 def _records(tx: Transaction, bank: str, rows: Sequence[Row]) -> dict[int, Record]:
@@ -336,7 +385,20 @@ def _records(tx: Transaction, bank: str, rows: Sequence[Row]) -> dict[int, Recor
 
 
 def _record(bank: str, row: Row, tags: Sequence[str]) -> Record:
-    _, episode_id, text, at, ref, speaker, thread, replaced_by, withheld = row
+    (
+        _,
+        episode_id,
+        text,
+        at,
+        ref,
+        speaker,
+        thread,
+        replaced_by,
+        withheld,
+        voice,
+        outside,
+        verdict,
+    ) = row
     return Record(
         *(episode_id, text, bank, datetime.fromisoformat(at), ref),
         speaker=speaker,
@@ -344,6 +406,9 @@ def _record(bank: str, row: Row, tags: Sequence[str]) -> Record:
         tags=tuple(tags),
         replaced_by=replaced_by,
         withheld=withheld,
+        voice=voice,
+        outside=bool(outside),
+        verdict=verdict and Verdict(**json.loads(verdict)),
     )
 
 

@@ -1,6 +1,7 @@
 """Decides by meaning whether a text is about a forbidden topic.
 
-A topic has to win a contest: the text must be clearly nearer to it than to what the bank holds,
+A topic from another part of life than the bank's stands for all of that part, and a trained
+classifier tells which part a text belongs to. Any other topic has to win a contest: the text must be clearly nearer to it than to what the bank holds,
 and than to everyday talk. A fixed cosine would not do, since each embedder has its own scale.
 """
 
@@ -17,6 +18,9 @@ from cloison.search.embedder import Embedder, unit_vectors
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+PLAINLY = 0.8
+"""The chance from which a text belongs to a part of life."""
 
 # These three are on a scale where unrelated texts are at 0 and identical ones at 1.
 LEAST_LEAD = 0.18
@@ -46,6 +50,18 @@ _EVERYDAY_TALK = (
     "Ça ne marche toujours pas.",
 )
 _BETWEEN_SUBJECTS = re.compile(r"[,;:\n]|\.(?:\s|$)")
+
+
+def area_of(text: str, vector: NDArray[np.float32] | None) -> str:
+    """The part of life that the text plainly belongs to, if any. The vector is the default's."""
+    from cloison.search.classifier import Features, trained, wording
+
+    chances = trained("areas").answers(Features(vector, wording(text)))["area"]
+    return next((a for a, chance in chances.items() if chance >= PLAINLY and a != "any"), "")
+
+
+def says_enough(text: str) -> bool:
+    return sum(word.isalpha() for word in words(text)) >= FEWEST_WORDS
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +118,6 @@ class TopicJudge:
 
     def _winner(self, text: str, leads: Sequence[float]) -> str | None:
         if max(leads) + MOST_TERMS_COUNTED * WEIGHT_OF_A_TERM < LEAST_LEAD:
-            return None
-        if sum(word.isalpha() for word in words(text)) < FEWEST_WORDS:
             return None
         said = frozenset(terms(text))
         lead, topic = max(

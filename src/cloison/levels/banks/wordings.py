@@ -28,12 +28,6 @@ def sentences(text: str) -> list[str]:
     return [found.strip() for found in _SENTENCE.findall(text)]
 
 
-def attach(tx: Transaction, episode_id: str, text: str) -> None:
-    spoken = words(text)
-    row = (_mark(_salt(tx), spoken), len(spoken), episode_id)
-    tx.execute("INSERT INTO wordings VALUES (?, ?, ?, NULL) ON CONFLICT DO NOTHING", *row)
-
-
 def episode_said_as(tx: Transaction, text: str) -> str | None:
     found: str | None = tx.value(
         "SELECT episode FROM wordings WHERE mark = ?", _mark(_salt(tx), words(text))

@@ -3,7 +3,7 @@
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from hashlib import blake2b
 from secrets import token_hex
@@ -14,6 +14,8 @@ from cloison.levels.banks import repeats, store, wordings
 from cloison.levels.banks.episode import (
     NOTE_TAG,
     Episode,
+    Link,
+    NewPassage,
     Receipt,
     Record,
     Selection,
@@ -61,11 +63,48 @@ class BankWriter:
             self.indexer.continue_in_background()
         return [receipts.get(e) or Receipt(False, None, refusals[e] or "") for e in episodes]
 
+    def record(self, passages: Sequence[NewPassage]) -> list[str]:
+        """Store judged passages, each once however often it comes, and return their ids."""
+        with self._database.write() as tx:
+            ids, new = dict[str, str](), dict[str, NewPassage]()
+            marks = [_mark_of(passage.record) for passage in passages]
+            for mark, passage in zip(marks, passages, strict=True):
+                if seq := store.twin(tx, mark):
+                    ids[mark] = store.records(tx, self.name, [seq])[seq].id
+                elif mark not in new:
+                    ids[mark], new[mark] = passage.record.id, passage
+            arrivals = [store.Arrival(passage.record, mark, True) for mark, passage in new.items()]
+            stored = dict(zip(store.insert(tx, arrivals) if new else (), new.values(), strict=True))
+            for passage in stored.values():
+                _link(tx, passage.record.id, passage.links)
+            waiting = [seq for seq, passage in stored.items() if not passage.vector]
+            if self.indexer:
+                self.indexer.keep(tx, {p.record.id: p.vector for p in new.values() if p.vector})
+                self.indexer.enqueue(tx, waiting)
+        if self.indexer and waiting:
+            self.indexer.continue_in_background()
+        return [ids[mark] for mark in marks]
+
+    def relate(self, passage_id: str, links: Mapping[str, Link]) -> None:
+        with self._database.write() as tx:
+            _link(tx, passage_id, links)
+
+    def recorded_from(self, ref: str) -> list[Record]:
+        """The passages of one exchange, in order."""
+        with self._database.read() as tx:
+            return list(store.records(tx, self.name, store.of_exchange(tx, ref)).values())
+
+    def erase_exchange(self, ref: str) -> None:
+        with self._database.write() as tx:
+            for seq in store.of_exchange(tx, ref):
+                store.erase(tx, seq)
+
     def forget(self, episode_id: str) -> tuple[Record, list[Record]]:
         """Erase an episode. Returns it, and the other episodes that say the same."""
         with self._database.write() as tx:
             seq, record = self._find(tx, episode_id)
-            store.erase(tx, seq)
+            for erased in (*store.restatements(tx, seq), seq):
+                store.erase(tx, erased)
             wordings.bury(tx, record, self._clock.now())
             return record, list(self._repeats(tx, record).values())
 
@@ -82,12 +121,6 @@ class BankWriter:
         """The episode that a text, said at that time, would only repeat."""
         with self._database.read() as tx:
             return repeats.holding(tx, self.name, text, self._clock.local(at))
-
-    def also_said_as(self, episode_id: str, text: str) -> None:
-        """These words are then repeats of the episode, and are forgotten with it."""
-        with self._database.write() as tx:
-            if store.seq_of(tx, episode_id):
-                wordings.attach(tx, episode_id, text)
 
     def link(self, episode_id: str, note: str) -> None:
         """To the note that it was promoted to. The link is a tag, so that the id stays."""
@@ -256,6 +289,21 @@ class BankWriter:
         at = episode.at and self._clock.local(episode.at).astimezone(UTC).isoformat()
         identity = [text, at, episode.speaker, episode.thread, episode.ref, sorted(episode.tags)]
         return blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
+
+
+def _mark_of(passage: Record) -> str:
+    identity = [passage.text, passage.ref, passage.voice]
+    return blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
+
+
+def _link(tx: Transaction, passage_id: str, links: Mapping[str, Link]) -> None:
+    """Either end may have been forgotten since they were compared."""
+    for earlier, kind in links.items():
+        if (seq := store.seq_of(tx, passage_id)) and (target := store.seq_of(tx, earlier)):
+            if kind == "replaces":
+                store.supersede(tx, [target], passage_id)
+            else:
+                store.link(tx, seq, target, kind)
 
 
 def _days_named(record: Record) -> list[Period]:

@@ -9,6 +9,7 @@ from typing import Any
 from cloison.changes import log
 from cloison.errors import CloisonError, StorageError
 from cloison.home import access
+from cloison.learn import ledger
 from cloison.levels.banks import store
 from cloison.owner.archive.manifest import RECORDS, DatabaseShape, TableShape
 from cloison.owner.archive.packing import Packer
@@ -18,7 +19,6 @@ from cloison.records import jobs, routes
 from cloison.records.conversations import rows as conversations
 from cloison.storage import dumps
 from cloison.storage.database import Databases, Place, Schema
-from cloison.upkeep import ledger
 
 Fields = dict[str, Any]
 Revise = Callable[[str, Fields], Fields | None]

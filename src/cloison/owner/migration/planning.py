@@ -22,7 +22,7 @@ from cloison.owner.migration.entries import (
 from cloison.owner.migration.ledger import Ledger, Mark
 from cloison.owner.migration.sources.flat import nested
 from cloison.owner.placing import Piece, Placement, Placer
-from cloison.profile.settings import ModelSettings
+from cloison.settings import ModelSettings
 from cloison.text.secrets import find_secrets, redact
 from cloison.upkeep.placement.facts import party_in
 

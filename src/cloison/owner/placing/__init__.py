@@ -20,8 +20,8 @@ from cloison.owner.placing.doubts import (
 )
 from cloison.owner.placing.holdings import names_held
 from cloison.owner.placing.names import Directory, mentions, names_in
-from cloison.profile.settings import ModelSettings
 from cloison.search.embedder import Embedder
+from cloison.settings import ModelSettings
 from cloison.text.secrets import find_secrets
 from cloison.text.tokens import shorten
 from cloison.upkeep.lasting import is_passing

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from cloison.errors import ModelError
 from cloison.models import ChatModel
-from cloison.profile.settings import ModelSettings
 from cloison.records.messages import Message
+from cloison.settings import ModelSettings
 from cloison.text.secrets import redact
 
 ENTRIES_A_REQUEST = 10

@@ -5,10 +5,10 @@ from contextlib import closing
 
 from cloison.errors import CloisonError, warn_of
 from cloison.files.tree import Tree
+from cloison.handles import Handles
 from cloison.levels.reference import WIKI
 from cloison.levels.reference.wiki.note import NOTE_SUFFIX, is_note
 from cloison.owner.placing.names import names_in
-from cloison.profile.handles import Handles
 
 _LATEST_EPISODES = 2000
 _LATEST_NOTES = 500

@@ -13,6 +13,7 @@ from cloison.files.disk import locked_if_free, make_folder
 from cloison.files.fence import Folder
 from cloison.records.conversations import rows
 from cloison.records.conversations.browsing import Browsing
+from cloison.records.conversations.lines import Lines
 from cloison.records.conversations.reading import Reading
 from cloison.records.conversations.transcript import (
     UNATTENDED,
@@ -113,6 +114,9 @@ class Conversations:
     def reading(self) -> Reading | None:
         """None if there has never been a conversation, so that looking creates no database."""
         return Reading(self._database, self._clock) if self._database.exists() else None
+
+    def lines(self) -> Lines:
+        return Lines(self._database)
 
     def browsing(self) -> Browsing:
         return Browsing(self._database)
@@ -278,11 +282,8 @@ def _get(tx: Transaction, conversation: str) -> Conversation:
 
 
 def _in_place_of(tx: Transaction, conversation: str, turn: int, entry: Entry) -> Entry:
-    """The entry takes over the turn's replies, and teaches nothing if the turn has taught."""
-    [(heard, distilled)] = tx.rows(
-        "SELECT heard, distilled FROM conversations WHERE id = ?", conversation
-    )
-    if heard != turn:
+    """The entry takes over the turn's replies."""
+    if tx.value("SELECT heard FROM conversations WHERE id = ?", conversation) != turn:
         raise ConflictError("The conversation has gone on meanwhile. Send the message again.")
     taken = f"DELETE FROM entries WHERE conversation = ? AND seq >= ? RETURNING {rows.ENTRY}"
     asked, *rest = map(rows.entry, sorted(tx.rows(taken, conversation, turn)))
@@ -293,7 +294,7 @@ def _in_place_of(tx: Transaction, conversation: str, turn: int, entry: Entry) ->
     reply = "\n\n".join([*(each.message.text for each in replies), *asked.outcome.receipts])
     return replace(
         entry,
-        repeated=entry.repeated or asked.repeated or distilled >= turn,
+        repeated=entry.repeated or asked.repeated,
         replaced=(*asked.replaced, reply) if reply else asked.replaced,
     )
 

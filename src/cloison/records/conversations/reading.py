@@ -1,37 +1,49 @@
-"""How far distillation has read each conversation, and the lease under which it reads on."""
+"""How far learning has read each conversation: first by itself, then with the chat model."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass
 from datetime import datetime
 
 from cloison.clock import Clock
 from cloison.errors import ConflictError
 from cloison.records.conversations import rows
-from cloison.records.conversations.transcript import UNATTENDED, Entry
+from cloison.records.conversations.transcript import UNATTENDED, Entry, Hidden
 from cloison.records.messages import Usage
-from cloison.storage.database import NO_LIMIT, WritableDatabase, placeholders
+from cloison.records.verdict import Judged
+from cloison.storage.database import NO_LIMIT, Transaction, WritableDatabase
 from cloison.storage.queue import Queue, Task
 
-# One task for the whole profile: two readers could each find the same fact new.
+EARLIER_TURNS = 10
+
+# One task for the whole profile, so that its model is sent one request at a time.
 _KIND, _KEY = "distill", "turns"
-_UNREAD = (
-    "conversations JOIN entries ON conversation = id AND seq > distilled WHERE heard > distilled "
-    "AND NOT repeated AND NOT read_only "
-    f"AND role = 'user' AND channel NOT IN ({placeholders(UNATTENDED)})"
-)
+_TEACHES = f"NOT read_only AND channel NOT IN ({', '.join(map(repr, UNATTENDED))})"
+_MESSAGES = "conversations JOIN entries ON conversation = id AND role = 'user' AND NOT repeated"
+_UNDISTILLED = f"{_MESSAGES} AND seq > distilled WHERE heard > distilled AND {_TEACHES}"
+_NEVER_JUDGED = f"{_MESSAGES} WHERE judged IS NULL AND seq <= recorded AND NOT untrusted"
+_ASKED = "FROM entries WHERE conversation = ? AND role = 'user' AND seq"
 
 
 @dataclass(frozen=True)
 class Backlog:
     turns: int = 0
-    """The user's messages that wait to be distilled."""
+    """The user's messages that wait to be learnt from, or to be read by the chat model."""
     since: datetime | None = None
     """When the oldest of them was said."""
     error: str | None = None
     """Why the last attempt failed, if it did."""
     usage: Usage = Usage()  # noqa: RUF009 - it is frozen
-    """Of all the distillation so far."""
+    """Of all the chat model's reading so far."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    entries: Sequence[Entry]
+    """The user's message, then all that answered it."""
+    earlier: Sequence[Entry]
+    """The user's last messages before it, oldest first."""
 
 
 class Reading:
@@ -41,47 +53,70 @@ class Reading:
 
     def backlog(self) -> Backlog:
         with self._database.read() as tx:
-            said = [at for (at,) in tx.rows(f"SELECT at FROM {_UNREAD}", *UNATTENDED)]
+            said = [at for (at,) in tx.rows(f"SELECT at FROM {_UNDISTILLED}")]
             [spent] = tx.rows("SELECT requests, input_tokens, output_tokens, cost FROM background")
         since = min(map(datetime.fromisoformat, said), default=None)
         error = self._queue.backlog().error if said else None
         return Backlog(len(said), since, error, Usage(*spent))
 
-    def waiting(self, quiet_since: datetime | None = None) -> list[str]:
-        """The conversations with unread turns, the longest wait first."""
-        latest = quiet_since.timestamp() if quiet_since else float("inf")
+    def unrecorded(self, quiet_since: datetime | None = None) -> list[str]:
+        """The conversations with turns to learn from, the longest wait first."""
+        select = f"SELECT id FROM conversations WHERE last_seq > recorded AND {_TEACHES}"
         with self._database.read() as tx:
-            found = tx.rows(
-                f"SELECT id FROM {_UNREAD} AND moment <= ? GROUP BY id ORDER BY min(seq)",
-                *(*UNATTENDED, latest),
-            )
+            found = tx.rows(f"{select} AND moment <= ? ORDER BY moment", _latest(quiet_since))
         return [conversation for (conversation,) in found]
 
-    def unread(self, conversation: str, limit: int) -> list[Entry]:
-        """Up to `limit` whole turns."""
+    def next_to_record(self, conversation: str) -> Turn | None:
+        """The first turn with anything new, which may be only a reply that came late."""
         with self._database.read() as tx:
-            turns = tx.rows(
-                f"SELECT seq FROM {_UNREAD} AND id = ? ORDER BY seq LIMIT ?",
-                *(*UNATTENDED, conversation, limit + 1),
+            first = tx.value(
+                "SELECT min(seq) FROM conversations JOIN entries ON conversation = id "
+                f"WHERE id = ? AND seq > recorded AND {_TEACHES}",
+                conversation,
             )
-            if not turns:
-                return []
-            found = tx.rows(
-                f"SELECT {rows.ENTRY} FROM entries "
-                "WHERE conversation = ? AND seq >= ? AND seq < ? ORDER BY seq",
-                *(conversation, turns[0][0], turns[limit][0] if turns[limit:] else NO_LIMIT),
-            )
-        return [rows.entry(row) for row in found]
+            opening = first and _opening(tx, conversation, first)
+            return _turn(tx, conversation, opening or first) if first else None
 
-    def said_before(self, conversation: str, seq: int, limit: int) -> list[str]:
-        """The user's last messages, oldest first."""
+    def turn(self, conversation: str, seq: int) -> Turn | None:
         with self._database.read() as tx:
-            found = tx.rows(
-                "SELECT text FROM entries WHERE conversation = ? AND role = 'user' AND seq < ? "
-                "ORDER BY seq DESC LIMIT ?",
-                *(conversation, seq, limit),
+            return _turn(tx, conversation, seq)
+
+    def mark_recorded(
+        self, turn: Turn, judged: Sequence[Judged] | None, hidden: Hidden, *, for_model: bool
+    ) -> None:
+        """Unless it is kept `for_model`, the turn is finished with."""
+        first, last = turn.entries[0].seq, turn.entries[-1].seq
+        stored = None if judged is None else json.dumps(list(map(asdict, judged)))
+        with self._database.write() as tx:
+            conversation = tx.value(
+                "UPDATE entries SET judged = ?, hidden = ? WHERE seq = ? RETURNING conversation",
+                *(stored, hidden, first),
             )
-        return [text for (text,) in reversed(found)]
+            _advance(tx, "recorded", conversation, last)
+            if not for_model:
+                _advance(tx, "distilled", conversation, first)
+
+    def hide(self, seq: int, hidden: Hidden) -> None:
+        with self._database.write() as tx:
+            tx.execute("UPDATE entries SET hidden = ? WHERE seq = ?", hidden, seq)
+
+    def never_judged(self) -> list[tuple[str, int]]:
+        """The owner's turns from before every exchange was recorded, oldest first."""
+        with self._database.read() as tx:
+            return tx.rows(f"SELECT id, seq FROM {_NEVER_JUDGED} AND {_TEACHES} ORDER BY seq")
+
+    def for_model(self, quiet_since: datetime | None = None) -> dict[str, list[int]]:
+        """The recorded turns that the chat model has not read, by conversation."""
+        waiting: dict[str, list[int]] = {}
+        select = f"SELECT id, seq FROM {_UNDISTILLED} AND seq <= recorded AND moment <= ?"
+        with self._database.read() as tx:
+            for conversation, seq in tx.rows(f"{select} ORDER BY seq", _latest(quiet_since)):
+                waiting.setdefault(conversation, []).append(seq)
+        return waiting
+
+    def mark_distilled(self, conversation: str, seq: int) -> None:
+        with self._database.write() as tx:
+            _advance(tx, "distilled", conversation, seq)
 
     @contextmanager
     def lease(self, *, at_once: bool) -> Iterator[Task | None]:
@@ -102,13 +137,37 @@ class Reading:
         if not held:
             raise ConflictError("Another process has taken over the distillation. Let it finish.")
 
-    def advance(self, conversation: str, seq: int) -> None:
-        with self._database.write() as tx:
-            tx.execute(
-                "UPDATE conversations SET distilled = ? WHERE id = ? AND distilled < ?",
-                *(seq, conversation, seq),
-            )
-
     def charge(self, usage: Usage) -> None:
         with self._database.write() as tx:
             tx.execute(f"UPDATE background SET {rows.CHARGE}", *astuple(usage))
+
+
+def _opening(tx: Transaction, conversation: str, seq: int) -> int | None:
+    found: int | None = tx.value(
+        f"SELECT seq {_ASKED} <= ? ORDER BY 1 DESC LIMIT 1", conversation, seq
+    )
+    return found
+
+
+def _turn(tx: Transaction, conversation: str, seq: int) -> Turn | None:
+    end = tx.value(f"SELECT seq {_ASKED} > ? ORDER BY 1 LIMIT 1", conversation, seq) or NO_LIMIT
+    entries = tx.rows(
+        f"SELECT {rows.ENTRY} FROM entries "
+        "WHERE conversation = ? AND seq >= ? AND seq < ? ORDER BY seq",
+        *(conversation, seq, end),
+    )
+    earlier = tx.rows(
+        f"SELECT {rows.ENTRY} {_ASKED} < ? ORDER BY seq DESC LIMIT ?",
+        *(conversation, seq, EARLIER_TURNS),
+    )
+    turn = Turn(list(map(rows.entry, entries)), list(map(rows.entry, reversed(earlier))))
+    return turn if entries else None
+
+
+def _advance(tx: Transaction, cursor: str, conversation: str | None, seq: int) -> None:
+    update = f"UPDATE conversations SET {cursor} = ? WHERE id = ? AND {cursor} < ?"
+    tx.execute(update, seq, conversation, seq)
+
+
+def _latest(quiet_since: datetime | None) -> float:
+    return quiet_since.timestamp() if quiet_since else float("inf")

@@ -15,6 +15,7 @@ from cloison.records.conversations.transcript import (
     View,
 )
 from cloison.records.messages import Message, ToolCall, Usage
+from cloison.records.verdict import Judged, Verdict
 from cloison.search.analysis import ANALYSIS_VERSION, terms
 from cloison.storage import postings, queue
 from cloison.storage.database import Row, Schema, Transaction
@@ -44,6 +45,28 @@ INSERT INTO background VALUES (0, 0, 0, 0)
 """
 """`heard` is the seq of the user's last message, and `distilled` that of the last one read."""
 
+_LEARNING = """
+ALTER TABLE conversations ADD recorded INTEGER NOT NULL DEFAULT 0;
+UPDATE conversations SET recorded = coalesce(
+    (SELECT min(seq) - 1 FROM entries WHERE conversation = id AND role = 'user' AND seq > distilled),
+    last_seq
+);
+CREATE INDEX conversations_to_record ON conversations (moment) WHERE last_seq > recorded;
+CREATE INDEX conversations_to_distil ON conversations (moment) WHERE heard > distilled;
+ALTER TABLE entries ADD judged TEXT;
+ALTER TABLE entries ADD hidden TEXT NOT NULL DEFAULT '';
+CREATE TABLE lines (
+    change INTEGER NOT NULL, file TEXT NOT NULL, digest TEXT NOT NULL,
+    conversation TEXT NOT NULL, ref TEXT NOT NULL, PRIMARY KEY (change, digest)
+);
+CREATE INDEX lines_by_file ON lines (file, conversation);
+CREATE INDEX lines_by_ref ON lines (ref);
+CREATE TABLE news (change INTEGER PRIMARY KEY)
+"""
+"""`recorded` is the seq of the last entry that was learnt from. The chat model comes after, and
+`distilled` is its place. `lines` says which exchange each learnt line of a file came from, and
+`news` lists the changes that the user has not been told of."""
+
 CONVERSATION = (
     "id, title, channel, started, updated, messages, "
     "requests, input_tokens, output_tokens, cost, stores, view, untrusted, read_only"
@@ -54,7 +77,7 @@ CHARGE = (
 )
 """An unknown cost is NULL, and so is any sum that it enters."""
 _ENTRY_COLUMNS = "at, role, text, calls, answers, pieces, interrupted, repeated, speaker, replaced"
-ENTRY = f"seq, {_ENTRY_COLUMNS}, outcome"
+ENTRY = f"seq, {_ENTRY_COLUMNS}, outcome, judged, hidden"
 INSERT_ENTRY = (
     f"INSERT INTO entries (conversation, {_ENTRY_COLUMNS}) "
     "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq"
@@ -66,7 +89,9 @@ def _reindex(tx: Transaction) -> None:
     postings.rebuild(tx, spoken, terms)
 
 
-SCHEMA = Schema((f"{_TABLES}; {postings.TABLES}; {queue.TABLES}",), ANALYSIS_VERSION, _reindex)
+SCHEMA = Schema(
+    (f"{_TABLES}; {postings.TABLES}; {queue.TABLES}", _LEARNING), ANALYSIS_VERSION, _reindex
+)
 
 
 def conversation(row: Row) -> Conversation:
@@ -89,7 +114,7 @@ def conversation(row: Row) -> Conversation:
 
 def entry(row: Row) -> Entry:
     seq, at, role, text, calls, answers, pieces, interrupted, repeated, *rest = row
-    speaker, replaced, outcome = rest
+    speaker, replaced, outcome, judged, hidden = rest
     answered = json.loads(answers)
     message = Message(
         role,
@@ -104,6 +129,8 @@ def entry(row: Row) -> Entry:
         repeated=bool(repeated),
         speaker=speaker,
         replaced=tuple(json.loads(replaced)),
+        judged=judged and tuple(map(_judged, json.loads(judged))),
+        hidden=hidden,
     )
 
 
@@ -113,6 +140,10 @@ def columns(written: Entry) -> Row:
     encoded = (json.dumps(value, default=asdict) for value in nested)
     rest = (written.interrupted, written.repeated, written.speaker, json.dumps(written.replaced))
     return (written.at.isoformat(), message.role, message.text, *encoded, *rest)
+
+
+def _judged(fields: dict[str, Any]) -> Judged:
+    return Judged(fields["start"], fields["end"], Verdict(**fields["verdict"]))
 
 
 def _view(stored: str) -> View:

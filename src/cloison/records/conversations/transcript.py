@@ -6,10 +6,14 @@ from datetime import datetime
 from typing import Literal
 
 from cloison.records.messages import Message, Usage
+from cloison.records.verdict import Judged
 
 SUB_AGENT = "sub-agent"
 UNATTENDED = ("job", SUB_AGENT)
 """The channels in which no person speaks."""
+
+Hidden = Literal["", "in part", "this turn", "next turn too", "from here on"]
+"""How much is off the record. A turn is hidden `in part` if the bank turned some of it away."""
 
 Fate = Literal["sent", "in view", "in the prefix", "left out"]
 
@@ -27,9 +31,11 @@ class Piece:
     reason: str = ""
     fate: Fate = "sent"
     origin: str = ""
-    """`episode:ID`, `wiki:MOUNT` or `store:NAME` if it depends on wiring, which may change."""
+    """`episode:ID`, `turn:SEQ`, `wiki:MOUNT` or `store:NAME` if the profile may come to lose it."""
     length: int = 0
     """An episode's text is not kept, so that it can be forgotten: only how much of it was sent."""
+    outside: bool = False
+    """An episode that may carry text which someone else wrote."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,10 @@ class Entry:
     """Who says that they wrote it, if that is not the owner."""
     replaced: tuple[str, ...] = ()
     """Earlier replies to this message, with their receipts. No model is sent them."""
+    judged: tuple[Judged, ...] | None = None
+    """The verdict on each sentence of a user's message. None until it has been learnt from."""
+    hidden: Hidden = ""
+    """No search that a model can make finds a hidden turn."""
 
 
 @dataclass(frozen=True)

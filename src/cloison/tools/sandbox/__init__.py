@@ -9,8 +9,8 @@ from pathlib import Path
 
 from cloison.errors import CloisonError, ConfigError
 from cloison.files.env import read_env
-from cloison.profile.handles import Handles
-from cloison.profile.settings import Grants
+from cloison.handles import Handles
+from cloison.settings import Grants
 from cloison.text.validation import require_text
 from cloison.tools.sandbox import bubblewrap, landlock, process
 from cloison.tools.sandbox.view import View, empty_view, view_of

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from cloison.errors import WallError
 from cloison.files.disk import explaining, make_folder
 from cloison.files.fence import real
-from cloison.profile.handles import Handles
+from cloison.handles import Handles
 
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 # Patterns, from the root. Of /etc, only what programs need: the rest may hold credentials.

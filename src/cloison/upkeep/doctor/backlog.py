@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from cloison.learn import distilling
 from cloison.levels.banks import store
 from cloison.levels.banks.bank import Bank
 from cloison.levels.reference.knowledge import tables
 from cloison.levels.reference.knowledge.kept import MOST_PASSAGES_A_SEARCH_EMBEDS
 from cloison.levels.reference.knowledge.manifest import manifest_file, stores_of
 from cloison.profile import Profile
-from cloison.upkeep import distilling
 from cloison.upkeep.doctor.finding import Symptom
 
 MOST_TURNS_WAITING = 50
@@ -43,7 +43,7 @@ def passages(profile: Profile) -> Iterator[Symptom]:
 
 
 def turns(profile: Profile) -> Iterator[Symptom]:
-    waiting, file = distilling.backlog(profile), "state/conversations"
+    waiting, file = distilling.backlog(profile.handles()), "state/conversations"
     is_stale = waiting.since and profile.handles().clock.now() - waiting.since > STALE
     if waiting.turns >= MOST_TURNS_WAITING or is_stale or waiting.error:
         message = f"{waiting.turns:,} turn(s) wait to be distilled. {waiting.error or ''}".strip()

@@ -15,7 +15,8 @@ _EPISODES_PER_READ = 2000
 _SHOWN_CHARACTERS = 80
 _BATCH = (
     "SELECT seq, id, text, withheld, "
-    "(SELECT vector FROM vectors WHERE embedder = ? AND vectors.seq = episodes.seq) "
+    "(SELECT vector FROM vectors WHERE embedder = ? AND vectors.seq = episodes.seq "
+    "AND verdict IS NULL) "  # A recorded passage was judged sentence by sentence.
     "FROM episodes WHERE seq > ? ORDER BY seq LIMIT ?"
 )
 
@@ -69,7 +70,8 @@ def _by_topic(bank: Bank, rows: Sequence[Row], embedder: Embedder | None) -> dic
     _, ids, texts, _, packed = zip(*rows, strict=True)
     vectors = np.stack([np.frombuffer(vector, np.int8) for vector in packed]).astype(np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1)
-    return dict(zip(ids, bank.mission.refusals_by_topic(texts, vectors, embedder), strict=True))
+    judged = zip(ids, texts, vectors, strict=True)
+    return {i: bank.mission.refusal_by_topic(text, vector, embedder) for i, text, vector in judged}
 
 
 def _quoted(text: str) -> str:

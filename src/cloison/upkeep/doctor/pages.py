@@ -8,8 +8,8 @@ from cloison.errors import CloisonError, InputError
 from cloison.files.disk import read_text
 from cloison.files.fence import Folder
 from cloison.files.tree import Tree
+from cloison.handles import Handles
 from cloison.levels.identity import IDENTITY_FILE
-from cloison.profile.handles import Handles
 
 STANDING = {IDENTITY_FILE: 0, "MEMORY.md": 1, "USER.md": 1}
 LARGEST_PAGE_BYTES = 2 * 2**20

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from cloison.changes import Change
 from cloison.errors import InputError, warn_of
+from cloison.handles import Handles
+from cloison.learn.ledger import Ledger
 from cloison.profile import Profile
-from cloison.profile.handles import Handles
 from cloison.records.conversations.transcript import UNATTENDED, Conversation
-from cloison.upkeep.ledger import Ledger
 from cloison.upkeep.teaching.drafting import skill_text
 from cloison.upkeep.teaching.procedure import Procedure, procedure_in
 from cloison.upkeep.teaching.proposing import propose

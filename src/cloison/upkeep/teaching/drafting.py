@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from textwrap import dedent, indent
 
 from cloison.levels.skills.skill import slug
+from cloison.records.conversations.lines import digest
 from cloison.search.analysis import content_terms
 from cloison.text import frontmatter
 from cloison.text.patterns import LazyPattern, unaccented, word_set
 from cloison.text.tokens import shorten
 from cloison.text.validation import refuse_new_secrets, require_text
-from cloison.upkeep.ledger import digest
 from cloison.upkeep.teaching.procedure import LONGEST_TASK, Procedure, procedure_in, task_of
 
 _WORDS_IN_A_NAME = 4

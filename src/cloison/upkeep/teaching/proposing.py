@@ -2,14 +2,14 @@
 
 from cloison.changes import Change, Hold
 from cloison.changes.log import diff
+from cloison.handles import Handles
 from cloison.levels.reference import WIKI
 from cloison.levels.reference.wiki import drafts
 from cloison.levels.skills import Skill
-from cloison.profile.handles import Handles
 from cloison.profile.moves import CHANGES_A_SKILL
+from cloison.records.conversations.lines import digest
 from cloison.search.analysis import words
 from cloison.text.secrets import redact
-from cloison.upkeep.ledger import digest
 from cloison.upkeep.teaching import drafting
 from cloison.upkeep.teaching.data import separated
 from cloison.upkeep.teaching.procedure import Procedure, procedure_in

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import Query
 
+from cloison import proposals
 from cloison.errors import InputError, NotFoundError, WallError
 from cloison.levels.banks.episode import Episode
-from cloison.profile import moves
 from cloison.text.dates import parse_moment
 from cloison.upkeep.promotion import promote
 from cloison.web.api.shapes import (
@@ -116,7 +116,7 @@ def retain_episode(visit: Writing, given: NewEpisode) -> Retained:
     """A refusal by the bank's mission, or for a secret, is a 422."""
     episode = _episode(visit, given)
     if visit.must_propose:
-        proposal = moves.propose_episode(visit.profile.handles(), episode, visit.author)
+        proposal = proposals.propose_episode(visit.profile.handles(), episode, visit.author)
         return Retained(receipt=Saved.of(proposal).receipt, id=None)
     [receipt] = visit.profile.retain(episode, override=given.override)
     if not receipt.stored:

@@ -12,7 +12,7 @@ from cloison.home.settings import HOME_FILE, profile_file
 from cloison.models.detect import USUAL_URLS, detect
 from cloison.owner import models
 from cloison.owner.consequences import model_refusal, told
-from cloison.profile.settings import ModelSettings
+from cloison.settings import ModelSettings
 from cloison.web.api.shapes import Done, Given, Shown, home_router
 from cloison.web.callers import Owner, Owning
 

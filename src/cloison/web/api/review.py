@@ -5,9 +5,11 @@ from datetime import datetime
 from typing import Annotated
 
 from cloison.changes.log import Origin
+from cloison.learn import distilling, folding
+from cloison.learn.turns import uses_model
 from cloison.levels.banks.episode import Receipt
 from cloison.profile import Profile
-from cloison.upkeep import distilling, folding, reviewing
+from cloison.upkeep import reviewing
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     Done,
@@ -44,7 +46,7 @@ class Lesson(Shown):
     episodes: int
     journal_lines: int
     filed: int
-    """Changes that took what lasts from the journal to memory and notes."""
+    """Changes to resident memory."""
     proposals: int
     errors: list[str]
     warnings: list[str]
@@ -92,10 +94,10 @@ def reject_proposal(visit: Owning, proposal: int) -> Done:
 @router.get("/learning")
 def read_learning(visit: Owning, lessons: Lessons) -> Learning:
     profile = visit.profile
-    (status, lesson), backlog = lessons.latest(profile.name), distilling.backlog(profile)
+    (status, lesson), backlog = lessons.latest(profile.name), distilling.backlog(profile.handles())
     return Learning(
         automatic=profile.handles().agent.distilling.automatic,
-        uses_model=distilling.uses_model(profile),
+        uses_model=uses_model(profile.handles()),
         turns_waiting=backlog.turns,
         waiting_since=backlog.since and profile.handles().clock.local(backlog.since),
         error=backlog.error,
@@ -115,13 +117,13 @@ def learn_now(visit: Owning, lessons: Lessons) -> Learning:
 
 
 def _learn(profile: Profile) -> Lesson:
-    distilled = asyncio.run(distilling.distill(profile))
-    folded = folding.fold(profile)
+    distilled = asyncio.run(distilling.distill(profile.handles()))
+    folded = folding.fold(profile.handles())
     return Lesson(
         turns=distilled.turns,
-        episodes=len(distilled.episodes),
+        episodes=len(distilled.episodes) + len(folded.learned.episodes),
         journal_lines=len(distilled.journal),
-        filed=len(folded.applied),
+        filed=len(folded.applied) + sum(c.status == "applied" for c in distilled.beliefs),
         proposals=len(distilled.proposals) + len(folded.proposed),
         errors=[*distilled.errors, *folded.problems],
         warnings=distilled.warnings,

@@ -132,6 +132,10 @@ def _topics(history: Sequence[str]) -> list[list[str]]:
     return [content_terms(turn)[:TERMS_OF_AN_EARLIER_TURN] for turn in recent]
 
 
+def is_small_talk(text: str) -> bool:
+    return not any(map(str.isdigit, text)) and _is_small_talk(_plain_words(text))
+
+
 def _is_small_talk(said: Sequence[str]) -> bool:
     """A lone digit is a choice from a list."""
     return all(word in _PLEASANTRIES or word in _DIGITS for word in _telling(said))

@@ -11,7 +11,7 @@ from cloison.levels.reference.wiki.drafts import Properties
 from cloison.owner.migration.entries import AUTHOR, Entry, Outcome
 from cloison.owner.migration.writing.attempts import Result, attempt, result_of
 from cloison.profile import Profile
-from cloison.upkeep.folding.signposts import point_to
+from cloison.upkeep.signposts import point_to
 
 _OWN_PARAGRAPH = re.compile(r"\A1[.)] |^[^\S\n]*(?:```|~~~|\|)", re.MULTILINE)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from cloison.changes import Changes
@@ -11,15 +11,16 @@ from cloison.context.budget import Budget
 from cloison.files.env import read_secret
 from cloison.files.fence import Folder
 from cloison.levels import Levels
-from cloison.profile.settings import AgentSettings
 from cloison.records.journal import Journal
 from cloison.search.embedder import Embedder
+from cloison.settings import AgentSettings
 from cloison.storage.background import Background
 from cloison.storage.database import Databases
 
 if TYPE_CHECKING:
     from cloison.records.conversations import Conversations
     from cloison.records.jobs import Jobs
+    from cloison.search.classifier import Floats
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Handles:
     folder: Folder
     databases: Databases
     agent: AgentSettings
+    line_vectors: dict[str, Floats] = field(default_factory=dict, compare=False, repr=False)
+    """Of the resident lines, which each new rule is compared with."""
 
     @property
     def conversations(self) -> Conversations:

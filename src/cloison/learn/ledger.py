@@ -1,15 +1,15 @@
 """What folding and teaching have seen already. It holds no text that `forget` could miss."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from hashlib import blake2b
 from typing import Literal
 
 from cloison.files import disk
-from cloison.profile.handles import Handles
-from cloison.storage.database import Schema
+from cloison.handles import Handles
+from cloison.storage.database import Schema, placeholders
 
 SCHEMA = Schema(("CREATE TABLE marks (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",))
+_NAMES_AT_ONCE = 1000
 
 
 class Ledger:
@@ -19,15 +19,24 @@ class Ledger:
 
     def get(self, name: str) -> str | None:
         """Reading makes no database."""
-        if not self._database.exists():
-            return None
-        with self._database.read() as tx:
-            value: str | None = tx.value("SELECT value FROM marks WHERE name = ?", name)
-        return value
+        return self.among([name]).get(name)
 
     def all(self) -> dict[str, str]:
+        return self._select("TRUE")
+
+    def starting_with(self, prefix: str) -> dict[str, str]:
+        return self._select("name >= ? AND name < ?", prefix, f"{prefix}\U0010ffff")
+
+    def among(self, names: Sequence[str]) -> dict[str, str]:
+        parts = (names[at : at + _NAMES_AT_ONCE] for at in range(0, len(names), _NAMES_AT_ONCE))
+        found = (self._select(f"name IN ({placeholders(part)})", *part) for part in parts)
+        return {name: value for marks in found for name, value in marks.items()}
+
+    def _select(self, where: str, *values: str) -> dict[str, str]:
+        if not self._database.exists():
+            return {}
         with self._database.read() as tx:
-            return dict(tx.rows("SELECT name, value FROM marks"))
+            return dict(tx.rows(f"SELECT name, value FROM marks WHERE {where}", *values))
 
     def put(self, marks: Mapping[str, str]) -> None:
         with self._database.write() as tx:
@@ -41,7 +50,3 @@ class Ledger:
         """The sole right to do the job. False if another process has it, and we do not wait."""
         disk.make_folder(self._lock.parent)
         return disk.locked(self._lock) if wait else disk.locked_if_free(self._lock)
-
-
-def digest(text: str) -> str:
-    return blake2b(text.encode(), digest_size=10).hexdigest()

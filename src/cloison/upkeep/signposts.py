@@ -1,19 +1,22 @@
-"""One line of MEMORY.md points to the notes that folding fills. Past its length, a note does."""
+"""One line of MEMORY.md points to the notes that were written for the user. Past its length, a note does."""
+
+from dataclasses import replace
 
 from cloison.changes import Change
 from cloison.errors import warn_of
+from cloison.handles import Handles
 from cloison.levels.reference import WIKI
 from cloison.levels.reference.wiki.note import NOTE_SUFFIX
-from cloison.profile.handles import Handles
+from cloison.levels.resident import ResidentFile
 from cloison.text.markdown import wikilinks
 from cloison.text.outline import Outline
-from cloison.upkeep.folding.past import FOLD
-from cloison.upkeep.folding.shelving import spans_domains, with_headroom
 from cloison.upkeep.noting import Pen
 from cloison.upkeep.subjects import path_of
 
 LONGEST_SIGNPOST = 200
 INDEX = "Subjects"
+FILLED_TO, NEVER_PAST = 0.8, 0.88
+"""Of the budget: for any signpost, and for the last one. `doctor` warns from 0.9."""
 
 _OPENING = "Notes by subject: "
 _SECTION = "Signposts"
@@ -31,9 +34,11 @@ def point_to(handles: Handles, *paths: str, by: str) -> list[Change]:
         listed = {index} | _linked(handles) | _linked(handles, WIKI + index)
         return [path for path in dict.fromkeys(paths) if path not in listed]
 
-    pen = Pen(handles, by, "point to new notes", "journal" if by == FOLD else "owner")
+    pen = Pen(handles, by, "point to new notes", "owner")
     changes = (
-        [] if spans_domains(handles) else [_add_to_signpost(pen, unlisted(), LONGEST_SIGNPOST)]
+        []
+        if handles.levels.banks.spans_domains
+        else [_add_to_signpost(pen, unlisted(), LONGEST_SIGNPOST)]
     )
     changes += [pen.add_to_note(index, _link(path)) for path in unlisted()]
     if any(c and c.file != "MEMORY.md" for c in changes) and index not in _linked(handles):
@@ -44,7 +49,7 @@ def point_to(handles: Handles, *paths: str, by: str) -> list[Change]:
 
 def _add_to_signpost(pen: Pen, paths: list[str], longest: int | None) -> Change | None:
     """As many as there is room for."""
-    memory = with_headroom(pen.handles.levels.resident.memory, last_resort=longest is None)
+    memory = _with_headroom(pen.handles.levels.resident.memory, last_resort=longest is None)
 
     def add(text: str) -> str:
         for path in paths:
@@ -53,6 +58,10 @@ def _add_to_signpost(pen: Pen, paths: list[str], longest: int | None) -> Change 
         return text
 
     return pen.edit(memory.name, add) if paths else None
+
+
+def _with_headroom(file: ResidentFile, *, last_resort: bool) -> ResidentFile:
+    return replace(file, budget=int(file.budget * (NEVER_PAST if last_resort else FILLED_TO)))
 
 
 def _with_link(text: str, path: str, longest: int | None) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from cloison.models import ChatModel, Completion
 from cloison.records.messages import Message
 from cloison.storage.queue import LEASE_SECONDS
-from cloison.upkeep.distilling import extraction
 
 POLL_SECONDS = 0.25
 MOST_INTERRUPTIONS = 3
@@ -25,24 +24,24 @@ class Asker:
         self._renew = renew
         self._polls = 0
 
-    async def ask(self, text: str) -> Completion:
+    async def ask(self, system: str, text: str, most: int) -> Completion:
         """A server with one slot answers the chat only once our request is dropped."""
         for _ in range(MOST_INTERRUPTIONS):
-            if completion := await self._attempt(text, gives_way=True):
+            if completion := await self._attempt(system, text, most, gives_way=True):
                 return completion
-        completion = await self._attempt(text, gives_way=False)
+        completion = await self._attempt(system, text, most, gives_way=False)
         assert completion
         return completion
 
-    async def _attempt(self, text: str, *, gives_way: bool) -> Completion | None:
+    async def _attempt(
+        self, system: str, text: str, most: int, *, gives_way: bool
+    ) -> Completion | None:
         for _ in range(int(LONGEST_WAIT_SECONDS / POLL_SECONDS)):
             if not await self._chat_is_waiting():
                 break
             await asyncio.sleep(POLL_SECONDS)
-        messages, most = [Message("user", text)], extraction.REPLY
-        sent = asyncio.create_task(
-            self._model.complete(extraction.prompt(), messages, max_tokens=most)
-        )
+        messages = [Message("user", text)]
+        sent = asyncio.create_task(self._model.complete(system, messages, max_tokens=most))
         try:
             while not (await asyncio.wait([sent], timeout=POLL_SECONDS))[0]:
                 if await self._chat_is_waiting() and gives_way and not sent.done():

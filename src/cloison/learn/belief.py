@@ -1,0 +1,218 @@
+"""Resident memory takes only what is earned. A near miss is suggested, and a withdrawn line goes."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from cloison.changes import Change, Hold
+from cloison.errors import BudgetError
+from cloison.handles import Handles
+from cloison.learn.exchange import AUTHOR, PROPOSED, SAVED, Exchange, Learned
+from cloison.learn.features import Reading
+from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
+from cloison.levels.banks.topics import area_of
+from cloison.levels.resident import ResidentFile
+from cloison.proposals import BRIDGE
+from cloison.records.conversations.lines import digest
+from cloison.records.verdict import STANDING, STATED
+from cloison.text.dates import periods
+from cloison.text.outline import Outline
+from cloison.text.tokens import shorten
+
+# The chance that a sentence replaces, or repeats, a resident line.
+REPLACES, MAY_REPLACE, REPEATS = 0.7, 0.4, 0.6
+SHAPES_ANSWERS = 0.2
+"""What is said again on another day needs only this chance of being a standing fact."""
+MOST_SUGGESTIONS = 5
+
+SECTION = "Learned"
+_OF_EVERY_DOMAIN = ("language", "length", "tone", "format", "units", "name", "home", "caution")
+_NEAR_MISS = "It may hold for every conversation, but you did not say so plainly."
+_FULL = "The file is full. Make room with `memory demote` or `memory remove`, then accept it."
+_UNSURE = "You may have changed your mind on this line."
+_YOURS = "What you said seems to replace a line that you or an agent wrote."
+
+
+@dataclass(frozen=True)
+class Line:
+    file: ResidentFile
+    text: str
+    reading: Reading
+    suggestion: Change | None = None
+    """Set while the line only waits in review."""
+
+
+class Beliefs:
+    """Resident memory, as one exchange may change it."""
+
+    def __init__(
+        self, handles: Handles, exchange: Exchange, judge: Judge, learned: Learned
+    ) -> None:
+        self._handles = handles
+        self._exchange = exchange
+        self._judge = judge
+        self._learned = learned
+        self._sources = handles.conversations.lines()
+
+    def weigh(self, sentences: Sequence[Sentence], repeated: Collection[str] = ()) -> None:
+        for sentence in sentences:
+            verdict, reading = sentence.verdict, sentence.reading
+            if verdict.voice != "user" or sentence.held or not reading:
+                continue
+            is_habit = sentence.text in repeated and reading.chance(*STANDING) >= SHAPES_ANSWERS
+            may_last = verdict.holds in ("always", "perhaps always") or is_habit
+            if may_last or (verdict.changes and (verdict.kind in STATED or verdict.withdraws)):
+                self._weigh(sentence, earned=verdict.holds == "always" or is_habit)
+
+    def _weigh(self, sentence: Sentence, *, earned: bool) -> None:
+        new = self._judge.read_alone(sentence.line, self._judge.vector(sentence.line))
+        is_known = is_replaced = False
+        for line in list(self._lines()):
+            chances = self._judge.relation(line.reading, new)
+            if line.text == self._worded(sentence) or chances["repeats"] >= REPEATS:
+                earned |= self._is_from_another_day(line)
+                is_known |= not (line.suggestion and earned and self._withdraw(line))
+            elif chances["replaces"] >= MAY_REPLACE:
+                is_replaced |= self._outdate(line, sentence, chances["replaces"])
+        verdict = sentence.verdict
+        if is_known or is_replaced or verdict.withdraws or not self._belongs_here(sentence):
+            return
+        if earned or verdict.holds == "perhaps always":
+            self._add(sentence, "" if earned else _NEAR_MISS)
+
+    def _lines(self) -> Iterator[Line]:
+        """Those that the same exchange wrote are left out: one breath does not correct itself."""
+        files, vectors = self._handles.levels.resident.files, self._handles.line_vectors
+        own = self._sources.changes_from(self._exchange.ref)
+        found: list[tuple[ResidentFile, str, Change | None]] = []
+        for file in files:
+            written = self._sources.in_file(file.name)
+            texts = (fact.text for fact in Outline(file.text()).facts)
+            found += ((file, text, None) for text in texts if written.get(digest(text)) not in own)
+            waiting = (s for s in self._suggestions() if s.file == file.name and s.id not in own)
+            found += ((file, text, s) for s in waiting for text in _facts(s.lines()[1]))
+        current = {text: vectors[text] for _, text, _ in found if text in vectors}
+        for file, text, suggestion in found:
+            vector = current[text] if text in current else self._judge.vector(text)
+            current |= {} if vector is None else {text: vector}
+            yield Line(file, text, self._judge.read_alone(text, vector), suggestion)
+        vectors.clear()
+        vectors.update(current)
+
+    def _suggestions(self) -> list[Change]:
+        waiting = self._handles.changes.proposals()
+        return [
+            c for c in waiting if c.author == AUTHOR and c.hold and c.hold.because == _NEAR_MISS
+        ]
+
+    def _is_from_another_day(self, line: Line) -> bool:
+        if not (line.suggestion and line.suggestion.hold):
+            return False
+        is_apart = line.suggestion.hold.conversation != self._exchange.conversation
+        return is_apart and line.suggestion.at.date() != self._exchange.at.date()
+
+    def _withdraw(self, line: Line) -> bool:
+        assert line.suggestion
+        self._handles.changes.discard(line.suggestion)
+        return True
+
+    def _outdate(self, line: Line, sentence: Sentence, chance: float) -> bool:
+        """Whether the sentence has taken the line's place."""
+        if line.suggestion:
+            return self._withdraw(line) and False
+        is_learnt = digest(line.text) in self._sources.in_file(line.file.name)
+        waits = _UNSURE if chance < REPLACES else "" if is_learnt else _YOURS
+        verdict = sentence.verdict
+        lasts = verdict.holds in ("always", "perhaps always") or verdict.personal >= LIKELY
+        # An earned line is added in any case, so then only the old one's removal waits.
+        is_added = bool(waits) and verdict.holds == "always"
+        takes_over = not (verdict.withdraws or is_added) and (lasts or not is_learnt)
+        new = self._worded(sentence) if takes_over else ""
+
+        def revise(text: str) -> str:
+            outline = Outline(text)
+            if not (old := next((f for f in outline.facts if f.text == line.text), None)):
+                return text
+            is_there = any(fact.text == new for fact in outline.facts)
+            return outline.replacing(old, new) if new and not is_there else outline.removing(old)
+
+        try:
+            self._write(line.file, revise, new, waits)
+        except BudgetError:
+            new = ""
+            self._write(line.file, revise, new, waits)
+        return bool(new)
+
+    def _add(self, sentence: Sentence, waits: str) -> None:
+        verdict, text = sentence.verdict, self._worded(sentence)
+        resident, changes = self._handles.levels.resident, self._handles.changes
+        file = resident.file(user=verdict.kind in ("identity", "constraint", "preference"))
+        before = changes.find(self._sources.in_file(file.name).get(digest(text), 0))
+        if before and before.status in ("undone", "rejected") and not verdict.asked:
+            return
+        if waits and len(text) > 2 * LONGEST_LINE:
+            return
+
+        def add(current: str) -> str:
+            outline = Outline(current)
+            if any(fact.text == text for fact in outline.facts):
+                return current
+            heading = next((h for h in outline.headings if h.title == SECTION), None)
+            return outline.adding(text, heading or (SECTION if outline.headings else None))
+
+        try:
+            self._write(file, add, text, waits)
+        except BudgetError:
+            self._write(file, add, text, _FULL)
+        for stale in self._suggestions()[MOST_SUGGESTIONS:]:
+            changes.discard(stale)
+
+    def _write(
+        self, file: ResidentFile, revise: Callable[[str], str], line: str, waits: str
+    ) -> None:
+        exchange = self._exchange
+        waits = waits or (BRIDGE if self._handles.agent.bridge else "")
+        origin = "conversation" if exchange.conversation else "journal"
+        change = self._handles.changes.edit(
+            file.name,
+            revise,
+            by=AUTHOR,
+            why=f"you said so in {exchange.ref}",
+            check=None if waits else file.check_budget,
+            propose=bool(waits) and Hold(waits, origin, conversation=exchange.conversation),
+        )
+        if change:
+            self._sources.add(change.id, file.name, line, exchange.conversation, exchange.ref)
+            self._learned.beliefs.append(change)
+            self._learned.proposals += [change.id] if waits else []
+            self._learned.receipts += filter(None, [receipt(change)])
+
+    def _belongs_here(self, sentence: Sentence) -> bool:
+        """A profile that spans domains keeps only what holds in every domain."""
+        if not self._handles.levels.banks.spans_domains or not sentence.reading:
+            return True
+        is_general = sentence.verdict.subject in _OF_EVERY_DOMAIN
+        is_personal = sentence.verdict.subject in ("name", "home")
+        return is_personal or (is_general and not area_of(sentence.line, sentence.reading.vector))
+
+    def _worded(self, sentence: Sentence) -> str:
+        """In the user's words, and dated if they name a time, since "last week" will not stay so."""
+        day = self._exchange.at.date()
+        text = " ".join(sentence.line.removeprefix("- ").split())
+        drifts = sentence.verdict.changes and periods(text, day)
+        return f"{text} ({day})" if drifts else text
+
+
+def receipt(change: Change) -> str | None:
+    """One line for the user. A mere suggestion is not worth an interruption."""
+    gone, added = (" ".join(_facts(lines)) for lines in change.lines())
+    named = {"file": change.file, "id": change.id}
+    if change.status == "applied":
+        told = "For every conversation" if added else "No longer true"
+        return f'{told}: "{shorten(added or gone, 80)}" {SAVED.format(**named)}'
+    if change.status != "proposed" or not change.hold or change.hold.because == _NEAR_MISS:
+        return None
+    return f"{change.hold.because} {PROPOSED.format(**named)}"
+
+
+def _facts(lines: Sequence[str]) -> list[str]:
+    return [fact.text for fact in Outline("\n".join(lines)).facts]

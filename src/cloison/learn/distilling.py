@@ -1,0 +1,60 @@
+"""Catching up: the turns that nobody learnt from as they ended, then the chat model's reading."""
+
+import asyncio
+from datetime import timedelta
+
+from cloison.errors import CloisonError, NotFoundError
+from cloison.handles import Handles
+from cloison.learn.exchange import Learned
+from cloison.learn.turns import learn_turns, uses_model
+from cloison.records.conversations.reading import Backlog
+
+QUIET = timedelta(minutes=5)
+"""A conversation in which nothing was said for this long has gone quiet."""
+
+_TAKEN = "Another process is distilling this profile. If it was killed, try again in two minutes."
+
+
+async def distill(handles: Handles, *, quiet_only: bool = False) -> Learned:
+    """A failure is among the result's `errors`, and what it left unread stays queued.
+
+    With `quiet_only`, as in the background, a conversation that is still going on is left for
+    later, and so is the model while the pause after a failure lasts.
+    """
+    learned = Learned("model" if uses_model(handles) else "classifier")
+    if (reading := handles.conversations.reading()) is None:
+        return learned
+    quiet_since = handles.clock.now() - QUIET if quiet_only else None
+    try:
+        for conversation in await asyncio.to_thread(reading.unrecorded, quiet_since):
+            await asyncio.to_thread(_learn_unless_deleted, handles, conversation, learned)
+        waiting = await asyncio.to_thread(reading.for_model, quiet_since)
+        if waiting and not uses_model(handles):
+            for conversation, turns in waiting.items():
+                await asyncio.to_thread(reading.mark_distilled, conversation, turns[-1])
+        elif waiting:
+            from cloison.learn.model import ModelReader
+
+            with reading.lease(at_once=not quiet_only) as task:
+                if task:
+                    await ModelReader(handles, reading, task, learned).read_all(quiet_since)
+                elif not quiet_only:
+                    learned.errors.append(_TAKEN)
+    except CloisonError as error:
+        learned.errors.append(str(error))
+    await asyncio.to_thread(handles.conversations.lines().announce, (c.id for c in learned.beliefs))
+    learned.warnings = list(dict.fromkeys(learned.warnings))
+    return learned
+
+
+def backlog(handles: Handles) -> Backlog:
+    reading = handles.conversations.reading()
+    return reading.backlog() if reading else Backlog()
+
+
+def _learn_unless_deleted(handles: Handles, conversation: str, learned: Learned) -> None:
+    try:
+        learn_turns(handles, conversation, learned)
+    except NotFoundError:
+        if conversation in {found.id for found in handles.conversations.latest()}:
+            raise

@@ -1,0 +1,218 @@
+"""From an exchange to the passages that its bank keeps."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from secrets import token_hex
+
+from cloison.handles import Handles
+from cloison.learn import echoes, links, split
+from cloison.learn.exchange import RETAINED, Exchange, Learned, Rejected
+from cloison.learn.judge import LIKELY, Judge, Sentence
+from cloison.levels.banks.episode import NewPassage, Record
+from cloison.levels.banks.ranking.cues import is_small_talk
+from cloison.levels.banks.writer import BankWriter
+from cloison.records.verdict import STANDING, STATED, Verdict
+from cloison.search.embedder import pack
+from cloison.text.secrets import REDACTED
+
+MOST_PASSAGES = 100
+"""Of one message. The middle of a longer paste is found by searching its conversation."""
+EMBEDDED_AT_ONCE = 1000
+"""In characters, of a reply or of pasted text. The rest is found by keyword until its turn comes."""
+
+_SECRET = "It held a secret."
+_FORGOTTEN = "It was forgotten since."
+_NO_BANK = "Not saved. This profile retains into no bank: say it in the profile where it belongs."
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The sentences of an exchange that may be kept."""
+
+    said: Sequence[Sentence]
+    replied: Sequence[Sentence]
+    is_whole: bool
+    """Whether nothing was refused or held."""
+
+
+@dataclass
+class Recorded:
+    options: dict[str, str] = field(default_factory=dict)
+    """For each sentence that picks an option, the option's text."""
+    repeated: set[str] = field(default_factory=set)
+    """The sentences that the user also said in another conversation, on another day."""
+
+
+def admitted(
+    handles: Handles, exchange: Exchange, sentences: list[Sentence], judge: Judge, learned: Learned
+) -> Evidence:
+    """Without secrets, forgotten words, what the mission refuses, and what the reply repeats."""
+    bank, refusals = handles.levels.banks.writable, len(learned.rejected)
+    said = [s for s in sentences if _may_keep(bank, exchange, s, learned)]
+    spans = split.sentences(exchange.reply) if bank and not exchange.stranger else []
+    replied = [Sentence(s, exchange.reply[s.start : s.end], Verdict("assistant")) for s in spans]
+    replied = echoes.left_out(handles, exchange, sentences, replied, judge)
+    refused = [sentence.text for sentence in sentences if sentence not in said]
+    replied = [
+        sentence
+        for sentence in replied
+        if _may_keep(bank, exchange, sentence, Learned()) and not echoes.shares(sentence, refused)
+    ]
+    if bank and bank.mission.topics:
+        said, replied = _by_mission(bank, said, replied, judge)
+    is_whole = len(learned.rejected) == refusals and not any(sentence.held for sentence in said)
+    return Evidence(said, replied, is_whole)
+
+
+def record(
+    handles: Handles, exchange: Exchange, evidence: Evidence, judge: Judge, learned: Learned
+) -> Recorded:
+    """Store the passages, each linked to the earlier episodes that it answers or revises."""
+    recorded, bank = Recorded(), handles.levels.banks.writable
+    if bank is None:
+        asked = (s for s in evidence.said if s.verdict.asked and s.verdict.holds != "always")
+        learned.receipts += [_NO_BANK] if any(asked) else []
+        return recorded
+    said, replied = _grouped(evidence.said), _grouped(evidence.replied)
+    if exchange.reply and not replied and all(_only_asks(group) for group in said):
+        return recorded  # It was answered from memory, and adds nothing to it.
+    passages = [
+        *_passages(bank, exchange, exchange.message, said, judge),
+        *_passages(bank, exchange, exchange.reply, replied, judge),
+    ]
+    for place, group in enumerate(said):
+        found = links.of(handles, exchange, passages[place].record, group, judge)
+        passages[place] = replace(passages[place], record=found.record, links=found.links)
+        recorded.options |= found.options
+        recorded.repeated |= found.repeated
+    ids = bank.record(passages) if passages else []
+    learned.episodes += ids
+    _tell(bank, [replace(p.record, id=i) for p, i in zip(passages, ids, strict=True)], learned)
+    return recorded
+
+
+def _may_keep(
+    bank: BankWriter | None, exchange: Exchange, sentence: Sentence, learned: Learned
+) -> bool:
+    text, refusal = sentence.text, None
+    if REDACTED in text:
+        refusal = _SECRET
+    elif bank and (refusal := bank.mission.refusal_by_pattern(text)):
+        learned.warnings.append(f"Bank {bank.name!r} did not record a sentence. {refusal}")
+    elif bank and bank.has_forgotten(text, exchange.at if sentence.reading else None):
+        refusal = _FORGOTTEN
+    if refusal:
+        learned.rejected.append(Rejected(text, refusal))
+    return not refusal
+
+
+def _by_mission(
+    bank: BankWriter, said: list[Sentence], replied: list[Sentence], judge: Judge
+) -> tuple[list[Sentence], list[Sentence]]:
+    """A reply follows its message: it is held with all of it, or where it speaks of a held part."""
+    for group in _grouped([s for s in said if not s.reading])[: EMBEDDED_AT_ONCE // 100]:
+        text = " ".join(sentence.text for sentence in group)
+        if why := bank.mission.refusal_by_topic(text, judge.vector(text), judge.embedder):
+            said = [replace(s, held=why) if s in group else s for s in said]
+    for place, sentence in enumerate(said):
+        verdict = sentence.verdict
+        # Who the user is, and how they want to be answered, belongs to every part of their life.
+        fits_anywhere = verdict.kind in STANDING and verdict.subject != "health"
+        if sentence.reading and not (fits_anywhere and verdict.voice == "user"):
+            why = bank.mission.refusal_by_topic(sentence.text, sentence.vector, judge.embedder)
+            said[place] = replace(sentence, held=why or "")
+    if not (held := [sentence for sentence in said if sentence.held]):
+        return said, replied
+    texts = [sentence.text for sentence in held]
+    is_most = 2 * sum(map(len, texts)) >= sum(len(sentence.text) for sentence in said)
+    follows = (is_most or echoes.shares(sentence, texts) for sentence in replied)
+    return said, [replace(s, held=held[0].held) if next(follows) else s for s in replied]
+
+
+def _grouped(sentences: Sequence[Sentence]) -> list[list[Sentence]]:
+    """Neighbours of one voice share a passage. What lasts stands alone, to be replaced alone."""
+    groups: list[list[Sentence]] = []
+    for sentence in sentences:
+        if groups and _joins(groups[-1], sentence):
+            groups[-1].append(sentence)
+        else:
+            groups.append([sentence])
+    if len(groups) > MOST_PASSAGES:
+        groups = [*groups[: MOST_PASSAGES // 2], *groups[-MOST_PASSAGES // 2 :]]
+    return [group for group in groups if not all(map(_is_empty_talk, group))]
+
+
+def _joins(group: Sequence[Sentence], sentence: Sentence) -> bool:
+    last = group[-1]
+    length = sum(len(member.text) + 1 for member in group) + len(sentence.text)
+    is_alike = (last.verdict.voice, last.held) == (sentence.verdict.voice, sentence.held)
+    is_apart = any(s.reading and _stands_alone(s.verdict) for s in (last, sentence))
+    return is_alike and not is_apart and length <= split.PASSAGE_CHARACTERS
+
+
+def _stands_alone(verdict: Verdict) -> bool:
+    return verdict.voice == "user" and (verdict.personal >= LIKELY or verdict.asked)
+
+
+def _is_empty_talk(sentence: Sentence) -> bool:
+    return sentence.verdict.kind != "choice" and is_small_talk(sentence.text)
+
+
+def _only_asks(group: Sequence[Sentence]) -> bool:
+    return all(s.verdict.kind == "request" and echoes.asks_of_the_past(s) for s in group)
+
+
+def _passages(
+    bank: BankWriter,
+    exchange: Exchange,
+    source: str,
+    groups: Sequence[Sequence[Sentence]],
+    judge: Judge,
+) -> Iterator[NewPassage]:
+    room = EMBEDDED_AT_ONCE
+    for group in groups:
+        text, verdict = _joined(source, group), _leading(group)
+        room -= 0 if verdict.voice == "user" else len(text)
+        vector = judge.vector(text) if verdict.voice == "user" or room >= 0 else None
+        record = Record(
+            token_hex(8),
+            text,
+            bank.name,
+            exchange.at,
+            exchange.ref,
+            thread=exchange.conversation or None,
+            withheld=group[0].held or None,
+            voice=verdict.voice,
+            outside=exchange.outside if verdict.voice == "assistant" else verdict.voice == "quoted",
+            verdict=verdict,
+        )
+        yield NewPassage(record, None if vector is None else pack(vector[None])[0])
+
+
+def _joined(source: str, group: Sequence[Sentence]) -> str:
+    """As written, without any sentence that was left out between them."""
+    text, end = "", group[0].span.start
+    for sentence in group:
+        gap = source[end : sentence.span.start]
+        text += (" … " if gap.strip() else "\n" if "\n" in gap else gap[:1]) + sentence.text
+        end = sentence.span.end
+    return text
+
+
+def _leading(group: Sequence[Sentence]) -> Verdict:
+    """The verdict of the sentence that says most."""
+    verdicts = [sentence.verdict for sentence in group]
+    return max(
+        verdicts, key=lambda v: (v.kind == "choice", v.changes, v.kind in STATED, v.sureness)
+    )
+
+
+def _tell(bank: BankWriter, passages: Sequence[Record], learned: Learned) -> None:
+    if held := next((passage for passage in passages if passage.withheld), None):
+        learned.warnings.append(
+            f"Bank {bank.name!r} holds back part of this turn. {held.withheld} To keep it here, "
+            f"use `bank release {held.id}`; to erase it, `forget {held.id}`."
+        )
+    asked = (p for p in passages if p.verdict and p.verdict.asked and not p.withheld)
+    if first := next(asked, None):
+        learned.receipts.append(f"{RETAINED} {bank.name} as {first.id}.")

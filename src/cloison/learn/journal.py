@@ -1,0 +1,45 @@
+"""A few lines in the journal for each conversation: what was decided, done and left open."""
+
+from collections.abc import Mapping, Sequence
+
+from cloison.handles import Handles
+from cloison.learn.exchange import AUTHOR, Exchange, Learned
+from cloison.learn.judge import Sentence
+from cloison.records.conversations.lines import digest
+from cloison.text.tokens import shorten
+
+MOST_LINES = 5
+"""For one conversation on one day."""
+SURE = 0.6
+_LONGEST = 200
+_LABELS = {"decision": "Decided", "choice": "Decided", "done": "Done", "todo": "Open"}
+
+
+def note(
+    handles: Handles,
+    exchange: Exchange,
+    sentences: Sequence[Sentence],
+    options: Mapping[str, str],
+    learned: Learned,
+) -> None:
+    entries = [entry for sentence in sentences if (entry := _entry(sentence, options))]
+    if not entries or not exchange.conversation:
+        return
+    lines, file = handles.conversations.lines(), handles.journal.file(exchange.at.date())
+    for entry in entries:
+        written = lines.in_file(file, exchange.conversation)
+        if digest(entry) in written or len(written) >= MOST_LINES:
+            continue
+        why = f"from {exchange.ref}"
+        if change := handles.journal.add(entry, by=AUTHOR, why=why, at=exchange.at):
+            lines.add(change.id, file, entry, exchange.conversation, exchange.ref)
+            learned.journal.append(entry)
+
+
+def _entry(sentence: Sentence, options: Mapping[str, str]) -> str | None:
+    verdict = sentence.verdict
+    if verdict.voice != "user" or sentence.held or verdict.sureness < SURE:
+        return None
+    text = options.get(sentence.text) if verdict.kind == "choice" else sentence.text
+    label = _LABELS.get(verdict.kind)
+    return f"{label}: {shorten(' '.join(text.split()), _LONGEST)}" if label and text else None

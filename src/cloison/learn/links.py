@@ -1,0 +1,129 @@
+"""What a new passage is to the episodes before it: an answer, a correction or a repetition."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from cloison.handles import Handles
+from cloison.learn import split
+from cloison.learn.echoes import LIST_ITEM
+from cloison.learn.exchange import Exchange, ref_of
+from cloison.learn.judge import LIKELY, Judge, Sentence
+from cloison.levels.banks.episode import Link, Record
+from cloison.levels.banks.nearest import nearest
+from cloison.records.verdict import STATED, Verdict
+from cloison.search.analysis import content_terms, words
+
+EPISODES_COMPARED = 8
+# The chance that a passage replaces an episode. A wrong `revises` costs a few tokens, whereas a
+# wrong `replaces` would hide a fact.
+REVISES, REPLACES = 0.3, 0.85
+MOST_REVISED = 2
+REPEATS = 0.7
+PICKS = 0.25
+LONGEST_TERSE = 4
+"""In terms. A message with no more than this leans on the reply before it."""
+
+_RANKS = (
+    "1 1st first premier premiere 1er 1re 1ere a former",
+    "2 2nd second seconde deuxieme 2e 2eme b",
+    "3 3rd third troisieme 3e 3eme c",
+    "4 4th fourth quatrieme 4e 4eme d",
+    "5 5th fifth cinquieme 5e 5eme",
+)
+_PLACES = {word: place for place, said in enumerate(_RANKS) for word in said.split()}
+_PLACES |= dict.fromkeys(("last", "latter", "dernier", "derniere"), -1)
+_PLACES |= dict.fromkeys(("middle", "milieu"), 1)
+
+
+@dataclass
+class Found:
+    record: Record
+    links: dict[str, Link] = field(default_factory=dict)
+    options: dict[str, str] = field(default_factory=dict)
+    repeated: set[str] = field(default_factory=set)
+
+
+def of(
+    handles: Handles, exchange: Exchange, passage: Record, group: Sequence[Sentence], judge: Judge
+) -> Found:
+    """Only the user's own voice answers, corrects or repeats anything."""
+    found = Found(passage)
+    if passage.voice == "user" and not passage.withheld:
+        _with_answered(handles, exchange, group, found)
+        _with_earlier(handles, exchange, group, judge, found)
+    return found
+
+
+def _with_answered(
+    handles: Handles, exchange: Exchange, group: Sequence[Sentence], found: Found
+) -> None:
+    choice = next((s for s in group if s.reading and s.reading.chance("choice") >= PICKS), None)
+    if not exchange.earlier or not choice:
+        return
+    before = ref_of(exchange.conversation, exchange.earlier[-1].seq)
+    offered = handles.levels.banks.writer().recorded_from(before)
+    if not (reply := [passage for passage in offered if passage.voice == "assistant"]):
+        return
+    passage, option = _picked(choice.text, reply)
+    found.links[passage.id] = "answers"
+    found.options[choice.text] = option
+
+
+def _picked(choice: str, reply: Sequence[Record]) -> tuple[Record, str]:
+    """The item of the reply's list that is named by its rank, or else by its words."""
+    parts = [(p, p.text[s.start : s.end]) for p in reply for s in split.sentences(p.text)]
+    marks = [(part, mark) for part in parts if (mark := LIST_ITEM.match(part[1]))]
+    marks = [(part, mark) for part, mark in marks if mark["label"]] or marks
+    items = [(passage, text[mark.end() :]) for (passage, text), mark in marks]
+    ranks = [word for word in words(choice) if word in _PLACES]
+    ranks.sort(key=str.isalpha if all(len(word) == 1 for word in ranks) else lambda w: len(w) == 1)
+    named = set(content_terms(choice))
+    best = max(items or parts, key=lambda item: len(named.intersection(content_terms(item[1]))))
+    is_named = bool(named.intersection(content_terms(best[1])) - _PLACES.keys())
+    is_a_word = bool(ranks) and ranks[0] in ("a", "c", "d")  # "a", « c'est », « d'accord »
+    if ranks and _PLACES[ranks[0]] < len(items) and not (is_a_word and is_named):
+        return items[_PLACES[ranks[0]]]
+    return best if is_named else (reply[-1], "")
+
+
+def _with_earlier(
+    handles: Handles, exchange: Exchange, group: Sequence[Sentence], judge: Judge, found: Found
+) -> None:
+    if (bank := handles.levels.banks.own) is None:
+        return
+    passage, vector = found.record, judge.vector(found.record.text)
+    near = nearest(bank, judge.embedder, passage.text, vector, EPISODES_COMPARED, users_only=True)
+    earlier = [n for n in near if n.record.at <= exchange.at and n.record.ref != exchange.ref]
+    sentence = next(s for s in group if s.verdict == passage.verdict)
+    later = judge.read_alone(sentence.text, sentence.vector)
+    chances = {
+        n.record: judge.relation(judge.read_alone(n.record.text, n.vector), later) for n in earlier
+    }
+    for old in sorted(chances, key=lambda old: -chances[old]["replaces"])[:MOST_REVISED]:
+        if chances[old]["replaces"] >= REPLACES and _is_plain_correction(sentence.verdict, old):
+            found.links[old.id] = "replaces"
+            found.record = _with_subject(found.record, old)
+        elif chances[old]["replaces"] >= REVISES:
+            found.links[old.id] = "revises"
+    for old in (old for old in chances if chances[old]["repeats"] >= REPEATS):
+        is_apart = old.thread != passage.thread and old.at.date() != passage.at.date()
+        found.repeated |= {sentence.text} if is_apart and old.voice == "user" else set()
+
+
+def _is_plain_correction(verdict: Verdict, old: Record) -> bool:
+    """It says that it changes something, and the old episode holds that one thing alone."""
+    is_stated = verdict.kind in STATED or verdict.asked
+    was = old.verdict
+    was_one_thing = bool(was and (was.asked or was.personal >= LIKELY))
+    return verdict.changes and is_stated and was_one_thing
+
+
+def _with_subject(passage: Record, old: Record) -> Record:
+    """ "Actually, it runs at 4" names nothing, and the episode that does is no longer shown."""
+    said = set(content_terms(passage.text))
+    spoken = [word.strip(".,;:!?") for word in old.text.split()]
+    unsaid = [word for word in spoken if set(content_terms(word)) - said]
+    subject = [word for word in unsaid if word.isalpha()]
+    if not passage.verdict or passage.verdict.subject or len(subject) == len(unsaid):
+        return passage  # With no figure to tell them apart, one of these words is the old value.
+    return replace(passage, verdict=replace(passage.verdict, subject=" ".join(subject)))

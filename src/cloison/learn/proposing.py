@@ -1,0 +1,44 @@
+"""Where the speaker or the wiring cannot be trusted, only stated facts go on, as proposals."""
+
+from collections.abc import Sequence
+
+from cloison.changes import Change, Hold
+from cloison.changes.log import Origin
+from cloison.handles import Handles
+from cloison.learn.exchange import AUTHOR, PROPOSED, Exchange, Learned, Rejected
+from cloison.learn.judge import Sentence
+from cloison.levels.banks.episode import Episode
+from cloison.proposals import BRIDGE, UNTRUSTED, propose_episode
+from cloison.records.verdict import STATED
+
+
+def propose(
+    handles: Handles, exchange: Exchange, sentences: Sequence[Sentence], learned: Learned
+) -> None:
+    for sentence in sentences:
+        verdict = sentence.verdict
+        if verdict.voice != "user" or not (verdict.kind in STATED or verdict.asked):
+            continue
+        if sentence.held:
+            learned.rejected.append(Rejected(sentence.text, sentence.held))
+        elif change := _proposal(handles, exchange, sentence.text):
+            lines = handles.conversations.lines()
+            lines.add(change.id, change.file, sentence.text, exchange.conversation, exchange.ref)
+            learned.proposals.append(change.id)
+            if verdict.asked and not exchange.stranger:
+                learned.receipts.append(PROPOSED.format(file=change.file, id=change.id))
+
+
+def _proposal(handles: Handles, exchange: Exchange, text: str) -> Change | None:
+    """An episode or, with no bank, a line for the journal."""
+    stranger, conversation = exchange.stranger, exchange.conversation
+    origin: Origin = "untrusted" if stranger else "conversation"
+    why = f"said by {stranger} in {exchange.ref}" if stranger else f"you said so in {exchange.ref}"
+    if (bank := handles.levels.banks.writable) is None:
+        hold = Hold(UNTRUSTED if stranger else BRIDGE, origin, conversation=conversation)
+        entry = f"{stranger}: {text}" if stranger else text
+        return handles.journal.add(entry, by=AUTHOR, why=why, propose=hold, at=exchange.at)
+    if bank.holding(text, exchange.at):
+        return None
+    episode = Episode(text, exchange.at, stranger or None, conversation or None, exchange.ref)
+    return propose_episode(handles, episode, AUTHOR, why, origin)

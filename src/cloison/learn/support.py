@@ -1,0 +1,73 @@
+"""What the agent needs to know of the user's words: which bind it, and which bear out a write."""
+
+from collections.abc import Iterable
+
+from cloison.handles import Handles
+from cloison.records.conversations.transcript import Entry
+from cloison.records.verdict import STATED, Verdict
+from cloison.search.analysis import content_terms, fold, terms
+from cloison.text.patterns import LazyPattern
+from cloison.text.wrapping import unwrapped
+
+_NEGATION = LazyPattern(
+    r"\b(?: not | no | never | cannot | without | ne | pas | jamais | rien | aucune? | sans )\b"
+    r"| n't\b | \bn'"
+)
+_THE_USER = frozenset(terms("user utilisateur utilisatrice"))
+_BINDING = ("always", "perhaps always", "this conversation")
+
+
+def verdicts(handles: Handles, said: Entry | str) -> list[tuple[str, Verdict]]:
+    """The sentences in the user's own voice. A message that was not learnt from is judged now."""
+    if isinstance(said, Entry) and said.judged is not None:
+        found = [(said.message.text[j.start : j.end], j.verdict) for j in said.judged]
+    else:
+        from cloison.learn.judge import Judge
+
+        message = unwrapped(said if isinstance(said, str) else said.message.text)
+        sentences = Judge(handles.embedder, lambda _: None).sentences(message)
+        found = [(sentence.text, sentence.verdict) for sentence in sentences]
+    return [(text, verdict) for text, verdict in found if verdict.voice == "user"]
+
+
+def binding(handles: Handles, entries: Iterable[Entry]) -> list[str]:
+    """The instructions that still hold later in the conversation, as they were written."""
+    said = (found for e in entries if e.message.role == "user" for found in verdicts(handles, e))
+    return [
+        text
+        for text, verdict in said
+        if verdict.withdraws or (verdict.holds in _BINDING and verdict.kind != "identity")
+    ]
+
+
+def asked_to_remember(handles: Handles, said: Entry | str) -> str:
+    return " ".join(text for text, verdict in verdicts(handles, said) if verdict.asked)
+
+
+def supports(handles: Handles, messages: Iterable[Entry | str], text: str) -> bool:
+    """Whether each sentence of the text is one that the user stated, or a part of it.
+
+    It may drop words and change their endings. It may add none, reorder none, and lose no negation.
+    """
+    from cloison.learn.split import sentences
+
+    claims = [text[span.start : span.end] for span in sentences(text)]
+    wanted = set(content_terms(text))
+    stated = [
+        sentence
+        for said in messages
+        if wanted.intersection(terms(said if isinstance(said, str) else said.message.text))
+        for sentence, verdict in verdicts(handles, said)
+        if verdict.kind in STATED or verdict.asked
+    ]
+    return bool(claims) and all(any(_follows(c, said) for said in stated) for c in claims)
+
+
+def is_denied(text: str) -> bool:
+    return bool(_NEGATION.search(fold(text)))
+
+
+def _follows(claim: str, said: str) -> bool:
+    claimed, remaining = [t for t in content_terms(claim) if t not in _THE_USER], iter(terms(said))
+    agree = is_denied(claim) == is_denied(said)
+    return bool(claimed) and agree and all(term in remaining for term in claimed)

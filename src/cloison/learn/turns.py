@@ -1,0 +1,88 @@
+"""Takes a conversation's stored turns through `learn`, each once and in order."""
+
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+from cloison.files import disk
+from cloison.handles import Handles
+from cloison.learn.exchange import Exchange, Learned, ref_of
+from cloison.records.conversations.reading import Turn
+from cloison.records.conversations.transcript import Conversation, Piece
+
+_DOCUMENTS = ("wiki/", "workspace/", "[")
+"""How the sources of notes, files and cited passages begin. A command's output is none of them."""
+
+
+def learn_live(handles: Handles, conversation: str) -> Learned:
+    """At the end of a turn, while the user is there to be told what came of it."""
+    learned = Learned()
+    if handles.agent.distilling.automatic:
+        learn_turns(handles, conversation, learned)
+    told = handles.conversations.get(conversation)
+    if not (told.untrusted or told.read_only) and (
+        news := handles.conversations.lines().take_news()
+    ):
+        from cloison.learn.belief import receipt
+
+        changes = filter(None, map(handles.changes.find, news))
+        learned.receipts += filter(None, map(receipt, changes))
+    return learned
+
+
+def learn_turns(handles: Handles, conversation: str, learned: Learned) -> None:
+    """All of the conversation's new turns. Another process may be at it too."""
+    reading = handles.conversations.reading()
+    while reading:
+        with one_at_a_time(handles), handles.background.held():
+            if (turn := reading.next_to_record(conversation)) is None:
+                return
+            first, found = turn.entries[0], handles.conversations.get(conversation)
+            if first.message.role != "user" or first.repeated:
+                reading.mark_recorded(turn, None, "", for_model=False)
+                continue
+            from cloison.learn.pipeline import learn
+
+            finding = learn(handles, exchange_of(handles, found, turn), learned)
+            reading.mark_recorded(
+                turn, finding.judged, finding.hidden, for_model=uses_model(handles)
+            )
+            learned.turns += first.judged is None
+
+
+def uses_model(handles: Handles) -> bool:
+    return handles.agent.distilling.use_model and handles.agent.model is not None
+
+
+def one_at_a_time(handles: Handles) -> AbstractContextManager[None]:
+    """Two exchanges that were learnt at once could each find the same rule new."""
+    lock = handles.folder.resolve("state/learning.lock")
+    disk.make_folder(lock.parent)
+    return disk.locked(lock)
+
+
+def exchange_of(handles: Handles, conversation: Conversation, turn: Turn) -> Exchange:
+    said, *rest = turn.entries
+    replies = (e.message for e in rest if e.message.role == "assistant" and not e.interrupted)
+    pieces = [piece for entry in (*turn.earlier, *turn.entries) for piece in entry.pieces]
+    exchange = Exchange(
+        ref_of(conversation.id, said.seq),
+        handles.clock.local(said.at),
+        said.message.text,
+        "\n\n".join(reply.text for reply in replies if not reply.calls),
+        conversation.id,
+        turn.earlier,
+        given=_given(handles, pieces),
+        # Only our own agent has a prefix. Nothing says what another program's model has read.
+        outside=conversation.view.tainted or conversation.view.prefix is None,
+        hidden=said.hidden,
+    )
+    if conversation.untrusted:
+        return replace(exchange, stranger=said.speaker or f"someone on {conversation.channel}")
+    return exchange
+
+
+def _given(handles: Handles, pieces: list[Piece]) -> list[str]:
+    ids = {p.origin.removeprefix("episode:") for p in pieces if p.origin.startswith("episode:")}
+    episodes = handles.levels.banks.find(ids).values() if ids else ()
+    documents = (p.text for p in pieces if p.origin or p.source.startswith(_DOCUMENTS))
+    return list(dict.fromkeys([*(episode.text for episode in episodes), *filter(None, documents)]))

@@ -1,0 +1,35 @@
+"""Why a write waits for the owner, and how an episode waits."""
+
+from cloison.changes import Change, Hold
+from cloison.changes.log import Origin
+from cloison.handles import Handles
+from cloison.levels.banks.episode import Episode, all_that_is_written
+from cloison.text.validation import refuse_new_secrets
+
+PROPOSED_EPISODE = "banks/"
+BRIDGE = "This profile reads one domain and writes another."
+UNTRUSTED = "It may come from text that someone else wrote."
+CHANGES_A_SKILL = "It changes a skill that you have."
+OWNED = "The note has another owner."
+
+
+def propose_episode(
+    handles: Handles,
+    episode: Episode,
+    by: str,
+    why: str = "retain",
+    origin: Origin = "conversation",
+) -> Change | None:
+    """It waits among the proposed files, under a name that no file has."""
+    refuse_new_secrets("", all_that_is_written(episode))
+    details = {name: getattr(episode, name) for name in ("speaker", "thread", "ref", "tags")}
+    details["at"] = handles.clock.local(episode.at or handles.clock.now()).isoformat()
+    hold = Hold(_why_an_episode_waits(handles, origin), origin, details, episode.thread or "")
+    name = f"{PROPOSED_EPISODE}{handles.levels.banks.writer().name}/{episode.replaces or 'new'}"
+    return handles.changes.edit(name, lambda _: episode.text, by=by, why=why, propose=hold)
+
+
+def _why_an_episode_waits(handles: Handles, origin: Origin) -> str:
+    if origin == "untrusted":
+        return UNTRUSTED
+    return BRIDGE if handles.agent.bridge else "Nothing shows that you said it."

@@ -1,0 +1,1 @@
+"""The examples that the judge learns from, and the script that trains it."""
