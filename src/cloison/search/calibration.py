@@ -1,6 +1,6 @@
 """Puts every embedder's cosines on one scale, so that one relevance floor serves them all.
 
-Unrelated texts score about 0 with the default model, and above 0.7 with some others.
+Unrelated texts score about 0.5 with the default model, and from 0 to above 0.7 with others.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ _UNRELATED = (
 )
 _HIGHEST_BASELINE = 0.9
 
-_baselines = {DEFAULT_EMBEDDER: 0.0}
+_baselines = {DEFAULT_EMBEDDER: 0.52}
 
 
 def baseline(embedder: Embedder) -> float:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
 
-DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
 
 _REMEDY = "It must return one vector of finite numbers for each text, all of the same length."
 
