@@ -43,6 +43,9 @@ class Background:
                 self._thread = threading.Thread(target=self._run, name="cloison", daemon=True)
                 self._thread.start()
 
+    def is_running(self) -> bool:
+        return self._thread is not None
+
     @contextmanager
     def held(self) -> Iterator[None]:
         """Start no background step during the block, nor just after it."""

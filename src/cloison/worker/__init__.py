@@ -40,6 +40,7 @@ class Worker:
         # Slots of its own for each duty: a long distillation must not make a job late.
         self._slots = {duty: asyncio.Semaphore(PROFILES_AT_ONCE) for duty in duties}
         self._troubles: dict[tuple[str, _Duty | None], Result] = {}
+        self._resumed: set[str] = set()
 
     async def run_due(self) -> None:
         for duty in self._slots:
@@ -85,8 +86,16 @@ class Worker:
                 self._report(result)
 
     async def _tend(self, profile: Profile) -> None:
+        if profile.name not in self._resumed:
+            # A store that is searched only through a mount has no one else to embed it.
+            self._resumed.add(profile.name)
+            await asyncio.to_thread(_resume_embedding, profile)
         tended = await tend(profile)
         if tended.receipts:
             self._report(Result(profile.name, None, receipts=tuple(tended.receipts)))
         if tended.errors:
             raise CloisonError(" ".join(tended.errors))
+
+
+def _resume_embedding(profile: Profile) -> None:
+    profile.handles().levels.reference.stores.embed_in_background()

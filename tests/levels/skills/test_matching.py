@@ -1,8 +1,11 @@
 import shutil
+import sqlite3
+from contextlib import closing
 from itertools import product
 
 import pytest
 
+from cloison.levels.skills import vectors
 from cloison.levels.skills.intent import Intent, intent_of
 from cloison.search.query import Query
 from tests.support.knowledge import Recording
@@ -111,6 +114,25 @@ def test_descriptions_are_embedded_once_for_each_embedder(place, embedder):
     assert embedded("another") == first
     shutil.rmtree(place.profile / "cache")
     assert embedded("another") == first
+
+
+def test_many_descriptions_change_embedder_over_several_turns(place, embedder, monkeypatch):
+    monkeypatch.setattr(vectors, "MOST_TEXTS_A_TURN_REDOES", 20)
+    place.write("restore", BACKUP)
+
+    def turn(name=None):
+        recording = Recording(embedder, name)
+        query = Query("Restore my files", recording)
+        assert [match.loaded for match in place.open().matching(query)] == [True]
+        return len(recording.texts) - 1, query.warnings
+
+    total, _ = turn("former")
+    count, [warning] = turn()
+    assert (count, "keywords only" in warning) == (20, True)
+    assert turn() == (total - 20, [])
+    assert turn() == (0, [])
+    with closing(sqlite3.connect(place.profile / "cache/skills.sqlite")) as cache:
+        assert cache.execute("SELECT count(*) FROM vectors").fetchone() == (total,)
 
 
 def test_a_damaged_cache_warns_and_changes_no_result(place, embedder):

@@ -1,4 +1,6 @@
+import asyncio
 import shutil
+import time
 from threading import Event
 from types import SimpleNamespace
 
@@ -6,10 +8,14 @@ import pytest
 
 import cloison
 from cloison.levels.reference.knowledge.indexer import PASSAGES_PER_TASK
+from cloison.levels.reference.knowledge.kept import TASKS_A_SEARCH_REDOES
+from cloison.worker import Worker
 from tests.support.homes import folder
 from tests.support.knowledge import Recording, found, notes
 
 COUNT = 2 * PASSAGES_PER_TASK + 1
+A_SEARCHS_SHARE = TASKS_A_SEARCH_REDOES * PASSAGES_PER_TASK
+MANY = 3 * A_SEARCHS_SHARE - 1
 
 
 @pytest.fixture
@@ -68,8 +74,10 @@ def test_the_vectors_of_another_embedder_are_never_used(filled, work, embedder):
     work.index()
     with filled(Recording(embedder, "another")) as switched:
         profile = switched.profile("work")
+        profile.knowledge.pause()  # Or the search would make some of its own.
         with pytest.warns(cloison.CloisonWarning, match="no vectors yet"):
             assert profile.knowledge.search("parcel") == []
+        profile.knowledge.resume()
         assert profile.index().embedded == COUNT
         assert profile.knowledge.search("parcel")
 
@@ -97,3 +105,52 @@ def test_a_long_running_process_embeds_in_the_background(filled, work, recording
         assert last.wait(60)
 
     assert work.index().embedded == 0
+
+
+@pytest.fixture
+def upgraded(home, tmp_path, embedder):
+    """Opens a home whose store was embedded by a former default."""
+    with cloison.Home.open(home.path, embedder=Recording(embedder, "former")) as former:
+        former.profile("work").knowledge.add(notes(tmp_path / "notes", MANY))
+        former.profile("work").index()
+    return lambda embedder, background: cloison.Home.open(
+        home.path, embedder=embedder, background=background
+    )
+
+
+def embedders_of(profile):
+    [store] = profile.handles().levels.reference.stores.own()
+    with store.reading() as tx:
+        return dict(tx.rows("SELECT embedder, count(*) FROM vectors GROUP BY embedder"))
+
+
+@pytest.mark.parametrize("background", [False, True])
+def test_short_commands_change_the_embedder_over_a_share_at_a_time(
+    upgraded, work, embedder, background
+):
+    done = 0
+    for _ in range(2):
+        with upgraded(embedder, background) as short, pytest.warns(cloison.CloisonWarning) as said:
+            assert "zk90." in short.profile("work").knowledge.search("zk90")[0].text
+        before, done = done, embedders_of(work)[embedder.name]
+        assert 0 < done - before <= A_SEARCHS_SHARE
+        assert f"has changed. {MANY - done} passages" in str(said[0].message)
+
+    with upgraded(embedder, background) as short:
+        assert short.profile("work").knowledge.search("parcel")
+    assert embedders_of(work) == {embedder.name: MANY}
+
+
+@pytest.mark.filterwarnings("ignore:The embedder has changed")
+@pytest.mark.parametrize("start", ["search", "worker"])
+def test_a_long_running_process_changes_the_embedder_over(upgraded, work, embedder, start):
+    with upgraded(embedder, background=True) as running:
+        if start == "search":
+            assert found(running.profile("work"), "zk90")
+        else:
+            asyncio.run(Worker(running, print, "work").run_due())
+        deadline = time.monotonic() + 60
+        while "former" in embedders_of(work) and time.monotonic() < deadline:
+            time.sleep(0.1)
+
+    assert embedders_of(work) == {embedder.name: MANY}

@@ -64,14 +64,25 @@ class Indexer:
                 self._work(task)
         return task is not None
 
+    def advance(self, tasks: int) -> None:
+        """Do at most this many tasks, for a caller who is waiting."""
+        for _ in range(tasks):
+            if not self.step():
+                return
+        if not self._queue.backlog().tasks:
+            self._enqueue()
+
     @property
     def _queue(self) -> Queue:
         return Queue(self.cache(), "embed", self.clock)
 
     def _enqueue(self) -> int:
+        """Queue what lacks a vector. Once nothing does, a former embedder's vectors go."""
         with self.cache().write() as tx:
             missing = tables.unembedded(tx, self.embedder.name)
             self._queue.put(tx, map(str, sorted({doc // PASSAGES_PER_TASK for doc in missing})))
+            if not missing:
+                tables.drop_other_vectors(tx, self.embedder.name)
         return len(missing)
 
     def _work(self, task: Task) -> int:

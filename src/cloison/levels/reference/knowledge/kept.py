@@ -29,6 +29,8 @@ from cloison.storage.database import Databases, DiscardedError, Transaction, Wri
 
 MOST_PASSAGES_A_SEARCH_EMBEDS = 16
 """So few take less time to embed than a warning takes to read."""
+TASKS_A_SEARCH_REDOES = 2
+"""After a change of embedder, so that commands too short for background work get through it."""
 
 _EMPTIED = (
     "{} is now another folder, and empty, like the mount point of an absent disk, so its text "
@@ -76,7 +78,7 @@ class KeptStore(Store):
     def _database(self) -> WritableDatabase:
         return self._means.databases.cache(index_name(self.name), tables.SCHEMA)
 
-    def _embed_the_last_few(self, query: Query) -> None:
+    def _embed_for_search(self, query: Query) -> None:
         with self.reading() as tx:
             mirror = self.mirror(tx, query)
             being_written = any(stage == "reading" for stage, _ in tables.sources(tx).values())
@@ -84,11 +86,13 @@ class KeptStore(Store):
             return
         if mirror.missing > self._indexer.pending():  # Another model answers to the same name.
             self._indexer.keep_only(dimensions=mirror.windows.rows.shape[1])
-        if being_written or mirror.missing > MOST_PASSAGES_A_SEARCH_EMBEDS:
-            self.embed_in_background()
-            return
         try:
-            self.embed(unreported)
+            if not being_written and mirror.missing <= MOST_PASSAGES_A_SEARCH_EMBEDS:
+                self.embed(unreported)
+                return
+            if mirror.changing_over and not (being_written or self._means.background.is_running()):
+                self._indexer.advance(TASKS_A_SEARCH_REDOES)
+            self.embed_in_background()
         except DiscardedError:
             raise
         except (ModelError, StorageError) as error:  # Keywords still find them.
@@ -152,7 +156,7 @@ class OwnStore(KeptStore):
     def make_ready(self, query: Query | None = None) -> None:
         self.catch_up(unreported, resume=False)
         if query:
-            self._embed_the_last_few(query)
+            self._embed_for_search(query)
 
     def drop_unlisted(self) -> dict[str, tables.Stage]:
         """Returns the stage of each source that the index had."""
@@ -230,7 +234,7 @@ class LiveStore(KeptStore):
             sync = Sync(self._database(), name, lambda: None, keeps_old_text=False)
             sync.run(found, None, unreported)
         if query:
-            self._embed_the_last_few(query)
+            self._embed_for_search(query)
 
     def gaps(self, tx: Transaction) -> Iterator[str]:
         """No `kb list` shows these files, so a search has to say what it could not read."""

@@ -45,7 +45,7 @@ def search(scope: Scope, query: Query, k: int) -> list[Passage]:
         ranked = rank(views, query, k, unrelated)
     for (store, _), view in zip(opened, views, strict=True):
         if view.mirror and view.mirror.missing:
-            query.warn(store.degraded(view.mirror.missing))
+            query.warn(store.degraded(view.mirror))
     rows = [row for found in named if len(found) <= keys.MOST_ROWS_NAMED for row in found]
     return _distinct([*_in_order_of(ranked, rows), *ranked])[:k]
 

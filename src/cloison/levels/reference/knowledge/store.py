@@ -79,10 +79,11 @@ class Store(ABC):
             mirror = self._mirror = Mirror.load(tx, query.embedder.name, len(query.vector))
         return mirror
 
-    def degraded(self, missing: int) -> str:
+    def degraded(self, mirror: Mirror) -> str:
+        cause = "The embedder has changed. " if mirror.changing_over else ""
         return (
-            f"{missing:,} passages of {self.name!r} have no vectors yet, and are found by "
-            f"keywords only. `{self._command} index` finishes them."
+            f"{cause}{mirror.missing:,} passages of {self.name!r} have no vectors yet, and are "
+            f"found by keywords only. `{self._command} index` finishes them."
         )
 
     @abstractmethod

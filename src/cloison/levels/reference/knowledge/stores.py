@@ -137,7 +137,11 @@ class Stores:
         path = self._own.resolve(_PAUSED)
         if paused != self.is_paused():
             disk.replace(path, disk.read_bytes(path), _WHY_PAUSED if paused else None)
-        for store in [] if paused else self.own():
+        if not paused:
+            self.embed_in_background()
+
+    def embed_in_background(self) -> None:
+        for store in self.own():
             store.embed_in_background()
 
     def close(self) -> None:

@@ -262,6 +262,10 @@ def drop_unused_vectors(tx: Transaction) -> None:
     )
 
 
+def has_other_vectors(tx: Transaction, embedder: str) -> bool:
+    return bool(tx.row("SELECT 1 FROM vectors WHERE embedder <> ? LIMIT 1", embedder))
+
+
 def drop_other_vectors(tx: Transaction, embedder: str) -> None:
     if tx.execute("DELETE FROM vectors WHERE embedder <> ?", embedder):
         _revise(tx)
