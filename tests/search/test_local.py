@@ -12,6 +12,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cloison.errors import ModelError
+from cloison.search.calibration import baseline, rescaled
 from cloison.search.embedder import DEFAULT_EMBEDDER, unit_vectors
 from cloison.search.local import CrossEncoder, LocalEmbedder
 from cloison.search.runtime.cache import prepared_folder
@@ -39,8 +40,8 @@ def model_folder(tmp_path, monkeypatch):
 
 def test_meaning_crosses_languages(embedder):
     english, french, unrelated = unit_vectors(embedder, TEXTS)
-    assert english @ french > 0.7
-    assert english @ unrelated < 0.2
+    assert rescaled(english @ french, baseline(embedder)) > 0.7
+    assert abs(rescaled(english @ unrelated, baseline(embedder))) < 0.2
 
 
 def test_a_vector_depends_on_neither_its_batch_nor_its_thread(embedder):
@@ -50,10 +51,12 @@ def test_a_vector_depends_on_neither_its_batch_nor_its_thread(embedder):
 
 
 def test_the_end_of_a_long_text_counts(embedder):
-    start = "The committee met and reviewed the minutes of the last meeting. " * 12
-    end = "My cat sleeps all day on the warm windowsill. " * 12
+    repeats = 48  # Each half is longer than the model's window.
+    start = "The committee met and reviewed the minutes of the last meeting. " * repeats
+    end = "My cat sleeps all day on the warm windowsill. " * repeats
     whole, cut, cat = unit_vectors(embedder, [start + end, start, TEXTS[2]])
-    assert whole @ cat > cut @ cat + 0.3
+    with_end, without = rescaled(np.array([whole @ cat, cut @ cat]), baseline(embedder))
+    assert with_end > without + 0.3
 
 
 def test_odd_texts_have_vectors(embedder):

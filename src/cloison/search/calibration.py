@@ -17,6 +17,7 @@ _UNRELATED = (
     "Le notaire relira son testament.",
 )
 _HIGHEST_BASELINE = 0.9
+_ROUNDING_NOISE = 1e-3
 
 _baselines = {DEFAULT_EMBEDDER: 0.52}
 
@@ -33,3 +34,13 @@ def baseline(embedder: Embedder) -> float:
 def rescaled(cosines: NDArray[np.float32], unrelated: float) -> NDArray[np.float32]:
     """0 for unrelated texts, and still 1 for identical ones."""
     return (cosines - np.float32(unrelated)) / np.float32(1 - unrelated) if unrelated else cosines
+
+
+def without(vectors: NDArray[np.float32], direction: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Unit vectors of what is left once a unit direction is taken out."""
+    return normalised(vectors - (vectors * direction).sum(axis=-1, keepdims=True) * direction)
+
+
+def normalised(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, _ROUNDING_NOISE), np.float32)

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloison.levels.skills.cues import Cues
+from cloison.search.calibration import normalised, without
 
 Vectors = NDArray[np.float32]
 
-PHRASE_SHARE = 0.5
+PHRASE_SHARE = 0.3
 """Of the closeness, what the nearest phrase gives. The whole description gives the rest."""
-GENERIC_DIRECTIONS = 12
 
-# Any request resembles any description a little, as both speak of doing things. The directions in
-# which these requests about nothing lie are taken out of every vector, which leaves the subject.
+# Any request resembles any description a little, as both speak of doing things. The direction in
+# which these requests about nothing lie is taken out of every vector, which leaves the subject.
 _GENERIC_REQUESTS = """
     Can you help me with this? | Write something for me | Make a list | Prepare it for tomorrow
     | I need this done | What should I do? | Explain it to me | Give me an example | Show me how
@@ -41,25 +41,12 @@ class Meanings:
         requests = [request.strip() for request in _GENERIC_REQUESTS.split("|")]
         texts = [text for cue in cues for text in (cue.whole, *cue.phrases)]
         of_requests, of_texts = np.split(embed([*requests, *texts]), [len(requests)])
-        generic = _main_directions(of_requests)
+        generic = normalised(of_requests.mean(axis=0))
         starts = list(accumulate((1 + len(cue.phrases) for cue in cues[:-1]), initial=0))
-        return cls(generic, _subject(of_texts, generic), starts)
+        return cls(generic, without(of_texts, generic), starts)
 
     def closeness(self, message: Vectors) -> list[float]:
         # Not `@`: BLAS would wake its threads, which then spin against the embedder's.
-        cosines = np.einsum("ij,j", self.rows, _subject(message, self.generic))
+        cosines = np.einsum("ij,j", self.rows, without(message, self.generic))
         wholes, nearest = cosines[self.starts], np.maximum.reduceat(cosines, self.starts)
         return [float(value) for value in wholes + PHRASE_SHARE * (nearest - wholes)]
-
-
-def _main_directions(vectors: Vectors) -> Vectors:
-    strengths, directions = np.linalg.svd(vectors, full_matrices=False)[1:]
-    # A small embedder must keep most of its dimensions.
-    count = min(GENERIC_DIRECTIONS, vectors.shape[1] // 16, int((strengths > 1e-3).sum()))
-    return np.asarray(directions[:count], np.float32)
-
-
-def _subject(vectors: Vectors, generic: Vectors) -> Vectors:
-    rest = vectors - vectors @ generic.T @ generic
-    lengths = np.linalg.norm(rest, axis=-1, keepdims=True)
-    return np.asarray(rest / np.maximum(lengths, 1e-3), np.float32)

@@ -19,19 +19,19 @@ from cloison.search.query import Query
 if TYPE_CHECKING:
     from cloison.levels.skills.meaning import Meanings
 
-FLOORS = {Intent.TASK: 0.28, Intent.HINT: 0.37, Intent.QUESTION: 0.70, Intent.REMARK: 0.70}
+FLOORS = {Intent.TASK: 0.33, Intent.HINT: 0.42, Intent.QUESTION: 0.70, Intent.REMARK: 0.70}
 """The score that a skill needs. It is not a rank: a lone skill is the best for any message."""
-LOOKUP_FLOOR = 0.45
+LOOKUP_FLOOR = 0.50
 """For a question, and a skill that looks facts up."""
 FEW_SKILLS = 16
 RISE_PER_DOUBLING = 0.02
 """Past a few skills the floors rise, since each is one more chance of a stray resemblance."""
-BUNDLED_HANDICAP = 0.3
+BUNDLED_HANDICAP = 0.28
 """Bundled skills are on without anyone's choosing them, so they wait for a clear call."""
 RUNNER_UP_SHARE = 0.8
 """A second skill loads if it scores this share of the first."""
 KEYWORD_WEIGHT = 0.04
-KEYWORD_WEIGHT_ALONE = 0.17
+KEYWORD_WEIGHT_ALONE = 0.20
 """With no embedder: two shared words, or one of the name, load a skill for a task."""
 NAME_WEIGHT = 2
 MOST_KEYWORDS = 3

@@ -101,13 +101,14 @@ def party_over(heading: str) -> str | None:
 
 def is_general(reading: Reading) -> bool:
     """Whether something resident holds in every domain."""
-    return _generality(reading) > 0 or bool(_CHARACTER.match(fold(reading.text)))
+    folded = fold(reading.text)
+    return _generality(reading) > 0 or bool(_CHARACTER.match(folded) or _OCCUPATION.match(folded))
 
 
 def of_one_domain(text: str) -> str | None:
     """Why the text is a single domain's, if its words plainly say so."""
     [reading] = read([text])
-    if _SIGNPOST.search(folded := fold(text)):
+    if _SIGNPOST.search(fold(text)):
         return None
     if name := relation_in(text):
         return f'It names someone ("{name}") from one part of your life.'
@@ -117,7 +118,7 @@ def of_one_domain(text: str) -> str | None:
         for word, weight in reading.clues[theme].items()
         if weight >= WORD
     }
-    if len({theme.domain for theme in telling}) != 1 or _OCCUPATION.match(folded):
+    if len({theme.domain for theme in telling}) != 1:
         return None
     theme, word = next(iter(telling.items()))
     return None if is_general(reading) else f'It is about {theme.title} ("{word}").'

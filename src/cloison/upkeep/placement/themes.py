@@ -33,7 +33,6 @@ MEANING = 0.65
 NEAREST_SUBJECTS = 3
 
 _CHARACTERS_READ = 2000
-_NARROWEST_SCALE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,18 +93,21 @@ class Space:
     """The themes' subjects, as one embedder sees them."""
 
     subjects: Mapping[Theme, NDArray[np.float32]]
-    unrelated: float
-    """The cosine between texts that have nothing in common."""
+    shared: NDArray[np.float32]
+    """The direction that all texts have in common. It is taken out of every vector."""
 
     @classmethod
     def of(cls, embedder: Embedder) -> Space:
         import numpy as np
 
+        from cloison.search.calibration import normalised, without
+
         if embedder.name not in _spaces:
             listed = unit_vectors(embedder, [s for theme in themes() for s in theme.subjects])
             ends = np.cumsum([len(theme.subjects) for theme in themes()])
-            by_theme = dict(zip(themes(), np.split(listed, ends[:-1]), strict=True))
-            _spaces[embedder.name] = cls(by_theme, float(np.median(listed @ listed.T)))
+            shared = normalised(listed.mean(axis=0))
+            by_theme = np.split(without(listed, shared), ends[:-1])
+            _spaces[embedder.name] = cls(dict(zip(themes(), by_theme, strict=True)), shared)
         return _spaces[embedder.name]
 
 
@@ -134,17 +136,18 @@ class Reading:
             return 0.0
         cosines = [float(c) for theme in group for c in self.space.subjects[theme] @ self.vector]
         cosines += [float(one.vector @ self.vector) for one in more if one.vector is not None]
-        if not (nearest := sorted(cosines)[-NEAREST_SUBJECTS:]):
-            return 0.0
-        scale = max(1 - self.space.unrelated, _NARROWEST_SCALE)
-        return ((nearest[-1] + sum(nearest) / len(nearest)) / 2 - self.space.unrelated) / scale
+        nearest = sorted(cosines)[-NEAREST_SUBJECTS:]
+        return sum(nearest) / len(nearest) if nearest else 0.0
 
 
 def read(texts: Sequence[str], embedder: Embedder | None = None) -> list[Reading]:
     safe = [redact(text).replace(REDACTED, "…").strip()[:_CHARACTERS_READ] for text in texts]
     if embedder is None or not safe:
         return [Reading(text, _clues(text)) for text in safe]
-    space, vectors = Space.of(embedder), unit_vectors(embedder, [text or "…" for text in safe])
+    from cloison.search.calibration import without
+
+    space = Space.of(embedder)
+    vectors = without(unit_vectors(embedder, [text or "…" for text in safe]), space.shared)
     return [Reading(t, _clues(t), v, space) for t, v in zip(safe, vectors, strict=True)]
 
 

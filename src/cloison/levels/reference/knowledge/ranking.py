@@ -20,10 +20,10 @@ from cloison.storage import postings
 from cloison.storage.database import Transaction
 
 # Each signal runs from 0 to 1, and the weights add up to 1.
-MEANING = 0.40  # the cosine of the passage's best window
-KEYWORDS = 0.27  # BM25
-ROOTS = 0.15  # the share of the query that it holds, forgiving word endings that stemming misses
-PHRASES = 0.12  # words that follow each other in the query, and in the passage
+MEANING = 0.50  # the cosine of the passage's best window
+KEYWORDS = 0.14  # BM25
+ROOTS = 0.16  # the share of the query that it holds, forgiving word endings that stemming misses
+PHRASES = 0.14  # words that follow each other in the query, and in the passage
 ONE_SENTENCE = 0.06  # the share of the query that its best sentence holds
 
 CANDIDATES = 25
