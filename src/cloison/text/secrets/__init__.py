@@ -1,8 +1,8 @@
 """Finds credentials in text, so that no level ever stores one.
 
-A secret gives itself away by its shape (`shapes`), by what comes before it (`syntax`, `prose`) or
-by what stands above it (`columns`). A false alarm refuses someone's write, so a merely random
-string, such as a commit hash, is not one.
+A secret gives itself away by its shape (`shapes`), by its place in a setting (`syntax`), by the
+sentence around it (`prose`) or by what stands above it (`columns`). A false alarm refuses someone's
+write, so a merely random string, such as a commit hash, is not one.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,6 @@ REDACTED = "[secret removed]"
 # No rule takes an ellipsis into a value, so what is already redacted is never found again.
 _BLANKED = "…" * len(REDACTED)
 _OTHER_SPACES = "\t\u00a0\u2009\u202f"
-_LABELLED = (*syntax.RULES, *prose.RULES)
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,8 @@ def find_secrets(text: str) -> list[Secret]:
     text = text.replace(REDACTED, _BLANKED)
     for space in _OTHER_SPACES:
         text = text.replace(space, " ")
-    found = [
-        Secret(kind, *match.span("value"))
-        for kind, match in (*shapes.scan(text), *columns.scan(text), *apply(_LABELLED, text))
-    ]
-    return _merged(found)
+    found = (*shapes.scan(text), *columns.scan(text), *apply(syntax.RULES, text), *prose.scan(text))
+    return _merged([Secret(kind, *match.span("value")) for kind, match in found])
 
 
 def redact(text: str) -> str:

@@ -4,7 +4,13 @@ import re
 
 from cloison.text.patterns import LazyPattern
 from cloison.text.secrets.rule import Rule, by_value, text_before
-from cloison.text.secrets.values import VALUE, is_literal, looks_like_key, looks_like_password
+from cloison.text.secrets.values import (
+    VALUE,
+    is_literal,
+    looks_like_key,
+    looks_like_password,
+    looks_random,
+)
 
 _SHORTEST_CONSTANT = 12
 _SHORTEST_BASIC_CREDENTIAL = 8
@@ -36,6 +42,11 @@ _COMMAND = LazyPattern(rf"""
     (?: sshpass\ -p\ ?
       | \b(?:mysql|mariadb) [^\n]{{0,80}}? \ -p(?=\S)
       | \bcurl\b [^\n]{{0,120}}? \ (?:-u|--user) \ ["']? [\w.@-]{{1,60}} : ) {VALUE}""")
+
+# With no word for a credential: `jellyfin: paul / …`, `u: paul p: …`.
+_BARE_PAIR = LazyPattern(
+    rf"(?: [:→]\ [\w.@-]{{2,60}}+ \ /\  | \bu:\ ?[\w.@-]{{2,60}}+ ,? \ p:\ ? ) {VALUE}"
+)
 
 
 def _is_variable(match: re.Match[str]) -> bool:
@@ -75,6 +86,7 @@ RULES = (
     Rule("a token", _HEADER, by_value(_is_credential), ("bearer", "authorization")),
     Rule("a password", _COMMAND, by_value(is_literal), ("sshpass", "mysql", "mariadb", "curl")),
     Rule("a password", _ELEMENT, by_value(is_literal), ("</pass",)),
+    Rule("a password", _BARE_PAIR, by_value(looks_random), (" / ", " p:")),
     Rule("a password", _PASSWORD, _sets_password, ("pass", "mdp", "psk", "pw")),
     Rule("an API key", _KEY, _sets_key, ("key",)),
     Rule("a token", _TOKEN, _sets_key, ("token", "secret", "jeton")),
