@@ -17,17 +17,15 @@ class Recipe:
     members: int = 4
     """Networks trained apart and then joined side by side, which steadies their chances."""
     hidden: int = 24
-    epochs: int = 16
+    epochs: int = 28
     batch: int = 64
     rate: float = 0.004
-    word_rate: float = 4
-    """Times the rate, since each word is seen in few examples."""
-    decay: float = 0.02
-    word_dropout: float = 0.4
+    decay: float = 0.1
+    word_dropout: float = 0.55
     vector_dropout: float = 0.2
     blind_share: float = 0.3
     """Of examples shown without their vector, as they are with another embedder."""
-    vector_gain: float = 2.0
+    vector_gain: float = 2.5
 
 
 def fit(examples: Sequence[Example], recipe: Recipe) -> dict[str, np.ndarray]:
@@ -114,6 +112,5 @@ def _member(bags, vectors, numbers, targets, same_question, recipe: Recipe, seed
             mean = moments[name][0, rows] = 0.9 * moments[name][0, rows] + 0.1 * gradient
             square = moments[name][1, rows] = 0.99 * moments[name][1, rows] + 0.01 * gradient**2
             move = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
-            move *= recipe.word_rate if name == "words" else 1
             weights[name][rows] -= rate * (move + recipe.decay * weights[name][rows])
     return weights

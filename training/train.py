@@ -83,8 +83,8 @@ def labelled(folder: str, question: str) -> Callable[[Embedder], Groups]:
 
 
 CLASSIFIERS = {
-    "messages": (messages, Recipe(hidden=32)),
-    "pairs": (pairs, Recipe(hidden=8, word_rate=1, word_dropout=0.6, blind_share=1)),
+    "messages": (messages, Recipe(members=3, hidden=48)),
+    "pairs": (pairs, Recipe(hidden=12, epochs=12, blind_share=1)),
     "areas": (labelled("areas", "area"), Recipe(hidden=8)),
     "questions": (labelled("questions", "aim"), Recipe(hidden=8)),
 }

@@ -1,11 +1,10 @@
 """A home on a clock that the test moves, and a user who talks in it."""
 
 import asyncio
-import json
 from datetime import UTC, datetime, timedelta
 
+from cloison.learn.distilling import distill
 from cloison.records.messages import Message
-from cloison.upkeep.distilling import distill
 
 
 class Time:
@@ -19,21 +18,20 @@ class Time:
         self.now += timedelta(**duration)
 
 
-def talk(profile, *messages, conversation=None, channel="chat", at=None, untrusted=False):
+def talk(
+    profile, *messages, reply="OK.", conversation=None, channel="chat", at=None, untrusted=False
+):
+    """Store turns that nobody has learnt from yet."""
     conversations = profile.handles().conversations
     conversation = conversation or conversations.start(channel, untrusted=untrusted)
     for message in messages:
         conversations.append(conversation, Message("user", message), at=at)
-        conversations.append(conversation, Message("assistant", "Le loyer est de 99 €."), at=at)
+        conversations.append(conversation, Message("assistant", reply), at=at)
     return conversation
 
 
 def distilled(profile, **options):
-    return asyncio.run(distill(profile, **options))
-
-
-def facts(*found):
-    return json.dumps({"facts": [{"quote": f} if isinstance(f, str) else f for f in found]})
+    return asyncio.run(distill(profile.handles(), **options))
 
 
 def episodes(profile):

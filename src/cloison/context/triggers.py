@@ -111,7 +111,11 @@ def as_loaded(skill: Skill) -> str:
 
 def dated(hit: Record) -> str:
     """On one line, so that no episode can pass for two."""
-    said = f"{hit.speaker}: {hit.text}" if hit.speaker else hit.text
+    speaker, verdict = hit.speaker, hit.verdict
+    if verdict:
+        speaker = "restated by the model" if verdict.by == "model" else verdict.voice
+        speaker += f", on {verdict.topic}" if verdict.topic else ""
+    said = f"{speaker}: {hit.text}" if speaker else hit.text
     said += f" (see [[{hit.note}]])" if hit.note else ""
     return f"[{hit.at:%Y-%m-%d}, {hit.bank}] {' '.join(said.split())}"
 

@@ -1,9 +1,10 @@
-"""Resident memory takes only what is earned. A near miss is suggested, and a withdrawn line goes."""
+"""Resident memory takes only what is earned. A near miss is suggested for review."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from cloison.changes import Change, Hold
+from cloison.changes.log import Origin
 from cloison.errors import BudgetError
 from cloison.handles import Handles
 from cloison.learn.exchange import AUTHOR, PROPOSED, SAVED, Exchange, Learned
@@ -171,7 +172,7 @@ class Beliefs:
     ) -> None:
         exchange = self._exchange
         waits = waits or (BRIDGE if self._handles.agent.bridge else "")
-        origin = "conversation" if exchange.conversation else "journal"
+        origin: Origin = "conversation" if exchange.conversation else "journal"
         change = self._handles.changes.edit(
             file.name,
             revise,
@@ -195,7 +196,7 @@ class Beliefs:
         return is_personal or (is_general and not area_of(sentence.line, sentence.reading.vector))
 
     def _worded(self, sentence: Sentence) -> str:
-        """In the user's words, and dated if they name a time, since "last week" will not stay so."""
+        """In the user's words. A change is dated if it names a time, such as "last week"."""
         day = self._exchange.at.date()
         text = " ".join(sentence.line.removeprefix("- ").split())
         drifts = sentence.verdict.changes and periods(text, day)

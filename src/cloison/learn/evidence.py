@@ -18,7 +18,7 @@ from cloison.text.secrets import REDACTED
 MOST_PASSAGES = 100
 """Of one message. The middle of a longer paste is found by searching its conversation."""
 EMBEDDED_AT_ONCE = 1000
-"""In characters, of a reply or of pasted text. The rest is found by keyword until its turn comes."""
+"""In characters, of a reply or of pasted text. The rest is embedded in the background."""
 
 _SECRET = "It held a secret."
 _FORGOTTEN = "It was forgotten since."

@@ -81,7 +81,7 @@ def _picked(choice: str, reply: Sequence[Record]) -> tuple[Record, str]:
     best = max(items or parts, key=lambda item: len(named.intersection(content_terms(item[1]))))
     is_named = bool(named.intersection(content_terms(best[1])) - _PLACES.keys())
     is_a_word = bool(ranks) and ranks[0] in ("a", "c", "d")  # "a", « c'est », « d'accord »
-    if ranks and _PLACES[ranks[0]] < len(items) and not (is_a_word and is_named):
+    if items and ranks and _PLACES[ranks[0]] < len(items) and not (is_a_word and is_named):
         return items[_PLACES[ranks[0]]]
     return best if is_named else (reply[-1], "")
 
@@ -102,7 +102,7 @@ def _with_earlier(
     for old in sorted(chances, key=lambda old: -chances[old]["replaces"])[:MOST_REVISED]:
         if chances[old]["replaces"] >= REPLACES and _is_plain_correction(sentence.verdict, old):
             found.links[old.id] = "replaces"
-            found.record = _with_subject(found.record, old)
+            found.record = _with_topic(found.record, old)
         elif chances[old]["replaces"] >= REVISES:
             found.links[old.id] = "revises"
     for old in (old for old in chances if chances[old]["repeats"] >= REPEATS):
@@ -118,12 +118,12 @@ def _is_plain_correction(verdict: Verdict, old: Record) -> bool:
     return verdict.changes and is_stated and was_one_thing
 
 
-def _with_subject(passage: Record, old: Record) -> Record:
+def _with_topic(passage: Record, old: Record) -> Record:
     """ "Actually, it runs at 4" names nothing, and the episode that does is no longer shown."""
     said = set(content_terms(passage.text))
     spoken = [word.strip(".,;:!?") for word in old.text.split()]
     unsaid = [word for word in spoken if set(content_terms(word)) - said]
-    subject = [word for word in unsaid if word.isalpha()]
-    if not passage.verdict or passage.verdict.subject or len(subject) == len(unsaid):
+    topic = [word for word in unsaid if word.isalpha()]
+    if not passage.verdict or len(topic) == len(unsaid):
         return passage  # With no figure to tell them apart, one of these words is the old value.
-    return replace(passage, verdict=replace(passage.verdict, subject=" ".join(subject)))
+    return replace(passage, verdict=replace(passage.verdict, topic=" ".join(topic)))

@@ -21,7 +21,9 @@ class Verdict:
     """Empty where the voice says all that matters, as for a reply or a pasted log."""
     holds: Holds = "the moment"
     subject: str = ""
-    """What a standing sentence is about, such as `diet`, or what a correction leaves unsaid."""
+    """What a standing sentence is about, such as `diet`."""
+    topic: str = ""
+    """What a correction leaves unsaid, in words of the episode that it replaces."""
     sureness: float = 1.0
     """Of the kind, from 0 to 1."""
     personal: float = 0.0

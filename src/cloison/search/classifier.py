@@ -49,8 +49,8 @@ class Classifier:
     def answers(self, features: Features) -> dict[str, Chances]:
         """For each question, the chance of each of its answers."""
         weights, (rows, shares) = self._weights, features.hashed()
-        hidden = np.float32(shares) @ weights["words"][rows] * weights["scale"] + weights["bias"]
-        hidden += np.float32(features.numbers) @ weights["numbers"]
+        hidden = np.array(shares, np.float32) @ weights["words"][rows] * weights["scale"]
+        hidden += np.array(features.numbers, np.float32) @ weights["numbers"] + weights["bias"]
         if features.vector is None:
             hidden += weights["no_vector"]
         else:

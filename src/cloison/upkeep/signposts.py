@@ -1,4 +1,4 @@
-"""One line of MEMORY.md points to the notes that were written for the user. Past its length, a note does."""
+"""One line of MEMORY.md points to the notes that cloison wrote. Past its length, a note does."""
 
 from dataclasses import replace
 

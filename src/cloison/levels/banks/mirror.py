@@ -84,7 +84,8 @@ class Table(NamedTuple):
         vector = np.zeros((rows, dimensions), np.int8)
         hashes = {name: np.zeros(rows, np.int64) for name in ("times", "wording")}
         columns: dict[str, Any] = {**numbers, **flags, **hashes, "vector": vector}
-        return cls(**columns | {"personal": np.zeros(rows, np.float32)})
+        columns["personal"] = np.zeros(rows, np.float32)
+        return cls(**columns)
 
 
 @dataclass(frozen=True)
@@ -234,6 +235,8 @@ class _Copy:
             self._exchange = (row.ref, seq)
         table.exchange[seq] = self._exchange[1]
         verdict = Verdict(**json.loads(row.verdict)) if row.verdict else Verdict("user", "fact")
+        if verdict.by == "model":  # Its restatement ranks as the statement itself would.
+            table.voice[seq] = USER
         table.personal[seq], table.changes[seq] = verdict.personal, verdict.changes
         table.decides[seq] = verdict.kind in ("decision", "choice")
         table.states[seq], table.requests[seq] = verdict.kind in STATED, verdict.kind == "request"

@@ -1,8 +1,9 @@
 """Decides by meaning whether a text is about a forbidden topic.
 
 A topic from another part of life than the bank's stands for all of that part, and a trained
-classifier tells which part a text belongs to. Any other topic has to win a contest: the text must be clearly nearer to it than to what the bank holds,
-and than to everyday talk. A fixed cosine would not do, since each embedder has its own scale.
+classifier tells which part a text belongs to. Any other topic has to win a contest: the text
+must be clearly nearer to it than to what the bank holds, and than to everyday talk. A fixed cosine
+would not do, since each embedder has its own scale.
 """
 
 from __future__ import annotations

@@ -300,10 +300,13 @@ def _link(tx: Transaction, passage_id: str, links: Mapping[str, Link]) -> None:
     """Either end may have been forgotten since they were compared."""
     for earlier, kind in links.items():
         if (seq := store.seq_of(tx, passage_id)) and (target := store.seq_of(tx, earlier)):
+            # What outdates a passage outdates the model's wording of it too.
+            is_change = kind in ("replaces", "revises")
+            targets = [target, *(store.restatements(tx, target) if is_change else ())]
             if kind == "replaces":
-                store.supersede(tx, [target], passage_id)
-            else:
-                store.link(tx, seq, target, kind)
+                store.supersede(tx, targets, passage_id)
+            for each in () if kind == "replaces" else targets:
+                store.link(tx, seq, each, kind)
 
 
 def _days_named(record: Record) -> list[Period]:

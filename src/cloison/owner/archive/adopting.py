@@ -24,7 +24,7 @@ from cloison.owner.archive import former_names, tables
 from cloison.owner.archive.manifest import Manifest
 from cloison.owner.archive.tables import BANK_SCHEMA, PROFILE_SCHEMAS, Fields
 from cloison.owner.archive.unpacking import Archive
-from cloison.profile.moves import PROPOSED_EPISODE
+from cloison.proposals import PROPOSED_EPISODE
 from cloison.storage.database import Database, placeholders
 from cloison.text.urls import is_loopback
 

@@ -48,7 +48,8 @@ INSERT INTO background VALUES (0, 0, 0, 0)
 _LEARNING = """
 ALTER TABLE conversations ADD recorded INTEGER NOT NULL DEFAULT 0;
 UPDATE conversations SET recorded = coalesce(
-    (SELECT min(seq) - 1 FROM entries WHERE conversation = id AND role = 'user' AND seq > distilled),
+    (SELECT min(seq) - 1 FROM entries
+        WHERE conversation = id AND role = 'user' AND seq > distilled),
     last_seq
 );
 CREATE INDEX conversations_to_record ON conversations (moment) WHERE last_seq > recorded;

@@ -6,7 +6,7 @@ from cloison.handles import Handles
 from cloison.levels.reference import WIKI
 from cloison.levels.reference.wiki import drafts
 from cloison.levels.skills import Skill
-from cloison.profile.moves import CHANGES_A_SKILL
+from cloison.proposals import CHANGES_A_SKILL
 from cloison.records.conversations.lines import digest
 from cloison.search.analysis import words
 from cloison.text.secrets import redact
