@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from statistics import fmean
 
 from cloison.errors import ModelError
@@ -14,8 +15,10 @@ from cloison.search.embedder import Embedder, unit_vectors
 
 # Chances, from 0 to 1.
 LIKELY = 0.5
-EARNED = 0.8
-NEAR_MISS = 0.45
+EARNED = 0.78
+NEAR_MISS = 0.55
+BINDS = 0.25
+"""An instruction is kept through a compaction on this little: losing one costs more."""
 OPENS_A_GAME = 0.6
 QUOTED_AROUND = 0.35
 """Where the other sentences of a message are this likely to be quoted, so is the one between."""
@@ -24,7 +27,6 @@ MOST_SENTENCES_JUDGED = 24
 """Nobody types more in one message. Of a longer one, the middle is taken to be pasted."""
 LONGEST_LINE = 220
 _FEWEST_WORDS_OF_A_CLAUSE = 3
-_MOST_CLAUSES = 5
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,9 @@ class Judge:
         typed = [span for span in spans if not span.pasted]
         if len(typed) > MOST_SENTENCES_JUDGED:
             typed = [*typed[: MOST_SENTENCES_JUDGED // 4], *typed[-MOST_SENTENCES_JUDGED // 4 :]]
+        parts = {span: _stated_and_asked(message, span) for span in typed}
+        spans = [part for span in spans for part in parts.get(span, [span])]
+        typed = [part for span in typed for part in parts[span]]
         texts = [message[span.start : span.end] for span in typed]
         readings = dict(zip(typed, self.read(texts), strict=True))
         found: list[Sentence] = []
@@ -63,7 +68,7 @@ class Judge:
                 continue
             around = [other.chance("quoted") for other in readings.values() if other is not reading]
             is_amid_quotes = bool(around) and fmean(around) >= QUOTED_AROUND
-            verdict = _verdict(reading, in_game or introduced, is_amid_quotes)
+            verdict = _verdict(reading, _lasting(reading), in_game or introduced, is_amid_quotes)
             verdict = replace(verdict, asked=verdict.asked or asked)
             found.append(self._with_line(Sentence(span, text, verdict, self.vector(text), reading)))
             in_game |= _opens_a_game(verdict)
@@ -106,33 +111,16 @@ class Judge:
         return Reading(message[place], vector, answers)
 
     def _with_line(self, sentence: Sentence) -> Sentence:
-        """ "I'm vegan, any ideas for dinner?" leaves its question out of resident memory."""
+        """ "Save this: I'm vegan" leaves its request out of resident memory."""
         text, verdict = sentence.text, sentence.verdict
-        if verdict.holds not in ("always", "perhaps always"):
-            return replace(sentence, line=text)
-        parts = split.clauses(text)
-        if 1 < len(parts) <= _MOST_CLAUSES:
-            for end in (-1, 0):
-                rest = parts[:-1] if end else parts[1:]
-                if rest and self._can_do_without(text, parts[end], rest):
-                    parts = rest
-            if len(parts) < len(split.clauses(text)):
-                text = text[parts[0].start : parts[-1].end]
+        lead, _, rest = text.rpartition(": ")
+        if verdict.asked and lead and len(rest.split()) >= _FEWEST_WORDS_OF_A_CLAUSE:
+            aside, main = (self.read_alone(part, self.vector(part)) for part in (lead, rest))
+            is_mere_request = aside.chance(*STANDING) < LIKELY <= aside.flag("remember")
+            text = rest if is_mere_request and main.flag("remember") < LIKELY else text
         if len(text) > LONGEST_LINE and verdict.holds == "always":
             verdict = replace(verdict, holds="perhaps always")
         return replace(sentence, line=text, verdict=verdict)
-
-    def _can_do_without(self, text: str, clause: split.Span, rest: Sequence[split.Span]) -> bool:
-        """Only a question, or the request to remember, is left out: all else may qualify a rule."""
-        dropped, kept = text[clause.start : clause.end], text[rest[0].start : rest[-1].end]
-        if len(kept.split()) < _FEWEST_WORDS_OF_A_CLAUSE:
-            return False
-        opens_with_colon = clause.start == 0 and text[clause.end :].lstrip().startswith(":")
-        if not (dropped.endswith("?") or opens_with_colon):
-            return False
-        aside, main = (self.read_alone(part, self.vector(part)) for part in (dropped, kept))
-        is_aside = dropped.endswith("?") or aside.flag("remember") >= LIKELY
-        return is_aside and main.chance(*STANDING) >= LIKELY
 
 
 def judged(sentences: Sequence[Sentence], stored: str) -> list[Judged]:
@@ -145,19 +133,56 @@ def judged(sentences: Sequence[Sentence], stored: str) -> list[Judged]:
     return found
 
 
-def _verdict(reading: Reading, is_framed: bool, is_amid_quotes: bool) -> Verdict:
-    kind, lasting = reading.best("kind"), reading.chance(*STANDING)
+def _stated_and_asked(message: str, span: split.Span) -> list[split.Span]:
+    """ "I'm vegan, any ideas for dinner?" is a statement and a request, each with its own verdict."""
+    text = message[span.start : span.end]
+    clauses = split.clauses(text)
+    if len(clauses) < 2 or not (text.endswith("?") or _by_words(text)["request"] >= LIKELY):
+        return [span]
+    for before, after in reversed(list(pairwise(clauses))):
+        stated, asked = text[: before.end], text[after.start :]
+        if len(stated.split()) < _FEWEST_WORDS_OF_A_CLAUSE or text[before.end] == ":":
+            continue
+        if _by_words(asked)["request"] >= EARNED and _is_stated(_by_words(stated)):
+            cuts = ((0, before.end), (after.start, len(text)))
+            return [split.Span(span.start + start, span.start + end) for start, end in cuts]
+    return [span]
+
+
+def _by_words(text: str) -> Chances:
+    """Too quick to matter, where each of many cuts would otherwise need its own vectors."""
+    return trained("messages").answers(features.of_sentence([text], 0, None))["kind"]
+
+
+def _is_stated(kinds: Chances) -> bool:
+    return sum(kinds[kind] for kind in (*STATED, "choice")) >= LIKELY
+
+
+def _lasting(reading: Reading) -> float:
+    """The chance of a standing kind. Three views must agree, since each has its own blind spots."""
+    alone = trained("messages").answers(features.of_sentence([reading.text], 0, reading.vector))
+    views = (reading.answers["kind"], alone["kind"], _by_words(reading.text))
+    return fmean(sum(kinds[kind] for kind in STANDING) for kinds in views)
+
+
+def _verdict(reading: Reading, lasting: float, is_framed: bool, is_amid_quotes: bool) -> Verdict:
+    kind = reading.best("kind")
     asked = reading.flag("remember") >= LIKELY and kind != "quoted"
-    if lasting >= LIKELY:
+    is_quoted = reading.chance("quoted") >= LIKELY
+    if lasting >= LIKELY and not is_quoted:
         kind = max(STANDING, key=reading.chance)
     speaks_outside_the_frame = asked or kind in ("private", "unsay", "request", "frame")
-    is_quoted = reading.chance("quoted") >= LIKELY or (is_framed and not speaks_outside_the_frame)
+    is_quoted |= is_framed and not speaks_outside_the_frame
     withdraws = reading.flag("withdraw") >= LIKELY
+    holds = _holds(reading, kind, lasting, asked)
+    is_unfinished = reading.text.endswith(("?", ":")) and not asked
+    if holds == "always" and (is_amid_quotes or is_unfinished):
+        holds = "perhaps always"
     return Verdict(
         "quoted" if is_quoted else "user",
         kind,
-        "the moment" if is_quoted or withdraws else _holds(reading, kind, asked, is_amid_quotes),
-        subject=reading.best("subject") if lasting >= NEAR_MISS else "",
+        "the moment" if is_quoted or withdraws else holds,
+        subject=reading.best("subject") if lasting >= BINDS else "",
         sureness=round(reading.chance(kind), 2),
         personal=0.0 if is_quoted else round(lasting + reading.chance("preference"), 2),
         changes=withdraws or reading.flag("change") >= LIKELY,
@@ -166,15 +191,12 @@ def _verdict(reading: Reading, is_framed: bool, is_amid_quotes: bool) -> Verdict
     )
 
 
-def _holds(reading: Reading, kind: str, asked: bool, is_amid_quotes: bool) -> Holds:
-    lasting = reading.chance(*STANDING)
-    if reading.flag("always") >= EARNED or (asked and lasting >= LIKELY):
-        return "perhaps always" if is_amid_quotes else "always"
-    if lasting >= EARNED:
-        return "perhaps always" if is_amid_quotes else "always"
-    if lasting >= NEAR_MISS and not is_amid_quotes:
+def _holds(reading: Reading, kind: str, lasting: float, asked: bool) -> Holds:
+    if reading.flag("always") >= EARNED or lasting >= (NEAR_MISS if asked else EARNED):
+        return "always"
+    if lasting >= NEAR_MISS:
         return "perhaps always"
-    if reading.chance("temporary", "frame", "rule", "constraint") >= NEAR_MISS / 2:
+    if reading.chance("temporary", "frame", "rule", "constraint") >= BINDS:
         return "this conversation"
     return "until changed" if kind in STATED else "the moment"
 

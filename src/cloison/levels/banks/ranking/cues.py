@@ -99,6 +99,13 @@ class Cues:
             topics=topics,
         )
 
+    def aims(self, query: Query) -> dict[str, float]:
+        """The chance of each thing that the message may be after. `training/README.md` lists them."""
+        from cloison.search.classifier import Features, reads_vectors_of, trained, wording
+
+        vector = query.vector if reads_vectors_of(query.embedder) else None
+        return trained("questions").answers(Features(vector, wording(self.text)))["aim"]
+
     @property
     def vocabulary(self) -> list[str]:
         """Every term to look up."""

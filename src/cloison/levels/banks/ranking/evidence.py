@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -23,22 +24,31 @@ SHARES_FROM_LATER = (0.5, 0.3)
 LENGTH_PENALTY = 0.5  # below BM25's usual 0.75: a longer episode mostly says more
 EARLIER_TURN_DECAY = 0.6
 FULLY_ON_TOPIC = 0.5  # the least share of the last turn that an episode needs to count as such
+MOST_SPEAKERS_RESPELLED, SHORTEST_SOUND = 200, 3
 
 # A few cosines say little about their own spread, so the usual one counts as this many episodes.
-USUAL_SPREAD, USUAL_SPREAD_WEIGHT = 0.12, 10
+USUAL_SPREAD, USUAL_SPREAD_WEIGHT = 0.1, 10
 
 Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
+class Nearness:
+    cosines: Floats
+    """On a scale where unrelated texts are at 0."""
+    centred: Floats
+    """As seen from the mean of the episodes."""
+    usual: Floats
+    """The centred cosines from which their mean and their spread are judged."""
+
+
+@dataclass(frozen=True)
 class Found:
-    """What one bank holds on a message. No cosines means a search by keywords alone."""
+    """What one bank holds on a message. No nearness means a search by keywords alone."""
 
     view: View
     matches: Matches
-    cosines: Floats | None = None
-    usual: Floats | None = None
-    """The cosines from which their mean and their spread are judged."""
+    nearness: Nearness | None = None
 
 
 @dataclass(frozen=True)
@@ -47,14 +57,17 @@ class Evidence:
     words: Floats
     """BM25 over the episode and its neighbours: about 1 if it has every term."""
     coverage: Floats
-    """The share of the message's terms that it has, weighted by their rarity."""
+    """The share of the message's terms that it or a neighbour has, weighted by their rarity."""
+    own_words: Floats
+    own_coverage: Floats
+    """These two leave the neighbours out."""
     proper: Flags
     """It holds a name or an identifier that the message holds."""
     topic: Floats
     """How much it is about the earlier turns, from 0 to 1."""
     cosines: Floats | None
     meaning: Floats
-    """Its cosine, in standard deviations above the mean."""
+    """Its centred cosine, in standard deviations above the mean."""
     speaker: Flags
     time: Floats
     known: float
@@ -67,7 +80,7 @@ class Evidence:
 
 def gather(banks: Sequence[Found], cues: Cues) -> list[Evidence]:
     """Measure against statistics pooled over the banks, so that their scores compare."""
-    spoken = [_spoken(bank.view, cues) for bank in banks]
+    spoken = [_spoken(bank.view, bank.matches, cues) for bank in banks]
     statistics = _statistics(banks, spoken)
     total = sum(map(statistics.rarity, cues.terms))
     shares = {term: statistics.rarity(term) / total for term in cues.terms}
@@ -79,7 +92,7 @@ def gather(banks: Sequence[Found], cues: Cues) -> list[Evidence]:
             *_words(bank, shares, statistics, by_name),
             proper=_proper(bank, cues),
             topic=topic,
-            cosines=bank.cosines,
+            cosines=bank.nearness.cosines if bank.nearness else None,
             meaning=meaning,
             speaker=_speaker(bank, by_name),
             time=closeness_in_time(bank.view, cues),
@@ -91,14 +104,29 @@ def gather(banks: Sequence[Found], cues: Cues) -> list[Evidence]:
     ]
 
 
-def _spoken(view: View, cues: Cues) -> dict[str, Flags]:
+def _spoken(view: View, matches: Matches, cues: Cues) -> dict[str, Flags]:
     """For each term that names a speaker, the episodes that they spoke."""
-    speaker = view.table.speaker
+    speaker, known = view.table.speaker, list(view.speakers)
+    meant = {name: name for name in cues.names if name in view.speakers}
+    for name in cues.names if len(known) <= MOST_SPEAKERS_RESPELLED else ():
+        term = terms(name)[-1]
+        if name not in meant and term in cues.proper and term not in matches.postings:
+            meant |= dict.fromkeys([name], *alike) if (alike := _respelled(name, known)) else {}
     return {
-        terms(name)[-1]: reduce(np.logical_or, (speaker == who for who in view.speakers[name]))
-        for name in cues.names
-        if name in view.speakers
+        terms(name)[-1]: reduce(np.logical_or, (speaker == who for who in view.speakers[spelled]))
+        for name, spelled in meant.items()
     }
+
+
+def _respelled(name: str, known: Sequence[str]) -> list[str]:
+    """A name that no episode holds may be a speaker's, written another way: Mohamed, Muhammad."""
+    sounds = {_without_vowels(other): other for other in known}
+    sound = _without_vowels(name)
+    return [sounds[sound]] if sound in sounds and len(sound) >= SHORTEST_SOUND else []
+
+
+def _without_vowels(name: str) -> str:
+    return name[:1] + "".join(letter for letter, _ in groupby(name[1:]) if letter not in "aeiouy")
 
 
 def _statistics(banks: Sequence[Found], spoken: Sequence[dict[str, Flags]]) -> Statistics:
@@ -112,19 +140,20 @@ def _statistics(banks: Sequence[Found], spoken: Sequence[dict[str, Flags]]) -> S
 
 def _words(
     bank: Found, shares: dict[str, float], statistics: Statistics, spoken: dict[str, Flags]
-) -> tuple[Floats, Floats]:
-    words, coverage = np.zeros((2, bank.view.size), np.float32)
+) -> tuple[Floats, Floats, Floats, Floats]:
+    words, coverage, own_words, own_coverage = np.zeros((4, bank.view.size), np.float32)
     for term, share in shares.items():
         if (rows := bank.matches.postings.get(term)) is not None:
-            held = _with_neighbours(
-                bank.view, rows[:, 0], statistics.strength(rows, LENGTH_PENALTY)
-            )
+            strength = statistics.strength(rows, LENGTH_PENALTY)
+            own_words[rows[:, 0]] += share * strength
+            own_coverage[rows[:, 0]] += share
+            held = _with_neighbours(bank.view, rows[:, 0], strength)
             words += share * held
             held[rows[:, 0]] = 1
             coverage += share * np.maximum(np.minimum(held, 1), spoken.get(term, False))
         elif term in spoken:
             coverage[spoken[term]] += share
-    return words, coverage
+    return words, coverage, own_words, own_coverage
 
 
 def _with_neighbours(view: View, holders: NDArray[Any], strength: NDArray[Any]) -> Floats:
@@ -159,13 +188,14 @@ def _proper(bank: Found, cues: Cues) -> Flags:
 
 def _meanings(banks: Sequence[Found]) -> list[Floats]:
     """An episode that has no vector yet counts as average."""
-    cosines = [bank.usual for bank in banks if bank.usual is not None]
+    cosines = [bank.nearness.usual for bank in banks if bank.nearness]
     if not any(map(len, cosines)):
         return [np.zeros(bank.view.size, np.float32) for bank in banks]
     pooled = np.concatenate(cosines)
     variance = pooled.var() * len(pooled) + USUAL_SPREAD**2 * USUAL_SPREAD_WEIGHT
     mean, spread = pooled.mean(), np.sqrt(variance / (len(pooled) + USUAL_SPREAD_WEIGHT))
-    return [(bank.cosines - mean) / spread * bank.view.table.embedded for bank in banks]
+    near = ((bank.nearness.centred, bank.view.table.embedded) for bank in banks if bank.nearness)
+    return [(centred - mean) / spread * embedded for centred, embedded in near]
 
 
 def _topics(banks: Sequence[Found], cues: Cues, statistics: Statistics) -> list[Floats]:

@@ -1,5 +1,6 @@
 """A message's vector, and how near each episode of a bank lies to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,7 +9,7 @@ import numpy as np
 from cloison.errors import ModelError
 from cloison.levels.banks import store
 from cloison.levels.banks.mirror import Space, View
-from cloison.levels.banks.ranking.evidence import Floats
+from cloison.levels.banks.ranking.evidence import Floats, Nearness
 from cloison.search import calibration, keywords
 from cloison.search.embedder import pack
 from cloison.search.matrix import Matrix
@@ -18,6 +19,8 @@ from cloison.storage.postings import Matches
 
 # Where the vectors are indexed and not held, only these episodes are compared with the message.
 NEAREST_BY_INDEX, BEST_BY_WORDS = 1000, 1000
+# A few episodes say little of what a bank has in common, so its centre is drawn towards nothing.
+CENTRE_DOUBT = 10
 
 
 @dataclass(frozen=True)
@@ -37,19 +40,34 @@ class Probe:
             return None
         return cls(Space(query.embedder.name, len(query.vector)), query.vector, baseline)
 
-    def cosines(self, tx: Transaction, view: View, matches: Matches) -> tuple[Floats, Floats]:
-        """Each episode's, then those that tell what is usual. One not compared counts as usual."""
+    def nearness(self, tx: Transaction, view: View, matches: Matches, centre: Floats) -> Nearness:
+        """An episode that was not compared counts as usual."""
         if view.sample is None:
-            cosines = self._with(Matrix(view.table.vector))
-            return cosines, cosines[view.table.embedded]
+            cosines, centred = self._with(Matrix(view.table.vector), centre)
+            return Nearness(cosines, centred, centred[view.table.embedded])
         embedder, [packed] = self.space.embedder, pack(self.vector[None])
         worded = [seq for seq, _ in keywords.best(matches, BEST_BY_WORDS)]
         found = store.vectors(tx, embedder, worded)
         found |= store.vectors_near(tx, embedder, packed, NEAREST_BY_INDEX)
-        usual = self._with(view.sample)
-        cosines = np.full(view.size, usual.mean() if len(usual) else 0, np.float32)
-        cosines[list(found)] = self._with(Matrix.unpack([*found.values()], self.space.dimensions))
-        return cosines, usual
+        usual = self._with(view.sample, centre)
+        means = [values.mean() if len(values) else 0 for values in usual]
+        cosines, centred = (np.full(view.size, mean, np.float32) for mean in means)
+        compared = Matrix.unpack([*found.values()], self.space.dimensions)
+        cosines[list(found)], centred[list(found)] = self._with(compared, centre)
+        return Nearness(cosines, centred, usual[1])
 
-    def _with(self, vectors: Matrix) -> Floats:
-        return calibration.rescaled(vectors.cosines(self.vector), self.baseline)
+    def _with(self, vectors: Matrix, centre: Floats) -> tuple[Floats, Floats]:
+        """The cosines, then the same as seen from the centre.
+
+        Seen from there, what all the episodes have in common no longer makes any of them near.
+        """
+        cosines, length = vectors.cosines(self.vector), float(np.linalg.norm(centre))
+        along, ours = vectors.cosines(centre) * length, float(self.vector @ centre)
+        distances = np.sqrt((1 - 2 * along + length**2) * (1 - 2 * ours + length**2))
+        centred = (cosines - along - ours + length**2) / np.maximum(distances, 1e-6)
+        return calibration.rescaled(cosines, self.baseline), np.asarray(centred, np.float32)
+
+
+def centre_of(views: Sequence[View]) -> Floats:
+    total = np.sum([view.total for view in views], axis=0)
+    return np.asarray(total / (sum(view.summed for view in views) + CENTRE_DOUBT), np.float32)

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from cloison.levels.banks import store
 from cloison.levels.banks.bank import Bank
 from cloison.levels.banks.episode import Record, Selection
-from cloison.levels.banks.mirror import Flags, Table
+from cloison.levels.banks.mirror import USER, Flags, Table, View
 from cloison.levels.banks.ranking import corrections, floor, signals
 from cloison.levels.banks.ranking.candidate import Candidate
 from cloison.levels.banks.ranking.cues import Cues
 from cloison.levels.banks.ranking.evidence import Evidence, Floats, Found, gather
-from cloison.levels.banks.ranking.probe import Probe
+from cloison.levels.banks.ranking.probe import Probe, centre_of
 from cloison.levels.banks.restatement import Statement
 from cloison.search.query import Query
 from cloison.storage import postings
@@ -92,23 +92,28 @@ def scored(banks: Sequence[Bank], query: Query, cues: Cues) -> Iterator[list[Sco
         return
     probe = Probe.of(query)  # before any transaction opens, since it may have to download a model
     with read_together(bank.database.read for bank in filled) as txs:
-        found = [_search(*pair, query, cues, probe) for pair in zip(filled, txs, strict=True)]
+        pairs = list(zip(filled, txs, strict=True))
+        views = [bank.mirror.view(tx, probe.space if probe else None) for bank, tx in pairs]
+        found = [Found(view, postings.fetch(tx, cues.vocabulary)) for view, tx in zip(views, txs, strict=True)]
+        if probe:
+            centre = centre_of(views)
+            for place, (bank, tx) in enumerate(pairs):
+                view, matches = found[place].view, found[place].matches
+                _warn_of_missing_vectors(bank, view, query)
+                found[place] = Found(view, matches, probe.nearness(tx, view, matches, centre))
         parts = zip(filled, txs, gather(found, cues), strict=True)
         yield [_score(bank.name, tx, evidence, cues) for bank, tx, evidence in parts]
 
 
-def _search(bank: Bank, tx: Transaction, query: Query, cues: Cues, probe: Probe | None) -> Found:
-    view = bank.mirror.view(tx, probe.space if probe else None)
-    matches = postings.fetch(tx, cues.vocabulary)
-    if probe is None:
-        return Found(view, matches)
-    if waiting := np.count_nonzero(view.table.present & ~view.table.embedded):
+def _warn_of_missing_vectors(bank: Bank, view: View, query: Query) -> None:
+    """The end of a long reply or paste always waits a moment for its vectors, and is no news."""
+    table = view.table
+    if waiting := np.count_nonzero(table.present & ~table.embedded & (table.voice <= USER)):
         query.warn(
             f"Search is degraded to keywords for {waiting:,} episode(s) of bank {bank.name!r}, "
-            f"which have no vector from {probe.space.embedder!r} yet. Run `cloison index` in the "
-            "profile that retains into it."
+            f"which have no vector from {query.embedder and query.embedder.name!r} yet. "
+            "Run `cloison index` in the profile that retains into it."
         )
-    return Found(view, matches, *probe.cosines(tx, view, matches))
 
 
 def _score(name: str, tx: Transaction, evidence: Evidence, cues: Cues) -> Scored:
