@@ -16,6 +16,7 @@ _DOCUMENTS = ("wiki/", "workspace/", "[")
 def learn_live(handles: Handles, conversation: str) -> Learned:
     """At the end of a turn, while the user is there to be told what came of it."""
     learned = Learned()
+    handles.levels.banks.change_over(learned.warnings.append)
     if handles.agent.distilling.automatic:
         learn_turns(handles, conversation, learned)
     told = handles.conversations.get(conversation)

@@ -41,7 +41,7 @@ class Levels:
 
     @cached_property
     def banks(self) -> Banks:
-        return self._banks()
+        return self._built.enter_context(closing(self._banks()))
 
     def close(self) -> None:
         self._built.close()

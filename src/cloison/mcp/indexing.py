@@ -19,6 +19,7 @@ def resume(profile: Profile) -> None:
     notes_behind(levels.reference.wiki)
     if (writer := levels.banks.writable) and writer.indexer:
         writer.indexer.continue_in_background()
+    levels.banks.change_over_in_background()
     levels.reference.stores.embed_in_background()
 
 

@@ -87,7 +87,7 @@ class Worker:
 
     async def _tend(self, profile: Profile) -> None:
         if profile.name not in self._resumed:
-            # A store that is searched only through a mount has no one else to embed it.
+            # A store or a bank that only other profiles search has no one else to embed it.
             self._resumed.add(profile.name)
             await asyncio.to_thread(_resume_embedding, profile)
         tended = await tend(profile)
@@ -98,4 +98,6 @@ class Worker:
 
 
 def _resume_embedding(profile: Profile) -> None:
-    profile.handles().levels.reference.stores.embed_in_background()
+    levels = profile.handles().levels
+    levels.banks.change_over_in_background()
+    levels.reference.stores.embed_in_background()

@@ -57,8 +57,10 @@ def test_episodes_without_vectors_are_found_by_keyword_and_declared(home):
 
 def test_vectors_of_another_embedder_are_never_compared(home, server):
     filled(home, ["The roof leaks", "The gate sticks"])
+    home.create_profile("reader")  # The bank's writer would replace them.
+    home.configure("reader", {"recall": ["notes"]})
     with reopened(home, server, model="b") as other, pytest.warns(CloisonWarning, match="'b'"):
-        [hit] = other.profile("notes").recall("gate")
+        [hit] = other.profile("reader").recall("gate")
     assert "meaning" not in hit.signals
 
 
@@ -70,11 +72,13 @@ def test_each_change_of_embedder_is_noticed_whatever_its_dimensions(tmp_path):
     Home.create(tmp_path / "home", profiles=[]).close()
     with opened("a", 384) as home:
         filled(home, ["The roof leaks", "The gate sticks"])
+        home.create_profile("reader")
+        home.configure("reader", {"recall": ["notes"]})
     for name in ("b", "c"):
         with opened(name, 768) as home:
             profile = home.profile("notes")
             with pytest.warns(CloisonWarning, match=f"no vector from '{name}'"):
-                assert texts(profile.recall("gate")) == ["The gate sticks"]
+                assert texts(home.profile("reader").recall("gate")) == ["The gate sticks"]
             assert profile.index().embedded == 2
             assert len(profile.recall("gate")) == 2
 

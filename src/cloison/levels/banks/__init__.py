@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -39,10 +39,24 @@ class Banks:
         """Recalls only what was retained on purpose, and nothing recorded from a conversation."""
         return replace(self, with_passages=False)
 
+    def change_over(self, warn: Callable[[str], None]) -> None:
+        """Bring the bank that it writes nearer to its embedder, if another made the vectors."""
+        if self.writable and self.writable.indexer:
+            self.writable.indexer.change_over(warn)
+
+    def change_over_in_background(self) -> None:
+        if self.writable and self.writable.indexer:
+            self.writable.indexer.change_over_in_background()
+
+    def close(self) -> None:
+        if self.writable and self.writable.indexer:
+            self.writable.indexer.close()
+
     def recall(self, query: Query, k: int, selection: Selection, *, deep: bool) -> list[Hit]:
         """The best `k` episodes of all readable banks, relevant or not."""
         from cloison.levels.banks.recall import ranked
 
+        self.change_over(query.warn)
         reranker = self.reranker if deep else None
         return ranked(self.readable, query, self.clock, k, selection, reranker)
 
@@ -50,6 +64,7 @@ class Banks:
         """Up to `k` current episodes that clear the floor. `only` narrows and never widens."""
         from cloison.levels.banks.recall import relevant
 
+        self.change_over(query.warn)
         banks = [bank for bank in self.readable if not only or bank.name in only]
         return relevant(banks, query, self.clock, k)
 

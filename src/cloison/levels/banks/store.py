@@ -53,6 +53,7 @@ CREATE TABLE links (
     seq INTEGER NOT NULL, target INTEGER NOT NULL, kind TEXT NOT NULL, PRIMARY KEY (seq, target)
 ) WITHOUT ROWID;
 CREATE INDEX links_by_target ON links (target);
+CREATE TABLE former_embedders (embedder TEXT PRIMARY KEY);
 UPDATE episodes SET voice = 'user'
     WHERE speaker IS NULL AND ref LIKE 'conversation:' || thread || '#%'
 """
@@ -153,6 +154,12 @@ def of_exchange(tx: Transaction, ref: str) -> list[int]:
     """The passages that were recorded from one message and its reply."""
     select = "SELECT seq FROM episodes WHERE ref = ? AND voice IS NOT NULL AND verdict IS NOT NULL"
     return sorted(seq for (seq,) in tx.rows(select, ref))
+
+
+def distilled_from(tx: Transaction, ref: str) -> list[str]:
+    """The texts that the first release kept of one message. It gave them no verdict."""
+    select = "SELECT text FROM episodes WHERE ref = ? AND voice IS NOT NULL AND verdict IS NULL"
+    return [text for (text,) in tx.rows(select, ref)]
 
 
 def vectors(tx: Transaction, embedder: str, seqs: Sequence[int]) -> dict[int, bytes]:
@@ -304,15 +311,17 @@ def erase_all(tx: Transaction) -> int:
 
 
 def unembedded(tx: Transaction, embedder: str) -> list[int]:
-    return [seq for (seq,) in tx.rows(f"SELECT seq FROM episodes WHERE {_UNEMBEDDED}", embedder)]
+    """Oldest first."""
+    select = f"SELECT seq, moment FROM episodes WHERE {_UNEMBEDDED}"
+    return [seq for seq, _ in sorted(tx.rows(select, embedder), key=lambda row: row[::-1])]
 
 
-def to_embed(tx: Transaction, embedder: str, seqs: range) -> list[tuple[str, str, bool]]:
+def to_embed(tx: Transaction, embedder: str, seqs: Sequence[int]) -> list[tuple[str, str, bool]]:
     """The id, text and `vetted` of each of these episodes that lacks this embedder's vector."""
     return tx.rows(
-        f"SELECT id, text, vetted FROM episodes WHERE seq >= ? AND seq < ? AND {_UNEMBEDDED} "
-        "ORDER BY seq",
-        *(seqs.start, seqs.stop, embedder),
+        f"SELECT id, text, vetted FROM episodes WHERE seq IN ({placeholders(seqs)}) "
+        f"AND {_UNEMBEDDED} ORDER BY seq",
+        *(*seqs, embedder),
     )
 
 
@@ -331,6 +340,21 @@ def put_vectors(tx: Transaction, embedder: str, vectors: Mapping[str, bytes]) ->
 
 def drop_other_vectors(tx: Transaction, embedder: str) -> None:
     if tx.execute("DELETE FROM vectors WHERE embedder <> ?", embedder):
+        _start_epoch(tx)
+
+
+def retire_other_embedders(tx: Transaction, embedder: str) -> None:
+    """Drop their vectors, but each one's only once in the life of the bank.
+
+    One that has come back is still in use, and the two would go on dropping each other's work.
+    """
+    others = tx.rows(
+        "INSERT INTO former_embedders SELECT DISTINCT embedder FROM vectors WHERE embedder <> ? "
+        "ON CONFLICT DO NOTHING RETURNING embedder",
+        embedder,
+    )
+    if others:
+        tx.execute_many("DELETE FROM vectors WHERE embedder = ?", others)
         _start_epoch(tx)
 
 

@@ -3,7 +3,7 @@
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from hashlib import blake2b
 from secrets import token_hex
@@ -116,6 +116,19 @@ class BankWriter:
         with self._database.read() as tx:
             moment = wordings.forgotten_at(tx, text)
         return moment is not None and (since is None or moment >= since.timestamp())
+
+    def has_forgotten_under(self, texts: Iterable[str], subjects: Iterable[str]) -> bool:
+        """Whether an episode of the form "(subject) text" was forgotten."""
+        with self._database.read() as tx:
+            return wordings.is_forgotten_under(tx, texts, subjects)
+
+    def kept_before(self, text: str, ref: str, at: datetime) -> bool:
+        """Whether a sentence of an old exchange was distilled or retained, whatever came of it."""
+        with self._database.read() as tx:
+            if any(text in kept for kept in store.distilled_from(tx, ref)):
+                return True
+            held = repeats.holding(tx, self.name, text, self._clock.local(at))
+        return held is not None and held.verdict is None
 
     def holding(self, text: str, at: datetime) -> Record | None:
         """The episode that a text, said at that time, would only repeat."""
