@@ -97,6 +97,58 @@ def test_a_home_comes_back_whole_through_either_engine(
     assert FORGOTTEN in " ".join(episodes(_distilling(home, FORGOTTEN)))
 
 
+def learning(profile):
+    """All that learning has stored, but for the episodes' ids."""
+    conversations = profile.handles().conversations
+    with profile.banks.own.database.read() as tx:
+        links = tx.rows("SELECT seq, target, kind FROM links ORDER BY 1, 2")
+    entries = [entry for c in conversations.latest() for entry in conversations.entries(c.id)]
+    lines = conversations.lines()
+    return {
+        "passages": [(r.text, r.voice, r.outside, r.verdict) for r in profile.banks.timeline()],
+        "links": links,
+        "lines": lines.in_file("USER.md") | lines.in_file("MEMORY.md"),
+        "verdicts": [entry.judged for entry in entries if entry.judged],
+        "hidden": [entry.seq for entry in entries if entry.hidden],
+    }
+
+
+@pytest.mark.engines
+def test_what_was_learnt_comes_back_under_another_name(home, work, tmp_path):
+    conversation = work.record("Which city for the kickoff?", "1. Nantes\n2. Brest")
+    work.record("ok, the 2nd", conversation=conversation)
+    with pytest.warns(cloison.CloisonWarning, match="Off the record"):
+        work.record("Off the record: Tobias resigns.", conversation=conversation)
+    work.record("Always answer in French.", conversation=conversation)
+    before = learning(work)
+    assert all(before.values())
+
+    archive.export(home, file := tmp_path / "work.zip", "work")
+    with file.open("rb") as opened:
+        archive.add_profile(home, opened, file.name, "copy")
+    copy = home.profile("copy")
+    assert learning(copy) == before
+
+    with pytest.warns(cloison.CloisonWarning):
+        copy.record("That was off the record.", conversation=conversation)
+    assert "French" not in copy.context("Which language?").text
+    assert learning(work) == before
+
+
+def test_a_discarded_change_s_number_is_not_taken_for_a_later_one(home, work, opened, tmp_path):
+    changes, lines = work.changes, work.handles().conversations.lines()
+    suggestion = changes.edit("USER.md", lambda _: "- Tea\n", by="learn", why="", propose=True)
+    lines.add(suggestion.id, "USER.md", "Tea", "c", ref := "conversation:c#1")
+    changes.discard(suggestion)
+    archive.export(home, file := tmp_path / "home.zip")
+    archive.import_file(tmp_path / "copy", file)
+    with opened(tmp_path / "copy") as copy:
+        later = copy.profile("work").remember("Coffee", user=True)
+        assert later.id not in copy.profile("work").handles().conversations.lines().changes_from(
+            ref
+        )
+
+
 def _distilling(home, message):
     """The control: where it was never forgotten, that sentence is learnt."""
     talk(other := home.create_profile("other"), message)

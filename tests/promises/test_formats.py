@@ -1,20 +1,19 @@
 """What users stored with a release opens, whole, in every later one. The fixtures never change."""
 
 import json
-import tarfile
 from pathlib import Path
 
 import pytest
 
 import cloison
 from cloison.home.config import FORMAT
-from cloison.home.editing import edited
 from cloison.levels.banks import wordings
 from cloison.search.analysis import words
 from tests.promises import lived_in
 from tests.support.agents import agent_on, said
 from tests.support.cli import Cli
 from tests.support.distilling import distilled, episodes
+from tests.support.first_release import unpacked
 
 KEPT = [Path(__file__).parent / f"format-{number}" for number in range(1, FORMAT + 1)]
 NOT_PROMISED = {"score", "reason"}
@@ -55,7 +54,7 @@ def require_whole(path, known, embedder, chat_server):
         agent_on(home, chat_server).ask("Et Belcastel ?", known["conversation"])
         assert "Ce sera tout" in said(chat_server.requests[-1])
         distilled(work)
-        assert episodes(work) == before
+        assert episodes(work) == [*before, "Et Belcastel ?"]  # The new turn, and no old one.
         assert lived_in.FORGOTTEN not in before
 
         work.changes.undo(work.changes.history("SOUL.md")[0].id)
@@ -72,15 +71,27 @@ def one_embedder(embedder, monkeypatch):
 @pytest.mark.engines
 @pytest.mark.parametrize("kept", KEPT, ids=lambda kept: kept.name)
 def test_a_home_opens_whole(kept, engine, tmp_path, embedder, chat_server, request):
-    with tarfile.open(kept / f"{engine}.tar.xz") as packed:
-        packed.extractall(home := tmp_path / "home", filter="data")
-    if engine == "postgres":
-        server = request.getfixturevalue("postgres")
-        server.restore(home / "dump.sql")
-        settings = home / "cloison.toml"
-        settings.write_text(edited(settings.read_text(), {"storage.url": server.url}))
+    known = unpacked(home := tmp_path / "home", engine, request, kept)
+    require_whole(home, known, embedder, chat_server)
 
-    require_whole(home, json.loads((kept / f"{engine}.json").read_bytes()), embedder, chat_server)
+
+@pytest.mark.engines
+def test_a_profile_that_only_reads_may_open_a_bank_first(engine, tmp_path, embedder, request):
+    known = unpacked(path := tmp_path / "home", engine, request)
+    with cloison.Home.open(path, embedder=embedder, background=False) as home:
+        work, common = home.profile("work"), home.profile("common")
+        assert work.changes.history()  # On a server, its rights are granted now.
+        with pytest.warns(cloison.CloisonWarning, match="keywords"):
+            assert "Caddy" in common.context("Pourquoi garder Caddy ?").text
+        voices = {record.text: record.voice for record in common.banks.timeline("work")}
+        assert voices.pop("Nous avons décidé de garder Caddy") == "user"
+        assert set(voices.values()) == {None}
+
+        work.record("Lequel ?", "1. Nantes\n2. Brest", conversation=known["conversation"])
+        work.record("ok, le 2e", conversation=known["conversation"])
+        [bank] = (bank for bank in common.banks.readable if bank.name == "work")
+        with bank.database.read() as tx:
+            assert ("answers",) in tx.rows("SELECT kind FROM links")
 
 
 @pytest.mark.parametrize("kept", KEPT, ids=lambda kept: kept.name)

@@ -173,7 +173,7 @@ class _Revision:
     def __call__(self, table: str, row: Fields) -> Fields | None:
         if table == "changes" and any(map(PurePosixPath(row["file"].lower()).match, _NOT_UNDONE)):
             return None
-        if table == "changes" and row["file"].startswith(self._proposed[0]):
+        if table in ("changes", "lines") and row["file"].startswith(self._proposed[0]):
             row = row | {"file": self._proposed[1] + row["file"].removeprefix(self._proposed[0])}
         if table == "jobs" and not row["paused"]:
             self._paused.append(row["name"])

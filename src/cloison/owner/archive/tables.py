@@ -17,6 +17,7 @@ from cloison.owner.archive.unpacking import Archive
 from cloison.owner.migration import ledger as migration
 from cloison.records import jobs, routes
 from cloison.records.conversations import rows as conversations
+from cloison.records.conversations.lines import Lines
 from cloison.storage import dumps
 from cloison.storage.database import Databases, Place, Schema
 
@@ -32,6 +33,7 @@ PROFILE_SCHEMAS = {
     "jobs": jobs.SCHEMA,
     "routes": routes.SCHEMA,
     "teaching": ledger.SCHEMA,
+    "upgrade": ledger.SCHEMA,
 }
 BANK_SCHEMA = store.SCHEMA
 
@@ -113,6 +115,17 @@ def restore_all(
                 problem = f"holds the records {name!r}, which this cloison does not know"
                 raise archive.refusal(problem, "Upgrade cloison.")
             restore(archive, database, into.of_records(name), schemas[name], revise)
+    if f"{folder}/conversations" in archive.manifest.databases:
+        _drop_lines_of_later_changes(into)
+
+
+def _drop_lines_of_later_changes(databases: Databases) -> None:
+    """A restored log numbers on from its last row, so a discarded change's number comes again."""
+    last, changes = 0, databases.records("changes", log.SCHEMA)
+    if changes.exists():
+        with changes.read() as tx:
+            last = tx.value("SELECT max(id) FROM changes") or 0
+    Lines(databases.records("conversations", conversations.SCHEMA)).drop_after(last)
 
 
 def _file(database: str, table: str) -> str:

@@ -35,6 +35,11 @@ class Lines:
         with self._database.write() as tx:
             tx.execute("DELETE FROM lines WHERE ref = ?", ref)
 
+    def drop_after(self, change: int) -> None:
+        with self._database.write() as tx:
+            for table in ("lines", "news"):
+                tx.execute(f"DELETE FROM {table} WHERE change > ?", change)
+
     def announce(self, changes: Iterable[int]) -> None:
         """Keep changes that were made while nobody was looking, for the user's next turn."""
         if rows := [(change,) for change in changes]:

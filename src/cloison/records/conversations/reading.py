@@ -81,6 +81,14 @@ class Reading:
         with self._database.read() as tx:
             return _turn(tx, conversation, seq)
 
+    def message_after(self, conversation: str, seq: int) -> Entry | None:
+        """The user's next one."""
+        with self._database.read() as tx:
+            row = tx.row(
+                f"SELECT {rows.ENTRY} {_ASKED} > ? ORDER BY seq LIMIT 1", conversation, seq
+            )
+        return rows.entry(row) if row else None
+
     def mark_recorded(
         self, turn: Turn, judged: Sequence[Judged] | None, hidden: Hidden, *, for_model: bool
     ) -> None:

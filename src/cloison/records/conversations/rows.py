@@ -56,6 +56,8 @@ CREATE INDEX conversations_to_record ON conversations (moment) WHERE last_seq > 
 CREATE INDEX conversations_to_distil ON conversations (moment) WHERE heard > distilled;
 ALTER TABLE entries ADD judged TEXT;
 ALTER TABLE entries ADD hidden TEXT NOT NULL DEFAULT '';
+CREATE INDEX entries_never_judged ON entries (conversation, seq)
+    WHERE role = 'user' AND judged IS NULL;
 CREATE TABLE lines (
     change INTEGER NOT NULL, file TEXT NOT NULL, digest TEXT NOT NULL,
     conversation TEXT NOT NULL, ref TEXT NOT NULL, PRIMARY KEY (change, digest)
