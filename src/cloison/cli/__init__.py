@@ -63,6 +63,7 @@ _COMMANDS = {
         "place": ("placing", "Say which profile and level a text belongs in."),
         "migrate": ("migrating", "Take in another agent's memory."),
         "inbox": ("migrating", "File the entries that a migration was unsure of."),
+        "upgrade": ("upgrade", "Bring a home of the first release up to date."),
         "audit": ("audit", "Test the wall of this home for leaks."),
         "export": ("archive", "Back up the home, or one profile, to a file."),
         "import": ("archive", "Restore a home from such a file, or add its profile."),

@@ -6,6 +6,7 @@ import click
 from cloison.cli.changes import change_data
 from cloison.cli.common import Invocation, invoked, refusal, say, warn
 from cloison.cli.replies import cost
+from cloison.cli.upgrade import hint
 from cloison.learn import distilling
 from cloison.learn.exchange import Learned
 from cloison.records.messages import Usage
@@ -21,6 +22,7 @@ def distill(run: Invocation) -> None:
         warn(warning)
     data = asdict(done) | {"beliefs": list(map(change_data, done.beliefs)), "backlog": left}
     run.show(data, lambda: _render(done, left.usage))
+    hint(run)
     if done.errors:
         raise refusal(f"{left.turns} turn(s) stay queued. {' '.join(done.errors)}")
 

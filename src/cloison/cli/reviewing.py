@@ -5,9 +5,11 @@ import click
 from cloison.changes import Change
 from cloison.cli.changes import change_data
 from cloison.cli.common import Invocation, invoked, refusal, say
+from cloison.cli.upgrade import hint
 from cloison.errors import CloisonError
 from cloison.upkeep import reviewing
 from cloison.upkeep.reviewing import Proposal
+from cloison.upkeep.upgrading import removals
 
 _ORIGINS = {
     "conversation": "a conversation",
@@ -85,8 +87,11 @@ def _list(run: Invocation) -> None:
         for proposal in proposals:
             say(_shown(proposal))
         say("Decide with `review accept N...` or `review reject N...`.")
+        if old := [proposal.id for proposal in proposals if proposal.author == removals.AUTHOR]:
+            say(removals.notice(old))
 
     run.show(proposals, render if proposals else "Nothing waits for review.")
+    hint(run)
 
 
 def _shown(proposal: Proposal) -> str:

@@ -3,20 +3,22 @@
 from dataclasses import replace
 
 from cloison.handles import Handles
-from cloison.learn import evidence, journal, privacy, proposing
+from cloison.learn import evidence, journal, past, privacy, proposing
 from cloison.learn.belief import Beliefs
 from cloison.learn.exchange import Exchange, Finding, Learned
 from cloison.learn.judge import Judge, judged
 from cloison.text.wrapping import unwrapped
 
 
-def learn(handles: Handles, exchange: Exchange, learned: Learned) -> Finding:
+def learn(
+    handles: Handles, exchange: Exchange, learned: Learned, judge: Judge | None = None
+) -> Finding:
     """Record an exchange, and update what the profile believes. Doing it twice changes nothing."""
     stored, exchange = exchange.message, replace(exchange, message=unwrapped(exchange.message))
     if not exchange.message.strip():  # A client wrote it all, and the reply answers nobody.
         return Finding((), "in part")
 
-    judge = Judge(handles.embedder, learned.warnings.append)
+    judge = judge or Judge(handles.embedder, learned.warnings.append)
     sentences = judge.sentences(exchange.message, exchange.earlier)
     verdicts = judged(sentences, stored)
     if hidden := privacy.off_the_record(handles, exchange, sentences, learned):
@@ -25,9 +27,10 @@ def learn(handles: Handles, exchange: Exchange, learned: Learned) -> Finding:
     kept = evidence.admitted(handles, exchange, sentences, judge, learned)
     if exchange.stranger or handles.agent.bridge:
         proposing.propose(handles, exchange, kept.said, learned)
+    elif exchange.old:
+        past.record(handles, exchange, kept, judge, learned)
     else:
         recorded = evidence.record(handles, exchange, kept, judge, learned)
-        if not exchange.old:
-            Beliefs(handles, exchange, judge, learned).weigh(kept.said, recorded.repeated)
-            journal.note(handles, exchange, kept.said, recorded.options, learned)
+        Beliefs(handles, exchange, judge, learned).weigh(kept.said, recorded.repeated)
+        journal.note(handles, exchange, kept.said, recorded.options, learned)
     return Finding(verdicts, "" if kept.is_whole else "in part")

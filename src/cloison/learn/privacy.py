@@ -1,10 +1,11 @@
 """Off the record: said before, it keeps a turn out of memory; said just after, it erases it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from cloison.errors import ConflictError
 from cloison.handles import Handles
 from cloison.learn.exchange import AUTHOR, Exchange, Learned, ref_of
+from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, Sentence
 from cloison.records.conversations.transcript import Hidden
 
@@ -23,16 +24,10 @@ def off_the_record(
 ) -> Hidden:
     """How much is hidden from this turn on. What the turn takes back is erased here."""
     hidden = _carried_over(exchange)
-    for place, sentence in enumerate(sentences):
-        reading = sentence.reading
-        if not reading or reading.chance("private", "unsay") < LIKELY:
-            continue
-        if sentence.verdict.voice != "user":
-            continue
-        if reading.chance("unsay") >= reading.chance("private"):
-            # After something else in the same message, it speaks of that.
-            if all(before.verdict.kind in _ASIDE for before in sentences[:place]):
-                _take_back(handles, exchange, learned)
+    if takes_back(sentences) and not exchange.old:  # What an old turn took back was skipped.
+        _take_back(handles, exchange, learned)
+    for _, reading in _private(sentences):
+        if _unsays(reading):
             hidden = hidden or "this turn"
         elif reading.flag("onward") >= LIKELY or hidden == "from here on":
             hidden = "from here on"
@@ -44,10 +39,30 @@ def off_the_record(
     return hidden
 
 
+def takes_back(sentences: Sequence[Sentence]) -> bool:
+    """Whether they withdraw the turn before. After something else, they would speak of that."""
+    return any(
+        _unsays(reading) and all(before.verdict.kind in _ASIDE for before in sentences[:place])
+        for place, reading in _private(sentences)
+    )
+
+
+def _private(sentences: Sequence[Sentence]) -> Iterator[tuple[int, Reading]]:
+    for place, sentence in enumerate(sentences):
+        reading, is_the_users = sentence.reading, sentence.verdict.voice == "user"
+        if reading and is_the_users and reading.chance("private", "unsay") >= LIKELY:
+            yield place, reading
+
+
+def _unsays(reading: Reading) -> bool:
+    return reading.chance("unsay") >= reading.chance("private")
+
+
 def _carried_over(exchange: Exchange) -> Hidden:
+    # Not only the last one: a message that a client wrote is not judged, and carries nothing on.
+    if any(entry.hidden == "from here on" for entry in exchange.earlier):
+        return "from here on"
     before = exchange.earlier[-1].hidden if exchange.earlier else ""
-    if before == "from here on":
-        return before
     if exchange.hidden in _TOLD:
         return exchange.hidden
     return "this turn" if before == "next turn too" else ""

@@ -1,5 +1,6 @@
 """One line of MEMORY.md points to the notes that cloison wrote. Past its length, a note does."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from cloison.changes import Change
@@ -10,6 +11,7 @@ from cloison.levels.reference.wiki.note import NOTE_SUFFIX
 from cloison.levels.resident import ResidentFile
 from cloison.text.markdown import wikilinks
 from cloison.text.outline import Outline
+from cloison.text.patterns import LazyPattern
 from cloison.upkeep.noting import Pen
 from cloison.upkeep.subjects import path_of
 
@@ -20,6 +22,7 @@ FILLED_TO, NEVER_PAST = 0.8, 0.88
 
 _OPENING = "Notes by subject: "
 _SECTION = "Signposts"
+_LINK = LazyPattern(r"\[\[ [^\[\]]+ \]\]")
 _NO_ROOM = (
     "MEMORY.md has no room for a signpost to {}, which lists the new notes. Search still finds "
     "them. Make room with `memory demote`, then add that link."
@@ -45,6 +48,24 @@ def point_to(handles: Handles, *paths: str, by: str) -> list[Change]:
         changes.append(signpost := _add_to_signpost(pen, [index], None))
         warn_of([] if signpost else [_NO_ROOM.format(_link(index))])
     return [change for change in changes if change]
+
+
+def is_signpost(line: str) -> bool:
+    """The line of MEMORY.md, or one of the index."""
+    return line.startswith(_OPENING) or (line.startswith("[[") and not _LINK.sub("", line))
+
+
+def without_links(text: str, paths: Collection[str]) -> str:
+    """MEMORY.md or the index, with no signpost to these notes."""
+    for link in map(_link, paths):
+        outline = Outline(text)
+        if found := next(
+            (f for f in outline.facts if link in f.text and is_signpost(f.text)), None
+        ):
+            line = found.text.replace(f"{link}, ", "").replace(f", {link}", "").replace(link, "")
+            is_empty = line in ("", f"{_OPENING}.")
+            text = outline.removing(found) if is_empty else outline.replacing(found, line)
+    return text
 
 
 def _add_to_signpost(pen: Pen, paths: list[str], longest: int | None) -> Change | None:

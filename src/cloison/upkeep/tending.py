@@ -11,6 +11,7 @@ from cloison.learn.exchange import Learned
 from cloison.learn.folding import fold
 from cloison.profile import Profile
 from cloison.upkeep.teaching import draft_skills
+from cloison.upkeep.upgrading import removals
 
 
 @dataclass
@@ -37,6 +38,9 @@ async def tend(profile: Profile, *, quiet_only: bool = True) -> Tended:
         tended.receipts += [*folded.learned.receipts, *folded.learned.warnings]
         news = [change.id for change in folded.learned.beliefs]
         await asyncio.to_thread(handles.conversations.lines().announce, news)
+    with _reporting_to(tended):
+        if proposed := await asyncio.to_thread(removals.propose_once, handles):
+            tended.receipts.append(removals.notice(proposed))
     if learns:
         with _reporting_to(tended):
             drafts = await asyncio.to_thread(draft_skills, profile)

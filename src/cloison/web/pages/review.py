@@ -2,9 +2,9 @@ import re
 
 from starlette.responses import Response
 
-from cloison.web.api import review
+from cloison.web.api import review, upgrade
 from cloison.web.api.shapes import Offset
-from cloison.web.callers import Owning
+from cloison.web.callers import Owner, Owning
 from cloison.web.pages.frame import Page, page_router
 
 PROPOSALS_A_PAGE = 20
@@ -14,11 +14,14 @@ router = page_router("/p/{profile}/review")
 
 
 @router.get("")
-def proposals_page(page: Page, visit: Owning, offset: Offset = 0) -> Response:
+def proposals_page(
+    page: Page, home: Owner, visit: Owning, runs: upgrade.Runs, offset: Offset = 0
+) -> Response:
     proposals = review.list_proposals(visit, offset, PROPOSALS_A_PAGE)
     return page(
         "review/proposals.html",
         proposals=proposals,
+        upgrade=upgrade.read_upgrade(home, visit, runs),
         by_file=_by_file,
         offset=offset,
         size=PROPOSALS_A_PAGE,

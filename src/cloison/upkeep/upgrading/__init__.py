@@ -1,0 +1,1 @@
+"""What a profile of the first release is offered. Nothing here is done to it unasked."""
