@@ -18,6 +18,7 @@ from cloison.documents.office.formats import shown
 from cloison.files.settings import Table
 from cloison.guests.calls import Call
 from cloison.home.connections import Connected, parsed
+from cloison.learn.replies import answers
 from cloison.levels.skills.intent import intent_of
 from cloison.owner.migration import planning
 from cloison.owner.migration.planfile import read_plan
@@ -27,7 +28,6 @@ from cloison.owner.placing import asking
 from cloison.search.endpoint import EndpointEmbedder
 from cloison.text import frontmatter
 from cloison.text.outline import Outline
-from cloison.upkeep.distilling.replies import candidates
 from cloison.upkeep.doctor import shapes
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.homes import write
@@ -41,7 +41,7 @@ def toml(text):
 
 
 def distilled(text):
-    return candidates(SimpleNamespace(message=SimpleNamespace(text=text), truncated=False))
+    return answers(SimpleNamespace(message=SimpleNamespace(text=text), truncated=False))
 
 
 def mail_of_parts(depth):

@@ -15,13 +15,22 @@ RENEWAL_SECONDS = LEASE_SECONDS / 6
 _POLLS_BETWEEN_RENEWALS = int(RENEWAL_SECONDS / POLL_SECONDS)
 
 
+class OutdatedError(Exception):
+    """What was to be sent has changed while the request waited for the chat."""
+
+
 class Asker:
     def __init__(
-        self, model: ChatModel, is_live: Callable[[], bool], renew: Callable[[], None]
+        self,
+        model: ChatModel,
+        is_live: Callable[[], bool],
+        renew: Callable[[], None],
+        is_current: Callable[[], bool],
     ) -> None:
         self._model = model
         self._is_live = is_live
         self._renew = renew
+        self._is_current = is_current
         self._polls = 0
 
     async def ask(self, system: str, text: str, most: int) -> Completion:
@@ -40,6 +49,9 @@ class Asker:
             if not await self._chat_is_waiting():
                 break
             await asyncio.sleep(POLL_SECONDS)
+        # The chat that we waited for may have taken a turn off the record.
+        if not await asyncio.to_thread(self._is_current):
+            raise OutdatedError
         messages = [Message("user", text)]
         sent = asyncio.create_task(self._model.complete(system, messages, max_tokens=most))
         try:

@@ -1,4 +1,4 @@
-"""What folding and teaching have seen already. It holds no text that `forget` could miss."""
+"""What background work has seen already. It holds no text that `forget` could miss."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -13,7 +13,7 @@ _NAMES_AT_ONCE = 1000
 
 
 class Ledger:
-    def __init__(self, handles: Handles, job: Literal["folding", "teaching"]) -> None:
+    def __init__(self, handles: Handles, job: Literal["folding", "reading", "teaching"]) -> None:
         self._lock = handles.folder.resolve(f"state/{job}.lock")
         self._database = handles.databases.records(job, SCHEMA)
 

@@ -58,3 +58,8 @@ def function_words(words: Sequence[str]) -> frozenset[str]:
 def is_english(words: Sequence[str]) -> bool:
     """Whether English function words are present and outnumber French ones."""
     return sum((word in _ENGLISH or word == "the") - (word in _FRENCH) for word in words) > 0
+
+
+def is_french(words: Sequence[str]) -> bool:
+    """Whether French function words are present and outnumber English ones."""
+    return function_words(words) is _IN_FRENCH

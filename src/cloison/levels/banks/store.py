@@ -149,6 +149,17 @@ def restatements(tx: Transaction, seq: int) -> list[int]:
     return [found for (found,) in tx.rows(select, seq)]
 
 
+def corrections(tx: Transaction, seq: int) -> list[int]:
+    """The episodes that revise this one, and the one that replaces it."""
+    rows = tx.rows(
+        "SELECT seq FROM links WHERE target = ? AND kind = 'revises' UNION "
+        "SELECT seq FROM episodes WHERE id = (SELECT replaced_by FROM episodes WHERE seq = ?)",
+        seq,
+        seq,
+    )
+    return [found for (found,) in rows]
+
+
 def of_exchange(tx: Transaction, ref: str) -> list[int]:
     """The passages that were recorded from one message and its reply."""
     select = "SELECT seq FROM episodes WHERE ref = ? AND voice IS NOT NULL AND verdict IS NOT NULL"

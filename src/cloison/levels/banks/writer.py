@@ -64,8 +64,12 @@ class BankWriter:
         return [receipts.get(e) or Receipt(False, None, refusals[e] or "") for e in episodes]
 
     def record(self, passages: Sequence[NewPassage]) -> list[str]:
-        """Store judged passages, each once however often it comes, and return their ids."""
+        """Store judged passages, each once however often it comes, and return their ids.
+
+        A restatement is left out if what it cites has been erased or outdated since it was read.
+        """
         with self._database.write() as tx:
+            passages = [passage for passage in passages if _cites_what_holds(tx, passage)]
             ids, new = dict[str, str](), dict[str, NewPassage]()
             marks = [_mark_of(passage.record) for passage in passages]
             for mark, passage in zip(marks, passages, strict=True):
@@ -96,7 +100,8 @@ class BankWriter:
 
     def erase_exchange(self, ref: str) -> None:
         with self._database.write() as tx:
-            for seq in store.of_exchange(tx, ref):
+            own = store.of_exchange(tx, ref)
+            for seq in {*own, *(later for seq in own for later in store.restatements(tx, seq))}:
                 store.erase(tx, seq)
 
     def forget(self, episode_id: str) -> tuple[Record, list[Record]]:
@@ -294,6 +299,12 @@ class BankWriter:
 def _mark_of(passage: Record) -> str:
     identity = [passage.text, passage.ref, passage.voice]
     return blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
+
+
+def _cites_what_holds(tx: Transaction, passage: NewPassage) -> bool:
+    """It may cite an old value only together with the passage that corrects it."""
+    cited = {store.seq_of(tx, id_) for id_, kind in passage.links.items() if kind == "restates"}
+    return all(seq and cited.issuperset(store.corrections(tx, seq)) for seq in cited)
 
 
 def _link(tx: Transaction, passage_id: str, links: Mapping[str, Link]) -> None:

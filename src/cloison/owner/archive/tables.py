@@ -30,6 +30,7 @@ PROFILE_SCHEMAS = {
     "conversations": conversations.SCHEMA,
     "folding": ledger.SCHEMA,
     "jobs": jobs.SCHEMA,
+    "reading": ledger.SCHEMA,
     "routes": routes.SCHEMA,
     "teaching": ledger.SCHEMA,
 }
