@@ -5,6 +5,7 @@ chats from LMSYS-Chat-1M, as PrefEval carries them. The lives in data/lives are 
 """
 
 import argparse
+import asyncio
 import json
 import os
 import re
@@ -20,6 +21,9 @@ from statistics import fmean
 import cloison
 from benchmarks import data
 from benchmarks.passages import plain_bm25
+from cloison.learn.distilling import distill
+from cloison.learn.exchange import Learned
+from cloison.learn.model import MOST_UNREADABLE
 
 PUBLIC = ("beam", "prefeval", "errands")
 INVENTED = ("tuning", "held-out")
@@ -45,16 +49,22 @@ class Life:
             for role in ("user", "assistant")
         }
 
-    def live(self, profile: cloison.Profile, time: Time) -> None:
+    def live(self, profile: cloison.Profile, time: Time, by_model: bool = False) -> list[Learned]:
+        """A chat model reads each conversation once it is over, as under `serve`."""
+        readings = []
         for chat in self.person["conversations"]:
             time.now, conversation = datetime.fromisoformat(chat["at"]).replace(tzinfo=UTC), None
             for turn in chat["turns"]:
                 conversation = profile.record(
                     turn["user"], turn["assistant"], conversation=conversation
                 )
+            if by_model:  # A run with nothing left to read makes no request.
+                handles = profile.handles()
+                readings += (asyncio.run(distill(handles)) for _ in range(MOST_UNREADABLE))
         time.now += timedelta(days=2)
         profile.record("Hello")
         profile.index()
+        return readings
 
     def reaches(self, evidence: str, context: str) -> bool:
         """By a run of its words that no other message of its role has, or else by all of them."""
@@ -123,6 +133,21 @@ def people(name: str, folder: Path) -> list[dict]:
     return [json.loads(file.read_bytes()) for file in files]
 
 
+def first_turns(person: dict, count: int | None) -> dict:
+    """A life cut short, with only the questions that its first turns answer."""
+    if count is None:
+        return person
+    chats = []
+    for chat in person["conversations"]:
+        if turns := chat["turns"][:count]:
+            chats.append(chat | {"turns": turns})
+            count -= len(turns)
+    said = "\n".join(t[role] for c in chats for t in c["turns"] for role in ("user", "assistant"))
+    questions = [q for q in person["questions"] if all(piece in said for piece in q["evidence"])]
+    resident = [sentence for sentence in person.get("resident", ()) if sentence in said]
+    return person | {"conversations": chats, "questions": questions, "resident": resident}
+
+
 def resident_lines(folder: Path) -> list[str]:
     files = [file for name in ("USER.md", "MEMORY.md") if (file := folder / name).exists()]
     return [
@@ -130,14 +155,24 @@ def resident_lines(folder: Path) -> list[str]:
     ]
 
 
-def measure(home: cloison.Home, time: Time, name: str, folder: Path) -> dict[str, list[float]]:
-    figures = defaultdict(list)
-    for number, life in enumerate(map(Life, people(name, folder))):
+def measure(
+    home: cloison.Home, time: Time, name: str, options: argparse.Namespace
+) -> dict[str, list[float]]:
+    figures, folder = defaultdict(list), options.data
+    for number, person in enumerate(people(name, folder)[: options.people]):
+        life = Life(first_turns(person, options.turns))
         print(f"{name} {number}: {len(life.turns)} turns", file=sys.stderr)
         profile = home.create_profile(f"{name}-{number}")
         files = home.path / "profiles" / profile.name
         starter = resident_lines(files)
-        life.live(profile, time)
+        if options.model:
+            model = {"name": options.model, "base_url": options.base_url, "timeout": 600}
+            home.configure(profile.name, {"model": model, "distill": {"automatic": False}})
+        if readings := life.live(profile, time, by_model=bool(options.model)):
+            notices = [notice for done in readings for notice in (*done.warnings, *done.errors)]
+            print(*notices, sep="\n", file=sys.stderr)
+            figures["model: warnings and errors a person"].append(len(notices))
+            figures["model: requests a person"].append(sum(r.usage.requests for r in readings))
         lines = [line for line in resident_lines(files) if line not in starter]
         figures["resident lines a person"].append(len(lines))
         figures["wiki notes a person"].append(len(list(files.glob("wiki/**/*.md"))))
@@ -157,7 +192,13 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds lives/ and xquad/")
     parser.add_argument("--only", choices=(*PUBLIC, *INVENTED), action="append")
     parser.add_argument("--embedder", help='another model, or "none"')
+    parser.add_argument("--model", metavar="NAME", help="a chat model that reads the turns too")
+    parser.add_argument("--base-url", metavar="URL", help="its OpenAI-compatible server")
+    parser.add_argument("--turns", metavar="N", type=int, help="only the first N of each life")
+    parser.add_argument("--people", metavar="N", type=int, help="only the first N lives of a set")
     options = parser.parse_args()
+    if bool(options.model) != bool(options.base_url):
+        parser.error("give --model and --base-url together")
     os.environ["TZ"] = "UTC"
 
     time = Time()
@@ -168,7 +209,7 @@ def main() -> None:
         ) as home,
     ):
         for name in options.only or (*PUBLIC, *INVENTED):
-            for figure, values in sorted(measure(home, time, name, options.data).items()):
+            for figure, values in sorted(measure(home, time, name, options).items()):
                 total = f"{sum(values):.0f} of {len(values)}"
                 print(f"{name:9}{figure:<44}{fmean(values):9.3f}  ({total})", flush=True)
 

@@ -6,11 +6,11 @@ import os
 import pytest
 
 import cloison
+from cloison.learn.distilling import backlog
+from cloison.learn.model import MOST_UNREADABLE
 from cloison.models import ToolSpec, Window, WindowError
-from cloison.settings import ModelSettings
 from cloison.records.messages import Message, ToolCall
-from cloison.upkeep.distilling import backlog
-from cloison.upkeep.distilling.reader import MOST_ATTEMPTS
+from cloison.settings import ModelSettings
 from tests.support.chatting import complete, window_of
 from tests.support.distilling import Time, distilled, episodes, talk
 
@@ -86,11 +86,14 @@ def test_the_agent_answers_with_its_own_prompt_and_tools(work):
 
 
 def test_a_decision_survives_distillation_by_so_small_a_model(work, monkeypatch):
-    monkeypatch.setattr("cloison.upkeep.distilling.extraction.REPLY", 80)  # It rambles for minutes.
-    said = ["Nous avons décidé de garder Caddy", "et si on arrêtait ?"]
-    talk(work, *said)
+    for limit in ("REPLY", "LONGEST_LOCAL_REPLY"):  # It rambles for minutes.
+        monkeypatch.setattr(f"cloison.learn.model.{limit}", 80)
+    said, resident = "Nous avons décidé de garder Caddy", [f.text() for f in work.memory.files]
+    talk(work, said)
 
-    runs = [distilled(work) for _ in range(MOST_ATTEMPTS)]
+    runs = [distilled(work) for _ in range(MOST_UNREADABLE)]
 
     assert (runs[0].method, runs[0].usage.requests) == ("model", 1)
-    assert (episodes(work), backlog(work).turns) == (said[:1], 0)
+    assert (episodes(work), backlog(work.handles()).turns) == ([said], 0)
+    assert [file.text() for file in work.memory.files] == resident
+    assert sum("use_model = false" in warning for run in runs for warning in run.warnings) == 1

@@ -126,7 +126,7 @@ class _AddingOnly(Beliefs):
     """On the model's word no line is outdated, and no suggestion is pushed out."""
 
     def offer(self, sentence: Sentence) -> bool:
-        """Whether it was written or suggested. What the owner has ruled on stays as they left it."""
+        """Whether it was written or suggested. What the owner has ruled on is left alone."""
         known = self._own_changes(self._worded(sentence))
         if any(change.status != "proposed" for change in known):
             return False

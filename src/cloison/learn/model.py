@@ -23,6 +23,9 @@ from cloison.storage.queue import Task
 
 REPLY = 1600
 """In tokens. A model that is still thinking by then is given what is left of its window."""
+LONGEST_LOCAL_REPLY = 8192
+LONGEST_HOSTED_REPLY = 4096
+"""Hosted models refuse a limit above their own."""
 MOST_UNREADABLE = 3
 """A small model that rambles on one request does so every time, and would hold up the rest."""
 _SHORTEST_REPLY = 256
@@ -149,11 +152,11 @@ class ModelReader:
         return {}
 
     async def _room(self, model: ChatModel, text: str) -> int:
-        """The longest reply that fits. Hosted models refuse a limit above their own."""
+        """The longest reply that fits."""
         self._window = self._window or (await model.window()).tokens
         left = self._window - int(_MARGIN * size(f"{prompt()}\n{text}"))
-        longest = 8192 if self._settings.local or self._window > 131_072 else 4096
-        return max(min(left, longest), _SHORTEST_REPLY)
+        longest = LONGEST_LOCAL_REPLY if self._settings.local else LONGEST_HOSTED_REPLY
+        return min(max(left, _SHORTEST_REPLY), longest)
 
     async def _ask(self, asker: Asker, text: str, most: int) -> Completion:
         try:

@@ -125,7 +125,7 @@ def compose(handles: Handles, waiting: Iterable[Statement], judge: Judge) -> Req
         return None
     # Seeded, so that a request comes out the same until something in it changes.
     said = " ".join(statement.text for statement in taken)
-    random, mixed = Random(said), list[Statement | Control](taken)  # noqa: S311
+    random, mixed = Random(said), list[Statement | Control](taken)
     for control in controls.drawn(said, random):
         mixed.insert(random.randint(0, len(mixed)), control)
     bank = handles.levels.banks.writable
