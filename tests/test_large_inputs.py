@@ -5,9 +5,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from cloison.agent.speech.own import own_sentences
 
 from cloison import CloisonError
-from cloison.agent.speech.own import own_sentences
 from cloison.channels.mail.letter import Letter
 from cloison.channels.webhooks import delivery_of
 from cloison.connect.editing import jsonc

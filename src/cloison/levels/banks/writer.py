@@ -101,7 +101,7 @@ class BankWriter:
     def erase_exchange(self, ref: str) -> None:
         with self._database.write() as tx:
             own = store.of_exchange(tx, ref)
-            for seq in {*own, *(later for seq in own for later in store.restatements(tx, seq))}:
+            for seq in {*own, *(new for old in own for new in store.restatements(tx, old))}:
                 store.erase(tx, seq)
 
     def forget(self, episode_id: str) -> tuple[Record, list[Record]]:
