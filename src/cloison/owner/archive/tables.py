@@ -31,6 +31,7 @@ PROFILE_SCHEMAS = {
     "conversations": conversations.SCHEMA,
     "folding": ledger.SCHEMA,
     "jobs": jobs.SCHEMA,
+    "reading": ledger.SCHEMA,
     "routes": routes.SCHEMA,
     "teaching": ledger.SCHEMA,
     "upgrade": ledger.SCHEMA,

@@ -80,7 +80,7 @@ class Evidence:
 
 def gather(banks: Sequence[Found], cues: Cues) -> list[Evidence]:
     """Measure against statistics pooled over the banks, so that their scores compare."""
-    spoken = [_spoken(bank.view, bank.matches, cues) for bank in banks]
+    spoken = [_spoken(bank, cues) for bank in banks]
     statistics = _statistics(banks, spoken)
     total = sum(map(statistics.rarity, cues.terms))
     shares = {term: statistics.rarity(term) / total for term in cues.terms}
@@ -104,25 +104,29 @@ def gather(banks: Sequence[Found], cues: Cues) -> list[Evidence]:
     ]
 
 
-def _spoken(view: View, matches: Matches, cues: Cues) -> dict[str, Flags]:
+def speakers(bank: Found, cues: Cues) -> dict[str, str]:
+    """The message's words that name a speaker, each with the name as the bank spells it.
+
+    A name that no episode holds may be a speaker's, written another way: Mohamed for Muhammad.
+    """
+    known = list(bank.view.speakers)
+    named = {name: name for name in cues.names if name in bank.view.speakers}
+    unknown = set(cues.proper) - bank.matches.postings.keys()
+    if unknown and len(known) <= MOST_SPEAKERS_RESPELLED:
+        sounds = {_without_vowels(name): name for name in known}
+        for name in (name for name in cues.names if terms(name)[-1] in unknown):
+            if len(sound := _without_vowels(name)) >= SHORTEST_SOUND and sound in sounds:
+                named.setdefault(name, sounds[sound])
+    return named
+
+
+def _spoken(bank: Found, cues: Cues) -> dict[str, Flags]:
     """For each term that names a speaker, the episodes that they spoke."""
-    speaker, known = view.table.speaker, list(view.speakers)
-    meant = {name: name for name in cues.names if name in view.speakers}
-    for name in cues.names if len(known) <= MOST_SPEAKERS_RESPELLED else ():
-        term = terms(name)[-1]
-        if name not in meant and term in cues.proper and term not in matches.postings:
-            meant |= dict.fromkeys([name], *alike) if (alike := _respelled(name, known)) else {}
+    speaker, bearers = bank.view.table.speaker, bank.view.speakers
     return {
-        terms(name)[-1]: reduce(np.logical_or, (speaker == who for who in view.speakers[spelled]))
-        for name, spelled in meant.items()
+        terms(name)[-1]: reduce(np.logical_or, (speaker == who for who in bearers[spelled]))
+        for name, spelled in speakers(bank, cues).items()
     }
-
-
-def _respelled(name: str, known: Sequence[str]) -> list[str]:
-    """A name that no episode holds may be a speaker's, written another way: Mohamed, Muhammad."""
-    sounds = {_without_vowels(other): other for other in known}
-    sound = _without_vowels(name)
-    return [sounds[sound]] if sound in sounds and len(sound) >= SHORTEST_SOUND else []
 
 
 def _without_vowels(name: str) -> str:

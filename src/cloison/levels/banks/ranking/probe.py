@@ -1,7 +1,7 @@
 """A message's vector, and how near each episode of a bank lies to it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from cloison.levels.banks import store
 from cloison.levels.banks.mirror import Space, View
 from cloison.levels.banks.ranking.evidence import Floats, Nearness
 from cloison.search import calibration, keywords
+from cloison.search.analysis import content_terms, words
 from cloison.search.embedder import pack
 from cloison.search.matrix import Matrix
 from cloison.search.query import Query
@@ -39,6 +40,14 @@ class Probe:
             query.degrade(error)
             return None
         return cls(Space(query.embedder.name, len(query.vector)), query.vector, baseline)
+
+    def without(self, names: Collection[str], query: Query) -> Self:
+        """A speaker's name would draw the message to the turns that call them by it."""
+        rest = [word for word in query.gist.split() if not any(w in names for w in words(word)[:1])]
+        if not names or not content_terms(text := " ".join(rest)):
+            return self
+        vector = Query(text, query.embedder).vector
+        return self if vector is None else replace(self, vector=vector)
 
     def nearness(self, tx: Transaction, view: View, matches: Matches, centre: Floats) -> Nearness:
         """An episode that was not compared counts as usual."""

@@ -15,7 +15,7 @@ from cloison.levels.banks.mirror import USER, Flags, Table, View
 from cloison.levels.banks.ranking import corrections, floor, signals
 from cloison.levels.banks.ranking.candidate import Candidate
 from cloison.levels.banks.ranking.cues import Cues
-from cloison.levels.banks.ranking.evidence import Evidence, Floats, Found, gather
+from cloison.levels.banks.ranking.evidence import Evidence, Floats, Found, gather, speakers
 from cloison.levels.banks.ranking.probe import Probe, centre_of
 from cloison.levels.banks.restatement import Statement
 from cloison.search.query import Query
@@ -94,9 +94,13 @@ def scored(banks: Sequence[Bank], query: Query, cues: Cues) -> Iterator[list[Sco
     with read_together(bank.database.read for bank in filled) as txs:
         pairs = list(zip(filled, txs, strict=True))
         views = [bank.mirror.view(tx, probe.space if probe else None) for bank, tx in pairs]
-        found = [Found(view, postings.fetch(tx, cues.vocabulary)) for view, tx in zip(views, txs, strict=True)]
+        found = [
+            Found(view, postings.fetch(tx, cues.vocabulary))
+            for view, tx in zip(views, txs, strict=True)
+        ]
         if probe:
             centre = centre_of(views)
+            probe = probe.without({name for bank in found for name in speakers(bank, cues)}, query)
             for place, (bank, tx) in enumerate(pairs):
                 view, matches = found[place].view, found[place].matches
                 _warn_of_missing_vectors(bank, view, query)
