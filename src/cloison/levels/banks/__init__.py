@@ -44,14 +44,16 @@ class Banks:
         from cloison.levels.banks.recall import ranked
 
         reranker = self.reranker if deep else None
-        return ranked(self.readable, query, self.clock, k, selection, reranker)
+        hits = ranked(self.readable, query, self.clock, k, selection, reranker)
+        return [hit for hit in hits if self.with_passages or hit.voice is None]
 
     def relevant(self, query: Query, k: int, only: Collection[str] = ()) -> list[Hit]:
         """Up to `k` current episodes that clear the floor. `only` narrows and never widens."""
         from cloison.levels.banks.recall import relevant
 
         banks = [bank for bank in self.readable if not only or bank.name in only]
-        return relevant(banks, query, self.clock, k)
+        hits = relevant(banks, query, self.clock, k)
+        return [hit for hit in hits if self.with_passages or hit.voice is None]
 
     def timeline(
         self,
