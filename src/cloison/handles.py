@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from cloison.changes import Changes
@@ -37,6 +37,12 @@ class Handles:
     agent: AgentSettings
     line_vectors: dict[str, Floats] = field(default_factory=dict, compare=False, repr=False)
     """Of the resident lines, which each new rule is compared with."""
+    trusted: bool = True
+    """If not, no past conversation can be searched or read through these handles."""
+
+    def for_strangers(self) -> Handles:
+        """With no recorded passage, journal search or past conversation."""
+        return replace(self, levels=self.levels.for_strangers(), trusted=False)
 
     @property
     def conversations(self) -> Conversations:

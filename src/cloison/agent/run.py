@@ -50,6 +50,7 @@ class Run:
         self, profile: Profile, conversation: Conversation, parent: "Run | None" = None
     ) -> None:
         view = conversation.view
+        profile = profile.for_strangers() if conversation.untrusted else profile
         self.bench = Bench(profile, citations=view.citations, tainted=view.tainted)
         self.bench.user_said = parent.bench.user_said if parent else self._user_said
         self.bench.read_only = conversation.untrusted or conversation.read_only

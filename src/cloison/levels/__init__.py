@@ -43,5 +43,15 @@ class Levels:
     def banks(self) -> Banks:
         return self._banks()
 
+    def for_strangers(self) -> Levels:
+        """A view without what was learnt from conversations. It has nothing of its own to close."""
+        return Levels(
+            self.identity,
+            self.resident,
+            lambda: self.skills,
+            lambda: self.reference.for_strangers(),
+            lambda: self.banks.for_strangers(),
+        )
+
     def close(self) -> None:
         self._built.close()

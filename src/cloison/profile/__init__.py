@@ -193,6 +193,10 @@ class Profile:
         """As the profile is wired at this moment. Ask again for each piece of work."""
         return self._wired()
 
+    def for_strangers(self) -> Profile:
+        """The profile as an untrusted conversation gets it. Nothing leads back to the whole."""
+        return Profile(self._name, lambda: self._wired().for_strangers(), self._learn)
+
     @property
     def memory(self) -> Resident:
         return self._wired().levels.resident

@@ -83,7 +83,8 @@ class Banks:
 
     def find(self, ids: Collection[str]) -> dict[str, Record]:
         """Those of these episodes that the profile can still recall."""
-        return {record.id: record for bank in self.readable for record in bank.find(ids)}
+        found = (record for bank in self.readable for record in bank.find(ids))
+        return {r.id: r for r in found if self.with_passages or r.voice is None}
 
     def writer(self, name: str | None = None) -> BankWriter:
         """The one bank that the profile writes. A `name`, if given, must be that bank's."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
@@ -53,6 +53,9 @@ class Reference:
         if rest := [*map(str, links[MOST_NAMED:]), *(f"@{path}" for path in paths[MOST_NAMED:])]:
             problem = f"A message brings in {MOST_NAMED} notes and as many files. Name fewer."
             yield Named(rest[0], f"{len(rest):,} more, from {rest[0]} on", problem=problem)
+
+    def for_strangers(self) -> Reference:
+        return replace(self, stores=self.stores.for_strangers())
 
     def close(self) -> None:
         self.wiki.close()

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from copy import copy
+from typing import Self
 
 from cloison.changes import Changes
 from cloison.clock import Clock
@@ -54,6 +56,12 @@ class Stores:
         self._live = {name: LiveStore(name, top, self.means) for name, top in LIVE_SCOPES.items()}
         self._opened: dict[str, OwnStore] = {}
         self._closed = threading.Event()
+
+    def for_strangers(self) -> Self:
+        """Without "memory", since the journal holds lines that were learnt from conversations."""
+        view = copy(self)
+        view._live = {WORKSPACE: self._live[WORKSPACE]}
+        return view
 
     def source_name(self, given: str) -> str:
         if not is_url(given):
