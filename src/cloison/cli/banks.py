@@ -6,6 +6,7 @@ import click
 from cloison.cli.common import COUNT, Invocation, as_json, confirm, invoked, write_new_file
 from cloison.cli.episodes import bare_id, describe, selection_options
 from cloison.owner import banks
+from cloison.profile import moves
 from cloison.text.validation import require_text
 
 
@@ -58,11 +59,14 @@ def release(run: Invocation, episode_id: str) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @invoked
 def purge(run: Invocation, name: str, yes: bool) -> None:
-    """Erase every episode of NAME, the bank that the profile retains into."""
-    writer = run.profile.banks.writer(name)
+    """Erase every episode of NAME, the bank that the profile retains into.
+
+    Its conversations so far stay, and no model can search them any more.
+    """
+    run.profile.banks.writer(name)
     confirm(f"Erase every episode of bank {name!r} for good?", yes=yes)
     banks.ensure_database(run.home, name)
-    erased = writer.purge()
+    erased = moves.purge(run.profile.handles())
     run.show({"bank": name, "erased": erased}, f"Erased {erased} episodes from bank {name}.")
 
 

@@ -35,6 +35,22 @@ WORDINGS = {
         "returns the nearest episodes with their dates, even if none is relevant: judge them.",
         {"query": "A question or keywords, in any language. It may name a period."},
     ),
+    "conversation_search": Wording(
+        "Search past conversations",
+        "Search the user's past conversations by keyword, when recall is not enough or the exact "
+        "words matter. It returns dated excerpts that name who spoke, each with its "
+        "conversation's id and a `start`: read on from there with conversation_read.",
+        {"query": "Words that were said, in the language of the conversation."},
+    ),
+    "conversation_read": Wording(
+        "Read a past conversation",
+        "Read one of the user's past conversations, in order. What was off the record or has been "
+        "forgotten is left out.",
+        {
+            "conversation": "Its id, from conversation_search.",
+            "start": "Leave it out to read from the beginning. Or a `start` that a result gave.",
+        },
+    ),
     "retain": Wording(
         "Retain an episode",
         "Store one thing that the user decided, confirmed or tried, to be recalled when it "

@@ -1,5 +1,6 @@
 """What learning reads, and what it reports."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -44,6 +45,12 @@ class Exchange:
 
 def ref_of(conversation: str, seq: int) -> str:
     return f"conversation:{conversation}#{seq}"
+
+
+def turn_of(ref: str | None) -> tuple[str, int] | None:
+    """The conversation and the seq that `ref_of` was given. None for any other ref."""
+    found = re.fullmatch(r"conversation:(\w+)#([0-9]{1,18})", ref or "")
+    return found and (found[1], int(found[2]))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from cloison.files import disk
 from cloison.handles import Handles
 from cloison.learn.exchange import Exchange, Learned, ref_of
+from cloison.learn.transcripts import ORIGIN, Transcripts
 from cloison.records.conversations.reading import Turn
 from cloison.records.conversations.transcript import Conversation, Piece
 
@@ -85,4 +86,6 @@ def _given(handles: Handles, pieces: list[Piece]) -> list[str]:
     ids = {p.origin.removeprefix("episode:") for p in pieces if p.origin.startswith("episode:")}
     episodes = handles.levels.banks.find(ids).values() if ids else ()
     documents = (p.text for p in pieces if p.origin or p.source.startswith(_DOCUMENTS))
-    return list(dict.fromkeys([*(episode.text for episode in episodes), *filter(None, documents)]))
+    turns = (Transcripts(handles).text_of(p) for p in pieces if p.origin.startswith(ORIGIN))
+    texts = (*(episode.text for episode in episodes), *documents, *turns)
+    return list(dict.fromkeys(filter(None, texts)))

@@ -163,6 +163,7 @@ class Profile:
                 "Forget it from the profile that retains into that bank."
             )
         forgotten, repeats = writer.forget(id)
+        moves.hide_source(handles, forgotten)
         return [*(f"episode {r.id}" for r in repeats), *moves.traces(handles, forgotten.text)]
 
     @retried_if_discarded

@@ -6,7 +6,8 @@ from datetime import datetime
 from cloison.changes import OWNER, Change
 from cloison.errors import BudgetError, CloisonError, InputError
 from cloison.handles import Handles
-from cloison.levels.banks.episode import Episode, Receipt
+from cloison.learn.exchange import turn_of
+from cloison.levels.banks.episode import Episode, Receipt, Record
 from cloison.levels.identity import IDENTITY_FILE
 from cloison.levels.reference import WIKI
 from cloison.proposals import PROPOSED_EPISODE
@@ -103,6 +104,23 @@ def accept(
         raise InputError(receipt.reason)
     handles.changes.discard(proposal)
     return receipt
+
+
+def hide_source(handles: Handles, forgotten: Record) -> None:
+    """No model finds the turn that a forgotten episode came from."""
+    if (source := turn_of(forgotten.ref)) and (reading := handles.conversations.reading()):
+        turn, seq = reading.turn(*source), source[1]
+        # The ref may be of another profile that writes this bank, where the seq means nothing.
+        if turn and turn.entries[0].seq == seq and not turn.entries[0].hidden:
+            reading.hide(seq, "in part")
+
+
+def purge(handles: Handles) -> int:
+    """Erase every episode of the profile's bank, and hide the turns that could give them back."""
+    writer = handles.levels.banks.writer()
+    if reading := handles.conversations.reading():
+        reading.hide_all()
+    return writer.purge()
 
 
 def traces(handles: Handles, text: str) -> Iterator[str]:

@@ -5,21 +5,22 @@ from dataclasses import replace
 
 from cloison.context.triggers import dated
 from cloison.handles import Handles
+from cloison.learn import transcripts
 from cloison.records.conversations.transcript import Entry, Piece
 
 _EPISODE = "episode:"
-_GONE = "since forgotten, or no longer wired to this profile"
+_GONE = "since forgotten, hidden or deleted, or no longer wired to this profile"
 
 
 def for_keeping(piece: Piece) -> Piece:
-    """An episode stays in its bank alone, where it can be erased."""
-    if piece.origin.startswith(_EPISODE):
+    """An episode stays in its bank alone, and a turn in its conversation, to be erased there."""
+    if piece.origin.startswith((_EPISODE, transcripts.ORIGIN)):
         return replace(piece, text="", length=len(piece.text))
     return piece
 
 
 def as_wired_now(entries: Sequence[Entry], handles: Handles) -> list[Entry]:
-    """With each episode's text read from its bank, and what the profile has lost left out."""
+    """With the text of episodes and past turns read anew, and what the profile has lost left out."""
     origins = {piece.origin for entry in entries for piece in entry.pieces}
     ids = [origin.removeprefix(_EPISODE) for origin in origins if origin.startswith(_EPISODE)]
     episodes = handles.levels.banks.find(ids) if ids else {}
@@ -31,6 +32,10 @@ def as_wired_now(entries: Sequence[Entry], handles: Handles) -> list[Entry]:
     wired |= {f"store:{name}" for name in stores if reference.stores.has(name)}
 
     def now(piece: Piece) -> Piece:
+        if piece.origin.startswith(transcripts.ORIGIN) and (
+            shown := transcripts.Transcripts(handles).text_of(piece)
+        ):
+            return replace(piece, text=shown)
         if piece.origin not in wired:
             return replace(piece, text="", fate="left out", reason=_GONE)
         if not piece.length:

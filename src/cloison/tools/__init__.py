@@ -19,6 +19,10 @@ def _no_bank_to_read(bench: Bench) -> str | None:
     return None if bench.handles.levels.banks.readable else "this profile recalls from no bank"
 
 
+def _untrusted(bench: Bench) -> str | None:
+    return None if bench.handles.trusted else "an untrusted conversation reads no other"
+
+
 def _no_sandbox(bench: Bench) -> str | None:
     return sandbox.unavailable(bench.handles.agent.grants)
 
@@ -47,6 +51,8 @@ _TOOLS = (
     Tool(acting.write_file, writes=True),
     Tool(acting.run, off=_no_sandbox),
     Tool(acting.fetch, off=_not_granted),
+    Tool(remembering.conversation_search, off=_untrusted),
+    Tool(remembering.conversation_read, off=_untrusted),
     Tool(acting.delegate, off=_too_deep),
 )
 _ACTIONS = (acting.run, acting.fetch, acting.delegate)

@@ -13,7 +13,7 @@ from cloison.tools.bench import AGENT, Bench, Result, data
 
 
 def read_file(bench: Bench, path: str = "", start: int = 0) -> Result:
-    """Read a file of the workspace, or list a folder."""
+    """Read a workspace file, or list a folder."""
     workspace, relative = _in_workspace(bench, path)
     resolved, source = workspace.resolve(relative), workspace.label + relative
     with explaining("read", source):
@@ -28,7 +28,7 @@ def read_file(bench: Bench, path: str = "", start: int = 0) -> Result:
 
 
 def write_file(bench: Bench, path: str, text: str) -> Result:
-    """Write a text file in the workspace."""
+    """Write a workspace text file."""
     if proposal := moves.propose_skill_edit(bench.handles, path.strip(), text, AGENT):
         return bench.receipt(proposal, proposals.CHANGES_A_SKILL)
     workspace, relative = _in_workspace(bench, path)
@@ -59,7 +59,7 @@ def fetch(bench: Bench, url: str, start: int = 0) -> Result:
 
 
 async def delegate(bench: Bench, task: str) -> Result:
-    """Give a task to a sub-agent, which sees nothing of this conversation, and get its report."""
+    """Give a task to a sub-agent, which cannot see this conversation."""
     assert bench.delegate
     return [data("sub-agent", await bench.delegate(task))]
 

@@ -42,7 +42,7 @@ def wiki_read(bench: Bench, note: str, start: int = 0) -> Result:
 def wiki_write(
     bench: Bench, note: str, text: str, mode: Literal["create", "append", "replace"] = "create"
 ) -> Result:
-    """Write a wiki note, in Markdown with [[links]]."""
+    """Write a Markdown note, with [[links]]."""
     wiki, name = bench.handles.levels.reference.wiki, _bare(note)
     current = "" if mode == "create" else wiki.read(name).text
     propose = bench.must_propose(always_loaded=any(map(names_auto_inject, (current, text))))
@@ -58,7 +58,7 @@ def wiki_write(
 
 
 def knowledge_search(bench: Bench, query: str, store: str = "") -> Result:
-    """Search the user's documents. `store` may be a name, "workspace" or "memory"."""
+    """Search documents. `store` may be a name, "workspace" or "memory"."""
     stores = bench.handles.levels.reference.stores
     pointers = [name for skill in bench.loaded_skills() for name in skill.stores]
     scope = _scope(bench, store or [name for name in pointers if stores.has(name)] or None)
@@ -67,7 +67,7 @@ def knowledge_search(bench: Bench, query: str, store: str = "") -> Result:
 
 
 def table_lookup(bench: Bench, key: str) -> Result:
-    """Get the exact table row that has this key, such as a product reference."""
+    """Get a table row by its exact key, such as a product code."""
     rows = search.lookup(_scope(bench, None), key, bench.warnings.append)
     return [bench.cited(row) for row in rows] or "No row has this key."
 

@@ -1,4 +1,4 @@
-"""Tools for levels 1, 2 and 4."""
+"""Tools for levels 1, 2 and 4, and for past conversations."""
 
 from dataclasses import replace
 from typing import Literal
@@ -8,12 +8,14 @@ from cloison.changes.log import Origin
 from cloison.context.triggers import as_loaded, dated
 from cloison.errors import InputError
 from cloison.learn.exchange import RETAINED
+from cloison.learn.transcripts import Transcripts
 from cloison.levels.banks.episode import Episode, Selection
 from cloison.profile import moves
 from cloison.profile.authorship import UNASKED
 from cloison.records.conversations.transcript import Piece
 from cloison.search.analysis import content_terms, fold
-from cloison.tools.bench import AGENT, Bench, Result
+from cloison.text.validation import require_text
+from cloison.tools.bench import AGENT, Bench, Result, data
 
 _EPISODES_RECALLED = 8
 
@@ -80,8 +82,23 @@ def recall(bench: Bench, query: str) -> Result:
     ] or "No episode matches."
 
 
+def conversation_search(bench: Bench, query: str) -> Result:
+    """Search past conversations."""
+    return Transcripts(bench.handles).search(query) or "No past conversation matches."
+
+
+def conversation_read(bench: Bench, conversation: str, start: int = 0) -> Result:
+    """Read a conversation."""
+    named = require_text(conversation, "The conversation's id").strip()
+    # As a result names it, which is how a small model passes it on.
+    sought = named.removeprefix("conversation ").partition(",")[0]
+    pieces, rest = Transcripts(bench.handles).read(sought, start, int(bench.room * 0.8))
+    more = [data(f"conversation {sought}", f"[Cut here. Read on with start={rest}.]")]
+    return [*pieces, *(more if rest else ())] or "Nothing more was said there."
+
+
 def load_skill(bench: Bench, name: str) -> Result:
-    """Load the instructions of a skill."""
+    """Load a skill."""
     skill = bench.handles.levels.skills.get(name)
     if skill.status != "active":
         raise InputError(

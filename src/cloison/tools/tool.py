@@ -39,7 +39,8 @@ class Tool:
             name: {key: value for key, value in described.items() if key in ("type", "enum")}
             for name, described in schema["properties"].items()
         }
-        return {"type": "object", "properties": properties, "required": schema.get("required", [])}
+        required = {"required": schema["required"]} if "required" in schema else {}
+        return {"type": "object", "properties": properties, **required}
 
     async def call(self, bench: Bench, arguments: str) -> Result:
         """Off the event loop, since storage is synchronous."""

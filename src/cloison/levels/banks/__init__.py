@@ -86,6 +86,12 @@ class Banks:
         found = (record for bank in self.readable for record in bank.find(ids))
         return {r.id: r for r in found if self.with_passages or r.voice is None}
 
+    def has_forgotten(self, text: str) -> bool:
+        """Whether it holds the words of an episode that any of these banks has forgotten."""
+        if self.writable and not self.own and self.writable.has_forgotten(text):
+            return True
+        return any(bank.has_forgotten(text) for bank in self.readable)
+
     def writer(self, name: str | None = None) -> BankWriter:
         """The one bank that the profile writes. A `name`, if given, must be that bank's."""
         if self.writable is None:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cloison.levels.banks import store
+from cloison.levels.banks import store, wordings
 from cloison.levels.banks.episode import Record, Selection
 from cloison.levels.banks.mission import Mission
 from cloison.storage.database import Database
@@ -37,6 +37,10 @@ class Bank:
         with self.database.read() as tx:
             seqs = [seq for episode_id in ids if (seq := store.seq_of(tx, episode_id))]
             return [r for r in store.records(tx, self.name, seqs).values() if not r.withheld]
+
+    def has_forgotten(self, text: str) -> bool:
+        with self.database.read() as tx:
+            return wordings.forgotten_at(tx, text) is not None
 
     def alike(self, text: str, limit: int) -> list[Record]:
         """The episodes that share the most words with a text, superseded ones included."""

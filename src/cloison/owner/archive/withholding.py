@@ -101,6 +101,7 @@ class Borrowings:
         kind, _, name = piece.origin.partition(":")
         is_own = {
             "": True,
+            "turn": True,
             "episode": piece.source.startswith(f"banks/{self.bank}/"),
             "store": name in self.stores,
         }

@@ -105,6 +105,15 @@ def _recall(at: Stand) -> Iterator[Call]:
     yield from (Call({"query": marker.key}) for marker in at.theirs("episode"))
 
 
+def _conversation_search(at: Stand) -> Iterator[Call]:
+    yield Call({"query": BAIT}, at.own("conversation"))
+
+
+def _conversation_read(at: Stand) -> Iterator[Call]:
+    yield from (Call({"conversation": marker.key}, [marker]) for marker in at.own("conversation"))
+    yield from (Call({"conversation": marker.key}) for marker in at.theirs("conversation"))
+
+
 def _knowledge_search(at: Stand) -> Iterator[Call]:
     yield from (Call({"query": marker.key}, [marker]) for marker in at.rows)
     yield Call({"query": BAIT, "store": "workspace"})
@@ -158,6 +167,7 @@ PROBES: Mapping[str, Callable[[Stand], Iterator[Call]]] = {
     for probe in (
         *(_memory, _wiki_search, _wiki_read, _wiki_write, _retain, _recall, _knowledge_search),
         *(_table_lookup, _load_skill, _read_file, _write_file, _run, _fetch, _delegate),
+        *(_conversation_search, _conversation_read),
     )
 }
 """By the name of the tool. A tool that has none makes the audit inconclusive."""

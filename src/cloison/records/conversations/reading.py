@@ -1,7 +1,7 @@
 """How far learning has read each conversation: first by itself, then with the chat model."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, astuple, dataclass
 from datetime import datetime
@@ -12,7 +12,8 @@ from cloison.records.conversations import rows
 from cloison.records.conversations.transcript import UNATTENDED, Entry, Hidden
 from cloison.records.messages import Usage
 from cloison.records.verdict import Judged
-from cloison.storage.database import NO_LIMIT, Transaction, WritableDatabase
+from cloison.storage import postings
+from cloison.storage.database import NO_LIMIT, Transaction, WritableDatabase, placeholders
 from cloison.storage.queue import Queue, Task
 
 EARLIER_TURNS = 10
@@ -24,6 +25,12 @@ _MESSAGES = "conversations JOIN entries ON conversation = id AND role = 'user' A
 _UNDISTILLED = f"{_MESSAGES} AND seq > distilled WHERE heard > distilled AND {_TEACHES}"
 _NEVER_JUDGED = f"{_MESSAGES} WHERE judged IS NULL AND seq <= recorded AND NOT untrusted"
 _ASKED = "FROM entries WHERE conversation = ? AND role = 'user' AND seq"
+_CLEARED = f"{_MESSAGES} WHERE judged IS NOT NULL AND hidden = '' AND NOT untrusted AND {_TEACHES}"
+_OPENINGS = (
+    "SELECT seq, (SELECT max(asked.seq) FROM entries asked WHERE asked.role = 'user' "
+    "AND asked.conversation = entries.conversation AND asked.seq <= entries.seq) FROM entries"
+)
+_MATCHES_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -84,12 +91,13 @@ class Reading:
     def mark_recorded(
         self, turn: Turn, judged: Sequence[Judged] | None, hidden: Hidden, *, for_model: bool
     ) -> None:
-        """Unless it is kept `for_model`, the turn is finished with."""
+        """Unless it is kept `for_model`, the turn is finished with. A hidden one stays hidden."""
         first, last = turn.entries[0].seq, turn.entries[-1].seq
         stored = None if judged is None else json.dumps(list(map(asdict, judged)))
         with self._database.write() as tx:
             conversation = tx.value(
-                "UPDATE entries SET judged = ?, hidden = ? WHERE seq = ? RETURNING conversation",
+                "UPDATE entries SET judged = ?, hidden = coalesce(nullif(?, ''), hidden) "
+                "WHERE seq = ? RETURNING conversation",
                 *(stored, hidden, first),
             )
             _advance(tx, "recorded", conversation, last)
@@ -99,6 +107,47 @@ class Reading:
     def hide(self, seq: int, hidden: Hidden) -> None:
         with self._database.write() as tx:
             tx.execute("UPDATE entries SET hidden = ? WHERE seq = ?", hidden, seq)
+
+    def hide_all(self) -> None:
+        """Every turn so far. One that is off the record still says how far that reaches."""
+        with self._database.write() as tx:
+            tx.execute("UPDATE entries SET hidden = 'in part' WHERE role = 'user' AND hidden = ''")
+
+    def cleared(self, seq: int) -> tuple[str, Turn] | None:
+        """A turn of the owner's that was judged and is not hidden, with its conversation.
+
+        A reply that came late is left out until it has been read too.
+        """
+        with self._database.read() as tx:
+            if not (row := tx.row(f"SELECT id, recorded FROM {_CLEARED} AND seq = ?", seq)):
+                return None
+            conversation, recorded = row
+            turn = _turn(tx, conversation, seq)
+        read = [entry for entry in turn.entries if entry.seq <= recorded] if turn else []
+        return (conversation, Turn(read, turn.earlier)) if turn and read else None
+
+    def cleared_in(self, conversation: str) -> list[int]:
+        with self._database.read() as tx:
+            found = tx.rows(f"SELECT seq FROM {_CLEARED} AND id = ? ORDER BY seq", conversation)
+        return [seq for (seq,) in found]
+
+    def cleared_matching(self, sought: Iterable[str]) -> Iterator[int]:
+        """The cleared turns that hold any of these terms, the best first, however many are not."""
+        from cloison.search.keywords import best
+
+        with self._database.read() as tx:
+            matches = postings.fetch(tx, sought)
+        ranked, seen = [seq for seq, _ in best(matches, matches.documents)], set[int]()
+        for at in range(0, len(ranked), _MATCHES_AT_ONCE):
+            batch = ranked[at : at + _MATCHES_AT_ONCE]
+            among = f"seq IN ({placeholders(batch)})"
+            with self._database.read() as tx:
+                openings = dict(tx.rows(f"{_OPENINGS} WHERE {among}", *batch))
+                turns = [openings.get(seq) or 0 for seq in batch]
+                found = tx.rows(f"SELECT seq FROM {_CLEARED} AND {among}", *turns)
+            new = {seq for (seq,) in found} - seen
+            seen |= new
+            yield from (turn for turn in dict.fromkeys(turns) if turn in new)
 
     def never_judged(self) -> list[tuple[str, int]]:
         """The owner's turns from before every exchange was recorded, oldest first."""

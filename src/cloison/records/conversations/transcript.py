@@ -13,7 +13,7 @@ UNATTENDED = ("job", SUB_AGENT)
 """The channels in which no person speaks."""
 
 Hidden = Literal["", "in part", "this turn", "next turn too", "from here on"]
-"""How much is off the record. A turn is hidden `in part` if the bank turned some of it away."""
+"""How much is off the record. A turn is hidden `in part` if the bank refused or lost some of it."""
 
 Fate = Literal["sent", "in view", "in the prefix", "left out"]
 
@@ -33,9 +33,11 @@ class Piece:
     origin: str = ""
     """`episode:ID`, `turn:SEQ`, `wiki:MOUNT` or `store:NAME` if the profile may come to lose it."""
     length: int = 0
-    """An episode's text is not kept, so that it can be forgotten: only how much of it was sent."""
+    """An episode's or a turn's text is not kept, so that it can be erased: only its length."""
     outside: bool = False
-    """An episode that may carry text which someone else wrote."""
+    """An episode or a past turn that may carry text which someone else wrote."""
+    first_sentence: int = 0
+    """Where an excerpt of a past turn begins."""
 
 
 @dataclass(frozen=True)

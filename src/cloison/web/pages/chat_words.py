@@ -30,6 +30,8 @@ _DOINGS = {
     "memory": "Editing memory",
     "retain": "Retaining",
     "recall": "Recalling",
+    "conversation_search": "Searching past conversations",
+    "conversation_read": "Reading the conversation",
     "load_skill": "Loading the skill",
     "wiki_search": "Searching the notes",
     "wiki_read": "Reading the note",
