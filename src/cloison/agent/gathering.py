@@ -11,6 +11,7 @@ from cloison.context.triggers import always, auto_injected, for_task, named_in, 
 from cloison.errors import CloisonError
 from cloison.levels.reference.knowledge import search
 from cloison.levels.skills.skill import Match
+from cloison.profile import origins
 from cloison.records.conversations.transcript import Fate, Piece
 from cloison.search.query import Query
 from cloison.tools.bench import Bench
@@ -80,18 +81,13 @@ def for_message(
     bench.warnings += [*query.warnings, *fitted.warnings]
 
     def traced(item: ContextItem, fate: Fate) -> Piece:
-        if item.trigger == "recall":
-            origin = f"episode:{item.source.rpartition('/')[2]}"
-        else:
-            origin = (
-                passages[item.source].origin
-                if item.source in passages
-                else bench.origin(item.source)
-            )
+        passage = passages.get(item.source)
+        origin = passage.origin if passage else bench.origin(item.source)
         return replace(_piece(item, fate), origin=origin)
 
     sent = [traced(item, "sent") for item in fitted.items]
-    return [*sent, *(traced(item, "left out") for item in fitted.omitted)]
+    omitted = [traced(item, "left out") for item in fitted.omitted]
+    return origins.with_outside([*sent, *omitted], handles)
 
 
 def _allowed(match: Match, bench: Bench) -> Match:

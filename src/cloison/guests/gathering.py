@@ -8,7 +8,7 @@ from cloison.context.items import Context
 from cloison.context.triggers import always, auto_injected, for_task, named_in, recalled
 from cloison.guests.guest import safe
 from cloison.levels.skills import Match
-from cloison.profile import Profile
+from cloison.profile import Profile, origins
 from cloison.records.conversations.transcript import Piece
 from cloison.search.query import Query
 from cloison.tools.bench import Bench, Result
@@ -46,7 +46,8 @@ def context(bench: Bench, message: str, standing: bool = True) -> Result:
         bench.warnings += found.warnings
         missed = (item for item in found.omitted if item.trigger == "reference")
         bench.warnings += (f"{item.source} was left out: {item.reason}" for item in missed)
-    return pieces or "Nothing that this profile holds bears on this message."
+    marked = origins.with_outside(pieces, bench.handles)
+    return marked or "Nothing that this profile holds bears on this message."
 
 
 def _may_load(match: Match, speaker: Speaker, query: Query) -> bool:

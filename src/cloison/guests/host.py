@@ -84,7 +84,7 @@ def _with_tools(session: Session, call: Call) -> Answer:
     if call.verb == "tools":
         return Answer(tools=[asdict(toolbox.described(guest, n)) for n in toolbox.offered(guest)])
     bench = toolbox.bench_for(guest, call.tool)
-    return Answer(asyncio.run(toolbox.use(bench, call.tool, call.arguments)))
+    return Answer(asyncio.run(toolbox.use(guest, bench, call.tool, call.arguments)))
 
 
 def _warn_if_stalled(profile: Profile) -> None:

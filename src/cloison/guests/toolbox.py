@@ -45,6 +45,7 @@ def bench_for(guest: Guest, name: str) -> Bench:
 
     The bench holds no request of the user's, so whatever takes their words out waits for review.
     A guest that shows what the user said gets the rule of our own agent once it has read a page.
+    So does any other, from the moment that it is given recalled text from outside.
     """
     if name not in LENT:
         raise NotFoundError(f"There is no tool {name!r}. {choices(name, offered(guest))}")
@@ -53,17 +54,21 @@ def bench_for(guest: Guest, name: str) -> Bench:
     return Bench(
         guest.profile,
         author=guest.author,
-        tainted=guest.said is not None,
+        tainted=guest.said is not None or guest.exposure.happened,
         user_said=lambda text: supports(guest.profile.handles(), guest.said or (), text),
     )
 
 
-async def use(bench: Bench, name: str, arguments: str) -> str:
+async def use(guest: Guest, bench: Bench, name: str, arguments: str) -> str:
     try:
         result = await LENT[name].call(bench, arguments)
     finally:
         warn_of(bench.warnings)
-    return safe(result) if isinstance(result, str) else render([_item(piece) for piece in result])
+    if isinstance(result, str):
+        return safe(result)
+    if any(piece.outside for piece in result):
+        guest.exposure.note()
+    return render([_item(piece) for piece in result])
 
 
 def _off(guest: Guest, name: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.metadata import version
 from typing import TypeVar
 
@@ -30,13 +31,18 @@ def server_for(admit: Callable[[], Guest]) -> Server:
             raise MCPError(code, safe(str(error))) from error
 
     guest = admit()
+
+    def again() -> Guest:
+        """What it was given earlier in the connection is still in its model's window."""
+        return replace(admit(), exposure=guest.exposure)
+
     server: Server = Server(
         "cloison",
         title=f"cloison: {guest.profile.name}",
         version=_VERSION,
         instructions=standing.instructions(guest),
         on_list_tools=lambda *_: answer(tools.listed),
-        on_call_tool=lambda _, asked: tools.call(admit, asked.name, asked.arguments or {}),
+        on_call_tool=lambda _, asked: tools.call(again, asked.name, asked.arguments or {}),
         on_list_resources=lambda *_: answer(standing.listed),
         on_list_resource_templates=lambda *_: answer(_no_templates),
         on_read_resource=lambda _, asked: answer(lambda g: standing.resource(g, asked.uri)),

@@ -44,11 +44,12 @@ async def call(
 
 
 async def _use(admit: Callable[[], Guest], name: str, arguments: Mapping[str, Any]) -> str:
-    bench = await asyncio.to_thread(lambda: _bench_for(admit(), name))
+    guest = await asyncio.to_thread(admit)
+    bench = await asyncio.to_thread(_bench_for, guest, name)
     # A write is seen through, since its receipt is the only word on whether it was made.
     try:
         async with asyncio.timeout(None if toolbox.LENT[name].writes else PATIENCE_SECONDS):
-            return await toolbox.use(bench, name, json.dumps(arguments))
+            return await toolbox.use(guest, bench, name, json.dumps(arguments))
     except TimeoutError as error:
         raise CloisonError(_NOT_READY) from error
 

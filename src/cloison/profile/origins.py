@@ -19,6 +19,19 @@ def for_keeping(piece: Piece) -> Piece:
     return piece
 
 
+def with_outside(pieces: Sequence[Piece], handles: Handles) -> list[Piece]:
+    """Each recalled episode gets its origin, and says whether it may carry outside text."""
+    ids = {p.source: p.source.rpartition("/")[2] for p in pieces if p.trigger == "recall"}
+    found = handles.levels.banks.find(ids.values()) if ids else {}
+
+    def marked(piece: Piece) -> Piece:
+        episode = found.get(ids[piece.source])
+        outside = episode is None or episode.outside  # Of one erased meanwhile, nothing is known.
+        return replace(piece, origin=_EPISODE + ids[piece.source], outside=outside)
+
+    return [marked(piece) if piece.trigger == "recall" else piece for piece in pieces]
+
+
 def as_wired_now(entries: Sequence[Entry], handles: Handles) -> list[Entry]:
     """With the text of episodes and past turns read anew, and what the profile has lost left out."""
     origins = {piece.origin for entry in entries for piece in entry.pieces}

@@ -77,7 +77,14 @@ def recall(bench: Bench, query: str) -> Result:
     hits = banks.recall(bench.query(query), _EPISODES_RECALLED, Selection(), deep=False)
     current = [hit for hit in hits if not hit.replaced_by]
     return [
-        Piece(4, "recall", f"banks/{hit.bank}/{hit.id}", dated(hit), origin=f"episode:{hit.id}")
+        Piece(
+            4,
+            "recall",
+            f"banks/{hit.bank}/{hit.id}",
+            dated(hit),
+            origin=f"episode:{hit.id}",
+            outside=hit.outside,
+        )
         for hit in current
     ] or "No episode matches."
 

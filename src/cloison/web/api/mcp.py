@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from cloison.guests.guest import Guest
+from cloison.guests.guest import Exposure, Guest
 from cloison.web.callers import Bearer
 
 router = APIRouter(include_in_schema=False)
@@ -28,5 +28,9 @@ def speak_mcp(visit: Bearer) -> Response:
     from cloison.mcp.server import serve_request, server_for
 
     assert visit.token
-    guest = Guest(visit.profile, visit.author, visit.token.read_only)
+    # With no session, nothing tells when a client's model has let go of a text: the token stands
+    # for the connection, across restarts and servers. A read-only one has no write to hold back.
+    token, folder = visit.token, visit.profile.handles().folder
+    marker = None if token.read_only else folder.resolve(f"state/exposed/{token.id}")
+    guest = Guest(visit.profile, visit.author, token.read_only, exposure=Exposure(marker))
     return _HandedOver(partial(serve_request, server_for(lambda: guest)))
