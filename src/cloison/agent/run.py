@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from cloison.agent.dialogue import Dialogue
 from cloison.agent.envelope import BARE, Envelope
+from cloison.agent.learning import Learning
 from cloison.agent.past import CITATION
 from cloison.agent.turn import Listener, Turn
 from cloison.errors import CloisonError, ModelError, NotFoundError
 from cloison.learn.support import asked_to_remember, supports
-from cloison.learn.turns import learn_live
 from cloison.models import ChatModel
 from cloison.profile import Profile
 from cloison.records.conversations.transcript import SUB_AGENT, UNATTENDED, Conversation, Entry
@@ -85,11 +85,13 @@ class Run:
             )
         is_the_users = conversation.channel not in UNATTENDED and not bench.read_only
         bench.message = message if is_the_users else ""
+        learning = Learning(bench)
+        bench.learnt_already = learning.receipt_for
         async with self.dialogue() as dialogue:
             turn = Turn(bench, conversation, dialogue, listener)
             await turn.hear(redact(message), envelope)
             text = await self._answer(turn)
-        await asyncio.to_thread(self._learn)
+        await asyncio.to_thread(self._learn, learning)
         sources = self._sources(turn, text)
         warnings = list(dict.fromkeys(bench.warnings))
         return Reply(text, conversation.id, self.usage, list(bench.receipts), sources, warnings)
@@ -109,21 +111,12 @@ class Run:
                 raise NotFoundError(cause) from error
             raise TurnError(cause, self._conversation.id) from error
 
-    def _learn(self) -> None:
-        """By code, since a model may say "noted" and store nothing."""
+    def _learn(self, learning: Learning) -> None:
         bench, conversation = self.bench, self._conversation
         if conversation.read_only and asked_to_remember(bench.handles, self._said()[-1]):
             bench.note("Not saved. This token may only read: use one that may write.")
-        if conversation.read_only or conversation.channel in UNATTENDED:
-            return
-        try:
-            learned = learn_live(bench.handles, conversation.id)
-        except CloisonError as error:
-            bench.warnings.append(f"This turn is kept, and not yet learnt from. {error}")
-            return
-        if not conversation.untrusted:
-            for line in (*learned.receipts, *learned.warnings):
-                bench.note(line)
+        if not (conversation.read_only or conversation.channel in UNATTENDED):
+            learning.finish(silently=conversation.untrusted)
 
     def _said(self) -> list[Entry]:
         entries = self.bench.handles.conversations.entries(self._conversation.id)

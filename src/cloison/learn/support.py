@@ -1,6 +1,6 @@
 """What the agent needs to know of the user's words: which bind it, and which bear out a write."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from cloison.handles import Handles
 from cloison.records.conversations.transcript import Entry
@@ -15,6 +15,9 @@ _NEGATION = LazyPattern(
 )
 _THE_USER = frozenset(terms("user utilisateur utilisatrice"))
 _BINDING = ("always", "perhaps always", "this conversation")
+_MOST_NEW_TERMS = 3
+_SAME_MEANING = 0.7
+"""A cosine. It is loose, since it only chooses among the sentences of one message."""
 
 
 def verdicts(handles: Handles, said: Entry | str) -> list[tuple[str, Verdict]]:
@@ -61,6 +64,27 @@ def supports(handles: Handles, messages: Iterable[Entry | str], text: str) -> bo
         if verdict.kind in STATED or verdict.asked
     ]
     return bool(claims) and all(any(_follows(c, said) for said in stated) for c in claims)
+
+
+def restated(handles: Handles, sentences: Sequence[str], text: str) -> str | None:
+    """The sentence that a model's text puts in other words, with no figure and little else new."""
+    from cloison.learn.judge import Judge
+
+    claimed = set(content_terms(text)) - _THE_USER
+    vector, *vectors = Judge(handles.embedder, lambda _: None).vectors([text, *sentences])
+    nearness = {
+        sentence: (
+            len(claimed.intersection(terms(sentence))),
+            0.0 if vector is None or other is None else float(vector @ other),
+        )
+        for sentence, other in zip(sentences, vectors, strict=True)
+    }
+    if (nearest := max(nearness, key=nearness.__getitem__, default=None)) is None:
+        return None
+    (shared, cosine), new = nearness[nearest], claimed - set(terms(nearest))
+    most = min(_MOST_NEW_TERMS, len(content_terms(nearest)) - 1)
+    adds = len(new) > most or any(character.isdigit() for term in new for character in term)
+    return nearest if not adds and (shared > len(new) or cosine >= _SAME_MEANING) else None
 
 
 def is_denied(text: str) -> bool:

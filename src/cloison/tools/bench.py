@@ -45,6 +45,11 @@ class Bench:
     """Whether the user's own words, in this conversation, support a text."""
     message: str = ""
     """What the user wrote in this turn. Nothing, for a job or a sub-agent."""
+    learnt_already: Callable[[str, bool], str | None] = lambda _text, _resident: None
+    """Learning's receipt, if a text restates what it took from that message: as a resident line
+    or, unless `resident` is asked for, in any way."""
+    has_remembered: bool = False
+    """Whether `memory` or `retain` has saved or proposed anything in this turn."""
     scheduled: bool = False
     conversation: str = ""
     author: str = AGENT

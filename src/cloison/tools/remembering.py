@@ -30,6 +30,14 @@ def memory(
 ) -> Result:
     """Edit resident memory, or with `user`, the user's profile. `old` quotes the fact to change.
     An add with no `section` or `user` goes to the journal."""
+    if action == "add" and (receipt := bench.learnt_already(text, bool(section or user))):
+        return receipt
+    receipt = _edit(bench, action, text, old, section, user)
+    bench.has_remembered |= action != "remove"
+    return receipt
+
+
+def _edit(bench: Bench, action: str, text: str, old: str, section: str, user: bool) -> str:
     handles, by, propose = bench.handles, bench.author, bench.must_propose(always_loaded=True)
     file = handles.levels.resident.file(user=user)
     if action != "add":
@@ -44,13 +52,17 @@ def memory(
 
 
 def retain(bench: Bench, text: str, replaces: str = "") -> Result:
-    """Store what the user decided, confirmed or tried, in their words. `replaces` quotes an
-    episode that it corrects."""
+    """Store a fact if asked: conversations are remembered by themselves. `replaces` quotes an
+    episode it corrects."""
+    if not replaces.strip() and (receipt := bench.learnt_already(text, False)):
+        return receipt
     corrected = _quoted(bench, replaces) if replaces.strip() else None
     episode = Episode(text, ref=None if bench.author == AGENT else bench.author, replaces=corrected)
     # A document could dictate an episode, or name one for a true sentence to push out of recall.
     is_the_users = not bench.tainted or (bench.user_said(text) and _bears_on(text, replaces))
-    return keep(bench, episode, is_the_users=is_the_users)
+    receipt = keep(bench, episode, is_the_users=is_the_users)
+    bench.has_remembered = True
+    return receipt
 
 
 def keep(bench: Bench, episode: Episode, *, is_the_users: bool) -> str:

@@ -1,0 +1,86 @@
+"""Learning from the agent's turn, so that what the model also saves is saved and told once."""
+
+from collections.abc import Iterator
+
+from cloison.agent import receipts
+from cloison.errors import CloisonError
+from cloison.learn.exchange import PROPOSED, RETAINED, Learned
+from cloison.learn.support import restated, verdicts
+from cloison.learn.turns import learn_live
+from cloison.tools.bench import Bench
+
+
+class Learning:
+    """Of one turn. By code, since a model may say "noted" and store nothing."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self._early: Learned | None = None
+        self._answered = False
+        """Whether a tool was answered with a receipt of learning's."""
+
+    def receipt_for(self, text: str, resident: bool) -> str | None:
+        """The receipt of the user's own words, if the model's text only restates them.
+
+        The message is learnt from now, ahead of the reply. The user's words are the better copy:
+        they are known to come from this turn, so taking it back reaches them.
+        """
+        handles = self._bench.handles
+        said = verdicts(handles, self._bench.message)
+        if not any(verdict.asked or verdict.holds == "always" for _, verdict in said):
+            return None
+        if (sentence := restated(handles, [sentence for sentence, _ in said], text)) is None:
+            return None
+        if self._early is None:
+            self._early = self._learn(tell_of_the_bank=False)
+        saved = self._saved(self._early, resident=resident)
+        found = next((told for line, told in saved if _is_same_sentence(line, sentence)), None)
+        self._answered |= found is not None
+        return found and self._bench.note(found)
+
+    def finish(self, *, silently: bool) -> None:
+        """A stranger is told nothing. Nor is "retained" said of a request that has its receipt."""
+        if silently:
+            self._learnt()
+        else:
+            self._learn(tell_of_the_bank=not (self._answered or self._bench.has_remembered))
+
+    def _learn(self, *, tell_of_the_bank: bool) -> Learned:
+        learned, changes = self._learnt(), self._bench.handles.changes
+        for line in learned.receipts:
+            is_the_banks = receipts.read(line, changes).status in ("retained", "refused")
+            if tell_of_the_bank or not is_the_banks:
+                self._bench.note(line)
+        for line in learned.warnings:
+            self._bench.note(line)
+        return learned
+
+    def _learnt(self) -> Learned:
+        try:
+            return learn_live(self._bench.handles, self._bench.conversation)
+        except CloisonError as error:
+            self._bench.warnings.append(f"This turn is kept, and not yet learnt from. {error}")
+            return Learned()
+
+    def _saved(self, learned: Learned, *, resident: bool) -> Iterator[tuple[str, str]]:
+        """Each text that learning saved or proposed and tells of, with its receipt."""
+        from cloison.learn.belief import receipt
+
+        handles = self._bench.handles
+        for change in learned.beliefs:
+            if told := receipt(change):
+                yield from ((line.removeprefix("- "), told) for line in change.lines()[1])
+        if resident:
+            return
+        for proposal in filter(None, map(handles.changes.find, learned.proposals)):
+            if (told := PROPOSED.format(file=proposal.file, id=proposal.id)) in learned.receipts:
+                yield from ((line, told) for line in proposal.lines()[1])
+        for passage in handles.levels.banks.find(learned.episodes).values():
+            if passage.verdict and passage.verdict.asked:
+                yield passage.text, f"{RETAINED} {passage.bank} as {passage.id}."
+
+
+def _is_same_sentence(saved: str, sentence: str) -> bool:
+    """A resident line may leave out a clause, and a journal line or a correction adds a date."""
+    saved, sentence = (" ".join(text.split()) for text in (saved, sentence))
+    return saved in sentence or sentence in saved
