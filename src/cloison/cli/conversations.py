@@ -95,11 +95,18 @@ def rename(run: Invocation, conversation: str, title: str) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @invoked
 def delete(run: Invocation, conversation: str, yes: bool) -> None:
-    """Erase it for good. What it saved elsewhere, and its uploads, stay."""
+    """Erase it for good, with the passages recorded from it.
+
+    What it retained on purpose or wrote in files, and its uploads, stay.
+    """
     header = run.profile.handles().conversations.get(keeping.find(run.profile, conversation))
-    confirm(f"Erase the conversation {header.title!r} for good?", yes=yes)
-    keeping.delete(run.profile, header.id)
-    run.show({"deleted": header.id}, f"Erased {header.id}.")
+    confirm(f"Erase the conversation {header.title!r} and its passages for good?", yes=yes)
+    erased = keeping.delete(run.profile, header.id)
+    run.show(
+        {"deleted": header.id, "passages": erased},
+        f"Erased {header.id}, and the {erased} passage(s) recorded from it. "
+        "What it retained on purpose, or wrote in memory, the journal or the wiki, stays.",
+    )
 
 
 def _list(run: Invocation, limit: int | None) -> None:

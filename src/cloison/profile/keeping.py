@@ -7,6 +7,9 @@ from pathlib import Path
 from cloison import documents
 from cloison.errors import InputError, ModelError, NotFoundError, warn_of
 from cloison.files import disk
+from cloison.handles import Handles
+from cloison.learn.exchange import ref_of
+from cloison.learn.turns import one_at_a_time
 from cloison.levels.banks.episode import Episode
 from cloison.levels.reference.knowledge.manifest import index_name
 from cloison.profile import Profile, Progress, origins
@@ -117,12 +120,30 @@ def retain(profile: Profile, episode: Episode) -> str:
     return f"Retained in bank {profile.banks.writer().name} as {receipt.id}."
 
 
-def delete(profile: Profile, conversation: str) -> None:
-    """Its attachments stay in `uploads/`, and leave the knowledge base."""
-    profile.handles().conversations.delete(conversation)
+def delete(profile: Profile, conversation: str) -> int:
+    """With the passages that were recorded from it, whose number is returned.
+
+    Its attachments stay in `uploads/`, and leave the knowledge base.
+    """
+    handles = profile.handles()
+    with one_at_a_time(handles):  # Or a turn that is being learnt would be recorded afterwards.
+        # The passages go first: once the conversation has gone, nothing leads to them.
+        erased = _erase_passages(handles, conversation)
+        handles.conversations.delete(conversation)
     for source in attachments(profile, conversation):
         profile.knowledge.remove(source, store=own_store(conversation))
-    profile.handles().databases.of_cache(index_name(own_store(conversation))).erase()
+    handles.databases.of_cache(index_name(own_store(conversation))).erase()
+    return erased
+
+
+def _erase_passages(handles: Handles, conversation: str) -> int:
+    said = (e for e in handles.conversations.entries(conversation) if e.message.role == "user")
+    bank, erased = handles.levels.banks.writable, 0
+    for ref in (ref_of(conversation, entry.seq) for entry in said):
+        if bank and (passages := bank.recorded_from(ref)):
+            bank.erase_exchange(ref)
+            erased += len(passages)
+    return erased
 
 
 def own_store(conversation: str) -> str:

@@ -111,7 +111,7 @@ def rename_conversation(
 
 @router.delete("/conversations/{conversation}", status_code=204)
 async def delete_conversation(visit: Owning, conversation: Opened, turns: Underway) -> None:
-    """For good. What it saved elsewhere, and its uploads, stay."""
+    """For good, with the passages recorded from it. What it wrote in files or uploaded stays."""
     await turns.stop(visit.profile, conversation.id)
     await asyncio.to_thread(keeping.delete, visit.profile, conversation.id)
 
