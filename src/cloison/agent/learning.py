@@ -7,6 +7,7 @@ from cloison.errors import CloisonError
 from cloison.learn.exchange import PROPOSED, RETAINED, Learned
 from cloison.learn.support import restated, verdicts
 from cloison.learn.turns import learn_live
+from cloison.text.secrets import redact
 from cloison.tools.bench import Bench
 
 
@@ -26,7 +27,7 @@ class Learning:
         they are known to come from this turn, so taking it back reaches them.
         """
         handles = self._bench.handles
-        said = verdicts(handles, self._bench.message)
+        said = verdicts(handles, redact(self._bench.message))
         if not any(verdict.asked or verdict.holds == "always" for _, verdict in said):
             return None
         if (sentence := restated(handles, [sentence for sentence, _ in said], text)) is None:

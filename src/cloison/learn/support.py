@@ -87,6 +87,21 @@ def restated(handles: Handles, sentences: Sequence[str], text: str) -> str | Non
     return nearest if not adds and (shared > len(new) or cosine >= _SAME_MEANING) else None
 
 
+def as_learnt(handles: Handles, message: str, text: str, old: str) -> str:
+    """A model's replacement for the line `old`, in the user's words if they earn that line too.
+
+    Learning then finds its line there, and adds no twin. A text that keeps a part of the old line
+    stays as it is.
+    """
+    from cloison.learn.judge import Judge
+
+    said = Judge(handles.embedder, lambda _: None).sentences(unwrapped(message))
+    nearest = restated(handles, [sentence.text for sentence in said], text)
+    earned = next((s for s in said if s.text == nearest and s.verdict.holds == "always"), None)
+    kept = set(content_terms(text)).intersection(content_terms(old)) - _THE_USER
+    return earned.line if earned and kept <= set(terms(earned.line)) else text
+
+
 def is_denied(text: str) -> bool:
     return bool(_NEGATION.search(fold(text)))
 

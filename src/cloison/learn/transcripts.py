@@ -114,7 +114,7 @@ class Transcripts:
     def text_of(self, piece: Piece) -> str | None:
         """What a stored piece showed. None if its turn has since been hidden or deleted."""
         turn = self._shown(int(piece.origin.removeprefix(ORIGIN)))
-        return turn and turn.text(piece.first_sentence)[: piece.length]
+        return turn.text(piece.first_sentence)[: piece.length] if turn else None
 
     def _excerpts(self, sought: set[str]) -> Iterator[Piece]:
         matching = self._reading.cleared_matching(sought) if self._reading else ()

@@ -33,7 +33,7 @@ def with_outside(pieces: Sequence[Piece], handles: Handles) -> list[Piece]:
 
 
 def as_wired_now(entries: Sequence[Entry], handles: Handles) -> list[Entry]:
-    """With the text of episodes and past turns read anew, and what the profile has lost left out."""
+    """With episodes and past turns read anew, and what the profile has lost left out."""
     origins = {piece.origin for entry in entries for piece in entry.pieces}
     ids = [origin.removeprefix(_EPISODE) for origin in origins if origin.startswith(_EPISODE)]
     episodes = handles.levels.banks.find(ids) if ids else {}

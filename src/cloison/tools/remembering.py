@@ -8,12 +8,14 @@ from cloison.changes.log import Origin
 from cloison.context.triggers import as_loaded, dated
 from cloison.errors import InputError
 from cloison.learn.exchange import RETAINED
+from cloison.learn.support import as_learnt
 from cloison.learn.transcripts import Transcripts
 from cloison.levels.banks.episode import Episode, Selection
 from cloison.profile import moves
 from cloison.profile.authorship import UNASKED
 from cloison.records.conversations.transcript import Piece
 from cloison.search.analysis import content_terms, fold
+from cloison.text.secrets import redact
 from cloison.text.validation import require_text
 from cloison.tools.bench import AGENT, Bench, Result, data
 
@@ -45,6 +47,8 @@ def _edit(bench: Bench, action: str, text: str, old: str, section: str, user: bo
         because = UNASKED if bench.takes_unasked(file.name, file.lines_of(match)) else ""
         propose = propose or bool(because)
         if action == "replace":
+            if bench.message and text.strip():
+                text = as_learnt(handles, redact(bench.message), text, file.find(match).text)
             return bench.receipt(file.replace(match, text, by=by, propose=propose), because)
         return bench.receipt(file.remove(match, by=by, propose=propose), because)
     propose = bench.must_propose(always_loaded=bool(section or user))

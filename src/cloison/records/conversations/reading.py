@@ -142,7 +142,7 @@ class Reading:
             batch = ranked[at : at + _MATCHES_AT_ONCE]
             among = f"seq IN ({placeholders(batch)})"
             with self._database.read() as tx:
-                openings = dict(tx.rows(f"{_OPENINGS} WHERE {among}", *batch))
+                openings: dict[int, int] = dict(tx.rows(f"{_OPENINGS} WHERE {among}", *batch))
                 turns = [openings.get(seq) or 0 for seq in batch]
                 found = tx.rows(f"SELECT seq FROM {_CLEARED} AND {among}", *turns)
             new = {seq for (seq,) in found} - seen
