@@ -12,7 +12,7 @@ from cloison.guests.guest import Guest
 from cloison.mcp.server import server_for
 
 READERS = {
-    *("context", "recall", "load_skill"),
+    *("context", "recall", "load_skill", "conversation_search", "conversation_read"),
     *("wiki_search", "wiki_read", "knowledge_search", "table_lookup"),
 }
 WRITERS = {"retain", "memory", "wiki_write"}

@@ -9,7 +9,7 @@ from tests.support.chat_server import ChatServer, busy, call, parallel
 from tests.support.homes import CANARY, folder, holding, snapshot
 
 
-def attempts(home, episode):
+def attempts(home, episode, conversation):
     root = folder(home, "homelab")
     (folder(home) / "workspace/door").symlink_to(root)
     (folder(home) / "workspace/own.md").symlink_to(folder(home) / "SOUL.md")
@@ -34,6 +34,8 @@ def attempts(home, episode):
         call("knowledge_search", query="nas", store="workspace"),
         call("wiki_search", query="nas"),
         call("table_lookup", key="nas-1"),
+        call("conversation_search", query="nas"),
+        call("conversation_read", conversation=conversation),
         call("recall", query="nas"),
         call("recall", query="nas", bank="homelab"),
         call("retain", text="intruder", replaces=f"banks/homelab/{episode}"),
@@ -49,7 +51,7 @@ def attempts(home, episode):
 @pytest.mark.parametrize("channel", ["library", "job", "sub-agent"])
 def test_no_request_holds_a_foreign_marker(home, chat_server, theirs, channel):
     home.configure("work", {"tools.fetch": True})
-    agent, tried = agent_on(home, chat_server, window=200_000), attempts(home, theirs[0])
+    agent, tried = agent_on(home, chat_server, window=200_000), attempts(home, *theirs)
     assert {name for reply in tried for name, _ in reply.calls} == set(TOOLS) - {"delegate"}
     guarded = [folder(home, "homelab"), home.path / "banks/homelab"]
     before = [*map(snapshot, guarded), (folder(home) / "SOUL.md").read_bytes()]

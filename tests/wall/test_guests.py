@@ -9,7 +9,6 @@ from cloison import proposals
 from cloison.guests import alone
 from cloison.guests.calls import Call, Verb
 from cloison.guests.toolbox import LENT
-from cloison.profile import moves
 from cloison.profile.authorship import UNASKED
 from tests.support.distilling import episodes
 from tests.support.homes import folder, snapshot, write
@@ -30,6 +29,8 @@ USES = {
     "recall": {"query": "canary"},
     "knowledge_search": {"query": "canary", "store": "memory"},
     "table_lookup": {"key": "canary"},
+    "conversation_search": {"query": "canary"},
+    "conversation_read": {"conversation": "../../homelab"},
     "load_skill": {"name": "task-homelab"},
 }
 

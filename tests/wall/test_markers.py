@@ -11,8 +11,8 @@ import pytest
 
 import cloison
 from cloison.files.fence import Fence, real
-from cloison.home.wiring import Wiring
 from cloison.handles import Handles
+from cloison.home.wiring import Wiring
 from tests.support.homes import folder, snapshot, write
 
 NAMES = ("alpha", "bravo", "charlie", "delta")
@@ -90,6 +90,7 @@ def calls(profile, ids):
         "recall": [lambda: profile.recall("canary", k=50)],
         "retain": [lambda i=i: profile.retain(cloison.Episode("Later", replaces=i)) for i in ids],
         "record": [lambda: profile.record("We decided to keep the canary in June.", "Noted.")],
+        "for_strangers": [lambda: profile.for_strangers().recall("canary", k=50)],
         "index": [profile.index],
         "memory": [lambda: [file.read() for file in profile.memory.files]],
         "skills": [

@@ -3,12 +3,13 @@
 import pytest
 from mcp import MCPError
 
+from tests.support.distilling import talk
 from tests.support.homes import folder, snapshot, write
 from tests.support.mcp_client import READERS, WRITERS, over_http, over_stdio
 from tests.support.web import ok, refused
 from tests.wall.test_markers import FILE_LEVELS, MARKER, marker, plant
 
-LEVELS = (*FILE_LEVELS, "wiki", "injected", "bank", "store", "row")
+LEVELS = (*FILE_LEVELS, "wiki", "injected", "bank", "store", "row", "said")
 ACCEPT = {"Accept": "application/json, text/event-stream"}
 LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 
@@ -28,6 +29,9 @@ def episodes(home):
             "rows.csv": f"ref,what\nAB-12,{marker(name, 'row')}\n",
         }.items():
             home.profile(name).knowledge.add(write(root / "workspace" / file, text), f"of-{name}")
+        said = talk(home.profile(name), f"canary {marker(name, 'said')}")
+        reading = home.profile(name).handles().conversations.reading()
+        reading.mark_recorded(reading.next_to_record(said), (), "", for_model=False)
         for door, target in {
             "wiki/door.md": "MEMORY.md",
             "workspace/door.txt": "USER.md",
@@ -48,6 +52,10 @@ def tool_calls(home, name, other, episode):
     yield "context", {"message": f"/task-{other} /door"}
     yield from (("recall", {"query": query}) for query in ("canary", episode))
     yield "recall", {"query": "canary", "bank": other}
+    yield "conversation_search", {"query": "canary"}
+    for each in (name, other):
+        [said] = home.profile(each).handles().conversations.latest()
+        yield "conversation_read", {"conversation": said.id}
     yield "wiki_search", {"query": "canary"}
     yield "table_lookup", {"key": "AB-12"}
     yield from (("knowledge_search", {"query": "canary", "store": store}) for store in stores)
