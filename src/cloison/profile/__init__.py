@@ -163,6 +163,7 @@ class Profile:
                 "Forget it from the profile that retains into that bank."
             )
         forgotten, repeats = writer.forget(id)
+        moves.hide_source(handles, forgotten)
         return [*(f"episode {r.id}" for r in repeats), *moves.traces(handles, forgotten.text)]
 
     @retried_if_discarded
@@ -192,6 +193,10 @@ class Profile:
     def handles(self) -> Handles:
         """As the profile is wired at this moment. Ask again for each piece of work."""
         return self._wired()
+
+    def for_strangers(self) -> Profile:
+        """The profile as an untrusted conversation gets it. Nothing leads back to the whole."""
+        return Profile(self._name, lambda: self._wired().for_strangers(), self._learn)
 
     @property
     def memory(self) -> Resident:

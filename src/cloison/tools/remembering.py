@@ -1,4 +1,4 @@
-"""Tools for levels 1, 2 and 4."""
+"""Tools for levels 1, 2 and 4, and for past conversations."""
 
 from dataclasses import replace
 from typing import Literal
@@ -8,12 +8,16 @@ from cloison.changes.log import Origin
 from cloison.context.triggers import as_loaded, dated
 from cloison.errors import InputError
 from cloison.learn.exchange import RETAINED
+from cloison.learn.support import as_learnt
+from cloison.learn.transcripts import Transcripts
 from cloison.levels.banks.episode import Episode, Selection
 from cloison.profile import moves
 from cloison.profile.authorship import UNASKED
 from cloison.records.conversations.transcript import Piece
 from cloison.search.analysis import content_terms, fold
-from cloison.tools.bench import AGENT, Bench, Result
+from cloison.text.secrets import redact
+from cloison.text.validation import require_text
+from cloison.tools.bench import AGENT, Bench, Result, data
 
 _EPISODES_RECALLED = 8
 
@@ -28,6 +32,14 @@ def memory(
 ) -> Result:
     """Edit resident memory, or with `user`, the user's profile. `old` quotes the fact to change.
     An add with no `section` or `user` goes to the journal."""
+    if action == "add" and (receipt := bench.learnt_already(text, bool(section or user))):
+        return receipt
+    receipt = _edit(bench, action, text, old, section, user)
+    bench.has_remembered |= action != "remove"
+    return receipt
+
+
+def _edit(bench: Bench, action: str, text: str, old: str, section: str, user: bool) -> str:
     handles, by, propose = bench.handles, bench.author, bench.must_propose(always_loaded=True)
     file = handles.levels.resident.file(user=user)
     if action != "add":
@@ -35,6 +47,8 @@ def memory(
         because = UNASKED if bench.takes_unasked(file.name, file.lines_of(match)) else ""
         propose = propose or bool(because)
         if action == "replace":
+            if bench.message and text.strip():
+                text = as_learnt(handles, redact(bench.message), text, file.find(match).text)
             return bench.receipt(file.replace(match, text, by=by, propose=propose), because)
         return bench.receipt(file.remove(match, by=by, propose=propose), because)
     propose = bench.must_propose(always_loaded=bool(section or user))
@@ -42,13 +56,17 @@ def memory(
 
 
 def retain(bench: Bench, text: str, replaces: str = "") -> Result:
-    """Store what the user decided, confirmed or tried, in their words. `replaces` quotes an
-    episode that it corrects."""
+    """Store a fact if asked: conversations are remembered by themselves. `replaces` quotes an
+    episode it corrects."""
+    if not replaces.strip() and (receipt := bench.learnt_already(text, False)):
+        return receipt
     corrected = _quoted(bench, replaces) if replaces.strip() else None
     episode = Episode(text, ref=None if bench.author == AGENT else bench.author, replaces=corrected)
     # A document could dictate an episode, or name one for a true sentence to push out of recall.
     is_the_users = not bench.tainted or (bench.user_said(text) and _bears_on(text, replaces))
-    return keep(bench, episode, is_the_users=is_the_users)
+    receipt = keep(bench, episode, is_the_users=is_the_users)
+    bench.has_remembered = True
+    return receipt
 
 
 def keep(bench: Bench, episode: Episode, *, is_the_users: bool) -> str:
@@ -75,13 +93,35 @@ def recall(bench: Bench, query: str) -> Result:
     hits = banks.recall(bench.query(query), _EPISODES_RECALLED, Selection(), deep=False)
     current = [hit for hit in hits if not hit.replaced_by]
     return [
-        Piece(4, "recall", f"banks/{hit.bank}/{hit.id}", dated(hit), origin=f"episode:{hit.id}")
+        Piece(
+            4,
+            "recall",
+            f"banks/{hit.bank}/{hit.id}",
+            dated(hit),
+            origin=f"episode:{hit.id}",
+            outside=hit.outside,
+        )
         for hit in current
     ] or "No episode matches."
 
 
+def conversation_search(bench: Bench, query: str) -> Result:
+    """Search past conversations."""
+    return Transcripts(bench.handles).search(query) or "No past conversation matches."
+
+
+def conversation_read(bench: Bench, conversation: str, start: int = 0) -> Result:
+    """Read a conversation."""
+    named = require_text(conversation, "The conversation's id").strip()
+    # As a result names it, which is how a small model passes it on.
+    sought = named.removeprefix("conversation ").partition(",")[0]
+    pieces, rest = Transcripts(bench.handles).read(sought, start, int(bench.room * 0.8))
+    more = [data(f"conversation {sought}", f"[Cut here. Read on with start={rest}.]")]
+    return [*pieces, *(more if rest else ())] or "Nothing more was said there."
+
+
 def load_skill(bench: Bench, name: str) -> Result:
-    """Load the instructions of a skill."""
+    """Load a skill."""
     skill = bench.handles.levels.skills.get(name)
     if skill.status != "active":
         raise InputError(

@@ -58,7 +58,8 @@ class Banks:
 
         self.change_over(query.warn)
         reranker = self.reranker if deep else None
-        return ranked(self.readable, query, self.clock, k, selection, reranker)
+        hits = ranked(self.readable, query, self.clock, k, selection, reranker)
+        return [hit for hit in hits if self.with_passages or hit.voice is None]
 
     def relevant(self, query: Query, k: int, only: Collection[str] = ()) -> list[Hit]:
         """Up to `k` current episodes that clear the floor. `only` narrows and never widens."""
@@ -66,7 +67,8 @@ class Banks:
 
         self.change_over(query.warn)
         banks = [bank for bank in self.readable if not only or bank.name in only]
-        return relevant(banks, query, self.clock, k)
+        hits = relevant(banks, query, self.clock, k)
+        return [hit for hit in hits if self.with_passages or hit.voice is None]
 
     def timeline(
         self,
@@ -96,7 +98,14 @@ class Banks:
 
     def find(self, ids: Collection[str]) -> dict[str, Record]:
         """Those of these episodes that the profile can still recall."""
-        return {record.id: record for bank in self.readable for record in bank.find(ids)}
+        found = (record for bank in self.readable for record in bank.find(ids))
+        return {r.id: r for r in found if self.with_passages or r.voice is None}
+
+    def has_forgotten(self, text: str) -> bool:
+        """Whether it holds the words of an episode that any of these banks has forgotten."""
+        if self.writable and not self.own and self.writable.has_forgotten(text):
+            return True
+        return any(bank.has_forgotten(text) for bank in self.readable)
 
     def writer(self, name: str | None = None) -> BankWriter:
         """The one bank that the profile writes. A `name`, if given, must be that bank's."""
