@@ -1,21 +1,27 @@
 """Fits the weights of a `Classifier`, with Adam and dropout. A seed makes each run the same."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from cloison.search.classifier import BUCKETS, DIMENSIONS, Features
+from cloison.search.classifier import DIMENSIONS, Features
 
 Example = tuple[Features, dict[str, str]]
 """With the answer to each question that has one."""
+
+_WORD_STEPS = 31
+"""A word's weights are rounded to so many steps, which halves the file."""
 
 
 @dataclass(frozen=True)
 class Recipe:
     members: int = 4
     """Networks trained apart and then joined side by side, which steadies their chances."""
+    rarest: int = 3
+    """A feature must stand in this many examples."""
     hidden: int = 24
     epochs: int = 28
     batch: int = 64
@@ -42,18 +48,22 @@ def fit(examples: Sequence[Example], recipe: Recipe) -> dict[str, np.ndarray]:
     vectors = np.array(
         [np.zeros(DIMENSIONS) if f.vector is None else f.vector for f, _ in examples]
     )
-    centre = vectors.mean(axis=0)
+    sighted = np.array([[features.vector is not None] for features, _ in examples])
+    centre = vectors[sighted[:, 0]].mean(axis=0)
     vectors = np.float32((vectors - centre) * recipe.vector_gain)
     numbers = np.array([features.numbers for features, _ in examples], np.float32)
-    inputs = (_bags(examples), vectors, numbers)
+    counts = Counter(found for features, _ in examples for found in set(features.hashes()))
+    known = np.array(sorted(h for h, count in counts.items() if count >= recipe.rarest), np.uint32)
+    inputs = (_bags(examples, known), vectors, sighted, numbers)
     members = [_member(*inputs, targets, same_question, recipe, s) for s in range(recipe.members)]
     words, dense, output = (
         np.concatenate([member[name] for member in members], axis)
         for name, axis in (("words", 1), ("dense", 1), ("output", 0))
     )
-    scale = np.abs(words).max() / 127
+    scale = np.abs(words).max() / _WORD_STEPS
     return {
         "labels": np.array(labels),
+        "known": known,
         "words": np.rint(words / scale).astype(np.int8),
         "scale": np.float32(scale),
         "centre": np.float32(centre),
@@ -66,14 +76,16 @@ def fit(examples: Sequence[Example], recipe: Recipe) -> dict[str, np.ndarray]:
     }
 
 
-def _bags(examples: Sequence[Example]) -> sparse.csr_array:
-    rows, shares = zip(*(features.hashed() for features, _ in examples), strict=True)
+def _bags(examples: Sequence[Example], known: np.ndarray) -> sparse.csr_array:
+    rows, shares = zip(*(features.among(known) for features, _ in examples), strict=True)
     starts = np.cumsum([0, *map(len, rows)])
     flat = (np.concatenate(shares).astype(np.float32), np.concatenate(rows).astype(int), starts)
-    return sparse.csr_array(flat, shape=(len(examples), BUCKETS))
+    return sparse.csr_array(flat, shape=(len(examples), len(known)))
 
 
-def _member(bags, vectors, numbers, targets, same_question, recipe: Recipe, seed: int) -> dict:
+def _member(
+    bags, vectors, sighted, numbers, targets, same_question, recipe: Recipe, seed: int
+) -> dict:
     random = np.random.default_rng(seed)
 
     def kept(shape, dropout):
@@ -81,7 +93,7 @@ def _member(bags, vectors, numbers, targets, same_question, recipe: Recipe, seed
 
     width = DIMENSIONS + numbers.shape[1] + 2
     weights = {
-        "words": np.zeros((BUCKETS, recipe.hidden), np.float32),
+        "words": np.zeros((bags.shape[1], recipe.hidden), np.float32),
         "dense": np.float32(random.normal(0, 0.02, (width, recipe.hidden))),
         "output": np.float32(random.normal(0, 0.3, (recipe.hidden, targets.shape[1]))),
         "prior": np.zeros(targets.shape[1], np.float32),
@@ -94,7 +106,7 @@ def _member(bags, vectors, numbers, targets, same_question, recipe: Recipe, seed
         used, places = np.unique(words.indices, return_inverse=True)
         shares = words.data * kept(words.nnz, recipe.word_dropout)
         words = sparse.csr_array((shares, places, words.indptr), shape=(len(batch), len(used)))
-        blind = np.float32(random.random((len(batch), 1)) < recipe.blind_share)
+        blind = np.float32((random.random((len(batch), 1)) < recipe.blind_share) | ~sighted[batch])
         seen = vectors[batch] * (1 - blind) * kept((len(batch), DIMENSIONS), recipe.vector_dropout)
         dense = np.hstack([seen, numbers[batch], blind, np.ones_like(blind)])
         hidden = np.maximum(words @ weights["words"][used] + dense @ weights["dense"], 0)

@@ -3,13 +3,16 @@
 import argparse
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from random import Random
 
 import numpy as np
 
 from cloison.learn import features
 from cloison.learn.features import Reading
-from cloison.search.classifier import WEIGHTS, Classifier, Features, trained, wording
+from cloison.records.verdict import ONE_AT_A_TIME, STANDING, STATED
+from cloison.search.classifier import WEIGHTS, Classifier, Features, Floats, trained, wording
 from cloison.search.embedder import Embedder, unit_vectors
 from cloison.search.local import LocalEmbedder
 from training.network import Example, Recipe, fit
@@ -18,6 +21,8 @@ FLAGS = ("change", "withdraw", "remember", "always", "next", "onward")
 HELD_BACK = 5
 """With --check, one group of examples in so many is kept out of training, and then tried."""
 _UNRELATED_AMONG = 40
+_TOPICAL_ONE_IN = 5
+_PAIRS_BY_WORDS_ALONE = 0.2
 
 Groups = list[list[Example]]
 
@@ -34,6 +39,10 @@ def messages(embedder: Embedder) -> Groups:
         if not labels.startswith("+"):
             written.append([])
         written[-1].append((labels.lstrip("+").split(), text))
+    # Few of these, since nearly all are standing facts, and so many would make any sentence one.
+    topical = list(rows("topics"))[::_TOPICAL_ONE_IN]
+    written += ([(labels.split(), text)] for _, _, labels, text in topical)
+    written += ([(["request"], text)] for _, text in rows("questions"))
     groups = []
     for message in written:
         texts = [text for _, text in message]
@@ -49,28 +58,90 @@ def _answers(labels: list[str]) -> dict[str, str]:
 
 
 def pairs(embedder: Embedder) -> Groups:
-    """Most sentences replace nothing, so each also meets one that is merely somewhat like it."""
-    written = list(rows("pairs"))
-    texts = list(dict.fromkeys(text for _, *pair in written for text in pair))
-    vectors, random = unit_vectors(embedder, texts), np.random.default_rng(0)
-    places = {text: place for place, text in enumerate(texts)}
+    """Most sentences replace nothing, so many also meet one that is merely somewhat like them."""
+    random = Random(0)
+    written = [(earlier, relation, earlier, later) for relation, earlier, later in rows("pairs")]
+    topical = list(_topical_pairs(random))
+    texts = list(dict.fromkeys(text for *_, a, b in (*written, *topical) for text in (a, b)))
+    vectors = dict(zip(texts, unit_vectors(embedder, texts), strict=True))
+    others = list(dict.fromkeys(earlier for _, _, earlier, _ in written))
+    for group, _, earlier, later in list(written):
+        drawn = [text for text in random.sample(others, _UNRELATED_AMONG) if text != earlier]
+        written.append(
+            (group, "adds", max(drawn, key=lambda t: vectors[t] @ vectors[later]), later)
+        )
 
+    written += _everyday_pairs(embedder, vectors, random)
+
+    @cache
     def read(text: str, sighted: bool) -> Reading:
-        vector = vectors[places[text]] if sighted else None
+        vector = vectors[text] if sighted else None
         answers = trained("messages").answers(features.of_sentence([text], 0, vector))
         return Reading(text, vector, answers)
 
     groups: dict[str, list[Example]] = {}
-    for number, (relation, earlier, later) in enumerate(written):
-        drawn = random.choice(len(texts), _UNRELATED_AMONG)
-        other = texts[max(drawn, key=lambda place: vectors[place] @ vectors[places[later]])]
-        cases = [(earlier, relation), *([] if other in (earlier, later) else [(other, "adds")])]
-        groups.setdefault(earlier, []).extend(
-            (features.of_pair(read(text, sighted), read(later, sighted)), {"relation": answer})
-            for sighted in ((True, False) if number % 3 == 0 else (True,))
-            for text, answer in cases
-        )
+    for group, relation, earlier, later in (*written, *topical):
+        sighted = random.random() >= _PAIRS_BY_WORDS_ALONE
+        seen = features.of_pair(read(earlier, sighted), read(later, sighted))
+        groups.setdefault(group, []).append((seen, {"relation": relation}))
     return list(groups.values())
+
+
+def _topical_pairs(random: Random) -> Iterator[tuple[str, str, str, str]]:
+    """Each sentence comes after a few of its own topic, of the topics next to it, and of any."""
+    said = list(rows("topics"))
+    stated: dict[str, list[tuple[str, str]]] = {}
+    for topic, value, labels, text in said:
+        if "withdraw" not in labels.split():
+            stated.setdefault(topic, []).append((value, text))
+    topics = list(stated)
+    for topic, value, labels, later in said:
+        withdraws = "withdraw" in labels.split()
+        own = [(was, text) for was, text in stated[topic] if text != later]
+        same = [text for was, text in own if was == value]
+        different = [text for was, text in own if was != value]
+        is_exclusive = topic.startswith("one:")
+        place = topics.index(topic)
+        near = [topics[(place + step) % len(topics)] for step in (-1, 1)]
+        far = random.sample([other for other in topics if other != topic], 2)
+        cases = [
+            *(
+                ("replaces" if withdraws else "repeats", t)
+                for t in _some(random, same, 2 + 2 * withdraws)
+            ),
+            *(("adds", random.choice(stated[other])[1]) for other in (*near, *far)),
+        ]
+        # "No more French" says nothing certain of a rule that asks for English.
+        if not (withdraws and is_exclusive):
+            relation = "replaces" if is_exclusive else "adds"
+            cases += ((relation, text) for text in _some(random, different, 3))
+        yield from ((later, relation, earlier, later) for relation, earlier in cases)
+
+
+def _everyday_pairs(
+    embedder: Embedder, vectors: dict[str, Floats], random: Random
+) -> list[tuple[str, str, str, str]]:
+    """Sentences that different people said, on like subjects, which is what a bank is full of."""
+    said = [(labels.lstrip("+").split(), text) for labels, text in rows("messages")]
+    said = [(labels, text) for labels, text in said if labels[0] in (*STATED, "request", "remark")]
+    texts = [text for _, text in said]
+    vectors.update(zip(texts, unit_vectors(embedder, texts), strict=True))
+    standing = [(labels, text) for labels, text in said if labels[0] in STANDING]
+    found = []
+    for labels, later in said:
+        is_news = labels[0] in STANDING or not {"change", "withdraw"}.isdisjoint(labels)
+        # Two people's sentences on a subject with one value would truly conflict.
+        subject = ONE_AT_A_TIME.intersection(labels)
+        for pool, drawn in ((said, 150), *([(standing, 6), (standing, 40)] if is_news else ())):
+            others = [t for was, t in random.sample(pool, drawn) if not subject.intersection(was)]
+            if others := [text for text in others if text != later]:
+                earlier = max(others, key=lambda text: vectors[text] @ vectors[later])
+                found.append((later, "adds", earlier, later))
+    return found
+
+
+def _some(random: Random, texts: list[str], count: int) -> list[str]:
+    return random.sample(texts, min(count, len(texts)))
 
 
 def labelled(folder: str, question: str) -> Callable[[Embedder], Groups]:
@@ -83,10 +154,34 @@ def labelled(folder: str, question: str) -> Callable[[Embedder], Groups]:
 
 
 CLASSIFIERS = {
-    "messages": (messages, Recipe(members=3, hidden=48)),
-    "pairs": (pairs, Recipe(hidden=12, epochs=12, blind_share=1)),
-    "areas": (labelled("areas", "area"), Recipe(hidden=8)),
-    "questions": (labelled("questions", "aim"), Recipe(hidden=8)),
+    "messages": (
+        messages,
+        Recipe(
+            members=3,
+            hidden=32,
+            epochs=20,
+            batch=128,
+            rate=0.006,
+            decay=0.25,
+            rarest=4,
+            blind_share=0.45,
+        ),
+    ),
+    "pairs": (
+        pairs,
+        Recipe(
+            members=3,
+            hidden=40,
+            epochs=6,
+            rarest=8,
+            batch=128,
+            rate=0.006,
+            word_dropout=0.35,
+            blind_share=0,
+        ),
+    ),
+    "areas": (labelled("areas", "area"), Recipe(hidden=12, rarest=2)),
+    "questions": (labelled("questions", "aim"), Recipe(hidden=12, rarest=2)),
 }
 """In this order, since `pairs` reads what `messages` answers."""
 

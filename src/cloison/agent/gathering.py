@@ -75,7 +75,7 @@ def for_message(
                 *(() if by_stranger else named_in(query, levels.reference)),
                 *for_task(skills),
                 *(Offer(3, "reference", p.source, p.text, p.reason) for p in passages.values()),
-                *recalled(query, levels.banks, skills, budget.episodes),
+                *recalled(query, levels, skills, budget.episodes),
             ]
         )
     bench.warnings += [*query.warnings, *fitted.warnings]

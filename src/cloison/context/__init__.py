@@ -15,7 +15,7 @@ def assemble(levels: Levels, query: Query, budget: Budget) -> Context:
             *always(levels, query),
             *named_in(query, levels.reference),
             *for_task(skills),
-            *recalled(query, levels.banks, skills, budget.episodes),
+            *recalled(query, levels, skills, budget.episodes),
             *auto_injected(levels.reference.wiki, query),
         ]
     )

@@ -23,6 +23,8 @@ class Offer:
     reason: str
     ref: str | None = None
     admitted: bool = True
+    needs: str = ""
+    """The source of an earlier offer, without which this one would mislead."""
 
     def item(self) -> ContextItem:
         tokens = cost(self.level, self.source, self.text) if self.text else 0
@@ -33,7 +35,7 @@ class Offer:
 
 @dataclass(frozen=True)
 class Budget:
-    episodes: int = 5
+    episodes: int = 12
     episode_tokens: int = 600
     reference_tokens: int = 8000
     """For all that one message names."""
@@ -59,7 +61,9 @@ class Fitting:
                     f"{offer.source} holds a secret, which was kept out of the context. "
                     "Move it to the profile's .env or a password manager."
                 )
-            if safe.admitted:
+            if safe.needs and all(item.source != safe.needs for item in self.items):
+                self._omit(safe.item(), "what was said of it later did not fit")
+            elif safe.admitted:
                 self._fit(safe)
             else:
                 self._omit(safe.item(), safe.reason)

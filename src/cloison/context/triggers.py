@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from cloison.context.budget import Offer
 from cloison.errors import WallError
 from cloison.levels import Levels
-from cloison.levels.banks import Banks
 from cloison.levels.banks.episode import Hit, Record
 from cloison.levels.identity import IDENTITY_FILE
 from cloison.levels.reference import WIKI, Reference
@@ -60,7 +60,8 @@ def named_in(query: Query, reference: Reference) -> Iterator[Offer]:
             yield Offer(3, "reference", named.source, text, f"named as {named.mention}")
 
 
-def recalled(query: Query, banks: Banks, matches: Sequence[Match], k: int) -> Iterator[Offer]:
+def recalled(query: Query, levels: Levels, matches: Sequence[Match], k: int) -> Iterator[Offer]:
+    banks = levels.banks
     skills = [match.skill for match in matches if match.loaded]
     wired = {bank.name for bank in banks.readable}
     for skill in skills:
@@ -72,9 +73,26 @@ def recalled(query: Query, banks: Banks, matches: Sequence[Match], k: int) -> It
                     "that bank, add it to `recall` in profile.toml."
                 )
     narrowed = {name for skill in skills for name in skill.banks}
-    for hit in banks.relevant(query, k, only=narrowed) if k else ():
-        source = f"banks/{hit.bank}/{hit.id}"
-        yield Offer(4, "recall", source, dated(hit), _why(hit, bool(narrowed)), hit.ref)
+    hits = banks.relevant(query, k, only=narrowed) if k else []
+    resident = _resident_lines(levels) if any(hit.voice for hit in hits) else set()
+    correction = ""
+    for hit in hits:
+        if hit.voice and " ".join(hit.text.split()) in resident:
+            continue
+        source, why = f"banks/{hit.bank}/{hit.id}", _why(hit, bool(narrowed))
+        yield Offer(4, "recall", source, dated(hit), why, hit.ref, needs=correction)
+        # A correction ranks just ahead of what it corrects, which must not come without it.
+        correction = source if hit.signals.get("correction", 0) > 0 else ""
+
+
+def _resident_lines(levels: Levels) -> set[str]:
+    """Those that were learnt word for word need not be recalled as well."""
+    lines = set[str]()
+    for file in levels.resident.files:
+        with suppress(WallError):  # `always` reports it.
+            kept, _ = Outline(file.text()).fitting(file.budget)
+            lines.update(fact.text for fact in Outline(kept).facts)
+    return lines
 
 
 def _standing(
@@ -122,7 +140,8 @@ def dated(hit: Record) -> str:
 
 def _why(hit: Hit, narrowed: bool) -> str:
     # An episode in no thread is its own, which would explain nothing.
-    telling = [name for name in hit.signals if hit.thread or name != "thread"]
+    telling = [name for name in hit.signals if hit.thread or name not in ("thread", "exchange")]
+    telling = [name for name in telling if name not in ("substance", "voice")]
     strongest = sorted(telling, key=lambda name: -hit.signals[name])[:2]
     signals = " and ".join(name for name in strongest if hit.signals[name] > 0) or "its words"
     return f"relevant by {signals}{', in a bank that the skill names' if narrowed else ''}"

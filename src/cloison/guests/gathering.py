@@ -33,7 +33,7 @@ def beside(profile: Profile, message: str, history: Sequence[str], speaker: Spea
     with handles.background.held():
         skills = [m for m in levels.skills.matching(query) if _may_load(m, speaker, query)]
         named = () if is_stranger else named_in(query, levels.reference)
-        episodes = recalled(query, levels.banks, skills, handles.budget.episodes)
+        episodes = recalled(query, levels, skills, handles.budget.episodes)
         return _fitted(profile, query, [*named, *for_task(skills), *episodes])
 
 

@@ -9,23 +9,25 @@ from cloison.errors import BudgetError
 from cloison.handles import Handles
 from cloison.learn.exchange import AUTHOR, PROPOSED, SAVED, Exchange, Learned
 from cloison.learn.features import Reading
-from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
+from cloison.learn.judge import LONGEST_LINE, Judge, Sentence
 from cloison.levels.banks.topics import area_of
 from cloison.levels.resident import ResidentFile
 from cloison.proposals import BRIDGE
 from cloison.records.conversations.lines import digest
-from cloison.records.verdict import STANDING, STATED
+from cloison.records.verdict import ONE_AT_A_TIME, STANDING, STATED, Verdict
+from cloison.search.classifier import Chances
 from cloison.text.dates import periods
 from cloison.text.outline import Outline
 from cloison.text.tokens import shorten
 
 # The chance that a sentence replaces, or repeats, a resident line.
-REPLACES, MAY_REPLACE, REPEATS = 0.7, 0.4, 0.6
-SHAPES_ANSWERS = 0.2
+MAY_REPLACE, REPLACES, SURELY_REPLACES, REPEATS = 0.25, 0.5, 0.85, 0.7
+SHAPES_ANSWERS = 0.25
 """What is said again on another day needs only this chance of being a standing fact."""
 MOST_SUGGESTIONS = 5
 
 SECTION = "Learned"
+_LASTING = ("always", "perhaps always")
 _OF_EVERY_DOMAIN = ("language", "length", "tone", "format", "units", "name", "home", "caution")
 _NEAR_MISS = "It may hold for every conversation, but you did not say so plainly."
 _FULL = "The file is full. Make room with `memory demote` or `memory remove`, then accept it."
@@ -59,23 +61,26 @@ class Beliefs:
             verdict, reading = sentence.verdict, sentence.reading
             if verdict.voice != "user" or sentence.held or not reading:
                 continue
-            is_habit = sentence.text in repeated and reading.chance(*STANDING) >= SHAPES_ANSWERS
-            may_last = verdict.holds in ("always", "perhaps always") or is_habit
-            if may_last or (verdict.changes and (verdict.kind in STATED or verdict.withdraws)):
+            may_shape_answers = reading.chance(*STANDING) >= SHAPES_ANSWERS
+            is_habit = may_shape_answers and sentence.text in repeated
+            if may_shape_answers or verdict.changes or verdict.holds in _LASTING:
                 self._weigh(sentence, earned=verdict.holds == "always" or is_habit)
 
     def _weigh(self, sentence: Sentence, *, earned: bool) -> None:
+        verdict, is_known, is_placed = sentence.verdict, False, False
         new = self._judge.read_alone(sentence.line, self._judge.vector(sentence.line))
-        is_known = is_replaced = False
-        for line in list(self._lines()):
-            chances = self._judge.relation(line.reading, new)
-            if line.text == self._worded(sentence) or chances["repeats"] >= REPEATS:
+        compared = [(line, self._judge.relation(line.reading, new)) for line in self._lines()]
+        compared.sort(key=lambda pair: -pair[1]["replaces"])
+        for place, (line, chances) in enumerate(compared):
+            if line.text == self._worded(sentence) or _repeats(line.reading, new, chances):
                 earned |= self._is_from_another_day(line)
-                is_known |= not (line.suggestion and earned and self._withdraw(line))
-            elif chances["replaces"] >= MAY_REPLACE:
-                is_replaced |= self._outdate(line, sentence, chances["replaces"])
-        verdict = sentence.verdict
-        if is_known or is_replaced or verdict.withdraws or not self._belongs_here(sentence):
+                if line.suggestion and earned:
+                    self._handles.changes.discard(line.suggestion)
+                else:
+                    is_known = True
+            elif chances["replaces"] >= (SURELY_REPLACES if place else MAY_REPLACE):
+                is_placed |= self._outdate(line, sentence, chances["replaces"])
+        if is_known or is_placed or verdict.withdraws or not self._belongs_here(sentence):
             return
         if earned or verdict.holds == "perhaps always":
             self._add(sentence, "" if earned else _NEAR_MISS)
@@ -111,23 +116,27 @@ class Beliefs:
         is_apart = line.suggestion.hold.conversation != self._exchange.conversation
         return is_apart and line.suggestion.at.date() != self._exchange.at.date()
 
-    def _withdraw(self, line: Line) -> bool:
-        assert line.suggestion
-        self._handles.changes.discard(line.suggestion)
-        return True
-
     def _outdate(self, line: Line, sentence: Sentence, chance: float) -> bool:
         """Whether the sentence has taken the line's place."""
+        verdict, is_sure = (
+            sentence.verdict,
+            _surely_replaces(line.reading, sentence.verdict, chance),
+        )
+        if verdict.kind == "temporary" or not (
+            verdict.changes or verdict.holds in _LASTING or is_sure
+        ):
+            return False
         if line.suggestion:
-            return self._withdraw(line) and False
+            self._handles.changes.discard(line.suggestion)
+            return False
         is_learnt = digest(line.text) in self._sources.in_file(line.file.name)
-        waits = _UNSURE if chance < REPLACES else "" if is_learnt else _YOURS
-        verdict = sentence.verdict
-        lasts = verdict.holds in ("always", "perhaps always") or verdict.personal >= LIKELY
+        waits = _UNSURE if not is_sure else "" if is_learnt else _YOURS
+        if waits == _UNSURE and not (verdict.changes or verdict.subject in ONE_AT_A_TIME):
+            return False  # Two allergies, or two days off, can both be true.
         # An earned line is added in any case, so then only the old one's removal waits.
         is_added = bool(waits) and verdict.holds == "always"
-        takes_over = not (verdict.withdraws or is_added) and (lasts or not is_learnt)
-        new = self._worded(sentence) if takes_over else ""
+        lasts = verdict.holds in _LASTING or (verdict.kind in STATED and not is_learnt)
+        new = self._worded(sentence) if lasts and not (verdict.withdraws or is_added) else ""
 
         def revise(text: str) -> str:
             outline = Outline(text)
@@ -201,6 +210,21 @@ class Beliefs:
         text = " ".join(sentence.line.removeprefix("- ").split())
         drifts = sentence.verdict.changes and periods(text, day)
         return f"{text} ({day})" if drifts else text
+
+
+def _repeats(line: Reading, new: Reading, chances: Chances) -> bool:
+    """A sentence with a name or a figure of its own says more, however alike the two are."""
+    _, terms, names, _ = new.wording
+    specific = {term for term in terms if term in names or not term.isalpha()}
+    return chances["repeats"] >= REPEATS and specific <= line.wording[1]
+
+
+def _surely_replaces(line: Reading, verdict: Verdict, chance: float) -> bool:
+    """Unless the user says that something has changed, a constraint is never taken to end one."""
+    is_exclusive = verdict.subject in ONE_AT_A_TIME and verdict.subject == line.best("subject")
+    if verdict.changes or (is_exclusive and verdict.holds in _LASTING):
+        return chance >= REPLACES
+    return verdict.kind == "rule" and verdict.subject != "caution" and chance >= SURELY_REPLACES
 
 
 def receipt(change: Change) -> str | None:

@@ -1,14 +1,16 @@
 """What a reply only repeats is not recorded, or memory would feed on itself."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 from cloison.handles import Handles
 from cloison.learn.exchange import Exchange
 from cloison.learn.judge import LIKELY, Judge, Sentence
 from cloison.levels.banks.nearest import nearest
+from cloison.levels.banks.ranking.cues import Aims
 from cloison.records.verdict import STATED
 from cloison.search.analysis import content_terms, terms
-from cloison.search.classifier import Features, trained, wording
 from cloison.text.patterns import LazyPattern
 
 EPISODES_COMPARED = 5
@@ -21,6 +23,29 @@ _LONGEST_GIVEN = 40_000
 
 _NAME_OR_FIGURE = LazyPattern(r"(?<=[\w,]\ ) [A-ZÀ-Þ]\w+ | `[^`\n]+` | \w*[\d_/=]\w*")
 LIST_ITEM = LazyPattern(r"[ \t*]* (?: [-*•] | \(? (?P<label> \d\d? | [A-Za-z] ) [.)] ) [ \t*]+")
+
+
+@dataclass(frozen=True)
+class _Wording:
+    terms: set[str]
+    specific: set[str]
+    """The terms of its names and figures."""
+    is_an_option: bool
+
+    @classmethod
+    def of(cls, sentence: Sentence) -> Self:
+        own = set(content_terms(sentence.text))
+        specific = own.intersection(terms(" ".join(_NAME_OR_FIGURE.findall(sentence.text))))
+        is_short_item = bool(LIST_ITEM.match(sentence.text)) and len(own) < _FEWEST_TERMS_OF_AN_ITEM
+        return cls(own, specific, is_short_item)
+
+    def repeats(self, source: set[str], asked: set[str], *, from_memory: bool) -> bool:
+        borrowed, new = (self.terms & source) - asked, self.terms - source - asked
+        if not borrowed or new & self.specific or self.is_an_option:
+            return False
+        if from_memory and source & asked and len(new) <= NEW_TERMS_OF_AN_ANSWER:
+            return True
+        return len(new) <= max(NEW_SHARE * len(self.terms), len(borrowed) > 2)
 
 
 def left_out(
@@ -43,9 +68,9 @@ def left_out(
     from_memory = any(map(asks_of_the_past, typed))
     return [
         sentence
-        for sentence in replied
-        if not _repeats(sentence.text, own, set(), from_memory=False)
-        and not any(_repeats(sentence.text, source, asked, from_memory) for source in known)
+        for sentence, wording in zip(replied, map(_Wording.of, replied), strict=True)
+        if not wording.repeats(own, set(), from_memory=False)
+        and not any(wording.repeats(source, asked, from_memory=from_memory) for source in known)
     ]
 
 
@@ -58,9 +83,7 @@ def shares(sentence: Sentence, texts: Sequence[str]) -> bool:
 def asks_of_the_past(sentence: Sentence) -> bool:
     if sentence.reading is None or sentence.verdict.kind != "request":
         return False
-    seen = Features(sentence.reading.vector, wording(sentence.text))
-    aims = trained("questions").answers(seen)["aim"]
-    return aims["own"] + aims["decided"] >= LIKELY
+    return Aims.of(sentence.text, sentence.reading.vector).past >= LIKELY
 
 
 def _shown(
@@ -78,17 +101,6 @@ def _shown(
             near = nearest(bank, judge.embedder, asking.text, asking.vector, EPISODES_COMPARED)
             shown += (each.record.text for each in near if each.record.ref != exchange.ref)
     return list(filter(None, shown))
-
-
-def _repeats(text: str, source: set[str], asked: set[str], from_memory: bool) -> bool:
-    own = set(content_terms(text))
-    borrowed, new = (own & source) - asked, own - source - asked
-    if not borrowed or new.intersection(terms(" ".join(_NAME_OR_FIGURE.findall(text)))):
-        return False
-    if LIST_ITEM.match(text) and len(own) < _FEWEST_TERMS_OF_AN_ITEM:
-        return False  # An option that the user may pick.
-    is_an_answer = from_memory and source & asked and len(new) <= NEW_TERMS_OF_AN_ANSWER
-    return bool(is_an_answer) or len(new) <= max(NEW_SHARE * len(own), len(borrowed) > 2)
 
 
 def _terms_of(texts: Iterable[str]) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from secrets import token_hex
 
 from cloison.handles import Handles
@@ -47,20 +48,20 @@ def admitted(
     handles: Handles, exchange: Exchange, sentences: list[Sentence], judge: Judge, learned: Learned
 ) -> Evidence:
     """Without secrets, forgotten words, what the mission refuses, and what the reply repeats."""
-    bank, refusals = handles.levels.banks.writable, len(learned.rejected)
-    said = [s for s in sentences if _may_keep(bank, exchange, s, learned)]
+    bank = handles.levels.banks.writable
+    refusals = _refusals(bank, sentences, exchange.at)
+    learned.rejected += (Rejected(text, reason) for text, reason in refusals.items())
+    if bank and (told := [r for r in refusals.values() if r not in (_SECRET, _FORGOTTEN)]):
+        learned.warnings.append(f"Bank {bank.name!r} did not record part of this turn. {told[0]}")
+    said = [sentence for sentence in sentences if sentence.text not in refusals]
     spans = split.sentences(exchange.reply) if bank and not exchange.stranger else []
     replied = [Sentence(s, exchange.reply[s.start : s.end], Verdict("assistant")) for s in spans]
     replied = echoes.left_out(handles, exchange, sentences, replied, judge)
-    refused = [sentence.text for sentence in sentences if sentence not in said]
-    replied = [
-        sentence
-        for sentence in replied
-        if _may_keep(bank, exchange, sentence, Learned()) and not echoes.shares(sentence, refused)
-    ]
+    unfit = _refusals(bank, replied, None)
+    replied = [s for s in replied if s.text not in unfit and not echoes.shares(s, list(refusals))]
     if bank and bank.mission.topics:
         said, replied = _by_mission(bank, said, replied, judge)
-    is_whole = len(learned.rejected) == refusals and not any(sentence.held for sentence in said)
+    is_whole = not refusals and not any(sentence.held for sentence in said)
     return Evidence(said, replied, is_whole)
 
 
@@ -91,19 +92,16 @@ def record(
     return recorded
 
 
-def _may_keep(
-    bank: BankWriter | None, exchange: Exchange, sentence: Sentence, learned: Learned
-) -> bool:
-    text, refusal = sentence.text, None
-    if REDACTED in text:
-        refusal = _SECRET
-    elif bank and (refusal := bank.mission.refusal_by_pattern(text)):
-        learned.warnings.append(f"Bank {bank.name!r} did not record a sentence. {refusal}")
-    elif bank and bank.has_forgotten(text, exchange.at if sentence.reading else None):
-        refusal = _FORGOTTEN
-    if refusal:
-        learned.rejected.append(Rejected(text, refusal))
-    return not refusal
+def _refusals(
+    bank: BankWriter | None, sentences: Sequence[Sentence], said_at: datetime | None
+) -> dict[str, str]:
+    """Why each may not be kept. What the user says again after forgetting it is new."""
+    texts = [sentence.text for sentence in sentences]
+    found = {text: _SECRET for text in texts if REDACTED in text}
+    if bank and texts:
+        found |= dict.fromkeys(bank.forgotten_among(texts, said_at), _FORGOTTEN)
+        found |= {text: why for text in texts if (why := bank.mission.refusal_by_pattern(text))}
+    return found
 
 
 def _by_mission(

@@ -2,11 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import log1p
+
+import numpy as np
 
 from cloison.records.verdict import STANDING
 from cloison.search.analysis import content_terms
-from cloison.search.classifier import Chances, Features, Floats, marked, tokens, wording
+from cloison.search.classifier import (
+    DIMENSIONS,
+    Chances,
+    Features,
+    Floats,
+    marked,
+    tokens,
+    trained,
+    wording,
+)
 
 _USUAL_LOG_LENGTH = 4
 _PAIRED_KINDS = ("rule", "identity", "constraint", "preference", "fact", "request", "remark")
@@ -19,6 +31,13 @@ class Reading:
     text: str
     vector: Floats | None
     answers: dict[str, Chances]
+
+    @cached_property
+    def wording(self) -> tuple[list[str], set[str], set[str], set[str]]:
+        """Its tokens, its terms, those of its names, and pieces of its words."""
+        names = (word for word in self.text.split()[1:] if word[0].isupper())
+        said, _, pieces = wording(self.text)
+        return said, set(content_terms(self.text)), set(content_terms(" ".join(names))), set(pieces)
 
     def chance(self, *kinds: str) -> float:
         return sum(self.answers["kind"][kind] for kind in kinds)
@@ -44,35 +63,40 @@ def of_sentence(message: Sequence[str], place: int, vector: Floats | None) -> Fe
 
 
 def of_pair(earlier: Reading, later: Reading) -> Features:
-    was, now = (dict.fromkeys(tokens(reading.text)) for reading in (earlier, later))
-    old, new = (set(content_terms(reading.text)) for reading in (earlier, later))
+    old_tokens, old, old_names, pieces = earlier.wording
+    new_tokens, new, new_names, later_pieces = later.wording
+    was, now = dict.fromkeys(old_tokens), dict.fromkeys(new_tokens)
     old_figures, new_figures = ({t for t in terms if not t.isalpha()} for terms in (old, new))
-    old_names, new_names = (_names(reading.text) for reading in (earlier, later))
     standing = earlier.chance(*STANDING) * later.chance(*STANDING)
     subjects = [
         chance * later.answers["subject"][subject] * standing**0.5
         for subject, chance in earlier.answers["subject"].items()
     ]
     shared = (old & new) - old_figures
-    both = earlier.vector is not None and later.vector is not None
-    cosine = float(earlier.vector @ later.vector) if both else 0.0  # type: ignore[operator]
+    if earlier.vector is None or later.vector is None:
+        moved, about, cosine = None, np.zeros(DIMENSIONS), 0.0
+    else:
+        first, second = (trained("messages").centred(r) for r in (earlier.vector, later.vector))
+        moved, about, cosine = later.vector - earlier.vector, first + second, float(first @ second)
     likeness = [
-        both * (cosine - 0.7) * 8,
+        3 * cosine,
         len(shared) / (len(old - old_figures) or 1),
         len(shared) / (len(new - new_figures) or 1),
         min(len(shared), 3) / 3,
+        2 * len(pieces & later_pieces) / (min(len(pieces), len(later_pieces)) or 1),
+        2 * len(was.keys() & now.keys()) / (len(was.keys() | now.keys()) or 1),
         sum(subjects),
     ]
     change = max(later.flag("change"), later.flag("withdraw"))
     return Features(
-        None,
+        moved,
         [
             marked("both", (token for token in was if token in now)),
             marked("gone", (token for token in was if token not in now)),
             marked("new", (token for token in now if token not in was)),
         ],
         [
-            both,
+            *about.tolist(),
             *likeness,
             *(change * measure for measure in likeness),
             *subjects,
@@ -82,10 +106,6 @@ def of_pair(earlier: Reading, later: Reading) -> Features:
             *_differences(old_names, new_names),
         ],
     )
-
-
-def _names(text: str) -> set[str]:
-    return {term for word in text.split()[1:] if word[0].isupper() for term in content_terms(word)}
 
 
 def _differences(old: set[str], new: set[str]) -> list[float]:

@@ -23,9 +23,6 @@ class Ledger:
         """Reading makes no database."""
         return self.among([name]).get(name)
 
-    def all(self) -> dict[str, str]:
-        return self._select("TRUE")
-
     def starting_with(self, prefix: str) -> dict[str, str]:
         return self._select("name >= ? AND name < ?", prefix, f"{prefix}\U0010ffff")
 

@@ -16,7 +16,7 @@ from cloison.search.analysis import content_terms, words
 EPISODES_COMPARED = 8
 # The chance that a passage replaces an episode. A wrong `revises` costs a few tokens, whereas a
 # wrong `replaces` would hide a fact.
-REVISES, REPLACES = 0.3, 0.85
+REVISES, REPLACES = 0.6, 0.85
 MOST_REVISED = 2
 REPEATS = 0.7
 PICKS = 0.25
@@ -62,7 +62,7 @@ def _with_answered(
         return
     before = ref_of(exchange.conversation, exchange.earlier[-1].seq)
     offered = handles.levels.banks.writer().recorded_from(before)
-    if not (reply := [passage for passage in offered if passage.voice == "assistant"]):
+    if not (reply := [passage for passage in offered if passage.verdict == Verdict("assistant")]):
         return
     passage, option = _picked(choice.text, reply)
     found.links[passage.id] = "answers"

@@ -9,9 +9,11 @@ Holds = Literal["always", "perhaps always", "until changed", "this conversation"
 """What holds `always` has earned a resident line. `perhaps always` is a near miss."""
 
 STANDING = ("rule", "identity", "constraint")
-PROGRESS = ("decision", "choice", "done", "todo")
 STATED = (*STANDING, "preference", "fact", "decision", "done", "todo")
 """Kinds of sentence. `training/README.md` describes each of them."""
+
+ONE_AT_A_TIME = frozenset(("language", "length", "name", "home", "job", "units"))
+"""Subjects on which a new value usually ends the old one, without anyone saying so."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from cloison.search.embedder import DEFAULT_EMBEDDER, Embedder
 
 WEIGHTS = Path(__file__).parent / "weights"
 DIMENSIONS = 384
-BUCKETS = 2**15
 
 _TOKEN = re.compile(r"[^\W\d_]+|\d+|[^\w\s]")
 _MOST_TOKENS = 120
@@ -34,9 +33,16 @@ class Features:
     """Groups of named features. Each group weighs the same, however many it holds."""
     numbers: Sequence[float] = ()
 
-    def hashed(self) -> tuple[list[int], list[float]]:
-        rows = [crc32(name.encode()) % BUCKETS for bag in self.bags for name in bag]
-        return rows, [len(bag) ** -0.5 for bag in self.bags for _ in bag]
+    def hashes(self) -> list[int]:
+        return [crc32(name.encode()) for bag in self.bags for name in bag]
+
+    def among(self, known: NDArray[np.uint32]) -> tuple[NDArray[np.intp], Floats]:
+        """The place of each feature among these sorted hashes, and its weight. Others are unseen."""
+        hashes = np.array(self.hashes(), np.uint32)
+        shares = np.array([len(bag) ** -0.5 for bag in self.bags for _ in bag], np.float32)
+        places = known.searchsorted(hashes) % len(known)
+        seen = known[places] == hashes
+        return places[seen], shares[seen]
 
 
 class Classifier:
@@ -48,8 +54,9 @@ class Classifier:
 
     def answers(self, features: Features) -> dict[str, Chances]:
         """For each question, the chance of each of its answers."""
-        weights, (rows, shares) = self._weights, features.hashed()
-        hidden = np.array(shares, np.float32) @ weights["words"][rows] * weights["scale"]
+        weights = self._weights
+        rows, shares = features.among(weights["known"])
+        hidden = shares @ weights["words"][rows] * weights["scale"]
         hidden += np.array(features.numbers, np.float32) @ weights["numbers"] + weights["bias"]
         if features.vector is None:
             hidden += weights["no_vector"]
@@ -62,6 +69,11 @@ class Classifier:
         ):
             odds.setdefault(question, {})[answer] = float(value)
         return {question: _shares(values) for question, values in odds.items()}
+
+    def centred(self, vector: Floats) -> Floats:
+        """Its direction from the mean of the examples, which leaves out what all texts share."""
+        away: Floats = vector - self._weights["centre"]
+        return away / max(float(np.linalg.norm(away)), 1e-6)
 
 
 @cache

@@ -58,8 +58,15 @@ class Banks:
 
         self.change_over(query.warn)
         reranker = self.reranker if deep else None
-        hits = ranked(self.readable, query, self.clock, k, selection, reranker)
-        return [hit for hit in hits if self.with_passages or hit.voice is None]
+        return ranked(
+            self.readable,
+            query,
+            self.clock,
+            k,
+            selection,
+            reranker,
+            with_passages=self.with_passages,
+        )
 
     def relevant(self, query: Query, k: int, only: Collection[str] = ()) -> list[Hit]:
         """Up to `k` current episodes that clear the floor. `only` narrows and never widens."""
@@ -67,8 +74,7 @@ class Banks:
 
         self.change_over(query.warn)
         banks = [bank for bank in self.readable if not only or bank.name in only]
-        hits = relevant(banks, query, self.clock, k)
-        return [hit for hit in hits if self.with_passages or hit.voice is None]
+        return relevant(banks, query, self.clock, k, with_passages=self.with_passages)
 
     def timeline(
         self,

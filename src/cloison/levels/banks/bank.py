@@ -40,7 +40,7 @@ class Bank:
 
     def has_forgotten(self, text: str) -> bool:
         with self.database.read() as tx:
-            return wordings.forgotten_at(tx, text) is not None
+            return bool(wordings.forgotten_at(tx, [text]))
 
     def alike(self, text: str, limit: int) -> list[Record]:
         """The episodes that share the most words with a text, superseded ones included."""

@@ -25,11 +25,13 @@ def ranked(
     k: int,
     selection: Selection,
     reranker: LocalReranker | None,
+    *,
+    with_passages: bool,
 ) -> list[Hit]:
     """The best `k` episodes, relevant or not."""
     cues = Cues.read(query, clock.now().date())
     wanted = max(k + RUNNERS_UP, RERANKED if reranker else 0)
-    with scored(banks, query, cues) as results:
+    with scored(banks, query, cues, with_passages=with_passages) as results:
         best = _merged([bank.candidates(bank.matching(selection)) for bank in results], wanted)
         named = {bank.name: bank for bank in results}
         passages = [
@@ -40,23 +42,30 @@ def ranked(
     return [candidate.hit() for candidate in corrections.newer_first(best, cues.terms)[:k]]
 
 
-def relevant(banks: Sequence[Bank], query: Query, clock: Clock, k: int) -> list[Hit]:
+def relevant(
+    banks: Sequence[Bank], query: Query, clock: Clock, k: int, *, with_passages: bool
+) -> list[Hit]:
     """Up to `k` current episodes that clear the relevance floor."""
     cues = Cues.read(query, clock.now().date())
     if cues.kind is Kind.SMALL_TALK:
         return []
-    with scored(banks, query, cues) as results:
+    with scored(banks, query, cues, with_passages=with_passages) as results:
         clearances = [(bank, bank.clearance(cues)) for bank in results]
-        if not any(clearance.max() >= 0 for _, clearance in clearances):
+        if (highest := max((float(c.max()) for _, c in clearances), default=-1)) < 0:
             return []
-        admitted = [bank.candidates(clearance >= -floor.SLACK) for bank, clearance in clearances]
+        growth = floor.growth(results[0].evidence.episodes)
+        least = min(highest - floor.SLACK, floor.SURELY) - floor.SLACK_RISE * growth
+        admitted = [bank.candidates(bank.joining(c, least)) for bank, c in clearances]
         best = _merged(admitted, k + RUNNERS_UP)
     best = corrections.newer_first(best, cues.terms)[:k]
-    return [found.hit() for found in best if found.score >= best[0].score - floor.SCORE_GAP]
+    gap = floor.SCORE_GAP + floor.GAP_RISE * growth
+    return [found.hit() for found in best if found.score >= best[0].score - gap]
 
 
 def _merged(banks: Sequence[Iterator[Candidate]], count: int) -> list[Candidate]:
-    return corrections.shortlist(iter(heapq.merge(*banks, key=best_first)), count)
+    return corrections.varied(
+        corrections.shortlist(iter(heapq.merge(*banks, key=best_first)), count)
+    )
 
 
 def _reranked(

@@ -49,29 +49,16 @@ def bury(tx: Transaction, record: Record, now: datetime) -> None:
     )
 
 
-def forgotten_at(tx: Transaction, text: str) -> float | None:
-    """The last time that this text, or a part of it, was forgotten."""
-    return max((moment for _, moment in _tombstones_in(tx, [text])), default=None)
-
-
-def is_forgotten_under(tx: Transaction, texts: Iterable[str], subjects: Iterable[str]) -> bool:
-    """Whether one of the texts was forgotten with one of the subjects written before it."""
-    select = "SELECT mark, size FROM wordings WHERE forgotten IS NOT NULL"
-    buried: dict[str, int] = dict(tx.rows(select))
-    if not buried:
-        return False
-    sizes, salt = set(buried.values()), _salt(tx)
-    openings = {tuple(words(subject)) for subject in subjects}
-    return any(
-        _mark(salt, [*opening, *spoken]) in buried
-        for spoken in map(words, texts)
-        for opening in openings
-        if len(opening) + len(spoken) in sizes
-    )
+def forgotten_at(tx: Transaction, texts: Sequence[str]) -> dict[str, float]:
+    """For each text that holds forgotten words, the last time that any of them was forgotten."""
+    found: dict[str, float] = {}
+    for text, _, moment in _tombstones_in(tx, texts):
+        found[text] = max(moment, found.get(text, moment))
+    return found
 
 
 def revive(tx: Transaction, texts: Iterable[str]) -> None:
-    marks = [(mark,) for mark, _ in _tombstones_in(tx, texts)]
+    marks = [(mark,) for _, mark, _ in _tombstones_in(tx, texts)]
     tx.execute_many("DELETE FROM wordings WHERE mark = ?", marks)
 
 
@@ -79,14 +66,15 @@ def detach_all(tx: Transaction) -> None:
     tx.execute("DELETE FROM wordings WHERE forgotten IS NULL")
 
 
-def _tombstones_in(tx: Transaction, texts: Iterable[str]) -> Iterator[tuple[str, float]]:
+def _tombstones_in(tx: Transaction, texts: Iterable[str]) -> Iterator[tuple[str, str, float]]:
     rows = tx.rows("SELECT mark, size, forgotten FROM wordings WHERE forgotten IS NOT NULL")
     buried = {mark: moment for mark, _, moment in rows}
     sizes, salt = {size for _, size, _ in rows if size >= FEWEST_WORDS_OF_A_PART}, _salt(tx)
-    for spoken in map(words, texts if rows else ()):
+    for text in texts if rows else ():
+        spoken = words(text)
         runs = (spoken[at : at + size] for size in sizes for at in range(len(spoken) - size + 1))
         marks = {_mark(salt, run) for run in (spoken, *runs)}
-        yield from ((mark, buried[mark]) for mark in marks if mark in buried)
+        yield from ((text, mark, buried[mark]) for mark in marks if mark in buried)
 
 
 def _salt(tx: Transaction) -> bytes:

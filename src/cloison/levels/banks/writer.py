@@ -118,9 +118,12 @@ class BankWriter:
 
         `since` is when the text was said: what the owner says after forgetting it is new.
         """
+        return bool(self.forgotten_among([text], since))
+
+    def forgotten_among(self, texts: Sequence[str], since: datetime | None = None) -> set[str]:
         with self._database.read() as tx:
-            moment = wordings.forgotten_at(tx, text)
-        return moment is not None and (since is None or moment >= since.timestamp())
+            moments = wordings.forgotten_at(tx, texts)
+        return {text for text, at in moments.items() if since is None or at >= since.timestamp()}
 
     def has_forgotten_under(self, texts: Iterable[str], subjects: Iterable[str]) -> bool:
         """Whether an episode of the form "(subject) text" was forgotten."""

@@ -133,6 +133,22 @@ class Conversations:
             )
         return [rows.conversation(row) for row in found]
 
+    def last_seq(self) -> int:
+        if not self._database.exists():
+            return 0
+        with self._database.read() as tx:
+            return int(tx.value("SELECT coalesce(max(seq), 0) FROM entries"))
+
+    def changed_since(self, seq: int) -> list[Conversation]:
+        """Those with a later entry, oldest first."""
+        with self._database.read() as tx:
+            found = tx.rows(
+                f"SELECT {rows.CONVERSATION} FROM conversations "
+                "WHERE id IN (SELECT conversation FROM entries WHERE seq > ?) ORDER BY last_seq",
+                seq,
+            )
+        return [rows.conversation(row) for row in found]
+
     def entries(self, conversation: str, start: int = 0, also: int = 0) -> list[Entry]:
         with self._database.read() as tx:
             _get(tx, conversation)

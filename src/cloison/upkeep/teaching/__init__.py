@@ -17,31 +17,28 @@ __all__ = ["draft_skills", "skill_text"]
 REPEATED_FROM = 3
 """In this many conversations."""
 _LOOKALIKES_COMPARED = 60
-_LATEST = "latest"
+_READ = "read up to"
 
 
 def draft_skills(profile: Profile) -> list[Change]:
     """The proposals that the messages not yet read give rise to."""
     handles = profile.handles()
-    ledger, latest = Ledger(handles, "teaching"), handles.conversations.latest(1)
-    state = "".join(f"{c.id} {c.messages}" for c in latest)
-    if not state or state == ledger.get(_LATEST):
+    ledger, last = Ledger(handles, "teaching"), handles.conversations.last_seq()
+    if last <= (read := int(ledger.get(_READ) or 0)):
         return []
     with ledger.held(wait=False) as held:
         if not held:
             return []
-        drafts = list(_drafts(handles, ledger))
-        ledger.put({_LATEST: state})
+        drafts = list(_drafts(handles, ledger, handles.conversations.changed_since(read)))
+        ledger.put({_READ: str(last)})
     waiting = {proposal.id for proposal in handles.changes.proposals()} if drafts else set()
     return list({draft.id: draft for draft in drafts if draft.id in waiting}.values())
 
 
-def _drafts(handles: Handles, ledger: Ledger) -> Iterator[Change]:
-    marks = ledger.all()
-    for conversation in filter(_is_the_users, reversed(handles.conversations.latest())):
-        messages, seq = map(int, marks.get(conversation.id, "0 0").split())
-        if messages == conversation.messages:
-            continue
+def _drafts(handles: Handles, ledger: Ledger, changed: list[Conversation]) -> Iterator[Change]:
+    marks = ledger.among([conversation.id for conversation in changed])
+    for conversation in filter(_is_the_users, changed):
+        _, seq = map(int, marks.get(conversation.id, "0 0").split())
         for entry in handles.conversations.entries(conversation.id, seq + 1):
             seq = entry.seq
             is_new = entry.message.role == "user" and not entry.repeated

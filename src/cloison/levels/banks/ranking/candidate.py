@@ -35,16 +35,27 @@ class Candidate:
         signals = {**self.signals, signal: self.signals.get(signal, 0) + gain}
         return replace(self, score=self.score + gain, signals=signals)
 
+    def less(self, signal: str, loss: float) -> Self:
+        if loss <= 0:
+            return self
+        return replace(self, score=self.score - loss, signals={**self.signals, signal: -loss})
+
     def repeats(self, other: Self) -> bool:
         return (
             self.statement.repeats(other.statement)
             and self.times == other.times
             and self.record.bank == other.record.bank
             and self.record.speaker == other.record.speaker
+            and (self.record.voice or "user") == (other.record.voice or "user")
         )
 
     def revises(self, other: Self) -> bool:
-        return self.statement.revises(other.statement) and self.record.bank == other.record.bank
+        """An assistant's guess, or a pasted text, never outdates anything."""
+        return (
+            self.record.voice in (None, "user")
+            and self.record.bank == other.record.bank
+            and self.statement.revises(other.statement)
+        )
 
     def may_stand_for(self, older: Self) -> bool:
         """A newer, current episode may, unless the older was asked for by its date or speaker."""

@@ -1,5 +1,6 @@
 """Corrections win: what is current comes before what was, and a thing said twice comes once."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -13,7 +14,10 @@ from cloison.search.analysis import terms
 SUPERSEDED = -2.0
 PRECEDENCE = 0.001  # puts a correction just ahead of what it corrects
 MOST_RESTATEMENTS_READ = 50
+OUTCOME_SHARE = 0.7
+SAME_MESSAGE, SAME_THREAD = 1.0, 0.12
 
+_REVISIONS_FOLLOWED = 4
 _DOUBLINGS = 10  # follows a chain of a thousand corrections, and ends on a cycle
 
 
@@ -34,12 +38,47 @@ def inherited(view: View, values: Floats) -> Floats:
     return raised
 
 
-def supersession(view: View, scores: Floats) -> dict[str, Floats]:
-    """The signals that declared corrections add to the scores."""
+def with_companions(view: View, values: Floats, kept: Floats | float = 0.0) -> Floats:
+    """Each value, raised for the passages that must come with another.
+
+    What may outdate an episode comes just ahead of it, less what that one alone has `kept`. A
+    choice and the option that it picks come together, and then what came of it.
+    """
+    table, (later, earlier) = view.table, view.revisions.T
+    choices = np.flatnonzero(table.answers)
+    if not len(later) and not len(choices):
+        return values
+    raised, options = values.copy(), table.answers[choices]
+    np.maximum.at(raised, options, values[choices] - PRECEDENCE)
+    np.maximum.at(raised, choices, raised[options] - PRECEDENCE)
+    outcomes = view.after(choices)
+    replied = table.exchange[outcomes] == table.exchange[choices]
+    np.maximum.at(raised, outcomes[replied], raised[choices[replied]] * OUTCOME_SHARE)
+    for _ in range(_REVISIONS_FOLLOWED):
+        np.maximum.at(raised, later, (raised - kept)[earlier] + PRECEDENCE)
+    return raised
+
+
+def supersession(view: View, scores: Floats, dated: Floats) -> dict[str, Floats]:
+    """The signals that corrections add. An older value that is asked for by its date stays first."""
     return {
-        "correction": inherited(view, scores) - scores,
+        "correction": with_companions(view, inherited(view, scores), dated) - scores,
         "superseded": np.float32(SUPERSEDED) * (view.table.replaced_by > 0),
     }
+
+
+def varied(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Each further passage of one message, or turn of one thread, is worth a little less."""
+    seen: Counter[object] = Counter()
+    found = []
+    for candidate in candidates:
+        record = candidate.record
+        group = (record.bank, record.ref, record.voice) if record.voice else record.thread
+        loss = (SAME_MESSAGE if record.voice else SAME_THREAD) * seen[group] if group else 0
+        is_companion = candidate.signals["correction"] > 0
+        found.append(candidate if is_companion else candidate.less("variety", loss))
+        seen[group] += 1
+    return sorted(found, key=best_first)
 
 
 def shortlist(candidates: Iterator[Candidate], count: int) -> list[Candidate]:

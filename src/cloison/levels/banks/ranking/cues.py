@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Self
 
 from cloison.search.analysis import content_terms, fold, terms, words
+from cloison.search.classifier import Features, Floats, trained, wording
 from cloison.search.lexicon import function_words
 from cloison.search.query import Query
 from cloison.text.dates import Period, periods
@@ -67,6 +68,23 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
+class Aims:
+    """The chance of each thing that a message may be after. `training/README.md` describes them."""
+
+    past: float
+    """Something that only the user's past could tell. That includes what was `decided`."""
+    decided: float
+    advice: float
+    general: float
+
+    @classmethod
+    def of(cls, text: str, vector: Floats | None) -> Self:
+        """The vector is the default embedder's."""
+        aims = trained("questions").answers(Features(vector, wording(text)))["aim"]
+        return cls(aims["own"] + aims["decided"], aims["decided"], aims["advice"], aims["general"])
+
+
+@dataclass(frozen=True)
 class Cues:
     text: str
     kind: Kind
@@ -98,13 +116,6 @@ class Cues:
             asks_when=bool(_ASKS_WHEN.search(fold(text))),
             topics=topics,
         )
-
-    def aims(self, query: Query) -> dict[str, float]:
-        """The chance of each thing that the message may be after. `training/README.md` lists them."""
-        from cloison.search.classifier import Features, reads_vectors_of, trained, wording
-
-        vector = query.vector if reads_vectors_of(query.embedder) else None
-        return trained("questions").answers(Features(vector, wording(self.text)))["aim"]
 
     @property
     def vocabulary(self) -> list[str]:

@@ -7,43 +7,54 @@ import math
 
 import numpy as np
 
-from cloison.levels.banks.ranking.cues import Cues, Kind
+from cloison.levels.banks.mirror import ON_PURPOSE, USER
+from cloison.levels.banks.ranking.cues import Aims, Cues, Kind
 from cloison.levels.banks.ranking.evidence import Evidence, Floats
+from cloison.levels.banks.ranking.signals import decisions
 
 # Relevance is the cosine plus these shares of the other evidence.
-COVERAGE = 0.4
-KNOWN_TERMS = 0.2
-NAMED_SPEAKER = 0.1
+COVERAGE = 0.35
+KNOWN_TERMS = 0.29
+NAMED_SPEAKER = 0.45
 FOLLOWED_TOPIC = 0.4
-FLOOR = 0.45
+NOT_THE_USERS = -0.09
+TASTE = 0.3  # a preference or a constraint, where advice is wanted
+ON_THE_DAY = 0.2  # it speaks of the very period that is asked about
+FLOOR = 0.34
 
 # A long request is mostly instructions, which dilute its subject and blur its vector. Its coverage
 # is counted as if it had only this many terms, and a name that it shares with an episode counts.
 LONGEST_SUBJECT = 10
 SHARED_NAME = 0.3
+LONGEST_BARE_QUESTION = 2
 
 # Without a vector, relevance is the coverage itself. A term that no episode has then weighs as an
 # average one, not as the rarest: a small bank lacks most words, however ordinary.
 KEYWORD_FLOOR = 0.24
 
 # The more episodes, the better the best chance resemblance: the floor rises with their logarithm.
-RISE = 0.04
+RISE = 0.052
 SMALL_BANK, LARGE_BANK = 5, 10_000
+# But a bank of some size probably does hold what is asked about the past, in whatever words.
+PAST_RELIEF, LIVED_IN_BANK = 0.046, 200
+# A question about the world needs more.
+GENERAL = 0.23
 
 # "And the capital of Peru?" continues nothing: the topic only lifts what has this much relevance.
 FOOTHOLD = 0.15
 
-# Once one episode has cleared the floor, others may join it from just below, if they score near it.
-SLACK = 0.1
-SCORE_GAP = 5.0
+# Once one episode has cleared the floor, others join it if they are nearly as relevant, and score
+# near the best. In a larger bank an answer is spread wider, so both margins grow as the floor does.
+SLACK, SLACK_RISE = 0.1, 0.05
+SURELY = 0.15  # this far above the floor, an episode joins however relevant the best is
+SCORE_GAP, GAP_RISE = 3.0, 1.0
 
 
-def clearance(evidence: Evidence, cues: Cues) -> Floats:
+def clearance(evidence: Evidence, cues: Cues, aims: Aims) -> Floats:
     """How far above the floor each episode stands. Below it, the number is negative."""
     if cues.kind is Kind.RECAP:
         return np.where(evidence.time == 1, np.float32(0), np.float32(-np.inf))
-    size = min(max(evidence.episodes, SMALL_BANK), LARGE_BANK)
-    rise = RISE * math.log(size / SMALL_BANK)
+    table, rise = evidence.view.table, RISE * growth(evidence.episodes)
     if cues.kind is Kind.FOLLOW_UP and not cues.has_subject:  # a bare "why?" has only the topic
         return np.asarray(np.square(evidence.topic) - FLOOR - rise, np.float32)
     relevance, floor = _relevance(evidence, cues)
@@ -52,15 +63,28 @@ def clearance(evidence: Evidence, cues: Cues) -> Floats:
         relevance += np.float32(SHARED_NAME) * evidence.proper
     if cues.kind is Kind.FOLLOW_UP:
         relevance += FOLLOWED_TOPIC * evidence.topic * (relevance >= FOOTHOLD)
-    return relevance - floor - rise
+    if cues.periods:
+        relevance += np.float32(ON_THE_DAY * aims.past) * ((evidence.time == 1) & table.dated)
+    if table.voice.any():
+        relevance += np.float32(NOT_THE_USERS) * (table.voice > USER)
+        relevance += TASTE * aims.advice * table.personal * table.embedded
+        if len(cues.terms) <= LONGEST_BARE_QUESTION and not cues.proper:  # "What did we settle on?"
+            relevance += np.float32(aims.decided) * decisions(table)
+    relief = PAST_RELIEF * aims.past * growth(min(evidence.episodes, LIVED_IN_BANK))
+    return relevance - floor - rise + relief - np.float32(GENERAL * aims.general) * table.embedded
+
+
+def growth(episodes: int) -> float:
+    return math.log(min(max(episodes, SMALL_BANK), LARGE_BANK) / SMALL_BANK)
 
 
 def _relevance(evidence: Evidence, cues: Cues) -> tuple[Floats, Floats | float]:
-    coverage = evidence.coverage * max(len(cues.terms) / LONGEST_SUBJECT, 1)
+    table = evidence.view.table
+    coverage = np.where(table.voice == ON_PURPOSE, evidence.coverage, evidence.own_coverage)
+    coverage = coverage * max(len(cues.terms) / LONGEST_SUBJECT, 1)
     keywords = np.minimum(coverage * (evidence.known_by_count / (evidence.known or 1)), 1)
     if evidence.cosines is None:
         return keywords, KEYWORD_FLOOR
-    embedded = evidence.view.table.embedded
     hybrid = evidence.cosines + COVERAGE * np.minimum(coverage, 1) + KNOWN_TERMS * evidence.known
-    floors = np.where(embedded, np.float32(FLOOR), np.float32(KEYWORD_FLOOR))
-    return np.where(embedded, hybrid, keywords), floors
+    floors = np.where(table.embedded, np.float32(FLOOR), np.float32(KEYWORD_FLOOR))
+    return np.where(table.embedded, hybrid, keywords), floors

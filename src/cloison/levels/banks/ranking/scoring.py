@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from cloison.levels.banks import store
 from cloison.levels.banks.bank import Bank
 from cloison.levels.banks.episode import Record, Selection
-from cloison.levels.banks.mirror import USER, Flags, Table, View
+from cloison.levels.banks.mirror import ASSISTANT, ON_PURPOSE, USER, Flags, Table, View
 from cloison.levels.banks.ranking import corrections, floor, signals
 from cloison.levels.banks.ranking.candidate import Candidate
-from cloison.levels.banks.ranking.cues import Cues
+from cloison.levels.banks.ranking.cues import Aims, Cues
 from cloison.levels.banks.ranking.evidence import Evidence, Floats, Found, gather, speakers
 from cloison.levels.banks.ranking.probe import Probe, centre_of
 from cloison.levels.banks.restatement import Statement
+from cloison.search.classifier import reads_vectors_of
 from cloison.search.query import Query
 from cloison.storage import postings
 from cloison.storage.database import Transaction, read_together
@@ -35,13 +36,15 @@ class Scored:
     evidence: Evidence
     signals: dict[str, Floats]
     scores: Floats
+    aims: Aims
+    recallable: Flags
 
     def matching(self, selection: Selection) -> Flags:
         """The selected episodes that the message bears on at all. With vectors, that is any."""
         evidence, table = self.evidence, self.evidence.view.table
         found = evidence.coverage + evidence.topic + (evidence.time == 1)
         touched = corrections.inherited(evidence.view, found) > 0
-        eligible = table.present & (
+        eligible = self.recallable & (
             touched if evidence.cosines is None else touched | table.embedded
         )
         if selection == Selection():
@@ -50,9 +53,18 @@ class Scored:
 
     def clearance(self, cues: Cues) -> Floats:
         view = self.evidence.view
-        clearance = corrections.inherited(view, floor.clearance(self.evidence, cues))
-        current = view.table.present & (view.table.replaced_by == 0)
+        clearance = corrections.inherited(view, floor.clearance(self.evidence, cues, self.aims))
+        current = self.recallable & (view.table.replaced_by == 0)
         return np.where(current, clearance, np.float32(-np.inf))
+
+    def joining(self, clearance: Floats, least: float) -> Flags:
+        """Those that stand this high, with what must come with them. A reply follows its message."""
+        table, joins = self.evidence.view.table, clearance >= least
+        answered = np.zeros_like(joins)
+        answered[table.exchange[joins & (table.voice != ASSISTANT)]] = True
+        joins |= answered[table.exchange]
+        joins = corrections.with_companions(self.evidence.view, joins.astype(np.float32)) > 0.5
+        return joins & self.recallable & (table.replaced_by == 0)
 
     def candidates(self, eligible: Flags) -> Iterator[Candidate]:
         """Best first, read a page at a time: repeats make it unknown how many are needed."""
@@ -83,7 +95,9 @@ class Scored:
 
 
 @contextmanager
-def scored(banks: Sequence[Bank], query: Query, cues: Cues) -> Iterator[list[Scored]]:
+def scored(
+    banks: Sequence[Bank], query: Query, cues: Cues, *, with_passages: bool = True
+) -> Iterator[list[Scored]]:
     # Empty banks are not worth loading a model for. The order keeps two readers from deadlocking.
     filled = [bank for bank in banks if bank.mirror.is_loaded or bank.size()]
     filled.sort(key=lambda bank: bank.name)
@@ -91,6 +105,7 @@ def scored(banks: Sequence[Bank], query: Query, cues: Cues) -> Iterator[list[Sco
         yield []
         return
     probe = Probe.of(query)  # before any transaction opens, since it may have to download a model
+    aims = Aims.of(cues.text, query.vector if reads_vectors_of(query.embedder) else None)
     with read_together(bank.database.read for bank in filled) as txs:
         pairs = list(zip(filled, txs, strict=True))
         views = [bank.mirror.view(tx, probe.space if probe else None) for bank, tx in pairs]
@@ -106,7 +121,10 @@ def scored(banks: Sequence[Bank], query: Query, cues: Cues) -> Iterator[list[Sco
                 _warn_of_missing_vectors(bank, view, query)
                 found[place] = Found(view, matches, probe.nearness(tx, view, matches, centre))
         parts = zip(filled, txs, gather(found, cues), strict=True)
-        yield [_score(bank.name, tx, evidence, cues) for bank, tx, evidence in parts]
+        yield [
+            _score(bank.name, tx, evidence, cues, aims, with_passages)
+            for bank, tx, evidence in parts
+        ]
 
 
 def _warn_of_missing_vectors(bank: Bank, view: View, query: Query) -> None:
@@ -120,12 +138,15 @@ def _warn_of_missing_vectors(bank: Bank, view: View, query: Query) -> None:
         )
 
 
-def _score(name: str, tx: Transaction, evidence: Evidence, cues: Cues) -> Scored:
-    weighed = signals.weigh(evidence, cues)
+def _score(
+    name: str, tx: Transaction, evidence: Evidence, cues: Cues, aims: Aims, with_passages: bool
+) -> Scored:
+    weighed, table = signals.weigh(evidence, cues, aims), evidence.view.table
     scores = reduce(np.add, weighed.values())
-    corrected = corrections.supersession(evidence.view, scores)
+    corrected = corrections.supersession(evidence.view, scores, weighed["date"])
     scores = reduce(np.add, corrected.values(), scores)
-    return Scored(name, tx, evidence, weighed | corrected, scores)
+    recallable = table.present & (with_passages | (table.voice == ON_PURPOSE))
+    return Scored(name, tx, evidence, weighed | corrected, scores, aims, recallable)
 
 
 def _spoken(record: Record) -> str:

@@ -1,68 +1,144 @@
-"""The score of an episode: a sum of named signals, each a measure times its weight."""
+"""The score of an episode: a sum of named signals, each a measure times its weight.
+
+A turn of a chat that was retained whole leans on its neighbours. Any other episode, whether it was
+recorded or retained alone, is a statement, and leans on its own message and reply. Each of the two
+has its weights, fitted as a softmax over a bank's episodes, then rounded. A point is e to 1 odds.
+"""
+
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cloison.levels.banks.mirror import Table
-from cloison.levels.banks.ranking.cues import Cues, Kind
+from cloison.levels.banks.mirror import ASSISTANT, ON_PURPOSE, QUOTED, Flags, Table
+from cloison.levels.banks.ranking.cues import Aims, Cues, Kind
 from cloison.levels.banks.ranking.evidence import Evidence, Floats
 
-# Fitted as a softmax over the episodes of a bank, then rounded. One point is about e to 1 odds.
-WORDS = 5.5
-MEANING = 0.6
-THREAD_WORDS = 2.5
-THREAD_MEANING = 0.4
-ANSWER = 0.3  # of the meaning of the question that the episode replies to
-SEQUEL = 0.3  # of the meaning of the turn before last, which is usually the same speaker's
-SPEAKER = 2.5
-DATE = 4.0
-SAYS_WHEN = 1.5
-SUBSTANCE = 1.0
-VAGUENESS = -0.5  # for a turn with no name or figure, and again for one with no time
-OPENING = 0.75  # a thread opens with its news
+
+@dataclass(frozen=True)
+class Weights:
+    words: float
+    first_words: float  # of the root, since the first shared word says more than the fifth
+    meaning: float
+    thread: float  # of the best match in its thread
+    date: float  # by closeness, and as much again within the period
+    when: float
+
+
+TURN = Weights(words=1.7, first_words=2.2, meaning=0.95, thread=0.5, date=1.9, when=0.9)
+STATEMENT = Weights(words=1.0, first_words=0.4, meaning=1.7, thread=0.2, date=0.8, when=1.2)
+
+SPEAKER = 2.9
 FOLLOWED_TOPIC, NEARBY_TOPIC = 3.0, 1.0
 RERANKER = 0.5  # of a cross-encoder's logit
 
-# Substance grows with the characters that a turn states, from a bare "ok" to a full statement.
+# How well an episode matches by itself, for those that lend their match to others.
+MATCH_WORDS, MATCH_MEANING = 3.0, 0.8
+
+# For a turn:
+ANSWER = 0.2  # of the meaning of the question that it replies to
+FULLNESS = 0.4  # from a bare "ok" to a full statement, in characters:
 BARE_STATEMENT, FULL_STATEMENT = 20, 200
+NAME_OR_FIGURE, NAMES_A_TIME, FIRST_PERSON, ASKS = 0.6, 0.4, 0.8, -0.4
+OPENING_TURN, LATE_TURN = 0.35, -0.25  # a thread opens with its news
+LATEST_TURN = 100
+
+# For a statement:
+EXCHANGE = 0.5  # of the best match among its message and reply
+PROMPT = 0.45  # for a reply, of the match of the message that it answers
+OPENING = 1.1  # the first exchange of a conversation, or an episode that stands alone
+SPECIFIC = 1.1  # a name or a figure, where the past is asked about
+REQUEST = -0.5
+REPLY, QUOTE = -0.8, 0.7
+# By the logarithm of the passages in it. A long reply is mostly advice; a short one is a finding.
+LONG_REPLY, LONG_QUOTE = -2.9, -1.2
+TASTE = 3.0  # a preference or a constraint, where advice is wanted
+DECISION = 5.0  # where the message asks what was decided
 
 
-def weigh(evidence: Evidence, cues: Cues) -> dict[str, Floats]:
-    table, meaning = evidence.view.table, evidence.meaning
-    in_thread = THREAD_WORDS * evidence.words + THREAD_MEANING * meaning
+def weigh(evidence: Evidence, cues: Cues, aims: Aims) -> dict[str, Floats]:
+    table = evidence.view.table
+    on_purpose = table.voice == ON_PURPOSE
+    is_turn = on_purpose & ((table.previous > 0) | (table.following > 0))
+    words = np.where(on_purpose, evidence.words, evidence.own_words)
+    match = np.maximum(MATCH_WORDS * words + MATCH_MEANING * evidence.meaning, 0)
+
+    def weight(name: str) -> Any:
+        of_turn, of_statement = getattr(TURN, name), getattr(STATEMENT, name)
+        return np.where(is_turn, np.float32(of_turn), np.float32(of_statement))
+
     topic = FOLLOWED_TOPIC if cues.kind is Kind.FOLLOW_UP else NEARBY_TOPIC
-    return {
-        "words": WORDS * evidence.words,
-        "meaning": MEANING * meaning,
-        "thread": _best_of_thread(table, in_thread),
-        "lead-in": _lead_in(table, meaning),
+    signals = {
+        "words": weight("words") * words + weight("first_words") * np.sqrt(words),
+        # Far above the mean, one more standard deviation says less.
+        "meaning": weight("meaning") * 2 * np.arcsinh(evidence.meaning / 2),
+        "thread": weight("thread") * _best_of(table.thread, match),
         "speaker": np.float32(SPEAKER) * evidence.speaker,
-        "date": DATE * evidence.time,
-        "when": np.float32(SAYS_WHEN * cues.asks_when) * table.dated,
-        "substance": _substance(table),
+        "date": weight("date") * (evidence.time + (evidence.time == 1)),
+        "when": weight("when") * (table.dated & cues.asks_when),
         "topic": topic * evidence.topic,
+    }
+    for applies, more in ((is_turn, _of_turns), (~is_turn, _of_statements)):
+        if applies[1:].any():
+            for name, values in more(evidence, match, aims).items():
+                signals[name] = signals.get(name, 0) + values * applies
+    return {name: np.asarray(values, np.float32) for name, values in signals.items()}
+
+
+def _of_turns(evidence: Evidence, _match: Floats, _aims: Aims) -> dict[str, Any]:
+    """A short turn is usually filler."""
+    table = evidence.view.table
+    stated = np.minimum(table.stated, FULL_STATEMENT).astype(np.float32)
+    fullness = np.log((stated + BARE_STATEMENT) / (FULL_STATEMENT + BARE_STATEMENT))
+    place = (np.arange(len(stated), dtype=np.int32) - table.thread).astype(np.float32)
+    marks = (
+        (NAME_OR_FIGURE, table.specific),
+        (NAMES_A_TIME, table.dated),
+        (FIRST_PERSON, table.of_self),
+        (ASKS, table.asks),
+        (OPENING_TURN, place == 0),
+    )
+    substance = FULLNESS * fullness + LATE_TURN * np.log1p(np.minimum(place, LATEST_TURN))
+    return {
+        "lead-in": ANSWER * (np.maximum(evidence.meaning, 0) * table.asks)[table.previous],
+        "substance": substance + sum(np.float32(weight) * flags for weight, flags in marks),
     }
 
 
-def _best_of_thread(table: Table, scores: Floats) -> Floats:
-    """An episode in no thread is its own, so facts and turns compete on equal terms."""
-    best = np.full_like(scores, -np.inf)
-    np.maximum.at(best, table.thread, scores)
-    return best[table.thread]
+def _of_statements(evidence: Evidence, match: Floats, aims: Aims) -> dict[str, Any]:
+    table = evidence.view.table
+    substance = np.float32(OPENING) * (table.thread == table.exchange)
+    substance += np.float32(SPECIFIC * aims.past) * table.specific
+    if not table.voice.any():
+        return {"exchange": EXCHANGE * match, "substance": substance}
+    replies, quotes = table.voice == ASSISTANT, table.voice == QUOTED
+    prompt = _best_of(table.exchange, match * ~replies)
+    return {
+        "exchange": EXCHANGE * _best_of(table.exchange, match) + PROMPT * prompt * replies,
+        "substance": substance + np.float32(REQUEST) * table.requests,
+        "voice": (REPLY + LONG_REPLY * _log_length(table, replies)) * replies
+        + (QUOTE + LONG_QUOTE * _log_length(table, quotes)) * quotes,
+        "taste": TASTE * aims.advice * table.personal,
+        "decision": np.float32(DECISION * aims.decided) * decisions(table),
+    }
 
 
-def _lead_in(table: Table, meaning: Floats) -> Floats:
-    lent = np.maximum(meaning, 0)
-    passed_on = ANSWER * lent * table.asks + SEQUEL * lent[table.previous]
-    return np.asarray(passed_on[table.previous], np.float32)
+def decisions(table: Table) -> Flags:
+    """What was decided in so many words, and each option that was picked."""
+    found = table.decides & (table.answers == 0)
+    found[table.answers] = True
+    found[0] = False
+    return found
 
 
-def _substance(table: Table) -> Floats:
-    """A short turn is usually filler. A short fact that stands alone is not."""
-    stated = np.minimum(table.stated, FULL_STATEMENT).astype(np.float32)
-    fullness = np.log((stated + BARE_STATEMENT) / (FULL_STATEMENT + BARE_STATEMENT))
-    replies, replied_to = table.previous > 0, table.following > 0
-    opens = replied_to & ~replies
-    vagueness = np.add(~table.specific, ~table.dated, dtype=np.float32)
-    as_a_turn = SUBSTANCE * fullness + VAGUENESS * vagueness
-    substance = as_a_turn * (replies | replied_to) + np.float32(OPENING) * opens
-    return np.asarray(substance, np.float32)
+def _best_of(groups: NDArray[np.int32], match: Floats) -> Floats:
+    """An episode in no group is its own, so that all compete on equal terms."""
+    best = np.zeros_like(match)
+    np.maximum.at(best, groups, match)
+    return best[groups]
+
+
+def _log_length(table: Table, among: Flags) -> Floats:
+    counts = np.bincount(table.exchange[among], minlength=len(among))
+    return np.log(np.maximum(counts[table.exchange], 1), dtype=np.float32)
