@@ -18,6 +18,8 @@ from cloison.text.secrets import REDACTED
 
 MOST_PASSAGES = 100
 """Of one message. The middle of a longer paste is found by searching its conversation."""
+TYPED_PASSAGE = 160
+"""In characters. The user's sentences are joined only up to this, as each may be wanted alone."""
 EMBEDDED_AT_ONCE = 1000
 """In characters, of a reply or of pasted text. The rest is embedded in the background."""
 
@@ -145,7 +147,8 @@ def _joins(group: Sequence[Sentence], sentence: Sentence) -> bool:
     length = sum(len(member.text) + 1 for member in group) + len(sentence.text)
     is_alike = (last.verdict.voice, last.held) == (sentence.verdict.voice, sentence.held)
     is_apart = any(s.reading and _stands_alone(s.verdict) for s in (last, sentence))
-    return is_alike and not is_apart and length <= split.PASSAGE_CHARACTERS
+    longest = TYPED_PASSAGE if sentence.verdict.voice == "user" else split.PASSAGE_CHARACTERS
+    return is_alike and not is_apart and length <= longest
 
 
 def _stands_alone(verdict: Verdict) -> bool:
