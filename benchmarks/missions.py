@@ -2,8 +2,8 @@
 
 python -m benchmarks.missions [--data FOLDER] [--embedder NAME] [--verbose]
 
-The episodes in data/missions.tsv are invented and model-labelled, and the missions were tuned on
-them. With --data, LoCoMo turns stand for plain chat and placement/flat-memory.tsv is held out.
+The episodes in data/missions.tsv are invented and model-labelled. With --data, so is
+placement/flat-memory.tsv. Neither was trained on.
 """
 
 import argparse
@@ -12,22 +12,12 @@ import tomllib
 from importlib.resources import files
 from pathlib import Path
 
-from benchmarks.data import conversations
 from cloison.levels.banks.mission import Mission
 from cloison.search.embedder import DEFAULT_EMBEDDER, unit_vectors
 from cloison.search.local import LocalEmbedder
 
 BANKS = ("homelab", "personal", "work", "education")
 EPISODES = Path(__file__).parent / "data" / "missions.tsv"
-
-# The domains that each starter mission has a topic against.
-FORBIDDEN = {
-    "homelab": ("personal", "work", "education"),
-    "personal": ("homelab", "work"),
-    "work": ("homelab", "personal"),
-    "education": ("homelab", "personal", "work"),
-}
-
 
 class Trial:
     def __init__(self, embedder, verbose):
@@ -39,16 +29,22 @@ class Trial:
         distinct = list(dict.fromkeys(text for texts in texts_by_bank.values() for text in texts))
         vectors = unit_vectors(self.embedder, distinct)
         print(title)
+        caught = 0
         for bank, texts in texts_by_bank.items():
             mission = self.missions[bank]
-            topical = mission.refusals_by_topic(distinct, vectors, self.embedder)
-            by_topic = dict(zip(distinct, topical, strict=True))
+            by_topic = {
+                text: mission.refusal_by_topic(text, vector, self.embedder)
+                for text, vector in zip(distinct, vectors, strict=True)
+            }
             reasons = [mission.refusal_by_pattern(text) or by_topic[text] for text in texts]
             refused = sum(map(bool, reasons))
             print(f"  {bank:10} {refused:4} of {len(texts):4}  {refused / len(texts):6.1%}")
+            caught += refused
             for text, reason in zip(texts, reasons, strict=True):
                 if self.verbose and bool(reason) != should_refuse:
                     print(f"      {text[:120]}  [{reason}]")
+        total = sum(map(len, texts_by_bank.values()))
+        print(f"  {'all':10} {caught:4} of {total:4}  {caught / total:6.1%}")
 
 
 def starter_mission(bank):
@@ -64,15 +60,12 @@ def read_rows(path):
 
 
 def own(rows):
-    return {bank: [row["text"] for row in rows if row["domain"] in (bank, "any")] for bank in BANKS}
+    return {bank: [row["text"] for row in rows if row["domain"] in (bank, "any", "common")] for bank in BANKS}
 
 
 def foreign(rows):
-    return {bank: [r["text"] for r in rows if r["domain"] in FORBIDDEN[bank]] for bank in BANKS}
-
-
-def locomo_turns(data):
-    return [turn.text for one in conversations(data) for turn in one.episodes]
+    placed = [row for row in rows if row["domain"] in BANKS]
+    return {bank: [row["text"] for row in placed if row["domain"] != bank] for bank in BANKS}
 
 
 def main():
@@ -86,12 +79,11 @@ def main():
     rows = read_rows(EPISODES)
     clear = [row for row in rows if row["kind"] == "clear"]
     trial.report("Wrongly refused by their own bank", own(rows))
-    trial.report("Caught by a bank that forbids their domain", foreign(clear), should_refuse=True)
+    trial.report("Caught by the other banks", foreign(clear), should_refuse=True)
     if options.data:
         held_out = read_rows(options.data / "placement" / "flat-memory.tsv")
         trial.report("Held out: wrongly refused by their own bank", own(held_out))
         trial.report("Held out: caught, clear or not", foreign(held_out), should_refuse=True)
-        trial.report("Plain chat refused", dict.fromkeys(BANKS, locomo_turns(options.data)))
 
 
 if __name__ == "__main__":

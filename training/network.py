@@ -49,7 +49,7 @@ def fit(examples: Sequence[Example], recipe: Recipe) -> dict[str, np.ndarray]:
         [np.zeros(DIMENSIONS) if f.vector is None else f.vector for f, _ in examples]
     )
     sighted = np.array([[features.vector is not None] for features, _ in examples])
-    centre = vectors[sighted[:, 0]].mean(axis=0)
+    centre = vectors.sum(axis=0) / max(sighted.sum(), 1)
     vectors = np.float32((vectors - centre) * recipe.vector_gain)
     numbers = np.array([features.numbers for features, _ in examples], np.float32)
     counts = Counter(found for features, _ in examples for found in set(features.hashes()))

@@ -9,7 +9,7 @@ from random import Random
 
 import numpy as np
 
-from cloison.learn import features
+from cloison.learn import features, split
 from cloison.learn.features import Reading
 from cloison.records.verdict import ONE_AT_A_TIME, STANDING, STATED
 from cloison.search.classifier import WEIGHTS, Classifier, Features, Floats, trained, wording
@@ -144,6 +144,18 @@ def _some(random: Random, texts: list[str], count: int) -> list[str]:
     return random.sample(texts, min(count, len(texts)))
 
 
+def openings(_embedder: Embedder) -> Groups:
+    """These need no labels: a sentence of one clause asks if it ends in a question mark."""
+    found = []
+    for labels, text in rows("messages"):
+        clauses = [text[span.start : span.end] for span in split.clauses(text)]
+        if text.endswith("?") and len(clauses) == 1:
+            found += [(text, "yes"), (f"so {text}" if len(found) % 2 else f"du coup {text}", "yes")]
+        elif "?" not in text and "request" not in labels:
+            found += ((clause, "no") for clause in clauses)
+    return [[(features.of_opening(clause), {"asks": asks})] for clause, asks in found]
+
+
 def labelled(folder: str, question: str) -> Callable[[Embedder], Groups]:
     def load(embedder: Embedder) -> Groups:
         answers, texts = zip(*rows(folder), strict=True)
@@ -180,6 +192,7 @@ CLASSIFIERS = {
             blind_share=0,
         ),
     ),
+    "openings": (openings, Recipe(members=2, hidden=8, epochs=8, batch=128, rate=0.02, word_dropout=0.2, decay=0.02, rarest=2)),
     "areas": (labelled("areas", "area"), Recipe(hidden=12, rarest=2)),
     "questions": (labelled("questions", "aim"), Recipe(hidden=12, rarest=2)),
 }

@@ -1,4 +1,4 @@
-"""What the judge's two classifiers see of a sentence, and of a pair. Training calls this too."""
+"""What the judge's classifiers see of a sentence, a clause and a pair. Training calls this too."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ from cloison.search.classifier import (
 )
 
 _USUAL_LOG_LENGTH = 4
+_WORDS_OF_AN_OPENING = 4
 _PAIRED_KINDS = ("rule", "identity", "constraint", "preference", "fact", "request", "remark")
 
 
@@ -59,6 +60,14 @@ def of_sentence(message: Sequence[str], place: int, vector: Floats | None) -> Fe
             marked("first", tokens(message[0]) if place > 1 else ()),
         ],
         [place > 0, place > 1, len(message) > 3, log1p(len(text)) - _USUAL_LOG_LENGTH],
+    )
+
+
+def of_opening(clause: str) -> Features:
+    """Only its first words, so that a question is known without its question mark."""
+    opening = [token for token in tokens(clause) if token.isalnum()][:_WORDS_OF_AN_OPENING]
+    return Features(
+        None, [[" ".join(opening[: place + 1]) for place in range(len(opening))], opening]
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from statistics import fmean
 
 from cloison.errors import ModelError
@@ -19,6 +18,8 @@ EARNED = 0.78
 NEAR_MISS = 0.55
 BINDS = 0.25
 """An instruction is kept through a compaction on this little: losing one costs more."""
+ASKS = 0.3
+"""That a clause opens the question, in a sentence that is known to end in one."""
 OPENS_A_GAME = 0.6
 QUOTED_AROUND = 0.35
 """Where the other sentences of a message are this likely to be quoted, so is the one between."""
@@ -137,16 +138,33 @@ def _stated_and_asked(message: str, span: split.Span) -> list[split.Span]:
     """ "I'm vegan, any ideas for dinner?" is a statement and a request, each with its own verdict."""
     text = message[span.start : span.end]
     clauses = split.clauses(text)
-    if len(clauses) < 2 or not (text.endswith("?") or _by_words(text)["request"] >= LIKELY):
+    parts = [text[clause.start : clause.end] for clause in clauses]
+    if len(parts) < 2 or _asks(parts[0]):
         return [span]
-    for before, after in reversed(list(pairwise(clauses))):
-        stated, asked = text[: before.end], text[after.start :]
-        if len(stated.split()) < _FEWEST_WORDS_OF_A_CLAUSE or text[before.end] == ":":
-            continue
-        if _by_words(asked)["request"] >= EARNED and _is_stated(_by_words(stated)):
-            cuts = ((0, before.end), (after.start, len(text)))
-            return [split.Span(span.start + start, span.start + end) for start, end in cuts]
-    return [span]
+    cuts = [
+        place
+        for place, before in enumerate(clauses[:-1], 1)
+        if len(text[: before.end].split()) >= _FEWEST_WORDS_OF_A_CLAUSE and text[before.end] != ":"
+    ]
+    cut = next((place for place in cuts if text.endswith("?") and _asks(parts[place])), None)
+    if cut is None and (text.endswith("?") or _by_words(text)["request"] >= LIKELY):
+        halves = ((p, text[: clauses[p - 1].end], text[clauses[p].start :]) for p in reversed(cuts))
+        fitting = (p for p, stated, asked in halves if _is_stated(stated) and _is_request(asked))
+        cut = next(fitting, None)
+    if cut is None:
+        return [span]
+    return [
+        split.Span(span.start, span.start + clauses[cut - 1].end),
+        split.Span(span.start + clauses[cut].start, span.end),
+    ]
+
+
+def _asks(clause: str) -> bool:
+    return trained("openings").answers(features.of_opening(clause))["asks"]["yes"] >= ASKS
+
+
+def _is_request(text: str) -> bool:
+    return _by_words(text)["request"] >= EARNED
 
 
 def _by_words(text: str) -> Chances:
@@ -154,7 +172,17 @@ def _by_words(text: str) -> Chances:
     return trained("messages").answers(features.of_sentence([text], 0, None))["kind"]
 
 
-def _is_stated(kinds: Chances) -> bool:
+def _personal(reading: Reading, lasting: float) -> float:
+    """A taste may be one clause of a sentence that is mostly something else."""
+    text = reading.text
+    clauses = [text[span.start : span.end] for span in split.clauses(text)]
+    apart = [c for c in clauses if len(clauses) > 1 and len(c.split()) > _FEWEST_WORDS_OF_A_CLAUSE]
+    tastes = (_by_words(clause)["preference"] for clause in apart)
+    return max([lasting + reading.chance("preference"), *tastes])
+
+
+def _is_stated(text: str) -> bool:
+    kinds = _by_words(text)
     return sum(kinds[kind] for kind in (*STATED, "choice")) >= LIKELY
 
 
@@ -184,7 +212,7 @@ def _verdict(reading: Reading, lasting: float, is_framed: bool, is_amid_quotes: 
         "the moment" if is_quoted or withdraws else holds,
         subject=reading.best("subject") if lasting >= BINDS else "",
         sureness=round(reading.chance(kind), 2),
-        personal=0.0 if is_quoted else round(lasting + reading.chance("preference"), 2),
+        personal=0.0 if is_quoted else round(_personal(reading, lasting), 2),
         changes=withdraws or reading.flag("change") >= LIKELY,
         withdraws=withdraws,
         asked=asked,

@@ -7,6 +7,7 @@ from cloison.handles import Handles
 from cloison.learn import split
 from cloison.learn.echoes import LIST_ITEM
 from cloison.learn.exchange import Exchange, ref_of
+from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, Judge, Sentence
 from cloison.levels.banks.episode import Link, Record
 from cloison.levels.banks.nearest import nearest
@@ -16,8 +17,10 @@ from cloison.search.analysis import content_terms, words
 EPISODES_COMPARED = 8
 # The chance that a passage replaces an episode. A wrong `revises` costs a few tokens, whereas a
 # wrong `replaces` would hide a fact.
-REVISES, REPLACES = 0.6, 0.85
-MOST_REVISED = 2
+REVISES_IF_CHANGED, REVISES, REPLACES = 0.15, 0.5, 0.7
+LONGEST_PLAIN = 110
+MOST_LINKED = 2
+MAY_CHANGE = 0.15
 REPEATS = 0.7
 PICKS = 0.25
 LONGEST_TERSE = 4
@@ -96,18 +99,32 @@ def _with_earlier(
     earlier = [n for n in near if n.record.at <= exchange.at and n.record.ref != exchange.ref]
     sentence = next(s for s in group if s.verdict == passage.verdict)
     later = judge.read_alone(sentence.text, sentence.vector)
-    chances = {
-        n.record: judge.relation(judge.read_alone(n.record.text, n.vector), later) for n in earlier
-    }
-    for old in sorted(chances, key=lambda old: -chances[old]["replaces"])[:MOST_REVISED]:
-        if chances[old]["replaces"] >= REPLACES and _is_plain_correction(sentence.verdict, old):
-            found.links[old.id] = "replaces"
-            found.record = _with_topic(found.record, old)
-        elif chances[old]["replaces"] >= REVISES:
-            found.links[old.id] = "revises"
+    readings = {n.record: judge.read_alone(n.record.text, n.vector) for n in earlier}
+    chances = {old: judge.relation(reading, later) for old, reading in readings.items()}
+    likeliest = sorted(chances, key=lambda old: -chances[old]["replaces"])[:MOST_LINKED]
+    for old in dict.fromkeys([*likeliest, *list(readings)[:MOST_LINKED]]):
+        link = _link(sentence.verdict, later, old, readings[old], chances[old]["replaces"])
+        found.links |= {old.id: link} if link else {}
+        found.record = _with_topic(found.record, old) if link == "replaces" else found.record
     for old in (old for old in chances if chances[old]["repeats"] >= REPEATS):
         is_apart = old.thread != passage.thread and old.at.date() != passage.at.date()
         found.repeated |= {sentence.text} if is_apart and old.voice == "user" else set()
+
+
+def _link(verdict: Verdict, later: Reading, old: Record, earlier: Reading, chance: float) -> Link | None:
+    """`chance` is the classifier's, that it replaces the episode. It is unsure of long sentences."""
+    if chance >= REPLACES and _is_plain_correction(verdict, old):
+        return "replaces"
+    is_plain = verdict.kind in STATED and max(len(later.text), len(old.text)) <= LONGEST_PLAIN
+    if chance >= (REVISES_IF_CHANGED if verdict.changes else REVISES if is_plain else 1):
+        return "revises"
+    may_change = max(later.flag("change"), later.flag("withdraw")) >= MAY_CHANGE
+    return "follows" if may_change or chance >= REVISES or _has_other_figures(earlier, later) else None
+
+
+def _has_other_figures(earlier: Reading, later: Reading) -> bool:
+    old, new = ({t for t in reading.wording[1] if not t.isalpha()} for reading in (earlier, later))
+    return bool(old - new and new - old)
 
 
 def _is_plain_correction(verdict: Verdict, old: Record) -> bool:

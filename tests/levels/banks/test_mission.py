@@ -35,7 +35,8 @@ class WordEmbedder:
 
 
 def refusals(mission, texts, embedder):
-    return mission.refusals_by_topic(texts, unit_vectors(embedder, texts), embedder)
+    pairs = zip(texts, unit_vectors(embedder, texts), strict=True)
+    return [mission.refusal_by_topic(text, vector, embedder) for text, vector in pairs]
 
 
 def starter(bank):
@@ -81,9 +82,7 @@ def test_a_mission_needs_no_description():
 
 def test_nothing_is_embedded_without_topics_or_texts():
     embedder = WordEmbedder()
-    assert Mission("x", ("money", " ")).refusals_by_topic(["a"], np.ones((1, 2)), embedder) == [
-        None
-    ]
+    assert Mission("x", ("money", " ")).refusal_by_topic(ON_ENGINES, np.ones(2), embedder) is None
     assert refusals(GARDEN, [], embedder) == []
     assert embedder.calls == 0
 

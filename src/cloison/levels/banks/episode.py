@@ -97,9 +97,10 @@ class Hit(Record):
     """What each signal added to the score."""
 
 
-Link = Literal["replaces", "revises", "answers", "restates"]
+Link = Literal["replaces", "revises", "follows", "answers", "restates"]
 """What a passage is to an earlier episode. It `replaces` one that surely no longer holds, and
-`revises` one that may not. It `answers` the options that it picks from."""
+`revises` one that may not. It `follows` one that is only about the same thing. It
+ `answers` the options that it picks from."""
 
 
 @dataclass(frozen=True)

@@ -100,7 +100,7 @@ class View:
     sample: Matrix | None
     """Some of the vectors, evenly spread, if the table holds none."""
     revisions: NDArray[np.int32]
-    """A row of (later seq, earlier seq) for each passage that may outdate an episode."""
+    """A row of (later seq, earlier seq, whether it revises it) for each later word on an episode."""
     total: NDArray[np.float64]
     """The sum of its vectors, or of the sample's, each of length 1."""
     summed: int
@@ -153,7 +153,7 @@ class _Copy:
         self._size = 1
         self._table = Table.blank(self._size, self._width)
         self._mentions = np.empty((0, 3), np.int32)
-        self._revisions = np.empty((0, 2), np.int32)
+        self._revisions = np.empty((0, 3), np.int32)
         self._total, self._summed = np.zeros(space.dimensions), 0
         self._exchange: tuple[str | None, int] = (None, 0)
         self._latest_in_thread: dict[str, int] = {}
@@ -245,7 +245,9 @@ class _Copy:
         for seq, target, kind in links:
             if kind == "answers":
                 self._table.answers[seq] = target
-        if revisions := [(seq, target) for seq, target, kind in links if kind == "revises"]:
+        if revisions := [
+            (s, t, kind == "revises") for s, t, kind in links if kind in ("revises", "follows")
+        ]:
             new = np.array(revisions, np.int32)
             kept = self._revisions[~np.isin(self._revisions[:, 0], new[:, 0])]
             self._revisions = np.vstack([kept, new])

@@ -1,6 +1,5 @@
 """The episodes that lie nearest to a new text, for learning to compare it with."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +8,11 @@ from cloison.levels.banks import store
 from cloison.levels.banks.bank import Bank
 from cloison.levels.banks.episode import Record
 from cloison.levels.banks.mirror import USER, Space, View
+from cloison.search.analysis import content_terms
 from cloison.search.classifier import Floats
 from cloison.search.embedder import Embedder, pack
 from cloison.search.matrix import Matrix
+from cloison.storage import postings
 from cloison.storage.database import Transaction
 
 _SPARE = 4
@@ -33,15 +34,16 @@ def nearest(
     *,
     users_only: bool = False,
 ) -> list[Neighbour]:
-    """Current episodes, by meaning or else by words. `users_only` leaves out replies and quotes."""
+    """Current episodes, nearest first. `users_only` leaves out replies and quoted text."""
     with bank.database.read() as tx:
         if embedder is None or vector is None:
-            records, vectors = store.alike(tx, bank.name, text, count * _SPARE), {}
+            seqs = postings.most_alike(tx, content_terms(text), count * _SPARE)
         else:
             view = bank.mirror.view(tx, Space(embedder.name, len(vector)))
             seqs = _by_meaning(tx, view, embedder.name, vector, count, users_only)
-            records = store.records(tx, bank.name, seqs)
-            vectors = store.vectors(tx, embedder.name, seqs)
+        found = store.records(tx, bank.name, seqs)
+        records = {seq: found[seq] for seq in seqs if seq in found}
+        vectors = store.vectors(tx, embedder.name, seqs) if embedder else {}
     return [
         Neighbour(record, _unit(vectors[seq]) if seq in vectors else None)
         for seq, record in records.items()
@@ -52,16 +54,15 @@ def nearest(
 
 def _by_meaning(
     tx: Transaction, view: View, embedder: str, vector: Floats, count: int, users_only: bool
-) -> Sequence[int]:
+) -> list[int]:
     if view.sample is not None:
         return list(store.vectors_near(tx, embedder, pack(vector[None])[0], count * _SPARE))
     table = view.table
     eligible = table.embedded & (table.replaced_by == 0)
     seqs = np.flatnonzero(eligible & (table.voice <= USER) if users_only else eligible)
-    if len(seqs) > count:
-        cosines = Matrix(table.vector).cosines(vector)[seqs]
-        seqs = seqs[np.argpartition(-cosines, count)[:count]]
-    return [int(seq) for seq in seqs]
+    distances = -Matrix(table.vector).cosines(vector)[seqs]
+    best = np.argpartition(distances, count)[:count] if len(seqs) > count else np.arange(len(seqs))
+    return [int(seqs[place]) for place in sorted(best, key=distances.__getitem__)]
 
 
 def _unit(packed: bytes) -> Floats:

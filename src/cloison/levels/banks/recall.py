@@ -59,7 +59,20 @@ def relevant(
         best = _merged(admitted, k + RUNNERS_UP)
     best = corrections.newer_first(best, cues.terms)[:k]
     gap = floor.SCORE_GAP + floor.GAP_RISE * growth
-    return [found.hit() for found in best if found.score >= best[0].score - gap]
+    return [found.hit() for found in _answering(best) if found.score >= best[0].score - gap]
+
+
+def _answering(best: list[Candidate]) -> list[Candidate]:
+    """Where one exchange stands far above all others, it is the answer, and comes alone."""
+
+    def source(found: Candidate) -> str | None:
+        return found.record.ref if found.record.voice else found.record.id
+
+    leading = {source(found) for found in best if found is best[0] or found.is_companion}
+    others = [found for found in best if source(found) not in leading]
+    if others and best[0].score - others[0].score >= floor.DECISIVE_LEAD:
+        return [found for found in best if source(found) in leading]
+    return best
 
 
 def _merged(banks: Sequence[Iterator[Candidate]], count: int) -> list[Candidate]:

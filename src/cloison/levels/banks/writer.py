@@ -328,7 +328,7 @@ def _link(tx: Transaction, passage_id: str, links: Mapping[str, Link]) -> None:
     for earlier, kind in links.items():
         if (seq := store.seq_of(tx, passage_id)) and (target := store.seq_of(tx, earlier)):
             # What outdates a passage outdates the model's wording of it too.
-            is_change = kind in ("replaces", "revises")
+            is_change = kind in ("replaces", "revises", "follows")
             targets = [target, *(store.restatements(tx, target) if is_change else ())]
             if kind == "replaces":
                 store.supersede(tx, targets, passage_id)

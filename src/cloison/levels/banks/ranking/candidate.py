@@ -29,6 +29,11 @@ class Candidate:
     def recency(self) -> tuple[float, int]:
         return self.record.at.timestamp(), self.seq
 
+    @property
+    def is_companion(self) -> bool:
+        """It ranks where it does because of another episode, which it corrects or completes."""
+        return self.signals["correction"] > 0
+
     def plus(self, signal: str, gain: float) -> Self:
         if gain <= 0:
             return self

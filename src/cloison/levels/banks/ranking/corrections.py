@@ -15,6 +15,8 @@ SUPERSEDED = -2.0
 PRECEDENCE = 0.001  # puts a correction just ahead of what it corrects
 MOST_RESTATEMENTS_READ = 50
 OUTCOME_SHARE = 0.7
+FOLLOWING_SHARE = 0.55  # of the way up to the earlier episode,
+LEADING = 1.5  # if that one scores within this of the best
 SAME_MESSAGE, SAME_THREAD = 1.0, 0.12
 
 _REVISIONS_FOLLOWED = 4
@@ -44,7 +46,7 @@ def with_companions(view: View, values: Floats, kept: Floats | float = 0.0) -> F
     What may outdate an episode comes just ahead of it, less what that one alone has `kept`. A
     choice and the option that it picks come together, and then what came of it.
     """
-    table, (later, earlier) = view.table, view.revisions.T
+    table, (later, earlier, revises) = view.table, view.revisions.T
     choices = np.flatnonzero(table.answers)
     if not len(later) and not len(choices):
         return values
@@ -54,6 +56,10 @@ def with_companions(view: View, values: Floats, kept: Floats | float = 0.0) -> F
     outcomes = view.after(choices)
     replied = table.exchange[outcomes] == table.exchange[choices]
     np.maximum.at(raised, outcomes[replied], raised[choices[replied]] * OUTCOME_SHARE)
+    leads = values[earlier] >= values.max() - LEADING
+    lifts = FOLLOWING_SHARE * leads * ((values - kept)[earlier] - values[later])
+    np.maximum.at(raised, later, values[later] + lifts)
+    later, earlier = later[revises == 1], earlier[revises == 1]
     for _ in range(_REVISIONS_FOLLOWED):
         np.maximum.at(raised, later, (raised - kept)[earlier] + PRECEDENCE)
     return raised
@@ -75,8 +81,7 @@ def varied(candidates: Sequence[Candidate]) -> list[Candidate]:
         record = candidate.record
         group = (record.bank, record.ref, record.voice) if record.voice else record.thread
         loss = (SAME_MESSAGE if record.voice else SAME_THREAD) * seen[group] if group else 0
-        is_companion = candidate.signals["correction"] > 0
-        found.append(candidate if is_companion else candidate.less("variety", loss))
+        found.append(candidate if candidate.is_companion else candidate.less("variety", loss))
         seen[group] += 1
     return sorted(found, key=best_first)
 

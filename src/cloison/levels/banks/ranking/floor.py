@@ -47,6 +47,7 @@ FOOTHOLD = 0.15
 # near the best. In a larger bank an answer is spread wider, so both margins grow as the floor does.
 SLACK, SLACK_RISE = 0.1, 0.05
 SURELY = 0.15  # this far above the floor, an episode joins however relevant the best is
+DECISIVE_LEAD = 3.0
 SCORE_GAP, GAP_RISE = 3.0, 1.0
 
 
@@ -71,6 +72,7 @@ def clearance(evidence: Evidence, cues: Cues, aims: Aims) -> Floats:
         if len(cues.terms) <= LONGEST_BARE_QUESTION and not cues.proper:  # "What did we settle on?"
             relevance += np.float32(aims.decided) * decisions(table)
     relief = PAST_RELIEF * aims.past * growth(min(evidence.episodes, LIVED_IN_BANK))
+    relief *= evidence.cosines is not None
     return relevance - floor - rise + relief - np.float32(GENERAL * aims.general) * table.embedded
 
 

@@ -27,7 +27,7 @@ class Weights:
 
 
 TURN = Weights(words=1.7, first_words=2.2, meaning=0.95, thread=0.5, date=1.9, when=0.9)
-STATEMENT = Weights(words=1.0, first_words=0.4, meaning=1.7, thread=0.2, date=0.8, when=1.2)
+STATEMENT = Weights(words=1.0, first_words=0.5, meaning=1.45, thread=0.25, date=0.9, when=1.2)
 
 SPEAKER = 2.9
 FOLLOWED_TOPIC, NEARBY_TOPIC = 3.0, 1.0
@@ -45,16 +45,18 @@ OPENING_TURN, LATE_TURN = 0.35, -0.25  # a thread opens with its news
 LATEST_TURN = 100
 
 # For a statement:
-EXCHANGE = 0.5  # of the best match among its message and reply
-PROMPT = 0.45  # for a reply, of the match of the message that it answers
-OPENING = 1.1  # the first exchange of a conversation, or an episode that stands alone
-SPECIFIC = 1.1  # a name or a figure, where the past is asked about
-REQUEST = -0.5
-REPLY, QUOTE = -0.8, 0.7
-# By the logarithm of the passages in it. A long reply is mostly advice; a short one is a finding.
-LONG_REPLY, LONG_QUOTE = -2.9, -1.2
-TASTE = 3.0  # a preference or a constraint, where advice is wanted
-DECISION = 5.0  # where the message asks what was decided
+EXCHANGE = 0.6  # of the best match among its message and reply
+PROMPT = 0.4  # for a reply, of the match of the message that it answers
+BEYOND_THE_USER = 1.0  # for a reply, of how much better it matches than all that the user said
+OPENING = 0.9  # the first exchange of a conversation, or an episode that stands alone
+SPECIFIC = 1.0  # a name or a figure, where the past is asked about
+BARE_REQUEST = -1.5  # it holds neither
+REPLY, QUOTE = -0.9, 0.3
+# By the logarithm of their passages. A long reply is mostly advice, and a short one is a finding.
+LONG_REPLY, LONG_QUOTE = -3.6, -1.1
+LONG_ANSWERED = -0.6  # what drew a long reply was a task, more than it was news
+TASTE = 2.9  # a preference or a constraint, unless the past is asked about
+DECISION = 4.6  # where the message asks what was decided
 
 
 def weigh(evidence: Evidence, cues: Cues, aims: Aims) -> dict[str, Floats]:
@@ -109,17 +111,21 @@ def _of_turns(evidence: Evidence, _match: Floats, _aims: Aims) -> dict[str, Any]
 def _of_statements(evidence: Evidence, match: Floats, aims: Aims) -> dict[str, Any]:
     table = evidence.view.table
     substance = np.float32(OPENING) * (table.thread == table.exchange)
-    substance += np.float32(SPECIFIC * aims.past) * table.specific
     if not table.voice.any():
         return {"exchange": EXCHANGE * match, "substance": substance}
     replies, quotes = table.voice == ASSISTANT, table.voice == QUOTED
     prompt = _best_of(table.exchange, match * ~replies)
+    beyond = np.maximum(match - match.max(where=~replies, initial=0), 0)
+    of_reply = _log_length(table, replies)
     return {
-        "exchange": EXCHANGE * _best_of(table.exchange, match) + PROMPT * prompt * replies,
-        "substance": substance + np.float32(REQUEST) * table.requests,
-        "voice": (REPLY + LONG_REPLY * _log_length(table, replies)) * replies
+        "exchange": EXCHANGE * _best_of(table.exchange, match)
+        + (PROMPT * prompt + BEYOND_THE_USER * beyond) * replies,
+        "substance": substance
+        + np.float32(SPECIFIC * aims.past) * (table.specific | (table.voice == ON_PURPOSE))
+        + np.float32(BARE_REQUEST) * (table.requests & ~table.specific),
+        "voice": np.where(replies, REPLY + LONG_REPLY * of_reply, LONG_ANSWERED * of_reply)
         + (QUOTE + LONG_QUOTE * _log_length(table, quotes)) * quotes,
-        "taste": TASTE * aims.advice * table.personal,
+        "taste": TASTE * (1 - aims.past) * table.personal,
         "decision": np.float32(DECISION * aims.decided) * decisions(table),
     }
 
