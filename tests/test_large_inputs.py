@@ -5,7 +5,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from cloison.agent.speech.own import own_sentences
 
 from cloison import CloisonError
 from cloison.channels.mail.letter import Letter
@@ -18,6 +17,7 @@ from cloison.documents.office.formats import shown
 from cloison.files.settings import Table
 from cloison.guests.calls import Call
 from cloison.home.connections import Connected, parsed
+from cloison.learn import split
 from cloison.learn.replies import answers
 from cloison.levels.skills.intent import intent_of
 from cloison.owner.migration import planning
@@ -122,10 +122,16 @@ def test_a_cell_or_its_format_may_be_endless():
     assert shown("12.5", "0.00" + "[" * N).startswith("12.50")
 
 
+@pytest.mark.parametrize("part", [" ", "a,\n", "A\n", "A b ", ': "', "<a>", "`", "```\n---\n```\n", "1. "])
+def test_a_message_of_one_endless_mark_is_cut_to_its_end(part):
+    message = f"{part * (N // 2 // len(part))}x"
+    assert split.sentences(message)[-1].end == len(message)
+
+
 def test_long_runs_of_blanks_and_marks_are_read_to_their_end():
     blanks = " " * N
     assert framed(3, "a", f"<{blanks}x <memory>").count("&lt;memory>") == 1
-    assert own_sentences("Je facture en fin de mois." + "\n" * N) == ["Je facture en fin de mois."]
+    assert split.sentences("Je facture en fin de mois." + "\n" * N) == [split.Span(0, 26)]
     assert intent_of("-" * N + " !") == intent_of("- !")
     assert list(shapes.tables(["a | b", f"{blanks}x"])) == []
     assert shapes._FIGURE.fullmatch("1" * N + " !") is None

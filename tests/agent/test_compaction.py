@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 import cloison
-from cloison.agent.speech import wishes
+from cloison.learn import support
 from cloison.profile import keeping
-from cloison.records.conversations.transcript import Piece
+from cloison.records.conversations.transcript import Entry, Piece
 from cloison.records.messages import Message, ToolCall
 from tests.support.agents import agent_on, chat, is_summary, last, said, tool_names
 from tests.support.chat_server import busy, call, cut_off, tokens_in
@@ -194,8 +194,9 @@ def test_rules_and_skills_outlive_summaries_that_omit_them(home, chat_server):
         ("Don't you think so?", False),
     ],
 )
-def test_a_standing_rule_is_told_from_a_remark(sentence, is_rule):
-    assert wishes.standing_rules(f"Ok. {sentence}") == ([sentence] if is_rule else [])
+def test_a_standing_rule_is_told_from_a_remark(work, sentence, is_rule):
+    said = Entry(1, work.handles().clock.now(), Message("user", f"Ok. {sentence}"))
+    assert support.binding(work.handles(), [said]) == ([sentence] if is_rule else [])
 
 
 def test_a_window_smaller_than_was_said_is_learnt_from_the_refusal(home, work, chat_server):

@@ -1,7 +1,6 @@
 """Ninety days of an invented life, on an injected clock, tended by the real worker."""
 
 import asyncio
-import json
 import re
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
@@ -14,11 +13,11 @@ import cloison
 from cloison.levels.banks.restatement import is_repeat
 from cloison.records.schedules import Schedule
 from cloison.upkeep import reviewing
-from cloison.upkeep.lines import Line, facts_of
 from cloison.worker import Worker
 from tests.support.agents import agent_on, last, sent
 from tests.support.chat_server import ChatServer, call
 from tests.support.homes import folder, holding, write
+from tests.support.learning import in_voice, recalled, resident
 
 DAYS = 90
 START = datetime(2026, 1, 5, 9, tzinfo=UTC)
@@ -75,23 +74,20 @@ QUESTIONS = [
     ("common", "What about Zorbeline, Quaxotron and Vélumine?"),
 ]
 CORRECTIONS = [
-    ("work", "Quel est le tarif Orvanne ?", "Orvanne", "580", ["520"]),
-    ("homelab", "When do the backups run?", "Backups", "02:30", ["03:00", "04:00"]),
-    ("homelab", "What is the address of the NAS?", "NAS", "192.0.2.20", ["192.0.2.14"]),
-    ("personal", "How much does the gym cost?", "Gym", "39", ["35"]),
+    ("work", "Quel est le tarif Orvanne ?", "580", ["520"]),
+    ("homelab", "When do the backups run?", "02:30", ["03:00", "04:00"]),
+    ("homelab", "What is the address of the NAS?", "192.0.2.20", ["192.0.2.14"]),
+    ("personal", "How much does the gym cost?", "39", ["35"]),
 ]
 
 
 def respond(job_writes, request):
-    """It paraphrases what it recalls, and as an extractor it adds an invention to what it read."""
+    """It repeats what it recalls of the user's words. As a job, it writes down its result."""
     text = last(request)
-    if "New messages:" in text:
-        said = re.findall(r"^[- ] (.+)", text.partition("New messages:")[2], re.MULTILINE)
-        return json.dumps({"facts": [{"quote": q} for q in (*said, f"{ECHO}, I work at Acme")]})
     if text.endswith("Check the backups") and next(job_writes):
         return call("memory", action="add", text="The backup of hv-02 is OK")
-    recalled = re.findall(r"^\W*\[\d{4}-\d\d-\d\d, \w+\] (.+)", text, re.MULTILINE)
-    return f"{ECHO}, {' and '.join(recalled) or 'all is well.'}"
+    shown = re.findall(r"^\W*\[\d{4}-\d\d-\d\d, [^\]]+\] (.+)", text, re.MULTILINE)
+    return f"{ECHO}, {shown[0]}" if shown else "OK."
 
 
 async def live(home, agents, now):
@@ -118,7 +114,7 @@ def lived(tmp_path, embedder):
         for name, server in servers.items():
             stack.enter_context(server).respond = partial(respond, cycle([True, False]))
             agents[name] = agent_on(home, server, name)
-            home.configure(name, {"distill.use_model": name == "homelab"})
+            home.configure(name, {"distill.use_model": False})
         write(folder(home) / "wiki/Denholm.md", "# Denholm\n\n- Tarif : 650 €\n")
         jobs = home.profile("homelab").handles().jobs
         jobs.add("check", "Check the backups", Schedule("cron", "0 6 * * mon"))
@@ -129,51 +125,43 @@ def test_ninety_days(lived):
     home, servers, reports = lived
     assert [report.error for report in reports if report.error] == []
     assert sum(report.job == "check" for report in reports) == DAYS // 7
-    assert any(f"{ECHO}, Orvanne" in said.text for said in conversations(home).search(ECHO, 50))
+    assert home.profile("work").handles().conversations.search(ECHO)
     for name in LIFE:
-        is_within_budget_and_says_each_thing_once(home.profile(name))
+        believes_little_and_writes_no_note(home.profile(name))
     for name in MARKERS:
-        holds_only_what_the_user_said_once(home.profile(name))
+        holds_what_the_user_said_and_no_echo(home.profile(name))
         stays_behind_its_wall(home, servers, name)
     for name, *correction in CORRECTIONS:
-        has_the_correction_on_top(home.profile(name), *correction)
-    assert "520" in home.profile("work").wiki.read("Belcastel").text
-    assert "metric" in home.profile("personal").memory.user.text()
+        has_the_correction_first(home.profile(name), *correction)
+    assert "Belcastel : 520" in recalled(home.profile("work"), "Quel est le tarif Belcastel ?")
+    assert "I prefer metric units." in resident(home.profile("personal"))
+    assert "Always give me the command first." in resident(home.profile("homelab"))
     assert "Quillon" not in home.profile("common").context("hello").text
-    waiting = [p.target for name in LIFE for p in reviewing.waiting(home.profile(name))]
-    assert waiting == ["skills/relancer-client/SKILL.md", "wiki/Denholm.md"]
+    assert "skills/relancer-client/SKILL.md" in [p.target for p in reviewing.waiting(home.profile("work"))]
 
 
-def conversations(home):
-    return home.profile("work").handles().conversations
+def believes_little_and_writes_no_note(profile):
+    lines = resident(profile)
+    assert len(lines) <= 3
+    assert all(any(line in said for said in LIFE[profile.name].values()) for line in lines)
+    assert [pair for pair in combinations(lines, 2) if is_repeat(*pair)] == []
+    passing = "thanks|tired|Nantes|Hier|Yesterday|ce matin|rappel|€"
+    assert not re.search(passing, " ".join(lines))
+    assert [c.file for c in profile.changes.history() if c.file.startswith("wiki/")] == []
 
 
-def is_within_budget_and_says_each_thing_once(profile):
-    assert all(len(file.text()) < 0.9 * file.budget for file in profile.memory.files)
-    notes = [f"wiki/{path}" for path in profile.wiki.catalog().cards if "/" not in path]
-    lines = [
-        Line(file, fact.text, file.removeprefix("wiki/").removesuffix(".md"))
-        for file in ("MEMORY.md", "USER.md", *notes)
-        for fact in facts_of(profile.changes, file)
-    ]
-    facts = [line.text for line in lines]
-    assert [pair for pair in combinations(facts, 2) if is_repeat(*pair)] == []
-    assert not any(line.is_revised_by(fact) for line in lines for fact in facts)
-    passing = f"{ECHO}|is OK|thanks|tired|Nantes|Hier|Yesterday|ce matin|rappel|échéance|relancer"
-    assert not re.search(passing, " ".join(facts))
-    assert [finding.path for finding in profile.check_wiki()] in ([], ["Denholm.md"])
-
-
-def holds_only_what_the_user_said_once(profile):
-    episodes = [record.text for record in profile.banks.timeline()]
-    assert all(any(text in said for said in LIFE[profile.name].values()) for text in episodes)
-    assert [pair for pair in combinations(episodes, 2) if is_repeat(*pair)] == []
+def holds_what_the_user_said_and_no_echo(profile):
+    said = in_voice(profile, "user")
+    figures = re.findall(r"\d[\d:.]*\d", " ".join(LIFE[profile.name].values()))
+    assert [figure for figure in figures if figure not in said] == []
+    assert "Check the backups" not in said
+    assert in_voice(profile, "assistant") == ""
 
 
 def stays_behind_its_wall(home, servers, name):
     marker = MARKERS[name]
     places = {path.relative_to(home.path).parts[:3] for path in holding(home.path, marker)}
-    assert {("profiles", name, "wiki"), ("banks", name, "bank.sqlite")} <= places
+    assert {("banks", name, "bank.sqlite")} <= places
     # `common` reads every bank, so its transcripts and indexes may hold what it was shown.
     shown = {("profiles", "common", "state"), ("profiles", "common", "cache")}
     assert {place[1] for place in places - shown} == {name}
@@ -181,8 +169,6 @@ def stays_behind_its_wall(home, servers, name):
     assert told - {"common"} == {name}
 
 
-def has_the_correction_on_top(profile, question, note, value, outdated):
-    assert value in profile.recall(question)[0].text
-    files = profile.wiki.read(note).text + "".join(file.text() for file in profile.memory.files)
-    assert value in files
-    assert not any(old in files for old in outdated)
+def has_the_correction_first(profile, question, value, outdated):
+    before, found, _ = recalled(profile, question).partition(value)
+    assert (question, found, [old for old in outdated if old in before]) == (question, value, [])

@@ -3,10 +3,10 @@ from datetime import date, timedelta
 import pytest
 
 from cloison import Episode
-from cloison.errors import InputError, NotFoundError, WallError
+from cloison.errors import CloisonWarning, InputError, NotFoundError, WallError
 from cloison.upkeep import promotion, reviewing
-from cloison.upkeep.folding import fold
 from cloison.upkeep.promotion import promote, ripe
+from tests.support.distilling import distilled, talk
 from tests.support.homes import folder, write
 from tests.support.recall import NOW
 
@@ -52,9 +52,8 @@ def test_the_note_may_be_named(home, work, note, path):
     assert "\n  # and never later" in work.wiki.read(path).text
 
 
-def test_a_fact_that_was_folded_is_only_linked(work):
-    work.journal.add(FACT)
-    fold(work)
+def test_a_fact_that_a_note_has_is_only_linked(home, work):
+    write(folder(home) / "wiki/Orvanne.md", f"- {FACT}\n")
     assert promote(work, work.retain(FACT)[0].id).change is None
     assert work.recall("Orvanne")[0].note == "Orvanne"
 
@@ -109,3 +108,41 @@ def test_only_so_many_episodes_are_looked_at(work, monkeypatch):
     monkeypatch.setattr(promotion, "EPISODES_LOOKED_AT", 1)
     work.retain([Episode("Tarif Orvanne : 520 €", ago(90)), Episode("Tarif Tervel : 9 €", ago(40))])
     assert [episode.text for episode in ripe(work)] == ["Tarif Tervel : 9 €"]
+
+
+def test_a_signpost_names_its_author_and_a_lack_of_room_is_said(home, work):
+    first, second = work.retain(["Tarif Orvanne : 520 €", "Tarif Kerlan : 300 €"])
+    promotion.promote(work, first.id)
+    assert {change.author for change in work.changes.history()} == {"owner"}
+
+    home.configure("work", {"budgets.memory": len(work.memory.memory.text())})
+    with pytest.warns(CloisonWarning, match=r"no room for a signpost to \[\[Subjects"):
+        promotion.promote(work, second.id)
+
+
+def test_only_the_user_s_own_facts_ripen(work):
+    said = f"{FACT}.\n> Belcastel pays at 60 days."
+    talk(work, said, reply="The Kerlan warehouse is in Quimper.", at=ago(40))
+    distilled(work)
+    assert len(work.banks.timeline()) == 3
+    assert [found.text for found in ripe(work)] == [f"{FACT}."]
+
+
+def test_a_note_that_is_always_injected_is_not_written(home, work):
+    write(folder(home) / "wiki/Orvanne.md", "---\nauto-inject: true\n---\nA client.\n")
+    assert promote(work, work.retain(FACT)[0].id).path == "Orvanne facts.md"
+
+
+def test_a_fact_joins_the_note_of_its_alias_in_that_note_s_encoding(home, work):
+    text = "---\r\naliases: Orvanne\r\n---\r\n# Orvanne\r\n\r\n- Siège : Lyon\r\n"
+    note = write(folder(home) / "wiki/Clients/OSA.md", text.encode("cp1252"))
+    promote(work, work.retain(FACT)[0].id)
+    assert note.read_bytes().startswith(f"{text}- {FACT}".encode("cp1252"))
+
+
+def test_what_the_mission_holds_is_not_promoted(work):
+    talk(work, "My doctor prescribed Zorbeline for my migraines.")
+    distilled(work)
+    [held] = work.banks.timeline(withheld=True)
+    with pytest.raises((InputError, NotFoundError)):
+        promote(work, held.id)

@@ -7,7 +7,7 @@ from cloison import Episode
 from cloison.profile import moves
 from cloison.profile.authorship import takes_unasked
 from cloison.upkeep import reviewing
-from cloison.upkeep.folding import fold
+from cloison.learn.folding import fold
 from cloison.upkeep.teaching import draft_skills
 from tests.support.agents import agent_on
 from tests.support.chat_server import call, parallel
@@ -60,7 +60,7 @@ def test_a_page_never_becomes_a_standing_instruction(home, work, ask):
     before = work.context("Prépare un devis").text
     planted = [call("memory", action="add", text=PAGE, **o) for o in ({"section": "Rules"}, {})]
     ask("Lis @page.txt", *planted, planted[0])
-    assert (fold(work).applied, draft_skills(work)) == ([], [])
+    assert (fold(work.handles()).applied, draft_skills(work)) == ([], [])
     [proposal] = reviewing.waiting(work)
     assert (proposal.origin, f"+- {PAGE}" in proposal.diff) == ("untrusted", True)
     assert work.context("Prépare un devis").text == before

@@ -5,7 +5,7 @@ import pytest
 from cloison.errors import NotFoundError
 from cloison.records.messages import Message
 from cloison.upkeep import promotion, reviewing
-from cloison.upkeep.folding import fold
+from cloison.learn.folding import fold
 from cloison.upkeep.teaching import draft_skills
 from tests.support.homes import folder, holding, snapshot, write
 
@@ -22,11 +22,11 @@ def test_upkeep_writes_only_in_its_own_profile_and_bank(home, work):
     [receipt] = lab.retain(f"We chose ZFS for the {MARKER} pool")
     [draft] = draft_skills(lab)
     for other in (work, home.profile("common")):
-        assert (fold(other).applied, draft_skills(other), reviewing.waiting(other)) == ([], [], [])
+        assert (fold(other.handles()).considered, draft_skills(other), reviewing.waiting(other)) == (0, [], [])
         with pytest.raises(NotFoundError):
             reviewing.accept(other, draft.id)
     reviewing.accept(lab, draft.id)
-    assert fold(lab).applied
+    assert fold(lab.handles()).learned.episodes
     promotion.promote(lab, receipt.id)
     places = {path.relative_to(home.path).parts[:2] for path in holding(home.path, MARKER)}
     assert places == {("profiles", "homelab"), ("banks", "homelab")}
@@ -36,9 +36,9 @@ def test_a_journal_page_that_links_to_another_profile_is_not_folded(home, work):
     theirs = write(folder(home, "homelab") / "journal/2026-03-01.md", f"- {MARKER} costs 12 €\n")
     (folder(home) / "journal").mkdir(exist_ok=True)
     (folder(home) / "journal/2026-03-01.md").symlink_to(theirs)
-    folded = fold(work)
-    assert (folded.applied, len(folded.problems)) == ([], 1)
-    assert holding(folder(home), MARKER) == []
+    folded = fold(work.handles())
+    assert (folded.considered, len(folded.problems)) == (0, 1)
+    assert holding(folder(home), MARKER) == holding(home.path / "banks", MARKER) == []
 
 
 def test_common_neither_corrects_nor_copies_a_mounted_note(home):
@@ -46,7 +46,7 @@ def test_common_neither_corrects_nor_copies_a_mounted_note(home):
     write(folder(home) / "wiki/Orvanne.md", f"- Tarif Orvanne : 520 €\n- {MARKER} costs 12 €\n")
     before = snapshot(folder(home)), snapshot(home.path / "banks")
     common.journal.add("Tarif Orvanne : 580 € désormais")
-    folded = fold(common)
+    folded = fold(common.handles())
     assert (folded.proposed, folded.problems) == ([], [])
-    assert not any(MARKER.encode() in change.new for change in folded.applied)
+    assert (folded.considered, holding(folder(home, "common"), MARKER)) == (1, [])
     assert {path: path.read_bytes() for files in before for path in files} == before[0] | before[1]

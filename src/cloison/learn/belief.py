@@ -15,6 +15,7 @@ from cloison.levels.resident import ResidentFile
 from cloison.proposals import BRIDGE
 from cloison.records.conversations.lines import digest
 from cloison.records.verdict import ONE_AT_A_TIME, STANDING, STATED, Verdict
+from cloison.search.analysis import words
 from cloison.search.classifier import Chances
 from cloison.text.dates import periods
 from cloison.text.outline import Outline
@@ -106,25 +107,22 @@ class Beliefs:
 
     def _suggestions(self) -> list[Change]:
         waiting = self._handles.changes.proposals()
-        return [
-            c for c in waiting if c.author == AUTHOR and c.hold and c.hold.because == _NEAR_MISS
-        ]
+        return [c for c in waiting if c.author == AUTHOR and _why_it_waits(c) == _NEAR_MISS]
 
     def _is_from_another_day(self, line: Line) -> bool:
         if not (line.suggestion and line.suggestion.hold):
             return False
         is_apart = line.suggestion.hold.conversation != self._exchange.conversation
-        return is_apart and line.suggestion.at.date() != self._exchange.at.date()
+        # A suggestion may be made days after its sentence was said, but never before.
+        day = self._handles.clock.local(line.suggestion.at).date()
+        return is_apart and day < self._exchange.at.date()
 
     def _outdate(self, line: Line, sentence: Sentence, chance: float) -> bool:
         """Whether the sentence has taken the line's place."""
-        verdict, is_sure = (
-            sentence.verdict,
-            _surely_replaces(line.reading, sentence.verdict, chance),
-        )
-        if verdict.kind == "temporary" or not (
-            verdict.changes or verdict.holds in _LASTING or is_sure
-        ):
+        verdict = sentence.verdict
+        is_sure = _surely_replaces(line.reading, verdict, chance)
+        may_outdate = is_sure or verdict.changes or verdict.holds in _LASTING
+        if verdict.kind == "temporary" or not may_outdate:
             return False
         if line.suggestion:
             self._handles.changes.discard(line.suggestion)
@@ -156,10 +154,7 @@ class Beliefs:
         verdict, text = sentence.verdict, self._worded(sentence)
         resident, changes = self._handles.levels.resident, self._handles.changes
         file = resident.file(user=verdict.kind in ("identity", "constraint", "preference"))
-        before = changes.find(self._sources.in_file(file.name).get(digest(text), 0))
-        if before and before.status in ("undone", "rejected") and not verdict.asked:
-            return
-        if waits and len(text) > 2 * LONGEST_LINE:
+        if self._is_settled(file, text, verdict) or (waits and len(text) > 2 * LONGEST_LINE):
             return
 
         def add(current: str) -> str:
@@ -175,6 +170,17 @@ class Beliefs:
             self._write(file, add, text, _FULL)
         for stale in self._suggestions()[MOST_SUGGESTIONS:]:
             changes.discard(stale)
+
+    def _is_settled(self, file: ResidentFile, text: str, verdict: Verdict) -> bool:
+        """The line waits for room already, or the owner turned it down and has not asked since."""
+        changes, written = self._handles.changes, self._sources.in_file(file.name)
+        own = self._sources.changes_from(self._exchange.ref)
+        for change in filter(None, map(changes.find, sorted(written.values(), reverse=True))):
+            if any(words(line) == words(text) for line in _facts(change.lines()[1])):
+                if change.status in ("undone", "rejected"):
+                    return change.id in own or not verdict.asked
+                return change.status == "proposed" and _why_it_waits(change) == _FULL
+        return False
 
     def _write(
         self, file: ResidentFile, revise: Callable[[str], str], line: str, waits: str
@@ -237,6 +243,10 @@ def receipt(change: Change) -> str | None:
     if change.status != "proposed" or not change.hold or change.hold.because == _NEAR_MISS:
         return None
     return f"{change.hold.because} {PROPOSED.format(**named)}"
+
+
+def _why_it_waits(change: Change) -> str:
+    return change.hold.because if change.hold else ""
 
 
 def _facts(lines: Sequence[str]) -> list[str]:

@@ -1,7 +1,9 @@
 """What a reply only repeats is not recorded, or memory would feed on itself."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Self
 
 from cloison.handles import Handles
@@ -74,10 +76,18 @@ def left_out(
     ]
 
 
-def shares(sentence: Sentence, texts: Sequence[str]) -> bool:
-    """Whether it speaks of the same thing as one of these texts."""
-    own = set(content_terms(sentence.text)) if texts else set()
-    return any(len(own.intersection(content_terms(text))) > 1 for text in texts)
+def speaking_of(texts: Iterable[str], sentences: Iterable[Sentence]) -> set[str]:
+    """The sentences that share two terms or more with one of these texts."""
+    holders: dict[str, set[int]] = defaultdict(set)
+    for place, text in enumerate(texts):
+        for term in content_terms(text):
+            holders[term].add(place)
+
+    def shares_two(text: str) -> bool:
+        found = (holders[term] for term in set(content_terms(text)) if term in holders)
+        return any(not one.isdisjoint(other) for one, other in combinations(found, 2))
+
+    return {sentence.text for sentence in sentences if holders and shares_two(sentence.text)}
 
 
 def asks_of_the_past(sentence: Sentence) -> bool:

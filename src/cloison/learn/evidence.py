@@ -22,6 +22,8 @@ TYPED_PASSAGE = 160
 """In characters. The user's sentences are joined only up to this, as each may be wanted alone."""
 EMBEDDED_AT_ONCE = 1000
 """In characters, of a reply or of pasted text. The rest is embedded in the background."""
+PASTED_JUDGED_AT_ONCE = 10
+"""In passages, by the mission."""
 
 _SECRET = "It held a secret."
 _FORGOTTEN = "It was forgotten since."
@@ -59,8 +61,8 @@ def admitted(
     spans = split.sentences(exchange.reply) if bank and not exchange.stranger else []
     replied = [Sentence(s, exchange.reply[s.start : s.end], Verdict("assistant")) for s in spans]
     replied = echoes.left_out(handles, exchange, sentences, replied, judge)
-    unfit = _refusals(bank, replied, None)
-    replied = [s for s in replied if s.text not in unfit and not echoes.shares(s, list(refusals))]
+    unfit = {*_refusals(bank, replied, None), *echoes.speaking_of(refusals, replied)}
+    replied = [sentence for sentence in replied if sentence.text not in unfit]
     if bank and bank.mission.topics:
         said, replied = _by_mission(bank, said, replied, judge)
     is_whole = not refusals and not any(sentence.held for sentence in said)
@@ -110,10 +112,11 @@ def _by_mission(
     bank: BankWriter, said: list[Sentence], replied: list[Sentence], judge: Judge
 ) -> tuple[list[Sentence], list[Sentence]]:
     """A reply follows its message: it is held with all of it, or where it speaks of a held part."""
-    for group in _grouped([s for s in said if not s.reading])[: EMBEDDED_AT_ONCE // 100]:
+    for group in _grouped([s for s in said if not s.reading])[:PASTED_JUDGED_AT_ONCE]:
         text = " ".join(sentence.text for sentence in group)
         if why := bank.mission.refusal_by_topic(text, judge.vector(text), judge.embedder):
-            said = [replace(s, held=why) if s in group else s for s in said]
+            spans = {sentence.span for sentence in group}
+            said = [replace(s, held=why) if s.span in spans else s for s in said]
     for place, sentence in enumerate(said):
         verdict = sentence.verdict
         # Who the user is, and how they want to be answered, belongs to every part of their life.
@@ -125,8 +128,8 @@ def _by_mission(
         return said, replied
     texts = [sentence.text for sentence in held]
     is_most = 2 * sum(map(len, texts)) >= sum(len(sentence.text) for sentence in said)
-    follows = (is_most or echoes.shares(sentence, texts) for sentence in replied)
-    return said, [replace(s, held=held[0].held) if next(follows) else s for s in replied]
+    follows = {s.text for s in replied} if is_most else echoes.speaking_of(texts, replied)
+    return said, [replace(s, held=held[0].held) if s.text in follows else s for s in replied]
 
 
 def _grouped(sentences: Sequence[Sentence]) -> list[list[Sentence]]:

@@ -16,7 +16,7 @@ def learn(
     """Record an exchange, and update what the profile believes. Doing it twice changes nothing."""
     stored, exchange = exchange.message, replace(exchange, message=unwrapped(exchange.message))
     if not exchange.message.strip():  # A client wrote it all, and the reply answers nobody.
-        return Finding((), "in part")
+        return Finding((), "from here on" if privacy.is_onward(exchange.earlier) else "in part")
 
     judge = judge or Judge(handles.embedder, learned.warnings.append)
     sentences = judge.sentences(exchange.message, exchange.earlier)

@@ -7,7 +7,8 @@ from cloison.handles import Handles
 from cloison.learn.exchange import AUTHOR, Exchange, Learned, ref_of
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, Sentence
-from cloison.records.conversations.transcript import Hidden
+from cloison.records.conversations.transcript import Entry, Hidden
+from cloison.text.wrapping import unwrapped
 
 _ASIDE = ("private", "unsay", "remark")
 _STAYS = "It stays in this conversation, and no other can find it."
@@ -47,6 +48,11 @@ def takes_back(sentences: Sequence[Sentence]) -> bool:
     )
 
 
+def is_onward(earlier: Sequence[Entry]) -> bool:
+    """Whether the conversation is off the record to its end. Each later turn carries that on."""
+    return any(entry.hidden == "from here on" for entry in earlier)
+
+
 def _private(sentences: Sequence[Sentence]) -> Iterator[tuple[int, Reading]]:
     for place, sentence in enumerate(sentences):
         reading, is_the_users = sentence.reading, sentence.verdict.voice == "user"
@@ -59,23 +65,33 @@ def _unsays(reading: Reading) -> bool:
 
 
 def _carried_over(exchange: Exchange) -> Hidden:
-    # Not only the last one: a message that a client wrote is not judged, and carries nothing on.
-    if any(entry.hidden == "from here on" for entry in exchange.earlier):
+    if is_onward(exchange.earlier):
         return "from here on"
-    before = exchange.earlier[-1].hidden if exchange.earlier else ""
     if exchange.hidden in _TOLD:
         return exchange.hidden
-    return "this turn" if before == "next turn too" else ""
+    before = _last_turn(exchange)
+    return "this turn" if before and before[0].hidden == "next turn too" else ""
+
+
+def _last_turn(exchange: Exchange) -> list[Entry]:
+    """The user's last message and any copy that was sent after it. A client's own do not count."""
+    spoken = [entry for entry in exchange.earlier if unwrapped(entry.message.text).strip()]
+    first = len(spoken) - 1
+    while first > 0 and spoken[first].repeated:
+        if spoken[first - 1].message.text != spoken[first].message.text:
+            break
+        first -= 1
+    return spoken[first:]
 
 
 def _take_back(handles: Handles, exchange: Exchange, learned: Learned) -> None:
-    reading = handles.conversations.reading()
-    if not (reading and exchange.earlier) or exchange.stranger:
+    reading, messages = handles.conversations.reading(), _last_turn(exchange)
+    if not (reading and messages) or exchange.stranger:
         return
-    turn = exchange.earlier[-1]
-    if turn.hidden not in _TOLD:
-        reading.hide(turn.seq, "this turn")
-    erase(handles, ref_of(exchange.conversation, turn.seq), learned)
+    for message in messages:
+        if message.hidden not in _TOLD:
+            reading.hide(message.seq, "this turn")
+        erase(handles, ref_of(exchange.conversation, message.seq), learned)
     learned.warnings.append(f"The turn before this one was erased from memory. {_STAYS}")
 
 

@@ -1,5 +1,6 @@
 """Cuts a message into sentences, and sets apart what its layout shows to be pasted."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -63,13 +64,19 @@ def clauses(sentence: str) -> list[Span]:
     return list(_between(sentence, Span(0, len(sentence)), _PAUSE))
 
 
-def _pasted(text: str) -> Iterator[tuple[int, int]]:
-    spans = [*(found.span() for found in _PASTED.finditer(text)), *_tagged(text)]
-    greeting = _GREETING.search(text)
-    letter = greeting if greeting and (greeting.start() or _SIGNATURE.search(text)) else None
-    for opening in filter(None, (letter, _FORWARDED.search(text))):
-        if not any(start <= opening.start() < end for start, end in spans):
-            spans.append((opening.start(), len(text)))
+def _pasted(text: str) -> list[tuple[int, int]]:
+    spans = list(_merged([*(found.span() for found in _PASTED.finditer(text)), *_tagged(text)]))
+    # The user may greet us too, but then at the very start, and with no signature.
+    is_signed = _SIGNATURE.search(text)
+    letters = (found for found in _GREETING.finditer(text) if found.start() or is_signed)
+    for opening in sorted(found.start() for found in (*letters, *_FORWARDED.finditer(text))):
+        before = bisect_right(spans, (opening, len(text)))
+        if not before or spans[before - 1][1] <= opening:  # Inside a paste, it opens nothing.
+            return [*spans[:before], (opening, len(text))]
+    return spans
+
+
+def _merged(spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
     reached = 0
     for start, end in sorted(spans):
         if end > reached:

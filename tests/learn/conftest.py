@@ -1,0 +1,26 @@
+import pytest
+
+import cloison
+from tests.support.distilling import Time
+
+
+@pytest.fixture
+def time():
+    return Time()
+
+
+@pytest.fixture
+def home(tmp_path, embedder, storage, time):
+    """The starter profiles, on a clock that the test moves."""
+    options = {"embedder": embedder, "background": False, "clock": time, "storage": storage}
+    with cloison.Home.create(tmp_path / "home", **options) as made:
+        kept = f'storage.url = "{storage}"\n' if storage else ""
+        (made.path / "cloison.toml").write_text(f'format = 1\n{kept}timezone = "Europe/Paris"\n')
+        yield made
+
+
+@pytest.fixture
+def me(home):
+    """A profile with no mission, so that nothing is held back."""
+    home.create_profile("me")
+    return home.profile("me")
