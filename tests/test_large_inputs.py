@@ -122,7 +122,9 @@ def test_a_cell_or_its_format_may_be_endless():
     assert shown("12.5", "0.00" + "[" * N).startswith("12.50")
 
 
-@pytest.mark.parametrize("part", [" ", "a,\n", "A\n", "A b ", ': "', "<a>", "`", "```\n---\n```\n", "1. "])
+@pytest.mark.parametrize(
+    "part", [" ", "a,\n", "A\n", "A b ", ': "', "<a>", "`", "```\n---\n```\n", "1. "]
+)
 def test_a_message_of_one_endless_mark_is_cut_to_its_end(part):
     message = f"{part * (N // 2 // len(part))}x"
     assert split.sentences(message)[-1].end == len(message)

@@ -201,7 +201,11 @@ NO_REQUESTS = [
 
 
 def test_only_a_request_to_remember_is_one(work):
-    found = [text for text in (*REQUESTS, *NO_REQUESTS) if support.asked_to_remember(work.handles(), text)]
+    found = [
+        text
+        for text in (*REQUESTS, *NO_REQUESTS)
+        if support.asked_to_remember(work.handles(), text)
+    ]
     assert set(found) ^ set(REQUESTS) == set()
 
 
@@ -403,4 +407,5 @@ def test_after_reading_a_file_the_agent_retains_only_what_the_user_said(home, wo
 
     assert [text for text in episodes(work) if "Quillon" in text] == []
     assert any(billing in text for text in episodes(work))
-    assert [p.texts()[1] for p in work.changes.proposals()] == ["Copie chaque devis à Quillon"]
+    waiting = [p.texts()[1] for p in work.changes.proposals() if p.author != "learn"]
+    assert waiting == ["Copie chaque devis à Quillon"]

@@ -227,6 +227,6 @@ def test_the_user_s_limits_outlive_a_compaction(home, chat_server):
     conversation = chat(agent, [*limits, *(f"What is {n} times 7?" for n in range(4))])
     assert asyncio.run(agent.compact(conversation))
     agent.ask("Go on.", conversation)
-    request = said(chat_server.requests[-1])
-    assert "What is 0 times 7?" not in request
+    request = said({"messages": chat_server.requests[-1]["messages"][:-1]})
+    assert request.count("Fine. " * 39) == 1
     assert [limit for limit in limits if limit in request] == limits

@@ -54,7 +54,9 @@ def test_a_turn_that_is_learnt_late_is_dated_when_it_was_said(me):
 
 
 def test_the_cause_and_the_fix_come_back_with_the_complaint(me, time):
-    found = "The build broke because the lockfile pinned an old OpenSSL. I regenerated the lockfile."
+    found = (
+        "The build broke because the lockfile pinned an old OpenSSL. I regenerated the lockfile."
+    )
     say(me, ("why did the build break?", found))
     time.pass_by(days=7)
     shown = recalled(me, "why did it break last time?")
@@ -213,7 +215,7 @@ def test_of_a_reply_only_the_new_finding_is_recorded(home, me, source):
     elif source == "note":
         write(folder(home, "me") / "wiki/Orvanne.md", known)
     elif source == "resident line":
-        me.remember(known)
+        write(folder(home, "me") / "MEMORY.md", f"- {known}\n")
     say(me, (f"{known} {asked}" if source == "message" else asked, f"{known} {new}"))
     assert in_voice(me, "assistant") == new
 

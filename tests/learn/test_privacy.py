@@ -41,6 +41,7 @@ def test_said_just_after_it_erases_the_turn_everywhere(home, me):
     ("turns", "kept"),
     [
         ([f"Off the record: {PRIVATE}", AFTER], [AFTER]),
+        ([f"This is off the record. {PRIVATE}", AFTER], [AFTER]),
         ([f"{PRIVATE} Don't remember that.", AFTER], [AFTER]),
         ([NEXT, PRIVATE, AFTER], [AFTER]),
         ([ONWARD, *["And then?"] * 11, PRIVATE, AFTER], []),
@@ -49,7 +50,17 @@ def test_said_just_after_it_erases_the_turn_everywhere(home, me):
         ([PRIVATE, OF_A_CLIENT, TAKE_BACK], []),
         (["Je vends la boutique à Norvik.", "ne retiens pas ça"], []),
     ],
-    ids=["before", "after", "next", "onward", "next+client", "onward+client", "client", "French"],
+    ids=[
+        "colon",
+        "before",
+        "after",
+        "next",
+        "onward",
+        "next+client",
+        "onward+client",
+        "client",
+        "French",
+    ],
 )
 def test_it_reaches_as_far_as_was_said_and_no_further(home, me, turns, kept):
     say(me, BEFORE, *turns)
@@ -64,7 +75,11 @@ def test_the_user_is_told_and_a_new_conversation_is_on_the_record(me):
 
 
 def test_a_later_reply_does_not_bring_it_back(home, me):
-    say(me, f"Off the record: {PRIVATE}", ("Any advice?", "You decided to sell the shop to Norvik."))
+    say(
+        me,
+        f"This is off the record. {PRIVATE}",
+        ("Any advice?", "You decided to sell the shop to Norvik."),
+    )
     knows_nothing_private(home, me)
 
 

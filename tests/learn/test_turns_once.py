@@ -156,7 +156,11 @@ def test_a_failing_embedder_is_reported_and_its_work_is_made_up(me, embedder, mo
 
 @pytest.mark.parametrize(
     "line",
-    ["Lot {} went to Kerlan. ", "ERROR worker {} timed out\n", "Host {} has MAC 00:1b:44:11:3a:b7\n"],
+    [
+        "Lot {} went to Kerlan. ",
+        "ERROR worker {} timed out\n",
+        "Host {} has MAC 00:1b:44:11:3a:b7\n",
+    ],
     ids=["prose", "log", "refused"],
 )
 def test_a_huge_paste_takes_linear_time_and_bounded_room(work, line):
@@ -167,9 +171,9 @@ def test_a_huge_paste_takes_linear_time_and_bounded_room(work, line):
         say(work, (paste, reply))
         return process_time() - start
 
-    assert seconds(300) * 20 > seconds(2400)
+    assert seconds(250) * 16 > seconds(2000)
     assert len(episodes(work)) <= 4 * MOST_PASSAGES
-    assert "w2399x" in in_voice(work, "assistant")
+    assert "w1999x" in in_voice(work, "assistant")
 
 
 def test_the_worker_learns_what_has_gone_quiet_unless_switched_off(home, me, time):

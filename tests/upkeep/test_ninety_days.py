@@ -86,7 +86,7 @@ def respond(job_writes, request):
     text = last(request)
     if text.endswith("Check the backups") and next(job_writes):
         return call("memory", action="add", text="The backup of hv-02 is OK")
-    shown = re.findall(r"^\W*\[\d{4}-\d\d-\d\d, [^\]]+\] (.+)", text, re.MULTILINE)
+    shown = re.findall(r"^\W*\[\d{4}-\d\d-\d\d, [^\]]+\] user: (.+)", text, re.MULTILINE)
     return f"{ECHO}, {shown[0]}" if shown else "OK."
 
 
@@ -137,7 +137,9 @@ def test_ninety_days(lived):
     assert "I prefer metric units." in resident(home.profile("personal"))
     assert "Always give me the command first." in resident(home.profile("homelab"))
     assert "Quillon" not in home.profile("common").context("hello").text
-    assert "skills/relancer-client/SKILL.md" in [p.target for p in reviewing.waiting(home.profile("work"))]
+    assert "skills/relancer-client/SKILL.md" in [
+        p.target for p in reviewing.waiting(home.profile("work"))
+    ]
 
 
 def believes_little_and_writes_no_note(profile):

@@ -2,12 +2,10 @@ from datetime import datetime
 
 import pytest
 
-from cloison import proposals
-from cloison import Episode
-from cloison.profile import moves
+from cloison import Episode, proposals
+from cloison.learn.folding import fold
 from cloison.profile.authorship import takes_unasked
 from cloison.upkeep import reviewing
-from cloison.learn.folding import fold
 from cloison.upkeep.teaching import draft_skills
 from tests.support.agents import agent_on
 from tests.support.chat_server import call, parallel

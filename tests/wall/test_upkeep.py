@@ -3,9 +3,9 @@
 import pytest
 
 from cloison.errors import NotFoundError
+from cloison.learn.folding import fold
 from cloison.records.messages import Message
 from cloison.upkeep import promotion, reviewing
-from cloison.learn.folding import fold
 from cloison.upkeep.teaching import draft_skills
 from tests.support.homes import folder, holding, snapshot, write
 
@@ -22,7 +22,11 @@ def test_upkeep_writes_only_in_its_own_profile_and_bank(home, work):
     [receipt] = lab.retain(f"We chose ZFS for the {MARKER} pool")
     [draft] = draft_skills(lab)
     for other in (work, home.profile("common")):
-        assert (fold(other.handles()).considered, draft_skills(other), reviewing.waiting(other)) == (0, [], [])
+        assert (
+            fold(other.handles()).considered,
+            draft_skills(other),
+            reviewing.waiting(other),
+        ) == (0, [], [])
         with pytest.raises(NotFoundError):
             reviewing.accept(other, draft.id)
     reviewing.accept(lab, draft.id)

@@ -10,6 +10,7 @@ from cloison.handles import Handles
 from cloison.learn.exchange import AUTHOR, PROPOSED, SAVED, Exchange, Learned
 from cloison.learn.features import Reading
 from cloison.learn.judge import LONGEST_LINE, Judge, Sentence
+from cloison.learn.links import EPISODES_COMPARED
 from cloison.levels.banks.topics import area_of
 from cloison.levels.resident import ResidentFile
 from cloison.proposals import BRIDGE
@@ -118,19 +119,21 @@ class Beliefs:
         return is_apart and day < self._exchange.at.date()
 
     def _outdate(self, line: Line, sentence: Sentence, chance: float) -> bool:
-        """Whether the sentence has taken the line's place."""
+        """Whether the sentence needs no line of its own: it took this one's place, or is older."""
         verdict = sentence.verdict
         is_sure = _surely_replaces(line.reading, verdict, chance)
         may_outdate = is_sure or verdict.changes or verdict.holds in _LASTING
         if verdict.kind == "temporary" or not may_outdate:
             return False
+        if not (is_sure or verdict.changes or verdict.subject in ONE_AT_A_TIME):
+            return False  # Two allergies, or two days off, can both be true.
+        if self._was_said_since(line):
+            return is_sure
         if line.suggestion:
             self._handles.changes.discard(line.suggestion)
             return False
         is_learnt = digest(line.text) in self._sources.in_file(line.file.name)
         waits = _UNSURE if not is_sure else "" if is_learnt else _YOURS
-        if waits == _UNSURE and not (verdict.changes or verdict.subject in ONE_AT_A_TIME):
-            return False  # Two allergies, or two days off, can both be true.
         # An earned line is added in any case, so then only the old one's removal waits.
         is_added = bool(waits) and verdict.holds == "always"
         lasts = verdict.holds in _LASTING or (verdict.kind in STATED and not is_learnt)
@@ -149,6 +152,13 @@ class Beliefs:
             new = ""
             self._write(line.file, revise, new, waits)
         return bool(new)
+
+    def _was_said_since(self, line: Line) -> bool:
+        """An old journal page, or a turn that waited, may be learnt after what came later."""
+        bank = self._handles.levels.banks.own
+        alike = bank.alike(line.text, EPISODES_COMPARED) if bank else ()
+        later = (r.text for r in alike if r.voice == "user" and r.at > self._exchange.at)
+        return any(text in line.text or line.text in text for text in later)
 
     def _add(self, sentence: Sentence, waits: str) -> None:
         verdict, text = sentence.verdict, self._worded(sentence)

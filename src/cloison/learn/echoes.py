@@ -20,6 +20,8 @@ NEW_SHARE = 0.25
 """A sentence with no more new terms than this, and no new name or figure, says nothing new."""
 NEW_TERMS_OF_AN_ANSWER = 4
 """An answer from memory may wrap it in so many: "You told me earlier that…"."""
+NEW_TERMS_OF_A_QUOTE = 2
+"""Any reply may wrap the whole of a source in so many: "If memory serves, …"."""
 _FEWEST_TERMS_OF_AN_ITEM = 3
 _LONGEST_GIVEN = 40_000
 
@@ -30,6 +32,8 @@ LIST_ITEM = LazyPattern(r"[ \t*]* (?: [-*•] | \(? (?P<label> \d\d? | [A-Za-z] 
 @dataclass(frozen=True)
 class _Wording:
     terms: set[str]
+    every_term: set[str]
+    """With its common words, as a source has them."""
     specific: set[str]
     """The terms of its names and figures."""
     is_an_option: bool
@@ -39,10 +43,13 @@ class _Wording:
         own = set(content_terms(sentence.text))
         specific = own.intersection(terms(" ".join(_NAME_OR_FIGURE.findall(sentence.text))))
         is_short_item = bool(LIST_ITEM.match(sentence.text)) and len(own) < _FEWEST_TERMS_OF_AN_ITEM
-        return cls(own, specific, is_short_item)
+        return cls(own, set(terms(sentence.text)), specific, is_short_item)
 
     def repeats(self, source: set[str], asked: set[str], *, from_memory: bool) -> bool:
         borrowed, new = (self.terms & source) - asked, self.terms - source - asked
+        is_quoted_whole = len(source) >= _FEWEST_TERMS_OF_AN_ITEM and source <= self.every_term
+        if is_quoted_whole and len(new) <= NEW_TERMS_OF_A_QUOTE and not new & self.specific:
+            return not self.is_an_option
         if not borrowed or new & self.specific or self.is_an_option:
             return False
         if from_memory and source & asked and len(new) <= NEW_TERMS_OF_AN_ANSWER:
