@@ -16,7 +16,11 @@ FRENCH, ENGLISH = "Always answer in French.", "From now on, always answer in Eng
 ALLERGY = "I am allergic to peanuts."
 UNRELATED = [
     *(FRENCH, ALLERGY, "Never use emojis in your answers.", "My name is Inès Marlot."),
-    *("Always give distances in kilometres.", "Never log patient data.", "I am a vegetarian."),
+    *(
+        "Always give distances in kilometres.",
+        "Always keep your answers short.",
+        "I am a vegetarian.",
+    ),
 ]
 ERRANDS = [
     "def double(n):\n    return 2 * n\n\nCONVERT THIS TO GOLANG",
@@ -81,11 +85,12 @@ def test_it_is_not_resident(me, turns):
     "rule",
     [
         "Use tabs, not spaces.",
+        "Never log patient data.",
         "We should never deploy on Fridays.",
         "Please use pnpm in this repo.",
     ],
 )
-def test_a_rule_with_no_always_is_resident_or_suggested(me, rule):
+def test_a_plain_rule_is_resident_or_suggested(me, rule):
     say(me, rule)
     assert resident(me) + suggested(me) == [rule]
 

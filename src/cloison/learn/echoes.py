@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Self
 
 from cloison.handles import Handles
+from cloison.learn import split
 from cloison.learn.exchange import Exchange
 from cloison.learn.judge import LIKELY, Judge, Sentence
 from cloison.levels.banks.nearest import nearest
@@ -73,7 +74,9 @@ def left_out(
     sources = [*_shown(handles, exchange, typed, judge), *hidden]
     asked, own = _terms_of(sentence.text for sentence in typed), _terms_of(stated)
     # Each source alone, or common words scattered over several would add up to any sentence.
-    known = [_terms_of([source]) for source in sources]
+    short = (source for source in sources if len(source) <= split.PASSAGE_CHARACTERS)
+    parts = (source[s.start : s.end] for source in short for s in split.sentences(source))
+    known = [_terms_of([source]) for source in {*sources, *parts}]
     from_memory = any(map(asks_of_the_past, typed))
     return [
         sentence
