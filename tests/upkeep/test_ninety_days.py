@@ -134,12 +134,12 @@ def test_ninety_days(lived):
     for name, *correction in CORRECTIONS:
         has_the_correction_first(home.profile(name), *correction)
     assert "Belcastel : 520" in recalled(home.profile("work"), "Quel est le tarif Belcastel ?")
-    assert "I prefer metric units." in resident(home.profile("personal"))
     assert "Always give me the command first." in resident(home.profile("homelab"))
     assert "Quillon" not in home.profile("common").context("hello").text
     assert "skills/relancer-client/SKILL.md" in [
         p.target for p in reviewing.waiting(home.profile("work"))
     ]
+    assert "I prefer metric units." in resident(home.profile("personal"))
 
 
 def believes_little_and_writes_no_note(profile):
