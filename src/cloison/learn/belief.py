@@ -10,11 +10,13 @@ from cloison.handles import Handles
 from cloison.learn.exchange import AUTHOR, PROPOSED, SAVED, Exchange, Learned
 from cloison.learn.features import Reading
 from cloison.learn.judge import LONGEST_LINE, Judge, Sentence
+from cloison.learn.links import EPISODES_COMPARED
 from cloison.levels.banks.topics import area_of
 from cloison.levels.resident import ResidentFile
 from cloison.proposals import BRIDGE
 from cloison.records.conversations.lines import digest
 from cloison.records.verdict import ONE_AT_A_TIME, STANDING, STATED, Verdict
+from cloison.search.analysis import words
 from cloison.search.classifier import Chances
 from cloison.text.dates import periods
 from cloison.text.outline import Outline
@@ -106,33 +108,32 @@ class Beliefs:
 
     def _suggestions(self) -> list[Change]:
         waiting = self._handles.changes.proposals()
-        return [
-            c for c in waiting if c.author == AUTHOR and c.hold and c.hold.because == _NEAR_MISS
-        ]
+        return [c for c in waiting if c.author == AUTHOR and _why_it_waits(c) == _NEAR_MISS]
 
     def _is_from_another_day(self, line: Line) -> bool:
         if not (line.suggestion and line.suggestion.hold):
             return False
         is_apart = line.suggestion.hold.conversation != self._exchange.conversation
-        return is_apart and line.suggestion.at.date() != self._exchange.at.date()
+        # A suggestion may be made days after its sentence was said, but never before.
+        day = self._handles.clock.local(line.suggestion.at).date()
+        return is_apart and day < self._exchange.at.date()
 
     def _outdate(self, line: Line, sentence: Sentence, chance: float) -> bool:
-        """Whether the sentence has taken the line's place."""
-        verdict, is_sure = (
-            sentence.verdict,
-            _surely_replaces(line.reading, sentence.verdict, chance),
-        )
-        if verdict.kind == "temporary" or not (
-            verdict.changes or verdict.holds in _LASTING or is_sure
-        ):
+        """Whether the sentence needs no line of its own: it took this one's place, or is older."""
+        verdict = sentence.verdict
+        is_sure = _surely_replaces(line.reading, verdict, chance)
+        may_outdate = is_sure or verdict.changes or verdict.holds in _LASTING
+        if verdict.kind == "temporary" or not may_outdate:
             return False
+        if not (is_sure or verdict.changes or verdict.subject in ONE_AT_A_TIME):
+            return False  # Two allergies, or two days off, can both be true.
+        if self._was_said_since(line):
+            return is_sure
         if line.suggestion:
             self._handles.changes.discard(line.suggestion)
             return False
         is_learnt = digest(line.text) in self._sources.in_file(line.file.name)
         waits = _UNSURE if not is_sure else "" if is_learnt else _YOURS
-        if waits == _UNSURE and not (verdict.changes or verdict.subject in ONE_AT_A_TIME):
-            return False  # Two allergies, or two days off, can both be true.
         # An earned line is added in any case, so then only the old one's removal waits.
         is_added = bool(waits) and verdict.holds == "always"
         lasts = verdict.holds in _LASTING or (verdict.kind in STATED and not is_learnt)
@@ -152,14 +153,18 @@ class Beliefs:
             self._write(line.file, revise, new, waits)
         return bool(new)
 
+    def _was_said_since(self, line: Line) -> bool:
+        """An old journal page, or a turn that waited, may be learnt after what came later."""
+        bank = self._handles.levels.banks.own
+        alike = bank.alike(line.text, EPISODES_COMPARED) if bank else ()
+        later = (r.text for r in alike if r.voice == "user" and r.at > self._exchange.at)
+        return any(text in line.text or line.text in text for text in later)
+
     def _add(self, sentence: Sentence, waits: str) -> None:
         verdict, text = sentence.verdict, self._worded(sentence)
         resident, changes = self._handles.levels.resident, self._handles.changes
         file = resident.file(user=verdict.kind in ("identity", "constraint", "preference"))
-        before = changes.find(self._sources.in_file(file.name).get(digest(text), 0))
-        if before and before.status in ("undone", "rejected") and not verdict.asked:
-            return
-        if waits and len(text) > 2 * LONGEST_LINE:
+        if self._is_settled(file, text, verdict) or (waits and len(text) > 2 * LONGEST_LINE):
             return
 
         def add(current: str) -> str:
@@ -175,6 +180,17 @@ class Beliefs:
             self._write(file, add, text, _FULL)
         for stale in self._suggestions()[MOST_SUGGESTIONS:]:
             changes.discard(stale)
+
+    def _is_settled(self, file: ResidentFile, text: str, verdict: Verdict) -> bool:
+        """The line waits for room already, or the owner turned it down and has not asked since."""
+        changes, written = self._handles.changes, self._sources.in_file(file.name)
+        own = self._sources.changes_from(self._exchange.ref)
+        for change in filter(None, map(changes.find, sorted(written.values(), reverse=True))):
+            if any(words(line) == words(text) for line in _facts(change.lines()[1])):
+                if change.status in ("undone", "rejected"):
+                    return change.id in own or not verdict.asked
+                return change.status == "proposed" and _why_it_waits(change) == _FULL
+        return False
 
     def _write(
         self, file: ResidentFile, revise: Callable[[str], str], line: str, waits: str
@@ -237,6 +253,10 @@ def receipt(change: Change) -> str | None:
     if change.status != "proposed" or not change.hold or change.hold.because == _NEAR_MISS:
         return None
     return f"{change.hold.because} {PROPOSED.format(**named)}"
+
+
+def _why_it_waits(change: Change) -> str:
+    return change.hold.because if change.hold else ""
 
 
 def _facts(lines: Sequence[str]) -> list[str]:

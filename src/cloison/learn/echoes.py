@@ -1,10 +1,13 @@
 """What a reply only repeats is not recorded, or memory would feed on itself."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Self
 
 from cloison.handles import Handles
+from cloison.learn import split
 from cloison.learn.exchange import Exchange
 from cloison.learn.judge import LIKELY, Judge, Sentence
 from cloison.levels.banks.nearest import nearest
@@ -18,6 +21,8 @@ NEW_SHARE = 0.25
 """A sentence with no more new terms than this, and no new name or figure, says nothing new."""
 NEW_TERMS_OF_AN_ANSWER = 4
 """An answer from memory may wrap it in so many: "You told me earlier that…"."""
+NEW_TERMS_OF_A_QUOTE = 2
+"""Any reply may wrap the whole of a source in so many: "If memory serves, …"."""
 _FEWEST_TERMS_OF_AN_ITEM = 3
 _LONGEST_GIVEN = 40_000
 
@@ -28,6 +33,8 @@ LIST_ITEM = LazyPattern(r"[ \t*]* (?: [-*•] | \(? (?P<label> \d\d? | [A-Za-z] 
 @dataclass(frozen=True)
 class _Wording:
     terms: set[str]
+    every_term: set[str]
+    """With its common words, as a source has them."""
     specific: set[str]
     """The terms of its names and figures."""
     is_an_option: bool
@@ -37,10 +44,13 @@ class _Wording:
         own = set(content_terms(sentence.text))
         specific = own.intersection(terms(" ".join(_NAME_OR_FIGURE.findall(sentence.text))))
         is_short_item = bool(LIST_ITEM.match(sentence.text)) and len(own) < _FEWEST_TERMS_OF_AN_ITEM
-        return cls(own, specific, is_short_item)
+        return cls(own, set(terms(sentence.text)), specific, is_short_item)
 
     def repeats(self, source: set[str], asked: set[str], *, from_memory: bool) -> bool:
         borrowed, new = (self.terms & source) - asked, self.terms - source - asked
+        is_quoted_whole = len(source) >= _FEWEST_TERMS_OF_AN_ITEM and source <= self.every_term
+        if is_quoted_whole and len(new) <= NEW_TERMS_OF_A_QUOTE and not new & self.specific:
+            return not self.is_an_option
         if not borrowed or new & self.specific or self.is_an_option:
             return False
         if from_memory and source & asked and len(new) <= NEW_TERMS_OF_AN_ANSWER:
@@ -64,7 +74,9 @@ def left_out(
     sources = [*_shown(handles, exchange, typed, judge), *hidden]
     asked, own = _terms_of(sentence.text for sentence in typed), _terms_of(stated)
     # Each source alone, or common words scattered over several would add up to any sentence.
-    known = [_terms_of([source]) for source in sources]
+    short = (source for source in sources if len(source) <= split.PASSAGE_CHARACTERS)
+    parts = (source[s.start : s.end] for source in short for s in split.sentences(source))
+    known = [_terms_of([source]) for source in {*sources, *parts}]
     from_memory = any(map(asks_of_the_past, typed))
     return [
         sentence
@@ -74,10 +86,18 @@ def left_out(
     ]
 
 
-def shares(sentence: Sentence, texts: Sequence[str]) -> bool:
-    """Whether it speaks of the same thing as one of these texts."""
-    own = set(content_terms(sentence.text)) if texts else set()
-    return any(len(own.intersection(content_terms(text))) > 1 for text in texts)
+def speaking_of(texts: Iterable[str], sentences: Iterable[Sentence]) -> set[str]:
+    """The sentences that share two terms or more with one of these texts."""
+    holders: dict[str, set[int]] = defaultdict(set)
+    for place, text in enumerate(texts):
+        for term in content_terms(text):
+            holders[term].add(place)
+
+    def shares_two(text: str) -> bool:
+        found = (holders[term] for term in set(content_terms(text)) if term in holders)
+        return any(not one.isdisjoint(other) for one, other in combinations(found, 2))
+
+    return {sentence.text for sentence in sentences if holders and shares_two(sentence.text)}
 
 
 def asks_of_the_past(sentence: Sentence) -> bool:
