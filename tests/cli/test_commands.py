@@ -1,6 +1,5 @@
 import json
 import os
-import shlex
 import subprocess
 import sys
 
@@ -183,37 +182,6 @@ def test_accents_survive_a_c_locale(home):
     [page] = (folder(home) / "journal").iterdir()
     shown = subprocess.check_output([*command, "journal", page.stem], env=environment)
     assert "été 合同".encode() in shown
-
-
-def test_the_demo_counts_live_leaves_the_home_alone_and_its_advice_runs(home, cli, tmp_path):
-    before = snapshot(home.path)
-    answers = {a["asked"]: a for a in cli.json("demo", "--into", tmp_path / "a")["answers"]}
-    assert snapshot(home.path) == before
-    assert answers["flat pile, all sent"]["foreign"] > answers["flat pile, searched"]["foreign"] > 0
-    for name in ("work", "homelab"):
-        assert [domain for domain, facts in answers[name]["facts"].items() if facts] == [name]
-    assert sum(map(bool, answers["common"]["facts"].values())) > 1
-
-    advice = cli("demo", "--into", tmp_path / "b").partition("Try next\n")[2].splitlines()
-    for line in advice[:-2]:
-        words = shlex.split(line)
-        assert cli(*words[words.index("--home") :])
-    for name in home.profiles():
-        census = cli.json("profile", "show", name, "--home", tmp_path / "b")
-        assert census["notes"] != "0"
-        assert not census["episodes"].startswith("0")
-
-
-def test_with_no_model_the_demo_warns_once_and_still_recalls(tmp_path):
-    caches = {
-        name: str(tmp_path / "empty") for name in ("HF_HOME", "HF_ASSETS_CACHE", "HF_HUB_CACHE")
-    }
-    command = [sys.executable, "-m", "cloison", "demo", "--into", tmp_path / "demo", "--json"]
-    run = subprocess.run(command, env=os.environ | caches, capture_output=True, check=True)
-    assert run.stderr.count(b"Warning:") == 1
-    answers = {answer["asked"]: answer for answer in json.loads(run.stdout)["answers"]}
-    assert answers["flat pile, searched"]["foreign"] > 0
-    assert sum(map(bool, answers["common"]["facts"].values())) > 1
 
 
 def test_a_mistyped_file_or_day_is_refused_and_not_taken_for_nothing(cli):

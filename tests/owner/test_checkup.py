@@ -6,7 +6,7 @@ import pytest
 
 import cloison
 from cloison.owner.checkup import MOST_OF_A_KIND, examine, mend
-from cloison.owner.demo import compare
+from cloison.owner.demo.comparison import compare
 from tests.support.homes import folder, holding, snapshot, write
 from tests.upkeep.test_doctor import CLAUSE, RATES, SKILL
 

@@ -2,29 +2,32 @@ import shlex
 import shutil
 import sys
 import tempfile
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from cloison.cli.common import Invocation, invoked, say, table, warn
-from cloison.context.items import LEVEL_NAMES
+from cloison.cli.common import Invocation, invoked, say, warn
 from cloison.errors import ModelError
 from cloison.home import Home
 from cloison.home.config import NO_EMBEDDER
-from cloison.owner.demo import ASKED_AT, QUESTION, Answer, compare
+from cloison.levels.banks.episode import Record
+from cloison.owner.demo.comparison import ALL_SENT, ASKED_AT, QUESTION, SEARCHED, Answer, compare
+from cloison.owner.demo.conversations import Conversation, Recalled, ask, live
 from cloison.search.embedder import Embedder
 from cloison.search.local import LocalEmbedder
-from cloison.text.tokens import shorten
 
-_LINE_CHARACTERS = 96
-_FOREIGN_FACTS_SHOWN = 3
+_TEXT_COLUMNS = 86
+_COMPARED = {
+    ALL_SENT: "with one flat memory, sent whole",
+    SEARCHED: "with one flat memory, searched",
+    ASKED_AT: f"with cloison's {ASKED_AT} profile",
+}
 _NEXT = (
     ("-p", "work", "context", "Quel est le tarif d'Orvanne ?"),
-    ("-p", "homelab", "context", "Quel est le tarif d'Orvanne ?"),
-    ("-p", "homelab", "recall", "why did we leave hv-01?", "--explain"),
-    ("-p", "work", "context", "Draft a quote from [[Clients]]", "--text"),
-    ("profile", "list"),
+    ("-p", "work", "memory", "show"),
+    ("-p", "homelab", "bank", "list"),
 )
 
 
@@ -34,7 +37,7 @@ _NEXT = (
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: a free one.")
 @invoked
 def demo(run: Invocation, into: Path | None, serve: bool, port: int) -> None:
-    """Build a scratch home around an invented life, and put one question to it.
+    """Live a few invented conversations in a scratch home, and show what comes back of them.
 
     Your own home is not touched.
     """
@@ -43,6 +46,7 @@ def demo(run: Invocation, into: Path | None, serve: bool, port: int) -> None:
     embedder = _embedder()
     with Home.create(folder, embedder=embedder, background=False) as home:
         answers = compare(home)
+    lived = live(folder, embedder)
     if serve:
         from cloison.cli.serve import serve_home
         from cloison.web.address import Address
@@ -50,12 +54,21 @@ def demo(run: Invocation, into: Path | None, serve: bool, port: int) -> None:
         with Home.open(folder, embedder=embedder) as home:
             serve_home(run, home, Address(port=port))
         return
+    with Home.open(folder, embedder=embedder, background=False) as home:
+        recalled = ask(home)
+
+    def render() -> None:
+        _show_lived(lived)
+        _show_recalled(recalled)
+        _show_compared(answers)
+        _show_next(home.path)
+
     rows = [
         {"asked": a.asked, "facts": a.facts, "foreign": len(a.foreign), "tokens": a.context.tokens}
         for a in answers
     ]
     data = {"home": home.path, "question": QUESTION, "answers": rows}
-    run.show(data, lambda: _render(answers, home.path))
+    run.show({**data, "conversations": lived, "recalled": recalled}, render)
 
 
 def _embedder() -> Embedder | str:
@@ -69,44 +82,51 @@ def _embedder() -> Embedder | str:
     return embedder
 
 
-def _render(answers: Sequence[Answer], home: Path) -> None:
-    say(f'\nNoa, a freelancer with a homelab, is at {ASKED_AT} and asks: "{QUESTION}"')
+def _show_lived(lived: Sequence[Conversation]) -> None:
+    click.secho("\n1. Noa, an invented freelancer, talks to an assistant", bold=True)
+    say("cloison records each turn, and speaks up only for what will hold in every conversation.")
+    for conversation in lived:
+        click.secho(f"\n{conversation.profile}, {conversation.at.date()}", fg="cyan")
+        for turn in conversation.turns:
+            _line("Noa", turn.message)
+            _line("assistant", turn.reply)
+            _line("cloison", "\n".join(turn.told), "green")
+
+
+def _show_recalled(recalled: Sequence[Recalled]) -> None:
+    click.secho("\n2. Today Noa asks, in the right profile and then in the other", bold=True)
+    say("This is what cloison recalls for the assistant. No chat model is used.")
+    for each in recalled:
+        click.secho(f'\n"{each.question}"', fg="cyan")
+        for profile, episodes in each.episodes.items():
+            _line(profile, "\n".join(map(_dated, episodes)) or "(nothing)")
+
+
+def _show_compared(answers: Sequence[Answer]) -> None:
+    click.secho(f'\n3. At {ASKED_AT}, Noa asks "{QUESTION}"', bold=True)
+    say("How many facts from the other parts of Noa's life come with the answer?")
     for answer in answers:
-        _show_what_entered(answer)
-    say()
-    rows = (
-        (a.asked, *map(len, a.facts.values()), len(a.foreign), a.context.tokens) for a in answers
-    )
-    table(("Asked", *answers[0].facts, "Foreign", "Tokens"), rows, "Facts that entered, by domain")
-    say("\nA fact is foreign if it is from a part of life other than the one being worked in.")
-    say("`common` is wired to read all four, so none is foreign there.\n")
-    click.secho("Try next", bold=True)
+        if label := _COMPARED.get(answer.asked):
+            say(f"  {len(answer.foreign):3}  {label}")
+
+
+def _show_next(home: Path) -> None:
+    click.secho("\nTry next", bold=True)
     for arguments in _NEXT:
         say(f"  {_program()} --home {shlex.quote(str(home))} {' '.join(map(_quoted, arguments))}")
-    say(f"  {_program()} demo --serve    # the same, in the web console")
+    say(f"  {_program()} demo --serve    # the same life, in the web console")
     say(f"  {_program()} init    # your own home, with no sample data")
 
 
-def _show_what_entered(answer: Answer) -> None:
-    click.secho(f"\n{answer.asked}", bold=True)
-    items = answer.context.items
-    for level, name in enumerate(LEVEL_NAMES):
-        pieces = [item for item in items if item.level == level]
-        if level == len(LEVEL_NAMES) - 1:
-            lines = [item.text for item in pieces]
-        else:
-            lines = [", ".join(item.source for item in pieces)] if pieces else []
-        for line in lines:
-            _line(f"{level} {name}", line, foreign=any(fact in line for fact in answer.foreign))
-    unseen = [f for f in answer.foreign if not any(f in i.text for i in items if i.level == 4)]
-    step = max(len(unseen) // _FOREIGN_FACTS_SHOWN, 1)
-    for fact in unseen[step // 2 :: step][:_FOREIGN_FACTS_SHOWN]:
-        _line("  such as", fact, foreign=True)
+def _dated(episode: Record) -> str:
+    return f"{episode.at.date()} {episode.said_by or 'retained'}: {' '.join(episode.text.split())}"
 
 
-def _line(label: str, text: str, *, foreign: bool) -> None:
-    mark = click.style("foreign ", fg="red") if foreign else ""
-    click.echo(f"  {label:12} {mark}{shorten(text, _LINE_CHARACTERS)}")
+def _line(label: str, text: str, colour: str | None = None) -> None:
+    """The label goes on the first line alone. An empty text prints nothing."""
+    lines = (part for line in text.splitlines() for part in textwrap.wrap(line, _TEXT_COLUMNS))
+    for place, line in enumerate(lines):
+        click.secho(f"  {'' if place else label:10} {line}", fg=colour)
 
 
 def _quoted(argument: str) -> str:

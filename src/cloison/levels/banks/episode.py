@@ -83,6 +83,16 @@ class Record:
     verdict: Verdict | None = None
 
     @property
+    def restated(self) -> bool:
+        """The chat model wrote it, to make a sentence of the user's stand alone."""
+        return self.voice == "assistant" and self.verdict is not None and self.verdict.by == "model"
+
+    @property
+    def said_by(self) -> str | None:
+        """The voice, as it is shown. A restatement is not passed off as a reply."""
+        return "restated by the model" if self.restated else self.voice
+
+    @property
     def note(self) -> str | None:
         """The wiki note that it was promoted to."""
         return next((t.removeprefix(NOTE_TAG) for t in self.tags if t.startswith(NOTE_TAG)), None)
