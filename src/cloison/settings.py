@@ -42,7 +42,7 @@ class Grants:
 @dataclass(frozen=True)
 class Distilling:
     automatic: bool = True
-    """Whether a conversation is distilled by itself once it goes quiet."""
+    """Whether each turn is learnt from as it ends."""
     use_model: bool = True
     """If not, the rules do it, even in a profile that has a model."""
 

@@ -353,6 +353,7 @@ def test_a_restatement_is_marked_dated_and_cites_its_passages(work, model, time)
     assert (new.ref, new.at, new.thread) == (source.ref, source.at, source.thread)
     assert {was for _, kind, was in links(work) if kind == "restates"} == {ASKED, TERSE}
     assert "restated by the model" in work.context("What is the session lifetime?").text
+    assert (new.said_by, source.said_by) == ("restated by the model", "user")
 
 
 UNFAITHFUL = {

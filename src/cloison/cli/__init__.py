@@ -17,7 +17,7 @@ from cloison.errors import CloisonError, CloisonWarning, choices
 # Section, then command: its module and what it does.
 _COMMANDS = {
     "Start": {
-        "demo": ("demo", "See the wall at work, on a scratch home."),
+        "demo": ("demo", "See it learn, and keep lives apart, on a scratch home."),
         "init": ("profiles", "Create your home, with five profiles."),
         "profile": ("profiles", "List, create, show, wire, clone and remove profiles."),
         "context": ("context", "Show what a message brings into the context, and why."),
@@ -44,8 +44,8 @@ _COMMANDS = {
         "bank": ("banks", "List, export, purge and remove whole banks."),
     },
     "Upkeep": {
-        "distill": ("distilling", "Learn from new turns now."),
-        "fold": ("folding", "Move what lasts from the journal to memory and the wiki."),
+        "distill": ("distilling", "Learn now from the turns that wait."),
+        "fold": ("folding", "Learn now from the lines that you wrote in the journal."),
         "promote": ("folding", "Write a lasting episode into the wiki."),
         "review": ("reviewing", "Accept or reject proposed changes."),
         "doctor": ("doctor", "Find what is misplaced or rotting."),

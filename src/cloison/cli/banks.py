@@ -27,7 +27,10 @@ def list_episodes(
     """List the episodes of the profile's banks, or of the bank NAME, newest first."""
     selected = run.profile.selection(**selection)
     records = run.profile.banks.timeline(name, selected, limit, withheld=withheld or None)
-    run.show(records, "\n\n".join(map(describe, records)) or "There are no such episodes.")
+    shown = list(map(describe, records))
+    if withheld and records:
+        shown.append("Keep one with `bank release ID`, or erase it with `forget ID`.")
+    run.show(records, "\n\n".join(shown) or "There are no such episodes.")
 
 
 @bank.command()

@@ -35,7 +35,7 @@ def _render(done: Learned, so_far: Usage) -> None:
     for rejected in done.rejected:
         say(f"- {rejected.text}\n  {rejected.reason}")
     if done.usage.requests:
-        say(f"This run: {_spent(done.usage)}. All distillation so far: {_spent(so_far)}.")
+        say(f"This run: {_spent(done.usage)}. All learning so far: {_spent(so_far)}.")
 
 
 def _spent(usage: Usage) -> str:

@@ -85,6 +85,7 @@ def forget(run: Invocation, episode_id: str) -> None:
 
 def describe(record: Record) -> str:
     notes = [
+        record.said_by,
         *(f"#{tag}" for tag in record.tags if not tag.startswith(NOTE_TAG)),
         record.note and f"(see [[{record.note}]])",
         record.replaced_by and f"(superseded by {record.replaced_by})",

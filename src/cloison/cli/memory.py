@@ -43,7 +43,21 @@ def show(run: Invocation, user: bool) -> None:
 @invoked
 def add(run: Invocation, text: str, section: str | None, user: bool) -> None:
     """Add a fact. With neither --section nor --user, it goes to today's journal."""
-    show_receipt(run, run.profile.remember(text_or_stdin(text), section, user=user))
+    change = run.profile.remember(text_or_stdin(text), section, user=user)
+    show_receipt(run, change)
+    if change and change.file.startswith("journal/") and not run.json:
+        say(f"That is the journal, not resident memory. {_what_folding_does(run)}")
+        say("To put a line straight into resident memory, add --section NAME or --user.")
+
+
+def _what_folding_does(run: Invocation) -> str:
+    if run.profile.handles().agent.bridge:
+        return "At the next upkeep or `fold`, a fact that it states is proposed for `review`."
+    recorded = "becomes an episode, and " if run.profile.banks.writable else ""
+    return (
+        f"At the next upkeep or `fold`, the line {recorded}is made resident only if it plainly "
+        "holds for every conversation."
+    )
 
 
 @memory.command()

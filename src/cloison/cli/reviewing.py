@@ -90,7 +90,15 @@ def _list(run: Invocation) -> None:
         if old := [proposal.id for proposal in proposals if proposal.author == removals.AUTHOR]:
             say(removals.notice(old))
 
-    run.show(proposals, render if proposals else "Nothing waits for review.")
+    held = reviewing.held(run.profile)
+    nothing = "No proposal waits for review." if held else "Nothing waits for review."
+    run.show(proposals, render if proposals else nothing)
+    if held:
+        command = f"cloison -p {run.profile.name} bank list {held[0].bank} --withheld"
+        told = (
+            f"The mission holds back {len(held):,} passage(s) to keep or erase: `{command}`"
+        )
+        click.echo(told, err=run.json)
     hint(run)
 
 

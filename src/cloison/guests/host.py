@@ -92,6 +92,6 @@ def _warn_if_stalled(profile: Profile) -> None:
     try:
         reading = profile.handles().conversations.reading()
         if reading and (left := reading.backlog()).error:
-            warn_of([f"{left.turns} turn(s) wait to be distilled. {left.error}"])
+            warn_of([f"{left.turns} turn(s) wait for `distill`. {left.error}"])
     except StorageError as error:
         warn_of([f"Nothing can be learnt. {error}"])

@@ -1,1 +1,1 @@
-"""Keeps one profile in order: distilling, folding, placement and the doctor."""
+"""Keeps one profile in order: review, learned skills, placement and the doctor."""

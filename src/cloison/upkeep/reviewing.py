@@ -9,7 +9,7 @@ from cloison.changes import OWNER, Change, Hold
 from cloison.changes.log import Origin
 from cloison.errors import CloisonError, warn_of
 from cloison.handles import Handles
-from cloison.levels.banks.episode import Receipt
+from cloison.levels.banks.episode import Receipt, Record
 from cloison.levels.reference import WIKI
 from cloison.levels.skills.audit import audit
 from cloison.profile import Profile, moves
@@ -46,6 +46,16 @@ def waiting(profile: Profile) -> list[Proposal]:
     """Oldest first."""
     handles = profile.handles()
     return [_described(handles, change) for change in reversed(handles.changes.proposals())]
+
+
+def held(profile: Profile) -> list[Record]:
+    """What the mission of the profile's own bank keeps out of recall until the owner decides."""
+    try:
+        bank = profile.banks.writable
+        return bank.withheld() if bank else []
+    except CloisonError as error:  # A damaged bank must not hide the proposals.
+        warn_of([f"What the mission holds back could not be counted. {error}"])
+        return []
 
 
 def accept(profile: Profile, proposal_id: int) -> Change | Receipt | None:

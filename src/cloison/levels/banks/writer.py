@@ -162,10 +162,13 @@ class BankWriter:
         with self._database.write() as tx:
             store.release(tx, self._find(tx, episode_id)[0])
 
-    def withheld_notices(self) -> list[str]:
+    def withheld(self) -> list[Record]:
+        """Newest first."""
         with self._database.read() as tx:
-            withheld = store.timeline(tx, self.name, Selection(), None, withheld=True)
-        if not withheld:
+            return store.timeline(tx, self.name, Selection(), None, withheld=True)
+
+    def withheld_notices(self) -> list[str]:
+        if not (withheld := self.withheld()):
             return []
         return [
             f"Bank {self.name!r} withholds {len(withheld)} episode(s) from recall, such as "

@@ -46,7 +46,8 @@ def turns(profile: Profile) -> Iterator[Symptom]:
     waiting, file = distilling.backlog(profile.handles()), "state/conversations"
     is_stale = waiting.since and profile.handles().clock.now() - waiting.since > STALE
     if waiting.turns >= MOST_TURNS_WAITING or is_stale or waiting.error:
-        message = f"{waiting.turns:,} turn(s) wait to be distilled. {waiting.error or ''}".strip()
+        message = f"{waiting.turns:,} turn(s) wait to be learnt from, or read by the model."
+        message += f" {waiting.error}" if waiting.error else ""
         fix = f"Run `cloison -p {profile.name} distill`."
         yield Symptom("backlog", None, file, None, message, fix, "turns")
 

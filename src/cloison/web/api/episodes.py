@@ -8,6 +8,7 @@ from fastapi import Query
 from cloison import proposals
 from cloison.errors import InputError, NotFoundError, WallError
 from cloison.levels.banks.episode import Episode
+from cloison.records.verdict import Voice
 from cloison.text.dates import parse_moment
 from cloison.upkeep.promotion import promote
 from cloison.web.api.shapes import (
@@ -41,6 +42,10 @@ class StoredEpisode(Shown):
     """Why the bank's mission keeps it out of recall."""
     note: str | None
     """The note that it was promoted to."""
+    voice: Voice | None
+    """Whose words a passage of a conversation holds. Null for what was retained on purpose."""
+    restated: bool
+    """The chat model wrote it, to make a sentence of the user's stand alone."""
 
 
 class RecalledEpisode(StoredEpisode):

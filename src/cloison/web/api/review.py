@@ -110,7 +110,7 @@ def read_learning(visit: Owning, lessons: Lessons) -> Learning:
 
 @router.post("/learning", status_code=202)
 def learn_now(visit: Owning, lessons: Lessons) -> Learning:
-    """Distil the turns that wait, then fold the journal. Follow it with GET."""
+    """Learn from the turns that wait, then from your journal lines. Follow it with GET."""
     profile = visit.profile
     lessons.start(profile.handles().clock, lambda _: _learn(profile), profile.name)
     return read_learning(visit, lessons)
