@@ -22,15 +22,17 @@ HELD_BACK = 5
 """With --check, one group of examples in so many is kept out of training, and then tried."""
 _UNRELATED_AMONG = 40
 _TOPICAL_ONE_IN = 5
+_SHORT_AGAIN = 2
+"""A short sentence has few features to learn from, so those of `short.tsv` are shown more often."""
 _PAIRS_BY_WORDS_ALONE = 0.2
 
 Groups = list[list[Example]]
 
 
-def rows(folder: str) -> Iterator[list[str]]:
-    for file in sorted((Path(__file__).parent / folder).glob("*.tsv")):
-        lines = file.read_text("utf-8").split("\n")
-        yield from (line.split("\t") for line in lines if line.strip() and line[0] != "#")
+def rows(folder: str, name: str = "*") -> list[list[str]]:
+    files = sorted((Path(__file__).parent / folder).glob(f"{name}.tsv"))
+    lines = (line for file in files for line in file.read_text("utf-8").split("\n"))
+    return [line.split("\t") for line in lines if line.strip() and line[0] != "#"]
 
 
 def messages(embedder: Embedder) -> Groups:
@@ -40,9 +42,12 @@ def messages(embedder: Embedder) -> Groups:
             written.append([])
         written[-1].append((labels.lstrip("+").split(), text))
     # Few of these, since nearly all are standing facts, and so many would make any sentence one.
-    topical = list(rows("topics"))[::_TOPICAL_ONE_IN]
+    topical = rows("topics")[::_TOPICAL_ONE_IN]
     written += ([(labels.split(), text)] for _, _, labels, text in topical)
     written += ([(["request"], text)] for _, text in rows("questions"))
+    written += (
+        [(labels.split(), text)] for labels, text in rows("messages", "short") * _SHORT_AGAIN
+    )
     groups = []
     for message in written:
         texts = [text for _, text in message]
@@ -89,7 +94,7 @@ def pairs(embedder: Embedder) -> Groups:
 
 def _topical_pairs(random: Random) -> Iterator[tuple[str, str, str, str]]:
     """Each sentence comes after a few of its own topic, of the topics next to it, and of any."""
-    said = list(rows("topics"))
+    said = rows("topics")
     stated: dict[str, list[tuple[str, str]]] = {}
     for topic, value, labels, text in said:
         if "withdraw" not in labels.split():
@@ -192,7 +197,19 @@ CLASSIFIERS = {
             blind_share=0,
         ),
     ),
-    "openings": (openings, Recipe(members=2, hidden=8, epochs=8, batch=128, rate=0.02, word_dropout=0.2, decay=0.02, rarest=2)),
+    "openings": (
+        openings,
+        Recipe(
+            members=2,
+            hidden=8,
+            epochs=8,
+            batch=128,
+            rate=0.02,
+            word_dropout=0.2,
+            decay=0.02,
+            rarest=2,
+        ),
+    ),
     "areas": (labelled("areas", "area"), Recipe(hidden=12, rarest=2)),
     "questions": (labelled("questions", "aim"), Recipe(hidden=12, rarest=2)),
 }

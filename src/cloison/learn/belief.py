@@ -9,7 +9,7 @@ from cloison.errors import BudgetError
 from cloison.handles import Handles
 from cloison.learn.exchange import AUTHOR, PROPOSED, SAVED, Exchange, Learned
 from cloison.learn.features import Reading
-from cloison.learn.judge import LONGEST_LINE, Judge, Sentence
+from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
 from cloison.learn.links import EPISODES_COMPARED
 from cloison.levels.banks.topics import area_of
 from cloison.levels.resident import ResidentFile
@@ -23,7 +23,7 @@ from cloison.text.outline import Outline
 from cloison.text.tokens import shorten
 
 # The chance that a sentence replaces, or repeats, a resident line.
-MAY_REPLACE, REPLACES, SURELY_REPLACES, REPEATS = 0.25, 0.5, 0.85, 0.7
+MAY_REPLACE, REPLACES, SURELY_REPLACES, REPEATS = 0.15, 0.35, 0.85, 0.7
 SHAPES_ANSWERS = 0.25
 """What is said again on another day needs only this chance of being a standing fact."""
 MOST_SUGGESTIONS = 5
@@ -74,13 +74,14 @@ class Beliefs:
         compared = [(line, self._judge.relation(line.reading, new)) for line in self._lines()]
         compared.sort(key=lambda pair: -pair[1]["replaces"])
         for place, (line, chances) in enumerate(compared):
+            least = SURELY_REPLACES if place else MAY_REPLACE
             if line.text == self._worded(sentence) or _repeats(line.reading, new, chances):
                 earned |= self._is_from_another_day(line)
                 if line.suggestion and earned:
                     self._handles.changes.discard(line.suggestion)
                 else:
                     is_known = True
-            elif chances["replaces"] >= (SURELY_REPLACES if place else MAY_REPLACE):
+            elif chances["replaces"] >= least and _is_on_one_subject(line.reading, new):
                 is_placed |= self._outdate(line, sentence, chances["replaces"])
         if is_known or is_placed or verdict.withdraws or not self._belongs_here(sentence):
             return
@@ -235,11 +236,20 @@ def _repeats(line: Reading, new: Reading, chances: Chances) -> bool:
     return chances["repeats"] >= REPEATS and specific <= line.wording[1]
 
 
+def _is_on_one_subject(line: Reading, new: Reading) -> bool:
+    """A plain check on the classifier: both are standing facts of one subject, or share a term."""
+    is_standing = min(line.chance(*STANDING), new.chance(*STANDING)) >= SHAPES_ANSWERS
+    is_alike = is_standing and line.best("subject") == new.best("subject")
+    return is_alike or bool(line.wording[1] & new.wording[1])
+
+
 def _surely_replaces(line: Reading, verdict: Verdict, chance: float) -> bool:
     """Unless the user says that something has changed, a constraint is never taken to end one."""
     is_exclusive = verdict.subject in ONE_AT_A_TIME and verdict.subject == line.best("subject")
-    if verdict.changes or (is_exclusive and verdict.holds in _LASTING):
-        return chance >= REPLACES
+    if verdict.changes:
+        return chance >= (REPLACES if verdict.kind == "rule" or verdict.withdraws else LIKELY)
+    if is_exclusive and verdict.holds in _LASTING:
+        return chance >= LIKELY
     return verdict.kind == "rule" and verdict.subject != "caution" and chance >= SURELY_REPLACES
 
 

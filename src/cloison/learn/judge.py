@@ -9,6 +9,7 @@ from cloison.learn import features, split
 from cloison.learn.features import Reading
 from cloison.records.conversations.transcript import Entry
 from cloison.records.verdict import STANDING, STATED, Holds, Judged, Verdict
+from cloison.search.analysis import words
 from cloison.search.classifier import Chances, Floats, reads_vectors_of, trained
 from cloison.search.embedder import Embedder, unit_vectors
 
@@ -18,6 +19,7 @@ EARNED = 0.78
 NEAR_MISS = 0.55
 BINDS = 0.25
 """An instruction is kept through a compaction on this little: losing one costs more."""
+PRIVATE_CLAUSE = 0.7
 ASKS = 0.3
 """That a clause opens the question, in a sentence that is known to end in one."""
 OPENS_A_GAME = 0.6
@@ -88,6 +90,8 @@ class Judge:
 
     def relation(self, earlier: Reading, later: Reading) -> Chances:
         """The chances that the later one `replaces`, `repeats` or `adds` to the earlier."""
+        if words(earlier.text) == words(later.text):
+            return {"replaces": 0.0, "repeats": 1.0, "adds": 0.0}
         return trained("pairs").answers(features.of_pair(earlier, later))["relation"]
 
     def vector(self, text: str) -> Floats | None:
@@ -139,6 +143,8 @@ def _stated_and_asked(message: str, span: split.Span) -> list[split.Span]:
     text = message[span.start : span.end]
     clauses = split.clauses(text)
     parts = [text[clause.start : clause.end] for clause in clauses]
+    if len(parts) > 1 and (_is_private(parts[0]) or _is_private(parts[-1])):
+        return _halves(span, clauses, 1 if _is_private(parts[0]) else len(parts) - 1)
     if len(parts) < 2 or _asks(parts[0]):
         return [span]
     cuts = [
@@ -151,8 +157,10 @@ def _stated_and_asked(message: str, span: split.Span) -> list[split.Span]:
         halves = ((p, text[: clauses[p - 1].end], text[clauses[p].start :]) for p in reversed(cuts))
         fitting = (p for p, stated, asked in halves if _is_stated(stated) and _is_request(asked))
         cut = next(fitting, None)
-    if cut is None:
-        return [span]
+    return [span] if cut is None else _halves(span, clauses, cut)
+
+
+def _halves(span: split.Span, clauses: Sequence[split.Span], cut: int) -> list[split.Span]:
     return [
         split.Span(span.start, span.start + clauses[cut - 1].end),
         split.Span(span.start + clauses[cut].start, span.end),
@@ -161,6 +169,11 @@ def _stated_and_asked(message: str, span: split.Span) -> list[split.Span]:
 
 def _asks(clause: str) -> bool:
     return trained("openings").answers(features.of_opening(clause))["asks"]["yes"] >= ASKS
+
+
+def _is_private(clause: str) -> bool:
+    """ "Off the record: …" is judged apart, or what it confides would drown it."""
+    return _by_words(clause)["private"] >= PRIVATE_CLAUSE
 
 
 def _is_request(text: str) -> bool:

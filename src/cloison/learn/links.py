@@ -111,7 +111,9 @@ def _with_earlier(
         found.repeated |= {sentence.text} if is_apart and old.voice == "user" else set()
 
 
-def _link(verdict: Verdict, later: Reading, old: Record, earlier: Reading, chance: float) -> Link | None:
+def _link(
+    verdict: Verdict, later: Reading, old: Record, earlier: Reading, chance: float
+) -> Link | None:
     """`chance` is the classifier's, that it replaces the episode. It is unsure of long sentences."""
     if chance >= REPLACES and _is_plain_correction(verdict, old):
         return "replaces"
@@ -119,7 +121,9 @@ def _link(verdict: Verdict, later: Reading, old: Record, earlier: Reading, chanc
     if chance >= (REVISES_IF_CHANGED if verdict.changes else REVISES if is_plain else 1):
         return "revises"
     may_change = max(later.flag("change"), later.flag("withdraw")) >= MAY_CHANGE
-    return "follows" if may_change or chance >= REVISES or _has_other_figures(earlier, later) else None
+    return (
+        "follows" if may_change or chance >= REVISES or _has_other_figures(earlier, later) else None
+    )
 
 
 def _has_other_figures(earlier: Reading, later: Reading) -> bool:

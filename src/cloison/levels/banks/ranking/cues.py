@@ -18,6 +18,7 @@ from cloison.text.patterns import word_set
 MOST_TERMS = 48
 MOST_PERIODS = 6
 LONGEST_FOLLOW_UP = 3  # in terms; a longer message names its own subject
+ASKS_OF_A_DAY = 0.7  # the chance that "what do I have today?" is more than small talk
 EARLIER_TURNS_READ = 4
 TERMS_OF_AN_EARLIER_TURN = 12
 
@@ -126,8 +127,10 @@ class Cues:
 def _kind(text: str, names_a_time: bool, may_follow: bool) -> Kind:
     said = _plain_words(text)
     rest = {word for word in _telling(said) if not word[0].isdigit()} - _TIME_WORDS - _RECAP_WORDS
-    if names_a_time and not rest and not _RECAP_WORDS.isdisjoint(said):
-        return Kind.RECAP
+    if names_a_time and not rest:
+        asks_of_it = not _RECAP_WORDS.isdisjoint(said) or Aims.of(text, None).past >= ASKS_OF_A_DAY
+        if asks_of_it:
+            return Kind.RECAP
     if _is_small_talk(said):
         asks_for_more = not _telling(said) and not _ASKS_FOR_MORE.isdisjoint(said)
         return Kind.FOLLOW_UP if may_follow and asks_for_more else Kind.SMALL_TALK
