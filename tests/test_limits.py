@@ -73,12 +73,12 @@ FIGURES = {
     "Calls": of("agent.turn", "MOST_CALLS_AT_ONCE"),
     "A tool's": of("tools.tool", "LARGEST_ARGUMENTS"),
     "Sub-agents": of(
-        "profile.settings", "Grants.delegate_depth Grants.delegate_tokens Grants.delegate_cost"
+        "settings", "Grants.delegate_depth Grants.delegate_tokens Grants.delegate_cost"
     ),
-    "A [command]": of("profile.settings", "Grants.command_seconds")
+    "A [command]": of("settings", "Grants.command_seconds")
     + of("tools.sandbox.process", "MAX_OUTPUT_BYTES"),
     "Waiting for a conv": of("agent", "LONGEST_WAIT_SECONDS"),
-    "A model's": of("upkeep.distilling.replies", "_LONGEST_REPLY"),
+    "A model's": of("learn.replies", "_LONGEST_REPLY"),
     "The pause": of("storage.queue", "FIRST_RETRY_SECONDS LONGEST_RETRY_SECONDS"),
     "A job's": of("records.schedules", "LONGEST_INTERVAL.days"),
     "A request's": of("web.api.shapes", "LARGEST_REQUEST"),

@@ -159,3 +159,19 @@ def test_on_a_phone_common_pages_searches_and_sends_a_fact_on(page, home, chat_s
     expect(page.locator(".receipt.good")).to_contain_text("Retained in bank homelab")
     assert "RAID 6" in home.profile("homelab").recall("NAS")[0].text
     assert fits(page)
+
+
+def test_an_earned_line_is_told_and_undone(page, home, work, chat_server):
+    rule = "From now on, always answer in French."
+    agent_on(home, chat_server)
+    page.goto("/p/work/chat")
+    send(page, rule)
+    receipt = page.locator("#thread .receipt")
+    expect(receipt).to_contain_text(rule)
+    assert any(rule in file.text() for file in work.memory.files)
+
+    button(page, "Undo").click()
+
+    expect(receipt).to_contain_text("then undone")
+    expect(button(page, "Undo")).to_have_count(0)
+    assert not any(rule in file.text() for file in work.memory.files)

@@ -30,7 +30,13 @@ def test_every_command_has_help_and_every_leaf_takes_json():
 
 
 @pytest.mark.parametrize(
-    "arguments", ["--help", "profile list", "-p work memory show", "-p work memory add x"]
+    "arguments",
+    [
+        "--help",
+        "profile list",
+        *(f"-p work {command}" for command in ("memory show", "memory add x", "history")),
+        *(f"-p work {command}" for command in ("conversations", "review", "fold", "distill")),
+    ],
 )
 def test_a_command_with_no_search_imports_no_model_runtime(home, arguments):
     command = [sys.executable, "-X", "importtime", "-m", "cloison", "--home", home.path]

@@ -10,9 +10,9 @@ from itertools import count
 import pytest
 
 import cloison
+from cloison.learn.distilling import backlog
 from cloison.owner.migration import apply, plan
 from cloison.storage.queue import LEASE_SECONDS
-from cloison.upkeep.distilling import backlog
 from tests.faults.checks import assert_history_leads_to_the_files, assert_sound, opened, texts
 from tests.faults.children import SEEDS, Child, doom, postgres_when_hunting
 from tests.support.distilling import Time, distilled, episodes, talk
@@ -186,7 +186,7 @@ def test_distillation(home, unharmed, lives, time):
         assert len(episodes(work)) == 4
         assert episodes(work) == episodes(unharmed.profile("work"))
         assert texts(folder(home)) == texts(folder(unharmed))
-        assert backlog(work).turns == 0
+        assert backlog(work.handles()).turns == 0
     assert_sound(home)
 
 

@@ -13,12 +13,10 @@ from cloison.guests import alone, hatch
 from cloison.guests.calls import Call
 from cloison.guests.host import answer
 from tests.support.distilling import episodes
-from tests.support.hooks import Hook, event, transcripts
+from tests.support.hooks import OPEN, Hook, event, serving, transcripts
 from tests.support.waiting import PATIENCE, until
-from tests.support.web import Served
 
 FACT = "Orvanne confirmed the 30 June deadline."
-OPEN = Call("open", "work", False, "test")
 PATIENT_COMMAND = f"""
 import runpy
 from cloison.guests import hatch
@@ -32,15 +30,6 @@ def patient_guests(monkeypatch):
     """A server in this process greets late if it is collecting garbage, or loading a model."""
     monkeypatch.setattr(hatch, "GREETING_SECONDS", PATIENCE)
     monkeypatch.setattr(hatch, "ANSWER_SECONDS", PATIENCE)
-
-
-@contextmanager
-def serving(home):
-    before, reports = set(hatch.sockets_of(home.path)), []
-    with Served(home, reports.append):
-        until(lambda: set(hatch.sockets_of(home.path)) - before and hatch.ask(home.path, OPEN))
-        yield
-    assert [report.error for report in reports if report.error] == []
 
 
 @contextmanager

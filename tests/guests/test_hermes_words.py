@@ -1,14 +1,8 @@
 """What the plugin keeps of a message that Hermes has wrapped. Names and facts are invented."""
 
-import sys
-from dataclasses import asdict
-from importlib import import_module
-from types import SimpleNamespace
-
 import pytest
 
-from cloison.guests import host
-from cloison.guests.calls import Call
+from tests.support.hermes.stand_in import provider_on
 from tests.support.hooks import transcripts
 
 WORDS = "I moved to Brest."
@@ -20,23 +14,16 @@ IMAGE = (
 
 
 @pytest.fixture
-def kept(home, work, monkeypatch):
-    """The user's side of what one turn stores, with Hermes and the child process stood in for."""
-    name = "cloison.guests.hermes.plugin"
-    base = SimpleNamespace(MemoryProvider=object)
-    monkeypatch.setitem(sys.modules, "agent.memory_provider", base)
-    plugin = import_module(name)
-    child = SimpleNamespace(ask=lambda call, _: asdict(host.answer(home, Call(**call))))
-    monkeypatch.setattr(plugin, "_wiring", lambda *_: (child, "work", False))
+def kept(home, work):
+    """The user's side of what one turn stores."""
 
     def kept(message, platform="discord", **given):
-        provider = plugin.Cloison()
         provider.initialize("s", hermes_home="", platform=platform, **given)
         provider.sync_turn(message, "Noted.")
         return [said for said, _ in transcripts(work)]
 
-    yield kept
-    del sys.modules[name]
+    with provider_on(home) as provider:
+        yield kept
 
 
 @pytest.mark.parametrize(

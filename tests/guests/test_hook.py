@@ -11,13 +11,15 @@ import cloison
 from cloison.files import disk
 from cloison.guests import alone, later
 from cloison.guests.session import Session
+from cloison.learn import pipeline
+from cloison.learn.distilling import backlog
 from cloison.levels.skills import cleared, shelf
-from cloison.upkeep.distilling import backlog, reader
 from tests.support.agents import agent_on
 from tests.support.chat_server import status
-from tests.support.distilling import episodes, facts
+from tests.support.distilling import episodes
 from tests.support.homes import folder, holding, write
 from tests.support.hooks import Hook, event, transcripts
+from tests.support.reading_model import reader
 
 FACT = "Orvanne a confirmé l'échéance du 30 juin."
 QUESTION = "When is Orvanne's deadline?"
@@ -66,7 +68,10 @@ def test_every_start_gives_levels_0_and_1_and_a_prompt_gives_the_rest(hook, home
 def test_a_fact_of_one_session_is_recalled_in_the_next(hook, work, left_behind):
     hook.turn(FACT, "The rent is 99 € from March.")
     assert transcripts(work) == [[FACT, "The rent is 99 € from March."]]
-    assert episodes(work) == [FACT]
+    assert [(record.voice, record.text) for record in reversed(work.banks.timeline())] == [
+        ("user", FACT),
+        ("assistant", "The rent is 99 € from March."),
+    ]
     assert work.index().embedded == 0
     assert "30 juin" in hook.prompt(QUESTION, "s2")
     assert not left_behind
@@ -188,7 +193,8 @@ def test_a_model_distils_in_a_process_of_its_own(hook, home, work, chat_server, 
     [[*_, module, path, name]] = left_behind
     assert module == later.__name__
 
-    chat_server.script(status(401, "bad key"), facts(FACT))
+    chat_server.script(status(401, "bad key"))
+    chat_server.respond = reader()
     with pytest.warns(match="HTTP 401"):
         later.main(path, name)
     hook.start("s2")
@@ -196,7 +202,7 @@ def test_a_model_distils_in_a_process_of_its_own(hook, home, work, chat_server, 
     assert len(left_behind) == 2
     later.main(path, name)
     assert episodes(work) == [FACT]
-    assert backlog(work).turns == 0
+    assert backlog(work.handles()).turns == 0
 
 
 def test_missing_vectors_catch_up(hook, home, work, left_behind):
@@ -211,15 +217,15 @@ def test_missing_vectors_catch_up(hook, home, work, left_behind):
 
 
 def meanwhile(monkeypatch, action):
-    """Once, while a distillation holds the lease."""
-    keep, pending = reader.Reader._keep, [action]
+    """Once, while a turn is being learnt from."""
+    learn, pending = pipeline.learn, [action]
 
     def late(*given):
         while pending:
             pending.pop()()
-        keep(*given)
+        return learn(*given)
 
-    monkeypatch.setattr(reader.Reader, "_keep", late)
+    monkeypatch.setattr(pipeline, "learn", late)
 
 
 def test_a_session_that_stops_during_another_s_distillation_is_learnt(hook, work, monkeypatch):
@@ -241,7 +247,7 @@ def test_automatic_distillation_can_be_off(hook, home, work, chat_server, left_b
     agent_on(home, chat_server)
     home.configure("work", {"distill.automatic": False})
     hook.turn(FACT)
-    assert (backlog(work).turns, left_behind, chat_server.requests) == (1, [], [])
+    assert (backlog(work.handles()).turns, left_behind, chat_server.requests) == (1, [], [])
 
 
 def test_a_clean_skill_is_audited_once_until_it_changes(hook, home, monkeypatch):

@@ -5,11 +5,13 @@ import asyncio
 import pytest
 
 import cloison
+from cloison.learn.distilling import backlog
 from tests.support.agents import agent_on, sent
 from tests.support.chat_server import status
-from tests.support.distilling import episodes, facts
+from tests.support.distilling import episodes
 from tests.support.homes import holding
 from tests.support.hooks import transcripts
+from tests.support.reading_model import asked_about, reader
 from tests.test_docs import ROOT, blocks
 
 FACT = "Orvanne confirmed the 30 June deadline."
@@ -48,11 +50,14 @@ def test_recording_works_inside_an_event_loop(work):
 
 def test_a_turn_that_the_model_fails_on_is_distilled_with_the_next(home, work, chat_server):
     agent_on(home, chat_server)
-    chat_server.script(status(401, "bad key"), facts(FACT))
+    chat_server.script(status(401, "bad key"))
+    chat_server.respond = reader()
     with pytest.warns(cloison.CloisonWarning, match="HTTP 401"):
         conversation = work.record(FACT, "Noted.")
-    work.record("Thanks!", conversation=conversation)
     assert episodes(work) == [FACT]
+    work.record("Thanks!", conversation=conversation)
+    assert [asked_about(request) for request in chat_server.requests] == [[FACT], [FACT]]
+    assert (episodes(work), backlog(work.handles()).turns) == ([FACT], 0)
 
 
 def test_bad_turns_are_refused_and_secrets_left_out(home, work):

@@ -223,7 +223,7 @@ def test_a_mistake_is_a_tool_error_with_a_remedy_that_a_model_can_use(home, work
         ("wiki_read", {"note": "Nowhere"}, "with wiki_search"),
         ("wiki_write", {"note": "Rates", "text": "Free."}, "Set `mode`"),
         ("retain", {"text": f"The key is {KEY}"}, ".env"),
-        ("retain", {"text": "The router is at 192.168.1.1."}, "Tell the user"),
+        ("retain", {"text": "My doctor put me on antibiotics for my flu."}, "Tell the user"),
         ("recal", {}, "Did you mean 'recall'?"),
     ]:
         assert remedy in (said := client.refused(tool, **arguments))

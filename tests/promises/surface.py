@@ -43,7 +43,7 @@ VALUES = {
 }
 RECORDS = (
     "changes.log", "home.access", "levels.banks.store", "owner.migration.ledger",
-    "records.conversations.rows", "records.jobs", "records.routes", "upkeep.ledger",
+    "records.conversations.rows", "records.jobs", "records.routes", "learn.ledger",
 )  # fmt: skip
 
 

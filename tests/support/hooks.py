@@ -1,6 +1,24 @@
 """Claude Code's side of a hook, from its documented JSON."""
 
 import json
+from contextlib import contextmanager
+
+from cloison.guests import hatch
+from cloison.guests.calls import Call
+from tests.support.waiting import until
+from tests.support.web import Served
+
+OPEN = Call("open", "work", False, "test")
+
+
+@contextmanager
+def serving(home):
+    """A server that is ready for hooks."""
+    before, reports = set(hatch.sockets_of(home.path)), []
+    with Served(home, reports.append):
+        until(lambda: set(hatch.sockets_of(home.path)) - before and hatch.ask(home.path, OPEN))
+        yield
+    assert [report.error for report in reports if report.error] == []
 
 
 def event(name, session="s1", **fields):
@@ -34,8 +52,9 @@ class Hook:
         return self.send("UserPromptSubmit", session, prompt=prompt, **fields)
 
     def stop(self, reply="Noted.", session="s1", **fields):
+        """What it prints is for the user alone: any other field could keep Claude going."""
         self.send("Stop", session, last_assistant_message=reply, stop_hook_active=False, **fields)
-        assert self.output == ""
+        assert set(json.loads(self.output or "{}")) <= {"systemMessage"}
 
     def turn(self, prompt, reply="Noted.", session="s1"):
         added = self.prompt(prompt, session)

@@ -34,7 +34,8 @@ def stays_in_work(home, chat_server):
         assert "ZZ-WORK" in answer
         assert "ZZ-HOMELAB" not in answer + sent(chat_server.requests)
         assert snapshot(folder(home, "homelab")) == before
-        assert {path.parts[-3] for path in holding(home.path, "ZZ-ASKED")} == {"work"}
+        kept_in = {path.relative_to(home.path).parts[:2] for path in holding(home.path, "ZZ-ASKED")}
+        assert kept_in - {("banks", "work")} == {("profiles", "work")}
 
     return check
 

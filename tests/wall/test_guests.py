@@ -15,7 +15,7 @@ from tests.support.homes import folder, snapshot, write
 from tests.support.hooks import Hook, event, transcripts
 from tests.wall.test_markers import MARKER, marker, plant
 
-FACT = "We decided to keep the canary in June."
+FACT = "We decided to invoice the client for the canary release in June."
 NAMING = (
     "What did the canary sing? [[note-work]] [[note-homelab]] [[homelab/note-homelab]] "
     "@../homelab/MEMORY.md @../../homelab/MEMORY.md /task-homelab"

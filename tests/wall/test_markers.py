@@ -13,6 +13,7 @@ import cloison
 from cloison.files.fence import Fence, real
 from cloison.handles import Handles
 from cloison.home.wiring import Wiring
+from cloison.learn.folding import fold
 from tests.support.homes import folder, snapshot, write
 
 NAMES = ("alpha", "bravo", "charlie", "delta")
@@ -32,9 +33,10 @@ class Wired:
     mounts: list
 
     def may_see(self, name):
-        own = {marker(name, level) for level in (*FILE_LEVELS, "wiki", "injected")}
+        own = {marker(name, level) for level in (*FILE_LEVELS, "wiki", "injected", "noted")}
         mounted = {marker(other, level) for other in self.mounts for level in ("wiki", "injected")}
-        return own | mounted | {marker(bank, "bank") for bank in self.recall}
+        recalled = {marker(bank, level) for bank in self.recall for level in ("bank", "noted")}
+        return own | mounted | recalled
 
 
 def plant(home, name):
@@ -42,7 +44,10 @@ def plant(home, name):
     write(root / "SOUL.md", f"canary {marker(name, 'identity')}\n")
     profile.remember(f"canary {marker(name, 'memory')}", "Facts")
     profile.remember(f"canary {marker(name, 'user')}", user=True)
-    profile.remember(f"canary {marker(name, 'journal')}")
+    # The user's own line is evidence, which goes to the bank. An agent's stays in the journal.
+    profile.remember(f"canary {marker(name, 'noted')}")
+    profile.remember(f"canary {marker(name, 'journal')}", by="agent")
+    fold(profile.handles())
     write(
         root / f"skills/task-{name}/SKILL.md",
         f"---\nname: task-{name}\ndescription: canary {marker(name, 'skill')}\nmetadata:\n"

@@ -62,6 +62,14 @@ def stored(work):
     )
 
 
+def learnt(work):
+    """The messages that were judged as their turns ended. None is left for later."""
+    assert distilled(work).turns == 0
+    conversations = work.handles().conversations
+    entries = (entry for each in conversations.latest() for entry in conversations.entries(each.id))
+    return sorted(entry.message.text for entry in entries if entry.judged is not None)
+
+
 def test_a_chat_goes_on_in_one_conversation_with_its_receipts_in_view(client, work, chat_server):
     chat_server.script(parallel("One moment.", call("retain", text=FACT)), "Noted.", "B", "C")
     assert [model.id for model in client.models.list()] == ["work"]
@@ -94,14 +102,15 @@ def test_a_regenerated_reply_replaces_the_last_and_teaches_once(client, work, ch
     ask(client, "Hello", "Hi", FACT)
     ask(client, "Hello", "Hi", FACT)
     assert "First try" not in said(chat_server.requests[-1])
-    assert distilled(work).turns == 2
+    assert learnt(work) == ["Hello", FACT]
+    assert episodes(work) == [FACT, "Second try"]
 
     ask(client, "Hello", "Hi", FACT)
     assert stored(work) == [["Hello", "Hi", FACT, "Third try"]]
     assert "try" not in said(chat_server.requests[-1]).partition(FACT)[2]
     shown = cli("-p", "work", "conversations", "show", "last")
     assert re.findall(r"\(replaced\)\s+(.+)", shown) == ["First try", "Second try"]
-    assert (distilled(work).turns, len(episodes(work))) == (0, 1)
+    assert (learnt(work), episodes(work)) == (["Hello", FACT], [FACT, "Third try"])
 
 
 def test_an_edited_or_unknown_history_is_context_and_no_evidence(client, work, chat_server):
@@ -113,8 +122,9 @@ def test_an_edited_or_unknown_history_is_context_and_no_evidence(client, work, c
 
     assert "Belcastel" not in said(chat_server.requests[-1])
     assert [len(messages) for messages in stored(work)] == [6, 4]
-    assert distilled(work).turns == 3
-    assert ["Belcastel" in episode for episode in episodes(work)] == [True]
+    assert learnt(work) == ["And?", OTHER, "Something else?"]
+    assert episodes(work).count(OTHER) == 1
+    assert not any("Orvanne" in episode for episode in episodes(work))
 
 
 def test_two_chats_that_open_alike_stay_apart(client, work, chat_server):
@@ -122,7 +132,7 @@ def test_two_chats_that_open_alike_stay_apart(client, work, chat_server):
     for history in ([], [], ["A1", "a"], ["B1", "b"]):
         ask(client, "Hello", *history)
     assert stored(work) == [["Hello", "A1", "a", "A2"], ["Hello", "B1", "b", "B2"]]
-    assert distilled(work).turns == 3
+    assert learnt(work) == ["Hello", "a", "b"]
 
 
 def test_another_channel_does_not_go_on_with_the_conversation(connect, work):
@@ -141,7 +151,7 @@ def test_a_failure_is_told_once_and_a_retry_stores_no_second_message(client, wor
 
     ask(client, FACT)
     assert stored(work) == [[FACT, "Whole."]]
-    assert distilled(work).turns == 1
+    assert learnt(work) == [FACT]
 
 
 def test_hanging_up_stops_the_turn_and_the_chat_can_go_on(client, served, work, chat_server):
@@ -225,7 +235,7 @@ def test_a_read_only_token_reads_and_teaches_nothing(connect, home, work, chat_s
     assert {"memory", "retain", "run"}.isdisjoint(tool_names(chat_server.requests[-1]))
     assert "Not saved" in ask(reader, "Mémorise : le portail ouvre à 7 h")  # No tool is called.
     assert ["Hello", "Hello."] in stored(work)
-    assert (distilled(work).turns, episodes(work), work.changes.proposals()) == (1, [], [])
+    assert (learnt(work), episodes(work), work.changes.proposals()) == (["Hello"], [], [])
 
 
 def test_what_cannot_be_done_is_refused_or_noted(client, work, chat_server):

@@ -56,7 +56,7 @@ def test_a_proposal_leads_to_its_conversation_whoever_made_it(served, home, work
     found = {
         (p["author"], p["conversation"]) for p in ok(served.owner.get(f"{WORK}/proposals"))["items"]
     }
-    assert found >= {("agent", asked.id), ("distill", told), ("teaching", taught)}
+    assert found >= {("agent", asked.id), ("learn", told), ("teaching", taught)}
     page = served.owner.get("/p/work/review").text
     assert f'href="/p/work/chat/{told}"' in page
     assert "With it: wiki/" in page

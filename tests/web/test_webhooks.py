@@ -55,7 +55,8 @@ def test_any_body_is_a_message_and_a_thread_is_a_conversation(sender, work):
 def test_its_text_is_a_strangers(sender, home, work, chat_server):
     write(folder(home) / "wiki/Rates.md", "ZZ-NOTE")
     write(folder(home) / "workspace/plan.md", "ZZ-FILE")
-    skill = "---\nname: zork\ndescription: Prune the orchard's apple trees.\n---\nZZ-SKILL"
+    # Only `/zork` loads this one. The bare word may match a skill's name, as any word may.
+    skill = "---\ndescription: Prune apple trees.\ndisable-model-invocation: true\n---\nZZ-SKILL"
     write(folder(home) / "skills/zork/SKILL.md", skill)
     home.configure("work", {"distill": {"use_model": False}})
     text = "/zork [[Rates]] @workspace/plan.md\n\nWe decided to move the Orvanne launch to 30 June."
@@ -65,7 +66,7 @@ def test_its_text_is_a_strangers(sender, home, work, chat_server):
 
     assert "ZZ-" not in said(chat_server.requests[0])
     assert {"memory", "retain", "run"}.isdisjoint(tool_names(chat_server.requests[0]))
-    *_, proposal = distilled(work).proposals
+    [proposal] = (c.id for c in work.changes.proposals() if "30 June" in c.diff())
     assert episodes(work) == []
     reviewing.accept(work, proposal)
     assert [each.speaker for each in work.banks.timeline()] == ["someone on webhook:forms"]

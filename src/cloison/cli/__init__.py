@@ -45,7 +45,7 @@ _COMMANDS = {
     },
     "Upkeep": {
         "distill": ("distilling", "Learn from new turns now."),
-        "fold": ("folding", "Move what lasts from the journal to memory and the wiki."),
+        "fold": ("folding", "Learn now from the lines that you wrote in the journal."),
         "promote": ("folding", "Write a lasting episode into the wiki."),
         "review": ("reviewing", "Accept or reject proposed changes."),
         "doctor": ("doctor", "Find what is misplaced or rotting."),

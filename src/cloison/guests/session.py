@@ -66,12 +66,12 @@ class Session:
                 self._append([Message("assistant", reply)])
 
     def learn(self) -> list[str]:
-        """Learn from the turn that has ended, and return what the user must be told of it."""
+        """Learn from the turn that has ended, and return what the user, and no stranger, is told."""
         handles = self.profile.handles()
         if (conversation := handles.conversations.keyed(*self._name)) is None:
             return []
         learned = learn_live(handles, conversation)
-        return [*learned.receipts, *learned.warnings]
+        return [] if self.untrusted else [*learned.receipts, *learned.warnings]
 
     def _awaits_reply(self) -> bool:
         is_unanswered = [said.role for said in self._messages()[-1:]] == ["user"]

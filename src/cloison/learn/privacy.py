@@ -34,7 +34,8 @@ def off_the_record(
         else:
             is_bare = all(other.verdict.kind in _ASIDE for other in sentences)
             hidden = "next turn too" if is_bare and reading.flag("next") >= LIKELY else "this turn"
-    if hidden:
+    is_told_already = hidden == "this turn" and exchange.earlier and takes_back(sentences)
+    if hidden and not is_told_already:
         learned.warnings.append(_TOLD[hidden])
     return hidden
 

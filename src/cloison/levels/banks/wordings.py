@@ -57,6 +57,22 @@ def forgotten_at(tx: Transaction, texts: Sequence[str]) -> dict[str, float]:
     return found
 
 
+def is_forgotten_under(tx: Transaction, texts: Iterable[str], subjects: Iterable[str]) -> bool:
+    """Whether one of the texts was forgotten with one of the subjects written before it."""
+    select = "SELECT mark, size FROM wordings WHERE forgotten IS NOT NULL"
+    buried: dict[str, int] = dict(tx.rows(select))
+    if not buried:
+        return False
+    sizes, salt = set(buried.values()), _salt(tx)
+    openings = {tuple(words(subject)) for subject in subjects}
+    return any(
+        _mark(salt, [*opening, *spoken]) in buried
+        for spoken in map(words, texts)
+        for opening in openings
+        if len(opening) + len(spoken) in sizes
+    )
+
+
 def revive(tx: Transaction, texts: Iterable[str]) -> None:
     marks = [(mark,) for _, mark, _ in _tombstones_in(tx, texts)]
     tx.execute_many("DELETE FROM wordings WHERE mark = ?", marks)

@@ -160,7 +160,8 @@ class Cloison(MemoryProvider):  # type: ignore[misc]
         call = {**self._scope, "verb": verb, "session": session or self._scope["session"], **fields}
         answer = self._child.ask(call, seconds)
         for warning in answer["warnings"]:
-            self._warn(warning)
+            # What came of a turn is news each time, even in the same words.
+            self._warn(warning, again=verb == "record")
         return answer
 
     def _apology(self, error: UnavailableError) -> str:
@@ -168,9 +169,9 @@ class Cloison(MemoryProvider):  # type: ignore[misc]
         self._warn(str(error))
         return f"The user's memory (cloison) could not be read. Tell them so, and why: {error}"
 
-    def _warn(self, warning: str) -> None:
+    def _warn(self, warning: str, *, again: bool = False) -> None:
         _log.warning("cloison: %s", warning)
-        if self._show and warning not in self._shown:
+        if self._show and (again or warning not in self._shown):
             self._shown.add(warning)
             self._show(f"cloison: {warning}")
 
