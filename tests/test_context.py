@@ -108,7 +108,7 @@ def test_the_five_latest_marked_notes_send_an_excerpt_and_the_sixth_is_listed(ho
 
 
 def test_a_skill_narrows_recall_to_its_banks_and_never_widens_it(home, root):
-    home.profile("homelab").retain("The Orvanne invoice server was moved")
+    home.profile("homelab").retain("The Orvanne invoice server was moved", override=True)
     common, question = home.profile("common"), "What about the Orvanne invoice?"
 
     def banks(profile):

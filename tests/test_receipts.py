@@ -94,8 +94,8 @@ class Surfaces:
 
     def mail(self):
         agent = self._script_a_model()
-        conversation = self._home.profile("work").handles().conversations.start(
-            "mail", untrusted=True
+        conversation = (
+            self._home.profile("work").handles().conversations.start("mail", untrusted=True)
         )
 
         def say(message):
@@ -165,9 +165,7 @@ def test_what_is_taken_back_is_erased_and_told_each_time(say, work):
         assert message not in resident(work)
 
 
-@pytest.mark.parametrize(
-    ("surface", "options"), [("hermes", {"chat_type": "group"}), ("mail", {})]
-)
+@pytest.mark.parametrize(("surface", "options"), [("hermes", {"chat_type": "group"}), ("mail", {})])
 def test_strangers_are_told_nothing_and_take_none_of_the_owner_s_news(
     surfaces, work, surface, options
 ):

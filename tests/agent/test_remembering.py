@@ -13,9 +13,9 @@ BACKUP = "Remember that the backup runs at 2 am."
 
 @pytest.fixture
 def ask(home, chat_server):
-    def run(message, *calls):
+    def run(message, *calls, profile="work"):
         chat_server.script(*calls, "OK.")
-        return agent_on(home, chat_server).ask(message).receipts
+        return agent_on(home, chat_server, profile).ask(message).receipts
 
     return run
 
@@ -42,10 +42,10 @@ def test_a_standing_fact_gets_one_line(work, ask, chat_server, calls):
     assert not work.changes.proposals()
 
 
-def test_a_translation_is_no_second_line(work, ask):
+def test_a_translation_is_no_second_line(home, ask):
     add = call("memory", action="add", text="User has a peanut allergy", user=True)
-    assert len(ask("Retiens que je suis allergique aux arachides.", add)) == 1
-    assert len(lines_with(work, "allerg")) == 1
+    assert len(ask("Retiens que je suis allergique aux arachides.", add, profile="personal")) == 1
+    assert len(lines_with(home.profile("personal"), "allerg")) == 1
 
 
 def test_a_replacement_is_no_second_line(work, ask):

@@ -8,7 +8,6 @@ import pytest
 from cloison import proposals
 from cloison.guests.guest import Guest
 from cloison.mcp.server import server_for
-from cloison.profile import moves
 from cloison.profile.authorship import UNASKED
 from cloison.tools import TOOLS
 from tests.support.homes import folder, snapshot, write

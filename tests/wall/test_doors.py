@@ -52,7 +52,7 @@ def test_an_unknown_profile_lists_the_real_ones_and_makes_none(home, name):
 @pytest.mark.engines
 def test_each_domain_recalls_its_own_billing_and_common_both(home):
     home.profile("work").retain("facturation Orvanne à 45 jours")
-    home.profile("homelab").retain("la facturation tourne sur hv-02")
+    home.profile("homelab").retain("la facturation tourne sur hv-02", override=True)
 
     def recalled(name):
         items = home.profile(name).context("facturation ?").items

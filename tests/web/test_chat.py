@@ -222,7 +222,10 @@ def test_why_shows_an_episode_until_it_is_forgotten(served, work, agent):
 def test_what_common_cannot_retain_goes_to_one_bank_alone(served, home, chat_server):
     agent_on(home, chat_server, "common")
     owner, common = served.owner, "/api/profiles/common"
-    address, text = started(owner, common), "Retiens : le NAS CANARI-7Q passe en RAID 6 sous Proxmox"
+    address, text = (
+        started(owner, common),
+        "Retiens : le NAS CANARI-7Q passe en RAID 6 sous Proxmox",
+    )
     ask(owner, text, address, common)
     [turn] = turns(owner, address)
     assert turn["unretained"] == {text: ""}

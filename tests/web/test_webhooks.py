@@ -8,7 +8,7 @@ from cloison.files.env import write_secret
 from cloison.upkeep import reviewing
 from tests.support.agents import agent_on, last, said, tool_names
 from tests.support.chat_server import status
-from tests.support.distilling import distilled, episodes
+from tests.support.distilling import episodes
 from tests.support.homes import folder, write
 from tests.support.web import Served, ok, refused
 

@@ -66,7 +66,7 @@ class Session:
                 self._append([Message("assistant", reply)])
 
     def learn(self) -> list[str]:
-        """Learn from the turn that has ended, and return what the user, and no stranger, is told."""
+        """Learn from the turn that has ended, and return what its user, if trusted, is told."""
         handles = self.profile.handles()
         if (conversation := handles.conversations.keyed(*self._name)) is None:
             return []
