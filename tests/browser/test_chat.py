@@ -163,6 +163,7 @@ def test_on_a_phone_common_pages_searches_and_sends_a_fact_on(page, home, chat_s
 
 def test_an_earned_line_is_told_and_undone(page, home, work, chat_server):
     rule = "From now on, always answer in French."
+    write(folder(home) / "MEMORY.md", "")
     agent_on(home, chat_server)
     page.goto("/p/work/chat")
     send(page, rule)

@@ -53,7 +53,7 @@ def passed_over(profile, conversation):
 
 
 def old_episode(profile, text, at=THEN, replaces=None):
-    return profile.retain(Episode(text, at, replaces=replaces))[0].id
+    return profile.retain(Episode(text, at, replaces=replaces), override=True)[0].id
 
 
 def folded(profile, file, *lines):
