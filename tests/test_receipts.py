@@ -111,7 +111,8 @@ class Surfaces:
 
         def say(message):
             ok(owner.post(f"{WORK}/ask", json={"message": message, "conversation": conversation}))
-            turn = owner.get(f"/p/work/chat/{conversation}").text.rpartition("<article ")[2]
+            page = owner.get(f"/p/work/chat/{conversation}").text
+            *_, turn = re.findall(r'(?s)id="turn-\d+".*?</article>', page)
             lines = re.findall(r'(?s)<p class="receipt.*?<span>(.*?)</span>', turn)
             return [html.unescape(re.sub("<.*?>", "", line)) for line in lines]
 

@@ -76,7 +76,9 @@ def assert_goes_on(home, agent, chat_server):
     assert agent.ask("And now?", conversation.id).text == "Hello."
     assert FACT in said(chat_server.requests[-1])
     assert chat_server.rejected == []
-    assert episodes(work) == [FACT]
+    # Once as the model retained it, and once as the user's own passage.
+    assert sorted(e.voice or "" for e in work.banks.timeline() if e.text == FACT) == ["", "user"]
+    assert set(episodes(work)) == {FACT}
     assert_sound(home)
 
 

@@ -30,6 +30,8 @@ def note(
         written = lines.in_file(file, exchange.conversation)
         if digest(entry) in written or len(written) >= MOST_LINES:
             continue
+        if entry in handles.journal.entries(exchange.at.date()):
+            continue  # As after a kill between writing a line and noting its source.
         why = f"from {exchange.ref}"
         if change := handles.journal.add(entry, by=AUTHOR, why=why, at=exchange.at):
             lines.add(change.id, file, entry, exchange.conversation, exchange.ref)
