@@ -177,12 +177,13 @@ def test_a_large_bank_is_searched_through_its_index_by_meaning_and_by_words(work
 
 
 def test_a_recall_keeps_to_its_moment_while_a_later_one_overtakes_it(work, monkeypatch):
-    [leak] = work.retain("The roof leaks")
+    [leak] = work.retain("The roof leaks", override=True)
     state = store.state
 
     def overtaken(tx):
         monkeypatch.setattr(store, "state", state)
-        work.retain(cloison.Episode("The roof was mended yesterday", replaces=leak.id))
+        mended = cloison.Episode("The roof was mended yesterday", replaces=leak.id)
+        work.retain(mended, override=True)
         assert len(work.recall("roof")) == 2
         return state(tx)
 
