@@ -9,7 +9,7 @@ from tests.support.mcp_client import READERS, WRITERS, over_http, over_stdio
 from tests.support.web import ok, refused
 from tests.wall.test_markers import FILE_LEVELS, MARKER, marker, plant
 
-LEVELS = (*FILE_LEVELS, "wiki", "injected", "bank", "store", "row", "said")
+LEVELS = (*FILE_LEVELS, "wiki", "injected", "bank", "store", "row", "said", "noted")
 ACCEPT = {"Accept": "application/json, text/event-stream"}
 LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 
