@@ -19,6 +19,7 @@ from cloison.search.local import LocalEmbedder
 BANKS = ("homelab", "personal", "work", "education")
 EPISODES = Path(__file__).parent / "data" / "missions.tsv"
 
+
 class Trial:
     def __init__(self, embedder, verbose):
         self.embedder = embedder
@@ -60,7 +61,10 @@ def read_rows(path):
 
 
 def own(rows):
-    return {bank: [row["text"] for row in rows if row["domain"] in (bank, "any", "common")] for bank in BANKS}
+    return {
+        bank: [row["text"] for row in rows if row["domain"] in (bank, "any", "common")]
+        for bank in BANKS
+    }
 
 
 def foreign(rows):

@@ -210,7 +210,7 @@ CLASSIFIERS = {
             rarest=2,
         ),
     ),
-    "areas": (labelled("areas", "area"), Recipe(hidden=12, rarest=2)),
+    "areas": (labelled("areas", "area"), Recipe(hidden=12, rarest=2, decay=0.3)),
     "questions": (labelled("questions", "aim"), Recipe(hidden=12, rarest=2)),
 }
 """In this order, since `pairs` reads what `messages` answers."""

@@ -7,7 +7,7 @@ from cloison.changes import Change, Hold
 from cloison.changes.log import Origin
 from cloison.errors import BudgetError
 from cloison.handles import Handles
-from cloison.learn.exchange import AUTHOR, PROPOSED, SAVED, Exchange, Learned
+from cloison.learn.exchange import AUTHOR, PROPOSED, RETAINED, SAVED, Exchange, Learned
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
 from cloison.learn.links import EPISODES_COMPARED
@@ -211,7 +211,9 @@ class Beliefs:
             self._sources.add(change.id, file.name, line, exchange.conversation, exchange.ref)
             self._learned.beliefs.append(change)
             self._learned.proposals += [change.id] if waits else []
-            self._learned.receipts += filter(None, [receipt(change)])
+            if told := receipt(change):  # One line is enough, and this one says the most.
+                others = [line for line in self._learned.receipts if not line.startswith(RETAINED)]
+                self._learned.receipts[:] = [*others, told]
 
     def _belongs_here(self, sentence: Sentence) -> bool:
         """A profile that spans domains keeps only what holds in every domain."""

@@ -54,11 +54,17 @@ class Mission:
             self._judges[name] = self._judge(embedder)
         areas, contest = self._judges[name]
         if (area := area_of(text, vector if reads_vectors_of(embedder) else None)) in areas:
-            return f"{_topic_refusal(areas[area])} that part of life ({area})."
+            return (
+                f"The text belongs to another part of life ({area}), which its mission keeps out "
+                f'with the topic "{_heading(areas[area])}".'
+            )
         topic = (
             contest.topics_of([text], vector[None])[0] if contest and vector is not None else None
         )
-        return topic and f"{_topic_refusal(topic)} that."
+        return (
+            topic
+            and f'Its mission forbids the topic "{_heading(topic)}", and the text is about that.'
+        )
 
     def _judge(self, embedder: Embedder | None) -> _Judges:
         from cloison.search.classifier import reads_vectors_of
@@ -75,6 +81,5 @@ class Mission:
         return {area: topic for topic, area in reversed(foreign.items())}, contest
 
 
-def _topic_refusal(topic: str) -> str:
-    heading = topic.partition(":")[0].strip() or topic
-    return f'Its mission forbids the topic "{heading}", and the text is about'
+def _heading(topic: str) -> str:
+    return topic.partition(":")[0].strip() or topic

@@ -59,10 +59,11 @@ def relevant(
         best = _merged(admitted, k + RUNNERS_UP)
     best = corrections.newer_first(best, cues.terms)[:k]
     gap = floor.SCORE_GAP + floor.GAP_RISE * growth
-    return [found.hit() for found in _answering(best) if found.score >= best[0].score - gap]
+    best = _answering(best, floor.decisive_lead(results[0].evidence.episodes))
+    return [found.hit() for found in best if found.score >= best[0].score - gap]
 
 
-def _answering(best: list[Candidate]) -> list[Candidate]:
+def _answering(best: list[Candidate], lead: float) -> list[Candidate]:
     """Where one exchange stands far above all others, it is the answer, and comes alone."""
 
     def source(found: Candidate) -> str | None:
@@ -70,7 +71,7 @@ def _answering(best: list[Candidate]) -> list[Candidate]:
 
     leading = {source(found) for found in best if found is best[0] or found.is_companion}
     others = [found for found in best if source(found) not in leading]
-    if others and best[0].score - others[0].score >= floor.DECISIVE_LEAD:
+    if others and best[0].score - others[0].score >= lead:
         return [found for found in best if source(found) in leading]
     return best
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-PLAINLY = 0.8
+PLAINLY = 0.85
 """The chance from which a text belongs to a part of life."""
 
 # These three are on a scale where unrelated texts are at 0 and identical ones at 1.

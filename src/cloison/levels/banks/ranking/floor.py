@@ -47,8 +47,8 @@ FOOTHOLD = 0.15
 # near the best. In a larger bank an answer is spread wider, so both margins grow as the floor does.
 SLACK, SLACK_RISE = 0.1, 0.05
 SURELY = 0.15  # this far above the floor, an episode joins however relevant the best is
-DECISIVE_LEAD = 3.0
 SCORE_GAP, GAP_RISE = 3.0, 1.0
+LEAD, LEAD_RISE = 1.8, 0.16
 
 
 def clearance(evidence: Evidence, cues: Cues, aims: Aims) -> Floats:
@@ -78,6 +78,11 @@ def clearance(evidence: Evidence, cues: Cues, aims: Aims) -> Floats:
 
 def growth(episodes: int) -> float:
     return math.log(min(max(episodes, SMALL_BANK), LARGE_BANK) / SMALL_BANK)
+
+
+def decisive_lead(episodes: int) -> float:
+    """By how much an exchange must outscore all others to come alone."""
+    return LEAD + LEAD_RISE * growth(episodes) ** 2
 
 
 def _relevance(evidence: Evidence, cues: Cues) -> tuple[Floats, Floats | float]:
