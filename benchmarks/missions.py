@@ -61,10 +61,8 @@ def read_rows(path):
 
 
 def own(rows):
-    return {
-        bank: [row["text"] for row in rows if row["domain"] in (bank, "any", "common")]
-        for bank in BANKS
-    }
+    anywhere = ("any", "common")
+    return {bank: [r["text"] for r in rows if r["domain"] in (bank, *anywhere)] for bank in BANKS}
 
 
 def foreign(rows):

@@ -59,7 +59,7 @@ def messages(embedder: Embedder) -> Groups:
 
 def _answers(labels: list[str]) -> dict[str, str]:
     answers = {"kind": labels[0]} | {flag: "yes" if flag in labels else "no" for flag in FLAGS}
-    return answers | {"subject": label for label in labels[1:] if label not in FLAGS}
+    return answers | dict(zip(["subject"], (s for s in labels[1:] if s not in FLAGS), strict=False))
 
 
 def pairs(embedder: Embedder) -> Groups:

@@ -161,7 +161,7 @@ def test_a_large_bank_is_searched_through_its_index_by_meaning_and_by_words(work
     monkeypatch.setattr(probe, "NEAREST_BY_INDEX", 3)
     monkeypatch.setattr(probe, "BEST_BY_WORDS", 3)
     cat, lot = "Le chat du voisin dort sur le canapé", "Shipment ZK-418 is late"
-    [forgettable, _] = work.retain([cat, lot])
+    [forgettable, _] = work.retain([cat, lot], override=True)
     work.index()
     assert texts(work.recall("a sleeping kitten", k=1)) == [cat]
 

@@ -40,6 +40,13 @@ class Reading:
         said, _, pieces = wording(self.text)
         return said, set(content_terms(self.text)), set(content_terms(" ".join(names))), set(pieces)
 
+    def likeness(self, other: "Reading") -> float:
+        """About 0 for unrelated sentences. Without vectors, whether they share a term."""
+        if self.vector is None or other.vector is None:
+            return float(bool(self.wording[1] & other.wording[1]))
+        first, second = map(trained("messages").centred, (self.vector, other.vector))
+        return float(first @ second)
+
     def chance(self, *kinds: str) -> float:
         return sum(self.answers["kind"][kind] for kind in kinds)
 
@@ -82,8 +89,9 @@ def of_pair(earlier: Reading, later: Reading) -> Features:
         for subject, chance in earlier.answers["subject"].items()
     ]
     shared = (old & new) - old_figures
+    about: Floats
     if earlier.vector is None or later.vector is None:
-        moved, about, cosine = None, np.zeros(DIMENSIONS), 0.0
+        moved, about, cosine = None, np.zeros(DIMENSIONS, np.float32), 0.0
     else:
         first, second = (trained("messages").centred(r) for r in (earlier.vector, later.vector))
         moved, about, cosine = later.vector - earlier.vector, first + second, float(first @ second)

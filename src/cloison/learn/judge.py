@@ -139,7 +139,7 @@ def judged(sentences: Sequence[Sentence], stored: str) -> list[Judged]:
 
 
 def _stated_and_asked(message: str, span: split.Span) -> list[split.Span]:
-    """ "I'm vegan, any ideas for dinner?" is a statement and a request, each with its own verdict."""
+    """ "I'm vegan, any ideas for dinner?" is a statement and a request, judged apart."""
     text = message[span.start : span.end]
     clauses = split.clauses(text)
     parts = [text[clause.start : clause.end] for clause in clauses]

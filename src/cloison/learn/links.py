@@ -21,6 +21,7 @@ REVISES_IF_CHANGED, REVISES, REPLACES = 0.15, 0.5, 0.7
 LONGEST_PLAIN = 110
 MOST_LINKED = 2
 MAY_CHANGE = 0.15
+ALIKE = 0.15
 REPEATS = 0.7
 PICKS = 0.25
 LONGEST_TERSE = 4
@@ -114,7 +115,7 @@ def _with_earlier(
 def _link(
     verdict: Verdict, later: Reading, old: Record, earlier: Reading, chance: float
 ) -> Link | None:
-    """`chance` is the classifier's, that it replaces the episode. It is unsure of long sentences."""
+    """`chance` is that it replaces the episode. The classifier errs most on long sentences."""
     if chance >= REPLACES and _is_plain_correction(verdict, old):
         return "replaces"
     is_plain = verdict.kind in STATED and max(len(later.text), len(old.text)) <= LONGEST_PLAIN
@@ -127,8 +128,9 @@ def _link(
 
 
 def _has_other_figures(earlier: Reading, later: Reading) -> bool:
+    """And the two are alike in more than having figures."""
     old, new = ({t for t in reading.wording[1] if not t.isalpha()} for reading in (earlier, later))
-    return bool(old - new and new - old)
+    return bool(old - new and new - old) and earlier.likeness(later) >= ALIKE
 
 
 def _is_plain_correction(verdict: Verdict, old: Record) -> bool:

@@ -37,7 +37,7 @@ class Features:
         return [crc32(name.encode()) for bag in self.bags for name in bag]
 
     def among(self, known: NDArray[np.uint32]) -> tuple[NDArray[np.intp], Floats]:
-        """The place of each feature among these sorted hashes, and its weight. Others are unseen."""
+        """The place and the weight of each feature that is among these sorted hashes."""
         hashes = np.array(self.hashes(), np.uint32)
         shares = np.array([len(bag) ** -0.5 for bag in self.bags for _ in bag], np.float32)
         places = known.searchsorted(hashes) % len(known)

@@ -100,7 +100,7 @@ class View:
     sample: Matrix | None
     """Some of the vectors, evenly spread, if the table holds none."""
     revisions: NDArray[np.int32]
-    """A row of (later seq, earlier seq, whether it revises it) for each later word on an episode."""
+    """For each later word on an episode: its seq, that episode's, and whether it revises it."""
     total: NDArray[np.float64]
     """The sum of its vectors, or of the sample's, each of length 1."""
     summed: int

@@ -58,13 +58,9 @@ class Mission:
                 f"The text belongs to another part of life ({area}), which its mission keeps out "
                 f'with the topic "{_heading(areas[area])}".'
             )
-        topic = (
-            contest.topics_of([text], vector[None])[0] if contest and vector is not None else None
-        )
-        return (
-            topic
-            and f'Its mission forbids the topic "{_heading(topic)}", and the text is about that.'
-        )
+        if contest and vector is not None and (topic := contest.topics_of([text], vector[None])[0]):
+            return f'Its mission forbids the topic "{_heading(topic)}", and the text is about that.'
+        return None
 
     def _judge(self, embedder: Embedder | None) -> _Judges:
         from cloison.search.classifier import reads_vectors_of

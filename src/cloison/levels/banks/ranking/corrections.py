@@ -66,7 +66,7 @@ def with_companions(view: View, values: Floats, kept: Floats | float = 0.0) -> F
 
 
 def supersession(view: View, scores: Floats, dated: Floats) -> dict[str, Floats]:
-    """The signals that corrections add. An older value that is asked for by its date stays first."""
+    """The signals that corrections add. An old value that is asked for by date stays first."""
     return {
         "correction": with_companions(view, inherited(view, scores), dated) - scores,
         "superseded": np.float32(SUPERSEDED) * (view.table.replaced_by > 0),

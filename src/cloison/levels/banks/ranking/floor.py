@@ -73,7 +73,8 @@ def clearance(evidence: Evidence, cues: Cues, aims: Aims) -> Floats:
             relevance += np.float32(aims.decided) * decisions(table)
     relief = PAST_RELIEF * aims.past * growth(min(evidence.episodes, LIVED_IN_BANK))
     relief *= evidence.cosines is not None
-    return relevance - floor - rise + relief - np.float32(GENERAL * aims.general) * table.embedded
+    relevance -= np.float32(GENERAL * aims.general) * table.embedded
+    return np.asarray(relevance - floor - rise + relief, np.float32)
 
 
 def growth(episodes: int) -> float:

@@ -58,13 +58,13 @@ class Scored:
         return np.where(current, clearance, np.float32(-np.inf))
 
     def joining(self, clearance: Floats, least: float) -> Flags:
-        """Those that stand this high, with what must come with them. A reply follows its message."""
+        """Those that stand this high, with their replies and what must come with them."""
         table, joins = self.evidence.view.table, clearance >= least
         answered = np.zeros_like(joins)
         answered[table.exchange[joins & (table.voice != ASSISTANT)]] = True
         joins |= answered[table.exchange]
         joins = corrections.with_companions(self.evidence.view, joins.astype(np.float32)) > 0.5
-        return joins & self.recallable & (table.replaced_by == 0)
+        return np.logical_and(joins, self.recallable & (table.replaced_by == 0))
 
     def candidates(self, eligible: Flags) -> Iterator[Candidate]:
         """Best first, read a page at a time: repeats make it unknown how many are needed."""

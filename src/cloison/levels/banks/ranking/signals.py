@@ -132,7 +132,7 @@ def _of_statements(evidence: Evidence, match: Floats, aims: Aims) -> dict[str, A
 
 def decisions(table: Table) -> Flags:
     """What was decided in so many words, and each option that was picked."""
-    found = table.decides & (table.answers == 0)
+    found: Flags = table.decides & (table.answers == 0)
     found[table.answers] = True
     found[0] = False
     return found
