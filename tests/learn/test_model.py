@@ -239,14 +239,15 @@ def test_a_believed_standing_earns_a_near_miss_its_line(work, model, unsure):
 
 
 def test_any_other_statement_is_at_most_suggested_however_often(work, model, time):
-    model.respond = reader({FACT: answer("standing")})
-    first = talk(work, FACT)
+    fact = "The printer is on the second floor."
+    model.respond = reader({fact: answer("standing")})
+    first = talk(work, fact)
     distilled(work)
     time.pass_by(days=1)
-    talk(work, FACT)
+    talk(work, fact)
     distilled(work)
 
-    assert (suggested(work), FACT in resident(work)) == ([FACT], False)
+    assert (suggested(work), fact in resident(work)) == ([fact], False)
     assert verdict(work, first) == ("perhaps always", "model")
 
 

@@ -64,12 +64,13 @@ def clearance(evidence: Evidence, cues: Cues, aims: Aims) -> Floats:
         relevance += np.float32(SHARED_NAME) * evidence.proper
     if cues.kind is Kind.FOLLOW_UP:
         relevance += FOLLOWED_TOPIC * evidence.topic * (relevance >= FOOTHOLD)
-    if cues.periods:
+    is_bare = len(cues.terms) <= LONGEST_BARE_QUESTION
+    if cues.periods and (is_bare or evidence.cosines is not None):
         relevance += np.float32(ON_THE_DAY * aims.past) * ((evidence.time == 1) & table.dated)
     if table.voice.any():
         relevance += np.float32(NOT_THE_USERS) * (table.voice > USER)
         relevance += TASTE * aims.advice * table.personal * table.embedded
-        if len(cues.terms) <= LONGEST_BARE_QUESTION and not cues.proper:  # "What did we settle on?"
+        if is_bare and not cues.proper:  # "What did we settle on?"
             relevance += np.float32(aims.decided) * decisions(table)
     relief = PAST_RELIEF * aims.past * growth(min(evidence.episodes, LIVED_IN_BANK))
     relief *= evidence.cosines is not None
