@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 PLAINLY = 0.85
 """The chance from which a text belongs to a part of life."""
 
-# These three are on a scale where unrelated texts are at 0 and identical ones at 1.
-LEAST_LEAD = 0.18
+# These are on a scale where unrelated texts are at 0 and identical ones at 1.
+LEAST_LEAD, LEAST_CENTRED_LEAD = 0.18, 0.12
 WEAKEST_RIVAL = 0.05
 WEIGHT_OF_A_TERM = 0.045
 
@@ -65,6 +65,15 @@ def says_enough(text: str) -> bool:
     return sum(word.isalpha() for word in words(text)) >= FEWEST_WORDS
 
 
+def _spread(vectors: NDArray[np.float32], is_centred: bool) -> NDArray[np.float32]:
+    """The default embedder finds all short texts alike, until what they share is taken out."""
+    import numpy as np
+
+    from cloison.search.classifier import trained
+
+    return np.array([trained("messages").centred(v) for v in vectors]) if is_centred else vectors
+
+
 @dataclass(frozen=True, eq=False)
 class _Description:
     """A topic, or what a bank holds: a vector for the whole and for each subject that it lists."""
@@ -73,10 +82,11 @@ class _Description:
     terms: frozenset[str]
 
     @classmethod
-    def of(cls, text: str, embedder: Embedder) -> _Description:
+    def of(cls, text: str, embedder: Embedder, is_centred: bool) -> _Description:
         parts = (part.strip() for part in (text, *_BETWEEN_SUBJECTS.split(text)))
         subjects = list(dict.fromkeys(filter(None, parts)))
-        return cls(unit_vectors(embedder, subjects), frozenset(content_terms(text)))
+        vectors = _spread(unit_vectors(embedder, subjects), is_centred)
+        return cls(vectors, frozenset(content_terms(text)))
 
     def cosines(self, vectors: NDArray[np.float32]) -> NDArray[np.float32]:
         by_subject = vectors @ self.vectors.T
@@ -94,21 +104,27 @@ class TopicJudge:
     talk: NDArray[np.float32]
     unrelated: float
     """The cosine between texts that have nothing in common."""
+    is_centred: bool
 
     @classmethod
     def of(cls, holds: str, topics: Sequence[str], embedder: Embedder) -> TopicJudge:
         import numpy as np
 
-        talk = unit_vectors(embedder, _EVERYDAY_TALK)
+        from cloison.search.classifier import reads_vectors_of
+
+        is_centred = reads_vectors_of(embedder)
+        talk = _spread(unit_vectors(embedder, _EVERYDAY_TALK), is_centred)
         return cls(
-            _Description.of(holds, embedder) if holds.strip() else None,
-            {topic: _Description.of(topic, embedder) for topic in topics},
+            _Description.of(holds, embedder, is_centred) if holds.strip() else None,
+            {topic: _Description.of(topic, embedder, is_centred) for topic in topics},
             talk,
             float(np.median((talk @ talk.T)[np.triu_indices(len(talk), 1)])),
+            is_centred,
         )
 
     def topics_of(self, texts: Sequence[str], vectors: NDArray[np.float32]) -> list[str | None]:
         """For each text, the forbidden topic that it is clearly about, if any."""
+        vectors = _spread(vectors, self.is_centred)
         rival = (vectors @ self.talk.T).max(axis=1)
         if self.holds:
             rival = rival.clip(min=self.holds.cosines(vectors))
@@ -118,14 +134,15 @@ class TopicJudge:
         return [self._winner(text, row) for text, *row in zip(texts, *leads, strict=True)]
 
     def _winner(self, text: str, leads: Sequence[float]) -> str | None:
-        if max(leads) + MOST_TERMS_COUNTED * WEIGHT_OF_A_TERM < LEAST_LEAD:
+        least = LEAST_CENTRED_LEAD if self.is_centred else LEAST_LEAD
+        if max(leads) + MOST_TERMS_COUNTED * WEIGHT_OF_A_TERM < least:
             return None
         said = frozenset(terms(text))
         lead, topic = max(
             (lead + self._term_evidence(said, self.topics[topic]), topic)
             for lead, topic in zip(leads, self.topics, strict=True)
         )
-        return topic if lead >= LEAST_LEAD else None
+        return topic if lead >= least else None
 
     def _term_evidence(self, said: frozenset[str], topic: _Description) -> float:
         """Words that only the topic uses count for it, and those of the bank alone against it."""
