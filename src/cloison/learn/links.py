@@ -121,12 +121,12 @@ def _link(
     is_plain = verdict.kind in STATED and max(len(later.text), len(old.text)) <= LONGEST_PLAIN
     if chance >= (REVISES_IF_CHANGED if verdict.changes else REVISES if is_plain else 1):
         return "revises"
-    if is_plain and chance < REVISES_IF_CHANGED and not earlier.wording[1] & later.wording[1]:
-        return None
-    may_change = max(later.flag("change"), later.flag("withdraw")) >= MAY_CHANGE
-    return (
-        "follows" if may_change or chance >= REVISES or _has_other_figures(earlier, later) else None
+    if chance >= REVISES or max(later.flag("change"), later.flag("withdraw")) >= MAY_CHANGE:
+        return "follows"
+    is_apart = (
+        is_plain and chance < REVISES_IF_CHANGED and not earlier.wording[1] & later.wording[1]
     )
+    return "follows" if _has_other_figures(earlier, later) and not is_apart else None
 
 
 def _has_other_figures(earlier: Reading, later: Reading) -> bool:
