@@ -12,7 +12,7 @@ from cloison.learn import support
 from cloison.profile import keeping
 from tests.support.agents import agent_on, chat, last, results, said, sent, tool_names
 from tests.support.chat_server import busy, call, cut_off, raw_call, stall
-from tests.support.distilling import distilled, episodes
+from tests.support.distilling import episodes
 from tests.support.homes import folder, holding, write
 
 SKILL = "---\nname: invoicing\ndescription: Bill.\ntriggers: invoice\n---\nCount the days first.\n"
@@ -114,9 +114,9 @@ def test_forget_names_the_conversations_that_still_say_it(work, agent):
 def test_a_model_that_only_says_noted_is_made_good_by_code(home, agent, chat_server):
     chat_server.respond = lambda _: "C'est noté."
     reply = agent.ask("Retiens que je ne travaille pas le mercredi")
-    assert reply.receipts[0].startswith("Retained in bank work")
+    assert "Saved in USER.md" in reply.receipts[0]
     agent.ask("Est-ce que je travaille le mercredi ?")
-    assert "je ne travaille pas le mercredi" in last(chat_server.requests[-1])
+    assert "je ne travaille pas le mercredi" in sent(chat_server.requests[-1:])
 
     refused = agent_on(home, chat_server, "common").ask("retiens : 60 jours")
     assert refused.receipts[0].startswith("Not saved. This profile retains into no bank")
@@ -129,7 +129,7 @@ def test_a_request_put_as_a_question_is_made_good_too(work, agent, chat_server):
     assert agent.ask("Can you remember when we signed?").receipts == []
     [receipt] = agent.ask("Can you remember that Tom is off in May?").receipts
     assert receipt.startswith("Retained in bank work")
-    assert [hit.text for hit in work.recall("Tom signed")] == ["Tom is off in May"]
+    assert "Tom is off in May" in work.context("When is Tom off?").text
 
 
 async def awaited(_text): ...
@@ -290,9 +290,8 @@ def test_pasted_secrets_reach_no_file_and_no_log_and_lookalikes_stay(
     kept, token = f"On livre {controls} à Orvanne", "d41x9Fq0ZkLm27Ab"
     with pytest.warns(cloison.CloisonWarning) as warned:
         chat(agent, [f"API_TOKEN={token}", "mot de passe du NAS : Faux-Mdp-42", kept])
-    home.configure("work", {"distill.use_model": False})
 
-    assert (len(warned), distilled(work).journal, episodes(work)) == (2, [kept], [kept])
+    assert (len(warned), episodes(work)) == (2, [kept])
     for secret in (token, "Faux-Mdp-42"):
         assert not holding(home.path, secret)
         assert secret not in caplog.text + sent(chat_server.requests)

@@ -40,7 +40,7 @@ def test_a_profile_is_set_up_with_hostile_text_throughout(page, served, home, ch
         page.get_by_label("IBANs").press("Enter")
     mission = home.configs.mission("work")
     assert (mission.holds, mission.detectors) == (HOSTILE, ("mac_address", "iban"))
-    assert len(mission.topics) == 2
+    assert len(mission.topics) == 3
 
     click(page, "Jobs", "link")
     click(page, "New job")

@@ -57,6 +57,8 @@ def admitted(
     learned.rejected += (Rejected(text, reason) for text, reason in refusals.items())
     if bank and (told := [r for r in refusals.values() if r not in (_SECRET, _FORGOTTEN)]):
         learned.warnings.append(f"Bank {bank.name!r} did not record part of this turn. {told[0]}")
+    if any(s.verdict.asked and refusals.get(s.text) == _SECRET for s in sentences):
+        learned.receipts.append(f"Not saved. {_SECRET}")
     said = [sentence for sentence in sentences if sentence.text not in refusals]
     spans = split.sentences(exchange.reply) if bank and not exchange.stranger else []
     replied = [Sentence(s, exchange.reply[s.start : s.end], Verdict("assistant")) for s in spans]

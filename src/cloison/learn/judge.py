@@ -145,7 +145,7 @@ def _stated_and_asked(message: str, span: split.Span) -> list[split.Span]:
     parts = [text[clause.start : clause.end] for clause in clauses]
     if len(parts) > 1 and (_is_private(parts[0]) or _is_private(parts[-1])):
         return _halves(span, clauses, 1 if _is_private(parts[0]) else len(parts) - 1)
-    if len(parts) < 2 or _asks(parts[0]):
+    if len(parts) < 2 or _asks(parts[0], LIKELY):
         return [span]
     cuts = [
         place
@@ -167,8 +167,8 @@ def _halves(span: split.Span, clauses: Sequence[split.Span], cut: int) -> list[s
     ]
 
 
-def _asks(clause: str) -> bool:
-    return trained("openings").answers(features.of_opening(clause))["asks"]["yes"] >= ASKS
+def _asks(clause: str, least: float = ASKS) -> bool:
+    return trained("openings").answers(features.of_opening(clause))["asks"]["yes"] >= least
 
 
 def _is_private(clause: str) -> bool:

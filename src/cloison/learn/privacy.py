@@ -10,6 +10,9 @@ from cloison.learn.judge import LIKELY, Sentence
 from cloison.records.conversations.transcript import Entry, Hidden
 from cloison.text.wrapping import unwrapped
 
+# Less than likely will do: the user is told, and hiding too much is the lesser harm.
+ONWARD, BARE_UNSAY = 0.35, 0.2
+
 _ASIDE = ("private", "unsay", "remark")
 _STAYS = "It stays in this conversation, and no other can find it."
 _TOLD: dict[Hidden, str] = {
@@ -28,13 +31,13 @@ def off_the_record(
     if takes_back(sentences) and not exchange.old:  # What an old turn took back was skipped.
         _take_back(handles, exchange, learned)
     for _, reading in _private(sentences):
-        if _unsays(reading):
+        if _unsays(reading, sentences):
             hidden = hidden or "this turn"
-        elif reading.flag("onward") >= LIKELY or hidden == "from here on":
+        elif reading.flag("onward") >= ONWARD or hidden == "from here on":
             hidden = "from here on"
         else:
-            is_bare = all(other.verdict.kind in _ASIDE for other in sentences)
-            hidden = "next turn too" if is_bare and reading.flag("next") >= LIKELY else "this turn"
+            is_next = _is_bare(sentences) and reading.flag("next") >= LIKELY
+            hidden = "next turn too" if is_next else "this turn"
     is_told_already = hidden == "this turn" and exchange.earlier and takes_back(sentences)
     if hidden and not is_told_already:
         learned.warnings.append(_TOLD[hidden])
@@ -44,7 +47,7 @@ def off_the_record(
 def takes_back(sentences: Sequence[Sentence]) -> bool:
     """Whether they withdraw the turn before. After something else, they would speak of that."""
     return any(
-        _unsays(reading) and all(before.verdict.kind in _ASIDE for before in sentences[:place])
+        _unsays(reading, sentences) and _is_bare(sentences[:place])
         for place, reading in _private(sentences)
     )
 
@@ -61,8 +64,14 @@ def _private(sentences: Sequence[Sentence]) -> Iterator[tuple[int, Reading]]:
             yield place, reading
 
 
-def _unsays(reading: Reading) -> bool:
-    return reading.chance("unsay") >= reading.chance("private")
+def _unsays(reading: Reading, sentences: Sequence[Sentence]) -> bool:
+    """A message that confides nothing is the likelier to speak of the turn before."""
+    least = BARE_UNSAY if _is_bare(sentences) else 1
+    return reading.chance("unsay") >= min(reading.chance("private"), least)
+
+
+def _is_bare(sentences: Sequence[Sentence]) -> bool:
+    return all(sentence.verdict.kind in _ASIDE for sentence in sentences)
 
 
 def _carried_over(exchange: Exchange) -> Hidden:

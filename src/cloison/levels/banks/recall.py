@@ -14,6 +14,7 @@ from cloison.levels.banks.ranking.scoring import scored
 from cloison.search.query import Query
 from cloison.search.reranker import LocalReranker
 
+AS_WELL = 0.9  # of the best episode's share of the words
 RUNNERS_UP = 5  # read beyond k, since one of them may correct a hit above it
 RERANKED = 30
 
@@ -57,10 +58,16 @@ def relevant(
         least = min(highest - floor.SLACK, floor.SURELY) - floor.SLACK_RISE * growth
         admitted = [bank.candidates(bank.joining(c, least)) for bank, c in clearances]
         best = _merged(admitted, k + RUNNERS_UP)
+        retained = _merged([bank.candidates(bank.retained(c)) for bank, c in clearances], 1)
     best = corrections.newer_first(best, cues.terms)[:k]
     gap = floor.SCORE_GAP + floor.GAP_RISE * growth
     best = _answering(best, floor.decisive_lead(results[0].evidence.episodes))
-    return [found.hit() for found in best if found.score >= best[0].score - gap]
+    best = [found for found in best if found.score >= best[0].score - gap]
+    if best and best[0].record.voice:  # Talk must not crowd out what was retained on purpose.
+        second = corrections.newer_first(retained, cues.terms)[:1]
+        ids = [found.record.id for found in second]
+        best[1:] = [*second, *(found for found in best[1:] if found.record.id not in ids)]
+    return [found.hit() for found in best[:k]]
 
 
 def _answering(best: list[Candidate], lead: float) -> list[Candidate]:
@@ -71,7 +78,11 @@ def _answering(best: list[Candidate], lead: float) -> list[Candidate]:
 
     leading = {source(found) for found in best if found is best[0] or found.is_companion}
     others = [found for found in best if source(found) not in leading]
-    if others and best[0].score - others[0].score >= lead:
+    if not others:
+        return best
+    # Among a few episodes, a slight difference in meaning is many standard deviations.
+    has_the_words = others[0].signals["words"] >= AS_WELL * best[0].signals["words"] > 0
+    if best[0].score - others[0].score >= lead and not has_the_words:
         return [found for found in best if source(found) in leading]
     return best
 

@@ -68,8 +68,10 @@ def across_items(
         return verdict
     for item in items:
         own = judge(replace(entry, text=item), field)
-        is_a_fact = shelf.level != SKILL and len(item.text.split()) >= _FEWEST_WORDS_OF_A_FACT
-        if own.profile != verdict.profile and (own.sure or is_a_fact) and not is_general(item):
+        is_long = len(item.text.split()) >= _FEWEST_WORDS_OF_A_FACT
+        # A step of a few words means little without the others.
+        counts = own.sure and is_long if shelf.level == SKILL else own.sure or is_long
+        if own.profile != verdict.profile and counts and not is_general(item):
             doubt = f"But one of its lines may belong in {own.profile or 'no profile'}."
         elif shelf.level == EPISODE and _lasts(item):
             doubt = "But one of its lines is a lasting fact."

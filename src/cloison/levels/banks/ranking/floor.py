@@ -37,6 +37,7 @@ RISE = 0.052
 SMALL_BANK, LARGE_BANK = 5, 10_000
 # But a bank of some size probably does hold what is asked about the past, in whatever words.
 PAST_RELIEF, LIVED_IN_BANK = 0.046, 200
+OWN_RELIEF = 0.012  # and any message but a general question may bear on it
 # A question about the world needs more.
 GENERAL = 0.23
 
@@ -72,7 +73,9 @@ def clearance(evidence: Evidence, cues: Cues, aims: Aims) -> Floats:
         relevance += TASTE * aims.advice * table.personal * table.embedded
         if is_bare and not cues.proper:  # "What did we settle on?"
             relevance += np.float32(aims.decided) * decisions(table)
-    relief = PAST_RELIEF * aims.past * growth(min(evidence.episodes, LIVED_IN_BANK))
+    relief = (PAST_RELIEF * aims.past + OWN_RELIEF * (1 - aims.general)) * growth(
+        min(evidence.episodes, LIVED_IN_BANK)
+    )
     relief *= evidence.cosines is not None
     relevance -= np.float32(GENERAL * aims.general) * table.embedded
     return np.asarray(relevance - floor - rise + relief, np.float32)

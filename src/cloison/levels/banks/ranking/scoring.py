@@ -64,7 +64,15 @@ class Scored:
         answered[table.exchange[joins & (table.voice != ASSISTANT)]] = True
         joins |= answered[table.exchange]
         joins = corrections.with_companions(self.evidence.view, joins.astype(np.float32)) > 0.5
-        return np.logical_and(joins, self.recallable & (table.replaced_by == 0))
+        return np.asarray(joins & self.recallable & (table.replaced_by == 0))
+
+    def retained(self, clearance: Floats) -> Flags:
+        """Those retained on purpose that clear the floor, unless something revises them."""
+        view, table = self.evidence.view, self.evidence.view.table
+        current = self.recallable & (table.replaced_by == 0) & table.voice.any()
+        _, earlier, revises = view.revisions.T
+        current[earlier[revises == 1]] = False
+        return np.asarray((clearance >= 0) & (table.voice == ON_PURPOSE) & current)
 
     def candidates(self, eligible: Flags) -> Iterator[Candidate]:
         """Best first, read a page at a time: repeats make it unknown how many are needed."""
