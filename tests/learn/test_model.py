@@ -172,9 +172,9 @@ def test_only_new_turns_are_sent_in_requests_that_fit_and_are_charged(work, mode
     lots = [f"Le lot {n} part chez Kerlan" for n in range(30)]
     conversation = talk(work, *lots, reply="Le transporteur de Kerlan est prévenu. " * 30)
     long = [f"Kerlan a signé l'avenant numéro {n} le 3 juin{', à 9 h 30' * 25}." for n in range(20)]
-    talk(work, " ".join(long))
+    talk(work, *long)
 
-    assert distilled(work).turns == 31
+    assert distilled(work).turns == 50
     calls = len(model.requests)
     assert [text for request in model.requests for text in asked_about(request)] == lots + long
     assert (distilled(work).turns, len(model.requests)) == (0, calls)

@@ -79,6 +79,8 @@ def recalled(query: Query, levels: Levels, matches: Sequence[Match], k: int) -> 
     for hit in hits:
         if hit.voice and " ".join(hit.text.split()) in resident:
             continue
+        if hit.voice == "user" and any(hit.text in said for said in query.history):
+            continue  # It is one of the last turns, which the model has before it.
         source, why = f"banks/{hit.bank}/{hit.id}", _why(hit, bool(narrowed))
         yield Offer(4, "recall", source, dated(hit), why, hit.ref, needs=correction)
         # A correction ranks just ahead of what it corrects, which must not come without it.

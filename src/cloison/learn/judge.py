@@ -19,6 +19,7 @@ EARNED = 0.78
 NEAR_MISS = 0.55
 BINDS = 0.25
 """An instruction is kept through a compaction on this little: losing one costs more."""
+TO_REMEMBER = 0.4
 PRIVATE_CLAUSE = 0.7
 ASKS = 0.3
 """That a clause opens the question, in a sentence that is known to end in one."""
@@ -208,7 +209,7 @@ def _lasting(reading: Reading) -> float:
 
 def _verdict(reading: Reading, lasting: float, is_framed: bool, is_amid_quotes: bool) -> Verdict:
     kind = reading.best("kind")
-    asked = reading.flag("remember") >= LIKELY and kind != "quoted"
+    asked = reading.flag("remember") >= TO_REMEMBER and kind != "quoted"
     is_quoted = reading.chance("quoted") >= LIKELY
     if lasting >= LIKELY and not is_quoted:
         kind = max(STANDING, key=reading.chance)

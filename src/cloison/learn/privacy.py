@@ -13,7 +13,8 @@ from cloison.text.wrapping import unwrapped
 # Less than likely will do: the user is told, and hiding too much is the lesser harm.
 ONWARD, BARE_UNSAY = 0.35, 0.2
 
-_ASIDE = ("private", "unsay", "remark")
+_HIDING = ("private", "unsay")
+_ASIDE = (*_HIDING, "remark")
 _STAYS = "It stays in this conversation, and no other can find it."
 _TOLD: dict[Hidden, str] = {
     "this turn": f"Off the record: this turn is not remembered. {_STAYS}",
@@ -59,8 +60,10 @@ def is_onward(earlier: Sequence[Entry]) -> bool:
 
 def _private(sentences: Sequence[Sentence]) -> Iterator[tuple[int, Reading]]:
     for place, sentence in enumerate(sentences):
-        reading, is_the_users = sentence.reading, sentence.verdict.voice == "user"
-        if reading and is_the_users and reading.chance("private", "unsay") >= LIKELY:
+        reading, verdict = sentence.reading, sentence.verdict
+        if not reading or verdict.voice != "user":
+            continue
+        if verdict.kind in _HIDING or reading.chance(*_HIDING) >= LIKELY:
             yield place, reading
 
 
