@@ -40,7 +40,7 @@ from tests.support.waiting import PATIENCE
 CADDY = "Nous avons décidé de garder Caddy"
 RULE = "Always answer in French."
 FACT = "Orvanne has forty employees."
-ASKED = "What is a good session lifetime for the shop?"
+ASKED = "Suggest a good session lifetime for the shop."
 TERSE = "It is 7 days for customers."
 ALONE = "The session lifetime is 7 days for customers."
 OFF = "That was off the record."
@@ -404,7 +404,7 @@ def test_a_restatement_keeps_its_negation_and_its_language(work, model, text, is
 
 
 def test_a_restatement_passes_the_mission(home, work, model):
-    recorded(work, "What is the session lifetime on 192.0.2.14?", TERSE)
+    recorded(work, "Suggest a session lifetime on 192.0.2.14.", TERSE)
     write(home.path / "banks/work/bank.toml", 'mission = "Work"\nnever = ["ip_address"]\n')
     text = "The session lifetime on 192.0.2.14 is 7 days for customers."
     model.respond = reader({TERSE: answer(alone=text)})

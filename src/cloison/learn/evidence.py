@@ -81,8 +81,7 @@ def record(
         learned.receipts += [_NO_BANK] if any(asked) else []
         return recorded
     said, replied = _grouped(evidence.said), _grouped(evidence.replied)
-    is_echo = bool(exchange.reply) and not replied and not is_small_talk(exchange.reply)
-    if is_echo and all(_only_asks(group) for group in said):
+    if exchange.reply and not replied and all(_only_asks(group) for group in said):
         return recorded  # It was answered from memory, and adds nothing to it.
     passages = [
         *_passages(bank, exchange, exchange.message, said, judge),
