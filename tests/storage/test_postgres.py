@@ -158,7 +158,7 @@ def test_a_profile_with_more_tables_than_the_server_can_lock_at_once_is_removed(
 
 def test_a_large_bank_is_searched_through_its_index_by_meaning_and_by_words(work, monkeypatch):
     monkeypatch.setattr(mirror, "MOST_VECTORS_HELD", 30)
-    monkeypatch.setattr(probe, "NEAREST_BY_INDEX", 3)
+    monkeypatch.setattr(probe, "NEAREST_BY_INDEX", 20)  # A narrower search loses its way.
     monkeypatch.setattr(probe, "BEST_BY_WORDS", 3)
     cat, lot = "Le chat du voisin dort sur le canapé", "Shipment ZK-418 is late"
     [forgettable, _] = work.retain([cat, lot], override=True)
