@@ -64,7 +64,8 @@ def relevant(
     best = _answering(best, floor.decisive_lead(results[0].evidence.episodes))
     best = [found for found in best if found.score >= best[0].score - gap]
     if best and best[0].record.voice:  # Talk must not crowd out what was retained on purpose.
-        second = corrections.newer_first(retained, cues.terms)[:1]
+        near = [found for found in retained if found.score >= best[0].score - gap]
+        second = corrections.newer_first(near, cues.terms)[:1]
         ids = [found.record.id for found in second]
         best[1:] = [*second, *(found for found in best[1:] if found.record.id not in ids)]
     return [found.hit() for found in best[:k]]
