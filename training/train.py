@@ -21,7 +21,7 @@ FLAGS = ("change", "withdraw", "remember", "always", "next", "onward")
 HELD_BACK = 5
 """With --check, one group of examples in so many is kept out of training, and then tried."""
 _UNRELATED_AMONG = 40
-_TOPICAL_ONE_IN = 5
+_TOPICAL_ONE_IN, _QUESTIONS_ONE_IN = 5, 3
 _SHORT_AGAIN = 2
 """A short sentence has few features to learn from, so those of `short.tsv` are shown more often."""
 _PAIRS_BY_WORDS_ALONE = 0.2
@@ -44,7 +44,7 @@ def messages(embedder: Embedder) -> Groups:
     # Few of these, since nearly all are standing facts, and so many would make any sentence one.
     topical = rows("topics")[::_TOPICAL_ONE_IN]
     written += ([(labels.split(), text)] for _, _, labels, text in topical)
-    written += ([(["request"], text)] for _, text in rows("questions"))
+    written += ([(["request"], text)] for _, text in rows("questions")[::_QUESTIONS_ONE_IN])
     written += (
         [(labels.split(), text)] for labels, text in rows("messages", "short") * _SHORT_AGAIN
     )
@@ -211,7 +211,7 @@ CLASSIFIERS = {
         ),
     ),
     "areas": (labelled("areas", "area"), Recipe(hidden=12, rarest=2, decay=0.3)),
-    "questions": (labelled("questions", "aim"), Recipe(hidden=12, rarest=2)),
+    "questions": (labelled("questions", "aim"), Recipe(hidden=16, rarest=2)),
 }
 """In this order, since `pairs` reads what `messages` answers."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cloison.changes import Changes
 from cloison.clock import Clock
@@ -20,7 +20,6 @@ from cloison.storage.database import Databases
 if TYPE_CHECKING:
     from cloison.records.conversations import Conversations
     from cloison.records.jobs import Jobs
-    from cloison.search.classifier import Floats
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,8 @@ class Handles:
     folder: Folder
     databases: Databases
     agent: AgentSettings
-    line_vectors: dict[str, Floats] = field(default_factory=dict, compare=False, repr=False)
-    """Of the resident lines, which each new rule is compared with."""
+    line_readings: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """How the judge read each resident line, since every new rule is compared with them all."""
     trusted: bool = True
     """If not, no past conversation can be searched or read through these handles."""
 

@@ -1,6 +1,6 @@
 """The one way in which cloison writes a user's files: locked, checked, atomic and recorded."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -132,6 +132,10 @@ class Changes:
             return self._log().get(change_id) if self._has_log() else None
         except NotFoundError:
             return None
+
+    def find_all(self, ids: Collection[int]) -> list[Change]:
+        """Newest first."""
+        return self._log().among(ids) if ids and self._has_log() else []
 
     def made_by(self, author: str) -> list[Change]:
         """Newest first, with those that wait, and those that were undone or rejected."""

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from difflib import unified_diff
@@ -123,6 +123,9 @@ class Log:
 
     def by(self, author: str) -> list[Change]:
         return self._select("author = ? AND status <> 'writing'", None, author)
+
+    def among(self, ids: Iterable[int]) -> list[Change]:
+        return self._select(f"id IN ({', '.join(f'{each:d}' for each in ids)})", None)
 
     def last_undoable(self) -> Change | None:
         return next(iter(self._select("status = 'applied' AND undoes IS NULL", 1)), None)

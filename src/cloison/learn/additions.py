@@ -1,7 +1,7 @@
 """What a believed reply adds to a turn that the classifier has recorded. It takes nothing away."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from secrets import token_hex
 
 from cloison.changes import Change
@@ -22,16 +22,14 @@ from cloison.text.validation import secret_refusal, storable
 from cloison.text.wrapping import unwrapped
 
 
+@dataclass(frozen=True)
 class Additions:
     """To one exchange. The caller holds `turns.one_at_a_time`."""
 
-    def __init__(
-        self, handles: Handles, exchange: Exchange, judge: Judge, learned: Learned
-    ) -> None:
-        self._handles = handles
-        self._exchange = exchange
-        self._judge = judge
-        self._learned = learned
+    _handles: Handles
+    _exchange: Exchange
+    _judge: Judge
+    _learned: Learned
 
     def standing(self, statement: Statement) -> Verdict:
         """Raise a sentence by one step, and return the verdict that now holds."""

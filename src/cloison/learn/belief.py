@@ -1,7 +1,8 @@
 """Resident memory takes only what is earned. A near miss is suggested for review."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from cloison.changes import Change, Hold
 from cloison.changes.log import Origin
@@ -10,11 +11,11 @@ from cloison.handles import Handles
 from cloison.learn.exchange import AUTHOR, PROPOSED, RETAINED, SAVED, Exchange, Learned
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
-from cloison.learn.links import EPISODES_COMPARED
+from cloison.learn.links import ALIKE, EPISODES_COMPARED
 from cloison.levels.banks.topics import area_of
 from cloison.levels.resident import ResidentFile
 from cloison.proposals import BRIDGE
-from cloison.records.conversations.lines import digest
+from cloison.records.conversations.lines import Lines, digest
 from cloison.records.verdict import ONE_AT_A_TIME, STANDING, STATED, Verdict
 from cloison.search.analysis import words
 from cloison.search.classifier import Chances
@@ -24,6 +25,7 @@ from cloison.text.tokens import shorten
 
 # The chance that a sentence replaces, or repeats, a resident line.
 MAY_REPLACE, REPLACES, SURELY_REPLACES, REPEATS = 0.15, 0.35, 0.85, 0.7
+GIVES_UP = 0.7
 SHAPES_ANSWERS = 0.25
 """What is said again on another day needs only this chance of being a standing fact."""
 MOST_SUGGESTIONS = 5
@@ -46,17 +48,18 @@ class Line:
     """Set while the line only waits in review."""
 
 
+@dataclass(frozen=True)
 class Beliefs:
     """Resident memory, as one exchange may change it."""
 
-    def __init__(
-        self, handles: Handles, exchange: Exchange, judge: Judge, learned: Learned
-    ) -> None:
-        self._handles = handles
-        self._exchange = exchange
-        self._judge = judge
-        self._learned = learned
-        self._sources = handles.conversations.lines()
+    _handles: Handles
+    _exchange: Exchange
+    _judge: Judge
+    _learned: Learned
+
+    @cached_property
+    def _sources(self) -> Lines:
+        return self._handles.conversations.lines()
 
     def weigh(self, sentences: Sequence[Sentence], repeated: Collection[str] = ()) -> None:
         for sentence in sentences:
@@ -65,13 +68,14 @@ class Beliefs:
                 continue
             may_shape_answers = reading.chance(*STANDING) >= SHAPES_ANSWERS
             is_habit = may_shape_answers and sentence.text in repeated
-            if may_shape_answers or verdict.changes or verdict.holds in _LASTING:
+            if may_shape_answers or reading.may_change or verdict.holds in _LASTING:
                 self._weigh(sentence, earned=verdict.holds == "always" or is_habit)
 
     def _weigh(self, sentence: Sentence, *, earned: bool) -> None:
         verdict, is_known, is_placed = sentence.verdict, False, False
         new = self._judge.read_alone(sentence.line, self._judge.vector(sentence.line))
-        compared = [(line, self._judge.relation(line.reading, new)) for line in self._lines()]
+        related = (line for line in self._lines() if _may_be_related(line.reading, new))
+        compared = [(line, self._judge.relation(line.reading, new)) for line in related]
         compared.sort(key=lambda pair: -pair[1]["replaces"])
         for place, (line, chances) in enumerate(compared):
             least = SURELY_REPLACES if place else MAY_REPLACE
@@ -81,6 +85,9 @@ class Beliefs:
                     self._handles.changes.discard(line.suggestion)
                 else:
                     is_known = True
+            elif not place and _gives_up(line.reading, new, chances["replaces"]):
+                sentence = replace(sentence, verdict=replace(verdict, changes=True))
+                is_placed |= self._outdate(line, sentence, chances["replaces"])
             elif chances["replaces"] >= least and _is_on_one_subject(line.reading, new):
                 is_placed |= self._outdate(line, sentence, chances["replaces"])
         if is_known or is_placed or verdict.withdraws or not self._belongs_here(sentence):
@@ -90,22 +97,22 @@ class Beliefs:
 
     def _lines(self) -> Iterator[Line]:
         """Those that the same exchange wrote are left out: one breath does not correct itself."""
-        files, vectors = self._handles.levels.resident.files, self._handles.line_vectors
-        own = self._sources.changes_from(self._exchange.ref)
+        files, readings = self._handles.levels.resident.files, self._handles.line_readings
+        own, suggestions = self._sources.changes_from(self._exchange.ref), self._suggestions()
         found: list[tuple[ResidentFile, str, Change | None]] = []
         for file in files:
             written = self._sources.in_file(file.name)
             texts = (fact.text for fact in Outline(file.text()).facts)
             found += ((file, text, None) for text in texts if written.get(digest(text)) not in own)
-            waiting = (s for s in self._suggestions() if s.file == file.name and s.id not in own)
+            waiting = (s for s in suggestions if s.file == file.name and s.id not in own)
             found += ((file, text, s) for s in waiting for text in _facts(s.lines()[1]))
-        current = {text: vectors[text] for _, text, _ in found if text in vectors}
+        current = {text: readings[text] for _, text, _ in found if text in readings}
         for file, text, suggestion in found:
-            vector = current[text] if text in current else self._judge.vector(text)
-            current |= {} if vector is None else {text: vector}
-            yield Line(file, text, self._judge.read_alone(text, vector), suggestion)
-        vectors.clear()
-        vectors.update(current)
+            reading = current.get(text) or self._judge.read_alone(text, self._judge.vector(text))
+            current |= {text: reading} if self._judge.embedder else {}
+            yield Line(file, text, reading, suggestion)
+        readings.clear()
+        readings.update(current)
 
     def _suggestions(self) -> list[Change]:
         waiting = self._handles.changes.proposals()
@@ -186,7 +193,7 @@ class Beliefs:
         """The line waits for room already, or the owner turned it down and has not asked since."""
         changes, written = self._handles.changes, self._sources.in_file(file.name)
         own = self._sources.changes_from(self._exchange.ref)
-        for change in filter(None, map(changes.find, sorted(written.values(), reverse=True))):
+        for change in changes.find_all(written.values()):
             if any(words(line) == words(text) for line in _facts(change.lines()[1])):
                 if change.status in ("undone", "rejected"):
                     return change.id in own or not verdict.asked
@@ -236,6 +243,16 @@ def _repeats(line: Reading, new: Reading, chances: Chances) -> bool:
     _, terms, names, _ = new.wording
     specific = {term for term in terms if term in names or not term.isalpha()}
     return chances["repeats"] >= REPEATS and specific <= line.wording[1]
+
+
+def _may_be_related(line: Reading, new: Reading) -> bool:
+    return _is_on_one_subject(line, new) or line.likeness(new) >= ALIKE
+
+
+def _gives_up(line: Reading, new: Reading, chance: float) -> bool:
+    """ "The smileys are unbearable, go back" ends a rule that it never names."""
+    is_a_habit = line.best("kind") == "rule" and line.best("subject") != "caution"
+    return is_a_habit and new.may_change and chance >= GIVES_UP
 
 
 def _is_on_one_subject(line: Reading, new: Reading) -> bool:

@@ -20,6 +20,7 @@ from cloison.search.classifier import (
     wording,
 )
 
+MAY_CHANGE = 0.15
 _USUAL_LOG_LENGTH = 4
 _WORDS_OF_AN_OPENING = 4
 _PAIRED_KINDS = ("rule", "identity", "constraint", "preference", "fact", "request", "remark")
@@ -46,6 +47,11 @@ class Reading:
             return float(bool(self.wording[1] & other.wording[1]))
         first, second = map(trained("messages").centred, (self.vector, other.vector))
         return float(first @ second)
+
+    @property
+    def may_change(self) -> bool:
+        """Whether it might change or withdraw something earlier."""
+        return max(self.flag("change"), self.flag("withdraw")) >= MAY_CHANGE
 
     def chance(self, *kinds: str) -> float:
         return sum(self.answers["kind"][kind] for kind in kinds)

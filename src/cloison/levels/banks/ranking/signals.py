@@ -46,12 +46,17 @@ LATEST_TURN = 100
 
 # For a statement:
 EXCHANGE = 0.6  # of the best match among its message and reply
+WHOLE_EXCHANGE = 0.4  # of the mean meaning of all their passages
+FINDING = 0.5  # for a short reply, of the match of the exchange before, which put the problem
 PROMPT = 0.4  # for a reply, of the match of the message that it answers
 BEYOND_THE_USER = 1.0  # for a reply, of how much better it matches than all that the user said
 OPENING = 0.9  # the first exchange of a conversation, or an episode that stands alone
 SPECIFIC = 1.0  # a name or a figure, where the past is asked about
 BARE_REQUEST = -1.5  # it holds neither
 REPLY, QUOTE = -0.9, 0.3
+FULL_REPLY = 1.0  # "Will do." says less than a sentence
+OWN_WORDS = 0.5  # the user speaks in the first person
+ADVICE_MEANING = 0.4  # what bears on a request for advice seldom shares its words
 # By the logarithm of their passages. A long reply is mostly advice, and a short one is a finding.
 LONG_REPLY, LONG_QUOTE = -3.6, -1.1
 LONG_ANSWERED = -0.6  # what drew a long reply was a task, more than it was news
@@ -73,8 +78,7 @@ def weigh(evidence: Evidence, cues: Cues, aims: Aims) -> dict[str, Floats]:
     topic = FOLLOWED_TOPIC if cues.kind is Kind.FOLLOW_UP else NEARBY_TOPIC
     signals = {
         "words": weight("words") * words + weight("first_words") * np.sqrt(words),
-        # Far above the mean, one more standard deviation says less.
-        "meaning": weight("meaning") * 2 * np.arcsinh(evidence.meaning / 2),
+        "meaning": weight("meaning") * _meaning(evidence),
         "thread": weight("thread") * _best_of(table.thread, match),
         "speaker": np.float32(SPEAKER) * evidence.speaker,
         "date": weight("date") * (evidence.time + (evidence.time == 1)),
@@ -91,9 +95,7 @@ def weigh(evidence: Evidence, cues: Cues, aims: Aims) -> dict[str, Floats]:
 def _of_turns(evidence: Evidence, _match: Floats, _aims: Aims) -> dict[str, Any]:
     """A short turn is usually filler."""
     table = evidence.view.table
-    stated = np.minimum(table.stated, FULL_STATEMENT).astype(np.float32)
-    fullness = np.log((stated + BARE_STATEMENT) / (FULL_STATEMENT + BARE_STATEMENT))
-    place = (np.arange(len(stated), dtype=np.int32) - table.thread).astype(np.float32)
+    place = (np.arange(len(table.thread), dtype=np.int32) - table.thread).astype(np.float32)
     marks = (
         (NAME_OR_FIGURE, table.specific),
         (NAMES_A_TIME, table.dated),
@@ -101,7 +103,7 @@ def _of_turns(evidence: Evidence, _match: Floats, _aims: Aims) -> dict[str, Any]
         (ASKS, table.asks),
         (OPENING_TURN, place == 0),
     )
-    substance = FULLNESS * fullness + LATE_TURN * np.log1p(np.minimum(place, LATEST_TURN))
+    substance = FULLNESS * _fullness(table) + LATE_TURN * np.log1p(np.minimum(place, LATEST_TURN))
     return {
         "lead-in": ANSWER * (np.maximum(evidence.meaning, 0) * table.asks)[table.previous],
         "substance": substance + sum(np.float32(weight) * flags for weight, flags in marks),
@@ -117,10 +119,17 @@ def _of_statements(evidence: Evidence, match: Floats, aims: Aims) -> dict[str, A
     prompt = _best_of(table.exchange, match * ~replies)
     beyond = np.maximum(match - match.max(where=~replies, initial=0), 0)
     of_reply = _log_length(table, replies)
+    together = _best_of(table.exchange, match)
+    before = table.previous[table.exchange]
+    problem = together[before] * (before > 0) * np.exp(-of_reply)
     return {
-        "exchange": EXCHANGE * _best_of(table.exchange, match)
-        + (PROMPT * prompt + BEYOND_THE_USER * beyond) * replies,
+        "meaning": np.float32(ADVICE_MEANING * aims.advice) * _meaning(evidence),
+        "exchange": EXCHANGE * together
+        + WHOLE_EXCHANGE * _mean_of(table.exchange, evidence.meaning)
+        + (PROMPT * prompt + FINDING * problem + BEYOND_THE_USER * beyond) * replies,
         "substance": substance
+        + FULL_REPLY * _fullness(table) * replies
+        + np.float32(OWN_WORDS) * (table.of_self & ~replies & ~quotes)
         + np.float32(SPECIFIC * aims.past) * (table.specific | (table.voice == ON_PURPOSE))
         + np.float32(BARE_REQUEST) * (table.requests & ~table.specific),
         "voice": np.where(replies, REPLY + LONG_REPLY * of_reply, LONG_ANSWERED * of_reply)
@@ -136,6 +145,20 @@ def decisions(table: Table) -> Flags:
     found[table.answers] = True
     found[0] = False
     return found
+
+
+def _meaning(evidence: Evidence) -> Floats:
+    """Far above the mean, one more standard deviation says less."""
+    return 2 * np.arcsinh(evidence.meaning / 2)
+
+
+def _fullness(table: Table) -> Floats:
+    stated = np.minimum(table.stated, FULL_STATEMENT).astype(np.float32)
+    return np.log((stated + BARE_STATEMENT) / (FULL_STATEMENT + BARE_STATEMENT))
+
+
+def _mean_of(groups: NDArray[np.int32], values: Floats) -> Floats:
+    return np.asarray(np.bincount(groups, values)[groups] / np.bincount(groups)[groups], np.float32)
 
 
 def _best_of(groups: NDArray[np.int32], match: Floats) -> Floats:
