@@ -35,7 +35,7 @@ class Offer:
 
 @dataclass(frozen=True)
 class Budget:
-    episodes: int = 15
+    episodes: int = 20
     episode_tokens: int = 600
     reference_tokens: int = 8000
     """For all that one message names."""

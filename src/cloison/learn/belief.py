@@ -11,7 +11,7 @@ from cloison.handles import Handles
 from cloison.learn.exchange import AUTHOR, PROPOSED, RETAINED, SAVED, Exchange, Learned
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
-from cloison.learn.links import ALIKE, EPISODES_COMPARED
+from cloison.learn.links import ALIKE, EPISODES_COMPARED, MAY_CHANGE
 from cloison.levels.banks.topics import area_of
 from cloison.levels.resident import ResidentFile
 from cloison.proposals import BRIDGE
@@ -25,7 +25,6 @@ from cloison.text.tokens import shorten
 
 # The chance that a sentence replaces, or repeats, a resident line.
 MAY_REPLACE, REPLACES, SURELY_REPLACES, REPEATS = 0.15, 0.35, 0.85, 0.7
-GIVES_UP = 0.7
 SHAPES_ANSWERS = 0.25
 """What is said again on another day needs only this chance of being a standing fact."""
 MOST_SUGGESTIONS = 5
@@ -68,7 +67,7 @@ class Beliefs:
                 continue
             may_shape_answers = reading.chance(*STANDING) >= SHAPES_ANSWERS
             is_habit = may_shape_answers and sentence.text in repeated
-            if may_shape_answers or reading.may_change or verdict.holds in _LASTING:
+            if may_shape_answers or reading.change >= MAY_CHANGE or verdict.holds in _LASTING:
                 self._weigh(sentence, earned=verdict.holds == "always" or is_habit)
 
     def _weigh(self, sentence: Sentence, *, earned: bool) -> None:
@@ -252,7 +251,7 @@ def _may_be_related(line: Reading, new: Reading) -> bool:
 def _gives_up(line: Reading, new: Reading, chance: float) -> bool:
     """ "The smileys are unbearable, go back" ends a rule that it never names."""
     is_a_habit = line.best("kind") == "rule" and line.best("subject") != "caution"
-    return is_a_habit and new.may_change and chance >= GIVES_UP
+    return is_a_habit and chance >= REPLACES and new.change >= max(MAY_CHANGE, 1 - chance)
 
 
 def _is_on_one_subject(line: Reading, new: Reading) -> bool:

@@ -20,7 +20,6 @@ from cloison.search.classifier import (
     wording,
 )
 
-MAY_CHANGE = 0.15
 _USUAL_LOG_LENGTH = 4
 _WORDS_OF_AN_OPENING = 4
 _PAIRED_KINDS = ("rule", "identity", "constraint", "preference", "fact", "request", "remark")
@@ -49,9 +48,9 @@ class Reading:
         return float(first @ second)
 
     @property
-    def may_change(self) -> bool:
-        """Whether it might change or withdraw something earlier."""
-        return max(self.flag("change"), self.flag("withdraw")) >= MAY_CHANGE
+    def change(self) -> float:
+        """The chance that it changes or withdraws something earlier."""
+        return max(self.flag("change"), self.flag("withdraw"))
 
     def chance(self, *kinds: str) -> float:
         return sum(self.answers["kind"][kind] for kind in kinds)
@@ -110,7 +109,6 @@ def of_pair(earlier: Reading, later: Reading) -> Features:
         2 * len(was.keys() & now.keys()) / (len(was.keys() | now.keys()) or 1),
         sum(subjects),
     ]
-    change = max(later.flag("change"), later.flag("withdraw"))
     return Features(
         moved,
         [
@@ -121,7 +119,7 @@ def of_pair(earlier: Reading, later: Reading) -> Features:
         [
             *about.tolist(),
             *likeness,
-            *(change * measure for measure in likeness),
+            *(later.change * measure for measure in likeness),
             *subjects,
             *(later.flag(name) for name in ("change", "withdraw")),
             *(reading.chance(kind) for reading in (earlier, later) for kind in _PAIRED_KINDS),

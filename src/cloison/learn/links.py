@@ -20,6 +20,7 @@ EPISODES_COMPARED = 8
 REVISES_IF_CHANGED, REVISES, REPLACES = 0.15, 0.5, 0.7
 LONGEST_PLAIN = 110
 MOST_LINKED = 2
+MAY_CHANGE = 0.15
 ALIKE = 0.15
 REPEATS = 0.7
 PICKS = 0.25
@@ -120,7 +121,7 @@ def _link(
     is_plain = verdict.kind in STATED and max(len(later.text), len(old.text)) <= LONGEST_PLAIN
     if chance >= (REVISES_IF_CHANGED if verdict.changes else REVISES if is_plain else 1):
         return "revises"
-    if chance >= REVISES or later.may_change:
+    if chance >= REVISES or later.change >= MAY_CHANGE:
         return "follows"
     is_apart = (
         is_plain and chance < REVISES_IF_CHANGED and not earlier.wording[1] & later.wording[1]

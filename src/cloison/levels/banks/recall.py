@@ -61,9 +61,10 @@ def relevant(
         retained = _merged([bank.candidates(bank.retained(c)) for bank, c in clearances], 1)
     best = corrections.newer_first(best, cues.terms)[:k]
     gap = floor.SCORE_GAP + floor.GAP_RISE * growth
-    best = _answering(best, floor.decisive_lead(results[0].evidence.episodes))
+    in_talk = bool(best and best[0].record.voice)
+    best = _answering(best, floor.decisive_lead(results[0].evidence.episodes, in_talk=in_talk))
     best = [found for found in best if found.score >= best[0].score - gap]
-    if best and best[0].record.voice:  # Talk must not crowd out what was retained on purpose.
+    if in_talk:  # Talk must not crowd out what was retained on purpose.
         near = [found for found in retained if found.score >= best[0].score - gap]
         second = corrections.newer_first(near, cues.terms)[:1]
         ids = [found.record.id for found in second]

@@ -15,7 +15,7 @@ SUPERSEDED = -2.0
 PRECEDENCE = 0.001  # puts a correction just ahead of what it corrects
 MOST_RESTATEMENTS_READ = 50
 OUTCOME_SHARE = 0.7
-FOLLOWING_SHARE = 0.55  # of the way up to the earlier episode,
+FOLLOWING_SHARE = 0.4  # of the way up to the earlier episode,
 LEADING = 1.5  # if that one scores within this of the best
 SAME_MESSAGE, SAME_THREAD = 1.0, 0.12
 

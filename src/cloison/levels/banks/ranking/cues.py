@@ -76,13 +76,15 @@ class Aims:
     """Something that only the user's past could tell. That includes what was `decided`."""
     decided: float
     advice: float
+    task: float
     general: float
 
     @classmethod
     def of(cls, text: str, vector: Floats | None) -> Self:
         """The vector is the default embedder's."""
         aims = trained("questions").answers(Features(vector, wording(text)))["aim"]
-        return cls(aims["own"] + aims["decided"], aims["decided"], aims["advice"], aims["general"])
+        past = aims["own"] + aims["decided"]
+        return cls(past, aims["decided"], aims["advice"], aims["task"], aims["general"])
 
 
 @dataclass(frozen=True)

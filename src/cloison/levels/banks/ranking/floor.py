@@ -13,14 +13,14 @@ from cloison.levels.banks.ranking.evidence import Evidence, Floats
 from cloison.levels.banks.ranking.signals import decisions
 
 # Relevance is the cosine plus these shares of the other evidence.
-COVERAGE = 0.35
-KNOWN_TERMS = 0.29
-NAMED_SPEAKER = 0.45
+COVERAGE = 0.25
+KNOWN_TERMS = 0.23
+NAMED_SPEAKER = 0.42
 FOLLOWED_TOPIC = 0.4
-NOT_THE_USERS = -0.09
-TASTE = 0.3  # a preference or a constraint, where advice is wanted
+NOT_THE_USERS = -0.03
+TASTE = 0.24  # a preference or a constraint, where advice is wanted
 ON_THE_DAY = 0.2  # it speaks of the very period that is asked about
-FLOOR = 0.34
+FLOOR = 0.31
 
 # A long request is mostly instructions, which dilute its subject and blur its vector. Its coverage
 # is counted as if it had only this many terms, and a name that it shares with an episode counts.
@@ -33,13 +33,13 @@ LONGEST_BARE_QUESTION = 2
 KEYWORD_FLOOR = 0.24
 
 # The more episodes, the better the best chance resemblance: the floor rises with their logarithm.
-RISE = 0.052
+RISE, KEYWORD_RISE = 0.075, 0.052
 SMALL_BANK, LARGE_BANK = 5, 10_000
 # But a bank of some size probably does hold what is asked about the past, in whatever words.
-PAST_RELIEF, LIVED_IN_BANK = 0.046, 200
-OWN_RELIEF = 0.012  # and any message but a general question may bear on it
-# A question about the world needs more.
-GENERAL = 0.23
+PAST_RELIEF, LIVED_IN_BANK = 0.026, 200
+OWN_RELIEF = 0.052  # and any message but a general question may bear on it
+# A question about the world needs more, and so does a task that holds all that it needs.
+GENERAL, TASK = 0.14, 0.1
 
 # "And the capital of Peru?" continues nothing: the topic only lifts what has this much relevance.
 FOOTHOLD = 0.15
@@ -48,15 +48,16 @@ FOOTHOLD = 0.15
 # near the best. In a larger bank an answer is spread wider, so both margins grow as the floor does.
 SLACK, SLACK_RISE = 0.1, 0.05
 SURELY = 0.15  # this far above the floor, an episode joins however relevant the best is
-SCORE_GAP, GAP_RISE = 3.0, 1.0
-LEAD, LEAD_RISE = 1.8, 0.16
+SCORE_GAP, GAP_RISE = 3.0, 1.3
+LEAD, LEAD_RISE = 1.7, 0.045
+LEAD_RISE_IN_TALK = 0.09  # a fact retained on purpose stands alone, but talk comes back to a thing
 
 
 def clearance(evidence: Evidence, cues: Cues, aims: Aims) -> Floats:
     """How far above the floor each episode stands. Below it, the number is negative."""
     if cues.kind is Kind.RECAP:
         return np.where(evidence.time == 1, np.float32(0), np.float32(-np.inf))
-    table, rise = evidence.view.table, RISE * growth(evidence.episodes)
+    table, rise = evidence.view.table, KEYWORD_RISE * growth(evidence.episodes)
     if cues.kind is Kind.FOLLOW_UP and not cues.has_subject:  # a bare "why?" has only the topic
         return np.asarray(np.square(evidence.topic) - FLOOR - rise, np.float32)
     relevance, floor = _relevance(evidence, cues)
@@ -73,21 +74,21 @@ def clearance(evidence: Evidence, cues: Cues, aims: Aims) -> Floats:
         relevance += TASTE * aims.advice * table.personal * table.embedded
         if is_bare and not cues.proper:  # "What did we settle on?"
             relevance += np.float32(aims.decided) * decisions(table)
-    relief = (PAST_RELIEF * aims.past + OWN_RELIEF * (1 - aims.general)) * growth(
-        min(evidence.episodes, LIVED_IN_BANK)
-    )
-    relief *= evidence.cosines is not None
-    relevance -= np.float32(GENERAL * aims.general) * table.embedded
-    return np.asarray(relevance - floor - rise + relief, np.float32)
+    if evidence.cosines is not None:
+        relief = PAST_RELIEF * aims.past + OWN_RELIEF * (1 - aims.general)
+        lived = growth(min(evidence.episodes, LIVED_IN_BANK))
+        rise = RISE * growth(evidence.episodes) - relief * lived
+    relevance -= np.float32(GENERAL * aims.general + TASK * aims.task) * table.embedded
+    return np.asarray(relevance - floor - rise, np.float32)
 
 
 def growth(episodes: int) -> float:
     return math.log(min(max(episodes, SMALL_BANK), LARGE_BANK) / SMALL_BANK)
 
 
-def decisive_lead(episodes: int) -> float:
+def decisive_lead(episodes: int, *, in_talk: bool) -> float:
     """By how much an exchange must outscore all others to come alone."""
-    return LEAD + LEAD_RISE * growth(episodes) ** 2
+    return LEAD + (LEAD_RISE_IN_TALK if in_talk else LEAD_RISE) * growth(episodes) ** 3
 
 
 def _relevance(evidence: Evidence, cues: Cues) -> tuple[Floats, Floats | float]:

@@ -27,7 +27,7 @@ class Weights:
 
 
 TURN = Weights(words=1.7, first_words=2.2, meaning=0.95, thread=0.5, date=1.9, when=0.9)
-STATEMENT = Weights(words=1.0, first_words=0.5, meaning=1.45, thread=0.25, date=0.9, when=1.2)
+STATEMENT = Weights(words=1.4, first_words=0.5, meaning=1.3, thread=0.25, date=0.9, when=1.2)
 
 SPEAKER = 2.9
 FOLLOWED_TOPIC, NEARBY_TOPIC = 3.0, 1.0
@@ -46,20 +46,18 @@ LATEST_TURN = 100
 
 # For a statement:
 EXCHANGE = 0.6  # of the best match among its message and reply
-WHOLE_EXCHANGE = 0.4  # of the mean meaning of all their passages
-FINDING = 0.5  # for a short reply, of the match of the exchange before, which put the problem
+FINDING = 0.8  # for a short reply, of the match of the exchange before, which put the problem
 PROMPT = 0.4  # for a reply, of the match of the message that it answers
 BEYOND_THE_USER = 1.0  # for a reply, of how much better it matches than all that the user said
-OPENING = 0.9  # the first exchange of a conversation, or an episode that stands alone
-SPECIFIC = 1.0  # a name or a figure, where the past is asked about
+OPENING = 0.6  # the first exchange of a conversation, or an episode that stands alone
+SPECIFIC = 1.4  # a name or a figure, where the past is asked about
 BARE_REQUEST = -1.5  # it holds neither
-REPLY, QUOTE = -0.9, 0.3
+REPLY, QUOTE = -0.5, 0.3
 FULL_REPLY = 1.0  # "Will do." says less than a sentence
-OWN_WORDS = 0.5  # the user speaks in the first person
-ADVICE_MEANING = 0.4  # what bears on a request for advice seldom shares its words
+OWN_WORDS = 0.7  # the user speaks in the first person
 # By the logarithm of their passages. A long reply is mostly advice, and a short one is a finding.
 LONG_REPLY, LONG_QUOTE = -3.6, -1.1
-LONG_ANSWERED = -0.6  # what drew a long reply was a task, more than it was news
+LONG_ANSWERED = -0.9  # what drew a long reply was a task, more than it was news
 TASTE = 2.9  # a preference or a constraint, unless the past is asked about
 DECISION = 4.6  # where the message asks what was decided
 
@@ -78,7 +76,8 @@ def weigh(evidence: Evidence, cues: Cues, aims: Aims) -> dict[str, Floats]:
     topic = FOLLOWED_TOPIC if cues.kind is Kind.FOLLOW_UP else NEARBY_TOPIC
     signals = {
         "words": weight("words") * words + weight("first_words") * np.sqrt(words),
-        "meaning": weight("meaning") * _meaning(evidence),
+        # Far above the mean, one more standard deviation says less.
+        "meaning": weight("meaning") * 2 * np.arcsinh(evidence.meaning / 2),
         "thread": weight("thread") * _best_of(table.thread, match),
         "speaker": np.float32(SPEAKER) * evidence.speaker,
         "date": weight("date") * (evidence.time + (evidence.time == 1)),
@@ -123,9 +122,7 @@ def _of_statements(evidence: Evidence, match: Floats, aims: Aims) -> dict[str, A
     before = table.previous[table.exchange]
     problem = together[before] * (before > 0) * np.exp(-of_reply)
     return {
-        "meaning": np.float32(ADVICE_MEANING * aims.advice) * _meaning(evidence),
         "exchange": EXCHANGE * together
-        + WHOLE_EXCHANGE * _mean_of(table.exchange, evidence.meaning)
         + (PROMPT * prompt + FINDING * problem + BEYOND_THE_USER * beyond) * replies,
         "substance": substance
         + FULL_REPLY * _fullness(table) * replies
@@ -147,18 +144,9 @@ def decisions(table: Table) -> Flags:
     return found
 
 
-def _meaning(evidence: Evidence) -> Floats:
-    """Far above the mean, one more standard deviation says less."""
-    return 2 * np.arcsinh(evidence.meaning / 2)
-
-
 def _fullness(table: Table) -> Floats:
     stated = np.minimum(table.stated, FULL_STATEMENT).astype(np.float32)
     return np.log((stated + BARE_STATEMENT) / (FULL_STATEMENT + BARE_STATEMENT))
-
-
-def _mean_of(groups: NDArray[np.int32], values: Floats) -> Floats:
-    return np.asarray(np.bincount(groups, values)[groups] / np.bincount(groups)[groups], np.float32)
 
 
 def _best_of(groups: NDArray[np.int32], match: Floats) -> Floats:
