@@ -135,6 +135,23 @@ def test_a_line_goes_when_the_user_replaces_or_withdraws_it(me, later, left):
     assert resident(me) == left
 
 
+@pytest.mark.parametrize(
+    ("rule", "later"),
+    [
+        (
+            "à partir de maintenant mets des emojis dans tes réponses",
+            "bon en fait les smileys c'est pénible, reviens comme avant",
+        ),
+        ("from now on start every answer with a summary", "the summaries were a bad idea, drop it"),
+    ],
+)
+def test_a_rule_goes_when_it_is_given_up_in_other_words(me, rule, later):
+    say(me, rule, "Never delete a file without asking me.")
+    assert rule in resident(me)
+    say(me, later)
+    assert resident(me) == ["Never delete a file without asking me."]
+
+
 def test_a_line_that_the_owner_wrote_goes_only_after_review(home, me):
     file = write(folder(home, "me") / "MEMORY.md", f"- {FRENCH}\n")
     told = say(me, ENGLISH)

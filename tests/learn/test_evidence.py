@@ -71,6 +71,13 @@ def test_a_terse_choice_is_found_with_its_option(me, time):
     assert ("ok the 2nd" in shown, "Redis" in shown) == (True, True)
 
 
+@pytest.mark.parametrize("picked", ["b, évidemment", "2. the others give me a rash anyway"])
+def test_a_lone_label_picks_its_option_and_the_reply_that_names_it_is_kept(me, picked):
+    offered = "1. Merino liners.\n2. Fleece mittens.\n3. Heated gloves."
+    say(me, ("what do i wear on my hands in norway", offered), (picked, "Fleece mittens, then."))
+    assert "Fleece mittens, then." in recalled(me, "what did we settle on?")
+
+
 @pytest.mark.parametrize(
     ("said", "asked", "answer"),
     [

@@ -8,7 +8,7 @@ from typing import Self
 
 from cloison.handles import Handles
 from cloison.learn import split
-from cloison.learn.exchange import Exchange
+from cloison.learn.exchange import Exchange, ref_of
 from cloison.learn.judge import LIKELY, Judge, Sentence
 from cloison.levels.banks.nearest import nearest
 from cloison.levels.banks.ranking.cues import Aims
@@ -17,6 +17,7 @@ from cloison.search.analysis import content_terms, terms
 from cloison.text.patterns import LazyPattern
 
 EPISODES_COMPARED = 5
+PICKS = 0.25
 NEW_SHARE = 0.25
 """A sentence with no more new terms than this, and no new name or figure, says nothing new."""
 NEW_TERMS_OF_AN_ANSWER = 4
@@ -86,6 +87,10 @@ def left_out(
     ]
 
 
+def is_choice(sentence: Sentence) -> bool:
+    return sentence.reading is not None and sentence.reading.chance("choice") >= PICKS
+
+
 def speaking_of(texts: Iterable[str], sentences: Iterable[Sentence]) -> set[str]:
     """The sentences that share two terms or more with one of these texts."""
     holders: dict[str, set[int]] = defaultdict(set)
@@ -116,10 +121,14 @@ def _shown(
         *(named.text for named in levels.reference.named_in(exchange.message)),
     ]
     shown += (line for file in levels.resident.files for line in file.text().split("\n"))
+    own = [exchange.ref]
+    # "Redis, then." repeats an option, but it alone says which one "the second" was.
+    if exchange.earlier and any(map(is_choice, typed)):
+        own.append(ref_of(exchange.conversation, exchange.earlier[-1].seq))
     if asking := max(typed, key=lambda s: (s.verdict.kind == "request", len(s.text)), default=None):
         for bank in levels.banks.readable:
             near = nearest(bank, judge.embedder, asking.text, asking.vector, EPISODES_COMPARED)
-            shown += (each.record.text for each in near if each.record.ref != exchange.ref)
+            shown += (each.record.text for each in near if each.record.ref not in own)
     return list(filter(None, shown))
 
 

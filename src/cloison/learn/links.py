@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from cloison.handles import Handles
 from cloison.learn import split
-from cloison.learn.echoes import LIST_ITEM
+from cloison.learn.echoes import LIST_ITEM, is_choice
 from cloison.learn.exchange import Exchange, ref_of
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, Judge, Sentence
@@ -23,7 +23,6 @@ MOST_LINKED = 2
 MAY_CHANGE = 0.15
 ALIKE = 0.15
 REPEATS = 0.7
-PICKS = 0.25
 LONGEST_TERSE = 4
 """In terms. A message with no more than this leans on the reply before it."""
 
@@ -61,7 +60,7 @@ def of(
 def _with_answered(
     handles: Handles, exchange: Exchange, group: Sequence[Sentence], found: Found
 ) -> None:
-    choice = next((s for s in group if s.reading and s.reading.chance("choice") >= PICKS), None)
+    choice = next(filter(_may_pick, group), None)
     if not exchange.earlier or not choice:
         return
     before = ref_of(exchange.conversation, exchange.earlier[-1].seq)
@@ -69,8 +68,16 @@ def _with_answered(
     if not (reply := [passage for passage in offered if passage.verdict == Verdict("assistant")]):
         return
     passage, option = _picked(choice.text, reply)
+    if not option and not is_choice(choice):
+        return
     found.links[passage.id] = "answers"
     found.options[choice.text] = option
+
+
+def _may_pick(sentence: Sentence) -> bool:
+    """Whatever follows it, a lone "c" or "2" at the start may be the label of a list's item."""
+    first = next((sentence.text[c.start : c.end] for c in split.clauses(sentence.text)), "")
+    return is_choice(sentence) or first.lower() in _PLACES
 
 
 def _picked(choice: str, reply: Sequence[Record]) -> tuple[Record, str]:

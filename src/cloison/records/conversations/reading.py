@@ -22,7 +22,9 @@ EARLIER_TURNS = 10
 _KIND, _KEY = "distill", "turns"
 _TEACHES = f"NOT read_only AND channel NOT IN ({', '.join(map(repr, UNATTENDED))})"
 _MESSAGES = "conversations JOIN entries ON conversation = id AND role = 'user' AND NOT repeated"
-_UNDISTILLED = f"{_MESSAGES} AND seq > distilled WHERE heard > distilled AND {_TEACHES}"
+_UNDISTILLED = (
+    f"{_MESSAGES} AND seq > distilled WHERE heard > distilled AND {_TEACHES} AND moment <= ?"
+)
 _NEVER_JUDGED = f"{_MESSAGES} WHERE judged IS NULL AND seq <= recorded AND NOT untrusted"
 _ASKED = "FROM entries WHERE conversation = ? AND role = 'user' AND seq"
 _CLEARED = f"{_MESSAGES} WHERE judged IS NOT NULL AND hidden = '' AND NOT untrusted AND {_TEACHES}"
@@ -60,7 +62,7 @@ class Reading:
 
     def backlog(self) -> Backlog:
         with self._database.read() as tx:
-            said = [at for (at,) in tx.rows(f"SELECT at FROM {_UNDISTILLED}")]
+            said = [at for (at,) in tx.rows(f"SELECT at FROM {_UNDISTILLED}", _latest(None))]
             [spent] = tx.rows("SELECT requests, input_tokens, output_tokens, cost FROM background")
         since = min(map(datetime.fromisoformat, said), default=None)
         error = self._queue.backlog().error if said else None
@@ -77,8 +79,8 @@ class Reading:
         """The first turn with anything new, which may be only a reply that came late."""
         with self._database.read() as tx:
             first = tx.value(
-                "SELECT min(seq) FROM conversations JOIN entries ON conversation = id "
-                f"WHERE id = ? AND seq > recorded AND {_TEACHES}",
+                "SELECT (SELECT min(seq) FROM entries WHERE conversation = id AND seq > recorded) "
+                f"FROM conversations WHERE id = ? AND {_TEACHES}",
                 conversation,
             )
             opening = first and _opening(tx, conversation, first)
@@ -165,9 +167,10 @@ class Reading:
     def for_model(self, quiet_since: datetime | None = None) -> dict[str, list[int]]:
         """The recorded turns that the chat model has not read, by conversation."""
         waiting: dict[str, list[int]] = {}
-        select = f"SELECT id, seq FROM {_UNDISTILLED} AND seq <= recorded AND moment <= ?"
+        select = f"SELECT seq, id FROM {_UNDISTILLED} AND seq <= recorded"
         with self._database.read() as tx:
-            for conversation, seq in tx.rows(f"{select} ORDER BY seq", _latest(quiet_since)):
+            # With an ORDER BY, SQLite would walk every entry that there is.
+            for seq, conversation in sorted(tx.rows(select, _latest(quiet_since))):
                 waiting.setdefault(conversation, []).append(seq)
         return waiting
 

@@ -29,14 +29,18 @@ def draft_skills(profile: Profile) -> list[Change]:
     with ledger.held(wait=False) as held:
         if not held:
             return []
-        drafts = list(_drafts(handles, ledger, handles.conversations.changed_since(read)))
-        ledger.put({_READ: str(last)})
+        changed = handles.conversations.changed_since(read)
+        marks = ledger.among([conversation.id for conversation in changed])
+        drafts = list(_drafts(handles, marks, changed))
+        ledger.put(marks | {_READ: str(last)})
     waiting = {proposal.id for proposal in handles.changes.proposals()} if drafts else set()
     return list({draft.id: draft for draft in drafts if draft.id in waiting}.values())
 
 
-def _drafts(handles: Handles, ledger: Ledger, changed: list[Conversation]) -> Iterator[Change]:
-    marks = ledger.among([conversation.id for conversation in changed])
+def _drafts(
+    handles: Handles, marks: dict[str, str], changed: list[Conversation]
+) -> Iterator[Change]:
+    """Moves each conversation's mark to its last message."""
     for conversation in filter(_is_the_users, changed):
         _, seq = map(int, marks.get(conversation.id, "0 0").split())
         for entry in handles.conversations.entries(conversation.id, seq + 1):
@@ -44,7 +48,7 @@ def _drafts(handles: Handles, ledger: Ledger, changed: list[Conversation]) -> It
             is_new = entry.message.role == "user" and not entry.repeated
             if is_new and (found := procedure_in(entry.message.text)):
                 yield from _draft(handles, found, conversation.id)
-        ledger.put({conversation.id: f"{conversation.messages} {seq}"})
+        marks[conversation.id] = f"{conversation.messages} {seq}"
 
 
 def _draft(handles: Handles, procedure: Procedure, conversation: str) -> list[Change]:

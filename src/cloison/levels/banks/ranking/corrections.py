@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cloison.levels.banks.mirror import View
+from cloison.levels.banks.mirror import ASSISTANT, Table, View
 from cloison.levels.banks.ranking.candidate import Candidate, best_first
 from cloison.levels.banks.ranking.evidence import Floats
 from cloison.search.analysis import terms
@@ -14,7 +15,6 @@ from cloison.search.analysis import terms
 SUPERSEDED = -2.0
 PRECEDENCE = 0.001  # puts a correction just ahead of what it corrects
 MOST_RESTATEMENTS_READ = 50
-OUTCOME_SHARE = 0.7
 FOLLOWING_SHARE = 0.4  # of the way up to the earlier episode,
 LEADING = 1.5  # if that one scores within this of the best
 SAME_MESSAGE, SAME_THREAD = 1.0, 0.12
@@ -51,11 +51,10 @@ def with_companions(view: View, values: Floats, kept: Floats | float = 0.0) -> F
     if not len(later) and not len(choices):
         return values
     raised, options = values.copy(), table.answers[choices]
-    np.maximum.at(raised, options, values[choices] - PRECEDENCE)
+    outcomes = _first_replies(table, choices)
+    np.maximum.at(raised, options, np.maximum(values[choices], values[outcomes]) - PRECEDENCE)
     np.maximum.at(raised, choices, raised[options] - PRECEDENCE)
-    outcomes = view.after(choices)
-    replied = table.exchange[outcomes] == table.exchange[choices]
-    np.maximum.at(raised, outcomes[replied], raised[choices[replied]] * OUTCOME_SHARE)
+    np.maximum.at(raised, outcomes, raised[choices] - PRECEDENCE)
     leads = values[earlier] >= values.max() - LEADING
     lifts = FOLLOWING_SHARE * leads * ((values - kept)[earlier] - values[later])
     np.maximum.at(raised, later, values[later] + lifts)
@@ -63,6 +62,15 @@ def with_companions(view: View, values: Floats, kept: Floats | float = 0.0) -> F
     for _ in range(_REVISIONS_FOLLOWED):
         np.maximum.at(raised, later, (raised - kept)[earlier] + PRECEDENCE)
     return raised
+
+
+def _first_replies(table: Table, seqs: NDArray[np.intp]) -> NDArray[np.intp]:
+    """For each passage, the first of the reply to it, or itself if there is none."""
+    replies = np.flatnonzero(table.voice == ASSISTANT)
+    if not len(replies):
+        return seqs
+    found = replies[np.searchsorted(replies, seqs) % len(replies)]
+    return np.where(table.exchange[found] == table.exchange[seqs], found, seqs)
 
 
 def supersession(view: View, scores: Floats, dated: Floats) -> dict[str, Floats]:

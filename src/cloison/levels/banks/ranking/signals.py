@@ -59,7 +59,7 @@ OWN_WORDS = 0.7  # the user speaks in the first person
 LONG_REPLY, LONG_QUOTE = -3.6, -1.1
 LONG_ANSWERED = -0.9  # what drew a long reply was a task, more than it was news
 TASTE = 2.9  # a preference or a constraint, unless the past is asked about
-DECISION = 4.6  # where the message asks what was decided
+DECISION = 4.2  # where the message asks what was decided
 
 
 def weigh(evidence: Evidence, cues: Cues, aims: Aims) -> dict[str, Floats]:
