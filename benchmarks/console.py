@@ -20,7 +20,7 @@ import httpx
 
 import cloison
 from benchmarks.scale import Workload, seconds
-from cloison.records.messages import Message
+from cloison.conversations.messages import Message
 
 CONVERSATIONS, TURNS, NOTES, EPISODES = 1000, 10, 10_000, 100_000
 REPEATS = 21

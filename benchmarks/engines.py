@@ -18,7 +18,7 @@ import numpy as np
 
 import cloison
 from benchmarks.scale import Reusing, Workload, apart, footprint, seconds
-from cloison.owner import archive
+from cloison.admin import archive
 from cloison.search.local import LocalEmbedder
 from tests.support.postgres import Postgres
 

@@ -22,8 +22,8 @@ from tempfile import TemporaryDirectory
 
 import cloison
 from benchmarks.skills import read
-from cloison.guests import hatch
-from cloison.text.frontmatter import render
+from cloison.integrations.clients import ipc_client
+from cloison.language.frontmatter import render
 
 BARE = "python -c pass"
 COMMAND = Path(sys.executable).with_name("cloison")
@@ -52,7 +52,7 @@ def server(home: Path) -> Iterator[None]:
     command = [COMMAND, "--home", home, "serve", "--port", "0", "--quiet"]
     with subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as process:
         try:
-            while not hatch.sockets_of(home):
+            while not ipc_client.sockets_of(home):
                 assert process.poll() is None, "the server stopped"
                 time.sleep(0.1)
             yield

@@ -12,8 +12,8 @@ from statistics import fmean
 
 import cloison
 from benchmarks import data
-from cloison.levels.banks import mirror
-from cloison.levels.banks.ranking import probe
+from cloison.episodes import cache
+from cloison.episodes.ranking import evidence
 from tests.support.postgres import Postgres
 
 K = 10
@@ -28,8 +28,8 @@ def main() -> None:
     parser.add_argument("--candidates", type=int, help="use pgvector's index, for so many")
     options = parser.parse_args()
     if options.candidates:
-        mirror.MOST_VECTORS_HELD = 0
-        probe.NEAREST_BY_INDEX = probe.BEST_BY_WORDS = options.candidates
+        cache.MOST_VECTORS_HELD = 0
+        evidence.NEAREST_BY_INDEX = evidence.BEST_BY_WORDS = options.candidates
     os.environ["TZ"] = "UTC"  # the home's zone, so that each turn keeps the day it was written with
 
     off_topic, outcomes = data.off_topic(options.data), defaultdict(list)

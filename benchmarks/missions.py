@@ -12,7 +12,7 @@ import tomllib
 from importlib.resources import files
 from pathlib import Path
 
-from cloison.levels.banks.mission import Mission
+from cloison.episodes.mission import Mission
 from cloison.search.embedder import DEFAULT_EMBEDDER, unit_vectors
 from cloison.search.local import LocalEmbedder
 

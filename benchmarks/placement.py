@@ -14,7 +14,7 @@ from pathlib import Path
 
 import cloison
 from benchmarks.missions import read_rows
-from cloison.owner.migration import plan
+from cloison.admin.migration import plan
 from cloison.search.embedder import DEFAULT_EMBEDDER
 
 OWN = Path(__file__).parent / "data"

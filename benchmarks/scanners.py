@@ -11,10 +11,10 @@ from itertools import combinations
 from pathlib import Path
 
 from benchmarks.missions import BANKS, locomo_turns, starter_mission
-from cloison.levels.banks.restatement import Statement
-from cloison.text.dates import periods
-from cloison.text.detectors import DETECTORS
-from cloison.text.secrets import find_secrets
+from cloison.episodes.duplicates import Statement
+from cloison.language.dates import periods
+from cloison.language.detectors import DETECTORS
+from cloison.language.secrets import find_secrets
 
 HITS_PER_RECALL = 30
 ROUNDS = 5

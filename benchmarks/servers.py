@@ -26,7 +26,7 @@ from typing import Any
 import httpx
 
 import cloison
-from cloison.records.schedules import Schedule
+from cloison.jobs import Schedule
 from tests.support.chat_server import ChatServer
 from tests.support.postgres import Postgres
 

@@ -18,14 +18,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cloison.changes import Changes
 from cloison.clock import Clock
-from cloison.files.fence import Fence, Folder, real
-from cloison.levels.skills import Skills, Switches
+from cloison.language.frontmatter import render
 from cloison.search.local import LocalEmbedder
 from cloison.search.query import Query
+from cloison.skills import Skills, Switches
+from cloison.storage.history import Changes
+from cloison.storage.paths import Fence, Folder, real
 from cloison.storage.sqlite import Files
-from cloison.text.frontmatter import render
 
 DATA = Path(__file__).parent / "data/skills"
 HALVES = ("tuning", "held-out")

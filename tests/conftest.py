@@ -50,7 +50,7 @@ def only_loopback(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def patient_probes(monkeypatch):
-    monkeypatch.setattr("cloison.models.probe._PROBE_SECONDS", PATIENCE)
+    monkeypatch.setattr("cloison.models.server._PROBE_SECONDS", PATIENCE)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -107,7 +107,7 @@ def work(home):
 @pytest.fixture
 def cli(home, embedder, monkeypatch):
     """Runs the command line in this process, on `home`."""
-    monkeypatch.setattr("cloison.home.models.LocalEmbedder", lambda _name: embedder)
+    monkeypatch.setattr("cloison.home.assembly.LocalEmbedder", lambda _name: embedder)
     return Cli(home.path)
 
 

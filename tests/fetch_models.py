@@ -2,8 +2,12 @@
 
 from huggingface_hub import hf_hub_download
 
-from cloison.search.local import CrossEncoder, LocalEmbedder
-from cloison.search.reranker import ENGLISH_RERANKER, MULTILINGUAL_RERANKER
+from cloison.search.local import (
+    ENGLISH_RERANKER,
+    MULTILINGUAL_RERANKER,
+    CrossEncoder,
+    LocalEmbedder,
+)
 
 # One model in both forms, to check our conversion against a published graph.
 PUBLISHED = "Xenova/all-MiniLM-L6-v2"

@@ -3,7 +3,7 @@ import os
 import pytest
 
 import cloison
-from cloison.text.tokens import count_tokens
+from cloison.language.tokens import count_tokens
 from tests.support.documents import docx_with_table
 from tests.support.homes import folder, snapshot, sources, write
 

@@ -8,8 +8,8 @@ import click
 import pytest
 
 from cloison.cli import cloison as command_line
-from cloison.files.settings import Table
 from cloison.home.config import HomeConfig, ProfileConfig, mission_of
+from cloison.storage.toml import Table
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

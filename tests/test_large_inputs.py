@@ -7,28 +7,27 @@ from types import SimpleNamespace
 import pytest
 
 from cloison import CloisonError
-from cloison.channels.mail.letter import Letter
-from cloison.channels.webhooks import delivery_of
-from cloison.connect.editing import jsonc
-from cloison.connect.editing.splices import MalformedError
+from cloison.admin.doctor import memory_checks
+from cloison.admin.migration import planning, writing
+from cloison.admin.migration.planfile import read_plan
+from cloison.admin.migration.sources import flat, openclaw
+from cloison.admin.placing import asking
 from cloison.context.items import framed
 from cloison.documents import read
-from cloison.documents.office.formats import shown
-from cloison.files.settings import Table
-from cloison.guests.calls import Call
+from cloison.documents.formats.cell_formats import shown
 from cloison.home.connections import Connected, parsed
+from cloison.integrations.clients.ipc_client import Call
+from cloison.integrations.connect import jsonc
+from cloison.integrations.connect.splices import MalformedError
+from cloison.integrations.mail.message import Letter
+from cloison.integrations.webhooks import delivery_of
+from cloison.language import frontmatter
+from cloison.language.outline import Outline
 from cloison.learn import split
 from cloison.learn.replies import answers
-from cloison.levels.skills.intent import intent_of
-from cloison.owner.migration import planning
-from cloison.owner.migration.planfile import read_plan
-from cloison.owner.migration.sources import flat, openclaw
-from cloison.owner.migration.writing import notes
-from cloison.owner.placing import asking
 from cloison.search.endpoint import EndpointEmbedder
-from cloison.text import frontmatter
-from cloison.text.outline import Outline
-from cloison.upkeep.doctor import shapes
+from cloison.skills.matching import intent_of
+from cloison.storage.toml import Table
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.homes import write
 
@@ -135,8 +134,8 @@ def test_long_runs_of_blanks_and_marks_are_read_to_their_end():
     assert framed(3, "a", f"<{blanks}x <memory>").count("&lt;memory>") == 1
     assert split.sentences("Je facture en fin de mois." + "\n" * N) == [split.Span(0, 26)]
     assert intent_of("-" * N + " !") == intent_of("- !")
-    assert list(shapes.tables(["a | b", f"{blanks}x"])) == []
-    assert shapes._FIGURE.fullmatch("1" * N + " !") is None
-    assert notes._OWN_PARAGRAPH.search("\n" * N + "| a").start() == N
+    assert list(memory_checks.tables(["a | b", f"{blanks}x"])) == []
+    assert memory_checks._FIGURE.fullmatch("1" * N + " !") is None
+    assert writing._OWN_PARAGRAPH.search("\n" * N + "| a").start() == N
     assert planning._DOCUMENT.search("\n" * N + "x").span() == (0, 600)
     assert openclaw._SUPERSEDED.search("<!--" * N + " status: superseded -->").start() == 4 * N - 4

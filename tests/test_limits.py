@@ -8,15 +8,14 @@ from pkgutil import resolve_name
 import pytest
 
 from cloison import CloisonError, Episode
-from cloison.documents.limits import MB
-from cloison.files.settings import Table
-from cloison.guests.guest import Guest
-from cloison.guests.session import Session
+from cloison.documents.document import MB
 from cloison.home.config import ProfileConfig
 from cloison.home.routes import Webhook
-from cloison.levels.reference.knowledge.manifest import manifest_file
-from cloison.mcp import tools
-from cloison.text.keys import as_key
+from cloison.integrations import mcp
+from cloison.integrations.clients.session import Guest, Session
+from cloison.knowledge.manifest import manifest_file
+from cloison.language.validation import as_key
+from cloison.storage.toml import Table
 from tests.support.agents import agent_on
 from tests.support.homes import folder, write
 
@@ -30,27 +29,27 @@ def of(module, names):
 
 
 def reading(names):
-    return of("documents.limits", names)
+    return of("documents.document", names)
 
 
 FIGURES = {
-    "A note,": of("files.disk", "MAX_TEXT_BYTES"),
+    "A note,": of("storage.disk", "MAX_TEXT_BYTES"),
     "`SOUL.md`": [BUDGETS.identity, BUDGETS.memory, BUDGETS.user],
-    "A path": of("files.fence", "MAX_PATH_BYTES"),
-    "Frontmatter": of("text.frontmatter", "MAX_CHARACTERS"),
-    "A value in": of("text.frontmatter", "MAX_NESTING"),
-    "TOML": of("files.settings", "MAX_NESTING"),
-    "The settings": of("connect.editing.draft", "_LARGEST_BYTES"),
-    "Waiting for another": of("files.disk", "LOCK_SECONDS")
+    "A path": of("storage.paths", "MAX_PATH_BYTES"),
+    "Frontmatter": of("language.frontmatter", "MAX_CHARACTERS"),
+    "A value in": of("language.frontmatter", "MAX_NESTING"),
+    "TOML": of("storage.toml", "MAX_NESTING"),
+    "The settings": of("integrations.connect.edits", "_LARGEST_BYTES"),
+    "Waiting for another": of("storage.disk", "LOCK_SECONDS")
     + of("storage.database", "BUSY_SECONDS"),
-    "An archive": of("owner.archive.unpacking", "SUSPECT_SIZE SUSPECT_RATIO LARGEST_MANIFEST"),
-    "A query": of("search.analysis", "CHARACTERS_READ_AT_EACH_END"),
-    "Terms": of("levels.banks.ranking.cues", "MOST_TERMS MOST_PERIODS"),
-    "A key": of("levels.reference.knowledge.keys", "LONGEST_KEY"),
-    "Notes,": [*of("levels.reference", "MOST_NAMED"), BUDGETS.turn.reference_tokens],
+    "An archive": of("admin.archive.zip_file", "SUSPECT_SIZE SUSPECT_RATIO LARGEST_MANIFEST"),
+    "A query": of("search.terms", "CHARACTERS_READ_AT_EACH_END"),
+    "Terms": of("episodes.ranking.cues", "MOST_TERMS MOST_PERIODS"),
+    "A key": of("knowledge.keys", "LONGEST_KEY"),
+    "Notes,": [*of("handles.reference", "MOST_NAMED"), BUDGETS.turn.reference_tokens],
     "A message": [],
-    "An episode": of("levels.banks.episode", "MAX_EPISODE_CHARACTERS MAX_TAGS"),
-    "A tag": of("text.keys", "MAX_KEY_BYTES"),
+    "An episode": of("episodes.episode", "MAX_EPISODE_CHARACTERS MAX_TAGS"),
+    "A tag": of("language.validation", "MAX_KEY_BYTES"),
     "Standard input": of("cli.common", "LARGEST_INPUT"),
     "A file |": reading("MAX_FILE_BYTES MAX_TEXT_BYTES"),
     "The text drawn": reading("MAX_CHARACTERS"),
@@ -61,37 +60,37 @@ FIGURES = {
     "HTML": reading("MAX_NESTING"),
     "A header": reading("MAX_HEADER_BYTES"),
     "E-mails": reading("MAX_ATTACHMENT_DEPTH"),
-    "Rows": of("levels.reference.knowledge.drafts", "MOST_ROWS_EMBEDDED"),
+    "Rows": of("knowledge.drafts", "MOST_ROWS_EMBEDDED"),
     "A URL": reading("MAX_FETCH_BYTES MAX_FETCH_SECONDS MAX_REDIRECTS"),
-    "A skill": of("levels.skills.layout", "MAX_FILES MAX_BYTES"),
-    "Its description": of("levels.skills.reader", "MAX_DESCRIPTION_CHARACTERS"),
-    "A file that": of("levels.skills.audit", "MAX_AUDITED_BYTES"),
-    "Skills loaded": of("levels.skills.matching", "MAX_LOADED"),
-    "The list": of("agent.prefix", "_LONGEST_SKILL_LIST"),
+    "A skill": of("skills.folder", "MAX_FILES MAX_BYTES"),
+    "Its description": of("skills.skill", "MAX_DESCRIPTION_CHARACTERS"),
+    "A file that": of("skills.audit", "MAX_AUDITED_BYTES"),
+    "Skills loaded": of("skills.matching", "MAX_LOADED"),
+    "The list": of("agent.request", "_LONGEST_SKILL_LIST"),
     "Rounds": of("agent.turn", "MOST_STEPS"),
     "The same call": of("agent.turn", "MOST_IDENTICAL_CALLS"),
     "Calls": of("agent.turn", "MOST_CALLS_AT_ONCE"),
-    "A tool's": of("tools.tool", "LARGEST_ARGUMENTS"),
+    "A tool's": of("agent.tools.tool", "LARGEST_ARGUMENTS"),
     "Sub-agents": of(
         "settings", "Grants.delegate_depth Grants.delegate_tokens Grants.delegate_cost"
     ),
     "A [command]": of("settings", "Grants.command_seconds")
-    + of("tools.sandbox.process", "MAX_OUTPUT_BYTES"),
+    + of("agent.tools.sandbox.process", "MAX_OUTPUT_BYTES"),
     "Waiting for a conv": of("agent", "LONGEST_WAIT_SECONDS"),
     "A model's": of("learn.replies", "_LONGEST_REPLY"),
     "The pause": of("storage.queue", "FIRST_RETRY_SECONDS LONGEST_RETRY_SECONDS"),
-    "A job's": of("records.schedules", "LONGEST_INTERVAL.days"),
+    "A job's": of("jobs", "LONGEST_INTERVAL.days"),
     "A request's": of("web.api.shapes", "LARGEST_REQUEST"),
     "An upload": [of("web.api.shapes", "LARGEST_UPLOAD")[0] - MB],  # The form takes the rest.
     "A page": of("web.api.shapes", "LARGEST_PAGE"),
     "A webhook's body": of("web.api.webhooks", "LARGEST_DELIVERY"),
     "A webhook's rate": [Webhook.of("forms", Table(PAGE, {"profile": "work"})).per_minute],
-    "A mail |": of("channels.mail.mailbox", "LARGEST_MAIL"),
-    "The text of a mail": of("channels.ledger", "LONGEST_MESSAGE"),
+    "A mail |": of("integrations.mail.mailbox", "LARGEST_MAIL"),
+    "The text of a mail": of("integrations.ledger", "LONGEST_MESSAGE"),
     "Polling": of("home.routes", "_FEWEST_POLL_SECONDS"),
     "A login": of("home.access", "LINK_LIFE.days LOGIN_LIFE.days"),
-    "A read over": of("mcp.tools", "PATIENCE_SECONDS"),
-    "What the hook": of("guests.claude_code", "MOST_CHARACTERS"),
+    "A read over": of("integrations.mcp", "PATIENCE_SECONDS"),
+    "What the hook": of("integrations.hooks", "MOST_CHARACTERS"),
 }
 
 
@@ -166,7 +165,7 @@ def test_a_message_that_names_too_many_notes_is_told_where_they_stop(work):
 
 def test_arguments_past_the_limit_are_refused_unread(work):
     guest = Guest(work, "mcp", False)
-    result = asyncio.run(tools.call(lambda: guest, "recall", {"query": "a" * 8 * MB}))
+    result = asyncio.run(mcp.call(lambda: guest, "recall", {"query": "a" * 8 * MB}))
     assert (result.is_error, "more than 8 MB" in result.content[0].text) == (True, True)
 
 

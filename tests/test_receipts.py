@@ -7,9 +7,9 @@ from queue import SimpleQueue
 
 import pytest
 
-from cloison.guests import alone, hatch
-from cloison.guests.hatch.keeper import Keeper
-from cloison.upkeep.catching_up import catch_up
+from cloison.integrations.clients import ipc_client, standalone
+from cloison.integrations.clients.ipc_server import Keeper
+from cloison.ops.upkeep import catch_up
 from tests.support.agents import agent_on
 from tests.support.distilling import episodes
 from tests.support.hermes.stand_in import provider_on
@@ -44,9 +44,9 @@ class Surfaces:
 
     def served_hook(self):
         monkeypatch = self._fixture("monkeypatch")
-        monkeypatch.delattr(alone, "answer")
-        monkeypatch.setattr(hatch, "GREETING_SECONDS", PATIENCE)
-        monkeypatch.setattr(hatch, "ANSWER_SECONDS", PATIENCE)
+        monkeypatch.delattr(standalone, "answer")
+        monkeypatch.setattr(ipc_client, "GREETING_SECONDS", PATIENCE)
+        monkeypatch.setattr(ipc_client, "ANSWER_SECONDS", PATIENCE)
         afterwards, ended = Keeper._afterwards, SimpleQueue()
 
         async def watched(keeper, call):

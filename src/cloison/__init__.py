@@ -11,9 +11,9 @@ from cloison.errors import CloisonError, CloisonWarning
 if TYPE_CHECKING:
     from cloison.agent import Agent, Reply
     from cloison.context.items import Context, ContextItem
+    from cloison.episodes.episode import Episode, Hit, Receipt
     from cloison.home import Home
-    from cloison.levels.banks.episode import Episode, Hit, Receipt
-    from cloison.levels.reference.knowledge import Passage
+    from cloison.knowledge import Passage
     from cloison.profile import Profile
     from cloison.search.embedder import Embedder
 
@@ -39,12 +39,12 @@ _MODULES = {
     "Context": "context.items",
     "ContextItem": "context.items",
     "Embedder": "search.embedder",
-    "Episode": "levels.banks.episode",
-    "Hit": "levels.banks.episode",
+    "Episode": "episodes.episode",
+    "Hit": "episodes.episode",
     "Home": "home",
-    "Passage": "levels.reference.knowledge",
+    "Passage": "knowledge",
     "Profile": "profile",
-    "Receipt": "levels.banks.episode",
+    "Receipt": "episodes.episode",
     "Reply": "agent",
 }
 

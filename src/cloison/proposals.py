@@ -1,10 +1,9 @@
 """Why a write waits for the owner, and how an episode waits."""
 
-from cloison.changes import Change, Hold
-from cloison.changes.log import Origin
+from cloison.episodes.episode import Episode, all_that_is_written
 from cloison.handles import Handles
-from cloison.levels.banks.episode import Episode, all_that_is_written
-from cloison.text.validation import refuse_new_secrets
+from cloison.language.validation import refuse_new_secrets
+from cloison.storage.change_log import Change, Hold, Origin
 
 PROPOSED_EPISODE = "banks/"
 BRIDGE = "This profile reads one domain and writes another."

@@ -71,3 +71,14 @@ class AgentSettings:
         """The cause and the remedy: none is set, or this profile may not use it."""
         choice = self.choice()
         return choice if isinstance(choice, str) else ""
+
+
+@dataclass(frozen=True)
+class Budget:
+    episodes: int = 20
+    episode_tokens: int = 600
+    reference_tokens: int = 8000
+    """For all that one message names."""
+    max_tokens: int | None = None
+    remedy: str = "Raise that limit."
+    """For when `max_tokens` leaves out identity or resident memory."""

@@ -1,6 +1,6 @@
 import pytest
 
-from cloison.profile import keeping
+from cloison.ops import conversations
 from tests.support.agents import agent_on, said
 from tests.support.chat_server import call, parallel
 
@@ -12,8 +12,10 @@ def test_an_attachment_is_searched_in_its_own_conversation_only(
     home, work, chat_server, in_its_conversation
 ):
     conversation = work.handles().conversations.start("cli", "Prices")
-    keeping.upload(work, conversation, "prix.csv", TABLE)
-    keeping.switch_stores(work, conversation, [keeping.own_store(conversation)], on=False)
+    conversations.upload(work, conversation, "prix.csv", TABLE)
+    conversations.switch_stores(
+        work, conversation, [conversations.own_store(conversation)], on=False
+    )
     calls = call("knowledge_search", query="TB-0417"), call("table_lookup", key="TB-0417")
     chat_server.script(parallel(*calls), "Done.")
 

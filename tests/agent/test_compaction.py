@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 import cloison
+from cloison.conversations.messages import Message, ToolCall
+from cloison.conversations.transcript import Entry, Piece
 from cloison.learn import support
-from cloison.profile import keeping
-from cloison.records.conversations.transcript import Entry, Piece
-from cloison.records.messages import Message, ToolCall
+from cloison.ops import conversations as keeping
 from tests.support.agents import agent_on, chat, is_summary, last, said, tool_names
 from tests.support.chat_server import busy, call, cut_off, tokens_in
 from tests.support.homes import folder, write

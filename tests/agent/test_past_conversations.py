@@ -4,11 +4,11 @@ import re
 
 import pytest
 
+from cloison.conversations.messages import Message, ToolCall
+from cloison.conversations.transcript import Piece
 from cloison.errors import NotFoundError
 from cloison.learn.transcripts import Transcripts
-from cloison.profile import keeping
-from cloison.records.conversations.transcript import Piece
-from cloison.records.messages import Message, ToolCall
+from cloison.ops import conversations
 from tests.support.agents import agent_on, results, sent
 from tests.support.chat_server import call
 from tests.support.distilling import distilled, episodes, talk
@@ -166,7 +166,7 @@ def test_a_purge_hides_all_turns_so_far_even_those_not_yet_judged(work, cli):
     assert "renewal" in found(work)
 
 
-@pytest.mark.parametrize("take_away", [hide_last, keeping.delete])
+@pytest.mark.parametrize("take_away", [hide_last, conversations.delete])
 def test_an_excerpt_is_not_sent_again_once_its_turn_has_gone(home, work, chat_server, take_away):
     past, agent = work.record(ASKED, CAUSE), agent_on(home, chat_server)
     chat_server.script(call("conversation_search", query="lockfile"), "Seen.")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cloison.text.outline import Outline
+from cloison.language.outline import Outline
 from tests.support.agents import agent_on, results
 from tests.support.chat_server import call
 from tests.support.distilling import episodes

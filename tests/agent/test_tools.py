@@ -1,6 +1,6 @@
 import pytest
 
-from cloison.profile import moves
+from cloison.ops import moves
 from tests.support.agents import agent_on, results, said, tool_names
 from tests.support.chat_server import call
 from tests.support.homes import folder, holding, write

@@ -9,7 +9,7 @@ import pytest
 import cloison
 from cloison.errors import InputError
 from cloison.learn import support
-from cloison.profile import keeping
+from cloison.ops import conversations as keeping
 from tests.support.agents import agent_on, chat, last, results, said, sent, tool_names
 from tests.support.chat_server import busy, call, cut_off, raw_call, stall
 from tests.support.distilling import episodes

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from cloison.records.schedules import Schedule
+from cloison.jobs import Schedule
 from tests.support.homes import folder
 
 

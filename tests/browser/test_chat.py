@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from cloison.records.messages import Message
+from cloison.conversations.messages import Message
 from tests.support.agents import agent_on, last
 from tests.support.browser import PHONE, button, fits
 from tests.support.chat_server import call, parallel, stall, status

@@ -151,7 +151,7 @@ def test_a_warning_follows_to_the_next_page_with_a_link_for_its_command(page, mo
     from cloison.errors import warn_of
 
     monkeypatch.setattr(
-        "cloison.levels.resident.ResidentFile.save",
+        "cloison.memory.resident.ResidentFile.save",
         lambda *_: warn_of(["See `kb list`, `kb add`, `cloison -p homelab jobs list` or `<b>`."]),
     )
     page.goto("/p/work/memory?view=edit")

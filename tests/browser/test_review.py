@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from cloison.changes import Hold
+from cloison.storage.change_log import Hold
 from tests.support.browser import button
 from tests.support.distilling import episodes, talk
 from tests.support.homes import folder, write

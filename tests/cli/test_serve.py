@@ -8,7 +8,7 @@ import sys
 import httpx
 import pytest
 
-from cloison.owner.service import service_for
+from cloison.admin.service import service_for
 from tests.support.homes import write
 from tests.support.waiting import PATIENCE
 

@@ -2,10 +2,10 @@ import random
 
 import pytest
 
+from cloison.admin.settings import OWN_CHANNELS
 from cloison.errors import SecretError
 from cloison.home.access import _secret
-from cloison.owner.tokens import OWN_CHANNELS
-from cloison.text.secrets import REDACTED, redact
+from cloison.language.secrets import REDACTED, redact
 from tests.support.homes import holding
 
 

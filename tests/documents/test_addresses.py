@@ -5,7 +5,7 @@ from ipaddress import ip_address
 
 import pytest
 
-from cloison.documents.addresses import Destination, check, is_public
+from cloison.documents.fetch import Destination, check, is_public
 from cloison.errors import InputError, WallError
 
 PUBLIC = "93.184.216.34"

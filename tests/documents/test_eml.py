@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cloison.documents import read
-from cloison.text.validation import storable
+from cloison.language.validation import storable
 from tests.support.documents import docx_with_table, eml, half_scanned_pdf
 
 

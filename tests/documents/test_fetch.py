@@ -69,7 +69,7 @@ def test_a_charset_in_the_header_leaves_a_workbook_as_it_is(site, name):
 
 def test_a_public_page_cannot_redirect_even_the_owner_to_a_private_address(site, monkeypatch):
     verdicts = iter([True, False])  # The one server plays a public host, then a private one.
-    monkeypatch.setattr("cloison.documents.addresses.is_public", lambda _: next(verdicts))
+    monkeypatch.setattr("cloison.documents.fetch.is_public", lambda _: next(verdicts))
     site.pages = {"/": (302, {"Location": "/admin"}, b"")}
     with pytest.raises(WallError):
         fetch(site.url, allow_private=True)

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cloison.documents import read
-from cloison.documents.limits import PIECE_CHARACTERS
-from cloison.documents.splitting import split
+from cloison.documents.document import PIECE_CHARACTERS, split
 
 SENTENCE = "Le routeur du grenier redémarre chaque nuit. "
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from cloison.documents import read
 from cloison.documents.formats import delimited
-from cloison.documents.office.formats import shown
+from cloison.documents.formats.cell_formats import shown
 from tests.support.documents import docx, xlsx
 
 CLEAN = "Réf;Désignation;Prix\nTB-0417;Théière;12,50\nTB-0418;Bol;4,00\n"

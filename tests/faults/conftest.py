@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import cloison
-from cloison.search.analysis import content_terms
+from cloison.search.terms import content_terms
 from tests.faults.furniture import READS, furnish, shown
 
 pytest.register_assert_rewrite("tests.faults.checks")

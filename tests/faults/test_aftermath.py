@@ -6,10 +6,10 @@ import sys
 import pytest
 
 import cloison
+from cloison.admin import inbox
+from cloison.episodes import store
 from cloison.errors import StorageError
-from cloison.files import disk
-from cloison.levels.banks import store
-from cloison.owner import inbox
+from cloison.storage import disk
 from tests.support.homes import folder, write
 from tests.support.knowledge import notes
 

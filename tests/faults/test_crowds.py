@@ -9,8 +9,8 @@ from time import sleep
 
 import pytest
 
-from cloison.records.schedules import Schedule
-from cloison.worker import Worker
+from cloison.jobs import Schedule
+from cloison.tasks import Worker
 from tests.faults.checks import assert_sound, opened
 from tests.faults.children import SEEDS, Child, doom
 from tests.support.agents import agent_on, last

@@ -10,8 +10,8 @@ from itertools import count
 import pytest
 
 import cloison
+from cloison.admin.migration import apply, plan
 from cloison.learn.distilling import backlog
-from cloison.owner.migration import apply, plan
 from cloison.storage.queue import LEASE_SECONDS
 from tests.faults.checks import assert_history_leads_to_the_files, assert_sound, opened, texts
 from tests.faults.children import SEEDS, Child, doom, postgres_when_hunting

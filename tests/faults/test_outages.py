@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import pytest
 
 import cloison
-from cloison.records.schedules import Schedule
-from cloison.worker import Worker
+from cloison.jobs import Schedule
+from cloison.tasks import Worker
 from tests.faults.checks import assert_sound, opened
 from tests.support.agents import agent_on, said
 from tests.support.chat_server import ChatServer, call, stall

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 import cloison
+from cloison.admin import archive, doctor
 from cloison.errors import ConfigError, InputError, NotFoundError
-from cloison.owner import archive, checkup
 from tests.support.homes import folder, holding, snapshot, write
 from tests.support.recall import texts
 
@@ -103,7 +103,7 @@ def test_a_renamed_folder_never_hides_its_records(home, engine):
 @pytest.mark.engines("postgres")
 def test_records_with_no_folder_are_reported(home, tmp_path):
     def unread():
-        return {f.path: f.fix for f in checkup.examine(home) if f.rule == "unreadable"}
+        return {f.path: f.fix for f in doctor.examine(home) if f.rule == "unreadable"}
 
     for name in ("zed", "long" * 15):
         home.create_profile(name).record("We decided on tea.")

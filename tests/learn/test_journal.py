@@ -5,10 +5,10 @@ from datetime import date
 
 import pytest
 
-from cloison.changes import Hold
 from cloison.learn.folding import fold
 from cloison.learn.journal import MOST_LINES
-from cloison.upkeep import reviewing
+from cloison.ops import review
+from cloison.storage.change_log import Hold
 from tests.support.distilling import episodes
 from tests.support.homes import folder, holding, snapshot, write
 from tests.support.learning import noted, passages, resident, say
@@ -71,7 +71,7 @@ def test_what_a_model_a_job_or_learning_wrote_is_not_folded(me):
 
 def test_a_stranger_s_line_that_was_let_into_the_journal_is_not_the_user_s(me):
     hold = Hold("A stranger.", "untrusted")
-    reviewing.accept(me, me.journal.add(RULE, by="learn", propose=hold).id)
+    review.accept(me, me.journal.add(RULE, by="learn", propose=hold).id)
     assert (fold(me.handles()).considered, resident(me)) == (0, [])
 
 
@@ -95,7 +95,7 @@ def test_in_a_bridge_the_lines_wait(home, me):
     page(home, 1, FACT)
     fold(me.handles())
     assert episodes(me) == []
-    reviewing.accept(me, reviewing.waiting(me)[0].id)
+    review.accept(me, review.waiting(me)[0].id)
     assert [(r.text, r.at.date()) for r in me.banks.timeline()] == [(FACT, date(2026, 3, 1))]
 
 

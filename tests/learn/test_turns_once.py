@@ -8,15 +8,15 @@ from time import process_time
 import pytest
 
 import cloison
-from cloison.agent import Listener
-from cloison.agent.envelope import Envelope
+from cloison.agent.request import Envelope
+from cloison.agent.turn import Listener
+from cloison.conversations.messages import Message
+from cloison.conversations.progress import Reading
 from cloison.errors import ModelError
 from cloison.learn.distilling import backlog
 from cloison.learn.evidence import MOST_PASSAGES
-from cloison.records.conversations.reading import Reading
-from cloison.records.messages import Message
-from cloison.upkeep.tending import tend
-from cloison.worker import Worker
+from cloison.ops.upkeep import tend
+from cloison.tasks import Worker
 from tests.support.agents import agent_on
 from tests.support.distilling import distilled, episodes, talk
 from tests.support.homes import snapshot

@@ -3,9 +3,9 @@ import traceback
 
 import pytest
 
+from cloison.conversations.messages import Message, ToolCall
 from cloison.errors import ModelError
 from cloison.models import NoToolsError, ToolSpec, WindowError
-from cloison.records.messages import Message, ToolCall
 from tests.support.chat_server import busy, dropped, stall, status, tokens_in
 from tests.support.chatting import HELLO, complete
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import pytest
 
+from cloison.conversations.messages import Message, ToolCall
 from cloison.errors import ModelError
 from cloison.models import ChatModel, ToolSpec
-from cloison.models.thinking import Relay
-from cloison.records.messages import Message, ToolCall
+from cloison.models.exchange import Relay
 from tests.support.chat_server import (
     ChatServer,
     call,

@@ -14,10 +14,10 @@ from pathlib import Path
 import httpx
 
 import cloison
-from cloison.changes import OWNER
+from cloison.admin.migration import Entry, Plan, apply
+from cloison.conversations import routes
 from cloison.home.config import FORMAT
-from cloison.owner.migration import Entry, Plan, apply
-from cloison.records import routes
+from cloison.storage.history import OWNER
 from tests.support.agents import agent_on, chat
 from tests.support.chat_server import ChatServer, call
 from tests.support.cli import Cli

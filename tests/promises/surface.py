@@ -14,12 +14,12 @@ import click
 
 import cloison
 from cloison.cli import cloison as command_line
-from cloison.guests import toolbox
-from cloison.levels.reference.knowledge import Knowledge
+from cloison.conversations.messages import Usage
+from cloison.integrations.clients import tools
+from cloison.knowledge import Knowledge
 from cloison.profile import Indexed
-from cloison.records.messages import Usage
 from cloison.web.api import mcp
-from cloison.web.app import described
+from cloison.web.server import described
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 
@@ -42,8 +42,8 @@ VALUES = {
     Indexed: "embedded complete",
 }
 RECORDS = (
-    "changes.log", "home.access", "levels.banks.store", "owner.migration.ledger",
-    "records.conversations.rows", "records.jobs", "records.routes", "learn.ledger",
+    "storage.change_log", "home.access", "episodes.store", "admin.migration.ledger",
+    "conversations.tables", "jobs", "conversations.routes", "learn.ledger",
 )  # fmt: skip
 
 
@@ -136,7 +136,7 @@ def _fields(shape, prefix="", seen=()):
 
 
 def _tools():
-    for name, lent in toolbox.LENT.items():
+    for name, lent in tools.LENT.items():
         shape = lent.parameters
         required = shape.get("required", ())
         yield f"tool {name} takes", [_input(p, p in required) for p in shape["properties"]]

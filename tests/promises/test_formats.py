@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import cloison
+from cloison.episodes import tombstones
 from cloison.home.config import FORMAT
-from cloison.levels.banks import wordings
-from cloison.search.analysis import words
+from cloison.search.terms import words
 from tests.promises import lived_in
 from tests.support.agents import agent_on, said
 from tests.support.cli import Cli
@@ -65,7 +65,7 @@ def require_whole(path, known, embedder, chat_server):
 
 @pytest.fixture(autouse=True)
 def one_embedder(embedder, monkeypatch):
-    monkeypatch.setattr("cloison.home.models.LocalEmbedder", lambda _name: embedder)
+    monkeypatch.setattr("cloison.home.assembly.LocalEmbedder", lambda _name: embedder)
 
 
 @pytest.mark.engines
@@ -106,4 +106,4 @@ def test_an_export_is_imported_whole(kept, tmp_path, embedder, chat_server):
 def test_what_was_forgotten_is_still_recognised():
     """A tombstone is a hash of words. If they are split another way, the text is learnt again."""
     spoken = words("Le main-d’œuvre de l'ÉTÉ : 1 250 € sur hv-02, en C++. 明天续签合同")
-    assert wordings._mark(b"salt", spoken) == "4aa4ba55b7b2e6ee446be67c"
+    assert tombstones._mark(b"salt", spoken) == "4aa4ba55b7b2e6ee446be67c"

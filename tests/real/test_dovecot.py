@@ -7,11 +7,11 @@ from queue import Queue
 import pytest
 
 import cloison
-from cloison.channels.mail import mailbox
-from cloison.channels.watch import Watch
-from cloison.files.env import write_secret
-from cloison.owner.checkup import examine
-from cloison.upkeep import reviewing
+from cloison.admin.doctor import examine
+from cloison.integrations.mail import mailbox
+from cloison.integrations.watch import Watch
+from cloison.ops import review
+from cloison.storage.env import write_secret
 from tests.support.agents import agent_on, said, tool_names
 from tests.support.chat_server import stall, status
 from tests.support.distilling import Time, distilled, episodes
@@ -113,9 +113,9 @@ def test_a_mail_is_a_strangers_text(account, look, home, chat_server):
     assert {"memory", "retain", "run", "wiki_write"}.isdisjoint(tool_names(chat_server.requests[0]))
     work = home.profile("work")
     distilled(work)
-    [proposal] = reviewing.waiting(work)
+    [proposal] = review.waiting(work)
     assert (episodes(work), "Noa <noa@example.com>" in proposal.reason) == ([], True)
-    reviewing.accept(work, proposal.id)
+    review.accept(work, proposal.id)
     assert f"Noa <noa@example.com>: {fact}" in work.context("When is the Orvanne launch?").text
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cloison.upkeep import reviewing
+from cloison.ops import review
 from tests.support.hermes import Hermes, needs_hermes
 from tests.support.homes import folder, holding, snapshot, write
 
@@ -98,7 +98,7 @@ def test_a_real_home_migrates_whole(cli, home, theirs):
     ]
     assert (folder(home, "homelab") / "skills/restore-vm/references/steps.md").exists()
     assert home.configs.mission("choir").holds == "Rehearsals and scores"
-    assert {p.target for p in reviewing.waiting(home.profile("choir"))} == {"SOUL.md", "USER.md"}
+    assert {p.target for p in review.waiting(home.profile("choir"))} == {"SOUL.md", "USER.md"}
 
     reasons = {left["source"]: left["reason"] for left in report["left_out"]}
     assert "unmodified" in reasons[str(theirs / "skills/misc/haiku")]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from cloison.guests import hermes as plugin
-from cloison.guests.toolbox import LENT
+from cloison.integrations import hermes as plugin
+from cloison.integrations.clients.tools import LENT
 from tests.support.agents import results, sent, tool_names
 from tests.support.distilling import episodes
 from tests.support.hermes import VENV, Hermes, needs_hermes

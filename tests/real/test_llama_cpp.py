@@ -6,10 +6,10 @@ import os
 import pytest
 
 import cloison
+from cloison.conversations.messages import Message, ToolCall
 from cloison.learn.distilling import backlog
 from cloison.learn.model import MOST_UNREADABLE
 from cloison.models import ToolSpec, Window, WindowError
-from cloison.records.messages import Message, ToolCall
 from cloison.settings import ModelSettings
 from tests.support.chatting import complete, window_of
 from tests.support.distilling import Time, distilled, episodes, talk

@@ -16,7 +16,7 @@ from cloison.search.calibration import baseline, rescaled
 from cloison.search.embedder import DEFAULT_EMBEDDER, unit_vectors
 from cloison.search.local import CrossEncoder, LocalEmbedder
 from cloison.search.runtime.cache import prepared_folder
-from cloison.search.runtime.tokenizer import Tokenizer
+from cloison.search.runtime.encoder import Tokenizer
 from tests.fetch_models import CONVERTIBLE, PUBLISHED, RERANKERS
 
 TEXTS = ["The invoice is due in June.", "La facture est à payer en juin.", "My cat sleeps all day."]

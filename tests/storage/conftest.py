@@ -1,7 +1,7 @@
 import pytest
 
 import cloison
-from cloison.files.fence import Fence, Folder
+from cloison.storage.paths import Fence, Folder
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import cloison
+from cloison.episodes import cache, store
+from cloison.episodes.ranking import evidence
 from cloison.errors import ConfigError, StorageError
-from cloison.levels.banks import mirror, store
-from cloison.levels.banks.ranking import probe
 from cloison.storage.database import Schema
 from tests.support.cli import Cli
 from tests.support.homes import snapshot
@@ -157,9 +157,9 @@ def test_a_profile_with_more_tables_than_the_server_can_lock_at_once_is_removed(
 
 
 def test_a_large_bank_is_searched_through_its_index_by_meaning_and_by_words(work, monkeypatch):
-    monkeypatch.setattr(mirror, "MOST_VECTORS_HELD", 30)
-    monkeypatch.setattr(probe, "NEAREST_BY_INDEX", 20)  # A narrower search loses its way.
-    monkeypatch.setattr(probe, "BEST_BY_WORDS", 3)
+    monkeypatch.setattr(cache, "MOST_VECTORS_HELD", 30)
+    monkeypatch.setattr(evidence, "NEAREST_BY_INDEX", 20)  # A narrower search loses its way.
+    monkeypatch.setattr(evidence, "BEST_BY_WORDS", 3)
     cat, lot = "Le chat du voisin dort sur le canapé", "Shipment ZK-418 is late"
     [forgettable, _] = work.retain([cat, lot], override=True)
     work.index()

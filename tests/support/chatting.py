@@ -2,8 +2,8 @@
 
 import asyncio
 
+from cloison.conversations.messages import Message
 from cloison.models import ChatModel
-from cloison.records.messages import Message
 
 HELLO = (Message("user", "Hello"),)
 

@@ -3,8 +3,8 @@
 import asyncio
 from datetime import UTC, datetime, timedelta
 
+from cloison.conversations.messages import Message
 from cloison.learn.distilling import distill
-from cloison.records.messages import Message
 
 
 class Time:

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from imapclient import IMAPClient
 
-from cloison.files.env import write_secret
+from cloison.storage.env import write_secret
 from tests.support.ports import reserved_port
 from tests.support.waiting import PATIENCE, until
 

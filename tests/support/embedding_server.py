@@ -4,7 +4,7 @@ import json
 import zlib
 from http.server import BaseHTTPRequestHandler
 
-from cloison.search.analysis import query_terms
+from cloison.search.terms import query_terms
 from tests.support.loopback import LoopbackServer
 
 

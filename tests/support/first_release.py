@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from cloison import Episode
-from cloison.home.editing import edited
+from cloison.conversations.messages import Message
+from cloison.home.settings import edited
+from cloison.language.outline import Outline
 from cloison.learn.ledger import Ledger
-from cloison.records.messages import Message
-from cloison.text.outline import Outline
-from cloison.upkeep import signposts
-from cloison.upkeep.noting import Pen
+from cloison.ops import notes
+from cloison.ops.notes import Pen
 from tests.support.postgres import Postgres
 
 KEPT = Path(__file__).parents[1] / "promises/format-1"
@@ -63,7 +63,7 @@ def folded(profile, file, *lines):
     for line in lines:
         if file.startswith("wiki/"):
             pen.add_to_note(file.removeprefix("wiki/"), f"{line} (2026-01-05)")
-            signposts.point_to(handles, file.removeprefix("wiki/"), by="fold")
+            notes.point_to(handles, file.removeprefix("wiki/"), by="fold")
         else:
             pen.edit(file, lambda text, line=line: _learned(text, line))
     Ledger(handles, "folding").put({"last day": "2026-01-05"})

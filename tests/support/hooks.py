@@ -3,8 +3,8 @@
 import json
 from contextlib import contextmanager
 
-from cloison.guests import hatch
-from cloison.guests.calls import Call
+from cloison.integrations.clients import ipc_client
+from cloison.integrations.clients.ipc_client import Call
 from tests.support.waiting import until
 from tests.support.web import Served
 
@@ -14,9 +14,13 @@ OPEN = Call("open", "work", False, "test")
 @contextmanager
 def serving(home):
     """A server that is ready for hooks."""
-    before, reports = set(hatch.sockets_of(home.path)), []
+    before, reports = set(ipc_client.sockets_of(home.path)), []
     with Served(home, reports.append):
-        until(lambda: set(hatch.sockets_of(home.path)) - before and hatch.ask(home.path, OPEN))
+        until(
+            lambda: (
+                set(ipc_client.sockets_of(home.path)) - before and ipc_client.ask(home.path, OPEN)
+            )
+        )
         yield
     assert [report.error for report in reports if report.error] == []
 

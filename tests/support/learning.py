@@ -4,7 +4,7 @@ import warnings
 from dataclasses import dataclass
 
 from cloison import CloisonWarning
-from cloison.text.outline import Outline
+from cloison.language.outline import Outline
 
 
 @dataclass(frozen=True)

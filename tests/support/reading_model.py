@@ -4,12 +4,12 @@ import json
 import re
 from dataclasses import replace
 
-from cloison.learn import controls
+from cloison.learn import replies
 from cloison.learn.request import prompt
 from tests.support.agents import last
 from tests.support.chat_server import stall
 
-CONTROLS = {c.text: c.right[0] for group in (*controls.ENGLISH, *controls.FRENCH) for c in group}
+CONTROLS = {c.text: c.right[0] for group in (*replies.ENGLISH, *replies.FRENCH) for c in group}
 
 
 def is_reading(request):

@@ -8,8 +8,7 @@ from types import SimpleNamespace
 import httpx
 import uvicorn.server
 
-from cloison.web.address import Address
-from cloison.web.guard import CSRF_HEADER, Login, cookie_name
+from cloison.web.guard import CSRF_HEADER, Address, Login, cookie_name
 from cloison.web.server import Server
 from tests.support.waiting import PATIENCE
 

@@ -3,7 +3,7 @@
 import pytest
 
 import cloison
-from cloison.tools import TOOLS, sandbox
+from cloison.agent.tools import TOOLS, sandbox
 from tests.support.agents import agent_on, chat, results, sent
 from tests.support.chat_server import ChatServer, busy, call, parallel
 from tests.support.homes import CANARY, folder, holding, snapshot

@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from cloison.owner import archive
+from cloison.admin import archive
 from tests.support.agents import agent_on, sent
 from tests.support.archives import naming
 from tests.support.chat_server import call, parallel

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from cloison import Episode
-from cloison.channels.watch import Watch
+from cloison.integrations.watch import Watch
 from tests.support.agents import agent_on, sent
 from tests.support.chat_server import call, parallel
 from tests.support.dovecot import Dovecot, mail

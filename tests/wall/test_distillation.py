@@ -7,7 +7,7 @@ import pytest
 
 import cloison
 from cloison.learn.distilling import backlog
-from cloison.upkeep.tending import tend
+from cloison.ops.upkeep import tend
 from tests.support.agents import agent_on, is_summary, sent
 from tests.support.chat_server import ChatServer, stall
 from tests.support.distilling import distilled, episodes, talk

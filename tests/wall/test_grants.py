@@ -7,8 +7,8 @@ import pytest
 from psycopg import errors, sql
 
 import cloison
-from cloison.owner.audit import audit
-from cloison.storage.postgres.keys import Keys
+from cloison.admin.audit import audit
+from cloison.storage.postgres.roles import Keys
 from tests.support.homes import CANARY, folder, write
 
 pytestmark = pytest.mark.engines("postgres")

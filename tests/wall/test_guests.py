@@ -6,10 +6,10 @@ from typing import get_args
 import pytest
 
 from cloison import proposals
-from cloison.guests import alone
-from cloison.guests.calls import Call, Verb
-from cloison.guests.toolbox import LENT
-from cloison.profile.authorship import UNASKED
+from cloison.integrations.clients import standalone
+from cloison.integrations.clients.ipc_client import Call, Verb
+from cloison.integrations.clients.tools import LENT
+from cloison.ops.moves import UNASKED
 from tests.support.distilling import episodes
 from tests.support.homes import folder, snapshot, write
 from tests.support.hooks import Hook, event, transcripts
@@ -36,7 +36,7 @@ USES = {
 
 
 def ask(home, verb, profile="work", **fields):
-    return alone.answer(home, Call(verb, profile, False, "hermes", "s1", **fields))
+    return standalone.answer(home, Call(verb, profile, False, "hermes", "s1", **fields))
 
 
 def use(home, tool, arguments, **fields):

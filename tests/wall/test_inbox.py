@@ -2,9 +2,9 @@
 
 import pytest
 
-from cloison.owner import inbox
-from cloison.owner.migration import Entry, Plan, apply
-from cloison.tools import TOOLS
+from cloison.admin import inbox
+from cloison.admin.migration import Entry, Plan, apply
+from cloison.agent.tools import TOOLS
 from tests.support.agents import agent_on, results, sent
 from tests.support.chat_server import call, parallel
 from tests.support.homes import CANARY, folder, holding

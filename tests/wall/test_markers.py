@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 import pytest
 
 import cloison
-from cloison.files.fence import Fence, real
 from cloison.handles import Handles
-from cloison.home.wiring import Wiring
+from cloison.home.assembly import Wiring
 from cloison.learn.folding import fold
+from cloison.storage.paths import Fence, real
 from tests.support.homes import folder, snapshot, write
 
 NAMES = ("alpha", "bravo", "charlie", "delta")

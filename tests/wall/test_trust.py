@@ -6,9 +6,9 @@ from datetime import date
 
 import pytest
 
-from cloison.channels.watch import Watch
-from cloison.guests import alone
-from cloison.guests.calls import Call
+from cloison.integrations.clients import standalone
+from cloison.integrations.clients.ipc_client import Call
+from cloison.integrations.watch import Watch
 from tests.support.agents import agent_on, results, sent, tool_names
 from tests.support.chat_server import call, parallel
 from tests.support.dovecot import Dovecot, mail
@@ -88,7 +88,7 @@ def test_a_conversation_that_turns_untrusted_is_not_sent_its_passages_again(
 def test_hermes_in_a_group_or_from_cron_gets_only_what_was_retained(home, probes, untrusted):
     def ask(verb, **fields):
         asked = Call(verb, "work", False, "hermes", "s1", untrusted=untrusted, **fields)
-        return repr(alone.answer(home, asked))
+        return repr(standalone.answer(home, asked))
 
     told = [ask("context", message=QUESTION)]
     told += (ask("use", tool=tool, arguments=json.dumps(given)) for tool, given in probes.items())

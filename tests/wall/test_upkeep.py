@@ -2,11 +2,11 @@
 
 import pytest
 
+from cloison.conversations.messages import Message
 from cloison.errors import NotFoundError
 from cloison.learn.folding import fold
-from cloison.records.messages import Message
-from cloison.upkeep import promotion, reviewing
-from cloison.upkeep.teaching import draft_skills
+from cloison.ops import promote, review
+from cloison.ops.draft_skills import draft_skills
 from tests.support.homes import folder, holding, snapshot, write
 
 MARKER = "CANARI7Q"
@@ -25,13 +25,13 @@ def test_upkeep_writes_only_in_its_own_profile_and_bank(home, work):
         assert (
             fold(other.handles()).considered,
             draft_skills(other),
-            reviewing.waiting(other),
+            review.waiting(other),
         ) == (0, [], [])
         with pytest.raises(NotFoundError):
-            reviewing.accept(other, draft.id)
-    reviewing.accept(lab, draft.id)
+            review.accept(other, draft.id)
+    review.accept(lab, draft.id)
     assert fold(lab.handles()).learned.episodes
-    promotion.promote(lab, receipt.id)
+    promote.promote(lab, receipt.id)
     places = {path.relative_to(home.path).parts[:2] for path in holding(home.path, MARKER)}
     assert places == {("profiles", "homelab"), ("banks", "homelab")}
 

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from cloison.cli.chat.sitting import COMMANDS as IN_THE_TERMINAL
-from cloison.records.messages import Message
+from cloison.cli.chat import COMMANDS as IN_THE_TERMINAL
+from cloison.conversations.messages import Message
 from cloison.web.pages.chat_words import COMMANDS
 from tests.support.agents import agent_on, sent
 from tests.support.chat_server import call, parallel, stall, status

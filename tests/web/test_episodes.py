@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import pytest
 
 import cloison
-from cloison.profile import moves
+from cloison.ops import moves
 from tests.support.web import ok, refused
 
 WORK = "/api/profiles/work"

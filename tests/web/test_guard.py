@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import cloison
-from cloison.web.address import Address
+from cloison.web.guard import Address
 from cloison.web.pages.frame import colours
 from tests.support.homes import folder, holding, write
 from tests.support.web import Served, ok, refused

@@ -48,7 +48,7 @@ def test_every_page_that_is_offered_exists(served):
 
 def test_a_pages_warnings_are_worded_like_its_other_messages(served, monkeypatch):
     monkeypatch.setattr(
-        "cloison.profile.workspace.Workspace.list", lambda *_: warn_of(["See `jobs list`."]) or []
+        "cloison.ops.files.Workspace.list", lambda *_: warn_of(["See `jobs list`."]) or []
     )
     shown = served.owner.get("/p/work/files").text
     assert '<code>jobs list</code> <a class="instead" href="/p/work/profile/jobs">' in shown

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cloison.errors import InputError
-from cloison.files.env import _values, _with, read_env, write_secret
+from cloison.storage.env import _values, _with, read_env, write_secret
 from tests.support.chat_server import ChatServer, status
 from tests.support.homes import folder, holding, snapshot, write
 from tests.support.web import ok, refused

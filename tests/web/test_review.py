@@ -3,13 +3,13 @@ import threading
 
 import pytest
 
-from cloison import tools
+from cloison.agent import tools
 from cloison.agent.run import Run
+from cloison.conversations.messages import ToolCall
 from cloison.errors import InputError, warn_of
-from cloison.records.messages import ToolCall
-from cloison.upkeep.teaching import draft_skills
+from cloison.ops.draft_skills import draft_skills
 from cloison.web.chores import Chore
-from cloison.web.pages.mending import where_to_mend
+from cloison.web.pages.fix_links import where_to_mend
 from tests.support.chat_server import status
 from tests.support.chores import finished
 from tests.support.distilling import episodes, talk

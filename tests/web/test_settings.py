@@ -1,6 +1,6 @@
 import pytest
 
-from cloison.text.secrets import REDACTED
+from cloison.language.secrets import REDACTED
 from tests.support.homes import folder, write
 from tests.support.postgres import PASSWORD
 from tests.support.web import ok, refused

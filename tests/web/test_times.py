@@ -1,6 +1,6 @@
 import re
 
-from cloison.records.messages import Message
+from cloison.conversations.messages import Message
 from tests.support.web import ok
 
 WORK = "/api/profiles/work"

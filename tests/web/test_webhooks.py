@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cloison.files.env import write_secret
-from cloison.upkeep import reviewing
+from cloison.ops import review
+from cloison.storage.env import write_secret
 from tests.support.agents import agent_on, last, said, tool_names
 from tests.support.chat_server import status
 from tests.support.distilling import episodes
@@ -68,7 +68,7 @@ def test_its_text_is_a_strangers(sender, home, work, chat_server):
     assert {"memory", "retain", "run"}.isdisjoint(tool_names(chat_server.requests[0]))
     [proposal] = (c.id for c in work.changes.proposals() if "30 June" in c.diff())
     assert episodes(work) == []
-    reviewing.accept(work, proposal)
+    review.accept(work, proposal)
     assert [each.speaker for each in work.banks.timeline()] == ["someone on webhook:forms"]
 
 

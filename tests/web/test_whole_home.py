@@ -5,10 +5,10 @@ from typing import get_args
 import pytest
 
 import cloison
-from cloison import tools
+from cloison.admin.audit import Fault, Report, audit, reach
+from cloison.admin.audit.report import Kind
+from cloison.agent import tools
 from cloison.errors import warn_of
-from cloison.owner.audit import Fault, Report, audit, reach
-from cloison.owner.audit.report import Kind
 from tests.support.chores import finished
 from tests.support.homes import folder, holding, snapshot, write
 from tests.support.waiting import PATIENCE
@@ -105,7 +105,7 @@ def test_comparing_shows_each_side_of_the_wall_and_stores_nothing(served, home, 
 
 def test_the_leak_test_keeps_its_verdict_and_changes_nothing(small, monkeypatch):
     seen = threading.Event()
-    monkeypatch.setattr("cloison.owner.audit.audit", lambda *a: seen.wait(PATIENCE) and audit(*a))
+    monkeypatch.setattr("cloison.admin.audit.audit", lambda *a: seen.wait(PATIENCE) and audit(*a))
     for name in small.profiles():
         write(folder(small, name) / "wiki/Rates.md", RATE)
     before = snapshot(small.path / "profiles")
@@ -127,7 +127,7 @@ def test_the_leak_test_keeps_its_verdict_and_changes_nothing(small, monkeypatch)
 def test_the_verdict_shows_every_kind_of_fault(served, home, monkeypatch):
     faults = [Fault(kind, "work", f"Found: {kind}.", "Mend it.") for kind in get_args(Kind)]
     report = Report(False, faults, [], reach(home), 0, 0, 0, {})
-    monkeypatch.setattr("cloison.owner.audit.audit", lambda *_: report)
+    monkeypatch.setattr("cloison.admin.audit.audit", lambda *_: report)
     ok(served.owner.post("/api/audit"))
     finished(served.owner, "/api/audit")
 

@@ -8,15 +8,14 @@ from contextlib import asynccontextmanager
 from inspect import iscoroutinefunction
 
 from cloison.agent import outcomes
-from cloison.agent.envelope import BARE, Envelope
 from cloison.agent.gauge import Gauge
+from cloison.agent.request import BARE, Envelope
 from cloison.agent.run import Reply, Run
 from cloison.agent.turn import Listener
+from cloison.conversations import Conversations
 from cloison.errors import ConflictError, InputError, warn_of
+from cloison.language.validation import require_key, require_text
 from cloison.profile import Profile
-from cloison.records.conversations import Conversations
-from cloison.text.keys import require_key
-from cloison.text.validation import require_text
 
 __all__ = ["Agent", "Reply"]
 

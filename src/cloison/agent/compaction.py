@@ -7,14 +7,14 @@ word for word, the skills in use, and the question being answered.
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from cloison.agent import room
+from cloison.agent import token_budget
 from cloison.agent.prompts import prompt
-from cloison.agent.room import Room
+from cloison.agent.token_budget import Room
+from cloison.conversations.transcript import Entry, View
 from cloison.errors import ModelError
+from cloison.language.secrets import redact
+from cloison.language.tokens import shorten
 from cloison.models import Completion
-from cloison.records.conversations.transcript import Entry, View
-from cloison.text.secrets import redact
-from cloison.text.tokens import shorten
 
 _OVERSHOOT = 2
 """How much longer than it was asked to be a summary may be."""
@@ -38,8 +38,8 @@ class Allowances:
     @classmethod
     def of(cls, free: int) -> "Allowances":
         """`free` is what the prefix leaves, before it carries anything over."""
-        summary = min(int(free * room.SUMMARY), room.LONGEST_SUMMARY)
-        rules, kept = int(free * room.RULES), int(free * room.KEPT_BY_COMPACTION)
+        summary = min(int(free * token_budget.SUMMARY), token_budget.LONGEST_SUMMARY)
+        rules, kept = int(free * token_budget.RULES), int(free * token_budget.KEPT_BY_COMPACTION)
         return cls(summary, rules, kept, free - summary * _OVERSHOOT)
 
 
@@ -88,7 +88,7 @@ def carried_over(
 ) -> View:
     """`said` holds the user's instructions in what is folded. One that is said again moves last."""
     rules = list(dict.fromkeys(reversed([*view.rules, *said])))[::-1]
-    while room.size("\n".join(rules)) > rule_tokens:
+    while token_budget.size("\n".join(rules)) > rule_tokens:
         dropped = max(rules, key=len)
         rules.remove(dropped)
         warn(
@@ -112,7 +112,9 @@ async def summarised(
     rest = "\n".join(line for entry in entries for line in _lines(entry))
     while rest:
         earlier = f"Earlier summary:\n{summary or '(none)'}\n\nNew part:\n"
-        part = room.head(rest, space.usable - room.size(system + earlier) - _FRAME_TOKENS)
+        part = token_budget.head(
+            rest, space.usable - token_budget.size(system + earlier) - _FRAME_TOKENS
+        )
         if not part:
             raise ModelError(f"A window of {space.window:,} tokens has no room to summarise in.")
         written = _checked(await complete(system, earlier + part), space)
@@ -128,16 +130,16 @@ def _checked(completion: Completion, space: Room) -> str:
         raise ModelError("The model's summary was empty.")
     if completion.truncated:
         raise ModelError("The model's summary was cut off.")
-    if room.size(text) > space.usable * _LONGEST_TRIMMED:
+    if token_budget.size(text) > space.usable * _LONGEST_TRIMMED:
         raise ModelError("The model's summary was too long.")
     return text
 
 
 def _trimmed(summary: str, tokens: int) -> str:
     """Small models ignore a length, and would at each new attempt. Both ends matter most."""
-    if room.size(summary) <= tokens * _OVERSHOOT:
+    if token_budget.size(summary) <= tokens * _OVERSHOOT:
         return summary
-    half = len(room.head(summary, tokens)) // 2
+    half = len(token_budget.head(summary, tokens)) // 2
     start, end = summary[:half], summary[len(summary) - half :]
     return (start.rpartition(" ")[0] or start) + _GAP + (end.partition(" ")[2] or end)
 

@@ -4,19 +4,20 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from cloison.agent import compaction, prefix, request, room
+from cloison.agent import compaction, token_budget
+from cloison.agent import request as agent_request
 from cloison.agent.compaction import Allowances, Cut
 from cloison.agent.request import Request
-from cloison.agent.room import Room
+from cloison.agent.token_budget import Room
+from cloison.agent.tools import TOOLS
+from cloison.agent.tools.context import ToolContext
+from cloison.context import origins
+from cloison.conversations.messages import Message, Usage
+from cloison.conversations.transcript import Calibration, Conversation, Entry, Prefix, View
 from cloison.errors import InputError, ModelError
 from cloison.learn.support import binding
 from cloison.models import ChatModel, Completion, NoToolsError, ToolSpec, WindowError
-from cloison.profile import origins
-from cloison.records.conversations.transcript import Calibration, Conversation, Entry, Prefix, View
-from cloison.records.messages import Message, Usage
 from cloison.settings import ModelSettings
-from cloison.tools import TOOLS
-from cloison.tools.bench import Bench
 
 _ATTEMPTS = 4
 _RATIO_STEP = 1.25
@@ -25,7 +26,7 @@ _RATIO_STEP = 1.25
 class Dialogue:
     def __init__(
         self,
-        bench: Bench,
+        bench: ToolContext,
         conversation: Conversation,
         model: ChatModel,
         settings: ModelSettings,
@@ -56,7 +57,7 @@ class Dialogue:
                 self._bench.warnings.append(served.warning)
         self._window = known.window or self._window
         self.view = replace(self.view, calibration=known)
-        if changed or not prefix.holds(self.view.prefix, self._bench, self._window):
+        if changed or not agent_request.holds(self.view.prefix, self._bench, self._window):
             self.view = await self._frozen(self.view)
 
     @property
@@ -87,7 +88,7 @@ class Dialogue:
         tools = [
             TOOLS[n] for n in self.prefix.tools if n in TOOLS and not TOOLS[n].off(self._bench)
         ]
-        return request.build(self.prefix, tools, entries)
+        return agent_request.build(self.prefix, tools, entries)
 
     async def complete(self, on_text: Callable[[str], None] | None) -> Completion:
         """The model's next message. What a refusal teaches is kept, and the request made again."""
@@ -183,13 +184,13 @@ class Dialogue:
 
     async def _measure(self, asked: Request, usage: Usage) -> None:
         known, reported = self.view.calibration, usage.input_tokens
-        window = room.silent_window(known, asked.size, reported)
+        window = token_budget.silent_window(known, asked.size, reported)
         if window and window < self._window:
             self._bench.warnings.append("The server seems to have dropped the start of the prompt.")
             await self._shrink(window)
         else:
             await self._save(
-                replace(self.view, calibration=room.measured(known, asked.size, reported))
+                replace(self.view, calibration=token_budget.measured(known, asked.size, reported))
             )
 
     async def _shrink(self, window: int) -> None:
@@ -209,7 +210,7 @@ class Dialogue:
             conversations = self._bench.handles.conversations
             stored = conversations.entries(self._conversation.id, view.start, view.pinned)
             last_seq = stored[-1].seq if stored else 0
-            return prefix.frozen(view, self._bench, self.room, last_seq)
+            return agent_request.frozen(view, self._bench, self.room, last_seq)
 
         return await asyncio.to_thread(freeze)
 
@@ -221,14 +222,14 @@ class Dialogue:
         """Tell the tools what the model has read."""
         bench = self._bench
         bench.room = self.prefix.piece_tokens
-        bench.tainted |= any(map(request.is_data, asked.pieces))
+        bench.tainted |= any(map(agent_request.is_data, asked.pieces))
         loaded = {piece.source for piece in asked.pieces if piece.level == 2}
         skills = bench.handles.levels.skills.all() if loaded else ()
         bench.skills |= {*self.view.skills, *(s.name for s in skills if s.source in loaded)}
 
     def _allowances(self) -> Allowances:
-        carried = room.size("\n".join([self._seen.summary, *self._seen.rules]))
+        carried = token_budget.size("\n".join([self._seen.summary, *self._seen.rules]))
         return Allowances.of(max(self.room.usable - self.request([]).size + carried, 0))
 
     def _size(self, entries: Sequence[Entry]) -> int:
-        return room.size_of_messages(self.request(entries).messages)
+        return token_budget.size_of_messages(self.request(entries).messages)

@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from cloison.agent import room
-from cloison.agent.room import Room
-from cloison.context.budget import Budget, Fitting, Offer
+from cloison.agent import token_budget
+from cloison.agent.token_budget import Room
+from cloison.agent.tools.context import ToolContext
+from cloison.context import origins
+from cloison.context.budget import Fitting, Offer
 from cloison.context.items import ContextItem
 from cloison.context.triggers import always, auto_injected, for_task, named_in, recalled
+from cloison.conversations.transcript import Fate, Piece
 from cloison.errors import CloisonError
-from cloison.levels.reference.knowledge import search
-from cloison.levels.skills.skill import Match
-from cloison.profile import origins
-from cloison.records.conversations.transcript import Fate, Piece
+from cloison.knowledge import search
 from cloison.search.query import Query
-from cloison.tools.bench import Bench
+from cloison.settings import Budget
+from cloison.skills.skill import Match
 
 PASSAGES_PER_MESSAGE = 5
 _WINDOW_TOO_SMALL = "Shorten the files that always enter, or give the model a larger window."
@@ -28,11 +29,11 @@ class Standing:
     omitted: Sequence[ContextItem]
 
     @classmethod
-    def read(cls, bench: Bench, space: Room) -> "Standing":
+    def read(cls, bench: ToolContext, space: Room) -> "Standing":
         levels, query = bench.handles.levels, bench.query("")
-        budget = Budget(max_tokens=space.share(room.STANDING), remedy=_WINDOW_TOO_SMALL)
+        budget = Budget(max_tokens=space.share(token_budget.STANDING), remedy=_WINDOW_TOO_SMALL)
         files = Fitting(budget).take(always(levels, query))
-        left = space.share(room.AUTO_INJECTED) - sum(item.tokens for item in files.items)
+        left = space.share(token_budget.AUTO_INJECTED) - sum(item.tokens for item in files.items)
         notes = Fitting(Budget(max_tokens=max(left, 0)))
         notes.take(auto_injected(levels.reference.wiki, query))
         bench.warnings += [*files.warnings, *notes.warnings]
@@ -51,18 +52,25 @@ class Standing:
             if update := _update(told.get(source, ""), self.texts.get(source, "")):
                 reason = "changed since the conversation began"
                 yield Piece(
-                    levels.get(source, 1), "always", source, update, room.size(update), reason
+                    levels.get(source, 1),
+                    "always",
+                    source,
+                    update,
+                    token_budget.size(update),
+                    reason,
                 )
         yield from (_piece(item, "left out") for item in self.omitted)
 
 
 def for_message(
-    bench: Bench, text: str, history: Sequence[str], stores: Sequence[str], piece_tokens: int
+    bench: ToolContext, text: str, history: Sequence[str], stores: Sequence[str], piece_tokens: int
 ) -> list[Piece]:
     handles = bench.handles
     levels, query = handles.levels, Query(text, handles.embedder, history)
-    share = int(piece_tokens / room.BESIDE_A_MESSAGE * room.EPISODES)
-    episode_tokens = min(handles.budget.episode_tokens, max(share, room.FEWEST_EPISODE_TOKENS))
+    share = int(piece_tokens / token_budget.BESIDE_A_MESSAGE * token_budget.EPISODES)
+    episode_tokens = min(
+        handles.budget.episode_tokens, max(share, token_budget.FEWEST_EPISODE_TOKENS)
+    )
     budget = replace(handles.budget, episode_tokens=episode_tokens, max_tokens=piece_tokens)
     # A stranger's `/skill`, `[[Note]]` and `@path` are words like any other.
     by_stranger = bench.read_only and bench.delegated
@@ -90,13 +98,13 @@ def for_message(
     return origins.with_outside([*sent, *omitted], handles)
 
 
-def _allowed(match: Match, bench: Bench) -> Match:
+def _allowed(match: Match, bench: ToolContext) -> Match:
     if bench.delegated and match.skill.by_name_only:
         return replace(match, loaded=False, reason="only the user can load this skill")
     return match
 
 
-def _passages(bench: Bench, query: Query, names: Sequence[str]) -> list[Piece]:
+def _passages(bench: ToolContext, query: Query, names: Sequence[str]) -> list[Piece]:
     """A store that has gone must not end the conversation that named it."""
     stores = bench.handles.levels.reference.stores
     for name in names:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cloison.agent import room
+from cloison.agent import token_budget
 from cloison.agent.dialogue import Dialogue
 
 
@@ -18,15 +18,17 @@ class Gauge:
     @classmethod
     def of(cls, dialogue: Dialogue) -> "Gauge":
         asked, view, space = dialogue.request(dialogue.entries()), dialogue.view, dialogue.room
-        memory = sum(room.size(text) for text in view.standing.values() if text in asked.system)
-        skills = sum(room.size(piece.text) for piece in asked.pieces if piece.level == 2)
-        summary = room.size("\n".join([view.summary, *view.rules]))
+        memory = sum(
+            token_budget.size(text) for text in view.standing.values() if text in asked.system
+        )
+        skills = sum(token_budget.size(piece.text) for piece in asked.pieces if piece.level == 2)
+        summary = token_budget.size("\n".join([view.summary, *view.rules]))
         parts = {
-            "system prompt": room.size(asked.system) - memory - summary,
-            "tools": room.size_of_tools(asked.tools),
+            "system prompt": token_budget.size(asked.system) - memory - summary,
+            "tools": token_budget.size_of_tools(asked.tools),
             "memory files": memory,
             "skills": skills,
-            "messages": room.size_of_messages(asked.messages) - skills + summary,
+            "messages": token_budget.size_of_messages(asked.messages) - skills + summary,
         }
         scaled = {name: max(round(size * space.ratio), 0) for name, size in parts.items()}
         return cls(space.window, scaled, space.reserved_for_reply, view.compactions)

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from cloison.agent import receipts
+from cloison.agent.tools.context import ToolContext
 from cloison.errors import CloisonError
+from cloison.language.secrets import redact
 from cloison.learn.exchange import PROPOSED, RETAINED, Learned
 from cloison.learn.support import restated, verdicts
 from cloison.learn.turns import learn_live
-from cloison.text.secrets import redact
-from cloison.tools.bench import Bench
 
 
 class Learning:
     """Of one turn. By code, since a model may say "noted" and store nothing."""
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, bench: ToolContext) -> None:
         self._bench = bench
         self._early: Learned | None = None
         self._answered = False

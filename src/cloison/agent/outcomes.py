@@ -5,15 +5,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from cloison.agent.run import TurnError
+from cloison.agent.tools.context import ToolContext
+from cloison.conversations.transcript import Outcome
 from cloison.errors import CloisonError, StorageError
-from cloison.records.conversations.transcript import Outcome
-from cloison.text.secrets import redact
-from cloison.text.validation import storable
-from cloison.tools.bench import Bench
+from cloison.language.secrets import redact
+from cloison.language.validation import storable
 
 
 @asynccontextmanager
-async def kept(bench: Bench, conversation: str) -> AsyncIterator[None]:
+async def kept(bench: ToolContext, conversation: str) -> AsyncIterator[None]:
     conversations = bench.handles.conversations
     previous = await asyncio.to_thread(conversations.browsing().last_turn, conversation)
     failure, stopped = "", False

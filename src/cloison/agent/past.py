@@ -9,12 +9,12 @@ from datetime import datetime
 
 from cloison.agent import receipts
 from cloison.agent.receipts import Receipt
+from cloison.context import origins
+from cloison.conversations.messages import ToolCall
+from cloison.conversations.transcript import Conversation, Entry, Piece
 from cloison.errors import NotFoundError
 from cloison.handles import Handles
 from cloison.learn.support import asked_to_remember
-from cloison.profile import origins
-from cloison.records.conversations.transcript import Conversation, Entry, Piece
-from cloison.records.messages import ToolCall
 
 CITATION = re.compile(r"\[(\d{1,6}(?:\s*,\s*\d{1,6})*)\]")
 _NUMBERED = re.compile(r"\[(\d+)\] (https?://\S+?|.*?\.\w{1,8}|.*)(?:, (.*))?", re.DOTALL)

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from cloison.changes import Changes
 from cloison.learn.exchange import PROPOSED, RETAINED, SAVED
+from cloison.storage.history import Changes
 
 Status = Literal[
     "saved", "undone", "proposed", "reviewed", "rejected", "retained", "refused", "unchanged"

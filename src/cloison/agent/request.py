@@ -1,21 +1,37 @@
 """From the stored transcript to a request. The same entries always give the same bytes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import zip_longest
 
-from cloison.agent import room
-from cloison.context.items import EPISODES_FRAME, framed
-from cloison.records.conversations.transcript import Entry, Piece, Prefix
-from cloison.records.messages import Message, ToolCall
-from cloison.tools.tool import Tool
+from cloison.agent import token_budget
+from cloison.agent.gathering import Standing
+from cloison.agent.prompts import prompt
+from cloison.agent.token_budget import Room
+from cloison.agent.tools import TOOLS, offered
+from cloison.agent.tools.context import ToolContext
+from cloison.agent.tools.tool import Tool
+from cloison.context.items import EPISODES_FRAME, framed, render
+from cloison.conversations.messages import Message, ToolCall
+from cloison.conversations.transcript import Entry, Piece, Prefix, View
+from cloison.language.secrets import redact
+from cloison.language.tokens import shorten
+from cloison.skills import Skill
 
 _STAMPED_AFTER = timedelta(minutes=15)
 _UNANSWERED = "This call was interrupted, and has no result. It may or may not have taken effect."
 _NOTHING_NEW = "Nothing beyond what is in view above."
 _CUT = "\n[Cut: there is no room for the rest.]"
 _SMALLEST_CUT = 30
+
+
+_DESCRIPTION_CHARACTERS = 90
+_LONGEST_SKILL_LIST = 1500
+
+
+_SHARE = 0.7
+"""Of what may go beside a message. The rest is kept for the profile's own context."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +44,12 @@ class Request:
 
     @property
     def size(self) -> int:
-        opening = room.size_of_messages([Message("user", self.system)])
-        return opening + room.size_of_tools(self.tools) + room.size_of_messages(self.messages)
+        opening = token_budget.size_of_messages([Message("user", self.system)])
+        return (
+            opening
+            + token_budget.size_of_tools(self.tools)
+            + token_budget.size_of_messages(self.messages)
+        )
 
 
 def identity(piece: Piece) -> tuple[str, str]:
@@ -72,7 +92,7 @@ class _Writer:
         if result is None:
             return _UNANSWERED
         results.remove(result)
-        said = room.head(result.message.text, max(self._prefix.piece_tokens, _SMALLEST_CUT))
+        said = token_budget.head(result.message.text, max(self._prefix.piece_tokens, _SMALLEST_CUT))
         return "\n\n".join(filter(None, [*self._pieces(result), said])) or _NOTHING_NEW
 
     def _pieces(self, entry: Entry) -> list[str]:
@@ -80,8 +100,8 @@ class _Writer:
         for piece in filter(lambda piece: self._is_due(piece, entry), entry.pieces):
             assert piece.level is not None
             text = piece.text
-            if piece.trigger != "always" and room.size(text) > left:
-                text = room.head(text, left) + _CUT if left >= _SMALLEST_CUT else ""
+            if piece.trigger != "always" and token_budget.size(text) > left:
+                text = token_budget.head(text, left) + _CUT if left >= _SMALLEST_CUT else ""
             else:
                 self._seen.add(identity(piece))
             if text:
@@ -89,7 +109,7 @@ class _Writer:
                 (episodes if piece.level == 4 else blocks).append(
                     framed(piece.level, piece.source, text)
                 )
-                left -= room.size(text)
+                left -= token_budget.size(text)
         return [*blocks, EPISODES_FRAME.format("\n".join(episodes))] if episodes else blocks
 
     def _is_due(self, piece: Piece, entry: Entry) -> bool:
@@ -145,3 +165,105 @@ def _alternating(messages: Iterable[Message]) -> list[Message]:
             message = replace(message, text=f"{merged.pop().text}\n\n{message.text}".strip())
         merged.append(message)
     return merged
+
+
+def frozen(view: View, bench: ToolContext, space: Room, last_seq: int) -> View:
+    """The view with a new prefix, made from the files as they are now."""
+    standing = Standing.read(bench, space)
+    opening = f"{render(standing.items)}\n\n{prompt('conduct')}".lstrip()
+    free = space.usable - token_budget.size(opening)
+    for_tools = min(
+        space.share(token_budget.TOOLS), free - int(space.usable * token_budget.LEFT_BY_TOOLS)
+    )
+    tools = tuple(_tools_within(bench, for_tools)) if view.calibration.takes_tools else ()
+    free -= token_budget.size_of_tools(TOOLS[name] for name in tools)
+    skills = bench.handles.levels.skills.all() if "load_skill" in tools else []
+    listed = _skill_list(skills, min(int(free * token_budget.SKILL_LIST), _LONGEST_SKILL_LIST))
+    system = "\n\n".join(filter(None, [opening, listed, *_carried_over(view)]))
+    piece_tokens = min(
+        int(max(free, 0) * token_budget.BESIDE_A_MESSAGE), token_budget.MOST_BESIDE_A_MESSAGE
+    )
+    prefix = Prefix(system, tools, space.window, piece_tokens, last_seq, tuple(offered(bench)))
+    return replace(view, prefix=prefix, standing=standing.texts)
+
+
+def holds(prefix: Prefix | None, bench: ToolContext, window: int) -> bool:
+    """Whether it still suits the model, and the tools that the profile is granted."""
+    return prefix is not None and (prefix.window, prefix.offered) == (window, tuple(offered(bench)))
+
+
+def tools_left_out(view: View, prefix: Prefix, bench: ToolContext) -> Iterator[Piece]:
+    takes_tools = view.calibration.takes_tools
+    lack = (
+        f"no room in a window of {prefix.window:,} tokens"
+        if takes_tools
+        else "the model takes no tools"
+    )
+    for name, tool in TOOLS.items():
+        if (reason := tool.off(bench)) or name not in prefix.tools:
+            tokens = token_budget.size_of_tools([tool])
+            yield Piece(None, "always", f"tool {name}", "", tokens, reason or lack, "left out")
+
+
+def _tools_within(bench: ToolContext, tokens: int) -> Iterator[str]:
+    for name in offered(bench):
+        tokens -= token_budget.size_of_tools([TOOLS[name]])
+        if tokens < 0:
+            return
+        yield name
+
+
+def _skill_list(skills: Sequence[Skill], tokens: int) -> str:
+    loadable = [skill for skill in skills if skill.status == "active" and not skill.by_name_only]
+    described = (f"- {s.name}: {shorten(s.description, _DESCRIPTION_CHARACTERS)}" for s in loadable)
+    forms = ("\n".join(described), ", ".join(skill.name for skill in loadable))
+    unlisted = f"{len(loadable)}, too many to list. Each loads when a message matches it."
+    fitting = next(
+        (form for form in forms if token_budget.size(form) <= tokens), loadable and unlisted
+    )
+    return f"Skills that you can load:\n{fitting}" if fitting else ""
+
+
+def _carried_over(view: View) -> Iterator[str]:
+    if view.summary:
+        yield framed(3, "summary of the conversation so far", view.summary)
+    if view.rules:
+        yield "\n- ".join(["The user said this earlier, and it still holds:", *view.rules])
+    if view.skills:
+        yield f"Skills that were in use, to load again when needed: {', '.join(view.skills)}"
+
+
+@dataclass(frozen=True)
+class Envelope:
+    pieces: Sequence[Piece] = ()
+    """The model reads them. Nothing is learnt from them, and what they name is not looked up."""
+    replaces: int = 0
+    """The conversation's last turn, if this is the same message, sent for another answer."""
+    repeated: bool = False
+    """It was said in another conversation, which is the one to learn from."""
+    speaker: str = ""
+    """Who says that they wrote the message, if that is not the owner."""
+
+    def fitted(self, piece_tokens: int, warn: Callable[[str], None]) -> list[Piece]:
+        """The shortest are served first, so that one long document starves nothing."""
+        left, fitted = int(piece_tokens * _SHARE), dict[Piece, Piece]()
+        # A secret that was cut in two would no longer be known for one.
+        pieces = dict.fromkeys(replace(piece, text=redact(piece.text)) for piece in self.pieces)
+        for place, piece in enumerate(sorted(pieces, key=lambda piece: len(piece.text))):
+            text = token_budget.head(piece.text, left // (len(pieces) - place))
+            if piece.text[len(text) :].strip():
+                warn(f"The model's window had room for only the start of: {piece.source}.")
+            fitted[piece] = replace(piece, text=text, tokens=token_budget.size(text))
+            left -= fitted[piece].tokens
+        return [fitted[piece] for piece in pieces]
+
+
+BARE = Envelope()
+
+
+def instructions(source: str, text: str) -> Piece:
+    return Piece(2, "task", source, text, reason="it came with the message")
+
+
+def document(source: str, text: str) -> Piece:
+    return Piece(3, "reference", source, text, reason="it came with the message")

@@ -7,19 +7,19 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from cloison.agent.dialogue import Dialogue
-from cloison.agent.envelope import BARE, Envelope
 from cloison.agent.learning import Learning
 from cloison.agent.past import CITATION
+from cloison.agent.request import BARE, Envelope
+from cloison.agent.tools.context import ToolContext
 from cloison.agent.turn import Listener, Turn
+from cloison.conversations.messages import Usage
+from cloison.conversations.transcript import SUB_AGENT, UNATTENDED, Conversation, Entry
 from cloison.errors import CloisonError, ModelError, NotFoundError
+from cloison.language.secrets import find_secrets, redact
+from cloison.language.validation import require_text
 from cloison.learn.support import asked_to_remember, supports
 from cloison.models import ChatModel
 from cloison.profile import Profile
-from cloison.records.conversations.transcript import SUB_AGENT, UNATTENDED, Conversation, Entry
-from cloison.records.messages import Usage
-from cloison.text.secrets import find_secrets, redact
-from cloison.text.validation import require_text
-from cloison.tools.bench import Bench
 
 _NUMBERED_SOURCE = re.compile(r"\[(\d+)\] ")
 
@@ -51,7 +51,7 @@ class Run:
     ) -> None:
         view = conversation.view
         profile = profile.for_strangers() if conversation.untrusted else profile
-        self.bench = Bench(profile, citations=view.citations, tainted=view.tainted)
+        self.bench = ToolContext(profile, citations=view.citations, tainted=view.tainted)
         self.bench.user_said = parent.bench.user_said if parent else self._user_said
         self.bench.read_only = conversation.untrusted or conversation.read_only
         self.bench.delegated = conversation.untrusted

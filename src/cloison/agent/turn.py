@@ -5,20 +5,19 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from cloison import tools
-from cloison.agent import gathering, prefix, request
+from cloison.agent import gathering, request, tools
 from cloison.agent.dialogue import Dialogue
-from cloison.agent.envelope import BARE, Envelope
 from cloison.agent.gathering import Standing
+from cloison.agent.request import BARE, Envelope
+from cloison.agent.tools.context import ToolContext
+from cloison.agent.tools.remedies import for_a_model
+from cloison.context import origins
+from cloison.conversations.messages import Message, ToolCall
+from cloison.conversations.transcript import Conversation, Piece
 from cloison.errors import CloisonError, ModelError
+from cloison.language.secrets import redact
+from cloison.language.validation import storable
 from cloison.learn.exchange import Learned, ref_of
-from cloison.profile import origins
-from cloison.records.conversations.transcript import Conversation, Piece
-from cloison.records.messages import Message, ToolCall
-from cloison.text.secrets import redact
-from cloison.text.validation import storable
-from cloison.tools.bench import Bench
-from cloison.tools.remedies import for_a_model
 
 MOST_STEPS = 20
 MOST_IDENTICAL_CALLS = 3
@@ -36,7 +35,7 @@ class Listener:
 
 class Turn:
     def __init__(
-        self, bench: Bench, conversation: Conversation, dialogue: Dialogue, listener: Listener
+        self, bench: ToolContext, conversation: Conversation, dialogue: Dialogue, listener: Listener
     ) -> None:
         self.pieces: list[Piece] = []
         self._bench = bench
@@ -93,7 +92,7 @@ class Turn:
                 else p
                 for p in (*enclosed, *found)
             ),
-            *prefix.tools_left_out(dialogue.view, dialogue.prefix, bench),
+            *request.tools_left_out(dialogue.view, dialogue.prefix, bench),
         ]
         dialogue.view = replace(dialogue.view, standing=standing.texts)
         self._store(Message("user", text), pieces, envelope=envelope)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
+from cloison.admin import archive
 from cloison.cli.common import Invocation, invoked
 from cloison.errors import InputError
 from cloison.home.layout import Layout
-from cloison.owner import archive
 
 _MOST_LISTED = 20
 

@@ -19,11 +19,12 @@ from cloison.cli.common import (
 )
 from cloison.cli.context import show_context
 from cloison.cli.replies import footnotes, show_trace
-from cloison.profile import Profile, keeping
-from cloison.text.validation import require_text
+from cloison.language.validation import require_text
+from cloison.ops import conversations as keeping
+from cloison.profile import Profile
 
 if TYPE_CHECKING:
-    from cloison.levels.reference.knowledge import Passage
+    from cloison.knowledge import Passage
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 

@@ -3,9 +3,9 @@ from itertools import chain
 
 import click
 
+from cloison.admin import audit as auditing
+from cloison.admin.audit import Copy, Reach, Report
 from cloison.cli.common import Invocation, invoked, progress_bars, say, table
-from cloison.owner import audit as auditing
-from cloison.owner.audit import Copy, Reach, Report
 
 _COPIES_SHOWN = 20
 _PLACES_SHOWN = 6

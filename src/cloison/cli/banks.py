@@ -3,11 +3,11 @@ from typing import Any
 
 import click
 
+from cloison.admin import banks
 from cloison.cli.common import COUNT, Invocation, as_json, confirm, invoked, write_new_file
 from cloison.cli.episodes import bare_id, describe, selection_options
-from cloison.owner import banks
-from cloison.profile import moves
-from cloison.text.validation import require_text
+from cloison.language.validation import require_text
+from cloison.ops import moves
 
 
 @click.group()

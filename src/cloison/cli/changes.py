@@ -2,9 +2,10 @@ from collections.abc import Sequence
 
 import click
 
-from cloison.changes import Change, Changes
 from cloison.cli.common import COUNT, Invocation, invoked, say, table
 from cloison.errors import NotFoundError, choices
+from cloison.storage.change_log import Change
+from cloison.storage.history import Changes
 
 _settings_option = click.option(
     "--settings", is_flag=True, help="The home's settings, not a profile's files."

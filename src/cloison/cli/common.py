@@ -103,7 +103,7 @@ def _setting(attribute: str, *names: str, **settings: Any) -> Callable[[_F], _F]
 
 def text_or_stdin(argument: str) -> str:
     """`-` stands for standard input."""
-    from cloison.files.decoding import decode
+    from cloison.storage.decoding import decode
 
     return decode(read_stdin(), "Standard input").text if argument == "-" else argument
 
@@ -118,7 +118,7 @@ def read_stdin() -> bytes:
 
 
 def write_new_file(file: "Path", text: str) -> None:
-    from cloison.files import disk
+    from cloison.storage import disk
 
     if os.path.lexists(file):
         raise InputError(f"{file} exists already, and was left as it is. Choose another name.")

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
-from cloison import connect as connecting
 from cloison.cli.common import Invocation, invoked, printable, say, table
-from cloison.connect import Listed, Plan, Target
 from cloison.errors import InputError
+from cloison.integrations import connect as connecting
+from cloison.integrations.connect import Listed, Plan
+from cloison.integrations.connect.clients import Target
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _HEADERS = ("Client", "Profile", "Where", "State")

@@ -2,7 +2,7 @@ import click
 
 from cloison.cli.common import Invocation, invoked, say, table, text_or_stdin
 from cloison.context.items import LEVEL_NAMES, Context, ContextItem
-from cloison.text.tokens import shorten
+from cloison.language.tokens import shorten
 
 _EPISODE_PREVIEW = 160
 

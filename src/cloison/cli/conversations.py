@@ -13,8 +13,8 @@ from cloison.cli.common import (
     write_new_file,
 )
 from cloison.cli.replies import cost, found_lines, show_trace
-from cloison.profile import exporting, keeping
-from cloison.records.conversations.transcript import Conversation, Entry
+from cloison.conversations.transcript import Conversation, Entry
+from cloison.ops import conversations as exporting
 
 _limit_option = click.option("-n", "limit", type=COUNT, help="Only the newest N.")
 
@@ -85,7 +85,7 @@ def export(run: Invocation, conversation: str, file: Path) -> None:
 @invoked
 def rename(run: Invocation, conversation: str, title: str) -> None:
     """Give it another title."""
-    found, records = keeping.find(run.profile, conversation), run.profile.handles().conversations
+    found, records = exporting.find(run.profile, conversation), run.profile.handles().conversations
     records.rename(found, title)
     run.show(exporting.summary(records.get(found)), f"Renamed {found}.")
 
@@ -99,9 +99,9 @@ def delete(run: Invocation, conversation: str, yes: bool) -> None:
 
     What it retained on purpose or wrote in files, and its uploads, stay.
     """
-    header = run.profile.handles().conversations.get(keeping.find(run.profile, conversation))
+    header = run.profile.handles().conversations.get(exporting.find(run.profile, conversation))
     confirm(f"Erase the conversation {header.title!r} and its passages for good?", yes=yes)
-    erased = keeping.delete(run.profile, header.id)
+    erased = exporting.delete(run.profile, header.id)
     run.show(
         {"deleted": header.id, "passages": erased},
         f"Erased {header.id}, and the {erased} passage(s) recorded from it. "
@@ -123,5 +123,5 @@ def _list(run: Invocation, limit: int | None) -> None:
 
 
 def _whole(run: Invocation, conversation: str) -> tuple[Conversation, list[Entry]]:
-    found = keeping.find(run.profile, conversation)
-    return run.profile.handles().conversations.get(found), keeping.transcript(run.profile, found)
+    found = exporting.find(run.profile, conversation)
+    return run.profile.handles().conversations.get(found), exporting.transcript(run.profile, found)

@@ -8,13 +8,23 @@ from pathlib import Path
 
 import click
 
+from cloison.admin.demo import (
+    ALL_SENT,
+    ASKED_AT,
+    QUESTION,
+    SEARCHED,
+    Answer,
+    Conversation,
+    Recalled,
+    ask,
+    compare,
+    live,
+)
 from cloison.cli.common import Invocation, invoked, say, warn
+from cloison.episodes.episode import Record
 from cloison.errors import ModelError
 from cloison.home import Home
 from cloison.home.config import NO_EMBEDDER
-from cloison.levels.banks.episode import Record
-from cloison.owner.demo.comparison import ALL_SENT, ASKED_AT, QUESTION, SEARCHED, Answer, compare
-from cloison.owner.demo.conversations import Conversation, Recalled, ask, live
 from cloison.search.embedder import Embedder
 from cloison.search.local import LocalEmbedder
 
@@ -49,7 +59,7 @@ def demo(run: Invocation, into: Path | None, serve: bool, port: int) -> None:
     lived = live(folder, embedder)
     if serve:
         from cloison.cli.serve import serve_home
-        from cloison.web.address import Address
+        from cloison.web.guard import Address
 
         with Home.open(folder, embedder=embedder) as home:
             serve_home(run, home, Address(port=port))

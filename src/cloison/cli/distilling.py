@@ -7,9 +7,9 @@ from cloison.cli.changes import change_data
 from cloison.cli.common import Invocation, invoked, refusal, say, warn
 from cloison.cli.replies import cost
 from cloison.cli.upgrade import hint
+from cloison.conversations.messages import Usage
 from cloison.learn import distilling
 from cloison.learn.exchange import Learned
-from cloison.records.messages import Usage
 
 
 @click.command()

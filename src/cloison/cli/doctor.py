@@ -2,8 +2,9 @@ from collections.abc import Sequence
 
 import click
 
+from cloison.admin.doctor import Mended, examine, mend
+from cloison.admin.doctor.finding import Finding
 from cloison.cli.common import Invocation, invoked, printable, say
-from cloison.owner.checkup import Finding, Mended, examine, mend
 
 _COLOURS = {"error": "red", "warning": "yellow", "advice": "blue"}
 

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 import click
 
 from cloison.cli.common import Invocation, invoked, refusal, say, text_or_stdin, warn
-from cloison.levels.banks.episode import NOTE_TAG, Episode, Hit, Record
-from cloison.text.dates import parse_moment
+from cloison.episodes.episode import NOTE_TAG, Episode, Hit, Record
+from cloison.language.dates import parse_moment
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 

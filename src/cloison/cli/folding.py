@@ -1,10 +1,10 @@
 import click
 
-from cloison.changes import Change
 from cloison.cli.changes import change_data, show_receipt
 from cloison.cli.common import Invocation, invoked, refusal, say, table, warn
 from cloison.cli.episodes import bare_id
-from cloison.text.secrets import redact
+from cloison.language.secrets import redact
+from cloison.storage.change_log import Change
 
 
 @click.command()
@@ -46,7 +46,7 @@ def fold(run: Invocation) -> None:
 @invoked
 def promote(run: Invocation, episode_id: str | None, note: str | None) -> None:
     """Write a lasting episode into the wiki. With no ID, list those that are ripe for it."""
-    from cloison.upkeep import promotion
+    from cloison.ops import promote as promotion
 
     if episode_id is None:
         if note:

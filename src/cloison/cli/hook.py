@@ -6,8 +6,8 @@ import click
 
 from cloison.cli.common import Invocation, invoked, read_stdin, refusal, warn
 from cloison.errors import CloisonError, StorageError
-from cloison.guests import claude_code
-from cloison.guests.line import Line
+from cloison.integrations import hooks
+from cloison.integrations.clients.ipc_client import Line
 
 
 @click.command()
@@ -25,13 +25,13 @@ def hook(run: Invocation, local: bool) -> None:
 def _answer(run: Invocation, local: bool) -> None:
     profile = run.chosen_profile()
     event = read_stdin() if sys.stdin and not sys.stdin.isatty() else b""
-    if not (call := claude_code.call_for(event, profile, local=local)):
+    if not (call := hooks.call_for(event, profile, local=local)):
         return
     with closing(Line(run.home_path)) as line:
         answer = line.ask(call)
     if answer.error:
         raise CloisonError(answer.error)
-    if output := claude_code.output(call, answer):
+    if output := hooks.output(call, answer):
         _write(output)
     for warning in answer.warnings:
         warn(warning)

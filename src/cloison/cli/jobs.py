@@ -6,11 +6,10 @@ import click
 
 from cloison.cli.common import Invocation, as_json, invoked, printable, say, table, text_or_stdin
 from cloison.errors import ConflictError, InputError
-from cloison.records.jobs import Job
-from cloison.records.schedules import Schedule
+from cloison.jobs import Job, Schedule
 
 if TYPE_CHECKING:
-    from cloison.worker import Result
+    from cloison.tasks import Result
 
 
 @click.group()
@@ -109,15 +108,15 @@ async def _work(
 ) -> None:
     import asyncio
 
-    from cloison.channels.watch import Watch
-    from cloison.worker import Worker
+    from cloison.integrations.watch import Watch
+    from cloison.tasks import Worker
 
     both = (Worker(run.home, report, only), Watch(run.home, report, only))
     await asyncio.gather(*(each.run_forever() if forever else each.run_due() for each in both))
 
 
 async def _run_now(run: Invocation, name: str) -> "Result":
-    from cloison.worker import run_job
+    from cloison.tasks import run_job
 
     job = run.profile.handles().jobs.get(name)
     if result := await run_job(run.profile, job.name):

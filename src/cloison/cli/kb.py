@@ -6,11 +6,11 @@ from textwrap import indent
 
 import click
 
+from cloison.admin import settings
+from cloison.admin.settings import told
 from cloison.cli.common import Invocation, invoked, progress_bars, refusal, say, warn
 from cloison.errors import CloisonError, CloisonWarning
-from cloison.levels.reference.knowledge import Passage, Source
-from cloison.owner import mounts
-from cloison.owner.consequences import told
+from cloison.knowledge import Passage, Source
 
 _MOST_FILES_SHOWN = 30
 """Beyond this, only the files that need attention are shown, unless --all is given."""
@@ -133,7 +133,7 @@ def resume(run: Invocation, no_wait: bool) -> None:
 def mount(run: Invocation, store: str, owner: str, name: str | None) -> None:
     """Search another profile's STORE from this one, read-only."""
     with told(run.home):
-        name = mounts.mount_store(run.home, run.chosen_profile(), name, owner=owner, store=store)
+        name = settings.mount_store(run.home, run.chosen_profile(), name, owner=owner, store=store)
     run.show({"mounted": name}, f"Mounted the store {store} of {owner} as {name}, read-only.")
 
 
@@ -142,7 +142,7 @@ def mount(run: Invocation, store: str, owner: str, name: str | None) -> None:
 @invoked
 def unmount(run: Invocation, name: str) -> None:
     """Stop searching a mounted store."""
-    mounts.unmount_store(run.home, run.chosen_profile(), name)
+    settings.unmount_store(run.home, run.chosen_profile(), name)
     run.show({"unmounted": name}, f"Unmounted {name}.")
 
 

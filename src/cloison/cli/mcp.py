@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from mcp.server import Server
 
     from cloison.home import Home
-    from cloison.worker import Result
+    from cloison.tasks import Result
 
 AUTHOR = "mcp"
 _HANDSHAKE_SECONDS = 0.5
@@ -28,7 +28,7 @@ _GRACE_SECONDS = 2
 @invoked
 def mcp(run: Invocation, read_only: bool, local: bool, with_hooks: bool) -> None:
     """Serve one profile to an MCP client, over stdin and stdout. The client starts it."""
-    from cloison.guests.guest import Guest
+    from cloison.integrations.clients.session import Guest
 
     run.background = True
     home, name = run.home, run.chosen_profile()
@@ -37,14 +37,14 @@ def mcp(run: Invocation, read_only: bool, local: bool, with_hooks: bool) -> None
         return Guest(home.profile_for_client(name, local=local), AUTHOR, read_only, with_hooks)
 
     admit()  # A refusal need not wait for the SDK to load.
-    from cloison.mcp.server import server_for
+    from cloison.integrations.mcp import server_for
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's would wait for a line on stdin.
     asyncio.run(_serve(server_for(admit), home, name))
 
 
 async def _serve(server: "Server", home: "Home", name: str) -> None:
-    from cloison.mcp.server import serve_stdio
+    from cloison.integrations.mcp import serve_stdio
 
     async with asyncio.TaskGroup() as group:
         upkeep = group.create_task(_keep_up(home, name))
@@ -57,8 +57,8 @@ async def _serve(server: "Server", home: "Home", name: str) -> None:
 
 async def _keep_up(home: "Home", name: str) -> None:
     await asyncio.sleep(_HANDSHAKE_SECONDS)
-    from cloison.mcp import indexing
-    from cloison.worker import Worker
+    from cloison.integrations import mcp as indexing
+    from cloison.tasks import Worker
 
     try:
         await asyncio.to_thread(lambda: indexing.resume(home.profile(name)))

@@ -95,7 +95,7 @@ def demote(run: Invocation, text: str, note: str | None, user: bool) -> None:
 @invoked
 def journal(run: Invocation, day: str | None) -> None:
     """Print the journal of DAY (YYYY-MM-DD), by default today's."""
-    from cloison.text.dates import parse_moment
+    from cloison.language.dates import parse_moment
 
     moment = None if day is None else parse_moment(day)
     chosen = moment.date() if isinstance(moment, datetime) else moment

@@ -9,11 +9,11 @@ import click
 from cloison.cli.common import Invocation, invoked, say, table, write_new_file
 from cloison.cli.placing import model_options
 from cloison.errors import InputError
+from cloison.language.tokens import shorten
 from cloison.settings import ModelSettings
-from cloison.text.tokens import shorten
 
 if TYPE_CHECKING:
-    from cloison.owner.migration import Applied, Entry, Outcome, Plan
+    from cloison.admin.migration import Applied, Entry, Outcome, Plan
 
 _PATH = click.Path(path_type=Path)
 _LONGEST_TEXT_SHOWN = 160
@@ -45,7 +45,7 @@ def migrate(
 
     The source is never changed, and a second run adds only what is new in it.
     """
-    from cloison.owner import migration
+    from cloison.admin import migration
 
     if write_plan and (apply or from_plan):
         raise InputError("--write-plan goes alone. Edit the file, then add --from-plan --apply.")
@@ -95,7 +95,7 @@ def file_entries(
     override: bool,
 ) -> None:
     """Write entries into a profile."""
-    from cloison.owner.inbox import file
+    from cloison.admin.inbox import file
 
     outcomes = file(run.home, numbers, to or run.profile_name, level, note=note, override=override)
     run.show(list(map(_with_outcome, outcomes)), lambda: _show_outcomes(outcomes))
@@ -108,14 +108,14 @@ def file_entries(
 @invoked
 def drop_entries(run: Invocation, numbers: tuple[int, ...]) -> None:
     """Erase entries. Migrating their source again does not bring them back."""
-    from cloison.owner.inbox import drop
+    from cloison.admin.inbox import drop
 
     dropped = drop(run.home, numbers)
     run.show({"dropped": sorted(set(numbers))}, f"Dropped {len(dropped)}.")
 
 
 def _list(run: Invocation) -> None:
-    from cloison.owner.inbox import waiting
+    from cloison.admin.inbox import waiting
 
     entries = waiting(run.home)
 

@@ -4,12 +4,12 @@ from dataclasses import asdict
 
 import click
 
+from cloison.admin.settings import model_refusal
 from cloison.cli.common import Invocation, invoked, warn
 from cloison.errors import NotFoundError
-from cloison.home.locality import NO_MODEL
+from cloison.home.local_only import NO_MODEL
 from cloison.models.detect import USUAL_URLS, detect
 from cloison.models.server import Server
-from cloison.owner.consequences import model_refusal
 from cloison.settings import ModelSettings
 
 

@@ -7,9 +7,9 @@ import click
 
 from cloison.cli.common import Invocation, invoked, text_or_stdin
 from cloison.errors import InputError
-from cloison.files.settings import Table
+from cloison.language.validation import require_text
 from cloison.settings import ModelSettings
-from cloison.text.validation import require_text
+from cloison.storage.toml import Table
 
 _LEVELS = ("identity", "resident memory", "a skill", "the wiki", "the bank")
 _MODEL_OPTIONS = (
@@ -54,7 +54,7 @@ def place(run: Invocation, text: str, model: ModelSettings | None) -> None:
 
     `-` reads standard input.
     """
-    from cloison.owner.placing import Piece, Placer
+    from cloison.admin.placing import Piece, Placer
 
     piece = Piece(require_text(text_or_stdin(text), "The text").strip())
     [found] = Placer(run.home, model).place([piece])

@@ -2,13 +2,13 @@ import shlex
 
 import click
 
+from cloison.admin.settings import told
 from cloison.cli.common import Invocation, confirm, invoked, say, table, warn
 from cloison.errors import CloisonError, InputError, NotFoundError, choices
-from cloison.files.disk import signature
 from cloison.home import Home
 from cloison.home.config import MountConfig, ProfileConfig
 from cloison.home.layout import Layout
-from cloison.owner.consequences import told
+from cloison.storage.disk import signature
 
 _HEADERS = ("Profile", "Retains into", "Recalls from", "Mounts")
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from cloison.cli.common import say, table
 from cloison.context.items import LEVEL_NAMES
-from cloison.records.conversations import Said
-from cloison.records.conversations.transcript import Entry, Piece
-from cloison.records.messages import Usage
-from cloison.text.tokens import shorten
+from cloison.conversations import Said
+from cloison.conversations.messages import Usage
+from cloison.conversations.transcript import Entry, Piece
+from cloison.language.tokens import shorten
 
 if TYPE_CHECKING:
     from cloison.agent import Reply

@@ -2,14 +2,14 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from cloison.changes import Change
 from cloison.cli.changes import change_data
 from cloison.cli.common import Invocation, invoked, refusal, say
 from cloison.cli.upgrade import hint
 from cloison.errors import CloisonError
-from cloison.upkeep import reviewing
-from cloison.upkeep.reviewing import Proposal
-from cloison.upkeep.upgrading import removals
+from cloison.ops import review as reviewing
+from cloison.ops import upgrade
+from cloison.ops.review import Proposal
+from cloison.storage.change_log import Change
 
 _ORIGINS = {
     "conversation": "a conversation",
@@ -87,8 +87,8 @@ def _list(run: Invocation) -> None:
         for proposal in proposals:
             say(_shown(proposal))
         say("Decide with `review accept N...` or `review reject N...`.")
-        if old := [proposal.id for proposal in proposals if proposal.author == removals.AUTHOR]:
-            say(removals.notice(old))
+        if old := [proposal.id for proposal in proposals if proposal.author == upgrade.AUTHOR]:
+            say(upgrade.notice(old))
 
     held = reviewing.held(run.profile)
     nothing = "No proposal waits for review." if held else "Nothing waits for review."

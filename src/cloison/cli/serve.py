@@ -8,7 +8,7 @@ from cloison.cli.common import Invocation, as_json, invoked, say, warn
 from cloison.cli.jobs import tell
 from cloison.errors import InputError, StorageError
 from cloison.home import Home
-from cloison.web.address import DEFAULT_PORT, Address
+from cloison.web.guard import DEFAULT_PORT, Address
 
 
 @click.command()
@@ -63,7 +63,7 @@ def serve_home(run: Invocation, home: Home, address: Address, *, quiet: bool = F
 
 
 def _install(run: Invocation, address: Address) -> None:
-    from cloison.owner.service import service_for
+    from cloison.admin.service import service_for
 
     if not address.port:
         raise InputError("A service needs a port that stays the same. Give --port a number.")
@@ -79,8 +79,8 @@ def _install(run: Invocation, address: Address) -> None:
 
 
 def _uninstall(run: Invocation) -> None:
+    from cloison.admin.service import service_for
     from cloison.home.layout import Layout
-    from cloison.owner.service import service_for
 
     service = service_for(Layout.at(run.home_path).root, [])  # The home itself may be gone.
     if complaint := service.uninstall():

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
+from cloison.admin.skills import revealed, switch
 from cloison.cli.common import Invocation, invoked, refusal, say, table, warn
-from cloison.levels.skills import Skill
-from cloison.owner.skills import revealed, switch
-from cloison.text.tokens import shorten
+from cloison.language.tokens import shorten
+from cloison.skills import Skill
 
 _DESCRIPTION_IN_A_LIST = 100
 

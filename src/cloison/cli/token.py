@@ -1,8 +1,8 @@
 import click
 
+from cloison.admin import settings
 from cloison.cli.common import Invocation, invoked, table
 from cloison.home.access import Token
-from cloison.owner import tokens
 
 _HEADERS = ("Id", "Profile", "Channel", "May", "Client", "Created")
 
@@ -13,14 +13,14 @@ def token() -> None:
 
 
 @token.command()
-@click.argument("channel", default=tokens.DEFAULT_CHANNEL)
+@click.argument("channel", default=settings.DEFAULT_CHANNEL)
 @click.option("--read-only", is_flag=True, help="It may only read, and teaches nothing.")
 @click.option("--local", is_flag=True, help="The program and its model run on your own machines.")
 @invoked
 def create(run: Invocation, channel: str, read_only: bool, local: bool) -> None:
     """Print a new token's secret, once. CHANNEL (default: api) labels what its holder does."""
     profile = run.chosen_profile()
-    made, secret = tokens.create(run.home, profile, channel, read_only=read_only, local=local)
+    made, secret = settings.create(run.home, profile, channel, read_only=read_only, local=local)
     shown = {key: getattr(made, key) for key in ("id", "profile", "channel", "read_only", "local")}
     run.show({"token": secret, **shown}, secret)
     if not run.json:

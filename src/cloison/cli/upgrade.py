@@ -3,10 +3,10 @@ from dataclasses import asdict, dataclass, field
 
 import click
 
+from cloison.admin.upgrade import Offer, offer_for
 from cloison.cli.common import Invocation, confirm, invoked, progress_bars, refusal, say
 from cloison.errors import CloisonError, InputError
-from cloison.owner.upgrade import Offer, offer_for
-from cloison.upkeep.upgrading import offer, removals
+from cloison.ops import upgrade as offer
 
 
 @dataclass
@@ -66,7 +66,7 @@ def _upgraded(run: Invocation, name: str) -> _Report:
             with progress_bars() as progress:
                 label = f"bank {bank.name}"
                 report.embedded = bank.indexer.finish_changeover(lambda *n: progress(label, *n))
-        report.removals = removals.propose(handles)
+        report.removals = offer.propose(handles)
     except CloisonError as error:
         report.errors.append(str(error))
     return report
@@ -77,7 +77,7 @@ def _shown(report: _Report) -> str:
     if report.embedded:
         lines.append(f"{report.embedded:,} episode(s) now have vectors from the current embedder.")
     if report.removals:
-        lines.append(removals.notice(report.removals, name))
+        lines.append(offer.notice(report.removals, name))
     if found and found.exchanges:
         lines.append(found.notice)
     if found and found.offered:
@@ -97,7 +97,7 @@ def _decline(run: Invocation, names: list[str]) -> None:
 
 
 def _make_recallable(run: Invocation, yes: bool) -> None:
-    from cloison.upkeep.upgrading.conversations import Recalled, make_recallable
+    from cloison.ops.upgrade import Recalled, make_recallable
 
     found, done = offer_for(run.home, run.profile.name), Recalled()
     if found.exchanges and not found.offered:

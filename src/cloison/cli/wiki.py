@@ -4,17 +4,16 @@ from typing import Any
 
 import click
 
-from cloison.changes import OWNER
+from cloison.admin import settings
+from cloison.admin.settings import told
 from cloison.cli.changes import show_changes, show_receipt
 from cloison.cli.common import Invocation, invoked, table, text_or_stdin, warn
 from cloison.errors import InputError
-from cloison.levels.reference import WIKI
-from cloison.levels.reference.wiki import Links
-from cloison.levels.reference.wiki.check import Finding
-from cloison.levels.reference.wiki.drafts import Properties
-from cloison.owner import mounts
-from cloison.owner.consequences import told
-from cloison.text.markdown import Link
+from cloison.language.markdown import WIKI, Link
+from cloison.storage.history import OWNER
+from cloison.wiki import Links
+from cloison.wiki.check import Finding
+from cloison.wiki.note import Properties
 
 
 @click.group()
@@ -144,7 +143,7 @@ def mount(
 ) -> None:
     """Show the vault at PATH in this wiki, under NAME/. It is read-only unless --writable."""
     with told(run.home):
-        count = mounts.mount_wiki(
+        count = settings.mount_wiki(
             run.home,
             run.chosen_profile(),
             name,
@@ -163,7 +162,7 @@ def mount(
 @invoked
 def unmount(run: Invocation, name: str) -> None:
     """Take a mount out of this wiki. Its files are left as they are."""
-    mounts.unmount_wiki(run.home, run.chosen_profile(), name)
+    settings.unmount_wiki(run.home, run.chosen_profile(), name)
     run.show({"unmounted": name}, f"Unmounted {name}.")
 
 

@@ -1,10 +1,11 @@
 """The main job: the right context for a message, with a reason for each piece."""
 
-from cloison.context.budget import Budget, Fitting
+from cloison.context.budget import Fitting
 from cloison.context.items import Context
 from cloison.context.triggers import always, auto_injected, for_task, named_in, recalled
-from cloison.levels import Levels
+from cloison.handles.levels import Levels
 from cloison.search.query import Query
+from cloison.settings import Budget
 
 
 def assemble(levels: Levels, query: Query, budget: Budget) -> Context:

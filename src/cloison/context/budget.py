@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from cloison.context.items import EPISODES_FRAME, ContextItem, Trigger, cost
-from cloison.text.secrets import redact
-from cloison.text.tokens import count_tokens, head_within, shorten
+from cloison.language.secrets import redact
+from cloison.language.tokens import count_tokens, head_within, shorten
+from cloison.settings import Budget
 
 _PREAMBLE_TOKENS = count_tokens(EPISODES_FRAME.format(""))
 _OMITTED_PREVIEW_CHARACTERS = 400
@@ -31,17 +32,6 @@ class Offer:
         return ContextItem(
             self.level, self.trigger, self.source, self.text, tokens, self.reason, self.ref
         )
-
-
-@dataclass(frozen=True)
-class Budget:
-    episodes: int = 20
-    episode_tokens: int = 600
-    reference_tokens: int = 8000
-    """For all that one message names."""
-    max_tokens: int | None = None
-    remedy: str = "Raise that limit."
-    """For when `max_tokens` leaves out identity or resident memory."""
 
 
 class Fitting:

@@ -7,7 +7,7 @@ from html import escape
 from itertools import groupby
 from typing import Literal
 
-from cloison.text.tokens import count_tokens
+from cloison.language.tokens import count_tokens
 
 Trigger = Literal["always", "task", "reference", "recall"]
 LEVEL_NAMES = ("identity", "resident", "skill", "reference", "episode")

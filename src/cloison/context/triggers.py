@@ -7,17 +7,18 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from cloison.context.budget import Offer
+from cloison.episodes.episode import Hit, Record
 from cloison.errors import WallError
-from cloison.levels import Levels
-from cloison.levels.banks.episode import Hit, Record
-from cloison.levels.identity import IDENTITY_FILE
-from cloison.levels.reference import WIKI, Reference
+from cloison.handles.levels import Levels
+from cloison.handles.reference import Reference
+from cloison.language.markdown import WIKI
+from cloison.language.outline import Outline
+from cloison.memory.identity import IDENTITY_FILE
 from cloison.search.query import Query
-from cloison.text.outline import Outline
 
 if TYPE_CHECKING:
-    from cloison.levels.reference.wiki import Wiki
-    from cloison.levels.skills import Match, Skill
+    from cloison.skills import Match, Skill
+    from cloison.wiki import Wiki
 
 AUTO_INJECTED_NOTES = 5
 _MOST_PROBLEMS_WARNED = 3

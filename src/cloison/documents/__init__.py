@@ -1,7 +1,6 @@
 """Turns the bytes of a file into pieces that can be searched and cited."""
 
-from cloison.documents.document import Document, Piece
-from cloison.documents.limits import MAX_FILE_BYTES
+from cloison.documents.document import MAX_FILE_BYTES, Document, Piece
 from cloison.documents.reader import PACKED_SUFFIXES, READER_VERSION, SUFFIXES, read
 
 __all__ = [

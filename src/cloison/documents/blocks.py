@@ -6,10 +6,15 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from cloison.documents import tables
-from cloison.documents.document import Piece, Source
-from cloison.documents.limits import PIECE_CHARACTERS, SHORT_CHARACTERS
-from cloison.documents.splitting import split
-from cloison.documents.wording import label, span
+from cloison.documents.document import (
+    PIECE_CHARACTERS,
+    SHORT_CHARACTERS,
+    Piece,
+    Source,
+    label,
+    span,
+    split,
+)
 
 _TITLE_LINE = re.compile(r"[^\n:]{0,120}[^\n.!?;,。](?:\n[-=~]{3,})?")
 

@@ -6,20 +6,25 @@ import socket
 import threading
 import time
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from email.message import Message
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from pathlib import PurePosixPath
 from typing import Any
 
 import httpx
 
-from cloison.documents import addresses
-from cloison.documents.charsets import decode_declared
-from cloison.documents.limits import MAX_FETCH_BYTES, MAX_FETCH_SECONDS, MAX_REDIRECTS, MB
+from cloison.documents.document import (
+    MAX_FETCH_BYTES,
+    MAX_FETCH_SECONDS,
+    MAX_REDIRECTS,
+    MB,
+    decode_declared,
+)
 from cloison.documents.reader import PACKED_SUFFIXES, SUFFIXES
-from cloison.errors import InputError
+from cloison.errors import InputError, WallError
 
 _HEADERS = {"User-Agent": "cloison", "Accept": "*/*", "Accept-Encoding": "gzip"}
 _CONNECT_SECONDS = 10
@@ -40,6 +45,15 @@ _TYPES = {
     f"{_OFFICE}.spreadsheetml.sheet": ".xlsx",
 }
 _BY_HAND = "Download it in a browser, and add the file."
+
+
+Address = IPv4Address | IPv6Address
+Resolver = Callable[[str], Sequence[str]]
+
+_NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")
+# Some releases of Python call these global.
+_SPECIAL = (ip_network("192.0.0.0/24"), ip_network("192.88.99.0/24"), ip_network("3fff::/20"))
 
 
 @dataclass(frozen=True)
@@ -68,7 +82,7 @@ def fetch(url: str, *, allow_private: bool = False) -> Fetched:
 def _follow(url: httpx.URL, allow_private: bool, deadline: "_Deadline") -> Fetched:
     asked = url
     for _ in range(MAX_REDIRECTS + 1):
-        destination = addresses.check(_host(url), allow_private=allow_private)
+        destination = check(_host(url), allow_private=allow_private)
         allow_private = allow_private and destination.is_private
         with _get(url, destination, deadline) as response:
             if not response.has_redirect_location:
@@ -88,9 +102,17 @@ def _host(url: httpx.URL) -> str:
     return host
 
 
+@dataclass(frozen=True)
+class Destination:
+    addresses: Sequence[str]
+    """The only ones to connect to. Asked again, the name could give others."""
+    is_private: bool
+    """Whether all are private. Only then may its redirect lead to another private address."""
+
+
 @contextmanager
 def _get(
-    url: httpx.URL, destination: addresses.Destination, deadline: "_Deadline"
+    url: httpx.URL, destination: Destination, deadline: "_Deadline"
 ) -> Iterator[httpx.Response]:
     """A bare transport: a client would go through proxies, which resolve the name again."""
     with httpx.HTTPTransport() as transport:
@@ -205,3 +227,35 @@ class _Deadline:
 def _hang_up(connection: socket.socket) -> None:
     with suppress(OSError):  # The server hung up first.
         connection.shutdown(socket.SHUT_RDWR)
+
+
+def resolve(host: str) -> list[str]:
+    return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+
+
+def check(host: str, *, allow_private: bool, resolver: Resolver = resolve) -> Destination:
+    """Judge a host by what it resolves to, so that no spelling of an address gets round it."""
+    try:
+        addresses = list(dict.fromkeys(resolver(host)))
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            f"Could not find the host {host} ({error}). Check the URL and your connection."
+        ) from error
+    private = [address for address in addresses if not is_public(ip_address(address))]
+    if private and not allow_private:
+        raise WallError(
+            f"{host} is a private or local address, which neither a model nor a public page may "
+            "lead to. If it is yours, add its URL yourself with `cloison kb add`."
+        )
+    return Destination(addresses, is_private=private == addresses)
+
+
+def is_public(address: Address) -> bool:
+    if isinstance(address, IPv6Address):
+        translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+        if inner := address.ipv4_mapped or address.sixtofour or translated:
+            return is_public(inner)
+        if address not in _GLOBAL_UNICAST:
+            return False
+    is_special = address.is_multicast or any(address in network for network in _SPECIAL)
+    return address.is_global and not is_special

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import PurePosixPath
 
-from cloison.documents.document import Document, Piece, Source
-from cloison.documents.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, MB
+from cloison.documents.document import MAX_FILE_BYTES, MAX_TEXT_BYTES, MB, Document, Piece, Source
 from cloison.errors import CloisonError, InputError
-from cloison.text.validation import storable
+from cloison.language.validation import storable
 
 READER_VERSION = 4
 """Raise it when the same bytes would give other pieces, so that stores read their files again."""

@@ -1,1 +1,1 @@
-"""One profile, served to an agent that is not ours. A hook must start at once: import nothing."""
+"""Installed Hermes plugins start `python -m cloison.guests.hermes`, so that module stays here."""

@@ -12,31 +12,27 @@ from types import TracebackType
 from typing import Self
 from weakref import WeakValueDictionary
 
-from cloison.changes import OWNER, Changes
 from cloison.clock import Clock, system_time
 from cloison.errors import ConfigError, InputError, NotFoundError, warn_of
-from cloison.files import disk
-from cloison.files.fence import Fence, Folder
-from cloison.files.settings import Table
 from cloison.home import lifecycle
 from cloison.home.access import Access
-from cloison.home.assembly import Commons
+from cloison.home.allowed_paths import Site
+from cloison.home.assembly import Commons, Models, Wiring
 from cloison.home.config import Configs, HomeConfig, ProfileConfig, StorageConfig
 from cloison.home.connections import connected
-from cloison.home.editing import Edits, edited
 from cloison.home.layout import Layout
 from cloison.home.lifecycle import COMMON, STARTER_PROFILES, starter, starter_files, wired_to
-from cloison.home.locality import refuse_remote_client
-from cloison.home.models import Models
-from cloison.home.settings import Settings, profile_file
-from cloison.home.site import Site
+from cloison.home.local_only import refuse_remote_client
+from cloison.home.settings import Edits, Settings, edited, profile_file
 from cloison.home.storage import CurrentStorage, Storage, storage_for
-from cloison.home.wiring import Wiring
+from cloison.language.validation import require_items, require_name, require_text
 from cloison.profile import Profile
 from cloison.search.embedder import Embedder
+from cloison.storage import disk
 from cloison.storage.background import Background
-from cloison.text.names import require_name
-from cloison.text.validation import require_items, require_text
+from cloison.storage.history import OWNER, Changes
+from cloison.storage.paths import Fence, Folder
+from cloison.storage.toml import Table
 
 _PROFILES_KEPT_WARM = 128
 _NOT_CLONED = ("wiki", "stores", "shared")
@@ -46,7 +42,7 @@ _Path = str | os.PathLike[str]
 
 
 def _learn(profile: Profile) -> None:
-    from cloison.upkeep.catching_up import catch_up
+    from cloison.ops.upkeep import catch_up
 
     catch_up(profile)
 
@@ -285,7 +281,7 @@ class Home:
 
     def _erase_wiki_index(self, name: str, config: ProfileConfig) -> None:
         """It holds the words of the notes that the profile mounted, and is rebuilt without them."""
-        from cloison.levels.reference.wiki import INDEX
+        from cloison.wiki import INDEX
 
         folder = Site(self.configs, name, config).own_folder()
         self.storage.of_profile(name, folder).of_cache(INDEX).erase()

@@ -5,10 +5,10 @@ from dataclasses import fields, replace
 from urllib.parse import urlsplit
 
 from cloison.errors import choices
-from cloison.files.env import VARIABLE
-from cloison.files.settings import Table
+from cloison.language.validation import is_loopback, is_web_address
 from cloison.settings import Distilling, Grants, ModelSettings
-from cloison.text.urls import is_loopback, is_web_address
+from cloison.storage.env import VARIABLE
+from cloison.storage.toml import Table
 
 _PROVIDERS = {
     "anthropic": ModelSettings("anthropic", ""),

@@ -2,33 +2,82 @@
 
 from __future__ import annotations
 
+import os
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cloison.changes import Changes
 from cloison.clock import Clock
-from cloison.files.fence import Folder
-from cloison.files.tree import Tree
+from cloison.episodes import Banks
+from cloison.episodes.mission import Mission
+from cloison.errors import ConfigError, InputError
 from cloison.handles import Handles
-from cloison.home.config import Configs, HomeConfig, ProfileConfig
-from cloison.home.locality import agent_settings
-from cloison.home.models import Models
-from cloison.home.site import Site
+from cloison.handles.levels import Levels
+from cloison.handles.reference import Reference
+from cloison.home.allowed_paths import Site
+from cloison.home.config import NO_EMBEDDER, Configs, EmbedderConfig, HomeConfig, ProfileConfig
+from cloison.home.local_only import agent_settings, leak
+from cloison.home.profile_id import Birth
 from cloison.home.storage import CurrentStorage
-from cloison.levels import Levels
-from cloison.levels.banks import Banks
-from cloison.levels.banks.mission import Mission
-from cloison.levels.identity import Identity
-from cloison.levels.reference import Reference
-from cloison.levels.resident import Resident
-from cloison.records.journal import Journal
+from cloison.memory.identity import Identity
+from cloison.memory.journal import Journal
+from cloison.memory.resident import Resident
+from cloison.search.embedder import Embedder
+from cloison.search.endpoint import EndpointEmbedder
+from cloison.search.local import LocalEmbedder, LocalReranker
 from cloison.storage.background import Background
 from cloison.storage.database import Database, WritableDatabase
+from cloison.storage.disk import Signature, signature
+from cloison.storage.env import read_secret
+from cloison.storage.history import Changes
+from cloison.storage.paths import Folder
+from cloison.storage.tree import Tree
 
 if TYPE_CHECKING:
-    from cloison.levels.skills import Skills
+    from cloison.skills import Skills
+
+
+class Models:
+    def __init__(self, home: Path, supplied: Embedder | str | os.PathLike[str] | None) -> None:
+        self.reranker = LocalReranker()
+        self._home = home
+        self._local: dict[str, LocalEmbedder] = {}
+        if isinstance(supplied, str | os.PathLike):
+            folder = Path(supplied).expanduser()
+            name = str(folder.absolute()) if folder.is_dir() else os.fspath(supplied)
+            self._supplied: Embedder | EmbedderConfig | None = EmbedderConfig(name)
+        elif supplied is None or (hasattr(supplied, "name") and hasattr(supplied, "embed")):
+            self._supplied = supplied
+        else:
+            raise InputError(
+                f"`embedder` is a {type(supplied).__name__}. Pass a model's name, a folder, or an "
+                "object with a `name` and an `embed(texts)` method."
+            )
+
+    def is_remote(self, configured: EmbedderConfig) -> bool:
+        """An embedder that a program supplies counts as local, unless its `local` is false."""
+        return not getattr(self._supplied or configured, "local", True)
+
+    def embedder(
+        self, configured: EmbedderConfig, local_only: bool, own: Folder
+    ) -> Embedder | None:
+        chosen = self._supplied or configured
+        if local_only and self.is_remote(configured):
+            chosen = EmbedderConfig()
+        if not isinstance(chosen, EmbedderConfig):
+            return chosen
+        if chosen.name == NO_EMBEDDER:
+            return None
+        if chosen.base_url:
+            key = _secret(own, chosen.api_key_env) if chosen.api_key_env else None
+            return EndpointEmbedder(chosen.name, chosen.base_url, key, chosen.local)
+        if chosen.name not in self._local:
+            folder = self._home / chosen.name
+            self._local[chosen.name] = LocalEmbedder(folder if folder.is_dir() else chosen.name)
+        return self._local[chosen.name]
 
 
 @dataclass(frozen=True)
@@ -86,7 +135,7 @@ class Assembly:
         )
 
     def _skills(self) -> Skills:
-        from cloison.levels.skills import Skills, Switches
+        from cloison.skills import Skills, Switches
 
         own, root = self._own, self._commons.configs.layout.root / "skills"
         deployment = Folder(
@@ -103,9 +152,9 @@ class Assembly:
         )
 
     def _reference(self) -> Reference:
-        from cloison.levels.reference.knowledge.stores import Stores
-        from cloison.levels.reference.wiki import Wiki
-        from cloison.levels.reference.wiki.shelves import Mount, Shelves
+        from cloison.knowledge.stores import Stores
+        from cloison.wiki import Wiki
+        from cloison.wiki.index import Mount, Shelves
 
         own, changes, commons = self._own, self._changes, self._commons
         mounts = [
@@ -126,10 +175,10 @@ class Assembly:
         return Reference(wiki, stores, own)
 
     def _banks(self) -> Banks:
-        from cloison.levels.banks.bank import Bank
-        from cloison.levels.banks.indexer import Indexer
-        from cloison.levels.banks.store import SCHEMA
-        from cloison.levels.banks.writer import BankWriter
+        from cloison.episodes.bank import Bank
+        from cloison.episodes.indexer import Indexer
+        from cloison.episodes.store import SCHEMA
+        from cloison.episodes.writer import BankWriter
 
         commons, embedder, clock = self._commons, self._embedder, self._clock
         readers = [
@@ -146,3 +195,82 @@ class Assembly:
                 indexer = Indexer(database, mission, embedder, commons.background, clock)
             writer = BankWriter(name, mission, database, indexer, clock)
         return Banks(readers, writer, commons.models.reranker, clock)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    home: HomeConfig
+    profile: ProfileConfig
+    missions: Mapping[str, Mission]
+    env: Signature | None
+
+
+class Wiring:
+    """Keeps the handles of one profile, and no other, in step with the settings files."""
+
+    def __init__(self, name: str, commons: Commons) -> None:
+        self._name = name
+        self._commons = commons
+        self._birth = Birth(commons.configs.layout.profile(name))
+        self._built: tuple[_Plan, Handles] | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def is_current(self) -> bool:
+        """False once its profile is gone, even if another has taken the name."""
+        return self._birth.still_holds()
+
+    def handles(self) -> Handles:
+        with self._lock:
+            if self._closed:
+                raise self._refusal()
+            if not self.is_current():
+                self._commons.configs.layout.require_profile(self._name)
+                raise self._refusal()
+            plan = self._plan(self._commons.configs.profile(self._name))
+            if self._built is None or self._built[0] != plan:
+                self._release()
+                self._built = (plan, self._build(plan))
+            return self._built[1]
+
+    def rehearse(self, profile: ProfileConfig) -> None:
+        """Raise what opening the profile would raise if these were its settings."""
+        self._build(self._plan(profile)).levels.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._release()
+
+    def _refusal(self) -> InputError:
+        return InputError(
+            f"This handle on {self._name!r} is closed: its home was closed, or the profile "
+            "removed. Open it again with Home.open(...).profile(...)."
+        )
+
+    def _release(self) -> None:
+        if self._built:
+            self._built[1].levels.close()
+            self._built = None
+
+    def _plan(self, profile: ProfileConfig) -> _Plan:
+        configs, name = self._commons.configs, self._name
+        home = configs.home()
+        is_remote = not profile.local_only and self._commons.models.is_remote(home.embedder)
+        if is_remote and (mistake := leak(configs, name, profile, "embedder")):
+            raise mistake
+        env = signature(configs.layout.profile(name) / ".env")
+        return _Plan(home, profile, configs.missions(name, profile), env)
+
+    def _build(self, plan: _Plan) -> Handles:
+        return Assembly(self._name, plan.home, plan.profile, plan.missions, self._commons).handles()
+
+
+def _secret(own: Folder, name: str) -> str:
+    value = read_secret(own, name)
+    if not value:
+        raise ConfigError(
+            f"The embedder's key is to be read from {name} (`embedder.api_key_env` in "
+            f"cloison.toml), which is not set. Set it in {own.root / '.env'} or in the environment."
+        )
+    return value

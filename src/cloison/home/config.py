@@ -7,18 +7,16 @@ from pathlib import Path, PurePosixPath
 from typing import Any, TypeGuard, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from cloison.context.budget import Budget
+from cloison.episodes.mission import Mission
 from cloison.errors import CloisonError, ConfigError, InputError, choices
-from cloison.files.disk import read_bytes, read_text, signature
-from cloison.files.settings import Table
 from cloison.home.agent_config import distilling_of, grants_of, model_of
 from cloison.home.layout import Layout
 from cloison.home.routes import Route, routes_of
-from cloison.levels.banks.mission import Mission
+from cloison.language.validation import NAME_RULE, is_loopback, is_name, is_web_address
 from cloison.search.embedder import DEFAULT_EMBEDDER
-from cloison.settings import Distilling, Grants, ModelSettings
-from cloison.text.names import NAME_RULE, is_name
-from cloison.text.urls import is_loopback, is_web_address
+from cloison.settings import Budget, Distilling, Grants, ModelSettings
+from cloison.storage.disk import read_bytes, read_text, signature
+from cloison.storage.toml import Table
 
 FORMAT = 1
 NO_EMBEDDER = "none"

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from cloison.errors import ConfigError
-from cloison.files import disk
-from cloison.files.fence import real
+from cloison.storage import disk
+from cloison.storage.paths import real
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cloison.errors import InputError, NotFoundError, choices
-from cloison.files.disk import explaining, signature
-from cloison.files.fence import real
-from cloison.text.names import is_name
+from cloison.language.validation import is_name
+from cloison.storage.disk import explaining, signature
+from cloison.storage.paths import real
 
 BANK_DATABASE = "bank.sqlite"
 

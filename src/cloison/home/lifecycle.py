@@ -9,14 +9,14 @@ from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 from cloison.errors import InputError
-from cloison.files import disk
-from cloison.files.fence import Folder
-from cloison.files.tree import Tree
-from cloison.home import birth
+from cloison.home import profile_id
 from cloison.home.config import Configs, StorageConfig
-from cloison.home.editing import Edits, edited
 from cloison.home.layout import BANK_DATABASE, Layout
+from cloison.home.settings import Edits, edited
 from cloison.home.storage import Storage
+from cloison.storage import disk
+from cloison.storage.paths import Folder
+from cloison.storage.tree import Tree
 
 COMMON = "common"
 STARTER_PROFILES = ("homelab", "personal", "work", "education", COMMON)
@@ -88,7 +88,7 @@ def make_profile(
 ) -> None:
     with appearing(layout.profile(name)) as draft:
         storage.new_profile(name, draft)
-        birth.record(name, draft)
+        profile_id.record(name, draft)
         for folder in (*_KNOWLEDGE_FOLDERS, "workspace/uploads", "state"):
             disk.make_folder(draft / folder)
         for file, data in {**files, "profile.toml": wiring.encode()}.items():
@@ -96,7 +96,7 @@ def make_profile(
 
 
 def make_fresh_bank(configs: Configs, storage: Storage, profile: str, mission: str) -> str:
-    from cloison.levels.banks import store
+    from cloison.episodes import store
 
     name = fresh_bank_name(configs, storage, profile, mission)
     with appearing(configs.layout.bank(name)) as draft:

@@ -6,10 +6,9 @@ from datetime import date
 from pathlib import Path
 
 from cloison.errors import ConfigError
-from cloison.files.env import VARIABLE
-from cloison.files.settings import Table
-from cloison.text.names import NAME_RULE, is_name
-from cloison.text.urls import is_loopback
+from cloison.language.validation import NAME_RULE, is_loopback, is_name
+from cloison.storage.env import VARIABLE
+from cloison.storage.toml import Table
 
 _PORTS = {"tls": 993, "starttls": 143, "none": 143}
 _FEWEST_POLL_SECONDS = 15

@@ -1,21 +1,26 @@
 """A home's settings files, changed only into what can be opened. No profile is opened to do so,
-so that one whose file is broken can be mended."""
+so that one whose file is broken can be mended.
+"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Any
 
-from cloison.changes import OWNER, Change, Changes, Snapshot
 from cloison.errors import ConfigError, NotFoundError, choices, warn_of
-from cloison.files.settings import Table
-from cloison.home.assembly import Commons
+from cloison.home.assembly import Commons, Wiring
 from cloison.home.config import HomeConfig, ProfileConfig, mission_of
-from cloison.home.editing import Edits, edited
-from cloison.home.locality import leak
+from cloison.home.local_only import leak
 from cloison.home.routes import Broken
-from cloison.home.wiring import Wiring
+from cloison.storage.change_log import Change
+from cloison.storage.history import OWNER, Changes, Snapshot
+from cloison.storage.toml import Table
 
 HOME_FILE = "cloison.toml"
+
+
+Edits = Mapping[str, object]
+"""New values by dotted key. None removes the key."""
 
 
 def profile_file(name: str) -> str:
@@ -117,3 +122,19 @@ def _is_readable(text: str, like: Table) -> bool:
     except ConfigError:
         return False
     return True
+
+
+def edited(text: str, edits: Edits) -> str:
+    import tomlkit
+
+    document = tomlkit.parse(text)
+    for dotted, value in edits.items():
+        *sections, key = dotted.split(".")
+        table: Any = document
+        for section in sections:
+            table = table.setdefault(section, {}) if value is not None else table.get(section, {})
+        if value is None:
+            table.pop(key, None)
+        else:
+            table[key] = value
+    return tomlkit.dumps(document)

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cloison.errors import ConfigError, StorageError
-from cloison.files.fence import Fence, Folder, real, refuse_dead_link
 from cloison.home.config import Configs, StorageConfig
 from cloison.home.layout import BANK_DATABASE
 from cloison.storage.database import Databases, Place, Schema, Transaction
+from cloison.storage.paths import Fence, Folder, real, refuse_dead_link
 from cloison.storage.sqlite import Borrowed, File, Files
 
 
@@ -59,7 +59,7 @@ class Storage(ABC):
 
     def is_empty(self, bank: str) -> bool:
         """Only if it surely is: one that is missing or damaged may have held anything."""
-        from cloison.levels.banks import store
+        from cloison.episodes import store
 
         if not (place := self.bank(bank)).exists():
             return False
@@ -141,7 +141,7 @@ def storage_for(configs: Configs, config: StorageConfig | None) -> Storage:
             )
         return Embedded(configs)
     try:
-        from cloison.home.shared import Shared
+        from cloison.home.postgres import Shared
     except ImportError as error:
         raise ConfigError(
             f"This home is kept in PostgreSQL, whose driver is missing ({error}). "

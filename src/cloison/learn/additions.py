@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from secrets import token_hex
 
-from cloison.changes import Change
+from cloison.episodes.duplicates import is_repeat
+from cloison.episodes.episode import NewPassage, Record
+from cloison.episodes.nearest import nearest
 from cloison.handles import Handles
-from cloison.learn import links, restating, split
+from cloison.language.secrets import redact
+from cloison.language.tokens import shorten
+from cloison.language.validation import secret_refusal, storable
+from cloison.language.verdict import STATED, Verdict
+from cloison.language.wrapping import unwrapped
+from cloison.learn import links, split, support
 from cloison.learn.belief import MAY_REPLACE, MOST_SUGGESTIONS, Beliefs, Line
 from cloison.learn.exchange import Exchange, Learned, Rejected
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
 from cloison.learn.request import Statement, is_before
-from cloison.levels.banks.episode import NewPassage, Record
-from cloison.levels.banks.nearest import nearest
-from cloison.levels.banks.restatement import is_repeat
-from cloison.records.verdict import STATED, Verdict
 from cloison.search.embedder import pack
-from cloison.text.secrets import redact
-from cloison.text.tokens import shorten
-from cloison.text.validation import secret_refusal, storable
-from cloison.text.wrapping import unwrapped
+from cloison.storage.change_log import Change
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,10 @@ class Additions:
         if not (bank and passage) or is_repeat(text, statement.text) or bank.has_forgotten(text):
             return
         option = self._option(statement, passage)
-        sources = restating.cited(text, statement, option)
+        sources = support.cited(text, statement, option)
         refusal = (
             secret_refusal(text)
-            or restating.fault(text, statement, option, sources, shown)
+            or support.fault(text, statement, option, sources, shown)
             or bank.mission.refusal_by_pattern(text)
             or bank.mission.refusal_by_topic(text, self._judge.vector(text), self._judge.embedder)
         )

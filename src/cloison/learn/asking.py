@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
+from cloison.conversations.messages import Message
 from cloison.models import ChatModel, Completion
-from cloison.records.messages import Message
 from cloison.storage.queue import LEASE_SECONDS
 
 POLL_SECONDS = 0.25

@@ -4,24 +4,23 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from cloison.changes import Change, Hold
-from cloison.changes.log import Origin
+from cloison.conversations.progress import Lines, digest
+from cloison.episodes.mission import area_of
 from cloison.errors import BudgetError
 from cloison.handles import Handles
+from cloison.language.dates import periods
+from cloison.language.outline import Outline
+from cloison.language.tokens import shorten
+from cloison.language.verdict import ONE_AT_A_TIME, STANDING, STATED, Verdict
 from cloison.learn.exchange import AUTHOR, PROPOSED, RETAINED, SAVED, Exchange, Learned
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
 from cloison.learn.links import ALIKE, EPISODES_COMPARED, MAY_CHANGE
-from cloison.levels.banks.topics import area_of
-from cloison.levels.resident import ResidentFile
+from cloison.memory.resident import ResidentFile
 from cloison.proposals import BRIDGE
-from cloison.records.conversations.lines import Lines, digest
-from cloison.records.verdict import ONE_AT_A_TIME, STANDING, STATED, Verdict
-from cloison.search.analysis import words
 from cloison.search.classifier import Chances
-from cloison.text.dates import periods
-from cloison.text.outline import Outline
-from cloison.text.tokens import shorten
+from cloison.search.terms import words
+from cloison.storage.change_log import Change, Hold, Origin
 
 # The chance that a sentence replaces, or repeats, a resident line.
 MAY_REPLACE, REPLACES, SURELY_REPLACES, REPEATS = 0.15, 0.35, 0.85, 0.7

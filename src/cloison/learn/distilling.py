@@ -3,11 +3,11 @@
 import asyncio
 from datetime import timedelta
 
+from cloison.conversations.progress import Backlog
 from cloison.errors import CloisonError, NotFoundError
 from cloison.handles import Handles
 from cloison.learn.exchange import Learned
 from cloison.learn.turns import learn_turns, uses_model
-from cloison.records.conversations.reading import Backlog
 
 QUIET = timedelta(minutes=5)
 """A conversation in which nothing was said for this long has gone quiet."""

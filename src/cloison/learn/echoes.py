@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
 
+from cloison.episodes.nearest import nearest
+from cloison.episodes.ranking.cues import Aims
 from cloison.handles import Handles
+from cloison.language.patterns import LazyPattern
+from cloison.language.verdict import STATED
 from cloison.learn import split
 from cloison.learn.exchange import Exchange, ref_of
 from cloison.learn.judge import LIKELY, Judge, Sentence
-from cloison.levels.banks.nearest import nearest
-from cloison.levels.banks.ranking.cues import Aims
-from cloison.records.verdict import STATED
-from cloison.search.analysis import content_terms, terms
-from cloison.text.patterns import LazyPattern
+from cloison.search.terms import content_terms, terms
 
 EPISODES_COMPARED = 5
 PICKS = 0.25

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from secrets import token_hex
 
+from cloison.episodes.episode import NewPassage, Record
+from cloison.episodes.nearest import nearest
+from cloison.episodes.ranking.cues import is_small_talk
+from cloison.episodes.writer import BankWriter
 from cloison.handles import Handles
+from cloison.language.secrets import REDACTED
+from cloison.language.verdict import STANDING, STATED, Verdict
 from cloison.learn import echoes, links, split
 from cloison.learn.exchange import RETAINED, Exchange, Learned, Rejected
 from cloison.learn.judge import LIKELY, Judge, Sentence
-from cloison.levels.banks.episode import NewPassage, Record
-from cloison.levels.banks.ranking.cues import is_small_talk
-from cloison.levels.banks.writer import BankWriter
-from cloison.records.verdict import STANDING, STATED, Verdict
 from cloison.search.embedder import pack
-from cloison.text.secrets import REDACTED
 
 MOST_PASSAGES = 100
 """Of one message. The middle of a longer paste is found by searching its conversation."""
@@ -222,3 +223,34 @@ def _tell(bank: BankWriter, passages: Sequence[Record], learned: Learned) -> Non
     asked = (p for p in passages if p.verdict and p.verdict.asked and not p.withheld)
     if first := next(asked, None):
         learned.receipts.append(f"{RETAINED} {bank.name} as {first.id}.")
+
+
+def record_past(
+    handles: Handles, exchange: Exchange, kept: Evidence, judge: Judge, learned: Learned
+) -> None:
+    """A second copy of a sentence would be current again, though the first was corrected."""
+    bank = handles.levels.banks.writer()
+
+    def is_new(sentence: Sentence) -> bool:
+        return not (sentence.reading and bank.kept_before(sentence.text, exchange.ref, exchange.at))
+
+    record(handles, exchange, replace(kept, said=[*filter(is_new, kept.said)]), judge, learned)
+    for passage in bank.recorded_from(exchange.ref):
+        if passage.voice == "user" and not passage.withheld:
+            _link_later_episodes(handles, passage, judge)
+
+
+def _link_later_episodes(handles: Handles, passage: Record, judge: Judge) -> None:
+    """So that an old value never comes alone. They were stored when it was not there to revise."""
+    banks, text = handles.levels.banks, passage.text
+    if banks.own is None:
+        return
+    vector = judge.vector(text)
+    near = nearest(
+        banks.own, judge.embedder, text, vector, links.EPISODES_COMPARED, users_only=True
+    )
+    old = judge.read_alone(text, vector)
+    for later in (each for each in near if each.record.at > passage.at):
+        chances = judge.relation(old, judge.read_alone(later.record.text, later.vector))
+        if chances["replaces"] >= links.REVISES:
+            banks.writer().relate(later.record.id, {passage.id: "revises"})

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from cloison.changes import Change
-from cloison.records.conversations.transcript import Entry, Hidden
-from cloison.records.messages import Usage
-from cloison.records.verdict import Judged
+from cloison.conversations.messages import Usage
+from cloison.conversations.transcript import Entry, Hidden
+from cloison.language.verdict import Judged
+from cloison.storage.change_log import Change
 
 AUTHOR = "learn"
 """Of the lines that learning writes."""

@@ -7,8 +7,7 @@ from math import log1p
 
 import numpy as np
 
-from cloison.records.verdict import STANDING
-from cloison.search.analysis import content_terms
+from cloison.language.verdict import STANDING
 from cloison.search.classifier import (
     DIMENSIONS,
     Chances,
@@ -19,6 +18,7 @@ from cloison.search.classifier import (
     trained,
     wording,
 )
+from cloison.search.terms import content_terms
 
 _USUAL_LOG_LENGTH = 4
 _WORDS_OF_AN_OPENING = 4

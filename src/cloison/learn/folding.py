@@ -4,18 +4,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 
-from cloison.changes import OWNER, Change
+from cloison.conversations.progress import digest
 from cloison.errors import CloisonError
-from cloison.files.tree import Entry, Tree
 from cloison.handles import Handles
+from cloison.language import frontmatter
+from cloison.language.outline import Fact, Outline
+from cloison.language.patterns import LazyPattern
+from cloison.language.secrets import redact
 from cloison.learn.exchange import Exchange, Learned
 from cloison.learn.ledger import Ledger
 from cloison.learn.turns import one_at_a_time
-from cloison.records.conversations.lines import digest
-from cloison.text import frontmatter
-from cloison.text.outline import Fact, Outline
-from cloison.text.patterns import LazyPattern
-from cloison.text.secrets import redact
+from cloison.storage.change_log import Change
+from cloison.storage.history import OWNER
+from cloison.storage.tree import Entry, Tree
 
 _STAMP = LazyPattern(r"\A (?P<hour>[01]?\d|2[0-3]) [:h] (?P<minute>[0-5]\d) \s+ (?:[-–—:]\s+)?")
 _DAY = LazyPattern(r"\d{4}-\d\d-\d\d")

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from cloison.conversations.progress import digest
 from cloison.handles import Handles
+from cloison.language.tokens import shorten
 from cloison.learn.exchange import AUTHOR, Exchange, Learned
 from cloison.learn.judge import Sentence
-from cloison.records.conversations.lines import digest
-from cloison.text.tokens import shorten
 
 MOST_LINES = 5
 """For one conversation on one day."""

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+from cloison.conversations.transcript import Entry
 from cloison.errors import ModelError
+from cloison.language.verdict import STANDING, STATED, Holds, Judged, Verdict
 from cloison.learn import features, split
 from cloison.learn.features import Reading
-from cloison.records.conversations.transcript import Entry
-from cloison.records.verdict import STANDING, STATED, Holds, Judged, Verdict
-from cloison.search.analysis import words
 from cloison.search.classifier import Chances, Floats, reads_vectors_of, trained
 from cloison.search.embedder import Embedder, unit_vectors
+from cloison.search.terms import words
 
 # Chances, from 0 to 1.
 LIKELY = 0.5

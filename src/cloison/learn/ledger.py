@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Literal
 
-from cloison.files import disk
 from cloison.handles import Handles
+from cloison.storage import disk
 from cloison.storage.database import Schema, placeholders
 
 SCHEMA = Schema(("CREATE TABLE marks (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",))

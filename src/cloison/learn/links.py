@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from cloison.episodes.episode import Link, Record
+from cloison.episodes.nearest import nearest
 from cloison.handles import Handles
+from cloison.language.verdict import STATED, Verdict
 from cloison.learn import split
 from cloison.learn.echoes import LIST_ITEM, is_choice
 from cloison.learn.exchange import Exchange, ref_of
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, Judge, Sentence
-from cloison.levels.banks.episode import Link, Record
-from cloison.levels.banks.nearest import nearest
-from cloison.records.verdict import STATED, Verdict
-from cloison.search.analysis import content_terms, words
+from cloison.search.terms import content_terms, words
 
 EPISODES_COMPARED = 8
 # The chance that a passage replaces an episode. A wrong `revises` costs a few tokens, whereas a

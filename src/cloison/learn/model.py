@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
+from cloison.conversations.progress import Reading, Turn
 from cloison.errors import NotFoundError
 from cloison.handles import Handles
 from cloison.learn import replies
@@ -18,7 +19,6 @@ from cloison.learn.replies import REMEDY, Answer, UnreadableError
 from cloison.learn.request import Request, Statement, compose, prompt, size, statements
 from cloison.learn.turns import exchange_of, one_at_a_time
 from cloison.models import ChatModel, Completion, WindowError
-from cloison.records.conversations.reading import Reading, Turn
 from cloison.storage.queue import Task
 
 REPLY = 1600

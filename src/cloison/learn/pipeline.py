@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from cloison.handles import Handles
-from cloison.learn import evidence, journal, past, privacy, proposing
+from cloison.language.wrapping import unwrapped
+from cloison.learn import evidence, journal, privacy, proposing
 from cloison.learn.belief import Beliefs
 from cloison.learn.exchange import Exchange, Finding, Learned
 from cloison.learn.judge import Judge, judged
-from cloison.text.wrapping import unwrapped
 
 
 def learn(
@@ -28,7 +28,7 @@ def learn(
     if exchange.stranger or handles.agent.bridge:
         proposing.propose(handles, exchange, kept.said, learned)
     elif exchange.old:
-        past.record(handles, exchange, kept, judge, learned)
+        evidence.record_past(handles, exchange, kept, judge, learned)
     else:
         recorded = evidence.record(handles, exchange, kept, judge, learned)
         Beliefs(handles, exchange, judge, learned).weigh(kept.said, recorded.repeated)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from cloison.conversations.transcript import Entry, Hidden
 from cloison.errors import ConflictError
 from cloison.handles import Handles
+from cloison.language.wrapping import unwrapped
 from cloison.learn.exchange import AUTHOR, Exchange, Learned, ref_of
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, Sentence
-from cloison.records.conversations.transcript import Entry, Hidden
-from cloison.text.wrapping import unwrapped
 
 # Less than likely will do: the user is told, and hiding too much is the lesser harm.
 ONWARD, BARE_UNSAY = 0.35, 0.2

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from cloison.changes import Change, Hold
-from cloison.changes.log import Origin
+from cloison.episodes.episode import Episode
 from cloison.handles import Handles
+from cloison.language.verdict import STATED
 from cloison.learn.exchange import AUTHOR, PROPOSED, Exchange, Learned, Rejected
 from cloison.learn.judge import Sentence
-from cloison.levels.banks.episode import Episode
 from cloison.proposals import BRIDGE, UNTRUSTED, propose_episode
-from cloison.records.verdict import STATED
+from cloison.storage.change_log import Change, Hold, Origin
 
 
 def propose(

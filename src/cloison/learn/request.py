@@ -7,19 +7,18 @@ from pathlib import Path
 from random import Random
 from string import ascii_uppercase
 
+from cloison.conversations.progress import Turn
+from cloison.episodes.episode import Record
+from cloison.episodes.nearest import nearest
 from cloison.handles import Handles
-from cloison.learn import controls
-from cloison.learn.controls import Control
+from cloison.language.tokens import count_tokens, head_within, shorten
+from cloison.language.verdict import STATED, Judged, Verdict
+from cloison.learn import replies
 from cloison.learn.exchange import ref_of
 from cloison.learn.judge import Judge
 from cloison.learn.links import EPISODES_COMPARED, LONGEST_TERSE
-from cloison.learn.replies import Answer
-from cloison.levels.banks.episode import Record
-from cloison.levels.banks.nearest import nearest
-from cloison.records.conversations.reading import Turn
-from cloison.records.verdict import STATED, Judged, Verdict
-from cloison.search.analysis import content_terms
-from cloison.text.tokens import count_tokens, head_within, shorten
+from cloison.learn.replies import Answer, Control
+from cloison.search.terms import content_terms
 
 # In tokens. With the prompt, the controls and the reply, they fit a window of 4,096.
 MISSION = 150
@@ -126,7 +125,7 @@ def compose(handles: Handles, waiting: Iterable[Statement], judge: Judge) -> Req
     # Seeded, so that a request comes out the same until something in it changes.
     said = " ".join(statement.text for statement in taken)
     random, mixed = Random(said), list[Statement | Control](taken)
-    for control in controls.drawn(said, random):
+    for control in replies.drawn(said, random):
         mixed.insert(random.randint(0, len(mixed)), control)
     bank = handles.levels.banks.writable
     mission = _flat(bank.mission.holds if bank else "")[: MISSION * _CHARACTERS_A_TOKEN]

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cloison.text.patterns import LazyPattern
+from cloison.language.patterns import LazyPattern
 
 PASSAGE_CHARACTERS = 320
 

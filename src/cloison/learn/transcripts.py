@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby, islice
 
+from cloison.conversations.progress import Turn
+from cloison.conversations.transcript import Piece
 from cloison.errors import NotFoundError
 from cloison.handles import Handles
+from cloison.language.secrets import redact
+from cloison.language.tokens import count_tokens
+from cloison.language.verdict import Voice
+from cloison.language.wrapping import unwrapped
 from cloison.learn import split
 from cloison.learn.support import verdicts
-from cloison.records.conversations.reading import Turn
-from cloison.records.conversations.transcript import Piece
-from cloison.records.verdict import Voice
-from cloison.search.analysis import content_terms, query_terms, terms
-from cloison.text.secrets import redact
-from cloison.text.tokens import count_tokens
-from cloison.text.wrapping import unwrapped
+from cloison.search.terms import content_terms, query_terms, terms
 
 ORIGIN = "turn:"
 TURNS_FOUND = 6

@@ -3,12 +3,12 @@
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from cloison.files import disk
+from cloison.conversations.progress import Turn
+from cloison.conversations.transcript import Conversation, Piece
 from cloison.handles import Handles
 from cloison.learn.exchange import Exchange, Learned, ref_of
 from cloison.learn.transcripts import ORIGIN, Transcripts
-from cloison.records.conversations.reading import Turn
-from cloison.records.conversations.transcript import Conversation, Piece
+from cloison.storage import disk
 
 _DOCUMENTS = ("wiki/", "workspace/", "[")
 """How the sources of notes, files and cited passages begin. A command's output is none of them."""

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+from cloison.conversations.messages import Message
 from cloison.models.exchange import BusyError, Completion, Request, ToolSpec
 from cloison.models.server import Server
 from cloison.models.window import Window, find_window
-from cloison.records.messages import Message
 from cloison.settings import ModelSettings
 
 if TYPE_CHECKING:

@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cloison.models.probe import dig, probe, rows
-from cloison.models.server import Server
+from cloison.models.server import Server, dig, probe, rows
 from cloison.settings import ModelSettings
 
 # Ollama, llama.cpp, LM Studio, vLLM, Jan and KoboldCpp.

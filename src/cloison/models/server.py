@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cloison.errors import ModelError
+from cloison.language.validation import is_loopback
 from cloison.settings import ModelSettings
-from cloison.text.urls import is_loopback
 
 if TYPE_CHECKING:
     import ssl
 
     import httpx2
+
 
 _HOSTED_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 _HOSTED_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
@@ -24,6 +26,9 @@ _HEADERS_SENT = frozenset({
     "accept", "accept-encoding", "anthropic-beta", "anthropic-version", "connection",
     "content-length", "content-type", "host", "x-stainless-raw-response",
 })  # fmt: skip
+
+
+_PROBE_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -80,3 +85,25 @@ def _certificates() -> ssl.SSLContext:
     import httpx2
 
     return httpx2.create_ssl_context()
+
+
+async def probe(client: httpx2.AsyncClient, url: str, body: object = None) -> Any:
+    """The JSON at this address, or None if the server has none to give."""
+    import httpx2
+
+    try:
+        async with asyncio.timeout(_PROBE_SECONDS):
+            response = await client.request("POST" if body else "GET", url, json=body)
+        return response.raise_for_status().json()
+    except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError, ValueError, RecursionError):
+        return None
+
+
+def dig(data: Any, *keys: str) -> Any:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def rows(data: Any, key: str) -> list[Any]:
+    return found if isinstance(found := dig(data, key), list) else []

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from cloison.models.catalogue import known_window
-from cloison.models.probe import dig, probe, rows
-from cloison.models.server import Server
+from cloison.models.server import Server, dig, probe, rows
 
 if TYPE_CHECKING:
     import httpx2

@@ -11,8 +11,8 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from cloison.search.analysis import fold
 from cloison.search.embedder import DEFAULT_EMBEDDER, Embedder
+from cloison.search.terms import fold
 
 WEIGHTS = Path(__file__).parent / "weights"
 DIMENSIONS = 384

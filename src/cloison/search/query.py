@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cloison.errors import ModelError
-from cloison.search.analysis import gist, query_terms
 from cloison.search.embedder import Embedder, unit_vectors
+from cloison.search.terms import gist, query_terms
 
 if TYPE_CHECKING:
     import numpy as np

@@ -1,1 +1,1 @@
-"""Databases, their migrations, and the work queue. Nothing here ranks."""
+"""Safe files and their history, databases and their work queue. Nothing here ranks."""

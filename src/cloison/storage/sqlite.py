@@ -16,8 +16,7 @@ from typing import Literal
 from uuid import uuid4
 
 from cloison.errors import ConflictError, StorageError
-from cloison.files import disk
-from cloison.files.fence import Folder, refuse_dead_link
+from cloison.storage import disk
 from cloison.storage.database import (
     BUSY_SECONDS,
     Databases,
@@ -30,6 +29,7 @@ from cloison.storage.database import (
     occupied,
     too_new,
 )
+from cloison.storage.paths import Folder, refuse_dead_link
 
 SUFFIX = ".sqlite"
 # The large cache keeps a big batch in memory, where it blocks no reader, until it commits.

@@ -9,10 +9,10 @@ from typing import Annotated
 from fastapi import Depends, Path, Request
 from starlette.exceptions import HTTPException
 
-from cloison.changes import OWNER
 from cloison.home import Home
 from cloison.home.access import Token
 from cloison.profile import Profile
+from cloison.storage.history import OWNER
 
 CONSOLE = "web"
 """The channel of the owner's conversations."""

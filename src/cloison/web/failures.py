@@ -12,9 +12,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cloison import errors
-from cloison.documents.limits import MAX_FILE_BYTES, MB
-from cloison.text.tokens import shorten
-from cloison.text.validation import storable
+from cloison.documents.document import MAX_FILE_BYTES, MB
+from cloison.language.tokens import shorten
+from cloison.language.validation import storable
 from cloison.web.api.shapes import LARGEST_REQUEST
 from cloison.web.rendering import render
 

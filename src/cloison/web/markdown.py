@@ -8,7 +8,7 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from cloison.text.markdown import Link, new_parser
+from cloison.language.markdown import Link, new_parser
 
 Resolver = Callable[[Link], str | None]
 """The address of a link into the wiki, or None if it leads nowhere."""

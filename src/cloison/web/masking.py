@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cloison.errors import ConflictError, InputError
-from cloison.text.secrets import REDACTED
+from cloison.language.secrets import REDACTED
 
 # Wider than a URL's grammar, since the file that is shown may be one with a mistake in it.
 _IN_A_URL = re.compile(r"(://[^\s:/]*:)[^\n]*(?=@)")

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from cloison.errors import InputError, NotFoundError
-from cloison.files.disk import signature
-from cloison.text.validation import require_text
+from cloison.language.validation import require_text
+from cloison.storage.disk import signature
 
 
 def typed_path(written: str, or_else: str = "") -> Path:

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from cloison.home.access import Token
-from cloison.text.secrets import redact
+from cloison.language.secrets import redact
 
 
 class RedactingRoute(APIRoute):

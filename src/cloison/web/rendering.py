@@ -11,8 +11,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from cloison.context.items import LEVEL_NAMES
-from cloison.text.tokens import shorten
-from cloison.text.validation import storable
+from cloison.language.tokens import shorten
+from cloison.language.validation import storable
 from cloison.web import commands
 from cloison.web.markdown import to_html
 

@@ -12,13 +12,13 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from cloison.agent import Agent, Reply
-from cloison.agent.envelope import BARE, Envelope
+from cloison.agent.request import BARE, Envelope
 from cloison.agent.turn import Listener
+from cloison.conversations.messages import ToolCall
 from cloison.errors import CloisonError, ConflictError, collected_warnings
+from cloison.language.secrets import redact
+from cloison.language.validation import require_text, storable
 from cloison.profile import Profile
-from cloison.records.messages import ToolCall
-from cloison.text.secrets import redact
-from cloison.text.validation import require_text, storable
 
 _SECONDS_BETWEEN_UPDATES = 0.08
 

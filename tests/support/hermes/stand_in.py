@@ -8,15 +8,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from cloison.guests import host
-from cloison.guests.calls import Call
+from cloison.integrations.clients import answer
+from cloison.integrations.clients.ipc_client import Call
 
-PLUGIN = "cloison.guests.hermes.plugin"
+PLUGIN = "cloison.integrations.hermes.plugin"
 
 
 @contextmanager
 def provider_on(home):
-    child = SimpleNamespace(ask=lambda call, _: asdict(host.answer(home, Call(**call))))
+    child = SimpleNamespace(ask=lambda call, _: asdict(answer.answer(home, Call(**call))))
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "agent.memory_provider", SimpleNamespace(MemoryProvider=object))
         plugin = import_module(PLUGIN)

@@ -7,10 +7,8 @@ from contextlib import suppress
 from itertools import islice
 
 from cloison.documents import tables
-from cloison.documents.document import Document, Source
-from cloison.documents.limits import MAX_ROWS
-from cloison.documents.wording import spans
-from cloison.files.decoding import split_lines
+from cloison.documents.document import MAX_ROWS, Document, Source, spans
+from cloison.storage.decoding import split_lines
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_CHARACTERS = 50_000

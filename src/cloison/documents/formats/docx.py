@@ -1,9 +1,11 @@
 """Word documents, as they read with every tracked change accepted."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element
 
+from cloison.documents import office
 from cloison.documents.blocks import (
     Block,
     Heading,
@@ -14,11 +16,8 @@ from cloison.documents.blocks import (
     plain_text,
     to_pieces,
 )
-from cloison.documents.document import Document, Source
-from cloison.documents.limits import LABEL_CHARACTERS, MAX_COLUMNS
-from cloison.documents.office import drawing
-from cloison.documents.office.numbering import Numbering
-from cloison.documents.office.package import Package, value
+from cloison.documents.document import LABEL_CHARACTERS, MAX_COLUMNS, Document, Source
+from cloison.documents.office import Package, value
 
 _HEADING_STYLE = re.compile(r"(?:heading|titre) ?(\d)|title")
 _CONTENTS_STYLE = re.compile(r"toc \d")
@@ -27,16 +26,24 @@ _DEEPEST_INHERITANCE = 20
 _NOTES = {"footnote": "Note", "endnote": "Note", "comment": "Comment"}
 
 
+_COUNTER = re.compile(r"%(\d)")
+_ROMAN = (
+    *((1000, "M"), (900, "CM"), (500, "D"), (400, "CD"), (100, "C"), (90, "XC")),
+    *((50, "L"), (40, "XL"), (10, "X"), (9, "IX"), (5, "V"), (4, "IV"), (1, "I")),
+)
+_MOST_SPELLED = 4000
+
+
 def read(source: Source) -> Document:
     package = Package(source)
     part, root = package.main("document")
     blocks = list(_Story(package, part).blocks(root))
-    margins = dict.fromkeys(map(drawing.lines, package.trees(part, "header", "footer")))
+    margins = dict.fromkeys(map(office.lines, package.trees(part, "header", "footer")))
     worded = [Paragraph(text) for text in margins if any(map(str.isalpha, text))]
     return Document(
         first_title(blocks) or package.title(),
         to_pieces(blocks, source) + to_pieces([Place("header and footer"), *worded], source),
-        package.unread(part, "the document") + drawing.unread_pictures(root, "the document"),
+        package.unread(part, "the document") + office.unread_pictures(root, "the document"),
     )
 
 
@@ -54,11 +61,11 @@ class _Story:
             (f"{note.tag}Reference", note.get("id")): f"[{_NOTES[note.tag]}: {text}]"
             for root in package.trees(part, "footnotes", "endnotes", "comments")
             for note in root
-            if note.tag in _NOTES and (text := drawing.lines(note).strip())
+            if note.tag in _NOTES and (text := office.lines(note).strip())
         }
 
     def blocks(self, container: Element) -> Iterator[Block]:
-        for element in self._package.source.paced(drawing.find(container, "p", "tbl")):
+        for element in self._package.source.paced(office.find(container, "p", "tbl")):
             if element.tag == "tbl":
                 yield from self._table(element)
             else:
@@ -71,7 +78,7 @@ class _Story:
         label = self._numbering.next_label(
             _setting(lineage, "numPr/numId"), int(_setting(lineage, "numPr/ilvl") or 0)
         )
-        text = drawing.text(paragraph).strip()
+        text = office.text(paragraph).strip()
         if not text or any(map(_CONTENTS_STYLE.fullmatch, names)):
             return
         text = f"{label} {text}".lstrip()
@@ -82,13 +89,13 @@ class _Story:
     def _anchored(self, paragraph: Element) -> Iterator[Block]:
         """Notes, boxes and charts follow the paragraph that they belong to."""
         references = (f"{kind}Reference" for kind in _NOTES)
-        for element in drawing.find(paragraph, "txbxContent", "chart", "relIds", *references):
+        for element in office.find(paragraph, "txbxContent", "chart", "relIds", *references):
             if element.tag == "txbxContent":
                 yield from self.blocks(element)
             elif note := self._notes.pop((element.tag, element.get("id")), None):
                 yield Paragraph(note)
             else:
-                yield from drawing.graphic(element, self._links, self._package)
+                yield from office.graphic(element, self._links, self._package)
 
     def _lineage(self, paragraph: Element) -> list[Element]:
         """The paragraph, then its style, then those that the style is based on."""
@@ -99,8 +106,8 @@ class _Story:
         return lineage
 
     def _table(self, table: Element) -> Iterator[Block]:
-        rows = [row for row in drawing.find(table, "tr") if row.find("trPr/del") is None]
-        cells = [list(drawing.find(row, "tc")) for row in rows]
+        rows = [row for row in office.find(table, "tr") if row.find("trPr/del") is None]
+        cells = [list(office.find(row, "tc")) for row in rows]
         if max(map(len, cells), default=0) < 2 or len(rows) < 2 or table.findall("tr/tc/tbl"):
             for row_cells in cells:  # It only lays text out.
                 for cell in row_cells:
@@ -142,3 +149,61 @@ def _is_bold(cell: Element) -> bool:
 
 def _columns(element: Element, path: str, default: int) -> int:
     return min(int(value(element, path) or default), MAX_COLUMNS + 1)
+
+
+class Numbering:
+    def __init__(self, roots: Iterable[Element]) -> None:
+        self._scheme_of: dict[str, str] = {}
+        self._levels: dict[tuple[str, int], Element] = {}
+        self._restarts: dict[tuple[str, int], int] = {}
+        self._counts: defaultdict[str, dict[int, int]] = defaultdict(dict)
+        for root in roots:
+            self._load(root)
+
+    def next_label(self, list_id: str, depth: int) -> str:
+        """What stands before the next paragraph of this list, or nothing if it is in none."""
+        level = self._levels.get((list_id, depth))
+        if level is None or value(level, "numFmt") == "none":
+            return ""
+        if value(level, "numFmt") == "bullet":
+            return "-"
+        scheme = self._scheme_of[list_id]  # Lists of one scheme go on from each other.
+        counts = {above: n for above, n in self._counts[scheme].items() if above <= depth}
+        following = counts[depth] + 1 if depth in counts else int(value(level, "start", "1"))
+        counts[depth] = self._restarts.pop((list_id, depth), following)
+        self._counts[scheme] = counts
+
+        def counter(match: re.Match[str]) -> str:
+            above = int(match[1]) - 1
+            its_level = self._levels.get((list_id, above), level)
+            style = "decimal" if level.find("isLgl") is not None else value(its_level, "numFmt")
+            return _spelled(counts.get(above, int(value(its_level, "start", "1"))), style)
+
+        return _COUNTER.sub(counter, value(level, "lvlText"))
+
+    def _load(self, root: Element) -> None:
+        schemes = {one.get("abstractNumId"): one.findall("lvl") for one in root.iter("abstractNum")}
+        for listing in root.iter("num"):
+            list_id, scheme = listing.get("numId", ""), value(listing, "abstractNumId")
+            self._scheme_of[list_id] = scheme
+            for level in [*schemes.get(scheme, ()), *listing.iter("lvl")]:
+                self._levels[list_id, int(level.get("ilvl", 0))] = level
+            for override in listing.iter("lvlOverride"):
+                if start := value(override, "startOverride"):
+                    self._restarts[list_id, int(override.get("ilvl", 0))] = int(start)
+
+
+def _spelled(number: int, style: str) -> str:
+    if not 0 < number < _MOST_SPELLED or not style.endswith(("Letter", "Roman")):
+        return str(number).zfill(2 if style == "decimalZero" else 1)
+    rounds, letter = divmod(number - 1, 26)
+    text = _roman(number) if style.endswith("Roman") else chr(ord("A") + letter) * (rounds + 1)
+    return text.lower() if style.startswith("lower") else text
+
+
+def _roman(number: int) -> str:
+    text = ""
+    for worth, letters in _ROMAN:
+        times, number = divmod(number, worth)
+        text += letters * times
+    return text

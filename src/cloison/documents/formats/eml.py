@@ -8,14 +8,20 @@ from email.message import Message
 from mimetypes import guess_extension
 
 from cloison.documents.blocks import Block, Paragraph, Place, plain_text, to_pieces
-from cloison.documents.charsets import decode_declared
-from cloison.documents.document import Document, Piece, Source
+from cloison.documents.document import (
+    MAX_ATTACHMENT_DEPTH,
+    MAX_HEADER_BYTES,
+    Document,
+    Piece,
+    Source,
+    decode_declared,
+    label,
+    within,
+)
 from cloison.documents.formats import html, plain
-from cloison.documents.limits import MAX_ATTACHMENT_DEPTH, MAX_HEADER_BYTES
 from cloison.documents.reader import read_source
-from cloison.documents.wording import label, within
 from cloison.errors import InputError
-from cloison.files.decoding import decode
+from cloison.storage.decoding import decode
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
 _PARSED_HEADER = re.compile(

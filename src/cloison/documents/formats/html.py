@@ -16,10 +16,15 @@ from cloison.documents.blocks import (
     plain_text,
     to_pieces,
 )
-from cloison.documents.charsets import decode_declared
-from cloison.documents.document import Document, Source
-from cloison.documents.formats import navigation
-from cloison.documents.limits import LABEL_CHARACTERS, MAX_CELLS, MAX_COLUMNS, MAX_NESTING
+from cloison.documents.document import (
+    LABEL_CHARACTERS,
+    MAX_CELLS,
+    MAX_COLUMNS,
+    MAX_NESTING,
+    Document,
+    Source,
+    decode_declared,
+)
 
 _CHARSET = re.compile(
     rb"""<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE
@@ -70,6 +75,18 @@ Flow = Iterator[str | Block]
 """Running text, and the blocks that interrupt it."""
 
 
+_TAGS = {"nav", "select"}
+_ROLES = {"navigation", "search", "menu", "menubar"}
+_CLASSES = {"navheader", "navfooter", "headerlink", "mw-editsection", "linenos", "skip-link"}
+_MARGIN_TAGS = {"header", "footer", "aside"}
+_MARGIN_NAME = re.compile(
+    r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|breadcrumbs?|toc|sidebar|sphinxsidebar|footer"
+    r"|pagination|cookies?|contentinfo|banner|list-of-\w+)(?:$|[\s_-])"
+)
+_CONTENT_TAGS = {"main", "article", "h1", "pre"}
+_LINKED_SHARE = 0.6
+
+
 def read(source: Source) -> Document:
     declared = _CHARSET.search(source.data, 0, _HEAD_BYTES)
     charset = declared[1].decode() if declared else None
@@ -84,7 +101,7 @@ def parse(markup: str, source: Source) -> tuple[str, list[Block]]:
     title = root.findtext("head/title", "")
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
     _flatten_depths(root)
-    blocks = _Page(source, navigation.find(root)).blocks(root)
+    blocks = _Page(source, find(root)).blocks(root)
     return title, blocks or _Page(source, set()).blocks(root)  # Some pages are only a menu.
 
 
@@ -235,3 +252,38 @@ def _has_header(rows: list[list[Element]]) -> bool | None:
 def _integer(element: Element, attribute: str) -> int:
     written = element.get(attribute, "").strip()
     return max(int(written), 1) if written.isdecimal() and len(written) < 5 else 1
+
+
+def find(root: Element) -> set[Element]:
+    main = next(filter(_is_main, root.iter()), None)
+    return set(_within(root, beside_main=main is not None))
+
+
+def _within(parent: Element, *, beside_main: bool) -> Iterator[Element]:
+    for element in parent:
+        if _is_navigation(element, beside_main=beside_main):
+            yield element
+        else:
+            yield from _within(element, beside_main=beside_main and not _is_main(element))
+
+
+def _is_navigation(element: Element, *, beside_main: bool) -> bool:
+    classes, role = element.get("class", ""), element.get("role", "")
+    names = f"{classes} {element.get('id', '')} {role}".lower()
+    if element.tag in _TAGS or role in _ROLES or not _CLASSES.isdisjoint(classes.split()):
+        return not any(map(_is_main, element.iter()))  # An unclosed menu swallows the page.
+    is_margin = element.tag in _MARGIN_TAGS or (
+        element.tag in ("div", "ul", "section") and _MARGIN_NAME.search(names)
+    )
+    if not is_margin or any(e.tag in _CONTENT_TAGS or _is_main(e) for e in element.iter()):
+        return False
+    linked = sum(_length(link) for link in element.iter("a") if link.get("href"))
+    return beside_main or linked > _LINKED_SHARE * _length(element)
+
+
+def _is_main(element: Element) -> bool:
+    return element.tag == "main" or element.get("role") == "main"
+
+
+def _length(element: Element) -> int:
+    return sum(len(text.strip()) for text in element.itertext())

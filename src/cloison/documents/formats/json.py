@@ -6,10 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from cloison.documents.document import Document, Piece, Source
-from cloison.documents.limits import MAX_CHARACTERS, MAX_NESTING, MAX_ROWS, PIECE_CHARACTERS
-from cloison.documents.splitting import split
-from cloison.documents.wording import label, spans, within
+from cloison.documents.document import (
+    MAX_CHARACTERS,
+    MAX_NESTING,
+    MAX_ROWS,
+    PIECE_CHARACTERS,
+    Document,
+    Piece,
+    Source,
+    label,
+    spans,
+    split,
+    within,
+)
 from cloison.errors import InputError
 
 _STRING = r'("(?:[^"\\\n]|\\.)*+"?)'

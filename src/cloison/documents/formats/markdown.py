@@ -11,7 +11,7 @@ from markdown_it.token import Token
 from cloison.documents.blocks import Block, Heading, Paragraph, Table, first_title, to_pieces
 from cloison.documents.document import Document, Source
 from cloison.documents.formats.plain import paragraphs
-from cloison.text import frontmatter
+from cloison.language import frontmatter
 
 # A bar divides cells, unless it is escaped or stands in a wikilink or in code.
 _CELL = re.compile(r"((?:\\.|\[\[[^\[\]]*\]\]|`[^`]*`|[^|])*)\|")

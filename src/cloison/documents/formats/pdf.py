@@ -1,16 +1,77 @@
 """PDF files with a text layer, cited by the page number that a viewer shows."""
 
+import ctypes
+import math
 import re
-from collections.abc import Iterator
+import threading
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from cloison.documents.blocks import to_pieces
-from cloison.documents.document import Document, Source
-from cloison.documents.pdf.layout import Layout
-from cloison.documents.pdf.margins import without_running_lines
-from cloison.documents.pdf.pages import Contents, extract
-from cloison.documents.wording import spans
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from cloison.documents.blocks import Block, Heading, Paragraph, Place, to_pieces
+from cloison.documents.document import (
+    LABEL_CHARACTERS,
+    MAX_CHARACTERS,
+    MAX_PAGES,
+    Document,
+    Source,
+    spans,
+)
+from cloison.errors import InputError
 
 _LEFT_BY_A_PROGRAM = re.compile(r"(?i)untitled|sans titre|microsoft \w+ - .*|.*\.\w{3,4}")
+
+
+_LOCK = threading.Lock()
+_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
+_NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\ue000-\uf8ff\ufffd]")
+_MOST_NOT_TEXT = 0.4
+_CAPTION_CHARACTERS = 60
+_SCAN_COVER = 0.6
+_OUTLINED_TEXT_PATHS = 100
+_DEEPEST_OUTLINE = 50
+
+
+_PARAGRAPH_GAP = 1.2
+"""Times the usual distance between lines."""
+_HEADING_SIZE = 1.15
+"""Times the usual size of type."""
+_FULL_LINE = 0.96
+_LONGEST_PREFIX = 12
+"""What a page may put before a bookmark's title: `Chapter 12`, `3.1.4`."""
+_MOST_TITLE_LINES = 3
+_LEADER = re.compile(r"(?: ?\.){5,} ?")
+_CHAPTER_LABEL = re.compile(r"(?:\w+ )?[\dA-Z]{1,4}")
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+
+
+_MARGIN_SHARE = 0.1
+_MARGIN_LINES = 3
+_FEWEST_REPEATS = 3
+_LONGEST_PREFACE = 60
+_NUMBER = re.compile(r"(?<![\w.,-])\d{1,5}(?![\w.,-])")
+_ROMAN_AT_AN_END = re.compile(r"^[ivxl]+\b|\b[ivxl]+$")
+
+Key = tuple[str, int, int]
+"""A line without its page number, that number's distance from the true one, and its height."""
+
+
+_PDFIUM_HYPHEN = "\ufffe"
+"""What PDFium puts for a hyphen and the line end after it, whether the hyphen is the word's."""
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+_BULLETS = dict.fromkeys((0xF0A7, 0xF0B7), "•")  # Word draws them from its symbol fonts.
+_TABLE = _LIGATURES | _BULLETS | dict.fromkeys([*range(9), 11, 12, *range(14, 32)], "")
+_WORD = re.compile(r"\w+(?:-\w+)?")
+_CUT = re.compile(rf"\b(\w+)(?:{_PDFIUM_HYPHEN}|[-‐]\n)(?=(\w+))")
+_SOFT_HYPHEN = re.compile("\u00ad\n?")
+_FIRST_HALVES = frozenset({"ci", "celui", "celle", "ceux", "peut", "après", "demi", "self", "well"})
+_SECOND_HALVES = frozenset({"vous", "nous", "même", "mêmes", "il", "ils", "elle", "elles", "à"})
 
 
 def read(source: Source) -> Document:
@@ -20,6 +81,42 @@ def read(source: Source) -> Document:
     blocks = [block for page in source.paced(pages) for block in layout.blocks(page)]
     title = "" if _LEFT_BY_A_PROGRAM.fullmatch(contents.title) else contents.title
     return Document(title, to_pieces(blocks, source), list(_problems(contents)))
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    top: float
+    bottom: float
+    """The baselines of its two ends, up from the foot of the page. A hyphen joins two lines."""
+    right: float
+    size: float
+
+
+@dataclass(frozen=True)
+class Page:
+    number: int
+    lines: Sequence[Line] = ()
+    height: float = 0
+    annotations: Sequence[str] = ()
+    is_unreadable: bool = False
+    """A scan, or a font that does not say which letters it draws."""
+    is_damaged: bool = False
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    level: int
+    title: str
+    page: int
+
+
+@dataclass(frozen=True)
+class Contents:
+    title: str
+    pages: Sequence[Page]
+    outline: Sequence[Bookmark]
+    attachments: int
 
 
 def _problems(contents: Contents) -> Iterator[str]:
@@ -32,3 +129,261 @@ def _problems(contents: Contents) -> Iterator[str]:
         yield f"The file is damaged at {spans('page', damaged)}. Get a new copy of it."
     if contents.attachments:
         yield "The files attached to this PDF were not read. Save them apart, and add them too."
+
+
+def extract(source: Source) -> Contents:
+    with _LOCK:
+        document = _open(source)
+        count = len(document)
+    try:
+        source.check(count, MAX_PAGES, "pages")
+        pages, characters = [], 0
+        for index in range(count):
+            with _LOCK:
+                pages.append(_page(document, index))
+            characters += sum(len(line.text) for line in pages[-1].lines)
+            source.check(characters, MAX_CHARACTERS, "characters")
+            source.pause()
+        with _LOCK:
+            title = _text(raw.FPDF_GetMetaText, document, b"Title")
+            return Contents(title, pages, list(_outline(document)), document.count_attachments())
+    finally:
+        with _LOCK:
+            document.close()
+
+
+def _open(source: Source) -> pdfium.PdfDocument:
+    try:
+        return pdfium.PdfDocument(source.data)
+    except pdfium.PdfiumError as error:
+        if error.err_code not in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise
+        raise InputError(
+            f"{source.name} is encrypted. Open it with its password, and save a copy without one."
+        ) from error
+
+
+def _page(document: pdfium.PdfDocument, index: int) -> Page:
+    try:
+        with closing(document[index]) as page, closing(page.get_textpage()) as glyphs:
+            text = glyphs.get_text_range(errors="replace")
+            length = len("".join(text.split()))
+            if len(_NOT_TEXT.findall(text.replace("\r", ""))) > _MOST_NOT_TEXT * length:
+                return Page(index + 1, is_unreadable=True)
+            lines, notes = list(_lines(glyphs, text)), list(_annotations(page))
+            is_scan = length < _CAPTION_CHARACTERS and _is_picture(page, has_text=length > 0)
+            return Page(index + 1, lines, page.get_height(), notes, is_unreadable=is_scan)
+    except pdfium.PdfiumError:
+        return Page(index + 1, is_damaged=True)
+
+
+def _lines(glyphs: pdfium.PdfTextPage, text: str) -> Iterator[Line]:
+    wide = 0  # PDFium counts in UTF-16, where an emoji is two characters.
+    for line in _LINE.finditer(text):
+        _, top, first_size = _glyph(glyphs, line.start() + wide)
+        wide += len(line[0].encode("utf-16-le")) // 2 - len(line[0])
+        right, bottom, last_size = _glyph(glyphs, line.end() + wide - 1)
+        yield Line(line[0], top, bottom, right, min(first_size, last_size))
+
+
+def _glyph(glyphs: pdfium.PdfTextPage, position: int) -> tuple[float, float, float]:
+    """Where a character stands, and its size as drawn."""
+    index = raw.FPDFText_GetCharIndexFromTextIndex(glyphs, position)
+    x, y, matrix = ctypes.c_double(), ctypes.c_double(), raw.FS_MATRIX()
+    raw.FPDFText_GetCharOrigin(glyphs, index, x, y)
+    raw.FPDFText_GetMatrix(glyphs, index, matrix)
+    size = abs(raw.FPDFText_GetFontSize(glyphs, index)) * math.hypot(matrix.c, matrix.d)
+    return x.value, y.value, round(size, 1)
+
+
+def _is_picture(page: pdfium.PdfPage, *, has_text: bool) -> bool:
+    """A scan may bear a page number or a stamp as text."""
+    drawn = list(page.get_objects())
+    boxes = [one.get_bounds() for one in drawn if one.type == raw.FPDF_PAGEOBJ_IMAGE]
+    if not has_text:
+        return bool(boxes) or len(drawn) > _OUTLINED_TEXT_PATHS
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(covered > _SCAN_COVER * page.get_width() * page.get_height())
+
+
+def _annotations(page: pdfium.PdfPage) -> Iterator[str]:
+    """Comments, and what was typed into a form."""
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        name, value, comment = (
+            _text(raw.FPDFAnnot_GetStringValue, annotation, key)
+            for key in (b"T", b"V", b"Contents")
+        )
+        raw.FPDFPage_CloseAnnot(annotation)
+        if kind == raw.FPDF_ANNOT_WIDGET and value not in ("", "Off"):
+            yield f"{name}: {value}" if name else value
+        elif comment and kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
+            yield f"[Comment: {comment}]"
+
+
+def _outline(document: pdfium.PdfDocument) -> Iterator[Bookmark]:
+    for bookmark in document.get_toc(max_depth=_DEEPEST_OUTLINE):
+        target = bookmark.get_dest()
+        if target and (index := target.get_index()) is not None:
+            title = _text(raw.FPDFBookmark_GetTitle, bookmark)
+            yield Bookmark(bookmark.level + 1, title, index + 1)
+
+
+def _text(getter: Callable[..., int], *arguments: object) -> str:
+    """PDFium's getters are called twice: for the size, then for the text."""
+    size = getter(*arguments, None, 0)
+    buffer = (ctypes.c_ushort * (size // 2))()
+    getter(*arguments, buffer, size)
+    return bytes(buffer).decode("utf-16-le", "replace").replace("\r", "\n").strip("\0 \n")
+
+
+class Layout:
+    def __init__(self, pages: Sequence[Page], outline: Sequence[Bookmark]) -> None:
+        self._speller = Speller(line.text for page in pages for line in page.lines)
+        self._titles = {_bare(bookmark.title) for bookmark in outline} - {""}
+        self._bookmarks = defaultdict(list)
+        for bookmark in outline:
+            self._bookmarks[bookmark.page].append(bookmark)
+        sizes: Counter[float] = Counter()
+        steps: Counter[float] = Counter()
+        for page in pages:
+            for line in page.lines:
+                sizes[line.size] += len(line.text)
+            steps.update(step for pair in pairwise(page.lines) if (step := _step(*pair)) >= 1)
+        self._usual_step = _usual_step(steps)
+        self._large = _HEADING_SIZE * max(sizes, key=sizes.__getitem__, default=0)
+        larger = sorted((size for size in sizes if size > self._large), reverse=True)
+        self._levels = {} if outline else {size: level for level, size in enumerate(larger, 1)}
+
+    def blocks(self, page: Page) -> Iterator[Block]:
+        yield Place(f"page {page.number}")
+        lines = self._without_contents(page.lines)
+        right = max((line.right for line in lines), default=0)
+        for bookmark in self._bookmarks[page.number]:
+            start, end = self._find(bookmark, lines)
+            yield from self._paragraphs(lines[:start], right)
+            yield Heading(
+                bookmark.level, bookmark.title, Paragraph(self._text(lines[start:end], 0))
+            )
+            lines = lines[end:]
+        yield from self._paragraphs(lines, right)
+        yield from map(Paragraph, page.annotations)
+
+    def _without_contents(self, lines: Sequence[Line]) -> Sequence[Line]:
+        """A table of contents matches every question and answers none. The outline repeats it."""
+        entries = [line for line in lines if self._is_entry(line.text)]
+        is_contents = any(_LEADER.search(line.text) for line in entries)
+        return [line for line in lines if line not in entries] if is_contents else lines
+
+    def _is_entry(self, text: str) -> bool:
+        title = text.rstrip("0123456789")
+        unnumbered = title.partition(" ")[2]
+        return title != text and not self._titles.isdisjoint({_bare(title), _bare(unnumbered)})
+
+    def _find(self, bookmark: Bookmark, lines: Sequence[Line]) -> tuple[int, int]:
+        """The lines that a bookmark's title is printed on: none, at the top, if it is not there."""
+        title = _bare(bookmark.title)
+        bare = [_bare(line.text) for line in lines]
+        found = []
+        for start in range(len(lines)):
+            for end in range(start + 1, min(start + _MOST_TITLE_LINES, len(lines)) + 1):
+                text = "".join(bare[start:end])
+                if title and text.endswith(title) and len(text) - len(title) <= _LONGEST_PREFIX:
+                    found.append((-min(line.size for line in lines[start:end]), end, -start))
+        _, end, before = min(found, default=(0, 0, 0))
+        start = -before
+        above = lines[start - 1] if start else None
+        has_label = above and above.size > self._large and _CHAPTER_LABEL.fullmatch(above.text)
+        return start - bool(has_label), end
+
+    def _paragraphs(self, lines: Sequence[Line], right: float) -> Iterator[Block]:
+        starts = [i for i, pair in enumerate(pairwise(lines), 1) if self._are_apart(*pair)]
+        for start, end in pairwise([0, *starts, len(lines)] if lines else []):
+            text, level = self._text(lines[start:end], right), self._levels.get(lines[start].size)
+            is_title = len(text) <= LABEL_CHARACTERS and any(map(str.isalpha, text))
+            yield Heading(level, text) if level and is_title else Paragraph(text)
+
+    def _are_apart(self, above: Line, below: Line) -> bool:
+        if self._levels.get(above.size) != self._levels.get(below.size):
+            return True
+        return not -1 < _step(above, below) <= _PARAGRAPH_GAP * self._usual_step
+
+    def _text(self, lines: Sequence[Line], right: float) -> str:
+        """A line that ran out of room goes on. Lists, tables and code keep their line ends."""
+        text = lines[0].text if lines else ""
+        for above, below in pairwise(lines):
+            is_cut = above.text.endswith(("-", "‐", "\u00ad"))
+            goes_on = above.right >= _FULL_LINE * right and below.text[0].islower() and not is_cut
+            text += (" " if goes_on else "\n") + below.text
+        return _LEADER.sub(" ... ", self._speller.mend(text))
+
+
+def _bare(text: str) -> str:
+    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKC", text)).casefold()
+
+
+def _step(above: Line, below: Line) -> float:
+    """The distance between two lines, in heights of their type."""
+    return round((above.bottom - below.top) / (max(above.size, below.size) or 1), 1)
+
+
+def _usual_step(steps: Counter[float]) -> float:
+    """The tightest that is common, since a text of short paragraphs has more gaps than wraps."""
+    common = [step for step, count in steps.items() if count >= steps.total() / 5]
+    return min(common or steps or [1])
+
+
+def without_running_lines(pages: Sequence[Page]) -> Iterator[Page]:
+    """The first of each ends its page, since a letterhead may hold facts found nowhere else."""
+    margins = [{line: set(_keys(line, page)) for line in _in_margins(page)} for page in pages]
+    repeats = Counter(key for margin in margins for key in set().union(*margin.values()))
+    seen: set[Key] = set()
+    for page, margin in zip(pages, margins, strict=True):
+        running = {
+            line: repeated
+            for line, keys in margin.items()
+            if (repeated := {key for key in keys if repeats[key] >= _FEWEST_REPEATS})
+        }
+        body = [line for line in page.lines if line not in running]
+        first_seen = [line for line, keys in running.items() if seen.isdisjoint(keys)]
+        seen.update(*running.values())
+        yield replace(page, lines=body + first_seen) if body or page.is_unreadable else page
+
+
+def _in_margins(page: Page) -> list[Line]:
+    lines = sorted(page.lines, key=lambda line: line.top)
+    margin = _MARGIN_SHARE * page.height
+    foot = [line for line in lines[:_MARGIN_LINES] if line.top < margin]
+    head = [line for line in lines[-_MARGIN_LINES:] if line.top > page.height - margin]
+    return foot + head
+
+
+def _keys(line: Line, page: Page) -> Iterator[Key]:
+    """Only a number that follows the pages is left out: the others are facts."""
+    height = round(line.top / 4)
+    yield _ROMAN_AT_AN_END.sub("", line.text), 0, height
+    for number in _NUMBER.finditer(line.text):
+        if 0 <= (preface := page.number - int(number[0])) <= _LONGEST_PREFACE:
+            yield f"{line.text[: number.start()]}#{line.text[number.end() :]}", preface, height
+
+
+class Speller:
+    """A hyphen is kept if the document itself writes the word with one elsewhere."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._words = Counter(_WORD.findall("\n".join(lines).translate(_TABLE).lower()))
+
+    def mend(self, text: str) -> str:
+        text = _CUT.sub(self._first_half, _SOFT_HYPHEN.sub("", text.translate(_TABLE)))
+        return text.replace(_PDFIUM_HYPHEN, "-")
+
+    def _first_half(self, cut: re.Match[str]) -> str:
+        first, second = cut.groups()
+        joined = self._words[f"{first}{second}".lower()]
+        hyphenated = self._words[f"{first}-{second}".lower()]
+        if joined or hyphenated:
+            return first + "-" * (hyphenated > joined)
+        is_name = not (first + second).isalpha() or (second[0].isupper() and not first.isupper())
+        is_compound = len(first) == 1 or first.lower() in _FIRST_HALVES or second in _SECOND_HALVES
+        return first + "-" * (is_name or is_compound)

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
+from cloison.documents import office
 from cloison.documents.blocks import Block, Heading, Paragraph, Place, Table, to_pieces
-from cloison.documents.document import Document, Piece, Source
-from cloison.documents.limits import MAX_PAGES
-from cloison.documents.office import drawing
-from cloison.documents.office.package import Package
-from cloison.documents.wording import spans
+from cloison.documents.document import MAX_PAGES, Document, Piece, Source, spans
+from cloison.documents.office import Package
 
 _TITLES = ("title", "ctrTitle")
 _ON_EVERY_SLIDE = ("sldNum", "dt", "ftr", "hdr", "sldImg")
@@ -28,7 +26,7 @@ def read(source: Source) -> Document:
         if not found and tree.find(".//blip") is not None:
             pictures.append(number)
         else:
-            problems += drawing.unread_pictures(tree, place)
+            problems += office.unread_pictures(tree, place)
         pieces += found
         problems += package.unread(slide, place)
         source.pause()
@@ -42,23 +40,23 @@ def read(source: Source) -> Document:
 
 
 def _slide(package: Package, part: str, root: Element) -> Iterator[Block]:
-    shapes = list(drawing.find(root, "sp", "tbl", "chart", "relIds"))
-    yield Heading(1, " ".join(drawing.lines(shape) for shape in shapes if _role(shape) in _TITLES))
+    shapes = list(office.find(root, "sp", "tbl", "chart", "relIds"))
+    yield Heading(1, " ".join(office.lines(shape) for shape in shapes if _role(shape) in _TITLES))
     links = package.links(part)
     for shape in shapes:
         if shape.tag == "tbl":
             yield _table(shape)
         elif shape.tag != "sp":
-            yield from drawing.graphic(shape, links, package)
+            yield from office.graphic(shape, links, package)
         elif _role(shape) not in (*_TITLES, *_ON_EVERY_SLIDE):
-            yield Paragraph(drawing.lines(shape))
+            yield Paragraph(office.lines(shape))
     for notes in package.trees(part, "notesSlide"):
-        for shape in drawing.find(notes, "sp"):
-            if _role(shape) not in _ON_EVERY_SLIDE and (text := drawing.lines(shape)):
+        for shape in office.find(notes, "sp"):
+            if _role(shape) not in _ON_EVERY_SLIDE and (text := office.lines(shape)):
                 yield Paragraph(f"Notes: {text}")
     for comments in package.trees(part, "comments"):
         for comment in comments:
-            yield Paragraph(f"[Comment: {comment.findtext('text') or drawing.lines(comment)}]")
+            yield Paragraph(f"[Comment: {comment.findtext('text') or office.lines(comment)}]")
 
 
 def _role(shape: Element) -> str:
@@ -76,6 +74,6 @@ def _table(table: Element) -> Table:
             elif cell.get("hMerge") in ("1", "true") and texts:
                 texts.append(texts[-1])
             else:
-                texts.append(drawing.lines(cell))
+                texts.append(office.lines(cell))
         grid.append(texts)
     return Table(grid)

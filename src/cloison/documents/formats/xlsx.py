@@ -7,14 +7,19 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from xml.etree.ElementTree import Element
 
-from cloison.documents import tables
+from cloison.documents import office, tables
 from cloison.documents.blocks import Block, Paragraph, Place, to_pieces
-from cloison.documents.document import Document, Piece, Source
-from cloison.documents.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
-from cloison.documents.office import drawing
-from cloison.documents.office.formats import BUILT_IN, shown
-from cloison.documents.office.package import Package
-from cloison.documents.wording import spans
+from cloison.documents.document import (
+    MAX_CELLS,
+    MAX_COLUMNS,
+    MAX_ROWS,
+    Document,
+    Piece,
+    Source,
+    spans,
+)
+from cloison.documents.formats.cell_formats import BUILT_IN, shown
+from cloison.documents.office import Package
 
 _DIGITS = "0123456789"
 _ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
@@ -44,7 +49,7 @@ def read(source: Source) -> Document:
         pieces += to_pieces([Place(place), *_annotations(package, sheet_part)], source)
         problems += package.unread(sheet_part, place)
         for shapes in package.trees(sheet_part, "drawing"):
-            problems += drawing.unread_pictures(shapes, place)
+            problems += office.unread_pictures(shapes, place)
         if sheet.uncomputed:
             problems.append(
                 f"Formulas have no saved result in {place}, "
@@ -151,11 +156,11 @@ def _annotations(package: Package, part: str) -> Iterator[Block]:
             yield Paragraph(f"[Comment on {comment.get('ref')}: {_string(comment)}]")
     for drawn in package.linked(part, "drawing"):
         links = package.links(drawn)
-        for shape in drawing.find(package.tree(drawn), "sp", "chart", "relIds"):
+        for shape in office.find(package.tree(drawn), "sp", "chart", "relIds"):
             if shape.tag == "sp":
-                yield Paragraph(drawing.lines(shape))
+                yield Paragraph(office.lines(shape))
             else:  # A chart's figures are cells, which a key would then find twice.
-                blocks = drawing.graphic(shape, links, package)
+                blocks = office.graphic(shape, links, package)
                 yield from (block for block in blocks if isinstance(block, Paragraph))
 
 
@@ -170,7 +175,7 @@ def _codes(styles: Element) -> Sequence[str]:
 
 
 def _string(item: Element) -> str:
-    text = "".join(run.text or "" for run in drawing.find(item, "t"))
+    text = "".join(run.text or "" for run in office.find(item, "t"))
     return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text).replace("\r", "")
 
 

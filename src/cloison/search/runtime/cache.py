@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from cloison.errors import ModelError
+from cloison.search.local import Source, assets_folder
 from cloison.search.runtime.encoder import Encoder
-from cloison.search.sources import Source, assets_folder
 
 _FORMAT = 1  # raise it when the contents of a prepared folder change
 _SECONDS_WAITED_FOR_ANOTHER_PROCESS = 900
@@ -42,7 +42,7 @@ def _prepare_once(source: Source, folder: Path) -> None:
     """Build beside the folder, then rename: no process ever sees half a model."""
     from filelock import FileLock
 
-    from cloison.search.runtime.prepare import prepare
+    from cloison.search.runtime.convert import prepare
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     draft = Path(f"{folder}.draft")

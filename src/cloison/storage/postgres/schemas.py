@@ -17,11 +17,10 @@ from cloison.storage.database import (
     occupied,
     too_new,
 )
-from cloison.storage.postgres.dialect import STATE_TABLE, Session, Statements
-from cloison.storage.postgres.failures import cause, explaining
-from cloison.storage.postgres.keys import Keys, Right, schemas
+from cloison.storage.postgres.dialect import STATE_TABLE, Session, Statements, cause, explaining
 from cloison.storage.postgres.names import CACHE_MARK, Names, part, quoted
 from cloison.storage.postgres.pool import Connection, Login, opened
+from cloison.storage.postgres.roles import Keys, Right, schemas
 
 _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"

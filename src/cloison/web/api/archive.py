@@ -9,10 +9,10 @@ from typing import IO, Annotated
 from fastapi import Form, UploadFile
 from starlette.responses import StreamingResponse
 
+from cloison.admin import archive
 from cloison.errors import warn_of
-from cloison.files import disk
 from cloison.home import Home
-from cloison.owner import archive
+from cloison.storage import disk
 from cloison.web.api.shapes import LARGEST_UPLOAD, Done, home_router
 from cloison.web.callers import Owner
 from cloison.web.downloads import download_headers, name_of

@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from cloison.owner import audit
-from cloison.owner.audit.report import Kind
+from cloison.admin import audit
+from cloison.admin.audit.report import Kind
 from cloison.web.api.shapes import PAGE_SIZE, Limit, Offset, Shown, Slice, home_router
 from cloison.web.callers import Owner
 from cloison.web.chores import Chore, Status, chore

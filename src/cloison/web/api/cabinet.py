@@ -1,6 +1,6 @@
 """How full each profile is, and who reads and writes which bank."""
 
-from cloison.owner import cabinet
+from cloison.admin import overview
 from cloison.web.api.shapes import PAGE_SIZE, Limit, Offset, Shown, Slice, home_router
 from cloison.web.callers import Owner
 
@@ -61,8 +61,8 @@ class Cabinet(Shown):
 @router.get("/cabinet")
 def read_cabinet(home: Owner, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Cabinet:
     names = Slice[str].of(home.profiles()[offset:], limit)
-    shown = [Compartment.model_validate(cabinet.compartment(home, name)) for name in names.items]
+    shown = [Compartment.model_validate(overview.compartment(home, name)) for name in names.items]
     return Cabinet(
         compartments=Slice[Compartment](items=shown, more=names.more),
-        banks=list(map(BankUse.model_validate, cabinet.banks_of(home, names.items))),
+        banks=list(map(BankUse.model_validate, overview.banks_of(home, names.items))),
     )

@@ -1,6 +1,6 @@
 """Where a text belongs. What it brings into each profile is asked of that profile's /context."""
 
-from cloison.text.validation import require_text
+from cloison.language.validation import require_text
 from cloison.web.api.shapes import Given, Shown, home_router
 from cloison.web.callers import Owner
 
@@ -21,7 +21,7 @@ class Placement(Shown):
 @router.post("/place")
 def place_text(home: Owner, given: Unplaced) -> Placement:
     """Nothing is stored, and no chat model is called."""
-    from cloison.owner.placing import Piece, Placer
+    from cloison.admin.placing import Piece, Placer
 
     [found] = Placer(home).place([Piece(require_text(given.text, "The text").strip())])
     return Placement.model_validate(found)

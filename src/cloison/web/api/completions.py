@@ -1,30 +1,57 @@
 """The OpenAI API's chat, answered by the agent of the token's profile."""
 
 import asyncio
-from dataclasses import replace
-from typing import Literal
+import json
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass, field, replace
+from secrets import token_hex
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request
-from starlette.responses import Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse, Response, StreamingResponse
 
-from cloison.agent.envelope import instructions
-from cloison.channels.chats import chores
-from cloison.channels.chats.footer import footer
-from cloison.channels.chats.history import Chats, Placed
-from cloison.errors import ConflictError
+from cloison.agent.request import instructions
+from cloison.conversations.messages import Message, Usage
+from cloison.errors import CloisonError, ConflictError, InputError
+from cloison.integrations import chats as chores
+from cloison.integrations.chats import Chats, Placed, footer
+from cloison.language.validation import storable
 from cloison.models import Completion
-from cloison.records.messages import Message
-from cloison.web.api.completions_replies import Ending, OpenAIRoute, Parts, Replier
-from cloison.web.api.completions_shapes import ChatRequest
 from cloison.web.api.shapes import Shown
 from cloison.web.callers import Bearer, Visit
+from cloison.web.failures import explained
 from cloison.web.turns import Running, Turns, Underway
-
-router = APIRouter(prefix="/v1", tags=["OpenAI"], route_class=OpenAIRoute)
 
 _KEEP_ALIVE_SECONDS = 15
 _watchers: set[asyncio.Task[None]] = set()
 """The event loop holds its tasks only weakly."""
+
+
+_NOT_TEXT = "cloison reads only text here, so the model was not given the {} in your message."
+_NO_TOOLS = "The agent uses its profile's tools, and not the client's own."
+
+
+class OpenAIRoute(APIRoute):
+    """cloison has asked a busy model again already, so the client is told not to."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_or_refuse(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except (CloisonError, HTTPException, RequestValidationError) as error:
+                status, body = _error(error)
+                return JSONResponse(body, status, {"X-Should-Retry": "false"})
+
+        return handle_or_refuse
+
+
+router = APIRouter(prefix="/v1", tags=["OpenAI"], route_class=OpenAIRoute)
 
 
 class AgentModel(Shown):
@@ -44,6 +71,98 @@ def list_agent_as_model(visit: Bearer) -> AgentModels:
     """One, named after the token's profile."""
     created = int(visit.token.created.timestamp()) if visit.token else 0
     return AgentModels(data=[AgentModel(id=visit.profile.name, created=created)])
+
+
+class ContentPart(BaseModel):
+    type: str
+    text: str = ""
+
+
+class ChatMessage(BaseModel):
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    content: str | list[ContentPart] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return storable("\n".join(part.text for part in self.content if part.text))
+        return storable(self.content or "")
+
+    @property
+    def unread(self) -> list[str]:
+        parts = self.content if isinstance(self.content, list) else []
+        kinds = {"image_url": "image", "input_audio": "audio"}
+        return sorted({kinds.get(part.type, "file") for part in parts if part.type != "text"})
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool | None = None
+
+
+class ChatRequest(BaseModel):
+    """Any other parameter is ignored, `model` among them: the token names the profile."""
+
+    messages: list[ChatMessage] = Field(min_length=1)
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+    max_tokens: int | None = None
+    max_completion_tokens: int | None = None
+    n: int | None = None
+    tools: list[Any] | None = None
+    functions: list[Any] | None = None
+    tool_choice: Any = None
+    function_call: Any = None
+    response_format: dict[str, Any] | None = None
+    logprobs: bool | None = None
+    modalities: list[str] | None = None
+
+    @property
+    def system(self) -> str:
+        return "\n\n".join(m.text for m in self.messages if m.role in ("system", "developer"))
+
+    @property
+    def said(self) -> list[Message]:
+        """Without the results of the client's own tools."""
+        return [
+            Message("user" if message.role == "user" else "assistant", message.text)
+            for message in self.messages
+            if message.role in ("user", "assistant") and message.text.strip()
+        ]
+
+    @property
+    def last(self) -> ChatMessage:
+        spoken = (m for m in reversed(self.messages) if m.role not in ("system", "developer"))
+        return next(spoken, self.messages[-1])
+
+    def refuse_the_impossible(self) -> None:
+        """What a program would go wrong without, were it ignored."""
+        forced = [
+            c for c in (self.tool_choice, self.function_call) if c not in (None, "auto", "none")
+        ]
+        impossible = {
+            "`n` must be 1, since a conversation has one reply": self.n not in (None, 1),
+            "A call to the client's own tools cannot be required": bool(forced),
+            "`logprobs` cannot be given": bool(self.logprobs),
+            "`modalities` can only be text": bool(set(self.modalities or ()) - {"text"}),
+        }
+        for cause, applies in impossible.items():
+            if applies:
+                raise InputError(f"{cause}. Leave that parameter out.")
+
+    def refuse_what_is_no_message(self) -> None:
+        if (self.response_format or {}).get("type", "text") != "text":
+            raise InputError("The agent answers in free text. Leave `response_format` out.")
+        if self.last.role != "user":
+            raise InputError("The last message must be the user's. To get more, ask for the rest.")
+        if not self.last.text.strip():
+            raise InputError("The message has no text, and cloison reads only text here. Add some.")
+
+    def notes(self) -> list[str]:
+        """What was left aside. Tools come with every request, so they are named at the first."""
+        is_first = sum(message.role == "user" for message in self.messages) == 1
+        has_tools = (self.tools or self.functions) and self.tool_choice != "none"
+        unread = [_NOT_TEXT.format(kind) for kind in self.last.unread]
+        return [*unread, _NO_TOOLS] if has_tools and is_first else unread
 
 
 @router.post("/chat/completions")
@@ -101,6 +220,17 @@ async def _stop_on_hang_up(request: Request, running: Running) -> None:
     await running.stop()
 
 
+@dataclass(frozen=True)
+class Ending:
+    usage: Usage
+    more: dict[str, Any] = field(default_factory=dict)
+    reason: str = "stop"
+
+
+Parts = AsyncIterator[str | Ending]
+"""The text as it comes, then its ending. An empty text only keeps the connection alive."""
+
+
 async def _at_once(completion: Completion) -> Parts:
     yield completion.message.text
     yield Ending(completion.usage, reason="length" if completion.truncated else "stop")
@@ -117,3 +247,51 @@ async def _as_it_comes(running: Running, notes: list[str]) -> Parts:
     yield footer(reply)
     told_apart = ("conversation", "receipts", "sources", "warnings")
     yield Ending(reply.usage, {"cloison": {key: getattr(reply, key) for key in told_apart}})
+
+
+class Replier:
+    def __init__(self, model: str, created: int) -> None:
+        self._head = {"id": f"chatcmpl-{token_hex(12)}", "created": created, "model": model}
+
+    async def whole(self, parts: Parts) -> Response:
+        *texts, ending = [part async for part in parts]
+        assert isinstance(ending, Ending)
+        message = {"role": "assistant", "content": storable("".join(map(str, texts)))}
+        choice = {"index": 0, "message": message, "finish_reason": ending.reason}
+        body = {"object": "chat.completion", "choices": [choice], "usage": _usage(ending.usage)}
+        return Response(json.dumps(self._head | body | ending.more), media_type="application/json")
+
+    def streamed(self, parts: Parts, *, with_usage: bool) -> Response:
+        events, unbuffered = self._events(parts, with_usage), {"X-Accel-Buffering": "no"}
+        return StreamingResponse(events, media_type="text/event-stream", headers=unbuffered)
+
+    async def _events(self, parts: Parts, with_usage: bool) -> AsyncIterator[str]:
+        yield self._delta({"role": "assistant", "content": ""})
+        try:
+            async for part in parts:
+                if isinstance(part, str):
+                    yield self._delta({"content": storable(part)}) if part else ": waiting\n\n"
+                    continue
+                yield self._delta({}, part.reason, **part.more)
+                if with_usage:
+                    yield self._chunk(choices=[], usage=_usage(part.usage))
+        except Exception as error:  # noqa: BLE001 - the status has gone, so the stream must say it
+            yield f"data: {json.dumps(_error(error)[1])}\n\n"
+        yield "data: [DONE]\n\n"
+
+    def _delta(self, delta: dict[str, str], reason: str | None = None, **more: object) -> str:
+        return self._chunk(choices=[{"index": 0, "delta": delta, "finish_reason": reason}], **more)
+
+    def _chunk(self, **body: object) -> str:
+        return f"data: {json.dumps(self._head | {'object': 'chat.completion.chunk'} | body)}\n\n"
+
+
+def _error(error: Exception) -> tuple[int, dict[str, object]]:
+    status, problem = explained(error)
+    body = {"message": problem.message, "type": problem.type, "param": None, "code": problem.type}
+    return 400 if status == 422 else status, {"error": body}
+
+
+def _usage(usage: Usage) -> dict[str, int]:
+    read, wrote = usage.input_tokens, usage.output_tokens
+    return {"prompt_tokens": read, "completion_tokens": wrote, "total_tokens": read + wrote}

@@ -8,9 +8,9 @@ from fastapi import Depends, Form, Path, Query, UploadFile
 from pydantic import TypeAdapter
 from starlette.responses import Response
 
+from cloison.conversations.transcript import Conversation
 from cloison.errors import NotFoundError
-from cloison.profile import exporting, keeping
-from cloison.records.conversations.transcript import Conversation
+from cloison.ops import conversations
 from cloison.web.api.shapes import (
     LARGEST_UPLOAD,
     PAGE_SIZE,
@@ -113,7 +113,7 @@ def rename_conversation(
 async def delete_conversation(visit: Owning, conversation: Opened, turns: Underway) -> None:
     """For good, with the passages recorded from it. What it wrote in files or uploaded stays."""
     await turns.stop(visit.profile, conversation.id)
-    await asyncio.to_thread(keeping.delete, visit.profile, conversation.id)
+    await asyncio.to_thread(conversations.delete, visit.profile, conversation.id)
 
 
 @router.get("/conversations/{conversation}/export", response_class=Response)
@@ -123,17 +123,17 @@ def export_conversation(
     form: Annotated[Literal["md", "json"], Query(alias="format")] = "md",
 ) -> Response:
     """As `conversations export` writes it."""
-    entries = keeping.transcript(visit.profile, conversation.id)
+    entries = conversations.transcript(visit.profile, conversation.id)
     if form == "json":
-        data = TypeAdapter(object).dump_json(exporting.as_data(conversation, entries), indent=2)
+        data = TypeAdapter(object).dump_json(conversations.as_data(conversation, entries), indent=2)
     else:
-        data = exporting.as_markdown(conversation, entries).encode()
+        data = conversations.as_markdown(conversation, entries).encode()
     return download(data + b"\n", f"{conversation.title or conversation.id}.{form}")
 
 
 @router.post("/conversations/{conversation}/stores")
 def switch_store(visit: Writing, conversation: Opened, switch: StoreSwitch) -> ConversationSummary:
-    keeping.switch_stores(visit.profile, conversation.id, [switch.store], on=switch.on)
+    conversations.switch_stores(visit.profile, conversation.id, [switch.store], on=switch.on)
     return _summary(visit, conversation.id)
 
 
@@ -145,7 +145,9 @@ def attach_file(
     store: Annotated[str | None, Form()] = None,
 ) -> Attached:
     """Keep it in `uploads/`, and switch on its `store`: by default, the conversation's own."""
-    path = keeping.upload(visit.profile, conversation.id, name_of(file), file.file.read(), store)
+    path = conversations.upload(
+        visit.profile, conversation.id, name_of(file), file.file.read(), store
+    )
     return Attached(receipt=f"Attached as {path}.", path=path)
 
 

@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import Query
 
 from cloison import proposals
+from cloison.episodes.episode import Episode
 from cloison.errors import InputError, NotFoundError, WallError
-from cloison.levels.banks.episode import Episode
-from cloison.records.verdict import Voice
-from cloison.text.dates import parse_moment
-from cloison.upkeep.promotion import promote
+from cloison.language.dates import parse_moment
+from cloison.language.verdict import Voice
+from cloison.ops.promote import promote
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     Given,

@@ -7,11 +7,11 @@ from fastapi import UploadFile
 from starlette.responses import FileResponse
 
 from cloison.documents import MAX_FILE_BYTES
-from cloison.files.disk import read_bytes
-from cloison.levels.reference import as_text
-from cloison.levels.reference.knowledge import intake
-from cloison.profile.workspace import UPLOADS, Workspace
-from cloison.text.secrets import redact
+from cloison.handles.reference import as_text
+from cloison.knowledge import intake
+from cloison.language.secrets import redact
+from cloison.ops.files import UPLOADS, Workspace
+from cloison.storage.disk import read_bytes
 from cloison.web.api.shapes import (
     LARGEST_UPLOAD,
     PAGE_SIZE,

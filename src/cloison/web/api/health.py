@@ -4,9 +4,10 @@ from typing import Annotated, get_args
 
 from pydantic import Field
 
+from cloison.admin import doctor
+from cloison.admin.doctor import finding
+from cloison.admin.doctor.finding import Severity
 from cloison.home import Home
-from cloison.owner import checkup
-from cloison.upkeep.doctor.finding import Severity
 from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Shown, Slice, home_router
 from cloison.web.callers import Owner
 from cloison.web.chores import Chore, Status, chore
@@ -15,7 +16,7 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 router = home_router("Health")
 
-Checkups = Annotated[Chore[list[checkup.Finding]], chore("checkup")]
+Checkups = Annotated[Chore[list[finding.Finding]], chore("checkup")]
 
 
 class Finding(Shown):
@@ -81,7 +82,7 @@ def read_checkup(
 def start_checkup(home: Owner, checkups: Checkups, profile: str | None = None) -> Status:
     """Follow it with GET."""
     key = _key(home, profile)
-    checkups.start(home.clock, lambda _: checkup.examine(home, profile), key)
+    checkups.start(home.clock, lambda _: doctor.examine(home, profile), key)
     return checkups.latest(key)[0]
 
 
@@ -92,7 +93,7 @@ def fix_findings(
     """Make the mechanical moves, then start a new checkup. One that fails stops no other."""
     key = _key(home, profile)
     try:
-        mended = checkup.mend(home, profile, wanted.findings)
+        mended = doctor.mend(home, profile, wanted.findings)
         gone = {one.finding.id for one in mended if one.done}
         for scope in {key, ""}:
             checkups.revise(lambda found: [f for f in found if f.id not in gone], scope)

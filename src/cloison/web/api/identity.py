@@ -1,7 +1,7 @@
 """SOUL.md: who a profile's agent is."""
 
-from cloison.levels.identity import IDENTITY_FILE
-from cloison.owner import identity
+from cloison.admin import settings
+from cloison.memory.identity import IDENTITY_FILE
 from cloison.web.api.shapes import Document, Draft, Saved, profile_router
 from cloison.web.callers import Owning
 
@@ -22,4 +22,4 @@ def read_identity(visit: Owning) -> IdentityFile:
 
 @router.put("/identity")
 def save_identity(visit: Owning, draft: Draft) -> Saved:
-    return Saved.of(identity.save(visit.profile, draft.text, draft.version))
+    return Saved.of(settings.save(visit.profile, draft.text, draft.version))

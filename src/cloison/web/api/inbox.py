@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from cloison.owner import inbox
-from cloison.web.api.migration_shapes import Destination, MigrationEntry
+from cloison.admin import inbox
+from cloison.web.api.migration import Destination, MigrationEntry
 from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Shown, Slice, home_router
 from cloison.web.callers import Owner
 

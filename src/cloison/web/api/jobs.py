@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import Literal
 
 from cloison.errors import ConflictError, InputError
-from cloison.records.schedules import Schedule
+from cloison.jobs import Schedule
+from cloison.tasks import Result, run_job
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     Done,
@@ -17,7 +18,6 @@ from cloison.web.api.shapes import (
     profile_router,
 )
 from cloison.web.callers import Owning
-from cloison.worker import Result, run_job
 
 _ONE_SCHEDULE = "A job has one schedule. Give either `cron` or `every`."
 

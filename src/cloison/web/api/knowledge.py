@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 from fastapi import Query, UploadFile
 
 from cloison.errors import CloisonError, warn_of
-from cloison.levels.reference.knowledge import intake, survey
-from cloison.levels.reference.knowledge.results import FileState, SourceState
-from cloison.levels.reference.knowledge.stores import Stores
-from cloison.profile.workspace import Workspace
-from cloison.text.validation import require_text
+from cloison.knowledge import intake, listing
+from cloison.knowledge.results import FileState, SourceState
+from cloison.knowledge.stores import Stores
+from cloison.language.validation import require_text
+from cloison.ops.files import Workspace
 from cloison.web.api.shapes import (
     LARGEST_UPLOAD,
     PAGE_SIZE,
@@ -118,7 +118,7 @@ def describe_knowledge(visit: Owning) -> KnowledgeOverview:
         SourceWork(store=store, source=source, **vars(errand))
         for (store, source), errand in stores.errands.all().items()
     ]
-    records = list(map(StoreRecord.model_validate, survey.stores_in(stores)))
+    records = list(map(StoreRecord.model_validate, listing.stores_in(stores)))
     return KnowledgeOverview(stores=records, work=work, paused=stores.is_paused())
 
 
@@ -127,7 +127,7 @@ def list_sources(
     visit: Owning, store: str | None = None, offset: Offset = 0, limit: Limit = PAGE_SIZE
 ) -> Slice[SourceRecord]:
     """Store by store, the latest added first."""
-    found = survey.sources_in(_stores(visit), store, offset, limit + 1)
+    found = listing.sources_in(_stores(visit), store, offset, limit + 1)
     return Slice[SourceRecord].of(list(map(SourceRecord.model_validate, found)), limit)
 
 
@@ -192,7 +192,7 @@ def list_source_files(
     visit: Owning, store: str, source: str, offset: Offset = 0, limit: Limit = PAGE_SIZE
 ) -> Slice[SourceFile]:
     """Those with a problem first."""
-    found = survey.files_in(_stores(visit), store, source, offset, limit + 1)
+    found = listing.files_in(_stores(visit), store, source, offset, limit + 1)
     return Slice[SourceFile].of(list(map(SourceFile.model_validate, found)), limit)
 
 
@@ -206,7 +206,7 @@ def read_indexed_text(
     limit: Limit = PAGE_SIZE,
 ) -> IndexedText:
     """The document that a passage cites. With no `offset`, the slice that holds `locator`."""
-    found = survey.text_of(_stores(visit), store, source, locator, offset, limit)
+    found = listing.text_of(_stores(visit), store, source, locator, offset, limit)
     items = list(map(IndexedPassage.model_validate, found.excerpts))
     more = found.offset + limit < found.total
     return IndexedText(items=items, more=more, offset=found.offset, total=found.total)

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from cloison.guests.guest import Exposure, Guest
+from cloison.integrations.clients.session import Exposure, Guest
 from cloison.web.callers import Bearer
 
 router = APIRouter(include_in_schema=False)
@@ -25,7 +25,7 @@ class _HandedOver(Response):
 
 @router.post("/mcp")
 def speak_mcp(visit: Bearer) -> Response:
-    from cloison.mcp.server import serve_request, server_for
+    from cloison.integrations.mcp import serve_request, server_for
 
     assert visit.token
     # With no session, nothing tells when a client's model has let go of a text: the token stands

@@ -3,9 +3,9 @@
 from datetime import date
 from typing import Literal
 
-from cloison.levels.resident import ResidentFile
-from cloison.profile import moves
-from cloison.text.outline import Outline
+from cloison.language.outline import Outline
+from cloison.memory.resident import ResidentFile
+from cloison.ops import moves
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     ChangeRecord,

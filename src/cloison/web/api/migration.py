@@ -1,24 +1,21 @@
 """Taking in another agent's memory. The server holds one plan at a time, in memory."""
 
 import secrets
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
 from fastapi import UploadFile
 from pydantic import Field
 
+from cloison.admin import migration
+from cloison.admin.migration import Applied, Entry, Outcome, Plan, deciding
+from cloison.admin.migration.deciding import Standing, standing
+from cloison.admin.migration.entries import Kind
 from cloison.errors import ConflictError, InputError, NotFoundError
 from cloison.home import Home
-from cloison.owner import migration
-from cloison.owner.migration import Applied, Plan, deciding
-from cloison.web.api.migration_shapes import (
-    Destination,
-    EntryState,
-    MigrationEntry,
-    MigrationPlan,
-    entries_of,
-)
+from cloison.language.validation import storable
 from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Shown, Slice, home_router
 from cloison.web.callers import Owner
 from cloison.web.chores import Chore, Status, chore
@@ -26,6 +23,9 @@ from cloison.web.downloads import name_of
 from cloison.web.paths import typed_path
 
 router = home_router("Migration")
+
+
+EntryState = Literal[Standing, "written", "proposed", "waiting"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,52 @@ class _Held:
 Migrations = Annotated[Chore[_Held], chore("migration")]
 
 
+class Tally(Shown):
+    state: EntryState
+    profile: str | None
+    level: int
+    entries: int
+
+
+class LeftOut(Shown):
+    path: str
+    reason: str
+
+
+class MigrationPlan(Shown):
+    version: str
+    """Hand it back to apply the plan, which is refused with 409 if it has changed since."""
+    source: str
+    format: str
+    applied: bool
+    tallies: list[Tally]
+    left_out: list[LeftOut]
+    new_profiles: list[str]
+    """Those that it may create, or has."""
+    to_review: list[str]
+    """The profiles in which its proposals wait."""
+
+    @classmethod
+    def of(cls, version: str, plan: Plan, applied: Applied | None) -> Self:
+        counts = Counter((e.state, e.profile, e.level) for e in entries_of(plan, applied))
+        return cls(
+            version=version,
+            source=storable(str(plan.source)),
+            format=plan.format,
+            applied=applied is not None,
+            tallies=[
+                Tally(state=state, profile=profile, level=level, entries=count)
+                for (state, profile, level), count in counts.items()
+            ],
+            left_out=[
+                LeftOut(path=storable(str(left.source)), reason=storable(left.reason))
+                for left in plan.left_out
+            ],
+            new_profiles=list(applied.created if applied else plan.new_profiles),
+            to_review=list(applied.to_review if applied else ()),
+        )
+
+
 class Migration(Shown):
     status: Status
     plan: MigrationPlan | None
@@ -46,6 +92,12 @@ class Migration(Shown):
 class MigrationSource(Given):
     path: str
     """On the server's machine."""
+
+
+class Destination(Given):
+    profile: str | None = None
+    level: int | None = Field(None, ge=0, le=4)
+    """What is left out stays as it was guessed."""
 
 
 class EntryDecision(Destination):
@@ -86,6 +138,48 @@ def close_migration(_: Owner, migrations: Migrations) -> Done:
         _require_idle(migrations)
         migrations.forget()
     return Done(receipt="The plan is closed.")
+
+
+class MigrationEntry(Shown):
+    id: str
+    text: str
+    kind: Kind
+    file: str
+    line: int
+    heading: str
+    """Those that it stood under, from the top down."""
+    profile: str | None
+    level: int
+    state: EntryState
+    """In a plan: sure, unsure, skipped or known. Once it is applied: written, proposed, waiting
+    (in the inbox), skipped or known (from an earlier migration)."""
+    detail: str
+    """Why it goes there, or what became of it."""
+
+    @classmethod
+    def planned(cls, entry: Entry) -> Self:
+        state = standing(entry)
+        said = entry.earlier if state == "known" else entry.skip or entry.reason
+        return cls.of(entry, state, said)
+
+    @classmethod
+    def applied(cls, outcome: Outcome) -> Self:
+        return cls.of(outcome.entry, outcome.status, outcome.detail)
+
+    @classmethod
+    def of(cls, entry: Entry, state: EntryState, detail: str) -> Self:
+        return cls(
+            id=entry.id,
+            text=storable(entry.text),
+            kind=entry.kind,
+            file=storable(entry.source.name),
+            line=entry.line,
+            heading=storable(entry.heading),
+            profile=entry.profile,
+            level=entry.level,
+            state=state,
+            detail=storable(detail),
+        )
 
 
 @router.get("/migration/entries")
@@ -158,3 +252,9 @@ def _unapplied(migrations: Migrations) -> _Held:
     if (held := _held(migrations)).applied:
         raise InputError("This plan has been applied. Make a new one for what is new since.")
     return held
+
+
+def entries_of(plan: Plan, applied: Applied | None) -> list[MigrationEntry]:
+    if applied:
+        return list(map(MigrationEntry.applied, applied.outcomes))
+    return list(map(MigrationEntry.planned, plan.entries))

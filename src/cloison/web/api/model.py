@@ -6,13 +6,13 @@ from typing import Literal
 from fastapi import Request
 from pydantic import SecretStr
 
+from cloison.admin import settings
+from cloison.admin.settings import model_refusal, told
 from cloison.errors import NotFoundError
-from cloison.files.env import read_env, write_secret
 from cloison.home.settings import HOME_FILE, profile_file
 from cloison.models.detect import USUAL_URLS, detect
-from cloison.owner import models
-from cloison.owner.consequences import model_refusal, told
 from cloison.settings import ModelSettings
+from cloison.storage.env import read_env, write_secret
 from cloison.web.api.shapes import Done, Given, Shown, home_router
 from cloison.web.callers import Owner, Owning
 
@@ -36,7 +36,7 @@ class Model(Shown):
     def of(cls, model: ModelSettings | None) -> "Model | None":
         if model is None:
             return None
-        named = {"api_key_env": models.server_of(model).key_name}
+        named = {"api_key_env": settings.server_of(model).key_name}
         return cls.model_validate(model).model_copy(update=named)
 
 
@@ -91,7 +91,7 @@ class NewKey(Given):
 @router.put("/model")
 def set_default_model(home: Owner, choice: DefaultModelChoice) -> Done:
     with told(home):
-        models.choose(home, None, choice.table(), choice.secret(), choice.profiles)
+        settings.choose(home, None, choice.table(), choice.secret(), choice.profiles)
     return Done(receipt=f"{choice.name} is the home's default model.")
 
 
@@ -123,7 +123,7 @@ def read_model(home: Owner, visit: Owning) -> ProfileModel:
 def set_model(home: Owner, visit: Owning, choice: ModelChoice) -> Done:
     name = visit.profile.name
     with told(home):
-        models.choose(home, name, choice.table(), choice.secret(), [name])
+        settings.choose(home, name, choice.table(), choice.secret(), [name])
     return Done(receipt=f"{choice.name} is the model of {name}.")
 
 
@@ -137,7 +137,7 @@ def unset_model(home: Owner, visit: Owning) -> Done:
 @router.post("/profiles/{profile}/model/test")
 def try_model(visit: Owning) -> Done:
     """Make one tiny request. It holds nothing of the profile."""
-    return Done(receipt=asyncio.run(models.try_out(visit.profile)))
+    return Done(receipt=asyncio.run(settings.try_out(visit.profile)))
 
 
 @router.get("/profiles/{profile}/keys")

@@ -3,14 +3,9 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from cloison.changes import Hold
 from cloison.context.triggers import AUTO_INJECTED_NOTES
-from cloison.levels.reference import WIKI
-from cloison.levels.reference.wiki import browsing
-from cloison.levels.reference.wiki.catalog import Card
-from cloison.levels.reference.wiki.drafts import Properties
-from cloison.levels.reference.wiki.editing import NoteFile
-from cloison.levels.reference.wiki.note import names_auto_inject
+from cloison.language.markdown import WIKI
+from cloison.storage.change_log import Hold
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     Document,
@@ -24,6 +19,10 @@ from cloison.web.api.shapes import (
     profile_router,
 )
 from cloison.web.callers import Owning, Reading, Visit, Writing
+from cloison.wiki import browsing
+from cloison.wiki.catalog import Card
+from cloison.wiki.editing import NoteFile
+from cloison.wiki.note import Properties, names_auto_inject
 
 _STANDING = "A program wrote it, and it would go with every message."
 

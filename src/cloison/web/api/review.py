@@ -4,12 +4,12 @@ import asyncio
 from datetime import datetime
 from typing import Annotated
 
-from cloison.changes.log import Origin
+from cloison.episodes.episode import Receipt
 from cloison.learn import distilling, folding
 from cloison.learn.turns import uses_model
-from cloison.levels.banks.episode import Receipt
+from cloison.ops import review
 from cloison.profile import Profile
-from cloison.upkeep import reviewing
+from cloison.storage.change_log import Origin
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     Done,
@@ -29,7 +29,7 @@ router = profile_router("Review")
 class Proposal(Shown):
     id: int
     at: datetime
-    kind: reviewing.Kind
+    kind: review.Kind
     target: str
     diff: str
     author: str
@@ -73,13 +73,13 @@ Lessons = Annotated[Chore[Lesson], chore("learning")]
 @router.get("/proposals")
 def list_proposals(visit: Owning, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Slice[Proposal]:
     """Oldest first."""
-    waiting = reviewing.waiting(visit.profile)[offset : offset + limit + 1]
+    waiting = review.waiting(visit.profile)[offset : offset + limit + 1]
     return Slice[Proposal].of(list(map(Proposal.model_validate, waiting)), limit)
 
 
 @router.post("/proposals/{proposal}/accept")
 def accept_proposal(visit: Owning, proposal: int) -> Saved:
-    done = reviewing.accept(visit.profile, proposal)
+    done = review.accept(visit.profile, proposal)
     if isinstance(done, Receipt):
         return Saved(receipt="Kept as an episode.", change=None)
     return Saved.of(done)
@@ -87,7 +87,7 @@ def accept_proposal(visit: Owning, proposal: int) -> Saved:
 
 @router.post("/proposals/{proposal}/reject")
 def reject_proposal(visit: Owning, proposal: int) -> Done:
-    reviewing.reject(visit.profile, proposal)
+    review.reject(visit.profile, proposal)
     return Done(receipt="Rejected. Nothing was changed.")
 
 

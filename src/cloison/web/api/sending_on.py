@@ -5,9 +5,9 @@ from dataclasses import replace
 from pydantic import Field
 
 from cloison.agent import past
-from cloison.levels.banks.episode import Episode
-from cloison.profile import keeping
-from cloison.web.api.chat_turns import LARGEST_ID
+from cloison.episodes.episode import Episode
+from cloison.ops import conversations
+from cloison.web.api.chat import LARGEST_ID
 from cloison.web.api.shapes import Done, Given, profile_router
 from cloison.web.callers import Owner, Owning
 
@@ -33,7 +33,7 @@ def send_on(home: Owner, visit: Owning, given: ToSendOn) -> Done:
     handles, named = visit.profile.handles(), given.said_in
     said = named and past.entries(handles, named.conversation, named.turn)[0]
     episode = Episode(given.text, at=said.at if said else None)
-    receipt = keeping.retain(home.profile(given.to), episode)
+    receipt = conversations.retain(home.profile(given.to), episode)
     if said:
         sent_on = {**said.outcome.sent_on, given.text: receipt}
         handles.conversations.conclude(said.seq, replace(said.outcome, sent_on=sent_on))

@@ -1,7 +1,7 @@
 """The home's settings, every settings file as text, and their history."""
 
+from cloison.admin.settings import told
 from cloison.home.settings import HOME_FILE
-from cloison.owner.consequences import told
 from cloison.web.api.model import Model
 from cloison.web.api.shapes import (
     PAGE_SIZE,

@@ -7,10 +7,9 @@ from typing import Annotated, Generic, Self, TypeVar
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict
 
-from cloison.changes import Change
-from cloison.changes.log import diff
-from cloison.documents.limits import MAX_FILE_BYTES, MB
+from cloison.documents.document import MAX_FILE_BYTES, MB
 from cloison.home.settings import HOME_FILE
+from cloison.storage.change_log import Change, diff
 from cloison.web.masking import masked
 from cloison.web.redaction import RedactingRoute
 

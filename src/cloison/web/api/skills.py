@@ -1,9 +1,9 @@
 """A profile's skills. One is named by its `source`, since a broken one may share its name."""
 
-from cloison.changes import OWNER
+from cloison.admin import skills
 from cloison.errors import InputError, warn_of
-from cloison.levels.skills import Skill, Switches
-from cloison.owner import skills
+from cloison.skills import Skill, Switches
+from cloison.storage.history import OWNER
 from cloison.web.api.shapes import Document, Done, Draft, Given, Saved, Shown, profile_router
 from cloison.web.callers import Owner, Owning
 from cloison.web.paths import typed_path

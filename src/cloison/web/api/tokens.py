@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from cloison.owner import tokens
+from cloison.admin import settings
 from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Shown, Slice, home_router
 from cloison.web.callers import Owner
 
@@ -25,7 +25,7 @@ class IssuedToken(TokenRecord):
 
 class NewToken(Given):
     profile: str
-    channel: str = tokens.DEFAULT_CHANNEL
+    channel: str = settings.DEFAULT_CHANNEL
     """Labels what its holder does."""
     read_only: bool = False
     local: bool = False
@@ -41,7 +41,7 @@ def list_tokens(home: Owner, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Sl
 
 @router.post("/tokens")
 def create_token(home: Owner, wanted: NewToken) -> IssuedToken:
-    token, secret = tokens.create(
+    token, secret = settings.create(
         home, wanted.profile, wanted.channel, read_only=wanted.read_only, local=wanted.local
     )
     return IssuedToken(**dict(TokenRecord.model_validate(token)), token=secret)

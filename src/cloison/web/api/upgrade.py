@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Annotated
 
+from cloison.admin.upgrade import offer_for
 from cloison.errors import InputError
-from cloison.owner.upgrade import offer_for
+from cloison.ops import upgrade
 from cloison.profile import Profile, Progress
-from cloison.upkeep.upgrading import offer
 from cloison.web.api.shapes import Done, Shown, profile_router
 from cloison.web.callers import Owner, Owning
 from cloison.web.chores import Chore, Status, chore
@@ -61,12 +61,12 @@ def make_conversations_recallable(home: Owner, visit: Owning, runs: Runs) -> Upg
 
 @router.post("/upgrade/decline")
 def decline_upgrade(visit: Owning) -> Done:
-    offer.decline(visit.profile.handles())
+    upgrade.decline(visit.profile.handles())
     return Done(receipt="Declined. `cloison upgrade --conversations` can still do it.")
 
 
 def _run(profile: Profile, progress: Progress) -> Recalled:
-    from cloison.upkeep.upgrading.conversations import make_recallable
+    from cloison.ops.upgrade import make_recallable
 
     done = make_recallable(profile.handles(), progress)
     return Recalled(**asdict(done), receipt=done.summary())

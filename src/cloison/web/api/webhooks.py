@@ -8,11 +8,11 @@ from weakref import WeakValueDictionary
 from fastapi import APIRouter, Depends, Path, Request, Response
 from starlette.exceptions import HTTPException
 
-from cloison.channels import webhooks
-from cloison.channels.ledger import Delivery, Ledger
 from cloison.errors import CloisonError, ConfigError, warn_of
 from cloison.home import Home
 from cloison.home.routes import Broken, Webhook
+from cloison.integrations import webhooks
+from cloison.integrations.ledger import Delivery, Ledger
 from cloison.profile import Profile
 from cloison.web import callers
 from cloison.web.api.shapes import Shown

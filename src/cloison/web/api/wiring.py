@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import ConfigDict
 
+from cloison.admin import settings
+from cloison.admin.settings import bridge_notice, told
 from cloison.errors import InputError, choices, warn_of
 from cloison.home.settings import bank_file
-from cloison.owner import mounts
-from cloison.owner.consequences import bridge_notice, told
-from cloison.text.detectors import DETECTORS
+from cloison.language.detectors import DETECTORS
 from cloison.web.api.shapes import Done, Given, Shown, profile_router
 from cloison.web.callers import Owner, Owning
 from cloison.web.paths import typed_path
@@ -159,7 +159,7 @@ def mount_wiki(home: Owner, visit: Owning, mount: NewWikiMount) -> Done:
     if path and not path.is_dir():
         raise InputError(f"{path} is a file. Name the folder that holds the notes.")
     with told(home):
-        count = mounts.mount_wiki(
+        count = settings.mount_wiki(
             home,
             visit.profile.name,
             mount.name,
@@ -174,14 +174,14 @@ def mount_wiki(home: Owner, visit: Owning, mount: NewWikiMount) -> Done:
 
 @router.delete("/wiring/wikis/{mount}")
 def unmount_wiki(home: Owner, visit: Owning, mount: str) -> Done:
-    mounts.unmount_wiki(home, visit.profile.name, mount)
+    settings.unmount_wiki(home, visit.profile.name, mount)
     return Done(receipt=f"Unmounted {mount}. Its files are as they were.")
 
 
 @router.post("/wiring/stores")
 def mount_store(home: Owner, visit: Owning, mount: NewStoreMount) -> Done:
     with told(home):
-        name = mounts.mount_store(
+        name = settings.mount_store(
             home, visit.profile.name, mount.name, owner=mount.profile, store=mount.store
         )
     return Done(receipt=f"Mounted as {name}, read-only.")
@@ -189,7 +189,7 @@ def mount_store(home: Owner, visit: Owning, mount: NewStoreMount) -> Done:
 
 @router.delete("/wiring/stores/{mount}")
 def unmount_store(home: Owner, visit: Owning, mount: str) -> Done:
-    mounts.unmount_store(home, visit.profile.name, mount)
+    settings.unmount_store(home, visit.profile.name, mount)
     return Done(receipt=f"Unmounted {mount}.")
 
 

@@ -7,8 +7,8 @@ from cloison.web.api import audit
 from cloison.web.api.audit import Audits, Place, Reach
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owner
+from cloison.web.pages.fix_links import where_to_mend
 from cloison.web.pages.frame import Page, page_router
-from cloison.web.pages.mending import where_to_mend
 
 COPIES_A_PAGE = 20
 

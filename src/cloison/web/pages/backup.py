@@ -1,6 +1,6 @@
 from starlette.responses import Response
 
-from cloison.documents.limits import MAX_FILE_BYTES, MB
+from cloison.documents.document import MAX_FILE_BYTES, MB
 from cloison.web.callers import Owner
 from cloison.web.pages.frame import Page, page_router
 

@@ -7,12 +7,12 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from starlette.responses import Response
 
 from cloison.agent.past import Step
+from cloison.conversations.messages import ToolCall
+from cloison.conversations.transcript import Conversation
 from cloison.home import Home
-from cloison.profile import keeping
-from cloison.records.conversations.transcript import Conversation
-from cloison.records.messages import ToolCall
-from cloison.web.api import chat, chat_turns
-from cloison.web.api.chat_turns import Before, Number, Turn
+from cloison.ops import conversations
+from cloison.web.api import chat
+from cloison.web.api.chat import Before, Number, Turn
 from cloison.web.api.conversations import Opened, list_conversations
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owning, Visit
@@ -43,7 +43,7 @@ def thread(
     before: Before = None,
 ) -> Response:
     running = None if before else underway.find(visit.profile, conversation.id)
-    found = chat_turns.list_turns(
+    found = chat.list_turns(
         visit, conversation, running.after + 1 if running else before, TURNS_A_PAGE
     )
     return _chat(
@@ -72,13 +72,13 @@ async def live_reply(
 
 @router.get("/{conversation}/why/{turn}")
 def why(page: Page, visit: Owning, conversation: Opened, turn: Number) -> Response:
-    pieces = chat_turns.explain_turn(visit, conversation, turn)
+    pieces = chat.explain_turn(visit, conversation, turn)
     return page("chat/why.html", pieces=pieces, conversation=conversation, words=words)
 
 
 @router.get("/{conversation}/passage/{number}")
 def passage(page: Page, visit: Owning, conversation: Opened, number: Number) -> Response:
-    cited = chat_turns.read_cited_passage(visit, conversation, number)
+    cited = chat.read_cited_passage(visit, conversation, number)
     return page("chat/passage.html", cited=cited, words=words)
 
 
@@ -98,8 +98,8 @@ def _chat(
 ) -> Response:
     profile, handles = visit.profile, visit.profile.handles()
     on, own = conversation.stores if conversation else (), ""
-    if conversation and (files := keeping.attachments(profile, conversation.id)):
-        own = keeping.own_store(conversation.id)
+    if conversation and (files := conversations.attachments(profile, conversation.id)):
+        own = conversations.own_store(conversation.id)
     return page(
         "chat/page.html",
         conversation=conversation,
@@ -110,7 +110,9 @@ def _chat(
         model=handles.agent.model,
         no_model=handles.agent.no_model,
         skills=profile.skills.all(),
-        stores=list(dict.fromkeys([*filter(None, [own]), *keeping.shared_stores(profile), *on])),
+        stores=list(
+            dict.fromkeys([*filter(None, [own]), *conversations.shared_stores(profile), *on])
+        ),
         stores_on=on,
         own_store=own,
         attachments=files if own else [],

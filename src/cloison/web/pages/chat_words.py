@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from markupsafe import Markup
 
 from cloison.agent import past
-from cloison.levels.reference import WIKI
-from cloison.profile import keeping
-from cloison.records.conversations.transcript import Piece
-from cloison.records.messages import ToolCall
-from cloison.text.tokens import shorten
+from cloison.conversations.messages import ToolCall
+from cloison.conversations.transcript import Piece
+from cloison.language.markdown import WIKI
+from cloison.language.tokens import shorten
+from cloison.ops import conversations
 
 COMMANDS = {
     "/new": ("", "Start a new conversation"),
@@ -80,7 +80,9 @@ def with_citations(html: Markup, stored: Sequence[int]) -> Markup:
 
 
 def reason(piece: Piece, conversation: str) -> str:
-    is_attached = piece.reason == f"the store {keeping.own_store(conversation)} is switched on"
+    is_attached = (
+        piece.reason == f"the store {conversations.own_store(conversation)} is switched on"
+    )
     said = "attached to this conversation" if is_attached else piece.reason
     return said[:1].upper() + said[1:] + ", and already in view" * (piece.fate == "in view")
 

@@ -10,8 +10,8 @@ from cloison.web.api.compare import Placement, Unplaced
 from cloison.web.api.context import Assembled, ContextWanted
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owner, Visit
-from cloison.web.pages.cabinet import PROFILES_A_PAGE
 from cloison.web.pages.frame import Page, page_router
+from cloison.web.pages.overview import PROFILES_A_PAGE
 
 router = page_router()
 

@@ -3,7 +3,7 @@ from pathlib import PurePosixPath
 from starlette.responses import Response
 
 from cloison.errors import InputError
-from cloison.profile.workspace import Workspace
+from cloison.ops.files import Workspace
 from cloison.web.api import files
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owning

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Request
 from starlette.responses import HTMLResponse
 
 from cloison.home import Home
-from cloison.text.markdown import Link
+from cloison.language.markdown import Link
 from cloison.web.callers import Owner
 from cloison.web.rendering import render, url
 

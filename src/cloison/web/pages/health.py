@@ -5,7 +5,7 @@ from cloison.web.api.health import Checkups
 from cloison.web.api.review import Lessons
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owner, Owning
-from cloison.web.pages import mending
+from cloison.web.pages import fix_links
 from cloison.web.pages.frame import Page, page_router
 
 router = page_router()
@@ -19,7 +19,7 @@ def health_page(
         "review/health.html",
         checkup=health.read_checkup(home, checkups, visit.profile.name, offset),
         learning=review.read_learning(visit, lessons),
-        mending=mending,
+        mending=fix_links,
         offset=offset,
     )
 
@@ -27,4 +27,4 @@ def health_page(
 @router.get("/cabinet/health")
 def home_health_page(page: Page, home: Owner, checkups: Checkups, offset: Offset = 0) -> Response:
     checkup = health.read_checkup(home, checkups, None, offset)
-    return page("home/health.html", checkup=checkup, mending=mending, offset=offset)
+    return page("home/health.html", checkup=checkup, mending=fix_links, offset=offset)

@@ -4,10 +4,10 @@ from fastapi import Query
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from cloison.errors import CloisonError, InputError, NotFoundError, collected_warnings, warn_of
-from cloison.levels.reference import WIKI
-from cloison.levels.reference.knowledge.manifest import is_url
-from cloison.levels.reference.knowledge.stores import LIVE_SCOPES
-from cloison.text.names import is_name, name_from
+from cloison.knowledge.manifest import is_url
+from cloison.knowledge.stores import LIVE_SCOPES
+from cloison.language.markdown import WIKI
+from cloison.language.validation import is_name, name_from
 from cloison.web.api import knowledge
 from cloison.web.api.knowledge import FoundPassage, SourceRecord
 from cloison.web.api.shapes import Offset, Slice

@@ -3,8 +3,7 @@ from collections import Counter
 from starlette.responses import Response
 
 from cloison.web.api import inbox, migration
-from cloison.web.api.migration import Migrations
-from cloison.web.api.migration_shapes import EntryState, MigrationPlan
+from cloison.web.api.migration import EntryState, MigrationPlan, Migrations
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owner
 from cloison.web.pages.frame import Page, page_router

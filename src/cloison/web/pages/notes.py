@@ -1,29 +1,43 @@
+""""""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
 from markupsafe import Markup
 from starlette.responses import RedirectResponse, Response
 
-from cloison.changes import OWNER, Change
 from cloison.errors import CloisonError
 from cloison.home.config import MountConfig
-from cloison.levels.reference import WIKI
-from cloison.levels.reference.wiki import browsing
-from cloison.levels.reference.wiki.catalog import Catalog
-from cloison.levels.reference.wiki.note import Note, anchor_key, is_note, review_day
-from cloison.text.markdown import Link, scan
+from cloison.language.markdown import WIKI, Link, scan
+from cloison.storage.change_log import Change
+from cloison.storage.history import OWNER
 from cloison.web.api import notes
 from cloison.web.api.notes import NoteLinks
 from cloison.web.api.shapes import PAGE_SIZE, Offset
 from cloison.web.callers import Owning, Visit
 from cloison.web.markdown import to_html
 from cloison.web.pages.frame import Page, page_router
-from cloison.web.pages.notes_graph import Neighbour, lay_out
 from cloison.web.rendering import url
+from cloison.wiki import browsing
+from cloison.wiki.catalog import Catalog
+from cloison.wiki.note import Note, anchor_key, is_note, review_day
 
 RESULTS_A_PAGE = 20
 
 router = page_router("/p/{profile}/notes")
+
+
+WIDTH = 320
+MOST_ON_A_SIDE = 7
+_ROW, _CAPTION, _REACH, _BOW = 26, 24, 42, 14
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    label: str
+    address: str
+    kind: str = ""
 
 
 @dataclass(frozen=True)
@@ -174,3 +188,40 @@ def _mount(page: Page, visit: Visit, path: str) -> MountConfig | None:
 def _deletion(visit: Visit, path: str) -> Change | None:
     latest = visit.profile.changes.history(WIKI + path, 1) if path else []
     return next((change for change in latest if change.new is None), None)
+
+
+@dataclass(frozen=True)
+class Node:
+    neighbour: Neighbour
+    x: int
+    y: int
+    side: int
+    """-1 on the left, 1 on the right."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: list[Node]
+    width: int
+    height: int
+    x: int
+    y: int
+
+
+def lay_out(incoming: Sequence[Neighbour], outgoing: Sequence[Neighbour]) -> Graph:
+    sides = {-1: _capped(incoming, "#referenced-by"), 1: _capped(outgoing, "#links-to")}
+    rows = max(1, *map(len, sides.values()))
+    x, y, nodes = WIDTH // 2, _CAPTION + rows * _ROW // 2, []
+    for side, neighbours in sides.items():
+        for place, neighbour in enumerate(neighbours):
+            rise = place - (len(neighbours) - 1) / 2
+            reach = _REACH - _BOW * (2 * rise / MOST_ON_A_SIDE) ** 2
+            nodes.append(Node(neighbour, round(x + side * reach), round(y + rise * _ROW), side))
+    return Graph(nodes, WIDTH, _CAPTION + rows * _ROW, x, y)
+
+
+def _capped(neighbours: Sequence[Neighbour], rest: str) -> Sequence[Neighbour]:
+    if len(neighbours) <= MOST_ON_A_SIDE:
+        return neighbours
+    shown = neighbours[: MOST_ON_A_SIDE - 1]
+    return [*shown, Neighbour(f"{len(neighbours) - len(shown):,} more", rest, "rest")]

@@ -1,8 +1,8 @@
 from starlette.responses import Response
 
 from cloison.home.settings import profile_file
-from cloison.levels.reference.knowledge.manifest import stores_of
-from cloison.text.detectors import DETECTORS
+from cloison.knowledge.manifest import stores_of
+from cloison.language.detectors import DETECTORS
 from cloison.web.api import identity, model, wiring
 from cloison.web.callers import Owner, Owning
 from cloison.web.pages.frame import Page, page_router

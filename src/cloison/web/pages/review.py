@@ -2,7 +2,7 @@ import re
 
 from starlette.responses import Response
 
-from cloison.upkeep import reviewing
+from cloison.ops.review import held
 from cloison.web.api import review, upgrade
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owner, Owning
@@ -23,7 +23,7 @@ def proposals_page(
         "review/proposals.html",
         proposals=proposals,
         upgrade=upgrade.read_upgrade(home, visit, runs),
-        held=len(reviewing.held(visit.profile)),
+        held=len(held(visit.profile)),
         by_file=_by_file,
         offset=offset,
         size=PROPOSALS_A_PAGE,

@@ -2,8 +2,8 @@ from itertools import groupby
 
 from starlette.responses import Response
 
-from cloison.levels.skills.skill import canonical
-from cloison.owner.skills import is_own
+from cloison.admin.skills import is_own
+from cloison.skills.skill import canonical
 from cloison.web.api import skills
 from cloison.web.callers import Owner, Owning
 from cloison.web.pages.frame import Page, page_router

@@ -1,0 +1,8 @@
+"""A home, or one profile, as a ZIP in open formats. docs/backup.md describes it."""
+
+from cloison.admin.archive.export import export, export_to
+from cloison.admin.archive.import_profile import Imported, add_profile
+from cloison.admin.archive.manifest import Manifest
+from cloison.admin.archive.restore import import_file
+
+__all__ = ["Imported", "Manifest", "add_profile", "export", "export_to", "import_file"]

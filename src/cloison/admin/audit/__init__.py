@@ -1,0 +1,81 @@
+"""The owner's own leak test: the wiring, a probe of a scratch copy, and facts that were copied."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cloison.admin.audit.access import Reach, reach_of
+from cloison.admin.audit.copies import copies
+from cloison.admin.audit.crossings import crossings
+from cloison.admin.audit.probe import probe
+from cloison.admin.audit.report import Copy, Fault
+from cloison.admin.audit.wiring import Survey
+from cloison.errors import CloisonError
+from cloison.home import Home
+from cloison.profile import Progress
+
+__all__ = ["Copy", "Fault", "Reach", "Report", "audit", "reach"]
+
+_COMPARING = "looking for copied facts"
+
+
+@dataclass(frozen=True)
+class Report:
+    passed: bool
+    faults: list[Fault]
+    copies: list[Copy]
+    reach: Reach
+    markers: int
+    attempts: int
+    controls: int
+    """How many times a marker had to be seen, for the probe to count."""
+    tools_off: dict[str, list[str]]
+    """By profile. Such a tool is still called, and refuses."""
+
+
+def reach(home: Home) -> Reach:
+    """Who can read and write what, by wiring and by the links that are followed."""
+    return reach_of(Survey(home))
+
+
+def audit(home: Home, progress: Progress | None = None) -> Report:
+    """It writes nothing to the home or to what the home uses, and reaches no model or network."""
+    survey = Survey(home)
+    closed = list(_closed(survey))
+    opened = [name for name in survey.configs if all(name != fault.profile for fault in closed)]
+    tell = progress or (lambda _what, _done, _total: None)
+    outcome = probe(survey, opened, tell)
+    tell(_COMPARING, 0, 1)
+    copied, unread = copies(survey, opened)
+    tell(_COMPARING, 1, 1)
+    holes = [*crossings(survey), *_overgranted(home, opened), *outcome.faults]
+    faults = list(dict.fromkeys([*closed, *holes, *unread]))
+    return Report(
+        not faults and not any(copy.leak for copy in copied),
+        faults,
+        copied,
+        reach_of(survey),
+        outcome.markers,
+        outcome.attempts,
+        outcome.controls,
+        outcome.tools_off,
+    )
+
+
+def _overgranted(home: Home, profiles: list[str]) -> Iterator[Fault]:
+    for name in profiles:
+        if schemas := home.storage.excess(name):
+            message = f"PostgreSQL gives {name} more than its wiring does, in {', '.join(schemas)}."
+            fix = "Revoke what was granted to PUBLIC there, or to a role that its own belongs to."
+            yield Fault("grant", name, message, fix)
+
+
+def _closed(survey: Survey) -> Iterator[Fault]:
+    for name in survey.profiles:
+        try:
+            survey.home.profile(name)
+            problem = survey.unreadable.get(name)
+        except CloisonError as error:
+            problem = str(error)
+        if problem:
+            message = f"{name} does not open, so nothing was tried from it. {problem}"
+            yield Fault("closed", name, message, "Mend that, then audit again.")

@@ -1,0 +1,161 @@
+"""One domain's facts, found word for word in another's files."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from cloison.admin import banks
+from cloison.admin.audit.report import Copy, Fault, Spot
+from cloison.admin.audit.wiring import Survey
+from cloison.admin.doctor import finding
+from cloison.admin.doctor.finding import STANDING, Page
+from cloison.errors import CloisonError
+from cloison.home.lifecycle import COMMON, STARTER_PROFILES, starter_files
+from cloison.language import frontmatter
+from cloison.language.patterns import LazyPattern
+from cloison.language.secrets import redact
+from cloison.language.tokens import shorten
+from cloison.placement import domain_fact, level_of
+from cloison.search.terms import content_terms, words
+from cloison.skills.folder import bundled
+
+FEWEST_WORDS = 3
+"""For a statement with a datum in it, such as an address or an amount."""
+FEWEST_PLAIN_WORDS = 5
+_FEWEST_TERMS = 3
+_SHOWN_CHARACTERS = 160
+_PROSE = (".md", ".txt", ".csv", ".tsv", ".eml")
+_SENTENCE_END = LazyPattern(r"(?<=[.!?]) \s+ (?=[A-ZÀ-Ý])")
+# A bullet, then the time that the journal puts before an entry.
+_LEAD = LazyPattern(r"^\s* (?:[-*+•>]\s+ | \d{1,3}[.)]\s+)* (?:\[.\]\s+)? (?:\d\d:\d\d\s+)?")
+_NO_STATEMENT = LazyPattern(r"\s* (?: \#{1,6}\s | <!-- | ``` )")
+
+
+@dataclass(frozen=True, slots=True)
+class _Line:
+    spot: Spot
+    holder: str
+    """The profile, or the bank."""
+    file: str
+    """From the profile's folder. Empty for an episode."""
+    path: Path | None
+    text: str
+
+
+def copies(survey: Survey, names: Sequence[str]) -> tuple[list[Copy], list[Fault]]:
+    """With what could not be read, and so was not compared."""
+    unread: list[Fault] = []
+    lines = [line for name in names for line in _of_profile(survey, name, unread)]
+    lines += _of_banks(survey)
+    said = [(line, part, words(part)) for line in lines for part in _sentences(line.text)]
+    statements = {" ".join(w): text for _, text, w in said if len(w) >= FEWEST_WORDS}
+    found = _occurrences(said, statements.keys() - _boilerplate())
+    judged = (_judged(survey, statements[key], held) for key, held in found.items() if held[1:])
+    return sorted(_distinct(filter(None, judged)), key=lambda copy: not copy.leak), unread
+
+
+def _occurrences(
+    said: Sequence[tuple[_Line, str, list[str]]], statements: set[str]
+) -> dict[str, list[_Line]]:
+    """Each statement with the lines that hold all of it, alone or in a longer sentence."""
+    lengths = defaultdict[tuple[str, ...], set[int]](set)
+    for statement in statements:
+        spoken = statement.split(" ")
+        lengths[tuple(spoken[:FEWEST_WORDS])].add(len(spoken))
+    found = defaultdict[str, list[_Line]](list)
+    for line, _, spoken in said:
+        for start in range(len(spoken) - FEWEST_WORDS + 1):
+            for length in lengths.get(tuple(spoken[start : start + FEWEST_WORDS]), ()):
+                end = start + length
+                if end <= len(spoken) and (key := " ".join(spoken[start:end])) in statements:
+                    found[key].append(line)
+    return found
+
+
+def _judged(survey: Survey, text: str, lines: Sequence[_Line]) -> Copy | None:
+    holders = {line.holder for line in lines if line.file}
+    own_banks = {survey.configs[holder].retain for holder in holders}
+    foreign_bank = any(not line.file and line.holder not in own_banks for line in lines)
+    one_file = len({line.path for line in lines}) == 1
+    if one_file or not holders or (len(holders) == 1 and not foreign_bank):
+        return None
+    if not domain_fact(text) and _is_general(text, lines):
+        return None
+    writers = {
+        name
+        for name, config in survey.configs.items()
+        if any(not line.file and line.holder == config.retain for line in lines)
+    }
+    wired = any(all(_reads(survey, name, line) for name in holders | writers) for line in lines)
+    spots = list(dict.fromkeys(line.spot for line in lines))
+    return Copy(shorten(redact(text), _SHOWN_CHARACTERS), spots, leak=not wired)
+
+
+def _is_general(text: str, lines: Sequence[_Line]) -> bool:
+    """Too short to be a fact, or no domain's own: a tone, a procedure, a habit of the user's."""
+    if len(words(text)) < FEWEST_PLAIN_WORDS or len(content_terms(text)) < _FEWEST_TERMS:
+        return True
+    offered = any(line.holder == COMMON and line.file in STANDING for line in lines)
+    if offered and all(line.file == "USER.md" or line.holder == COMMON for line in lines):
+        return True
+    if all(line.file == "SOUL.md" or line.file.startswith("skills/") for line in lines):
+        return True
+    return any(line.file in STANDING for line in lines) and level_of(text).level <= 1
+
+
+def _reads(survey: Survey, name: str, line: _Line) -> bool:
+    if line.path is None:
+        return line.holder in survey.configs[name].banks
+    return line.holder == name or survey.may_read(name, line.path)
+
+
+def _distinct(found: Iterator[Copy]) -> list[Copy]:
+    """Two sentences of one line are one copy."""
+    return list({tuple(copy.places): copy for copy in found}.values())
+
+
+def _of_profile(survey: Survey, name: str, unread: list[Fault]) -> Iterator[_Line]:
+    def unreadable(file: str, _level: int, why: str) -> None:
+        message = f"profiles/{name}/{file} was not searched for copies. {why}"
+        unread.append(Fault("inconclusive", name, message, "Mend that, then audit again."))
+
+    handles = survey.home.profile(name).handles()
+    folders = ("skills", "wiki", "journal", "workspace")
+    inside = (page for folder in folders for page in finding.under(handles, folder, unreadable))
+    for page in (*finding.standing(handles, unreadable), *inside):
+        yield from _of_page(name, page)
+
+
+def _of_page(name: str, page: Page) -> Iterator[_Line]:
+    """Code that two profiles both downloaded is nobody's fact, so only prose is compared."""
+    if page.file.lower().endswith(_PROSE):
+        document, file = frontmatter.parse(page.text), f"profiles/{name}/{page.file}"
+        for number, text in enumerate(document.body.split("\n"), document.body_line):
+            if text.strip() and not _NO_STATEMENT.match(text):
+                yield _Line(Spot(name, file, number), name, page.file, page.path, text)
+
+
+def _of_banks(survey: Survey) -> Iterator[_Line]:
+    for bank in banks.existing(survey.home):
+        try:
+            with banks.opened(survey.home, bank).database.read() as tx:
+                episodes = tx.rows("SELECT id, text FROM episodes")
+        except CloisonError:
+            continue  # Reported when the banks' ids are compared.
+        for episode, text in episodes:
+            spot = Spot(None, f"banks/{bank}/{episode}", None)
+            yield from (_Line(spot, bank, "", None, line) for line in text.split("\n"))
+
+
+def _sentences(text: str) -> list[str]:
+    return _SENTENCE_END.compiled.split(_LEAD.sub("", text).strip())
+
+
+@cache
+def _boilerplate() -> frozenset[str]:
+    starters = (starter_files(name).values() for name in ("", *STARTER_PROFILES))
+    texts = [*(data.decode() for files in starters for data in files), *(s.body for s in bundled())]
+    parts = (part for text in texts for line in text.split("\n") for part in _sentences(line))
+    return frozenset(" ".join(words(sentence)) for sentence in parts)

@@ -1,0 +1,139 @@
+"""The mechanical moves. Each writes the wiki first: cut short, it leaves a text twice, not lost."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+from textwrap import dedent
+
+from cloison.errors import BudgetError, CloisonError, ConflictError, InputError
+from cloison.language import frontmatter
+from cloison.language.markdown import WIKI, wikilinks
+from cloison.language.outline import Fact
+from cloison.memory.identity import IDENTITY_FILE
+from cloison.profile import Profile
+from cloison.skills import Skill
+from cloison.skills import skill as reader
+from cloison.storage.change_log import Change
+
+AUTHOR = "doctor"
+_FACTS = "Facts"
+_NO_SUBJECT = ("", "signposts", "memory", "user", "notes")
+_POINTERS = re.compile(r"^([ \t]*cloison[-_]wiki[ \t]*:).*(?:\n[ \t]*- .*)*", re.MULTILINE)
+_METADATA = re.compile(r"^metadata:[ \t]*\n(?=([ \t]+))", re.MULTILINE)
+
+
+def demote_fact(profile: Profile, fact: Fact, *, user: bool) -> str:
+    path = profile.demote(fact.text, _subject(fact.section, _FACTS), user=user, by=AUTHOR)
+    return f"Moved the fact to {WIKI}{path}, and left a signpost."
+
+
+def demote_document(profile: Profile, text: str, section: str, *, user: bool) -> str:
+    file = profile.memory.file(user=user)
+    note = _new_note(profile, _subject(section, "Pasted document"), text)
+
+    def signposted(current: str) -> str:
+        return _replaced(current, text, f"- See [[{_link(note)}]].", file.name)
+
+    _then(profile, note, file.name, signposted, file.check_budget)
+    return f"Moved the document to {note.file}, and left a signpost."
+
+
+def move_out_of_identity(profile: Profile, sentence: str) -> str:
+    wiki, bullet = profile.wiki, f"- {' '.join(sentence.split())}"
+    if existing := wiki.own(_FACTS):
+        note = _applied(profile, wiki.append(existing[0], bullet, by=AUTHOR))
+    else:
+        note = _applied(profile, wiki.create(_FACTS, bullet, by=AUTHOR))
+    _then(profile, note, IDENTITY_FILE, lambda current: _without(current, sentence))
+    memory, moved = profile.memory.memory, f"Moved the fact to {note.file}"
+    if any(link.target == _link(note) for link in wikilinks(memory.text())):
+        return f"{moved}, which {memory.name} points to."
+    try:
+        memory.add(f"See [[{_link(note)}]].", "Signposts", by=AUTHOR)
+    except BudgetError:
+        return f"{moved}. {memory.name} has no room for a signpost to it."
+    return f"{moved}, with a signpost in {memory.name}."
+
+
+def move_table(profile: Profile, skill: Skill, file: str, table: str) -> str:
+    note = _new_note(profile, f"{skill.name} data", dedent(table))
+    link, indent = _link(note), table[: len(table) - len(table.lstrip())]
+
+    def pointed(current: str) -> str:
+        text = _replaced(current, table, f"{indent}See [[{link}]].", file)
+        return _with_pointer(text, skill, link) if file == skill.source else text
+
+    _then(profile, note, file, pointed)
+    return f"Moved the table to {note.file}, and left a pointer."
+
+
+def _new_note(profile: Profile, title: str, text: str) -> Change:
+    titles = (title if n == 1 else f"{title} {n}" for n in count(1))
+    free = next(name for name in titles if not profile.wiki.own(name))
+    return _applied(profile, profile.wiki.create(free, text, by=AUTHOR))
+
+
+def _applied(profile: Profile, note: Change | None) -> Change:
+    assert note
+    if note.status == "proposed":
+        profile.changes.discard(note)
+        raise InputError(f"{note.file} has another owner. Move the text by hand.")
+    return note
+
+
+def _then(
+    profile: Profile,
+    note: Change,
+    file: str,
+    revise: Callable[[str], str],
+    check: Callable[[str, str], None] | None = None,
+) -> None:
+    try:
+        profile.changes.edit(file, revise, by=AUTHOR, why=f"move text to {note.file}", check=check)
+    except CloisonError:
+        profile.changes.undo(note.id, by=AUTHOR)
+        raise
+
+
+def _replaced(text: str, old: str, new: str, file: str) -> str:
+    if old not in text:
+        raise ConflictError(f"{file} has changed since it was examined. Run `doctor` again.")
+    return text.replace(old, new, 1)
+
+
+def _without(text: str, sentence: str) -> str:
+    """With its line, if nothing but a bullet is left on it."""
+    before, _, after = _replaced(text, sentence, "\0", IDENTITY_FILE).partition("\0")
+    head, newline, lead = before.rpartition("\n")
+    rest, _, tail = after.partition("\n")
+    if rest.strip():
+        return before + after.lstrip(" ")
+    if any(map(str.isalpha, lead)):
+        return before.rstrip(" ") + after.lstrip(" ")
+    return head + newline + tail
+
+
+def _with_pointer(text: str, skill: Skill, note: str) -> str:
+    """Frontmatter of a shape that this cannot extend is left alone: the link in the text serves."""
+    head = text.removesuffix(body := frontmatter.parse(text).body)
+    before = reader.read(text.encode(), skill)
+    value = json.dumps(", ".join([*before.wiki, note]), ensure_ascii=False)
+    if _POINTERS.search(head):
+        head = _POINTERS.sub(lambda m: f"{m[1]} {value}", head, 1)
+    elif _METADATA.search(head):
+        head = _METADATA.sub(lambda m: f"{m[0]}{m[1]}cloison-wiki: {value}\n", head, 1)
+    elif "metadata" not in frontmatter.parse(text).fields:
+        fields, _, closing = head.rstrip("\n").rpartition("\n")
+        head = f"{fields}\nmetadata:\n  cloison-wiki: {value}\n{closing}\n"
+    after = reader.read((head + body).encode(), skill)
+    return head + body if after == replace(before, wiki=(*before.wiki, note)) else text
+
+
+def _subject(section: str, otherwise: str) -> str:
+    return otherwise if section.casefold() in _NO_SUBJECT else section
+
+
+def _link(note: Change) -> str:
+    return note.file.removeprefix(WIKI).removesuffix(".md")

@@ -1,0 +1,47 @@
+"""The owner's inbox: entries that a migration would not place by itself. They are in no profile."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cloison.admin.migration import Entry, Outcome, Plan, apply
+from cloison.admin.migration.ledger import Ledger
+from cloison.errors import NotFoundError
+from cloison.home import Home
+
+
+def waiting(home: Home) -> dict[int, Entry]:
+    """By number, oldest first. Each has its best guess of a place, and why it waits."""
+    marks = Ledger(home).marks().values()
+    return {mark.number: mark.entry for mark in marks if mark.state == "waiting" and mark.entry}
+
+
+def file(
+    home: Home,
+    numbers: Sequence[int],
+    profile: str | None = None,
+    level: int | None = None,
+    *,
+    note: str = "",
+    override: bool = False,
+) -> tuple[Outcome, ...]:
+    """Write entries where the owner says, or else as guessed. One that is refused stays."""
+    entries = []
+    for entry in _named(home, numbers):
+        moved = entry.moved(profile or entry.profile, entry.level if level is None else level)
+        entries.append(replace(moved, note=note or moved.note, earlier="It waited in the inbox."))
+    return apply(home, Plan(home.path, "inbox", tuple(entries)), override=override).outcomes
+
+
+def drop(home: Home, numbers: Sequence[int]) -> list[Entry]:
+    """Erase their words for good. A later migration does not bring them back."""
+    ledger = Ledger(home)
+    with ledger.locked():
+        ledger.record(entries := _named(home, numbers), "dropped")
+    return entries
+
+
+def _named(home: Home, numbers: Sequence[int]) -> list[Entry]:
+    entries = waiting(home)
+    if unknown := [number for number in numbers if number not in entries]:
+        raise NotFoundError(f"No entry {unknown[0]} waits. Take its number from `inbox`.")
+    return [entries[number] for number in dict.fromkeys(numbers)]

@@ -1,0 +1,178 @@
+"""Carrying out a plan, deepest level first, so that nothing points to what is not there yet."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from cloison.admin.migration import planning, writing
+from cloison.admin.migration.entries import (
+    AUTHOR,
+    BANKS,
+    IDENTITY,
+    LEVELS,
+    REFERENCE,
+    RESIDENT,
+    SKILLS,
+    SKIPPED,
+    Applied,
+    Entry,
+    Outcome,
+    Plan,
+)
+from cloison.admin.migration.ledger import Ledger
+from cloison.admin.migration.planning import without_secrets
+from cloison.errors import InputError, choices
+from cloison.home import Home
+from cloison.home.lifecycle import COMMON
+from cloison.language.secrets import redact
+from cloison.language.tokens import shorten
+from cloison.language.validation import refuse_new_secrets, require_name, require_text
+from cloison.profile import Profile
+from cloison.wiki.note import file_stem
+
+_MOST_MISTAKES_LISTED = 10
+
+
+def apply(home: Home, plan: Plan, *, override: bool = False) -> Applied:
+    """Write what is sure, and leave the rest in the inbox. `override` waives the missions."""
+    check(home, plan)
+    ledger = Ledger(home)
+    with ledger.locked():
+        run = _Run(home, ledger)
+        sure = run.sort_out(plan.entries)
+        new = sorted({e.profile for e in sure if e.profile} - {*home.profiles()})
+        for name in new:
+            home.create_profile(name, mission=plan.new_profiles[name] or None)
+        run.write(planning.titled(home, sure), override)
+    outcomes = tuple(run.outcomes[entry.id] for entry in plan.entries)
+    in_inbox = sum(mark.state == "waiting" for mark in ledger.marks().values())
+    return Applied(outcomes, tuple(new), tuple(_to_review(home)), in_inbox)
+
+
+def _to_review(home: Home) -> Iterator[str]:
+    for name in home.profiles():
+        if any(waiting.author == AUTHOR for waiting in home.profile(name).changes.proposals()):
+            yield name
+
+
+class _Run:
+    def __init__(self, home: Home, ledger: Ledger) -> None:
+        self.outcomes: dict[str, Outcome] = {}
+        self._home = home
+        self._ledger = ledger
+        self._remarks: dict[str, str] = {}
+
+    def sort_out(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Deal with all that is not to be written, and return the rest."""
+        marks, sure, unsure, dropped = self._ledger.marks(), [], [], []
+        for entry in map(without_secrets, entries):
+            if (mark := marks.get(entry.id)) and mark.settles(entry):
+                self.outcomes[entry.id] = Outcome(entry, "known", str(mark))
+            elif entry.skip:
+                self.outcomes[entry.id] = Outcome(entry, "skipped", entry.skip)
+                dropped += [replace(entry, chosen=False)] if entry.skip == SKIPPED else []
+            elif entry.sure and not entry.is_settled:
+                sure.append(replace(entry, earlier=""))
+            else:
+                unsure.append(Outcome(entry, "waiting", entry.reason))
+        self._ledger.record(dropped, "dropped")
+        self._settle(unsure)
+        return sure
+
+    def write(self, entries: Sequence[Entry], override: bool) -> None:
+        # A run that is killed leaves these, and the next one takes them to the same places.
+        # What comes from the inbox stays there meanwhile, since its source may be gone.
+        waiting = {mark.id for mark in self._ledger.marks().values() if mark.state == "waiting"}
+        self._ledger.record([entry for entry in entries if entry.id not in waiting], "started")
+        overflow: list[Entry] = []
+        for profile, group in self._by_profile(entries, BANKS):
+            self._settle(writing.retain(profile, group, override))
+        self._offer_everywhere(entries)
+        for profile, group in self._by_profile(entries, RESIDENT):
+            self._settle(writing.remember(profile, group, overflow))
+        for profile, group in self._by_profile(entries, IDENTITY):
+            self._settle(writing.offer_identity(profile, group))
+        for profile, group in self._by_profile([*entries, *overflow], REFERENCE):
+            self._settle(writing.write_notes(profile, group))
+        for profile, group in self._by_profile(entries, SKILLS):
+            self._settle(writing.write_skills(profile, [entry for entry in group if not entry.job]))
+            self._settle(writing.write_jobs(profile, [entry for entry in group if entry.job]))
+
+    def _offer_everywhere(self, entries: Sequence[Entry]) -> None:
+        facts = [e for e in entries if (e.profile, e.level) == (COMMON, RESIDENT)]
+        others = [name for name in self._home.profiles() if facts and name != COMMON]
+        unfit = {n: writing.offer_to_user_file(self._home.profile(n), facts) for n in others}
+        for fact in facts:
+            if full := [name for name in others if fact.text in unfit[name]]:
+                self._remarks[fact.id] = f". Not offered to {', '.join(full)}: USER.md is full."
+
+    def _by_profile(
+        self, entries: Sequence[Entry], level: int
+    ) -> Iterator[tuple[Profile, list[Entry]]]:
+        for name in self._home.profiles():
+            if group := [e for e in entries if (e.profile, e.level) == (name, level)]:
+                yield self._home.profile(name), group
+
+    def _settle(self, outcomes: Iterable[Outcome]) -> None:
+        waiting, done, refused = list[Entry](), list[Entry](), list[Entry]()
+        for outcome in outcomes:
+            detail = outcome.detail + self._remarks.get(outcome.entry.id, "")
+            self.outcomes[outcome.entry.id] = replace(outcome, detail=detail)
+            if outcome.status == "waiting":
+                waiting.append(replace(outcome.entry, sure=False, reason=outcome.detail))
+            else:
+                (refused if outcome.status == "skipped" else done).append(outcome.entry)
+        self._ledger.record(waiting, "waiting")
+        self._ledger.record(done, "done")
+        self._ledger.erase(refused)
+
+
+def check(home: Home, plan: Plan) -> None:
+    for name, mission in plan.new_profiles.items():
+        require_name(name, "profile")
+        refuse_new_secrets("", mission)
+    has_bank = dict.fromkeys(plan.new_profiles, True)
+    has_bank |= {name: bool(config.retain) for name, config in home.configs.others("").items()}
+    ids = Counter(entry.id for entry in plan.entries)
+    refuse(
+        [
+            f"{quoted(entry.text)}: {problem}"
+            for entry in plan.entries
+            for problem in _problems(entry, has_bank, ids[entry.id])
+        ]
+    )
+
+
+def refuse(mistakes: list[str]) -> None:
+    if mistakes:
+        listed = "".join(f"\n- {mistake}" for mistake in mistakes[:_MOST_MISTAKES_LISTED])
+        more = len(mistakes) - _MOST_MISTAKES_LISTED
+        rest = f"\nThere are {more} more." if more > 0 else ""
+        raise InputError(f"Nothing was written. Mend this first:{listed}{rest}")
+
+
+def quoted(text: str) -> str:
+    return repr(shorten(redact(text), 50))
+
+
+def _problems(entry: Entry, has_bank: Mapping[str, bool], copies: int) -> Iterator[str]:
+    if copies > 1:
+        yield "It is in the plan more than once. Keep one copy."
+    if entry.skip or not entry.sure or entry.is_settled:
+        return
+    if not entry.profile or entry.profile not in has_bank:
+        named = f"There is no profile {entry.profile!r}." if entry.profile else "It has no profile."
+        yield f"{named} {choices(entry.profile or '', has_bank)}"
+    elif entry.level == BANKS and not has_bank[entry.profile]:
+        yield f"{entry.profile} retains into no bank. Choose level 3, or another profile."
+    if entry.level not in range(len(LEVELS)):
+        yield f"There is no level {entry.level}. Choose from 0 to 4."
+    elif entry.level != SKILLS and not entry.is_movable:
+        yield f"A {entry.kind} stays at level {SKILLS}. Change only its profile."
+    if (entry.kind == "job") != bool(entry.job):
+        yield "Its schedule is missing. Add the job with `jobs add`, and skip this entry."
+    try:
+        require_text(entry.text, "Its text")
+        file_stem(entry.note or "note")
+    except InputError as error:
+        yield str(error)

@@ -1,0 +1,116 @@
+"""What a migration is made of: entries, the plan that places them, and what became of each."""
+
+import json
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from hashlib import blake2b
+from pathlib import Path
+from typing import Literal
+
+from cloison.jobs import Schedule
+
+AUTHOR = "migrate"
+SKIPPED = "You skipped it."
+"""The one `skip` that later runs remember."""
+IDENTITY, RESIDENT, SKILLS, REFERENCE, BANKS = range(5)
+LEVELS = ("identity", "resident", "skills", "reference", "banks")
+
+Kind = Literal["fact", "identity", "journal", "skill", "job"]
+"""What the source kept it as. A skill or a job can change profile, and never level."""
+
+Status = Literal["written", "proposed", "waiting", "skipped", "known"]
+"""`waiting` is in the inbox. `known` was dealt with by an earlier run, and is left alone."""
+
+
+@dataclass(frozen=True)
+class ForeignJob:
+    name: str
+    schedule: Schedule
+    needs: tuple[str, ...] = ()
+    """Our name for each tool that has one, `/name` for a skill, and words for the rest."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    source: Path
+    line: int = 1
+    kind: Kind = "fact"
+    heading: str = ""
+    day: date | None = None
+    """When it was written, as far as the source tells."""
+    job: ForeignJob | None = None
+    id: str = ""
+    profile: str | None = None
+    level: int = REFERENCE
+    sure: bool = False
+    reason: str = ""
+    about_user: bool = False
+    note: str = ""
+    """The title of its note, at level 3."""
+    chosen: bool = False
+    """Whether the owner decided, by editing the plan or from the inbox."""
+    skip: str = ""
+    """Why it is not to be migrated."""
+    earlier: str = ""
+    """What an earlier run did with it."""
+
+    @property
+    def is_settled(self) -> bool:
+        return bool(self.earlier) and not self.chosen
+
+    @property
+    def is_movable(self) -> bool:
+        return self.kind not in ("skill", "job")
+
+    def moved(self, profile: str | None, level: int) -> "Entry":
+        """As its owner decides. A note that was titled for another place is titled anew."""
+        note = self.note if (profile, level) == (self.profile, self.level) else ""
+        entry = replace(self, profile=profile, level=level, note=note)
+        return replace(entry, sure=True, chosen=True, reason="You chose this place.")
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A part of the source that gives no entry."""
+
+    source: Path
+    reason: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    source: Path
+    format: str
+    entries: tuple[Entry, ...]
+    left_out: tuple[LeftOut, ...] = ()
+    new_profiles: Mapping[str, str] = field(default_factory=dict)
+    """With their missions. Each is created only if an entry goes to it."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    entry: Entry
+    status: Status
+    detail: str
+    """Where it now is, or why it is not there."""
+
+
+@dataclass(frozen=True)
+class Applied:
+    outcomes: tuple[Outcome, ...]
+    """One for each entry, in the plan's order."""
+    created: tuple[str, ...] = ()
+    """The new profiles."""
+    to_review: tuple[str, ...] = ()
+    """The profiles in which a proposal of a migration's waits."""
+    in_inbox: int = 0
+    """With those of earlier runs."""
+
+
+def digest(*parts: object) -> str:
+    """The same for a text however it is wrapped, cased or composed."""
+    plain = [" ".join(unicodedata.normalize("NFKC", str(p)).casefold().split()) for p in parts]
+    return blake2b(json.dumps(plain).encode(), digest_size=6).hexdigest()

@@ -1,0 +1,60 @@
+"""Reading another agent's memory. Nothing here writes, and nothing found is run."""
+
+from pathlib import Path
+
+from cloison.admin.migration.entries import Plan
+from cloison.admin.migration.sources import claude, flat, hermes, openclaw
+from cloison.admin.migration.sources.survey import CREDENTIALS, Survey
+from cloison.clock import Clock
+from cloison.errors import InputError, NotFoundError
+from cloison.storage.disk import explaining, signature
+from cloison.storage.paths import real
+
+_NOT_FLAT = (".json", ".jsonl", ".yaml", ".yml", ".toml", ".csv", ".html", ".pdf", ".rtf", ".docx")
+
+
+def read(path: Path, home: Path, clock: Clock) -> Plan:
+    """Every entry of the source, not yet placed. A `profile` is the one that it had there."""
+    if signature(path) is None:
+        raise NotFoundError(f"{path} does not exist. Name a memory file, or an agent's folder.")
+    if real(path).is_relative_to(home):
+        raise InputError(f"{path} is inside this home. Name another agent's file or folder.")
+    survey = Survey(path, home, clock)
+    with explaining("read", path):
+        kind = _read_folder(survey) if path.is_dir() else _read_file(survey)
+    survey.finish()
+    entries = tuple(part for entry in survey.entries for part in flat.opened(entry))
+    return Plan(path, kind, entries, tuple(survey.left_out), survey.profiles)
+
+
+def _read_file(survey: Survey) -> str:
+    path = survey.root
+    if CREDENTIALS.fullmatch(path.name.lower()):
+        raise InputError(f"{path} holds credentials, which are never copied. Name a memory file.")
+    if path.suffix.lower() in _NOT_FLAT:
+        raise InputError(
+            f"{path} is not a text or Markdown file of facts. Save its facts one to a line, "
+            "or make it searchable as it is with `kb add`."
+        )
+    survey.entries += survey.facts(path)
+    return "flat file"
+
+
+def _read_folder(survey: Survey) -> str:
+    folder = survey.root
+    if (folder / "cloison.toml").exists():
+        raise InputError(f"{folder} is a cloison home already. Use it with --home.")
+    if hermes.recognises(folder):
+        hermes.read(survey)
+        return "Hermes home"
+    is_claudes = (folder / "CLAUDE.md").exists() and not (folder / "SOUL.md").exists()
+    if openclaw.recognises(folder) and not is_claudes:
+        openclaw.read(survey)
+        return "OpenClaw workspace"
+    if claude.recognises(folder):
+        claude.read(survey)
+        return "Claude Code memory"
+    raise InputError(
+        f"{folder} is not a Hermes home, an OpenClaw workspace or a Claude Code memory folder. "
+        "Name one of those, or a single memory file."
+    )

@@ -1,0 +1,188 @@
+"""A walk through a source that loses nothing: what no reader takes is listed as left out.
+
+`templates.txt` holds a `digest` of each passage, and none of their words.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date, datetime
+from functools import cache
+from pathlib import Path
+
+from cloison.admin.migration.entries import Entry, Kind, LeftOut, digest
+from cloison.admin.migration.sources import flat
+from cloison.clock import Clock
+from cloison.errors import CloisonError, InputError, NotFoundError
+from cloison.language import frontmatter
+from cloison.language.secrets import find_secrets
+from cloison.skills import skill as reader
+from cloison.skills.folder import Package, gather
+from cloison.storage import disk
+from cloison.storage.decoding import decode
+from cloison.storage.paths import Fence, Folder
+from cloison.storage.tree import Tree
+
+CREDENTIALS = re.compile(
+    r"\.env(\..*)?|.*\.(env|pem|key|p12)|\.?(auth|credentials|secrets?|.*oauth.*)(\.json|\.lock)?"
+    r"|id_(rsa|ecdsa|ed25519)|mcp-tokens|pairing"
+)
+_REASONS = {
+    CREDENTIALS: "Credentials are never copied. Put those that you need in a profile's .env.",
+    re.compile(r"sessions?|agents|state\.db.*|history\.jsonl|.*\.jsonl"): (
+        "Past sessions are never copied."
+    ),
+    re.compile(r".*\.(json|ya?ml|toml)"): "The other agent's settings do not apply here.",
+    re.compile(r".*\.lock|\..*|logs?|.*cache.*|output|.*\.(db|sqlite|pid).*"): (
+        "It is the other agent's working state."
+    ),
+    re.compile(r".*"): "It is not memory. If it is worth searching, add it with `kb add`.",
+}
+_COMMENT = re.compile(r"^[ \t]*<!--(?:(?!-->).)*-->[ \t]*$", re.DOTALL | re.MULTILINE)
+
+
+Excuse = Callable[[str, Path], str]
+"""Given a skill's name and folder, why it stays behind. Empty if it does not."""
+
+
+class Survey:
+    def __init__(self, root: Path, home: Path, clock: Clock) -> None:
+        self.root = root
+        self.clock = clock
+        # A link into the home would carry one profile's files to another.
+        self.fence = Fence((), (home,), lambda _path, _granted: False)
+        self.entries: list[Entry] = []
+        self.left_out: list[LeftOut] = []
+        self.profiles: dict[str, str] = {}
+        self._claimed: set[Path] = set()
+
+    def text(self, path: Path) -> str:
+        self._claimed.add(path)
+        if (text := disk.read_text(self.fence.admit(path, path.name))) is None:
+            raise NotFoundError(f"{path} is a link to nothing. Mend it or remove it.")
+        return text
+
+    def facts(self, path: Path, kind: Kind = "fact", heading: str = "") -> list[Entry]:
+        """Not yet taken, so that a reader can still amend them."""
+        text = self.text(path)
+        document = frontmatter.parse(text)
+        if document.fields:
+            self.leave(path, "Its frontmatter describes the file, and is no fact.")
+        if _COMMENT.search(document.body):
+            self.leave(path, "Its <!-- comments --> are no facts.")
+        day, top = self.day_of(path), heading or document.text("title", "name")
+        found = list(flat.blocks(document.body, document.body_line))
+        own = [block for block in found if not holds(block.text)]
+        if untouched := len(found) - len(own):
+            self.leave(path, f"{untouched} passage(s) are the other agent's own template.")
+        return [Entry(b.text, path, b.line, kind, flat.nested(top, b.heading), day) for b in own]
+
+    def take(self, path: Path, read: Callable[[Path], Sequence[Entry]]) -> None:
+        """Read a file if it is there. One that cannot be read stops no other."""
+        if path.is_symlink() or path.exists():
+            self._claimed.add(path)
+            with self.reporting(path):
+                self.entries += read(path)
+
+    def leave(self, path: Path, reason: str) -> None:
+        self._claimed.add(path)
+        self.left_out.append(LeftOut(path, reason))
+
+    def day_of(self, path: Path) -> date:
+        with disk.explaining("read", path):
+            return datetime.fromtimestamp(path.stat().st_mtime, self.clock.zone).date()
+
+    def children(self, folder: Path, suffix: str = "") -> list[Path]:
+        found: list[Path] = []
+        with self.reporting(folder), disk.explaining("list", folder):
+            found = sorted(folder.iterdir()) if folder.is_dir() else []
+        return [path for path in found if path.name.lower().endswith(suffix)]
+
+    def markdown(self, folder: Path) -> Iterator[Path]:
+        """At any depth, though not through hidden or linked folders."""
+        for path in self.children(folder):
+            if path.name.startswith("."):
+                continue
+            if path.suffix.lower() == ".md":
+                yield path
+            elif not path.is_symlink():
+                yield from self.markdown(path)
+
+    @contextmanager
+    def reporting(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except CloisonError as error:
+            self.leave(path, str(error))
+
+    @contextmanager
+    def belonging_to(self, profile: str, mission: str = "") -> Iterator[None]:
+        """What is taken meanwhile was kept apart under this name, and stays so."""
+        start, self.profiles[profile] = len(self.entries), mission
+        yield
+        self.entries[start:] = [replace(entry, profile=profile) for entry in self.entries[start:]]
+
+    def finish(self) -> None:
+        self._account(self.root, {above for path in self._claimed for above in path.parents})
+        self.left_out = sorted(dict.fromkeys(self.left_out), key=lambda left: left.source)
+
+    def _account(self, folder: Path, entered: set[Path]) -> None:
+        for path in self.children(folder):
+            if path in entered and path not in self._claimed:
+                self._account(path, entered)
+            elif path not in self._claimed and (not path.is_dir() or self.children(path)):
+                name = path.name.lower()
+                self.leave(path, next(why for it, why in _REASONS.items() if it.fullmatch(name)))
+
+
+def take_skills(survey: Survey, folder: Path, excuse: Excuse = lambda _name, _folder: "") -> None:
+    packages, rest = gather(Tree(Folder(folder, survey.fence, f"{folder.name}/")).list())
+    for name, problem in rest.problems.items():
+        survey.leave(folder / name, problem)
+    for package in packages:
+        survey.take(folder / package.folder, _reader_of(survey, package, excuse))
+
+
+def secret_in(manifest: Path, fence: Fence) -> str:
+    """Why the skill may not be copied as it is now. Empty if it may."""
+    packages, _ = gather(Tree(Folder(manifest.parent, fence)).list())
+    return next((why for package in packages for why in _secrets(package.contents(""))), "")
+
+
+def _reader_of(survey: Survey, package: Package, excuse: Excuse) -> Callable[[Path], list[Entry]]:
+    def read(folder: Path) -> list[Entry]:
+        manifest = folder / package.manifest
+        text = survey.text(manifest)
+        if why := excuse(frontmatter.parse(text).text("name") or folder.name, folder):
+            survey.leave(folder, why)
+            return []
+        contents = package.contents("")
+        skill = reader.read(
+            contents[package.manifest], package.placed(f"{folder.name}/", "profile")
+        )
+        said, skip = f"{skill.name}: {skill.description}", next(_secrets(contents), "")
+        return [Entry(said, manifest, kind="skill", id=digest(text), skip=skip)]
+
+    return read
+
+
+def _secrets(contents: Mapping[str, bytes]) -> Iterator[str]:
+    for name, data in contents.items():
+        try:
+            text = decode(data, name).text
+        except InputError:
+            continue  # A picture or a program, which the skills' audit judges.
+        for secret in find_secrets(text):
+            line = text.count("\n", 0, secret.start) + 1
+            yield f"Line {line} of its {name} holds {secret.kind}. Remove it, then migrate again."
+
+
+def holds(passage: str) -> bool:
+    return digest(passage) in _digests()
+
+
+@cache
+def _digests() -> frozenset[str]:
+    lines = Path(__file__).with_name("templates.txt").read_text("utf-8").splitlines()
+    return frozenset(word for line in lines if not line.startswith("#") for word in line.split())

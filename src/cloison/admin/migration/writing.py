@@ -1,0 +1,308 @@
+"""Writes a migration's entries, each to its level, through the profile that gets them.
+
+Each write looks first for what it would add, so that a run that was killed can be made again.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from itertools import count
+
+from cloison.admin.migration.entries import (
+    AUTHOR,
+    REFERENCE,
+    Entry,
+    ForeignJob,
+    Outcome,
+    Status,
+    digest,
+)
+from cloison.admin.migration.planning import mentions, subject_of
+from cloison.admin.migration.sources.flat import HEADING_SEPARATOR
+from cloison.admin.migration.sources.survey import secret_in
+from cloison.episodes.episode import Episode
+from cloison.episodes.writer import LARGEST_BATCH_EMBEDDED_AT_ONCE
+from cloison.errors import (
+    BudgetError,
+    CloisonError,
+    ConflictError,
+    InputError,
+    SecretError,
+    StorageError,
+)
+from cloison.language.dates import periods
+from cloison.language.markdown import WIKI
+from cloison.language.outline import Outline
+from cloison.learn.procedures import skill_text
+from cloison.memory.identity import IDENTITY_FILE
+from cloison.ops.notes import NO_SUBJECT, point_to
+from cloison.ops.promote import MIGRATED
+from cloison.profile import Profile
+from cloison.storage.change_log import Change, Hold
+from cloison.storage.disk import read_text
+from cloison.wiki import Wiki
+from cloison.wiki.note import Properties
+
+SHARE_FOR_FACTS = 0.75
+"""Of a budget. The rest is for signposts, and for what the agent learns next."""
+
+_ABOUT_THE_USER = "About the user"
+_IDENTITY_SECTION = "From the earlier agent"
+_HOLD = Hold("It would shape every answer of this profile.", "owner")
+
+
+Result = tuple[Status, str]
+
+
+_OWN_PARAGRAPH = re.compile(r"\A1[.)] |^[^\S\n]*(?:```|~~~|\|)", re.MULTILINE)
+
+
+def remember(
+    profile: Profile, entries: Sequence[Entry], overflow: list[Entry]
+) -> Iterator[Outcome]:
+    """What finds no room gets no outcome yet: it is added to `overflow`, bound for the wiki."""
+    memory = profile.memory
+    for entry in sorted(entries, key=lambda entry: not entry.chosen):
+        file = memory.file(user=entry.about_user)
+        roomy = replace(file, budget=int(file.budget * SHARE_FOR_FACTS))
+        section = _ABOUT_THE_USER if entry.about_user else subject_of(entry) or NO_SUBJECT
+        try:
+            roomy.add(entry.text, section, by=AUTHOR)
+        except BudgetError:
+            reason = f"{file.name} has no room left, so it goes to the wiki, behind a signpost."
+            overflow.append(replace(entry, level=REFERENCE, note=section, reason=reason))
+        except InputError as error:
+            yield Outcome(entry, "waiting", str(error))
+        else:
+            yield Outcome(entry, "written", file.name)
+
+
+def offer_to_user_file(profile: Profile, entries: Sequence[Entry]) -> list[str]:
+    """Returns the texts that it has no room for."""
+    file, texts = profile.memory.user, [entry.text for entry in entries]
+    return _offer(profile, file.name, _ABOUT_THE_USER, texts, int(file.budget * SHARE_FOR_FACTS))[1]
+
+
+def offer_identity(profile: Profile, entries: Sequence[Entry]) -> Iterator[Outcome]:
+    budget, texts = profile.handles().levels.identity.budget, [entry.text for entry in entries]
+    proposal, unfit = _offer(profile, IDENTITY_FILE, _IDENTITY_SECTION, texts, budget)
+    for entry in entries:
+        if entry.text in unfit:
+            why = f"{IDENTITY_FILE} would pass its budget of {budget:,} characters."
+            yield Outcome(entry, "waiting", f"{why} Make room, or file it at another level.")
+        else:
+            yield Outcome(entry, *result_of(proposal, IDENTITY_FILE))
+
+
+def _offer(
+    profile: Profile, file: str, section: str, texts: Sequence[str], budget: int
+) -> tuple[Change | None, list[str]]:
+    """One proposal that only adds, in the place of any that waits. Also, the texts left over."""
+    changes, unfit = profile.changes, list[str]()
+    earlier = [p for p in changes.proposals() if (p.author, p.file) == (AUTHOR, file)]
+    offered = [text for proposal in reversed(earlier) for text in _added(proposal)]
+
+    def add(current: str) -> str:
+        unfit.clear()
+        for text in (*offered, *texts):
+            if len(longer := _adding(current, text, section)) <= max(budget, len(current)):
+                current = longer
+            else:
+                unfit.append(text)
+        return current
+
+    why = "offer what the earlier agent knew"
+    proposal = changes.edit(file, add, by=AUTHOR, why=why, propose=_HOLD)
+    for outdated in earlier:
+        if proposal and outdated.id != proposal.id:
+            changes.discard(outdated)
+    return proposal, unfit
+
+
+def _added(proposal: Change) -> list[str]:
+    before, after = ([fact.text for fact in Outline(text).facts] for text in proposal.texts())
+    return [text for text in after if text not in before]
+
+
+def _adding(current: str, text: str, section: str) -> str:
+    outline = Outline(current)
+    if any(digest(fact.text) == digest(text) for fact in outline.facts):
+        return current
+    return outline.adding(text, next((h for h in outline.headings if h.title == section), section))
+
+
+def attempt(entries: Sequence[Entry], write: Callable[[], Result]) -> list[Outcome]:
+    """A failing disk is no refusal: it ends the run, which can be made again."""
+    result: Result
+    try:
+        result = write()
+    except StorageError:
+        raise
+    except CloisonError as error:
+        result = "skipped" if isinstance(error, SecretError) else "waiting", str(error)
+    return [Outcome(entry, *result) for entry in entries]
+
+
+def result_of(change: Change | None, file: str) -> Result:
+    if change and change.status == "proposed":
+        return "proposed", f"{file}, as proposal {change.id}"
+    return "written", file
+
+
+def retain(profile: Profile, entries: Sequence[Entry], override: bool) -> Iterator[Outcome]:
+    """In small batches: a larger one is stored first, and judged by the mission only later."""
+    today, size = profile.handles().clock.now().date(), LARGEST_BATCH_EMBEDDED_AT_ONCE
+    for start in range(0, len(entries), size):
+        batch: dict[Entry, Episode] = {}
+        for entry in entries[start : start + size]:
+            try:
+                batch[entry] = _episode(entry, today)
+            except InputError as error:
+                yield Outcome(entry, "waiting", str(error))
+        receipts = profile.retain(batch.values(), override=override)
+        for (entry, episode), receipt in zip(batch.items(), receipts, strict=True):
+            if receipt.stored:
+                bank = profile.banks.writer().name
+                yield Outcome(entry, "written", f"banks/{bank}/{receipt.id}, dated {episode.at}")
+            else:
+                yield Outcome(entry, "waiting", receipt.reason)
+
+
+def _episode(entry: Entry, today: date) -> Episode:
+    """An episode has no heading, so one that says what it is about goes in front."""
+    subject = subject_of(entry)
+    text = (
+        f"{subject}: {entry.text}" if subject and not mentions(entry.text, subject) else entry.text
+    )
+    return Episode(text, _day(entry, entry.day or today), ref=entry.source.name, tags=(MIGRATED,))
+
+
+def _day(entry: Entry, written: date) -> date:
+    if entry.kind == "journal":
+        return written
+    for heading in entry.heading.split(HEADING_SEPARATOR):
+        written = next((p.first for p in periods(heading, written) if p.days == 1), written)
+    for stated in periods(entry.text, written):
+        # Recall reads "yesterday" from the episode's date, which must then stay the day of writing.
+        if stated.first <= written and stated in periods(entry.text, stated.first):
+            return stated.first
+    return written
+
+
+def write_jobs(profile: Profile, entries: Sequence[Entry]) -> Iterator[Outcome]:
+    for entry in entries:
+        assert entry.job
+        yield from attempt([entry], partial(_add_job, profile, entry.text, entry.job))
+
+
+def _add_job(profile: Profile, prompt: str, job: ForeignJob) -> Result:
+    jobs = profile.handles().jobs
+    taken, wanted = {j.name: (j.prompt, j.schedule) for j in jobs.all()}, (prompt, job.schedule)
+    names = (job.name if n == 1 else f"{job.name[:58]}-{n}" for n in count(1))
+    name = next(name for name in names if taken.get(name, wanted) == wanted)
+    lacks = ", ".join(_lacking(profile, job))
+    if name not in taken:
+        jobs.add(name, prompt, job.schedule, paused=True, lacks=lacks)
+    return "written", f"job {name}, paused" + (f". It lacks: {lacks}." if lacks else "")
+
+
+def _lacking(profile: Profile, job: ForeignJob) -> list[str]:
+    from cloison.agent.tools import offered
+    from cloison.agent.tools.context import ToolContext
+
+    skills = [f"/{skill.name}" for skill in profile.skills.all() if skill.status == "active"]
+    delegation = ["delegate"]  # Off on this bench only, which belongs to no turn.
+    at_hand = {*offered(ToolContext(profile)), *delegation, *skills}
+    return [need for need in job.needs if need not in at_hand]
+
+
+def write_notes(profile: Profile, entries: Sequence[Entry]) -> Iterator[Outcome]:
+    """A signpost comes after its note, and before the note's entries count as done."""
+    for title in dict.fromkeys(entry.note for entry in entries):
+        group = [entry for entry in entries if entry.note == title]
+        yield from attempt(group, partial(_file, profile, title, group))
+
+
+def _file(profile: Profile, title: str, entries: Sequence[Entry]) -> Result:
+    sources = Properties(sources=tuple(dict.fromkeys(entry.source.name for entry in entries)))
+    status, file = _add_note(
+        profile.wiki, title, [_block(entry.text) for entry in entries], sources
+    )
+    if status == "written":
+        point_to(profile.handles(), file.removeprefix(WIKI), by=AUTHOR)
+    return status, file
+
+
+def _block(text: str) -> str:
+    return text if _OWN_PARAGRAPH.search(text) else "- " + text.replace("\n", "\n  ")
+
+
+def _add_note(wiki: Wiki, title: str, blocks: Sequence[str], properties: Properties) -> Result:
+    if len(existing := wiki.own(title)) > 1:
+        raise InputError(f"{title!r} may mean {' or '.join(existing)}. Name the note by its path.")
+    if existing and wiki.read(existing[0]).auto_inject:  # It would put them in every conversation.
+        return _add_note(wiki, f"{title.removesuffix('.md')} facts", blocks, properties)
+    present = f"\n{wiki.read(existing[0]).text}\n" if existing else ""
+    text = ""
+    for block in dict.fromkeys(block for block in blocks if f"\n{block}\n" not in present):
+        runs_on = block.startswith("- ") and text.rpartition("\n\n")[2].startswith("- ")
+        text += ("\n" if runs_on else "\n\n") + block
+    if existing:
+        change = wiki.append(existing[0], text, by=AUTHOR) if text else None
+        return result_of(change, WIKI + existing[0])
+    created = wiki.create(title, text, properties, by=AUTHOR)
+    assert created
+    return result_of(created, created.file)
+
+
+def write_skills(profile: Profile, entries: Sequence[Entry]) -> Iterator[Outcome]:
+    for entry in entries:
+        yield from attempt(
+            [entry], partial(_copy if entry.kind == "skill" else _draft, profile, entry)
+        )
+
+
+def _copy(profile: Profile, entry: Entry) -> Result:
+    if why := secret_in(entry.source, profile.handles().folder.fence):
+        raise SecretError(why)
+    name, text = entry.text.partition(":")[0], read_text(entry.source)
+    same = [
+        s.source for s in profile.skills.all() if s.name == name and s.source.startswith("skills/")
+    ]
+    if not any(profile.changes.read(source).text == text for source in same):
+        addition, *_ = profile.skills.add(entry.source.parent)
+        if not addition.added:
+            raise ConflictError(addition.reason)
+        name = addition.name
+    return _as_audited(profile, name)
+
+
+def _draft(profile: Profile, entry: Entry) -> Result:
+    subject, catalog = subject_of(entry), profile.wiki.catalog()
+    is_untitled = subject and entry.text[0].isdigit()
+    procedure = f"{subject}:\n{entry.text}" if is_untitled else entry.text
+    notes = [
+        path.removesuffix(".md")
+        for path, card in catalog.cards.items()
+        if not catalog.mount_of(path) and "," not in path and mentions(procedure, card.title)
+    ]
+    base, text = skill_text(procedure, notes=notes)
+    taken = {skill.name for skill in profile.skills.all()}
+    names = (base if n == 1 else f"{base[:58]}-{n}" for n in count(1))
+    name = next(n for n in names if n not in taken or _holds(profile, n, procedure))
+    if name not in taken:
+        data, why = text.replace(base, name, 1).encode(), f"add the skill {name}"
+        profile.changes.create(f"skills/{name}/SKILL.md", data, by=AUTHOR, why=why)
+    return _as_audited(profile, name)
+
+
+def _holds(profile: Profile, name: str, procedure: str) -> bool:
+    return f"\n{procedure.strip()}\n" in profile.changes.read(f"skills/{name}/SKILL.md").text
+
+
+def _as_audited(profile: Profile, name: str) -> Result:
+    skill = profile.skills.get(name)
+    state = "" if skill.status == "active" else f", {skill.status}. {skill.reason}"
+    return "written", skill.source + state

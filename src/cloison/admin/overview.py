@@ -1,0 +1,116 @@
+"""The home as a cabinet: how full each profile's five levels are, and how profiles are wired."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from cloison.admin import banks
+from cloison.errors import CloisonError
+from cloison.home import Home
+from cloison.home.config import ProfileConfig
+from cloison.knowledge.manifest import stores_of
+
+
+@dataclass(frozen=True)
+class Fill:
+    used: int
+    budget: int
+
+
+@dataclass(frozen=True)
+class Drawers:
+    """Levels 0 to 3. A bank may serve several profiles, so it is counted apart."""
+
+    identity: Fill
+    memory: Fill
+    user: Fill
+    skills: int
+    notes: int
+    stores: int
+    proposals: int
+
+
+@dataclass(frozen=True)
+class Wires:
+    retain: str | None
+    recall: list[str]
+    borrows: list[str]
+    """The profiles whose wiki or stores it mounts."""
+    outside: int
+    """How many folders it mounts from outside the home."""
+    bridge: bool
+    local_only: bool
+
+
+@dataclass(frozen=True)
+class Compartment:
+    profile: str
+    wires: Wires | None
+    drawers: Drawers | None
+    problem: str | None
+    """Why it has no drawers, and perhaps no wires."""
+
+
+@dataclass(frozen=True)
+class BankUse:
+    name: str
+    writers: list[str]
+    readers: list[str]
+    episodes: int | None
+    problem: str | None
+
+
+def compartment(home: Home, name: str) -> Compartment:
+    wires = None
+    try:
+        wires = _wires(home.configs.profile(name))
+        return Compartment(name, wires, _drawers(home, name), None)
+    except CloisonError as error:
+        return Compartment(name, wires, None, str(error))
+
+
+def banks_of(home: Home, profiles: Sequence[str]) -> list[BankUse]:
+    """Those that these profiles read or write, and those that nobody writes."""
+    configs = home.configs.readable()  # The compartment of any other says why.
+    wired = {bank for name in profiles if name in configs for bank in configs[name].banks}
+    written = {config.retain for config in configs.values()}
+    names = (b for b in home.configs.layout.banks() if b in wired or b not in written)
+    return [_bank(home, name, configs) for name in names]
+
+
+def _wires(config: ProfileConfig) -> Wires:
+    lenders = [*(m.profile for m in config.mounts), *(m.profile for m in config.stores)]
+    return Wires(
+        config.retain,
+        list(config.recall),
+        borrows=list(dict.fromkeys(filter(None, lenders))),
+        outside=lenders.count(""),
+        bridge=config.is_bridge,
+        local_only=config.local_only,
+    )
+
+
+def _drawers(home: Home, name: str) -> Drawers:
+    handles = home.profile(name).handles()
+    levels = handles.levels
+    memory, user = (Fill(len(file.text()), file.budget) for file in levels.resident.files)
+    return Drawers(
+        Fill(len(levels.identity.read()), levels.identity.budget),
+        memory,
+        user,
+        skills=sum(skill.status == "active" for skill in levels.skills.all()),
+        notes=levels.reference.wiki.count_own(),
+        stores=len(stores_of(handles.folder.root)),
+        proposals=len(handles.changes.proposals()),
+    )
+
+
+def _bank(home: Home, name: str, configs: Mapping[str, ProfileConfig]) -> BankUse:
+    writers = [profile for profile, config in configs.items() if config.retain == name]
+    readers = [profile for profile, config in configs.items() if name in config.recall]
+    if not banks.has_database(home, name):
+        why = f"Bank {name!r} has no database. If it held episodes, restore it from a backup."
+        return BankUse(name, writers, readers, None, why)
+    try:
+        return BankUse(name, writers, readers, banks.opened(home, name).size(), None)
+    except CloisonError as error:
+        return BankUse(name, writers, readers, None, str(error))

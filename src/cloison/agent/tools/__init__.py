@@ -1,0 +1,87 @@
+"""What a model can do. Each tool is defined once, and none takes a profile or a bank."""
+
+from dataclasses import replace
+
+from cloison.agent.tools import memory, reference, sandbox, workspace
+from cloison.agent.tools.context import Result, ToolContext
+from cloison.agent.tools.tool import Tool
+from cloison.conversations.messages import ToolCall
+from cloison.errors import CloisonError, NotFoundError, WallError, choices
+
+__all__ = ["TOOLS", "offered", "sandbox", "use"]
+
+
+def _no_bank_to_write(bench: ToolContext) -> str | None:
+    return None if bench.handles.levels.banks.writable else "this profile retains into no bank"
+
+
+def _no_bank_to_read(bench: ToolContext) -> str | None:
+    return None if bench.handles.levels.banks.readable else "this profile recalls from no bank"
+
+
+def _untrusted(bench: ToolContext) -> str | None:
+    return None if bench.handles.trusted else "an untrusted conversation reads no other"
+
+
+def _no_sandbox(bench: ToolContext) -> str | None:
+    return sandbox.unavailable(bench.handles.agent.grants)
+
+
+def _not_granted(bench: ToolContext) -> str | None:
+    granted = bench.handles.agent.grants.fetch
+    return None if granted else "it needs `fetch = true` under [tools] in profile.toml"
+
+
+def _too_deep(bench: ToolContext) -> str | None:
+    return None if bench.delegate else "the limit on the depth of delegation is reached"
+
+
+# The most needed first: a small window takes as many as it has room for.
+_TOOLS = (
+    Tool(memory.memory, writes=True),
+    Tool(reference.wiki_search),
+    Tool(reference.wiki_read),
+    Tool(memory.retain, writes=True, off=_no_bank_to_write),
+    Tool(reference.knowledge_search),
+    Tool(memory.recall, off=_no_bank_to_read),
+    Tool(memory.load_skill),
+    Tool(reference.table_lookup),
+    Tool(reference.wiki_write, writes=True),
+    Tool(workspace.read_file),
+    Tool(workspace.write_file, writes=True),
+    Tool(workspace.run, off=_no_sandbox),
+    Tool(workspace.fetch, off=_not_granted),
+    Tool(memory.conversation_search, off=_untrusted),
+    Tool(memory.conversation_read, off=_untrusted),
+    Tool(workspace.delegate, off=_too_deep),
+)
+_ACTIONS = (workspace.run, workspace.fetch, workspace.delegate)
+
+
+def _off_for_strangers(tool: Tool) -> Tool:
+    def off(bench: ToolContext) -> str | None:
+        return "an untrusted conversation only reads" if bench.read_only else tool.off(bench)
+
+    return replace(tool, off=off) if tool.writes or tool.function in _ACTIONS else tool
+
+
+TOOLS = {tool.name: _off_for_strangers(tool) for tool in _TOOLS}
+
+
+async def use(bench: ToolContext, call: ToolCall) -> Result:
+    """A write that is refused leaves a receipt, as one that is made does."""
+    if call.name not in TOOLS:
+        raise NotFoundError(f"There is no tool {call.name!r}. {choices(call.name, offered(bench))}")
+    tool = TOOLS[call.name]
+    try:
+        if reason := tool.off(bench):
+            raise WallError(f"The tool {tool.name} is off: {reason}.")
+        return await tool.call(bench, call.arguments)
+    except CloisonError as error:
+        if tool.writes:
+            bench.note(f"Not saved. {error}")
+        raise
+
+
+def offered(bench: ToolContext) -> list[str]:
+    return [name for name, tool in TOOLS.items() if not tool.off(bench)]

@@ -1,0 +1,134 @@
+"""What a tool works with: one profile, and what is known of the turn that calls it."""
+
+import threading
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from cloison import proposals
+from cloison.conversations.transcript import Piece
+from cloison.handles import Handles
+from cloison.knowledge import Passage
+from cloison.language.markdown import WIKI
+from cloison.language.secrets import redact
+from cloison.language.tokens import head_within
+from cloison.learn.exchange import PROPOSED, SAVED
+from cloison.ops.moves import takes_unasked
+from cloison.profile import Profile
+from cloison.search.query import Query
+from cloison.skills import Skill
+from cloison.storage.change_log import Change, Hold, Origin
+
+AGENT = "agent"
+"""The author of a model's writes."""
+
+Result = str | Sequence[Piece]
+"""A word from cloison itself, or texts from elsewhere, which are framed as what they are."""
+
+_FRAME_TOKENS = 60
+_LONGEST_TOKEN = 5
+"""In characters, on average. Our count takes white space to be free, and a window does not."""
+
+
+@dataclass
+class ToolContext:
+    profile: Profile
+    room: int = 8000
+    """The tokens that one result may take."""
+    tainted: bool = False
+    """Whether the model has read text that someone else may have written."""
+    delegated: bool = False
+    """Whether the messages come from another model, and so lack the user's authority."""
+    read_only: bool = False
+    """Whether the messages come from a stranger, who may ask for no write and no action."""
+    user_said: Callable[[str], bool] = lambda _text: False
+    """Whether the user's own words, in this conversation, support a text."""
+    message: str = ""
+    """What the user wrote in this turn. Nothing, for a job or a sub-agent."""
+    learnt_already: Callable[[str, bool], str | None] = lambda _text, _resident: None
+    """Learning's receipt, if a text restates what it took from that message: as a resident line
+    or, unless `resident` is asked for, in any way."""
+    has_remembered: bool = False
+    """Whether `memory` or `retain` has saved or proposed anything in this turn."""
+    scheduled: bool = False
+    conversation: str = ""
+    author: str = AGENT
+    """Another agent that borrows the tools writes under its own name."""
+    hurried: bool = False
+    """Whether the notes are being indexed elsewhere, which a search then does not wait for."""
+    skills: set[str] = field(default_factory=set)
+    citations: int = 0
+    delegate: Callable[[str], Awaitable[str]] | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
+    receipts: list[str] = field(default_factory=list)
+    """What storage did, or refused to do. The user is shown these, whatever the model says."""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def handles(self) -> Handles:
+        return self.profile.handles()
+
+    def query(self, text: str) -> Query:
+        query = Query(text, self.handles.embedder)
+        query.warnings = self.warnings
+        return query
+
+    def loaded_skills(self) -> list[Skill]:
+        skills = self.handles.levels.skills.all()
+        return [skill for skill in skills if skill.name in self.skills and skill.status == "active"]
+
+    def must_propose(self, *, always_loaded: bool) -> bool:
+        """A bridge could carry one domain into another. Read text could plant a standing order."""
+        return self.handles.agent.bridge or (always_loaded and self.tainted)
+
+    def takes_unasked(self, file: str, lines: Iterable[str], name: str = "") -> bool:
+        changes = self.handles.changes
+        return takes_unasked(changes, file, lines, by=self.author, message=self.message, name=name)
+
+    def receipt(self, change: Change | None, because: str = "") -> str:
+        if change is None:
+            return self.note("Nothing was changed: the file says so already.")
+        if change.status == "proposed":
+            self._explain(change, because)
+        words = PROPOSED if change.status == "proposed" else SAVED
+        return self.note(words.format(file=change.file, id=change.id))
+
+    def _explain(self, proposal: Change, because: str) -> None:
+        origin: Origin = "job" if self.scheduled else "conversation"
+        cause = proposals.BRIDGE if self.handles.agent.bridge else proposals.OWNED
+        if self.tainted:
+            origin, cause = "untrusted", proposals.UNTRUSTED
+        hold = proposal.hold or Hold(because or cause, origin)
+        self.handles.changes.explain(proposal, replace(hold, conversation=self.conversation))
+
+    def note(self, receipt: str) -> str:
+        if receipt not in self.receipts:
+            self.receipts.append(receipt)
+        return receipt
+
+    def cited(self, passage: Passage) -> Piece:
+        """Numbered through the whole conversation, so that a number always means one passage."""
+        self.citations += 1
+        where = ", ".join(filter(None, (passage.source, passage.locator)))
+        origin = f"store:{passage.store}" if passage.store else self.origin(passage.source)
+        return data(f"[{self.citations}] {where}", passage.text, origin)
+
+    def origin(self, source: str) -> str:
+        """The mount that a source comes through, if it does."""
+        if not source.startswith(WIKI):
+            return ""
+        mount = self.handles.levels.reference.wiki.catalog().mount_of(source.removeprefix(WIKI))
+        return f"wiki:{mount}" if mount else ""
+
+    def page(self, source: str, text: str, start: int) -> list[Piece]:
+        """As much of a long text as there is room for, and how to read on."""
+        # Before it is cut: a page that began inside a secret would hide it from any later check.
+        text, start = redact(text), max(start, 0)
+        tokens = max(int(self.room * 0.8) - _FRAME_TOKENS, _FRAME_TOKENS)
+        head = head_within(text[start : start + tokens * _LONGEST_TOKEN], tokens)
+        end = start + len(head)
+        more = f"\n[Cut here. Read on with start={end}.]" if text[end:].strip() else ""
+        return [data(source, (head or "(Nothing here.)") + more, self.origin(source))]
+
+
+def data(source: str, text: str, origin: str = "") -> Piece:
+    return Piece(3, "reference", source, text, origin=origin)

@@ -1,0 +1,88 @@
+"""Tools for level 3: the wiki and the knowledge base."""
+
+from dataclasses import replace
+from typing import Literal
+
+from cloison.agent.tools.context import Result, ToolContext, data
+from cloison.knowledge import search
+from cloison.language.markdown import WIKI, Link
+from cloison.ops import conversations
+from cloison.ops.moves import UNASKED
+from cloison.wiki.note import names_auto_inject, with_body
+
+_NOTES_LISTED = 8
+_NOTES_CONSIDERED = 50
+_PASSAGES = 5
+
+
+def wiki_search(bench: ToolContext, query: str) -> Result:
+    """Find wiki notes by keyword."""
+    wiki = bench.handles.levels.reference.wiki
+    found = wiki.search(query, _NOTES_CONSIDERED, wait=not bench.hurried)
+    pointers = [pointer for skill in bench.loaded_skills() for pointer in skill.wiki]
+    notes = {path for pointer in pointers for path in wiki.catalog().resolve(pointer)}
+    folders = tuple(f"{pointer.rstrip('/')}/" for pointer in pointers)
+    pointed_to = [note for note in found if note.path in notes or note.path.startswith(folders)]
+    return [
+        data(WIKI + note.path, note.snippet or note.title, bench.origin(WIKI + note.path))
+        for note in (pointed_to or found)[:_NOTES_LISTED]
+    ] or "No note matches."
+
+
+def wiki_read(bench: ToolContext, note: str, start: int = 0) -> Result:
+    """Read a note, or `Note#Heading`."""
+    wiki, link = bench.handles.levels.reference.wiki, Link.parse(_bare(note))
+    found = wiki.read(link.target)
+    text = found.part(link.anchor) if link.anchor else found.text
+    return bench.page(WIKI + found.path, text, start)
+
+
+def wiki_write(
+    bench: ToolContext,
+    note: str,
+    text: str,
+    mode: Literal["create", "append", "replace"] = "create",
+) -> Result:
+    """Write a Markdown note, with [[links]]."""
+    wiki, name = bench.handles.levels.reference.wiki, _bare(note)
+    current = "" if mode == "create" else wiki.read(name).text
+    propose = bench.must_propose(always_loaded=any(map(names_auto_inject, (current, text))))
+    if mode == "create":
+        return bench.receipt(wiki.create(name, text, by=bench.author, propose=propose))
+    if mode == "append":
+        return bench.receipt(wiki.append(name, text, by=bench.author, propose=propose))
+    found, kept = wiki.read(name), set(map(str.strip, with_body(current, text).split("\n")))
+    lost = [line for line in current.split("\n") if line.strip() not in kept]
+    because = UNASKED if bench.takes_unasked(WIKI + found.path, lost, found.title) else ""
+    change = wiki.replace(name, text, by=bench.author, propose=propose or bool(because))
+    return bench.receipt(change, because)
+
+
+def knowledge_search(bench: ToolContext, query: str, store: str = "") -> Result:
+    """Search documents. `store` may be a name, "workspace" or "memory"."""
+    stores = bench.handles.levels.reference.stores
+    pointers = [name for skill in bench.loaded_skills() for name in skill.stores]
+    scope = _scope(bench, store or [name for name in pointers if stores.has(name)] or None)
+    passages = search.search(scope, bench.query(query), _PASSAGES)
+    return [bench.cited(passage) for passage in passages] or "No passage matches."
+
+
+def table_lookup(bench: ToolContext, key: str) -> Result:
+    """Get a table row by its exact key, such as a product code."""
+    rows = search.lookup(_scope(bench, None), key, bench.warnings.append)
+    return [bench.cited(row) for row in rows] or "No row has this key."
+
+
+def _scope(bench: ToolContext, stores: str | list[str] | None) -> search.Scope:
+    scope = bench.handles.levels.reference.stores.scope(stores)
+    if stores is None:  # What was attached to another conversation is not this one's.
+        usable = {
+            *conversations.shared_stores(bench.profile),
+            conversations.own_store(bench.conversation),
+        }
+        scope = replace(scope, stores=[store for store in scope.stores if store.name in usable])
+    return replace(scope, wiki=None) if bench.hurried else scope
+
+
+def _bare(note: str) -> str:
+    return note.strip().removeprefix("[[").removesuffix("]]").removeprefix(WIKI)

@@ -1,0 +1,70 @@
+"""Tools that work in the workspace, or reach beyond the profile's knowledge."""
+
+from cloison import documents, proposals
+from cloison.agent.tools import sandbox
+from cloison.agent.tools.context import AGENT, Result, ToolContext, data
+from cloison.errors import NotFoundError
+from cloison.handles.reference import as_text
+from cloison.language.validation import refuse_new_secrets
+from cloison.ops import moves
+from cloison.storage.disk import explaining, read_bytes
+from cloison.storage.paths import Folder
+from cloison.storage.tree import Tree
+
+
+def read_file(bench: ToolContext, path: str = "", start: int = 0) -> Result:
+    """Read a workspace file, or list a folder."""
+    workspace, relative = _in_workspace(bench, path)
+    resolved, source = workspace.resolve(relative), workspace.label + relative
+    with explaining("read", source):
+        is_folder = not relative or resolved.is_dir()
+    if is_folder:
+        listing = Tree(workspace, only=(relative,)).list()
+        lines = [*sorted(listing.files), *listing.problems.values()]
+        return bench.page(source, "\n".join(lines), start)
+    if (content := read_bytes(resolved, documents.MAX_FILE_BYTES)) is None:
+        raise NotFoundError(f"There is no file {source}. List the workspace with an empty path.")
+    return bench.page(source, as_text(content, relative), start)
+
+
+def write_file(bench: ToolContext, path: str, text: str) -> Result:
+    """Write a workspace text file."""
+    if proposal := moves.propose_skill_edit(bench.handles, path.strip(), text, AGENT):
+        return bench.receipt(proposal, proposals.CHANGES_A_SKILL)
+    workspace, relative = _in_workspace(bench, path)
+    # By its resolved name, since the change log would follow a link that the owner may follow.
+    inside = workspace.resolve(relative).relative_to(workspace.resolve("")).as_posix()
+    file, changes = workspace.label + inside, bench.handles.changes
+    return bench.receipt(changes.edit(file, lambda _: text, by=AGENT, why="write a file"))
+
+
+def run(bench: ToolContext, command: str) -> Result:
+    outcome = sandbox.run(bench.handles, command, bench.stop)
+    status = "" if outcome.exit_code is None else f"Exit code {outcome.exit_code}."
+    return [data("command", f"{status} {outcome.note}".strip() + f"\n{outcome.output}")]
+
+
+run.__doc__ = f"Run a shell command in the workspace. {sandbox.SKILLS_HINT}"
+
+
+def fetch(bench: ToolContext, url: str, start: int = 0) -> Result:
+    """Read a public web page."""
+    from cloison.documents.fetch import fetch as download
+
+    refuse_new_secrets("", url)
+    fetched = download(url)
+    document = documents.read(fetched.data, fetched.name)
+    text = "\n\n".join([*document.problems, *(piece.text for piece in document.pieces)])
+    return bench.page(fetched.url, text, start)
+
+
+async def delegate(bench: ToolContext, task: str) -> Result:
+    """Give a task to a sub-agent, which cannot see this conversation."""
+    assert bench.delegate
+    return [data("sub-agent", await bench.delegate(task))]
+
+
+def _in_workspace(bench: ToolContext, path: str) -> tuple[Folder, str]:
+    workspace = bench.handles.folder.child("workspace").sealed()
+    relative = f"{path.strip().rstrip('/') if path.strip('/ ') else ''}/".removeprefix("./")
+    return workspace, relative.removeprefix(workspace.label).rstrip("/")

@@ -1,1 +1,0 @@
-"""The ways in that carry messages: chat clients, webhooks and mailboxes."""

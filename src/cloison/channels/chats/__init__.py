@@ -1,1 +1,0 @@
-"""Chat clients, which keep no state here and send the whole chat with each message."""

@@ -1,0 +1,377 @@
+"""`chat`: its loop, its input line and its slash commands."""
+
+import asyncio
+import os
+import shlex
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import click
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.styles import Style
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.markdown import Markdown
+from rich.segment import Segments
+from rich.spinner import Spinner
+from rich.text import Text
+
+from cloison.agent import Agent
+from cloison.agent.tools import sandbox
+from cloison.agent.turn import Listener
+from cloison.cli import ask
+from cloison.cli.ask import conversation_options, opened
+from cloison.cli.common import Invocation, invoked, printable, refusal, say, table
+from cloison.cli.replies import bar, cost, footnotes, found_lines, show_gauge, show_trace
+from cloison.conversations.messages import ToolCall
+from cloison.errors import CloisonError, InputError, NotFoundError
+from cloison.home import Home
+from cloison.language.tokens import shorten
+from cloison.language.validation import require_text
+from cloison.learn.turns import uses_model
+from cloison.ops import conversations as keeping
+from cloison.ops.upkeep import tend
+from cloison.profile import Profile
+from cloison.tasks import Result, Worker
+
+_CALL_CHARACTERS = 100
+
+
+CHANNEL = "chat"
+
+
+_LINES_OF_HISTORY = 500
+
+
+_POLL_SECONDS = 0.1
+
+
+@click.command()
+@conversation_options
+@invoked
+def chat(run: Invocation, **options: Any) -> None:
+    """Talk with the profile's agent. /help lists the commands; Ctrl-D leaves."""
+    if run.json:
+        raise InputError("`chat` is for people, and has no JSON form. Use `ask --json`.")
+    run.background = True
+    sitting = ChatSession(run.profile, opened(run.profile, CHANNEL, **options))
+    with Tending(run.home, run.profile.name) as tending:
+        converse(sitting, tending.news, interactive=sys.stdin.isatty() and sys.stdout.isatty())
+    tell(tending.last_round())
+
+
+class ChatSession:
+    def __init__(self, profile: Profile, conversation: str) -> None:
+        self.profile = profile
+        self.agent = Agent(profile)
+        self.conversation = conversation
+        self.over = False
+
+    def status(self) -> str:
+        handles = self.profile.handles()
+        spent = cost(handles.conversations.get(self.conversation).usage)
+        gauge = asyncio.run(self.agent.gauge(self.conversation))
+        model = handles.agent.model.name if handles.agent.model else "no model"
+        return f"{self.profile.name} · {model} · {bar(gauge)} · cost {spent}"
+
+    def skill_commands(self) -> list[str]:
+        return [f"/{skill.name}" for skill in self.profile.skills.all() if skill.status == "active"]
+
+    def obeys(self, line: str) -> bool:
+        """Run the line if it is a command. A skill's name, or a path, is a message."""
+        word, _, argument = line.strip().replace("\n", " ", 1).partition(" ")
+        if word in COMMANDS:
+            COMMANDS[word](self, argument.strip())
+            return True
+        if word.startswith("/") and word[1:].isalpha() and not argument:
+            self.profile.skills.get(word[1:])
+        return False
+
+    def new(self, _: str) -> None:
+        """Start a new conversation."""
+        self.conversation = self.agent.start(CHANNEL)
+        say("New conversation.")
+
+    def resume(self, conversation: str) -> None:
+        """ID: go on with another conversation."""
+        self.conversation = keeping.find(self.profile, require_text(conversation, "The id"))
+        say(f"Resumed: {self.profile.handles().conversations.get(self.conversation).title}")
+
+    def compact(self, _: str) -> None:
+        """Summarise the older messages now, to free the window."""
+        done = asyncio.run(self.agent.compact(self.conversation))
+        say("Compacted. The whole transcript is kept." if done else "There is nothing to compact.")
+
+    def context(self, _: str) -> None:
+        """Show what fills the window."""
+        show_gauge(asyncio.run(self.agent.gauge(self.conversation)))
+
+    def why(self, _: str) -> None:
+        """Show what entered the last turn, and why."""
+        show_trace(keeping.last_turn(self.profile, self.conversation))
+
+    def skills(self, _: str) -> None:
+        """List the skills. /NAME loads one."""
+        rows = (
+            (f"/{s.name}", s.status, s.reason or s.description) for s in self.profile.skills.all()
+        )
+        table(("Skill", "Status", "About"), rows)
+
+    def remember(self, text: str) -> None:
+        """TEXT: store an episode. With --section NAME or --user first, a resident fact."""
+        say(keeping.remember(self.profile, text))
+
+    def search(self, query: str) -> None:
+        """WORDS: search this profile's conversations."""
+        conversations = self.profile.handles().conversations
+        say(found_lines(conversations.search(require_text(query, "The query"))))
+
+    def attach(self, written: str) -> None:
+        """FILE: copy it to uploads/, and search it for each message."""
+        ask.attach(self.profile, self.conversation, _path(require_text(written, "The file's path")))
+
+    def store(self, name: str) -> None:
+        """NAME: switch a knowledge store on or off for this conversation."""
+        conversations = self.profile.handles().conversations
+        if name:
+            on = name not in conversations.get(self.conversation).stores
+            keeping.switch_stores(self.profile, self.conversation, [name], on=on)
+        say(f"Stores on: {', '.join(conversations.get(self.conversation).stores) or 'none'}.")
+
+    def help(self, _: str) -> None:
+        """List these commands."""
+        table(("Command", ""), ((name, command.__doc__) for name, command in COMMANDS.items()))
+        say(
+            "Alt-Enter, or \\ then Enter, starts a new line. Ctrl-C ends a turn, and Ctrl-D leaves."
+        )
+
+    def quit(self, _: str) -> None:
+        """Leave."""
+        self.over = True
+
+
+def converse(sitting: ChatSession, news: Callable[[], Iterable[str]], *, interactive: bool) -> None:
+    """From a pipe, each line is a message."""
+    console = Console()
+    read: Callable[[str], str] = _read_piped_line
+    if interactive:
+        read = reader(sitting)
+        _greet(sitting, console)
+    while not sitting.over:
+        tell(news())
+        try:
+            line = read(_status(sitting) if interactive else "")
+            if line.strip() and not sitting.obeys(line):
+                _turn(sitting, line, console)
+        except KeyboardInterrupt:
+            console.print(Text("Stopped. Ctrl-D leaves.", "dim"))
+        except CloisonError as error:
+            refusal(str(error)).show()
+        except EOFError:
+            break
+    with suppress(NotFoundError):  # It was deleted from elsewhere.
+        if keeping.last_turn(sitting.profile, sitting.conversation):
+            console.print(Text(f"Go on with: chat --conversation {sitting.conversation}", "dim"))
+
+
+def tell(news: Iterable[str]) -> None:
+    for line in news:
+        Console(stderr=True).print(Text(f"* {printable(line)}", "dim"))
+
+
+def _read_piped_line(_status: str) -> str:
+    if line := sys.stdin.readline():
+        return line.removesuffix("\n")
+    raise EOFError
+
+
+def _status(sitting: ChatSession) -> str:
+    """A mistake in the settings is shown here, and the prompt stays open while it is mended."""
+    try:
+        return printable(sitting.status())
+    except CloisonError as error:
+        return printable(str(error))
+
+
+def _greet(sitting: ChatSession, console: Console) -> None:
+    console.print(Text("/help lists the commands. Ctrl-C ends a turn, and Ctrl-D leaves.", "dim"))
+    if reason := sandbox.unavailable(sitting.profile.handles().agent.grants):
+        console.print(Text(reason, "dim"))
+    for entry in keeping.last_turn(sitting.profile, sitting.conversation):
+        if entry.message.role == "user":
+            say(f"{sitting.profile.name}> {entry.message.text}")
+        elif entry.message.role == "assistant":
+            console.print(_markdown(entry.message.text))
+
+
+def _turn(sitting: ChatSession, message: str, console: Console) -> None:
+    stream = _Stream(console)
+    with Live(get_renderable=stream.tail, console=console, transient=True, refresh_per_second=8):
+        try:
+            listener = Listener(stream.add, stream.show_call)
+            reply = asyncio.run(sitting.agent.turn(message, sitting.conversation, listener))
+        finally:
+            stream.settle()
+    for note in footnotes(reply):
+        console.print(Text(printable(note), "cyan"))
+    console.print()
+
+
+class _Stream:
+    """Text is redrawn while it grows, and printed for good once its message is whole."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._text = ""
+        self._spinner = Spinner("dots", style="dim")
+
+    def add(self, text: str) -> None:
+        self._text += text
+
+    def show_call(self, call: ToolCall) -> None:
+        self.settle()
+        said = shorten(" ".join(f"{call.name} {call.arguments}".split()), _CALL_CHARACTERS)
+        self._console.print(Text(f"  → {printable(said)}", "dim"))
+
+    def settle(self) -> None:
+        text, self._text = self._text, ""
+        if text.strip():
+            self._console.print(_markdown(text))
+
+    def tail(self) -> RenderableType:
+        """No taller than the screen, above which nothing can be redrawn."""
+        lines = self._console.render_lines(_markdown(self._text), pad=False, new_lines=True)
+        shown = [segment for line in lines[-max(self._console.height - 3, 1) :] for segment in line]
+        return Group(Segments(shown), self._spinner)
+
+
+def _markdown(text: str) -> Markdown:
+    """A link shows its address, so that it cannot pass for another."""
+    return Markdown(printable(text), hyperlinks=False)
+
+
+def _path(written: str) -> Path:
+    """A file that is dropped on a terminal arrives quoted or escaped."""
+    if not os.path.lexists(written):
+        with suppress(ValueError):  # A lone quote is part of the name.
+            written = " ".join(shlex.split(written))
+    return Path(os.path.expanduser(written))  # noqa: PTH111 - it leaves an unknown ~user as it is
+
+
+COMMANDS: dict[str, Callable[[ChatSession, str], None]] = {
+    f"/{command.__name__}": command
+    for command in (
+        *(
+            ChatSession.new,
+            ChatSession.resume,
+            ChatSession.search,
+            ChatSession.remember,
+            ChatSession.skills,
+        ),
+        *(
+            ChatSession.attach,
+            ChatSession.store,
+            ChatSession.why,
+            ChatSession.context,
+            ChatSession.compact,
+        ),
+        *(ChatSession.help, ChatSession.quit),
+    )
+}
+
+
+def reader(sitting: ChatSession) -> Callable[[str], str]:
+    """Reads one message under a status line.
+
+    Its history is what was said in this profile's chats, so there is no second copy to keep apart,
+    to clear of secrets or to delete.
+    """
+    said = sitting.profile.handles().conversations.said_by_user(CHANNEL, _LINES_OF_HISTORY)
+    session: PromptSession[str] = PromptSession(
+        [("bold", f"{sitting.profile.name}> ")],
+        history=InMemoryHistory(said),
+        completer=_Commands(sitting),
+        key_bindings=_keys(),
+        multiline=True,
+        reserve_space_for_menu=4,
+        style=Style.from_dict({"bottom-toolbar": "noreverse ansibrightblack"}),
+    )
+    return lambda status: session.prompt(bottom_toolbar=status)
+
+
+class _Commands(Completer):
+    def __init__(self, sitting: ChatSession) -> None:
+        self._names = [*COMMANDS, *sitting.skill_commands()]
+
+    def get_completions(self, document: Document, _: CompleteEvent) -> Iterable[Completion]:
+        typed = document.text_before_cursor
+        names = (name for name in self._names if typed and name.startswith(typed))
+        return [Completion(name, -len(typed)) for name in names]
+
+
+def _keys() -> KeyBindings:
+    keys = KeyBindings()
+
+    @keys.add("enter")
+    def send(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        if buffer.document.text_before_cursor.endswith("\\"):
+            buffer.delete_before_cursor()
+            buffer.insert_text("\n")
+        else:
+            buffer.validate_and_handle()
+
+    @keys.add("escape", "enter")
+    def new_line(event: KeyPressEvent) -> None:
+        event.current_buffer.insert_text("\n")
+
+    return keys
+
+
+class Tending:
+    """What it has not finished when the chat ends stays queued."""
+
+    def __init__(self, home: Home, profile: str) -> None:
+        self._results: deque[Result] = deque()
+        self._profile = home.profile(profile)
+        self._worker = Worker(home, self._results.append, profile, jobs=False)
+        self._over = threading.Event()
+        self._thread = threading.Thread(target=lambda: asyncio.run(self._run()), daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._over.set()
+        self._thread.join()
+
+    def news(self) -> Iterator[str]:
+        """Told between turns, so that nothing is printed over the prompt."""
+        while self._results:
+            result = self._results.popleft()
+            yield from [f"Upkeep failed: {result.error}"] if result.error else result.receipts
+
+    def last_round(self) -> list[str]:
+        """Nobody should have to wait for a model in order to leave."""
+        if uses_model(self._profile.handles()):
+            return list(self.news())
+        tended = asyncio.run(tend(self._profile, quiet_only=False))
+        return [*self.news(), *tended.receipts, *tended.errors]
+
+    async def _run(self) -> None:
+        working = asyncio.create_task(self._worker.run_forever())
+        while not self._over.is_set():
+            await asyncio.sleep(_POLL_SECONDS)
+        working.cancel()
+        with suppress(asyncio.CancelledError):
+            await working

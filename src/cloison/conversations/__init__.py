@@ -1,0 +1,312 @@
+"""A profile's conversations: durable, resumable and searchable."""
+
+import json
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict, astuple, dataclass, replace
+from datetime import datetime
+from secrets import token_hex
+
+from cloison.clock import Clock
+from cloison.conversations import tables
+from cloison.conversations.browsing import Browsing
+from cloison.conversations.messages import Message, Usage
+from cloison.conversations.progress import Lines, Reading
+from cloison.conversations.transcript import UNATTENDED, Conversation, Entry, Outcome, Piece, View
+from cloison.errors import ConflictError, NotFoundError
+from cloison.language.secrets import redact
+from cloison.language.tokens import shorten
+from cloison.language.validation import refuse_new_secrets, require_text, storable
+from cloison.search.terms import query_terms, terms
+from cloison.storage import postings
+from cloison.storage.database import NO_LIMIT, Databases, Transaction
+from cloison.storage.disk import locked_if_free, make_folder
+from cloison.storage.paths import Folder
+
+_TITLE_CHARACTERS = 60
+_LATEST_THAT_MAY_BE_LIVE = 8
+
+
+@dataclass(frozen=True)
+class Said:
+    """A message that a search found."""
+
+    conversation: str
+    title: str
+    at: datetime
+    role: str
+    text: str
+
+
+class Conversations:
+    def __init__(self, folder: Folder, databases: Databases, clock: Clock) -> None:
+        self._database = databases.records("conversations", tables.SCHEMA)
+        self._folder = folder
+        self._clock = clock
+
+    def start(
+        self, channel: str, title: str = "", parent: str | None = None, *, untrusted: bool = False
+    ) -> str:
+        """With no title, the first message gives one."""
+        with self._database.write() as tx:
+            return self._start(tx, channel, title, untrusted, parent=parent)
+
+    def for_key(self, channel: str, key: str, title: str = "", untrusted: bool = False) -> str:
+        """The conversation of an outside session or thread. Once untrusted, it stays so."""
+        with self._database.write() as tx:
+            found: str | None = tx.value(
+                "UPDATE conversations SET untrusted = untrusted OR ? "
+                "WHERE channel = ? AND key = ? RETURNING id",
+                *(untrusted, channel, require_text(key, "The conversation's key")),
+            )
+            return found or self._start(tx, channel, title, untrusted, key=key)
+
+    def keyed(self, channel: str, key: str) -> str | None:
+        """As `for_key`, but it starts none."""
+        if not self._database.exists():
+            return None
+        with self._database.read() as tx:
+            select = "SELECT id FROM conversations WHERE channel = ? AND key = ?"
+            found: str | None = tx.value(select, channel, key)
+        return found
+
+    def take_up(self, channel: str, earlier: Sequence[Message], *, read_only: bool) -> str:
+        """Start from what was said elsewhere, which is neither searched nor learnt from."""
+        now = self._clock.now()
+        safe = [replace(message, text=redact(storable(message.text))) for message in earlier]
+        view = View(tainted=bool(earlier))  # Nothing says what their author had read.
+        with self._database.write() as tx:
+            conversation = self._start(tx, channel, "", untrusted=False)
+            for message in safe:
+                entry = Entry(0, now, message, repeated=True)
+                tx.value(tables.INSERT_ENTRY, conversation, *tables.columns(entry))
+            tx.execute(
+                "UPDATE conversations SET read_only = ?, messages = ?, view = ? WHERE id = ?",
+                *(read_only, len(safe), json.dumps(asdict(view)), conversation),
+            )
+        return conversation
+
+    def get(self, conversation: str) -> Conversation:
+        with self._database.read() as tx:
+            return _get(tx, conversation)
+
+    def floor(self, conversation: str) -> AbstractContextManager[bool]:
+        """The sole right to go on with it, unless another turn has that now."""
+        return self._floor(self.get(conversation).id)
+
+    def is_live(self) -> bool:
+        """Whether a person is waiting for a reply, in any process."""
+        for conversation in self.latest(_LATEST_THAT_MAY_BE_LIVE):
+            if conversation.channel not in UNATTENDED:
+                with self._floor(conversation.id) as free:
+                    if not free:
+                        return True
+        return False
+
+    def reading(self) -> Reading | None:
+        """None if there has never been a conversation, so that looking creates no database."""
+        return Reading(self._database, self._clock) if self._database.exists() else None
+
+    def lines(self) -> Lines:
+        return Lines(self._database)
+
+    def browsing(self) -> Browsing:
+        return Browsing(self._database)
+
+    def latest(self, limit: int | None = None) -> list[Conversation]:
+        """Those in which something was said, newest first."""
+        if not self._database.exists():
+            return []
+        with self._database.read() as tx:
+            found = tx.rows(
+                f"SELECT {tables.CONVERSATION} FROM conversations WHERE messages > 0 "
+                "ORDER BY moment DESC, last_seq DESC LIMIT ?",
+                limit or NO_LIMIT,
+            )
+        return [tables.conversation(row) for row in found]
+
+    def last_seq(self) -> int:
+        if not self._database.exists():
+            return 0
+        with self._database.read() as tx:
+            return int(tx.value("SELECT coalesce(max(seq), 0) FROM entries"))
+
+    def changed_since(self, seq: int) -> list[Conversation]:
+        """Those with a later entry, oldest first."""
+        with self._database.read() as tx:
+            found = tx.rows(
+                f"SELECT {tables.CONVERSATION} FROM conversations "
+                "WHERE id IN (SELECT conversation FROM entries WHERE seq > ?) ORDER BY last_seq",
+                seq,
+            )
+        return [tables.conversation(row) for row in found]
+
+    def entries(self, conversation: str, start: int = 0, also: int = 0) -> list[Entry]:
+        with self._database.read() as tx:
+            _get(tx, conversation)
+            found = tx.rows(
+                f"SELECT {tables.ENTRY} FROM entries "
+                "WHERE conversation = ? AND (seq >= ? OR seq = ?) ORDER BY seq",
+                *(conversation, start, also),
+            )
+        return [tables.entry(row) for row in found]
+
+    def said_by_user(self, channel: str, limit: int) -> list[str]:
+        """The last messages, oldest first."""
+        with self._database.read() as tx:
+            found = tx.rows(
+                "SELECT text FROM entries JOIN conversations ON id = conversation "
+                "WHERE role = 'user' AND channel = ? ORDER BY seq DESC LIMIT ?",
+                *(channel, limit),
+            )
+        return [text for (text,) in reversed(found)]
+
+    def append(
+        self,
+        conversation: str,
+        message: Message,
+        pieces: Sequence[Piece] = (),
+        *,
+        interrupted: bool = False,
+        view: View | None = None,
+        at: datetime | None = None,
+        repeated: bool = False,
+        replaces: int = 0,
+        speaker: str = "",
+    ) -> Entry:
+        """`view` is saved in the same transaction. `at` dates a message that was said earlier.
+
+        `replaces` is the last turn, whose message is being sent again. Only its reply is kept.
+        """
+        message = replace(message, text=redact(storable(message.text)))
+        now, spoken = self._clock.now(), message.role != "tool" and bool(message.text)
+        entry = Entry(0, self._clock.local(at or now), message, tuple(pieces), interrupted)
+        with self._database.write() as tx:
+            _get(tx, conversation)
+            entry = replace(entry, repeated=repeated, speaker=redact(storable(speaker)))
+            if replaces:
+                entry = _in_place_of(tx, conversation, replaces, entry)
+            seq = tx.value(tables.INSERT_ENTRY, conversation, *tables.columns(entry))
+            tx.execute(
+                "UPDATE conversations SET updated = ?, moment = ?, last_seq = ?, "
+                "messages = messages + ?, view = coalesce(?, view), "
+                "title = CASE title WHEN '' THEN ? ELSE title END WHERE id = ?",
+                *(now.isoformat(), now.timestamp(), seq, int(spoken)),
+                *(view and json.dumps(asdict(view)), _title(message.text), conversation),
+            )
+            if message.role == "user":
+                tx.execute("UPDATE conversations SET heard = ? WHERE id = ?", seq, conversation)
+            if spoken:
+                postings.add(tx, {seq: terms(message.text)})
+        return replace(entry, seq=seq)
+
+    def conclude(self, turn: int, outcome: Outcome) -> None:
+        with self._database.write() as tx:
+            stored = json.dumps(asdict(outcome))
+            tx.execute("UPDATE entries SET outcome = ? WHERE seq = ?", stored, turn)
+
+    def charge(self, conversation: str, usage: Usage) -> None:
+        self._update(conversation, tables.CHARGE, *astuple(usage))
+
+    def set_view(self, conversation: str, view: View) -> None:
+        self._update(conversation, "view = ?", json.dumps(asdict(view)))
+
+    def set_stores(self, conversation: str, stores: Sequence[str]) -> None:
+        self._update(conversation, "stores = ?", json.dumps(list(dict.fromkeys(stores))))
+
+    def rename(self, conversation: str, title: str) -> None:
+        refuse_new_secrets("", require_text(title, "The title"))
+        self._update(conversation, "title = ?", " ".join(title.split()))
+
+    def delete(self, conversation: str) -> None:
+        """For good, with the conversations of its sub-agents."""
+        with self._database.write() as tx:
+            doomed = [_get(tx, conversation).id]
+            for parent in doomed:
+                children = tx.rows("SELECT id FROM conversations WHERE parent = ?", parent)
+                doomed += [child for (child,) in children]
+                gone = tx.rows("DELETE FROM entries WHERE conversation = ? RETURNING seq", parent)
+                postings.remove(tx, [seq for (seq,) in gone])
+                tx.execute("DELETE FROM conversations WHERE id = ?", parent)
+
+    def search(self, query: str, k: int = 10) -> list[Said]:
+        from cloison.search.keywords import best
+
+        sought = query_terms(require_text(query, "The query", may_be_empty=True))
+        if not self._database.exists():
+            return []
+        select = (
+            "SELECT id, title, at, role, text FROM entries "
+            "JOIN conversations ON id = conversation WHERE seq = ?"
+        )
+        with self._database.read() as tx:
+            found = [
+                row
+                for seq, _ in best(postings.fetch(tx, sought), k)
+                for row in tx.rows(select, seq)
+            ]
+        return [Said(i, title, datetime.fromisoformat(at), *said) for i, title, at, *said in found]
+
+    def _start(
+        self,
+        tx: Transaction,
+        channel: str,
+        title: str,
+        untrusted: bool,
+        *,
+        parent: str | None = None,
+        key: str | None = None,
+    ) -> str:
+        refuse_new_secrets("", require_text(title, "The title", may_be_empty=True))
+        conversation, now = token_hex(6), self._clock.now()
+        tx.execute(
+            "INSERT INTO conversations (id, parent, title, channel, key, untrusted, "
+            "started, updated, moment) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(conversation, parent, _title(title), channel, key, untrusted),
+            *(now.isoformat(), now.isoformat(), now.timestamp()),
+        )
+        return conversation
+
+    def _floor(self, conversation: str) -> AbstractContextManager[bool]:
+        path = self._folder.resolve(f"cache/turns/{conversation}.lock")
+        make_folder(path.parent)
+        return locked_if_free(path)
+
+    def _update(self, conversation: str, assignments: str, *values: object) -> None:
+        with self._database.write() as tx:
+            _get(tx, conversation)
+            tx.execute(
+                f"UPDATE conversations SET {assignments} WHERE id = ?", *values, conversation
+            )
+
+
+def _get(tx: Transaction, conversation: str) -> Conversation:
+    sought = require_text(conversation, "The conversation's id")
+    if row := tx.row(f"SELECT {tables.CONVERSATION} FROM conversations WHERE id = ?", sought):
+        return tables.conversation(row)
+    raise NotFoundError(
+        f"This profile has no conversation {conversation!r}. `conversations` lists those it has."
+    )
+
+
+def _in_place_of(tx: Transaction, conversation: str, turn: int, entry: Entry) -> Entry:
+    """The entry takes over the turn's replies."""
+    if tx.value("SELECT heard FROM conversations WHERE id = ?", conversation) != turn:
+        raise ConflictError("The conversation has gone on meanwhile. Send the message again.")
+    taken = f"DELETE FROM entries WHERE conversation = ? AND seq >= ? RETURNING {tables.ENTRY}"
+    asked, *rest = map(tables.entry, sorted(tx.rows(taken, conversation, turn)))
+    replies = [each for each in rest if each.message.role != "tool" and each.message.text]
+    postings.remove(tx, [each.seq for each in (asked, *replies)])
+    uncount = "UPDATE conversations SET messages = messages - ? WHERE id = ?"
+    tx.execute(uncount, 1 + len(replies), conversation)
+    reply = "\n\n".join([*(each.message.text for each in replies), *asked.outcome.receipts])
+    return replace(
+        entry,
+        repeated=entry.repeated or asked.repeated,
+        replaced=(*asked.replaced, reply) if reply else asked.replaced,
+    )
+
+
+def _title(text: str) -> str:
+    first_line = text.strip().partition("\n")[0]
+    return shorten(" ".join(first_line.strip("#>*` ").split()), _TITLE_CHARACTERS)

@@ -1,0 +1,70 @@
+"""The episodes that lie nearest to a new text, for learning to compare it with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cloison.episodes import store
+from cloison.episodes.bank import Bank
+from cloison.episodes.cache import USER, Space, View
+from cloison.episodes.episode import Record
+from cloison.search.classifier import Floats
+from cloison.search.embedder import Embedder, pack
+from cloison.search.matrix import Matrix
+from cloison.search.terms import content_terms
+from cloison.storage import postings
+from cloison.storage.database import Transaction
+
+_SPARE = 4
+"""Where the search cannot tell voices apart, it fetches this many times more."""
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    record: Record
+    vector: Floats | None
+
+
+def nearest(
+    bank: Bank,
+    embedder: Embedder | None,
+    text: str,
+    vector: Floats | None,
+    count: int,
+    *,
+    users_only: bool = False,
+) -> list[Neighbour]:
+    """Current episodes, nearest first. `users_only` leaves out replies and quoted text."""
+    with bank.database.read() as tx:
+        if embedder is None or vector is None:
+            seqs = postings.most_alike(tx, content_terms(text), count * _SPARE)
+        else:
+            view = bank.mirror.view(tx, Space(embedder.name, len(vector)))
+            seqs = _by_meaning(tx, view, embedder.name, vector, count, users_only)
+        found = store.records(tx, bank.name, seqs)
+        records = {seq: found[seq] for seq in seqs if seq in found}
+        vectors = store.vectors(tx, embedder.name, seqs) if embedder else {}
+    return [
+        Neighbour(record, _unit(vectors[seq]) if seq in vectors else None)
+        for seq, record in records.items()
+        if not (record.replaced_by or record.withheld)
+        if record.voice in (None, "user") or not users_only
+    ]
+
+
+def _by_meaning(
+    tx: Transaction, view: View, embedder: str, vector: Floats, count: int, users_only: bool
+) -> list[int]:
+    if view.sample is not None:
+        return list(store.vectors_near(tx, embedder, pack(vector[None])[0], count * _SPARE))
+    table = view.table
+    eligible = table.embedded & (table.replaced_by == 0)
+    seqs = np.flatnonzero(eligible & (table.voice <= USER) if users_only else eligible)
+    distances = -Matrix(table.vector).cosines(vector)[seqs]
+    best = np.argpartition(distances, count)[:count] if len(seqs) > count else np.arange(len(seqs))
+    return [int(seqs[place]) for place in sorted(best, key=distances.__getitem__)]
+
+
+def _unit(packed: bytes) -> Floats:
+    vector = np.frombuffer(packed, np.int8).astype(np.float32)
+    return vector / max(float(np.linalg.norm(vector)), 1)

@@ -1,0 +1,108 @@
+"""Ranking the episodes of several banks as one."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+
+from cloison.clock import Clock
+from cloison.episodes.bank import Bank
+from cloison.episodes.episode import Hit, Selection
+from cloison.episodes.ranking import corrections, floor, signals
+from cloison.episodes.ranking.corrections import Candidate, best_first
+from cloison.episodes.ranking.cues import Cues, Kind
+from cloison.episodes.ranking.scoring import scored
+from cloison.errors import ModelError
+from cloison.search.local import LocalReranker
+from cloison.search.query import Query
+
+AS_WELL = 0.9  # of the best episode's share of the words
+RUNNERS_UP = 5  # read beyond k, since one of them may correct a hit above it
+RERANKED = 30
+
+
+def ranked(
+    banks: Sequence[Bank],
+    query: Query,
+    clock: Clock,
+    k: int,
+    selection: Selection,
+    reranker: LocalReranker | None,
+    *,
+    with_passages: bool,
+) -> list[Hit]:
+    """The best `k` episodes, relevant or not."""
+    cues = Cues.read(query, clock.now().date())
+    wanted = max(k + RUNNERS_UP, RERANKED if reranker else 0)
+    with scored(banks, query, cues, with_passages=with_passages) as results:
+        best = _merged([bank.candidates(bank.matching(selection)) for bank in results], wanted)
+        named = {bank.name: bank for bank in results}
+        passages = [
+            named[found.record.bank].passage(found) for found in best[:RERANKED] if reranker
+        ]
+    if reranker and best:
+        best = _reranked(best[:RERANKED], passages, query, reranker) + best[RERANKED:]
+    return [candidate.hit() for candidate in corrections.newer_first(best, cues.terms)[:k]]
+
+
+def relevant(
+    banks: Sequence[Bank], query: Query, clock: Clock, k: int, *, with_passages: bool
+) -> list[Hit]:
+    """Up to `k` current episodes that clear the relevance floor."""
+    cues = Cues.read(query, clock.now().date())
+    if cues.kind is Kind.SMALL_TALK:
+        return []
+    with scored(banks, query, cues, with_passages=with_passages) as results:
+        clearances = [(bank, bank.clearance(cues)) for bank in results]
+        if (highest := max((float(c.max()) for _, c in clearances), default=-1)) < 0:
+            return []
+        growth = floor.growth(results[0].evidence.episodes)
+        least = min(highest - floor.SLACK, floor.SURELY) - floor.SLACK_RISE * growth
+        admitted = [bank.candidates(bank.joining(c, least)) for bank, c in clearances]
+        best = _merged(admitted, k + RUNNERS_UP)
+        retained = _merged([bank.candidates(bank.retained(c)) for bank, c in clearances], 1)
+    best = corrections.newer_first(best, cues.terms)[:k]
+    gap = floor.SCORE_GAP + floor.GAP_RISE * growth
+    in_talk = bool(best and best[0].record.voice)
+    best = _answering(best, floor.decisive_lead(results[0].evidence.episodes, in_talk=in_talk))
+    best = [found for found in best if found.score >= best[0].score - gap]
+    if in_talk:  # Talk must not crowd out what was retained on purpose.
+        near = [found for found in retained if found.score >= best[0].score - gap]
+        second = corrections.newer_first(near, cues.terms)[:1]
+        ids = [found.record.id for found in second]
+        best[1:] = [*second, *(found for found in best[1:] if found.record.id not in ids)]
+    return [found.hit() for found in best[:k]]
+
+
+def _answering(best: list[Candidate], lead: float) -> list[Candidate]:
+    """Where one exchange stands far above all others, it is the answer, and comes alone."""
+
+    def source(found: Candidate) -> str | None:
+        return found.record.ref if found.record.voice else found.record.id
+
+    leading = {source(found) for found in best if found is best[0] or found.is_companion}
+    others = [found for found in best if source(found) not in leading]
+    if not others:
+        return best
+    # Among a few episodes, a slight difference in meaning is many standard deviations.
+    has_the_words = others[0].signals["words"] >= AS_WELL * best[0].signals["words"] > 0
+    if best[0].score - others[0].score >= lead and not has_the_words:
+        return [found for found in best if source(found) in leading]
+    return best
+
+
+def _merged(banks: Sequence[Iterator[Candidate]], count: int) -> list[Candidate]:
+    return corrections.varied(
+        corrections.shortlist(iter(heapq.merge(*banks, key=best_first)), count)
+    )
+
+
+def _reranked(
+    best: list[Candidate], passages: list[str], query: Query, reranker: LocalReranker
+) -> list[Candidate]:
+    """Blend a cross-encoder's opinion in. It knows nothing of dates, so it does not decide."""
+    try:
+        logits = reranker.scores(query.gist, passages)
+    except ModelError as error:
+        query.warn(f"Deep recall is degraded to the default ranking. {error}")
+        return best
+    gains = (signals.RERANKER * (logits - logits.min())).tolist()
+    return [found.plus("reranker", gain) for found, gain in zip(best, gains, strict=True)]

@@ -1,0 +1,457 @@
+"""A bank's tables. It stores episodes and fetches candidates; ranking happens above it.
+
+`seq` numbers episodes in order of arrival and never leaves the bank. Every change raises the
+bank's `revision` and stamps the rows that it touches, so that a mirror reads only what is new.
+A removal draws a new `epoch`, which tells mirrors to start again.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from itertools import count
+from typing import NamedTuple
+from uuid import uuid4
+
+from cloison.episodes import tombstones
+from cloison.episodes.episode import Link, Record, Selection
+from cloison.language.dates import periods
+from cloison.language.verdict import Verdict
+from cloison.search.terms import ANALYSIS_VERSION, terms
+from cloison.storage import postings, queue
+from cloison.storage.database import NO_LIMIT, Row, Schema, Transaction, placeholders
+
+_TABLES = """
+CREATE TABLE episodes (
+    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, fingerprint TEXT NOT NULL,
+    revision INTEGER NOT NULL, at TEXT NOT NULL, moment REAL NOT NULL, periods TEXT NOT NULL,
+    speaker TEXT, thread TEXT, ref TEXT, replaced_by TEXT, withheld TEXT,
+    vetted BOOLEAN NOT NULL, text TEXT NOT NULL
+);
+CREATE INDEX episodes_by_fingerprint ON episodes (fingerprint);
+CREATE INDEX episodes_by_revision ON episodes (revision);
+CREATE INDEX episodes_by_moment ON episodes (moment);
+CREATE INDEX episodes_replaced ON episodes (replaced_by) WHERE replaced_by IS NOT NULL;
+CREATE INDEX episodes_withheld ON episodes (moment) WHERE withheld IS NOT NULL;
+CREATE TABLE tags (
+    seq INTEGER NOT NULL, tag TEXT NOT NULL, PRIMARY KEY (seq, tag)
+) WITHOUT ROWID;
+CREATE TABLE vectors (
+    embedder TEXT NOT NULL, seq INTEGER NOT NULL, vector BLOB NOT NULL, PRIMARY KEY (embedder, seq)
+);
+CREATE INDEX vectors_by_seq ON vectors (seq);
+CREATE VECTOR INDEX ON vectors (vector);
+CREATE TABLE state (epoch TEXT NOT NULL, revision INTEGER NOT NULL);
+INSERT INTO state VALUES ('', 0)
+"""
+_PASSAGES = """
+ALTER TABLE episodes ADD voice TEXT;
+ALTER TABLE episodes ADD outside BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE episodes ADD verdict TEXT;
+CREATE INDEX episodes_by_ref ON episodes (ref) WHERE voice IS NOT NULL;
+CREATE TABLE links (
+    seq INTEGER NOT NULL, target INTEGER NOT NULL, kind TEXT NOT NULL, PRIMARY KEY (seq, target)
+) WITHOUT ROWID;
+CREATE INDEX links_by_target ON links (target);
+CREATE TABLE former_embedders (embedder TEXT PRIMARY KEY);
+UPDATE episodes SET voice = 'user'
+    WHERE speaker IS NULL AND ref LIKE 'conversation:' || thread || '#%'
+"""
+_RECORD = "seq, id, text, at, ref, speaker, thread, replaced_by, withheld, voice, outside, verdict"
+_VECTORS = "SELECT seq, vector FROM vectors WHERE embedder = ?"
+_ROWS_AT_ONCE = 20_000
+_UNEMBEDDED = "NOT EXISTS (SELECT 1 FROM vectors WHERE embedder = ? AND vectors.seq = episodes.seq)"
+
+
+def _rederive(tx: Transaction) -> None:
+    postings.rebuild(tx, "SELECT seq, text FROM episodes WHERE withheld IS NULL", terms)
+    changed = [
+        (days, seq)
+        for rows in tx.batches("SELECT seq, text, at, periods FROM episodes", _ROWS_AT_ONCE)
+        for seq, text, at, before in rows
+        if (days := _periods(text, datetime.fromisoformat(at))) != before
+    ]
+    tx.execute_many("UPDATE episodes SET periods = ? WHERE seq = ?", changed)
+    _start_epoch(tx)
+
+
+_ALL_TABLES = ";".join((_TABLES, tombstones.TABLES, postings.TABLES, queue.TABLES))
+SCHEMA = Schema((_ALL_TABLES, _PASSAGES), ANALYSIS_VERSION, _rederive)
+
+
+@dataclass(frozen=True)
+class Arrival:
+    record: Record
+    fingerprint: str
+    vetted: bool
+    """Whether the mission's topics have been checked, or waived by the owner."""
+
+
+class Mirrored(NamedTuple):
+    """An episode as a mirror reads it. `replaced_by` is a seq here."""
+
+    seq: int
+    text: str
+    at: str
+    periods: str
+    speaker: str | None
+    thread: str | None
+    withheld: str | None
+    ref: str | None
+    voice: str | None
+    verdict: str | None
+    replaced_by: int | None
+    dimensions: int | None
+    vector: bytes | None
+
+
+def state(tx: Transaction) -> tuple[str, int, int]:
+    """The epoch, the revision, and the last seq."""
+    last = "(SELECT coalesce(max(seq), 0) FROM episodes)"
+    [(epoch, revision, seq)] = tx.rows(f"SELECT epoch, revision, {last} FROM state")
+    return epoch, revision, seq
+
+
+def changed_since(tx: Transaction, revision: int) -> list[int]:
+    return sorted(
+        seq for (seq,) in tx.rows("SELECT seq FROM episodes WHERE revision > ?", revision)
+    )
+
+
+def mirrored(
+    tx: Transaction, seqs: range, revision: int, embedder: str, *, with_vectors: bool
+) -> list[Mirrored]:
+    """Those of these episodes that have changed since a revision."""
+    rows = tx.rows(
+        "SELECT episodes.seq, text, at, periods, speaker, thread, withheld, ref, voice, verdict, "
+        "(SELECT seq FROM episodes AS newer WHERE newer.id = episodes.replaced_by), "
+        f"length(vector), {'vector' if with_vectors else 'NULL'} FROM episodes "
+        "LEFT JOIN vectors ON embedder = ? AND vectors.seq = episodes.seq "
+        "AND vectors.seq >= ? AND vectors.seq < ? "
+        "WHERE episodes.seq >= ? AND episodes.seq < ? AND revision > ? ORDER BY 1",
+        *(embedder, *[seqs.start, seqs.stop] * 2, revision),
+    )
+    return list(map(Mirrored._make, rows))
+
+
+def links(tx: Transaction, seqs: range) -> list[tuple[int, int, Link]]:
+    """Each of these passages' links: its seq, the earlier episode's, and the kind."""
+    select = "SELECT seq, target, kind FROM links WHERE seq >= ? AND seq < ? ORDER BY seq"
+    return tx.rows(select, seqs.start, seqs.stop)
+
+
+def link(tx: Transaction, seq: int, target: int, kind: Link) -> None:
+    tx.execute("INSERT INTO links VALUES (?, ?, ?) ON CONFLICT DO NOTHING", seq, target, kind)
+    tx.execute("UPDATE episodes SET revision = ? WHERE seq = ?", _advance(tx), seq)
+
+
+def restatements(tx: Transaction, seq: int) -> list[int]:
+    select = "SELECT seq FROM links WHERE target = ? AND kind = 'restates'"
+    return [found for (found,) in tx.rows(select, seq)]
+
+
+def corrections(tx: Transaction, seq: int) -> list[int]:
+    """The episodes that revise this one, and the one that replaces it."""
+    rows = tx.rows(
+        "SELECT seq FROM links WHERE target = ? AND kind = 'revises' UNION "
+        "SELECT seq FROM episodes WHERE id = (SELECT replaced_by FROM episodes WHERE seq = ?)",
+        seq,
+        seq,
+    )
+    return [found for (found,) in rows]
+
+
+def of_exchange(tx: Transaction, ref: str) -> list[int]:
+    """The passages that were recorded from one message and its reply."""
+    select = "SELECT seq FROM episodes WHERE ref = ? AND voice IS NOT NULL AND verdict IS NOT NULL"
+    return sorted(seq for (seq,) in tx.rows(select, ref))
+
+
+def distilled_from(tx: Transaction, ref: str) -> list[str]:
+    """The texts that the first release kept of one message. It gave them no verdict."""
+    select = "SELECT text FROM episodes WHERE ref = ? AND voice IS NOT NULL AND verdict IS NULL"
+    return [text for (text,) in tx.rows(select, ref)]
+
+
+def vectors(tx: Transaction, embedder: str, seqs: Sequence[int]) -> dict[int, bytes]:
+    return dict(tx.rows(f"{_VECTORS} AND seq IN ({placeholders(seqs)})", embedder, *seqs))
+
+
+def vectors_near(tx: Transaction, embedder: str, vector: bytes, limit: int) -> dict[int, bytes]:
+    return dict(tx.nearest(_VECTORS, embedder, to=vector, limit=limit))
+
+
+def records(tx: Transaction, bank: str, seqs: Sequence[int]) -> dict[int, Record]:
+    rows = tx.rows(f"SELECT {_RECORD} FROM episodes WHERE seq IN ({placeholders(seqs)})", *seqs)
+    rows.sort()
+    return _records(tx, bank, rows)
+
+
+def timeline(
+    tx: Transaction,
+    bank: str,
+    selection: Selection,
+    limit: int | None,
+    *,
+    withheld: bool | None,
+    offset: int = 0,
+) -> list[Record]:
+    """Newest first."""
+    where, values = _where(selection)
+    if withheld is not None:
+        where += f" AND withheld IS {'NOT NULL' if withheld else 'NULL'}"
+    rows = tx.rows(
+        f"SELECT {_RECORD} FROM episodes WHERE {where} "
+        "ORDER BY moment DESC, seq DESC LIMIT ? OFFSET ?",
+        *(*values, limit or NO_LIMIT, offset),
+    )
+    return list(_records(tx, bank, rows).values())
+
+
+def selected(tx: Transaction, selection: Selection) -> list[int]:
+    where, values = _where(selection)
+    return [seq for (seq,) in tx.rows(f"SELECT seq FROM episodes WHERE {where}", *values)]
+
+
+def size(tx: Transaction) -> int:
+    return int(tx.value("SELECT count(*) FROM episodes"))
+
+
+def seq_of(tx: Transaction, episode_id: str) -> int | None:
+    seq: int | None = tx.value("SELECT seq FROM episodes WHERE id = ?", episode_id)
+    return seq
+
+
+def twin(tx: Transaction, fingerprint: str) -> int | None:
+    seq: int | None = tx.value("SELECT max(seq) FROM episodes WHERE fingerprint = ?", fingerprint)
+    return seq
+
+
+def successors(tx: Transaction, episode_id: str) -> list[int]:
+    """The episode's correction, that one's correction, and so on."""
+    rows = tx.rows(
+        "WITH RECURSIVE chain (id) AS (SELECT replaced_by FROM episodes WHERE id = ? "
+        "UNION SELECT replaced_by FROM episodes JOIN chain USING (id)) "
+        "SELECT seq FROM episodes JOIN chain USING (id)",
+        episode_id,
+    )
+    return [seq for (seq,) in rows]
+
+
+def alike(tx: Transaction, bank: str, text: str, limit: int) -> dict[int, Record]:
+    return records(tx, bank, postings.most_alike(tx, terms(text), limit))
+
+
+def insert(tx: Transaction, arrivals: Sequence[Arrival]) -> list[int]:
+    revision = _advance(tx)
+    first = tx.value("SELECT coalesce(max(seq), 0) + 1 FROM episodes")
+    numbered = dict(zip(count(first), arrivals))
+    tx.insert(
+        "episodes",
+        "seq, id, fingerprint, revision, at, moment, periods, speaker, thread, ref, vetted, text, "
+        "withheld, voice, outside, verdict",
+        [_row(seq, revision, arrival) for seq, arrival in numbered.items()],
+    )
+    tx.execute_many(
+        "INSERT INTO tags VALUES (?, ?)",
+        [(seq, tag) for seq, arrival in numbered.items() for tag in arrival.record.tags],
+    )
+    admitted = {seq: a.record for seq, a in numbered.items() if not a.record.withheld}
+    postings.add(tx, {seq: terms(record.text) for seq, record in admitted.items()})
+    tombstones.revive(tx, (r.text for r in admitted.values() if r.voice in (None, "user")))
+    return list(numbered)
+
+
+def supersede(tx: Transaction, seqs: Sequence[int], by: str) -> None:
+    """If `by` had itself been superseded by one of them, however remotely, it is current again."""
+    revision = _advance(tx)
+    if not set(seqs).isdisjoint(successors(tx, by)):
+        tx.execute(
+            "UPDATE episodes SET replaced_by = NULL, revision = ? WHERE id = ?", revision, by
+        )
+    tx.execute_many(
+        "UPDATE episodes SET replaced_by = ?, revision = ? WHERE seq = ?",
+        [(by, revision, seq) for seq in seqs],
+    )
+
+
+def withhold(tx: Transaction, seq: int, reason: str) -> None:
+    """An episode that the mission turns down corrects nothing."""
+    revision = _advance(tx)
+    withheld = tx.value(
+        "UPDATE episodes SET withheld = ?, revision = ? WHERE seq = ? RETURNING id",
+        *(reason, revision, seq),
+    )
+    tx.execute(
+        "UPDATE episodes SET replaced_by = NULL, revision = ? WHERE replaced_by = ?",
+        *(revision, withheld),
+    )
+    postings.remove(tx, [seq])
+
+
+def release(tx: Transaction, seq: int) -> None:
+    text = tx.value(
+        "UPDATE episodes SET withheld = NULL, vetted = TRUE, revision = ? "
+        "WHERE seq = ? AND withheld IS NOT NULL RETURNING text",
+        *(_advance(tx), seq),
+    )
+    if text is not None:
+        postings.add(tx, {seq: terms(text)})
+
+
+def erase(tx: Transaction, seq: int) -> None:
+    """What the episode had superseded passes to its own successor, or is current again."""
+    [(episode_id, successor)] = tx.rows(
+        "DELETE FROM episodes WHERE seq = ? RETURNING id, replaced_by", seq
+    )
+    tx.execute("UPDATE episodes SET replaced_by = ? WHERE replaced_by = ?", successor, episode_id)
+    tx.execute("DELETE FROM tags WHERE seq = ?", seq)
+    tx.execute("DELETE FROM vectors WHERE seq = ?", seq)
+    tx.execute("DELETE FROM links WHERE seq = ? OR target = ?", seq, seq)
+    postings.remove(tx, [seq])
+    _start_epoch(tx)
+
+
+def erase_all(tx: Transaction) -> int:
+    for table in ("tags", "vectors", "links", "tasks"):
+        tx.execute(f"DELETE FROM {table}")
+    tombstones.detach_all(tx)
+    postings.clear(tx)
+    _start_epoch(tx)
+    return tx.execute("DELETE FROM episodes")
+
+
+def unembedded(tx: Transaction, embedder: str) -> list[int]:
+    """Oldest first."""
+    select = f"SELECT seq, moment FROM episodes WHERE {_UNEMBEDDED}"
+    return [seq for seq, _ in sorted(tx.rows(select, embedder), key=lambda row: row[::-1])]
+
+
+def to_embed(tx: Transaction, embedder: str, seqs: Sequence[int]) -> list[tuple[str, str, bool]]:
+    """The id, text and `vetted` of each of these episodes that lacks this embedder's vector."""
+    return tx.rows(
+        f"SELECT id, text, vetted FROM episodes WHERE seq IN ({placeholders(seqs)}) "
+        f"AND {_UNEMBEDDED} ORDER BY seq",
+        *(*seqs, embedder),
+    )
+
+
+def put_vectors(tx: Transaction, embedder: str, vectors: Mapping[str, bytes]) -> None:
+    """By id, since an episode may be forgotten, and its seq reused, while it is being embedded."""
+    revision = _advance(tx)
+    tx.execute_many(
+        "INSERT INTO vectors SELECT ?, seq, ? FROM episodes WHERE id = ? ON CONFLICT DO NOTHING",
+        [(embedder, vector, episode_id) for episode_id, vector in vectors.items()],
+    )
+    tx.execute_many(
+        "UPDATE episodes SET vetted = TRUE, revision = ? WHERE id = ?",
+        [(revision, episode_id) for episode_id in vectors],
+    )
+
+
+def drop_other_vectors(tx: Transaction, embedder: str) -> None:
+    if tx.execute("DELETE FROM vectors WHERE embedder <> ?", embedder):
+        _start_epoch(tx)
+
+
+def retire_other_embedders(tx: Transaction, embedder: str) -> None:
+    """Drop their vectors, but each one's only once in the life of the bank.
+
+    One that has come back is still in use, and the two would go on dropping each other's work.
+    """
+    others = tx.rows(
+        "INSERT INTO former_embedders SELECT DISTINCT embedder FROM vectors WHERE embedder <> ? "
+        "ON CONFLICT DO NOTHING RETURNING embedder",
+        embedder,
+    )
+    if others:
+        tx.execute_many("DELETE FROM vectors WHERE embedder = ?", others)
+        _start_epoch(tx)
+
+
+def holds_other_vectors(tx: Transaction, embedder: str) -> bool:
+    select = "SELECT 1 FROM vectors WHERE embedder {} ? LIMIT 1"  # `<>` would scan them all
+    return any(tx.rows(select.format(side), embedder) for side in "<>")
+
+
+def holds_vectors(tx: Transaction, embedder: str) -> bool:
+    return bool(tx.rows("SELECT 1 FROM vectors WHERE embedder = ? LIMIT 1", embedder))
+
+
+def drop_misshapen_vectors(tx: Transaction, embedder: str, dimensions: int) -> None:
+    sql = "DELETE FROM vectors WHERE embedder = ? AND length(vector) <> ?"
+    if tx.execute(sql, embedder, dimensions):
+        _start_epoch(tx)
+
+
+def _advance(tx: Transaction) -> int:
+    """The first change draws the first epoch."""
+    advance = "UPDATE state SET revision = revision + 1, epoch = coalesce(nullif(epoch, ''), ?)"
+    return int(tx.value(f"{advance} RETURNING revision", uuid4().hex))
+
+
+def _start_epoch(tx: Transaction) -> None:
+    tx.execute("UPDATE state SET epoch = ?", uuid4().hex)
+
+
+def _periods(text: str, at: datetime) -> str:
+    """The days that a text speaks of, as `first-last` pairs of ordinals."""
+    return " ".join(f"{p.first.toordinal()}-{p.last.toordinal()}" for p in periods(text, at.date()))
+
+
+def _row(seq: int, revision: int, arrival: Arrival) -> Row:
+    record = arrival.record
+    when = (record.at.isoformat(), record.at.timestamp(), _periods(record.text, record.at))
+    origin = (record.speaker, record.thread, record.ref)
+    identity = (seq, record.id, arrival.fingerprint, revision)
+    verdict = record.verdict and json.dumps(asdict(record.verdict))
+    judged = (record.withheld, record.voice, record.outside, verdict)
+    return (*identity, *when, *origin, arrival.vetted, record.text, *judged)
+
+
+def _records(tx: Transaction, bank: str, rows: Sequence[Row]) -> dict[int, Record]:
+    tags: dict[int, list[str]] = {row[0]: [] for row in rows}
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        seqs = [row[0] for row in rows[start : start + _ROWS_AT_ONCE]]
+        select = f"SELECT seq, tag FROM tags WHERE seq IN ({placeholders(seqs)}) ORDER BY tag"
+        for seq, tag in tx.rows(select, *seqs):
+            tags[seq].append(tag)
+    return {row[0]: _record(bank, row, tags[row[0]]) for row in rows}
+
+
+def _record(bank: str, row: Row, tags: Sequence[str]) -> Record:
+    (
+        _,
+        episode_id,
+        text,
+        at,
+        ref,
+        speaker,
+        thread,
+        replaced_by,
+        withheld,
+        voice,
+        outside,
+        verdict,
+    ) = row
+    return Record(
+        *(episode_id, text, bank, datetime.fromisoformat(at), ref),
+        speaker=speaker,
+        thread=thread,
+        tags=tuple(tags),
+        replaced_by=replaced_by,
+        withheld=withheld,
+        voice=voice,
+        outside=bool(outside),
+        verdict=verdict and Verdict(**json.loads(verdict)),
+    )
+
+
+def _where(selection: Selection) -> tuple[str, list[object]]:
+    tagged = "EXISTS (SELECT 1 FROM tags WHERE tags.seq = episodes.seq AND tag = ?)"
+    conditions: list[tuple[str, object]] = [(tagged, tag) for tag in selection.tags]
+    if selection.since:
+        conditions.append(("moment >= ?", selection.since.timestamp()))
+    if selection.until:
+        conditions.append(("moment <= ?", selection.until.timestamp()))
+    return " AND ".join(sql for sql, _ in conditions) or "TRUE", [v for _, v in conditions]

@@ -1,0 +1,356 @@
+"""The handle that writes a bank: it admits episodes by the mission, and erases them for good."""
+
+import json
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from hashlib import blake2b
+from secrets import token_hex
+
+from cloison.clock import Clock
+from cloison.episodes import repeats, store, tombstones
+from cloison.episodes.duplicates import differ_in_value, is_repeat
+from cloison.episodes.episode import (
+    NOTE_TAG,
+    Episode,
+    Link,
+    NewPassage,
+    Receipt,
+    Record,
+    Selection,
+    all_that_is_written,
+)
+from cloison.episodes.indexer import Embedded, Indexer
+from cloison.episodes.mission import Mission
+from cloison.episodes.repeats import LOOKALIKES_COMPARED
+from cloison.errors import ModelError, NotFoundError
+from cloison.language.dates import Period, periods
+from cloison.language.validation import secret_refusal
+from cloison.storage.database import Transaction, WritableDatabase
+
+LARGEST_BATCH_EMBEDDED_AT_ONCE = 32
+_ALREADY = "The bank holds this episode already."
+
+
+class BankWriter:
+    def __init__(
+        self,
+        name: str,
+        mission: Mission,
+        database: WritableDatabase,
+        indexer: Indexer | None,
+        clock: Clock,
+    ) -> None:
+        self.name = name
+        self.mission = mission
+        self.indexer = indexer
+        self._database = database
+        self._clock = clock
+
+    def retain(
+        self, episodes: Sequence[Episode], override: bool, warn: Callable[[str], None]
+    ) -> list[Receipt]:
+        """Store a batch in one transaction. `override` waives the mission, never the secrets."""
+        refusals = {episode: self._refusal(episode, override) for episode in episodes}
+        admitted = [episode for episode, refusal in refusals.items() if not refusal]
+        embedded = self._embed_if_few(admitted, warn)
+        if not override:
+            refusals |= {e: self._by_mission(found.refusal) for e, found in embedded.items()}
+        with self._database.write() as tx:
+            receipts = self._store(tx, [e for e in admitted if not refusals[e]], embedded, override)
+        if self.indexer and len(embedded) < len(admitted):
+            self.indexer.continue_in_background()
+        return [receipts.get(e) or Receipt(False, None, refusals[e] or "") for e in episodes]
+
+    def record(self, passages: Sequence[NewPassage]) -> list[str]:
+        """Store judged passages, each once however often it comes, and return their ids.
+
+        A restatement is left out if what it cites has been erased or outdated since it was read.
+        """
+        with self._database.write() as tx:
+            passages = [passage for passage in passages if _cites_what_holds(tx, passage)]
+            ids, new = dict[str, str](), dict[str, NewPassage]()
+            marks = [_mark_of(passage.record) for passage in passages]
+            for mark, passage in zip(marks, passages, strict=True):
+                if seq := store.twin(tx, mark):
+                    ids[mark] = store.records(tx, self.name, [seq])[seq].id
+                elif mark not in new:
+                    ids[mark], new[mark] = passage.record.id, passage
+            arrivals = [store.Arrival(passage.record, mark, True) for mark, passage in new.items()]
+            stored = dict(zip(store.insert(tx, arrivals) if new else (), new.values(), strict=True))
+            for passage in stored.values():
+                _link(tx, passage.record.id, passage.links)
+            waiting = [seq for seq, passage in stored.items() if not passage.vector]
+            if self.indexer:
+                self.indexer.keep(tx, {p.record.id: p.vector for p in new.values() if p.vector})
+                self.indexer.enqueue(tx, waiting)
+        if self.indexer and waiting:
+            self.indexer.continue_in_background()
+        return [ids[mark] for mark in marks]
+
+    def relate(self, passage_id: str, links: Mapping[str, Link]) -> None:
+        with self._database.write() as tx:
+            _link(tx, passage_id, links)
+
+    def recorded_from(self, ref: str) -> list[Record]:
+        """The passages of one exchange, in order."""
+        with self._database.read() as tx:
+            return list(store.records(tx, self.name, store.of_exchange(tx, ref)).values())
+
+    def erase_exchange(self, ref: str) -> None:
+        with self._database.write() as tx:
+            own = store.of_exchange(tx, ref)
+            for seq in {*own, *(new for old in own for new in store.restatements(tx, old))}:
+                store.erase(tx, seq)
+
+    def forget(self, episode_id: str) -> tuple[Record, list[Record]]:
+        """Erase an episode. Returns it, and the other episodes that say the same."""
+        with self._database.write() as tx:
+            seq, record = self._find(tx, episode_id)
+            for erased in (*store.restatements(tx, seq), seq):
+                store.erase(tx, erased)
+            tombstones.bury(tx, record, self._clock.now())
+            return record, list(self._repeats(tx, record).values())
+
+    def has_forgotten(self, text: str, since: datetime | None = None) -> bool:
+        """Whether the text holds the words of an episode that was forgotten and not retained again.
+
+        `since` is when the text was said: what the owner says after forgetting it is new.
+        """
+        return bool(self.forgotten_among([text], since))
+
+    def forgotten_among(self, texts: Sequence[str], since: datetime | None = None) -> set[str]:
+        with self._database.read() as tx:
+            moments = tombstones.forgotten_at(tx, texts)
+        return {text for text, at in moments.items() if since is None or at >= since.timestamp()}
+
+    def has_forgotten_under(self, texts: Iterable[str], subjects: Iterable[str]) -> bool:
+        """Whether an episode of the form "(subject) text" was forgotten."""
+        with self._database.read() as tx:
+            return tombstones.is_forgotten_under(tx, texts, subjects)
+
+    def kept_before(self, text: str, ref: str, at: datetime) -> bool:
+        """Whether a sentence of an old exchange was distilled or retained, whatever came of it."""
+        with self._database.read() as tx:
+            if any(text in kept for kept in store.distilled_from(tx, ref)):
+                return True
+            held = repeats.holding(tx, self.name, text, self._clock.local(at))
+        return held is not None and held.verdict is None
+
+    def holding(self, text: str, at: datetime) -> Record | None:
+        """The episode that a text, said at that time, would only repeat."""
+        with self._database.read() as tx:
+            return repeats.holding(tx, self.name, text, self._clock.local(at))
+
+    def link(self, episode_id: str, note: str) -> None:
+        """To the note that it was promoted to. The link is a tag, so that the id stays."""
+        with self._database.write() as tx:
+            if seq := store.seq_of(tx, episode_id):
+                tx.execute("DELETE FROM tags WHERE seq = ? AND tag LIKE ?", seq, f"{NOTE_TAG}%")
+                tx.execute("INSERT INTO tags VALUES (?, ?)", seq, NOTE_TAG + note)
+
+    def objection(self, episode: Episode, warn: Callable[[str], None]) -> str | None:
+        """Why `retain` would refuse it, if it would."""
+        if refusal := self._refusal(episode, False):
+            return refusal
+        found = self._embed_if_few([episode], warn).get(episode)
+        return self._by_mission(found.refusal) if found else None
+
+    def release(self, episode_id: str) -> None:
+        """Let a withheld episode be recalled after all."""
+        with self._database.write() as tx:
+            store.release(tx, self._find(tx, episode_id)[0])
+
+    def withheld(self) -> list[Record]:
+        """Newest first."""
+        with self._database.read() as tx:
+            return store.timeline(tx, self.name, Selection(), None, withheld=True)
+
+    def withheld_notices(self) -> list[str]:
+        if not (withheld := self.withheld()):
+            return []
+        return [
+            f"Bank {self.name!r} withholds {len(withheld)} episode(s) from recall, such as "
+            f"{withheld[0].id}. {withheld[0].withheld} See them with `bank list --withheld`, "
+            "then `forget` or `bank release` each."
+        ]
+
+    def purge(self) -> int:
+        with self._database.write() as tx:
+            return store.erase_all(tx)
+
+    def _refusal(self, episode: Episode, override: bool) -> str | None:
+        secret = secret_refusal(all_that_is_written(episode))
+        if secret or override:
+            return secret
+        return self._by_mission(self.mission.refusal_by_pattern(episode.text))
+
+    def _by_mission(self, reason: str | None) -> str | None:
+        return reason and (
+            f"Bank {self.name!r} refuses this episode. {reason} "
+            "Retain it in the profile where it belongs, or override the mission (--override)."
+        )
+
+    def _embed_if_few(
+        self, episodes: Sequence[Episode], warn: Callable[[str], None]
+    ) -> dict[Episode, Embedded]:
+        if not self.indexer or not 0 < len(episodes) <= LARGEST_BATCH_EMBEDDED_AT_ONCE:
+            return {}
+        try:
+            return dict(zip(episodes, self.indexer.embed([e.text for e in episodes]), strict=True))
+        except ModelError as error:
+            warn(f"Stored, but degraded to keyword recall until `index` can add vectors. {error}")
+            return {}
+
+    def _store(
+        self,
+        tx: Transaction,
+        episodes: Sequence[Episode],
+        embedded: dict[Episode, Embedded],
+        override: bool,
+    ) -> dict[Episode, Receipt]:
+        receipts: dict[Episode, Receipt] = {}
+        arrivals: dict[str, store.Arrival] = {}
+        to_come = Counter(episode.text for episode in episodes)
+        for episode in episodes:
+            fingerprint = self._fingerprint(episode)
+            to_come[episode.text] -= 1
+            if fingerprint in arrivals:
+                receipts[episode] = Receipt(True, arrivals[fingerprint].record.id, _ALREADY)
+            elif twin := self._twin(tx, episode, fingerprint, override, to_come):
+                receipts[episode] = twin
+            else:
+                arrivals[fingerprint] = store.Arrival(self._record(episode), fingerprint, override)
+                receipts[episode] = Receipt(True, arrivals[fingerprint].record.id)
+            if episode.replaces and (successor := receipts[episode].id):
+                self._supersede(tx, episode.replaces, successor)
+        seqs = store.insert(tx, list(arrivals.values())) if arrivals else []
+        _keep_the_last_corrections(
+            tx, receipts, {arrival.record.id for arrival in arrivals.values()}
+        )
+        if self.indexer and embedded:
+            self.indexer.keep(tx, {r.id: embedded[e].vector for e, r in receipts.items() if r.id})
+        elif self.indexer:
+            self.indexer.enqueue(tx, seqs)
+        return receipts
+
+    def _twin(
+        self,
+        tx: Transaction,
+        episode: Episode,
+        fingerprint: str,
+        override: bool,
+        to_come: Counter[str],
+    ) -> Receipt | None:
+        """The receipt of the same episode, if the bank has it already."""
+        if (seq := store.twin(tx, fingerprint)) is None:
+            return None
+        twin = store.records(tx, self.name, [seq])[seq]
+        if episode.at is None and self._is_news_again(tx, seq, twin, to_come):
+            return None
+        if twin.withheld and not override:
+            return Receipt(False, None, self._by_mission(twin.withheld) or "")
+        if twin.withheld:
+            store.release(tx, seq)
+        return Receipt(True, twin.id, _ALREADY)
+
+    def _is_news_again(self, tx: Transaction, seq: int, old: Record, to_come: Counter[str]) -> bool:
+        """Its "yesterday" is another day by now, or its value has gone back after a correction.
+
+        If that correction is still to come in the batch, the batch is only being sent again.
+        """
+        if _days_named(old) != periods(old.text, self._clock.now().date()):
+            return True
+        corrections = [
+            other
+            for later, other in store.alike(tx, self.name, old.text, LOOKALIKES_COMPARED).items()
+            if later > seq and other.at >= old.at and differ_in_value(old.text, other.text)
+        ]
+        corrections += store.records(tx, self.name, store.successors(tx, old.id)).values()
+        if any(to_come[correction.text] for correction in corrections):
+            return False
+        return bool(corrections or old.replaced_by)
+
+    def _supersede(self, tx: Transaction, old_id: str, new_id: str) -> None:
+        """A fact that was said three times, or corrected before, is corrected once."""
+        seq, old = self._find(tx, old_id)
+        others = self._repeats(tx, old)
+        if store.seq_of(tx, new_id) is None:  # A correction that is sent again undoes no later one.
+            others |= store.records(tx, self.name, store.successors(tx, old_id))
+        outdated = {seq: old} | {s: other for s, other in others.items() if not other.replaced_by}
+        store.supersede(tx, [s for s, record in outdated.items() if record.id != new_id], new_id)
+
+    def _repeats(self, tx: Transaction, record: Record) -> dict[int, Record]:
+        others = store.alike(tx, self.name, record.text, LOOKALIKES_COMPARED)
+        return {
+            seq: other
+            for seq, other in others.items()
+            if other.speaker == record.speaker
+            and is_repeat(record.text, other.text)
+            and _days_named(record) == _days_named(other)
+        }
+
+    def _find(self, tx: Transaction, episode_id: str) -> tuple[int, Record]:
+        if (seq := store.seq_of(tx, episode_id)) is None:
+            raise NotFoundError(
+                f"Bank {self.name!r} has no episode {episode_id!r}, so nothing was changed. "
+                "Take the id from `recall` or `bank list`."
+            )
+        return seq, store.records(tx, self.name, [seq])[seq]
+
+    def _record(self, episode: Episode) -> Record:
+        at = self._clock.local(episode.at) if episode.at else self._clock.now()
+        return Record(
+            *(token_hex(8), episode.text, self.name, at, episode.ref),
+            speaker=episode.speaker,
+            thread=episode.thread,
+            tags=tuple(episode.tags),
+        )
+
+    def _fingerprint(self, episode: Episode) -> str:
+        text = " ".join(unicodedata.normalize("NFC", episode.text).split())
+        at = episode.at and self._clock.local(episode.at).astimezone(UTC).isoformat()
+        identity = [text, at, episode.speaker, episode.thread, episode.ref, sorted(episode.tags)]
+        return blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
+
+
+def _mark_of(passage: Record) -> str:
+    identity = [passage.text, passage.ref, passage.voice]
+    return blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
+
+
+def _cites_what_holds(tx: Transaction, passage: NewPassage) -> bool:
+    """It may cite an old value only together with the passage that corrects it."""
+    cited = {store.seq_of(tx, id_) for id_, kind in passage.links.items() if kind == "restates"}
+    return all(seq and cited.issuperset(store.corrections(tx, seq)) for seq in cited)
+
+
+def _link(tx: Transaction, passage_id: str, links: Mapping[str, Link]) -> None:
+    """Either end may have been forgotten since they were compared."""
+    for earlier, kind in links.items():
+        if (seq := store.seq_of(tx, passage_id)) and (target := store.seq_of(tx, earlier)):
+            # What outdates a passage outdates the model's wording of it too.
+            is_change = kind in ("replaces", "revises", "follows")
+            targets = [target, *(store.restatements(tx, target) if is_change else ())]
+            if kind == "replaces":
+                store.supersede(tx, targets, passage_id)
+            for each in () if kind == "replaces" else targets:
+                store.link(tx, seq, each, kind)
+
+
+def _days_named(record: Record) -> list[Period]:
+    return periods(record.text, record.at.date())
+
+
+def _keep_the_last_corrections(
+    tx: Transaction, receipts: dict[Episode, Receipt], new: set[str]
+) -> None:
+    """Where one batch corrects an episode twice, the later correction supersedes the earlier."""
+    latest: dict[str, str] = {}
+    for episode, receipt in receipts.items():
+        if episode.replaces and receipt.id and receipt.id in new:
+            earlier = latest.get(episode.replaces, receipt.id)
+            if earlier != receipt.id and (seq := store.seq_of(tx, earlier)):
+                store.supersede(tx, [seq], receipt.id)
+            latest[episode.replaces] = receipt.id

@@ -1,0 +1,175 @@
+"""The stores that one profile can reach, and the work that spans them."""
+
+import threading
+from collections.abc import Callable, Sequence
+from copy import copy
+from typing import Self
+
+from cloison.clock import Clock
+from cloison.errors import InputError, NotFoundError, StorageError, WallError, choices
+from cloison.knowledge.manifest import STORES, Manifest, is_url, stores_of
+from cloison.knowledge.own_stores import KeptStore, LiveStore, Means, OwnStore
+from cloison.knowledge.paths import WORKSPACE, Places
+from cloison.knowledge.results import Source
+from cloison.knowledge.search import Scope, Warn
+from cloison.knowledge.store import MountedStore, Store
+from cloison.knowledge.sync import Progress
+from cloison.language.validation import refuse_new_secrets, require_key, require_name
+from cloison.search.embedder import Embedder
+from cloison.storage import disk
+from cloison.storage.background import Background
+from cloison.storage.database import Databases, retried_if_discarded
+from cloison.storage.errands import Errands
+from cloison.storage.history import Changes
+from cloison.storage.paths import Folder
+from cloison.wiki import Wiki
+
+LIVE_SCOPES = {WORKSPACE: (WORKSPACE,), "memory": ("MEMORY.md", "USER.md", "journal")}
+
+_PAUSED = f"{STORES}/paused.txt"
+_WHY_PAUSED = b"While this file is here, no passage is embedded. `cloison kb resume` removes it.\n"
+
+
+class Stores:
+    def __init__(
+        self,
+        own_folder: Callable[[], Folder],
+        databases: Databases,
+        mounts: Sequence[MountedStore],
+        wiki: Wiki,
+        changes: Changes,
+        embedder: Embedder | None,
+        background: Background,
+        clock: Clock,
+    ) -> None:
+        self._own = own_folder()
+        self.means = Means(
+            databases, lambda: Places(own_folder()), embedder, background, clock, self._stopped
+        )
+        self.errands = Errands[tuple[str, str]]()
+        """The reading that nobody waits for, by store and source."""
+        self._wiki = wiki
+        self._changes = changes
+        self._mounted = {mount.name: mount for mount in mounts}
+        self._live = {name: LiveStore(name, top, self.means) for name, top in LIVE_SCOPES.items()}
+        self._opened: dict[str, OwnStore] = {}
+        self._closed = threading.Event()
+
+    def for_strangers(self) -> Self:
+        """Without "memory", since the journal holds lines that were learnt from conversations."""
+        view = copy(self)
+        view._live = {WORKSPACE: self._live[WORKSPACE]}
+        return view
+
+    def source_name(self, given: str) -> str:
+        if not is_url(given):
+            return require_key(Places(self._own).name(require_key(given, "The path")), "The path")
+        refuse_new_secrets("", given)
+        return require_key("%20".join(given.split()), "The URL")
+
+    def writable(self, name: str) -> OwnStore:
+        """The profile's own store of that name, which may have no sources yet."""
+        if require_name(name, "store") in self._live:
+            raise InputError(f"{name!r} is always searchable, and no store. Choose another name.")
+        if name in self._mounted:
+            raise WallError(
+                f"The store {name!r} is mounted read-only. Change it from the profile that owns "
+                "it, or name another store."
+            )
+        store = OwnStore(Manifest(name, self._own, self._changes), self.means)
+        return self._opened.setdefault(name, store)
+
+    def names(self) -> list[str]:
+        """Its own, then those that are mounted."""
+        return list(self.all())
+
+    def has(self, name: str) -> bool:
+        return name in self._live or name in self.all()
+
+    def scope(self, names: str | Sequence[str] | None) -> Scope:
+        if names is None:
+            return Scope(list(self.all().values()), self._wiki)
+        known = self.all() | self._live
+        listed = names if isinstance(names, list | tuple) else [names]
+        chosen = dict.fromkeys(_among(known, name) for name in listed)
+        return Scope([known[name] for name in chosen], None)
+
+    @retried_if_discarded
+    def sources(self, name: str | None, warn: Warn) -> list[Source]:
+        stores, listed = self.all(), []
+        for chosen in stores if name is None else [_among(stores, name)]:
+            try:
+                listed += stores[chosen].sources()
+            except StorageError as error:
+                if name or chosen not in self._mounted:
+                    raise
+                warn(str(error))
+        return listed
+
+    @retried_if_discarded
+    def sync(self, name: str | None, progress: Progress) -> list[Source]:
+        return [source for store in self.own(name) for source in store.sync(progress)]
+
+    @retried_if_discarded
+    def remove(self, given: str, name: str | None) -> list[str]:
+        """`given` is a source as it is listed, or as it would be added."""
+        listed = {store: store.listed() for store in self.own(name)}
+        known = {source for sources in listed.values() for source in sources}
+        source = given if given in known else self.source_name(given)
+        if source not in known:
+            raise NotFoundError(f"{source} is no source of this profile. {choices(source, known)}")
+        holders = [store for store, sources in listed.items() if source in sources]
+        for store in holders:
+            store.remove(source)
+        return [store.name for store in holders]
+
+    @retried_if_discarded
+    def read(self, progress: Progress) -> None:
+        """Finish reading what was added, and refresh the scopes that have an index."""
+        for store in self.own():
+            store.catch_up(progress, resume=True)
+        for scope in self._searched_scopes():
+            scope.make_ready()
+
+    def embed(self, progress: Progress) -> int:
+        """Embed what waits, unless paused, and count the passages."""
+        kept: list[KeptStore] = [*self.own(), *self._searched_scopes()]
+        return sum(store.embed(progress) for store in kept)
+
+    def is_paused(self) -> bool:
+        return disk.signature(self._own.resolve(_PAUSED)) is not None
+
+    def set_paused(self, paused: bool) -> None:
+        path = self._own.resolve(_PAUSED)
+        if paused != self.is_paused():
+            disk.replace(path, disk.read_bytes(path), _WHY_PAUSED if paused else None)
+        if not paused:
+            self.embed_in_background()
+
+    def embed_in_background(self) -> None:
+        for store in self.own():
+            store.embed_in_background()
+
+    def close(self) -> None:
+        """Work that began under one wiring, with its embedder, does not go on under the next."""
+        self._closed.set()
+        self.errands.close()
+
+    def own(self, name: str | None = None) -> list[OwnStore]:
+        names = stores_of(self._own.root) if name is None else [_among(self.all(), name)]
+        return [self.writable(name) for name in names]
+
+    def all(self) -> dict[str, Store]:
+        return {**{store.name: store for store in self.own()}, **self._mounted}
+
+    def _stopped(self) -> bool:
+        return self._closed.is_set() or self.is_paused()
+
+    def _searched_scopes(self) -> list[LiveStore]:
+        return [scope for scope in self._live.values() if scope.has_index()]
+
+
+def _among(known: dict[str, Store], name: object) -> str:
+    if not isinstance(name, str) or name not in known:
+        raise NotFoundError(f"There is no store {name!r}. {choices(str(name), known)}")
+    return name

@@ -1,0 +1,45 @@
+"""The days that a French or English text speaks of.
+
+`wording` rewrites both languages into one small vocabulary, `absolute` and `relative` read dates
+from it, and `modifiers` applies what stands around them: "the end of", "the week before".
+"""
+
+from datetime import date, datetime
+
+from cloison.errors import InputError
+from cloison.language.dates import modifiers, phrases, wording
+from cloison.language.dates.period import Anchor, Period
+
+__all__ = ["Period", "parse_moment", "periods"]
+
+_PHRASES = (*phrases.ABSOLUTE, *phrases.RELATIVE)
+
+
+def periods(text: str, today: date) -> list[Period]:
+    """The periods that the text names, in order and once each, as seen from `today`.
+
+    A missing year or week ("8 May", « mardi ») is the latest one when the sentence is in the past
+    tense, the coming one when it looks ahead, and otherwise the nearest. A date such as
+    01/02/2024 gives both its readings, day first. Weeks start on Monday, and seasons are the
+    northern meteorological ones.
+    """
+    if isinstance(today, datetime):
+        today = today.date()
+    found: list[Period] = []
+    for sentence, tense in wording.dated_sentences(text):
+        mentions = phrases.read(_PHRASES, sentence, Anchor(today, tense))
+        found += modifiers.apply(sentence, mentions)
+    return list(dict.fromkeys(found))
+
+
+def parse_moment(text: str) -> datetime | date:
+    """An ISO 8601 date, or date and time, as given to a command-line option."""
+    written = text.strip()
+    has_time = any(separator in written for separator in "Tt ")
+    try:
+        return datetime.fromisoformat(written) if has_time else date.fromisoformat(written)
+    except ValueError as error:
+        raise InputError(
+            f"{text!r} is not an ISO date. Write it as 2026-03-14, 2026-03-14T09:30 "
+            "or 2026-03-14T09:30+01:00."
+        ) from error

@@ -1,0 +1,148 @@
+"""The links, anchors and tags of a Markdown note. Nothing inside code counts."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from cloison.language.validation import storable
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_inline import StateInline
+    from markdown_it.token import Token
+
+WIKI = "wiki/"
+"""How a note's path begins, wherever a profile's files are named."""
+
+_WIKILINK = re.compile(r"!?\[\[([^\[\]\n]{1,500})\]\]")
+_CODE = re.compile(
+    r"^ {0,3}(`{3,}+(?![^\n]*`)|~{3,}+).*?(?:^ {0,3}\1|\Z)"
+    r"|(?<!`)(`{1,3})(?!`)[^\n]*?[^`\n]\2(?!`)",
+    re.DOTALL | re.MULTILINE,
+)
+_EXTERNAL = re.compile(r"[a-zA-Z][\w+.-]*:|//")
+_TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
+_BLOCK_ID = re.compile(r"(?<!\S)(\^[\w-]+)\Z")
+
+
+@dataclass(frozen=True)
+class Link:
+    target: str
+    """Empty for a link into the same note."""
+    anchor: str = ""
+    """A heading, or `^id` for a block."""
+    line: int = 0
+
+    @classmethod
+    def parse(cls, written: str, line: int = 0) -> "Link":
+        """From what stands between `[[` and `]]`. In a table, the `|` is written `\\|`."""
+        target, _, anchor = written.partition("|")[0].removesuffix("\\").partition("#")
+        return cls(target.strip(), anchor.rpartition("#")[2].strip(), line)
+
+    @classmethod
+    def from_address(cls, address: str, line: int = 0) -> "Link":
+        """From the address of a Markdown link."""
+        target, _, anchor = address.partition("#")
+        return cls(storable(unquote(target)), storable(unquote(anchor)), line)
+
+    def __str__(self) -> str:
+        return f"[[{self.target}#{self.anchor}]]" if self.anchor else f"[[{self.target}]]"
+
+
+@dataclass(frozen=True)
+class Anchor:
+    name: str
+    lines: range
+    """The section or the block, counted from 0 in the text that was scanned."""
+
+
+@dataclass(frozen=True)
+class Structure:
+    links: Sequence[Link]
+    anchors: Sequence[Anchor]
+    tags: Sequence[str]
+
+
+def without_code(text: str) -> str:
+    return _CODE.sub(" ", text)
+
+
+def wikilinks(text: str) -> list[Link]:
+    """The `[[links]]` of a short text, found without a Markdown parser."""
+    written = _WIKILINK.findall(without_code(text))
+    shell_tests = re.compile(r"\s.*\s")
+    return list(dict.fromkeys(Link.parse(w) for w in written if not shell_tests.fullmatch(w)))
+
+
+def scan(text: str, first_line: int = 1) -> Structure:
+    tokens = _parser().parse(text)
+    inlines = [token for token in tokens if token.type == "inline"]
+    prose = (c.content for token in inlines for c in token.children or () if c.type == "text")
+    return Structure(
+        [link for token in inlines for link in _links(token, first_line)],
+        [*_sections(tokens, text.count("\n") + 1), *_blocks(inlines)],
+        list(dict.fromkeys(tag for run in prose for tag in _TAG.findall(run))),
+    )
+
+
+def _span(token: "Token") -> range:
+    return range(*(token.map or (0, 0)))
+
+
+def _links(inline: "Token", first_line: int) -> Iterator[Link]:
+    line = known = first_line + _span(inline).start
+    read = 0
+    for token in inline.children or ():
+        if token.type in ("softbreak", "hardbreak"):
+            line += 1
+        elif token.type == "wikilink":
+            # Counted in the source, since code and tags hold line ends that are no breaks.
+            line = known = known + inline.content.count("\n", read, token.meta["start"])
+            read = token.meta["start"]
+            yield Link.parse(token.content, line)
+        elif token.type in ("link_open", "image"):
+            address = str(token.attrGet("href") or token.attrGet("src") or "")
+            if address and not _EXTERNAL.match(address):
+                yield Link.from_address(address, line)
+
+
+def _sections(tokens: Sequence["Token"], line_count: int) -> list[Anchor]:
+    anchors, ends = [], dict.fromkeys(("h1", "h2", "h3", "h4", "h5", "h6"), line_count)
+    for place in reversed(range(len(tokens))):
+        if (token := tokens[place]).type == "heading_open":
+            start = _span(token).start
+            anchors.append(Anchor(tokens[place + 1].content, range(start, ends[token.tag])))
+            ends |= {tag: start for tag in ends if tag >= token.tag}
+    return anchors[::-1]
+
+
+def _blocks(inlines: Sequence["Token"]) -> Iterator[Anchor]:
+    for place, token in enumerate(inlines):
+        if match := _BLOCK_ID.search(token.content[-100:]):
+            alone = place > 0 and match[1] == token.content
+            yield Anchor(match[1], _span(inlines[place - 1] if alone else token))
+
+
+def _wikilink(state: "StateInline", silent: bool) -> bool:
+    if not (match := _WIKILINK.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        token = state.push("wikilink", "", 0)
+        token.content, token.meta = match[1], {"start": state.pos}
+    state.pos = match.end()
+    return True
+
+
+def new_parser(*, html: bool = True, extras: Sequence[str] = ()) -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("commonmark", {"html": html}).enable(extras)
+    parser.inline.ruler.before("link", "wikilink", _wikilink)
+    parser.parse("Rules are *compiled* on first use, which is not safe among threads.\n\n> - a\nb")
+    return parser
+
+
+_parser = cache(new_parser)

@@ -1,0 +1,1 @@
+"""Identity and resident memory, which every prompt holds, and the daily journal."""

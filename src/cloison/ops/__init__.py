@@ -1,0 +1,1 @@
+"""One function for each operation on a profile. Every surface calls these."""

@@ -1,0 +1,93 @@
+"""A profile's workspace, as its owner browses it. No link may lead out of it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from cloison.documents import MAX_FILE_BYTES
+from cloison.errors import CloisonError, InputError, NotFoundError
+from cloison.handles import Handles
+from cloison.language.validation import storable
+from cloison.storage import disk
+
+UPLOADS = "uploads"
+_LONGEST_STEM_BYTES = 200
+
+
+@dataclass(frozen=True)
+class Item:
+    path: str
+    is_folder: bool = False
+    size: int = 0
+    modified: datetime | None = None
+    problem: str | None = None
+    """Why it cannot be opened."""
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+
+class Workspace:
+    def __init__(self, handles: Handles) -> None:
+        self._folder = handles.folder.child("workspace").sealed()
+        self._clock = handles.clock
+
+    def list(self, folder: str = "") -> list[Item]:
+        """Folders, then files, each newest first."""
+        place = self._folder.resolve(folder)
+        with disk.explaining("list", self._folder.label + folder):
+            if folder and not place.is_dir():
+                raise NotFoundError(f"The workspace has no folder {folder!r}. Check its name.")
+            names = sorted(path.name for path in place.iterdir()) if place.exists() else []
+        items = [self._item(str(PurePosixPath(folder, name))) for name in names]
+        return sorted(items, key=_place_in_list)
+
+    def file(self, path: str) -> Path:
+        resolved = self._folder.resolve(path)
+        with disk.explaining("read", self._folder.label + path):
+            if not resolved.is_file():
+                raise NotFoundError(f"The workspace has no file {path!r}. Check its name.")
+        return resolved
+
+    def upload(self, name: str, data: bytes) -> str:
+        """Keep a file in `uploads/`, beside any other of that name. Returns its path."""
+        given = PurePosixPath(_printable(PureWindowsPath(name).name).lstrip(". "))
+        if not given.name:
+            raise InputError(f"{name!r} cannot name a file. Rename it, and send it again.")
+        stem = given.stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
+        for n in count(1):
+            path = f"{UPLOADS}/{stem}{f' {n}' if n > 1 else ''}{given.suffix}"
+            resolved = self._folder.resolve(path)
+            if (present := disk.read_bytes(resolved, MAX_FILE_BYTES)) is None:
+                disk.replace(resolved, None, data)
+            if present in (None, data):
+                break
+        return path
+
+    def remove(self, path: str) -> None:
+        """For good. Of a link, the link alone."""
+        self.file(path)
+        written = PurePosixPath(path)
+        with disk.explaining("remove", self._folder.label + path):
+            (self._folder.resolve(str(written.parent)) / written.name).unlink()
+
+    def _item(self, path: str) -> Item:
+        if (shown := storable(path)) != path:
+            return Item(shown, problem="Its name is not UTF-8. Rename it.")
+        try:
+            with disk.explaining("read", self._folder.label + path):
+                status = (resolved := self._folder.resolve(path)).stat()
+        except CloisonError as error:
+            return Item(path, problem=str(error))
+        modified = self._clock.local(datetime.fromtimestamp(status.st_mtime, UTC))
+        return Item(path, resolved.is_dir(), status.st_size, modified)
+
+
+def _place_in_list(item: Item) -> tuple[bool, float]:
+    return not item.is_folder, -item.modified.timestamp() if item.modified else 0
+
+
+def _printable(name: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in name).strip()

@@ -1,1 +1,0 @@
-"""An invented life: what it holds, a few of its conversations, and what comes back of them."""

@@ -1,1 +1,0 @@
-"""What a profile has lived through, kept in order of time."""

@@ -1,0 +1,155 @@
+"""The record of every write: who made it, why, and the bytes before and after."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from difflib import unified_diff
+from typing import Any, Literal
+
+from cloison.errors import InputError, NotFoundError
+from cloison.language.secrets import redact
+from cloison.storage.database import NO_LIMIT, Row, Schema, WritableDatabase
+from cloison.storage.decoding import decode
+
+Status = Literal["writing", "applied", "undone", "proposed", "rejected"]
+Origin = Literal["conversation", "job", "untrusted", "journal", "owner"]
+
+# No number is used twice: the proposal that the owner accepts is the one that they read.
+SCHEMA = Schema(
+    (
+        """
+        CREATE TABLE changes (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, at TEXT NOT NULL, file TEXT NOT NULL,
+            author TEXT NOT NULL, reason TEXT NOT NULL, status TEXT NOT NULL, undoes INTEGER,
+            old BLOB, new BLOB, hold TEXT
+        );
+        CREATE INDEX changes_by_status ON changes (status)
+        """,
+    )
+)
+_COLUMNS = "id, at, file, author, reason, status, undoes, old, new, hold"
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Why a change waits for the owner."""
+
+    because: str
+    origin: Origin = "conversation"
+    details: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """What else it takes to carry the change out, as JSON values."""
+    conversation: str = field(default="", compare=False)
+    """The one that it comes from, if any."""
+
+
+@dataclass(frozen=True)
+class Change:
+    id: int
+    at: datetime
+    file: str
+    author: str
+    reason: str
+    status: Status
+    undoes: int | None
+    old: bytes | None = field(repr=False)
+    """None where there was no file."""
+    new: bytes | None = field(repr=False)
+    hold: Hold | None = None
+
+    def texts(self) -> tuple[str, str]:
+        """To show and to search. A version that is not text is described instead."""
+        return _shown(self.old or b""), _shown(self.new or b"")
+
+    def diff(self) -> str:
+        return diff(self.file, *self.texts())
+
+    def lines(self) -> tuple[list[str], list[str]]:
+        """Those that it takes out, and those that it puts in. Blank ones are left aside."""
+        old, new = (Counter(filter(str.strip, text.split("\n"))) for text in self.texts())
+        return list(old - new), list(new - old)
+
+
+def diff(file: str, old: str, new: str) -> str:
+    before, after = redact(old).splitlines(), redact(new).splitlines()
+    return "\n".join(unified_diff(before, after, file, file, n=1, lineterm=""))
+
+
+class Log:
+    def __init__(self, database: WritableDatabase) -> None:
+        self._database = database
+
+    def exists(self) -> bool:
+        return self._database.exists()
+
+    def add(self, change: Change) -> int:
+        with self._database.write() as tx:
+            added: int = tx.value(
+                "INSERT INTO changes (at, file, author, reason, status, undoes, old, new, hold) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                *(change.at.isoformat(), change.file, change.author, change.reason),
+                *(change.status, change.undoes, change.old, change.new, _encoded(change.hold)),
+            )
+        return added
+
+    def mark(self, change: Change, status: Status) -> None:
+        with self._database.write() as tx:
+            tx.execute("UPDATE changes SET status = ? WHERE id = ?", status, change.id)
+            if status == "applied":
+                tx.execute("UPDATE changes SET status = 'undone' WHERE id = ?", change.undoes)
+
+    def explain(self, change: Change, hold: Hold) -> None:
+        with self._database.write() as tx:
+            tx.execute("UPDATE changes SET hold = ? WHERE id = ?", _encoded(hold), change.id)
+
+    def drop(self, change: Change) -> None:
+        with self._database.write() as tx:
+            tx.execute("DELETE FROM changes WHERE id = ?", change.id)
+
+    def get(self, change_id: int) -> Change:
+        if not (0 < change_id < NO_LIMIT and (found := self._select("id = ?", 1, change_id))):
+            raise NotFoundError(
+                f"There is no change {change_id}. Take its number from `history` or `review`."
+            )
+        return found[0]
+
+    def with_status(self, status: Status) -> list[Change]:
+        return self._select("status = ?", None, status)
+
+    def written(self, file: str | None, limit: int | None) -> list[Change]:
+        where = "status IN ('applied', 'undone') AND file = coalesce(?, file)"
+        return self._select(where, limit, file)
+
+    def by(self, author: str) -> list[Change]:
+        return self._select("author = ? AND status <> 'writing'", None, author)
+
+    def among(self, ids: Iterable[int]) -> list[Change]:
+        return self._select(f"id IN ({', '.join(f'{each:d}' for each in ids)})", None)
+
+    def last_undoable(self) -> Change | None:
+        return next(iter(self._select("status = 'applied' AND undoes IS NULL", 1)), None)
+
+    def _select(self, where: str, limit: int | None, *values: object) -> list[Change]:
+        with self._database.read() as tx:
+            rows = tx.rows(
+                f"SELECT {_COLUMNS} FROM changes WHERE {where} ORDER BY id DESC LIMIT ?",
+                *(*values, limit or NO_LIMIT),
+            )
+        return [_change(row) for row in rows]
+
+
+def _shown(data: bytes) -> str:
+    try:
+        return decode(data, "").text
+    except InputError:
+        return f"({len(data):,} bytes that are not text)"
+
+
+def _change(row: Row) -> Change:
+    change = Change(row[0], datetime.fromisoformat(row[1]), *row[2:-1])
+    return replace(change, hold=Hold(**json.loads(row[-1]))) if row[-1] else change
+
+
+def _encoded(hold: Hold | None) -> str | None:
+    return json.dumps(asdict(hold)) if hold else None

@@ -1,0 +1,432 @@
+"""The one way in which cloison writes a user's files: locked, checked, atomic and recorded."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from hashlib import sha256
+from itertools import pairwise, takewhile
+from pathlib import Path
+
+from cloison.clock import Clock
+from cloison.errors import (
+    CloisonError,
+    ConflictError,
+    InputError,
+    NotFoundError,
+    StorageError,
+    WallError,
+)
+from cloison.language.outline import Outline
+from cloison.language.validation import refuse_new_secrets, require_text
+from cloison.storage import disk
+from cloison.storage.change_log import SCHEMA, Change, Hold, Log, Status
+from cloison.storage.database import Databases
+from cloison.storage.decoding import decode
+from cloison.storage.paths import Folder
+
+OWNER = "owner"
+_ATTEMPTS = 5
+
+
+_Hunk = tuple[int, int, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    text: str
+    version: str
+    """Hand it back with a save, which is refused if the file has changed in between."""
+
+
+class Changes:
+    """Files are named by their folder's label and their path in it: `wiki/NAS.md`."""
+
+    def __init__(
+        self, own: Folder, others: Sequence[Folder], databases: Databases, clock: Clock
+    ) -> None:
+        self._databases = databases
+        self._own = own
+        self._folders = sorted([own, *others], key=lambda folder: -len(folder.label))
+        self._clock = clock
+
+    def read(self, file: str) -> Snapshot:
+        data = disk.read_bytes(self._path(file))
+        return Snapshot(decode(data or b"", file).text, _version(data))
+
+    def exists(self, file: str) -> bool:
+        return disk.signature(self._path(file)) is not None
+
+    def edit(
+        self,
+        file: str,
+        revise: Callable[[str], str],
+        *,
+        by: str,
+        why: str,
+        version: str | None = None,
+        check: Callable[[str, str], None] | None = None,
+        propose: bool | Hold = False,
+    ) -> Change | None:
+        """Rewrite a file from its current text, or propose to. None if nothing would change.
+
+        `check` sees the old text and the new one, and raises to refuse the edit. A proposal that
+        waits already is returned, and not made twice.
+        """
+
+        def plan(old: bytes | None) -> Change | None:
+            current = decode(old or b"", file)
+            text = require_text(revise(current.text), "The text", may_be_empty=True)
+            if version is not None and version != _version(old):
+                raise ConflictError(
+                    f"{file} has changed since it was opened, so it was not saved. "
+                    "Compare the two versions, then save again.",
+                    current=current.text,
+                    draft=text,
+                )
+            _require_readable(file, len(text))  # At once, before the slower checks.
+            refuse_new_secrets(current.text, text)
+            if check:
+                check(current.text, text)
+            if (new := current.encode(text)) == (old or b""):
+                return None
+            _require_readable(file, len(new))
+            change = self._change(file, by, why, _first_status(propose), old, new)
+            return replace(change, hold=propose) if isinstance(propose, Hold) else change
+
+        with self._locked() as log:
+            return self._carry_out(log, file, plan)
+
+    def create(self, file: str, data: bytes, *, by: str, why: str) -> Change | None:
+        """Add a file that does not exist yet, byte for byte."""
+
+        def plan(old: bytes | None) -> Change | None:
+            if old is not None:
+                raise ConflictError(f"{file} exists already. Remove it, or choose another name.")
+            return self._change(file, by, why, "writing", None, data)
+
+        with self._locked() as log:
+            return self._carry_out(log, file, plan)
+
+    def remove(self, file: str, *, by: str, why: str, propose: bool = False) -> Change | None:
+        """Delete a file, or propose to. The history keeps its bytes."""
+        folder, status = self._folder_of(file), _first_status(propose)
+
+        def plan(old: bytes | None) -> Change | None:
+            if (folder.root / file.removeprefix(folder.label)).is_symlink():
+                raise InputError(
+                    f"{file} is a link to a file that is kept elsewhere, so it was not deleted. "
+                    "Remove the link with a file manager."
+                )
+            return None if old is None else self._change(file, by, why, status, old, None)
+
+        with self._locked() as log:
+            return self._carry_out(log, file, plan)
+
+    def history(self, file: str | None = None, limit: int | None = None) -> list[Change]:
+        """Newest first."""
+        if not self._has_log():
+            return []
+        return self._settled().written(file and require_text(file, "The file's name"), limit)
+
+    def find(self, change_id: int) -> Change | None:
+        """None for a proposal that was accepted, since that leaves a change of its own."""
+        try:
+            return self._log().get(change_id) if self._has_log() else None
+        except NotFoundError:
+            return None
+
+    def find_all(self, ids: Collection[int]) -> list[Change]:
+        """Newest first."""
+        return self._log().among(ids) if ids and self._has_log() else []
+
+    def made_by(self, author: str) -> list[Change]:
+        """Newest first, with those that wait, and those that were undone or rejected."""
+        return self._log().by(author) if self._has_log() else []
+
+    def provenance(self, file: str) -> dict[str, list[Change]]:
+        """The changes that put each line in, newest first. Any other line was written by hand."""
+        found: dict[str, list[Change]] = {}
+        for change in self.history(file):
+            if not change.undoes:
+                for line in change.lines()[1]:
+                    found.setdefault(line.strip(), []).append(change)
+        return found
+
+    def undo(
+        self,
+        change_id: int | None = None,
+        *,
+        by: str = OWNER,
+        check: Callable[[Change], None] | None = None,
+    ) -> Change | None:
+        """Take back one change, by default the last that stands, and keep those made since."""
+        with self._locked() as log:
+            change = log.last_undoable() if change_id is None else log.get(change_id)
+            if change is None:
+                raise NotFoundError("There is nothing to undo. `history` lists what was changed.")
+            if change.status != "applied":
+                raise InputError(f"Change {change.id} is {change.status}: see `history`.")
+            reverse = self._change(
+                change.file, by, f"undo {change.id}", "writing", change.new, change.old
+            )
+            reverse = replace(reverse, undoes=change.id)
+
+            def plan(old: bytes | None) -> Change:
+                undoing = rebased(reverse, old)
+                if check:
+                    check(undoing)
+                return undoing
+
+            return self._carry_out(log, change.file, plan)
+
+    def proposals(self) -> list[Change]:
+        return self._settled().with_status("proposed") if self._has_log() else []
+
+    def proposal(self, change_id: int) -> Change:
+        return _waiting(self._log().get(change_id))
+
+    def explain(self, proposal: Change, hold: Hold) -> Change:
+        """Say why a proposal waits, for a caller who knows more than the level that made it."""
+        hold = replace(hold, details=proposal.hold.details) if proposal.hold else hold
+        with self._locked() as log:
+            log.explain(proposal, hold)
+        return replace(proposal, hold=hold)
+
+    def accept(
+        self, change_id: int, check: Callable[[str, str], None] | None = None
+    ) -> Change | None:
+        with self._locked() as log:
+            proposal = _waiting(log.get(change_id))
+
+            def plan(old: bytes | None) -> Change:
+                change = rebased(replace(proposal, at=self._clock.now(), status="writing"), old)
+                if check:
+                    check(*change.texts())
+                return change
+
+            return self._carry_out(log, proposal.file, plan, proposal)
+
+    def discard(self, proposal: Change) -> None:
+        """Leave no trace of a proposal that was carried out elsewhere."""
+        with self._locked() as log:
+            log.drop(proposal)
+
+    def reject(self, change_id: int) -> None:
+        with self._locked() as log:
+            log.mark(_waiting(log.get(change_id)), "rejected")
+
+    def _carry_out(
+        self,
+        log: Log,
+        file: str,
+        plan: Callable[[bytes | None], Change | None],
+        accepted: Change | None = None,
+    ) -> Change | None:
+        folder = self._folder_of(file)
+        if not folder.writable:
+            raise WallError(
+                f"{folder.label} is mounted read-only, so {file} was not changed. "
+                "Write it from the profile that owns it, or make the mount writable."
+            )
+        if disk.signature(folder.root) is None:
+            raise NotFoundError(
+                f"The folder {folder.root} is missing, so {file} was not changed. "
+                "Connect its disk, or mend it."
+            )
+        path = self._path(file)
+        # A shared file has other profiles for writers, and they do not take this one's lock.
+        with disk.folder_locked(path):
+            for _ in range(_ATTEMPTS):
+                if (change := plan(disk.read_bytes(path))) is None:
+                    return None
+                if change.status == "proposed" and (twin := _twin(log, change)):
+                    return twin
+                # Recorded first: if the process dies next, the previous bytes are already safe.
+                change = replace(change, id=log.add(change))
+                if change.status == "proposed":
+                    return change
+                if _swapped(log, change, path):
+                    with suppress(StorageError):  # It is made: `_settle` can finish its record.
+                        _conclude(log, change, accepted)
+                    return replace(change, status="applied")
+        raise ConflictError(f"Another program keeps changing {file}. Try again when it is done.")
+
+    @contextmanager
+    def _locked(self) -> Iterator[Log]:
+        log, lock = self._log(), self._own.resolve("state/changes.lock")
+        disk.make_folder(lock.parent)
+        with disk.locked(lock):
+            for interrupted in log.with_status("writing"):
+                self._settle(log, interrupted)
+            yield log
+
+    def _settled(self) -> Log:
+        """For a reader, whom a disk that is full or read-only does not stop."""
+        if (log := self._log()).with_status("writing"):
+            with suppress(StorageError), self._locked():
+                pass
+        return log
+
+    def _settle(self, log: Log, change: Change) -> None:
+        try:
+            with disk.folder_locked(path := self._path(change.file)):
+                disk.sweep(path)
+            made = was_made(change, disk.read_bytes(path))
+        except CloisonError:
+            made = None
+        if made is False:
+            log.drop(change)
+        else:  # When in doubt, keep the record with its bytes, and the proposal too.
+            _conclude(log, change, _twin(log, change) if made else None)
+
+    def _has_log(self) -> bool:
+        """Reading makes none, so that it works in a read-only home."""
+        return self._log().exists()
+
+    def _log(self) -> Log:
+        return Log(self._databases.records("changes", SCHEMA))
+
+    def _path(self, file: str) -> Path:
+        folder = self._folder_of(file)
+        return folder.resolve(file.removeprefix(folder.label))
+
+    def _folder_of(self, file: str) -> Folder:
+        return next(folder for folder in self._folders if file.startswith(folder.label))
+
+    def _change(
+        self, file: str, by: str, why: str, status: Status, old: bytes | None, new: bytes | None
+    ) -> Change:
+        return Change(0, self._clock.now(), file, by, why, status, None, old, new)
+
+
+def _require_readable(file: str, size: int) -> None:
+    if size > disk.MAX_TEXT_BYTES:
+        raise InputError(
+            f"{file} would be too large to read: the limit is {disk.MAX_TEXT_BYTES >> 20} MB. "
+            "Write less, or split it into smaller files."
+        )
+
+
+def _first_status(propose: bool | Hold) -> Status:
+    return "proposed" if propose else "writing"
+
+
+def _version(data: bytes | None) -> str:
+    return "absent" if data is None else sha256(data).hexdigest()[:16]
+
+
+def _waiting(change: Change) -> Change:
+    if change.status != "proposed":
+        raise InputError(f"Change {change.id} is {change.status}, not waiting: see `review`.")
+    return change
+
+
+def _swapped(log: Log, change: Change, path: Path) -> bool:
+    """False if another program came first. A change that is not made loses its record."""
+    try:
+        disk.replace(path, change.old, change.new)
+    except ConflictError:
+        log.drop(change)
+        return False
+    except StorageError:
+        with suppress(StorageError):  # Or else `_settle` judges, on less evidence.
+            if disk.read_bytes(path) == change.old:
+                log.drop(change)
+        raise
+    return True
+
+
+def _conclude(log: Log, change: Change, accepted: Change | None) -> None:
+    """The proposal goes first: once the change is marked, nothing would come back for it."""
+    if accepted:
+        log.drop(accepted)
+    log.mark(change, "applied")
+
+
+def _twin(log: Log, proposal: Change) -> Change | None:
+    others = (other for other in log.with_status("proposed") if other.file == proposal.file)
+    return next((other for other in others if same_edit(other, proposal)), None)
+
+
+def same_edit(one: Change, other: Change) -> bool:
+    if (one.old, one.new) == (other.old, other.new):
+        return True
+    return any(one.lines()) and one.lines() == other.lines()
+
+
+def was_made(change: Change, data: bytes | None) -> bool | None:
+    """Judged from the file as it is now, which may have been edited since. None if in doubt."""
+    if data in (change.old, change.new):
+        return data == change.new
+    removed, added = change.lines()
+    gone, come = map(set, replace(change, new=data).lines())
+    shown = {line in gone for line in removed} | {line in come for line in added}
+    return shown.pop() if len(shown) == 1 else None
+
+
+def rebased(change: Change, data: bytes | None) -> Change:
+    """The same change, made to the file as it is now."""
+    if data == change.old:
+        return change
+    old, current, new = (decode(v or b"", change.file) for v in (change.old, data, change.new))
+    base = _shared_head(current.text, new.text) if change.old is None else old.text
+    wanted = _title_of_a_list(old.text) if change.new is None else new.text
+    merged = None if data is None or base is None else merge(base, current.text, wanted)
+    if merged is None or _strands(current.text, merged, old.text):
+        raise ConflictError(
+            f"The same lines of {change.file} have changed again since, so it was left as it is. "
+            "Undo the later change first, or edit the file.",
+            current=current.text,
+            draft=new.text,
+        )
+    return replace(change, old=data, new=current.encode(merged))
+
+
+def _strands(current: str, merged: str, old: str) -> bool:
+    """Whether a heading goes, and leaves a fact that was added since under the one above."""
+    before, after = Outline(current), Outline(merged)
+    if len(after.headings) >= len(before.headings):
+        return False
+    since = {fact.text for fact in before.facts} - {fact.text for fact in Outline(old).facts}
+    placed = {(fact.section, fact.text) for fact in before.facts}
+    return any(f.text in since and (f.section, f.text) not in placed for f in after.facts)
+
+
+def _shared_head(current: str, new: str) -> str | None:
+    """Two writes that each make a file can be joined if they differ by the items of a list."""
+    lines = new.split("\n")
+    pairs = zip(current.split("\n"), lines, strict=False)
+    head = [line for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+    return "\n".join([*head, ""]) if _is_list(lines[len(head) :]) or not current else None
+
+
+def _title_of_a_list(text: str) -> str:
+    """Undoing the write that began a list leaves its title to the items that were added since."""
+    title, _, items = text.partition("\n\n")
+    return f"{title}\n\n" if title.startswith("# ") and _is_list(items.split("\n")) else ""
+
+
+def _is_list(lines: list[str]) -> bool:
+    return all(line.startswith(("- ", "  ")) for line in lines if line)
+
+
+def merge(base: str, ours: str, theirs: str) -> str | None:
+    """`base` with both edits applied, or None if they touch the same lines."""
+    lines = base.split("\n")
+    both = dict.fromkeys([*_hunks(lines, ours), *_hunks(lines, theirs)])
+    hunks = sorted(both, key=lambda hunk: hunk[:2])
+    if any(second[0] < first[1] for first, second in pairwise(hunks)):
+        return None
+    for start, end, replacement in reversed(hunks):
+        lines[start:end] = replacement
+    return "\n".join(lines)
+
+
+def _hunks(base: Sequence[str], text: str) -> list[_Hunk]:
+    lines = text.split("\n")
+    return [
+        (start, end, tuple(lines[first:last]))
+        for kind, start, end, first, last in SequenceMatcher(None, base, lines).get_opcodes()
+        if kind != "equal"
+    ]

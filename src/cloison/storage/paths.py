@@ -1,0 +1,111 @@
+"""Where a profile's paths may lead. A path is judged by where it ends, links resolved."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from cloison.errors import InputError, StorageError, WallError
+from cloison.storage.disk import signature
+
+MAX_PATH_BYTES = 800
+"""As it is named to the user, and so as an index holds it."""
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def refuse_dead_link(path: Path) -> None:
+    """What such a link led to is away, on an unplugged disk perhaps. It is not empty."""
+    nearest = next(part for part in (path, *path.parents) if os.path.lexists(part))
+    if signature(nearest) is None:
+        raise StorageError(f"{nearest} is a link to nothing. Connect its disk, or mend the link.")
+
+
+def within(path: Path, roots: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(root) for root in roots)
+
+
+@dataclass(frozen=True)
+class Fence:
+    """Admits what is granted, and outside paths that belong to no other profile."""
+
+    granted: tuple[Path, ...]
+    barred: tuple[Path, ...] = ()
+    """The home, and the vault around a mounted folder. The nearest grant or bar decides."""
+    contested: Callable[[Path, tuple[Path, ...]], bool] | None = field(default=None, repr=False)
+    """Whether another profile uses an outside path. With None, no outside path is admitted."""
+
+    def lets_walk_enter(self, folder: Path) -> bool:
+        """A walk over a folder that holds the home passes the home by."""
+        return folder not in self.barred
+
+    def admit(self, path: Path, name: str) -> Path:
+        """The resolved path. A refusal says `name`, and never where the path led."""
+        resolved = real(path)
+        grant, bar = _depth(resolved, self.granted), _depth(resolved, self.barred)
+        if grant and grant >= bar:
+            return resolved
+        if self.contested is None:
+            raise WallError(
+                f"{name} leads out of its folder, so it is not followed. Put a copy there instead."
+            )
+        if bar:
+            raise WallError(
+                f"{name} leads beyond this profile's wiring, so it is not followed. "
+                "Remove the link, or wire what it leads to in profile.toml."
+            )
+        if self.contested(resolved, self.granted):
+            raise WallError(
+                f"{name} leads to a place that another profile also uses. If that is meant, "
+                "list the place under `shared` in the profile.toml of both."
+            )
+        return resolved
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A folder behind a fence. Every path that a profile reads or writes comes from one."""
+
+    root: Path
+    fence: Fence
+    label: str = ""
+    """How the folder is named to the user: `wiki/`, or nothing for the profile's own."""
+    writable: bool = True
+
+    def resolve(self, relative: str) -> Path:
+        name = f"{self.label}{relative}"
+        if problem := too_long(name):
+            raise InputError(problem)
+        foreign = PureWindowsPath(relative)
+        if "\0" in relative or ".." in foreign.parts or foreign.root or Path(relative).drive:
+            raise WallError(
+                f"{name!r} is not a path inside {self.label or 'the profile'}. "
+                "Name the file from that folder down, without '..'."
+            )
+        written = self.root / PurePosixPath(relative)
+        resolved = self.fence.admit(written, name)
+        if resolved != written:
+            refuse_dead_link(written)
+        return resolved
+
+    def child(self, name: str) -> "Folder":
+        return replace(self, root=self.root / name, label=f"{self.label}{name}/")
+
+    def sealed(self) -> "Folder":
+        """The same folder, from which no link may lead."""
+        return replace(self, fence=Fence((self.resolve(""),), self.fence.barred))
+
+
+def too_long(path: str) -> str | None:
+    if len(path.encode(errors="replace")) <= MAX_PATH_BYTES:
+        return None
+    return (
+        f"The path {path[:60]!r}… is longer than {MAX_PATH_BYTES} bytes, which is the limit. "
+        "Use shorter names, or fewer folders."
+    )
+
+
+def _depth(path: Path, roots: Iterable[Path]) -> int:
+    return max((len(root.parts) for root in roots if path.is_relative_to(root)), default=0)

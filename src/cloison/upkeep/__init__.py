@@ -1,1 +1,0 @@
-"""Keeps one profile in order: review, learned skills, placement and the doctor."""

@@ -1,0 +1,106 @@
+"""The home's first page: how full each profile is, and which banks it reads and writes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from starlette.responses import Response
+
+from cloison.admin import inbox
+from cloison.web.api import cabinet as web_api_cabinet
+from cloison.web.api import health
+from cloison.web.api.cabinet import Cabinet
+from cloison.web.api.health import Checkups
+from cloison.web.api.shapes import Offset
+from cloison.web.callers import Owner
+from cloison.web.pages.frame import Page, page_router
+
+PROFILES_A_PAGE = 6
+_CHECKUP_STANDS = timedelta(minutes=10)
+
+router = page_router()
+
+
+_COLUMN, _LANE, _FIRST_LANE, _BEND, _ARROW, _WIDEST_GAP = 160, 11, 24, 10, 9, 18
+
+_Ends = tuple[int, int]
+"""The columns of a pipe's writer and of its reader."""
+
+
+@router.get("/cabinet")
+def cabinet_page(page: Page, home: Owner, checkups: Checkups, offset: Offset = 0) -> Response:
+    shown = web_api_cabinet.read_cabinet(home, offset, PROFILES_A_PAGE)
+    checkup = health.read_checkup(home, checkups)
+    checked = checkup.status.finished
+    return page(
+        "home/cabinet.html",
+        columns=shown.compartments.items,
+        banks={bank.name: bank for bank in shown.banks},
+        pipework=pipework(shown),
+        checkup=checkup,
+        is_checkup_due=not checked or home.clock.now() - checked > _CHECKUP_STANDS,
+        in_inbox=len(inbox.waiting(home)),
+        offset=offset,
+        more=shown.compartments.more,
+        size=PROFILES_A_PAGE,
+    )
+
+
+@dataclass(frozen=True)
+class Pipe:
+    writer: str
+    reader: str
+    line: str
+    arrow: str
+    """Both are SVG paths."""
+
+
+@dataclass(frozen=True)
+class Pipework:
+    width: int
+    height: int
+    pipes: list[Pipe]
+
+
+def pipework(cabinet: Cabinet) -> Pipework:
+    """Between the profiles of one page. Each drawer also names its readers, wherever they are."""
+    names = [compartment.profile for compartment in cabinet.compartments.items]
+    joined = {
+        (names.index(writer), names.index(reader))
+        for bank in cabinet.banks
+        for writer in bank.writers
+        for reader in bank.readers
+        if writer != reader and writer in names and reader in names
+    }
+    ends = sorted(joined, key=lambda pipe: (abs(pipe[0] - pipe[1]), pipe))
+    depths, pipes = _depths(ends), []
+    for pipe in ends:
+        start, end = (_port(column, pipe, depths) for column in pipe)
+        depth, bend = depths[pipe], _BEND if end > start else -_BEND
+        line = (
+            f"M{start} 0V{depth - _BEND}q0 {_BEND} {bend} {_BEND}"
+            f"H{end - bend}q{bend} 0 {bend} {-_BEND}V{_ARROW}"
+        )
+        pipes.append(Pipe(names[pipe[0]], names[pipe[1]], line, f"M{end} 1l5 {_ARROW}h-10z"))
+    return Pipework(len(names) * _COLUMN, max(depths.values(), default=0) + _LANE // 2, pipes)
+
+
+def _depths(ends: Sequence[_Ends]) -> dict[_Ends, int]:
+    """Given the shortest first, so that a long pipe runs under those that it spans."""
+    depths: dict[_Ends, int] = {}
+    for pipe in ends:
+        above = (d for o, d in depths.items() if min(o) <= max(pipe) and min(pipe) <= max(o))
+        depths[pipe] = max(above, default=_FIRST_LANE - _LANE) + _LANE
+    return depths
+
+
+def _port(column: int, pipe: _Ends, depths: dict[_Ends, int]) -> int:
+    """The deepest pipes take the middle of a drawer, so that none crosses another there."""
+
+    def place(other: _Ends) -> tuple[bool, int]:
+        goes_right = max(other) > column
+        return goes_right, -depths[other] if goes_right else depths[other]
+
+    here = sorted((other for other in depths if column in other), key=place)
+    gap = min(_WIDEST_GAP, _COLUMN / (len(here) + 2))
+    return round((column + 0.5) * _COLUMN + (here.index(pipe) - (len(here) - 1) / 2) * gap)

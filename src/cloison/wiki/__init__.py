@@ -1,0 +1,300 @@
+"""The wiki: linked Markdown notes, the profile's own and those that it mounts."""
+
+import threading
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from pathlib import PurePosixPath
+
+from cloison.clock import Clock
+from cloison.errors import InputError, NotFoundError
+from cloison.language.markdown import WIKI
+from cloison.language.secrets import redact
+from cloison.language.tokens import shorten
+from cloison.language.validation import refuse_new_secrets, require_count, require_text
+from cloison.search.terms import fold, query_terms, terms
+from cloison.storage.change_log import Change
+from cloison.storage.database import Databases, WritableDatabase, retried_if_discarded
+from cloison.storage.errands import Errands
+from cloison.storage.history import OWNER, Changes
+from cloison.storage.tree import Entry, Listing
+from cloison.wiki import check as wiki_check
+from cloison.wiki import note as drafts
+from cloison.wiki.catalog import Catalog
+from cloison.wiki.check import Finding
+from cloison.wiki.index import SCHEMA, Index, Shelves
+from cloison.wiki.note import NOTE_SUFFIX, Note, Properties, is_note
+
+INDEX = "wiki"
+_SNIPPET_CHARACTERS = 200
+_MOST_CHANGES_FOLLOWED = 500
+"""With more, the catalogue is made anew."""
+
+
+@dataclass(frozen=True)
+class Found:
+    path: str
+    title: str
+    snippet: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Links:
+    links_to: list[str]
+    linked_from: list[str]
+    broken: list[str]
+    ambiguous: dict[str, list[str]]
+
+
+class Wiki:
+    def __init__(
+        self, profile: str, shelves: Shelves, databases: Databases, changes: Changes, clock: Clock
+    ) -> None:
+        self.errands = Errands[str]()
+        self._profile = profile
+        self._shelves = shelves
+        self._databases = databases
+        self._changes = changes
+        self._clock = clock
+        self._catalogued: tuple[Listing, Catalog] | None = None
+        self._indexed: tuple[Listing | None, object | None] = None, None
+        self._cataloguing = threading.Lock()
+
+    def catalog(self) -> Catalog:
+        return self._catalog(self._shelves.list())
+
+    def count_own(self) -> int:
+        """The notes that are not mounted. It opens none."""
+        return sum(map(is_note, self._shelves.list_own().files))
+
+    def unreadable(self) -> Mapping[str, str]:
+        """The files and folders that could not be listed or read, and why."""
+        listing = self._shelves.list()
+        return {**listing.problems, **self._catalog(listing).problems}
+
+    def read(self, name: str) -> Note:
+        """The note with this path, file name, alias or title."""
+        return self._open(self._one(name))
+
+    @retried_if_discarded
+    def index(self, progress: Callable[[int, int], None] = lambda _done, _total: None) -> Catalog:
+        listing = self._shelves.list()
+        changed = self._changed_since_indexed(listing)
+        if changed is None or changed:
+            self._index().deepen(_notes(listing, changed), changed, progress)
+            self._indexed = listing, self._index_stamp()
+        return self._catalog(listing)
+
+    @retried_if_discarded
+    def count_unindexed(self) -> int:
+        listing = self._shelves.list()
+        if (changed := self._changed_since_indexed(listing)) is not None:
+            return len(_notes(listing, changed))
+        return self._index().count_behind(_notes(listing))
+
+    @retried_if_discarded
+    def tags(self) -> dict[str, int]:
+        """In lower case, each with its number of notes, the most used first."""
+        self.index()
+        return self._index().tags()
+
+    @retried_if_discarded
+    def tagged(self, tag: str) -> list[str]:
+        self.index()
+        return self._index().tagged(tag)
+
+    @retried_if_discarded
+    def search(self, query: str, k: int = 10, skip: int = 0, *, wait: bool = True) -> list[Found]:
+        """Without `wait`, among the notes that are indexed so far."""
+        sought = query_terms(require_text(query, "The query", may_be_empty=True))
+        cards = (self.index() if wait else self.catalog()).cards
+        return [
+            Found(path, cards[path].title, self._snippet(path, sought), score)
+            for path, score in self._index().best(sought, skip + require_count(k, "k"))[skip:]
+            if path in cards
+        ]
+
+    @retried_if_discarded
+    def holding(self, term: str) -> list[Note]:
+        """Every readable note that has this term."""
+        cards = self.index().cards
+        return [self._open(path) for path in self._index().holding(term) if path in cards]
+
+    @retried_if_discarded
+    def links(self, name: str) -> Links:
+        note, catalog = self.read(name), self.index()
+        targets = {link.target for link in note.structure().links if link.target}
+        meanings = {target: catalog.resolve(target, note.path) for target in sorted(targets)}
+        resolve = cache(catalog.resolve)  # The notes of one folder read a link alike.
+        sources = {
+            source
+            for source, link in self._index().links(catalog.keys_of(note.path))
+            if source != note.path
+            and link.target
+            and resolve(link.target, source[: source.rfind("/") + 1]) == [note.path]
+        }
+        return Links(
+            links_to=sorted({paths[0] for paths in meanings.values() if len(paths) == 1}),
+            linked_from=sorted(sources),
+            broken=[target for target, paths in meanings.items() if not paths],
+            ambiguous={target: paths for target, paths in meanings.items() if len(paths) > 1},
+        )
+
+    @retried_if_discarded
+    def check(self, signposts: Collection[str] = ()) -> list[Finding]:
+        """`signposts` are the notes that other levels point to, which are no orphans."""
+        catalog, index = self.index(), self._index()
+        links = index.links()
+        findings = [
+            *(Finding("unreadable", path, None, why) for path, why in self.unreadable().items()),
+            *wiki_check.broken_links(catalog, links, index.anchors()),
+            *wiki_check.orphans(catalog, links, signposts),
+            *wiki_check.overdue(index.review_dates(), self._clock.now().date()),
+        ]
+        theirs = {mount.name for mount in self._shelves.mounts.values() if mount.is_profile}
+        ours = [finding for finding in findings if catalog.mount_of(finding.path) not in theirs]
+        return sorted(ours, key=lambda finding: (finding.path, finding.line or 0))
+
+    def create(
+        self,
+        name: str,
+        text: str,
+        properties: Properties | None = None,
+        *,
+        by: str = OWNER,
+        propose: bool = False,
+    ) -> Change | None:
+        """Write a new note. `name` is its title, or its path if it ends in `.md`."""
+        name = " ".join(require_text(name, "The note's name").split())
+        refuse_new_secrets("", name)
+        path = self._free_path(name)
+        title = PurePosixPath(name).stem if is_note(name) else name
+        content = drafts.draft(title, require_text(text, "The note"), properties or Properties())
+
+        def create(current: str) -> str:
+            if current:
+                raise _exists(path)
+            return content
+
+        return self._changes.edit(WIKI + path, create, by=by, why="create a note", propose=propose)
+
+    def append(
+        self, name: str, text: str, *, by: str = OWNER, propose: bool = False
+    ) -> Change | None:
+        require_text(text, "The text")
+        return self._revise(
+            name, lambda old: drafts.appended(old, text), by, "add to a note", propose
+        )
+
+    def replace(
+        self, name: str, text: str, *, by: str = OWNER, propose: bool = False
+    ) -> Change | None:
+        require_text(text, "The text")
+        return self._revise(
+            name, lambda old: drafts.with_body(old, text), by, "rewrite a note", propose
+        )
+
+    def own(self, name: str) -> list[str]:
+        """The notes by this name that are not mounted."""
+        catalog = self.catalog()
+        return [path for path in catalog.resolve(name) if not catalog.mount_of(path)]
+
+    def may_write(self, note: Note, by: str) -> bool:
+        """A note with an `owner` has one writer. Anyone else's edit waits as a proposal."""
+        return fold(note.owner) in ("", fold(by), fold(self._profile))
+
+    def close(self) -> None:
+        self.errands.close()
+        self._shelves.close()
+
+    @retried_if_discarded
+    def _catalog(self, listing: Listing) -> Catalog:
+        with self._cataloguing:  # A second thread waits, rather than read every note too.
+            earlier, catalog = self._catalogued or (Listing(), Catalog({}, (), ()))
+            if earlier is listing:
+                return catalog
+            changed = listing.changed_since(earlier)
+            if self._catalogued and len(changed) <= _MOST_CHANGES_FOLLOWED:
+                notes = _notes(listing, changed)
+                catalog = catalog.revised(
+                    changed, self._index().cards(notes, changed), listing.files
+                )
+            else:
+                notes = _notes(listing)
+                catalog = Catalog(self._index().cards(notes), listing.files, self._shelves.mounts)
+            # A process with an older listing may have just dropped a card. It is then read again.
+            self._catalogued = (listing, catalog) if notes.keys() <= catalog.cards.keys() else None
+            return catalog
+
+    def _revise(
+        self, name: str, revise: Callable[[str], str], by: str, why: str, propose: bool
+    ) -> Change | None:
+        note = self.read(name)
+        propose = propose or not self.may_write(note, by)
+        return self._changes.edit(WIKI + note.path, revise, by=by, why=why, propose=propose)
+
+    def _free_path(self, name: str) -> str:
+        taken = {fold(path): path for path in self.catalog().files}
+        if is_note(name):
+            if any(part.startswith((".", "/")) for part in PurePosixPath(name).parts):
+                raise InputError(
+                    f"{name} would be hidden, or outside the wiki. "
+                    "Write a path such as folder/note.md, with no leading dot or slash."
+                )
+            if existing := taken.get(fold(name)):
+                raise _exists(existing)
+            return PurePosixPath(name).as_posix()
+        if same := self.own(name):
+            raise _exists(same[0])
+        stem = drafts.file_stem(name)
+        paths = (f"{stem}{f' {n}' if n > 1 else ''}{NOTE_SUFFIX}" for n in count(1))
+        return next(path for path in paths if fold(path) not in taken)
+
+    def _one(self, name: str) -> str:
+        name = require_text(name, "The note's name").strip()
+        if name in (catalog := self.catalog()).cards:
+            return name
+        found = [path for path in catalog.resolve(name) if is_note(path)]
+        if len(found) > 1:
+            raise InputError(f"{name!r} may mean {' or '.join(found)}. Name it by its path.")
+        if not found:
+            problems = self._shelves.list().problems
+            why = problems.get(name) or problems.get(name + NOTE_SUFFIX)
+            raise NotFoundError(why or f"The wiki has no note {name!r}. Try `wiki search`.")
+        return found[0]
+
+    def _open(self, path: str) -> Note:
+        return Note.parse(path, self._changes.read(WIKI + path).text)
+
+    def _snippet(self, path: str, sought: Collection[str]) -> str:
+        lines = redact(self._open(path).prose).split("\n")
+        best = max(lines, key=lambda line: len(set(terms(line)).intersection(sought)))
+        return shorten(best.strip(), _SNIPPET_CHARACTERS)
+
+    def _changed_since_indexed(self, listing: Listing) -> set[str] | None:
+        """None if all must be compared: there are many, or the index has changed too."""
+        known, stamped = self._indexed
+        if known is None or stamped is None or stamped != self._index_stamp():
+            return None
+        changed = set() if known is listing else listing.changed_since(known)
+        return changed if len(changed) <= _MOST_CHANGES_FOLLOWED else None
+
+    def _index_stamp(self) -> object | None:
+        return self._databases.of_live_cache(INDEX).stamp()
+
+    def _index(self) -> Index:
+        return Index(WritableDatabase(self._databases.of_live_cache(INDEX), SCHEMA))
+
+
+def _notes(listing: Listing, among: Collection[str] | None = None) -> dict[str, Entry]:
+    files = listing.files
+    return {p: files[p] for p in (files if among is None else among) if p in files and is_note(p)}
+
+
+def _exists(path: str) -> InputError:
+    return InputError(
+        f"The note {path} exists already, and was left as it is. Add to it (--append), "
+        "rewrite it (--replace), or choose another title."
+    )

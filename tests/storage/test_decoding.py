@@ -1,0 +1,76 @@
+import codecs
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from cloison import CloisonError
+from cloison.storage.decoding import decode
+
+FRENCH = "- Un café à 2 €\n- L'œuvre est prête\n"
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("bom", "encoding"),
+    [
+        (b"", "utf-8"),
+        (codecs.BOM_UTF8, "utf-8"),
+        (b"", "cp1252"),
+        (codecs.BOM_UTF16_LE, "utf-16-le"),
+        (codecs.BOM_UTF16_BE, "utf-16-be"),
+        (b"", "utf-16-le"),
+    ],
+)
+def test_a_file_is_read_and_written_back_as_it_was_saved(bom, encoding, end):
+    def saved(text):
+        return bom + text.replace("\n", end).encode(encoding)
+
+    decoded = decode(saved(FRENCH), "f")
+    assert decoded.text == FRENCH
+    assert decoded.encode(FRENCH + "- Déjà\n") == saved(FRENCH + "- Déjà\n")
+
+
+def test_lines_that_do_not_change_keep_their_own_end_and_encoding():
+    mixed = "- café\r\n".encode("cp1252") + b"- two\r\n" + "- été\n".encode()
+    decoded = decode(mixed, "f")
+    assert decoded.text == "- café\n- two\n- été\n"
+    assert decoded.encode("- café\n- 2\n- été\n") == mixed.replace(b"two", b"2")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Завтра мы подписываем новый договор с нашим главным клиентом в Москве.\n", "cp1251"),
+        ("明天我们和最重要的客户续签合同，请大家提前准备好所有的文件和资料。\n" * 3, "gb18030"),
+    ],
+)
+def test_other_scripts_are_detected(text, encoding):
+    assert decode(text.encode(encoding), "f").text == text
+
+
+def test_a_character_that_the_encoding_lacks_is_refused_with_the_remedy():
+    with pytest.raises(CloisonError, match=r"cp1252.*'合'.*UTF-8"):
+        decode(FRENCH.encode("cp1252"), "f").encode("合同")
+
+
+def test_binary_data_is_not_text():
+    with pytest.raises(CloisonError, match="binary"):
+        decode(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "plan.png")
+
+
+def test_a_character_with_two_codes_keeps_its_own_in_the_lines_that_stay():
+    kept = "明日の会議は東京の本社で行います。担当は".encode("cp932") + b"\xfb\xfc\r\n"
+    decoded = decode(kept * 3, "f")
+    assert decoded.text.endswith("髙\n")
+    assert decoded.encode(f"{decoded.text}以上\n") == kept * 3 + "以上\r\n".encode("cp932")
+
+
+@given(st.binary())
+@example(b"\x05\x81\x81\xa2\xe1")
+def test_any_bytes_are_refused_or_come_back_unchanged(data):
+    try:
+        decoded = decode(data, "f")
+        assert decoded.encode(decoded.text) == data
+    except CloisonError as error:
+        assert "UTF-8" in str(error)  # noqa: PT017
