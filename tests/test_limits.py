@@ -46,7 +46,7 @@ FIGURES = {
     "A query": of("search.terms", "CHARACTERS_READ_AT_EACH_END"),
     "Terms": of("episodes.ranking.cues", "MOST_TERMS MOST_PERIODS"),
     "A key": of("knowledge.keys", "LONGEST_KEY"),
-    "Notes,": [*of("handles.reference", "MOST_NAMED"), BUDGETS.turn.reference_tokens],
+    "Notes,": [*of("handles.mentions", "MOST_NAMED"), BUDGETS.turn.reference_tokens],
     "A message": [],
     "An episode": of("episodes.episode", "MAX_EPISODE_CHARACTERS MAX_TAGS"),
     "A tag": of("language.validation", "MAX_KEY_BYTES"),

@@ -84,7 +84,7 @@ class Profile:
         """The documents that this profile can search."""
         from cloison.knowledge import Knowledge
 
-        return Knowledge(lambda: self._wired().levels.reference.stores)
+        return Knowledge(lambda: self._wired().stores)
 
     def context(
         self, message: str, *, history: History | None = None, max_tokens: int | None = None
@@ -95,7 +95,7 @@ class Profile:
         if max_tokens is not None:
             budget = replace(budget, max_tokens=require_count(max_tokens, "max_tokens"))
         with handles.background.held():
-            context = assemble(handles.levels, query, budget)
+            context = assemble(handles, query, budget)
         warn_of(context.warnings)
         return context
 
@@ -146,14 +146,14 @@ class Profile:
         asked = _query(handles, query, history or ())
         selection = _selection(handles.clock, tags, since, until)
         with handles.background.held():
-            hits = handles.levels.banks.recall(asked, require_count(k, "k"), selection, deep=deep)
+            hits = handles.banks.recall(asked, require_count(k, "k"), selection, deep=deep)
         warn_of(asked.warnings)
         return hits
 
     def forget(self, id: str) -> list[str]:  # noqa: A002 - as `Hit.id` is named
         """Erase an episode for good. Returns the places that still hold its words."""
         handles = self._wired()
-        banks = handles.levels.banks
+        banks = handles.banks
         writer = banks.writer()
         require_text(id, "The episode's id")
         if holder := next(
@@ -171,11 +171,11 @@ class Profile:
     def index(self, progress: Progress | None = None) -> Indexed:
         """Finish pending indexing now."""
         handles, report = self._wired(), progress or (lambda _what, _done, _total: None)
-        writer, stores = handles.levels.banks.writable, handles.levels.reference.stores
+        writer, stores = handles.banks.writable, handles.stores
         embedded = 0
         try:
             with handles.background.held():
-                handles.levels.reference.wiki.index(lambda *counts: report("notes", *counts))
+                handles.wiki.index(lambda *counts: report("notes", *counts))
                 stores.read(report)
                 if writer and writer.indexer:
                     writer.indexer.drop_misshapen()
@@ -201,19 +201,19 @@ class Profile:
 
     @property
     def memory(self) -> Resident:
-        return self._wired().levels.resident
+        return self._wired().memory
 
     @property
     def skills(self) -> Skills:
-        return self._wired().levels.skills
+        return self._wired().skills
 
     @property
     def wiki(self) -> Wiki:
-        return self._wired().levels.reference.wiki
+        return self._wired().wiki
 
     @property
     def banks(self) -> Banks:
-        return self._wired().levels.banks
+        return self._wired().banks
 
     @property
     def journal(self) -> Journal:
@@ -235,22 +235,22 @@ class Profile:
 
     def check_wiki(self) -> list[Finding]:
         """A note that resident memory or a skill points to is no orphan."""
-        levels = self._wired().levels
-        signposts = [link.target for f in levels.resident.files for link in wikilinks(f.text())]
-        pointers = [note for skill in levels.skills.all() for note in skill.wiki]
-        return levels.reference.wiki.check([*signposts, *pointers])
+        handles = self._wired()
+        signposts = [link.target for f in handles.memory.files for link in wikilinks(f.text())]
+        pointers = [note for skill in handles.skills.all() for note in skill.wiki]
+        return handles.wiki.check([*signposts, *pointers])
 
     def census(self) -> dict[str, str]:
         """How full each level is, in words."""
-        levels = self._wired().levels
-        files = {IDENTITY_FILE: (levels.identity.read(), levels.identity.budget)}
-        files |= {file.name: (file.text(), file.budget) for file in levels.resident.files}
-        skills = Counter(skill.status for skill in levels.skills.all())
+        handles = self._wired()
+        files = {IDENTITY_FILE: (handles.identity.read(), handles.identity.budget)}
+        files |= {file.name: (file.text(), file.budget) for file in handles.memory.files}
+        skills = Counter(skill.status for skill in handles.skills.all())
         return {
             **{name: f"{len(t):,} of {most:,} characters" for name, (t, most) in files.items()},
             "skills": ", ".join(f"{count} {status}" for status, count in skills.items()),
-            "notes": f"{len(levels.reference.wiki.catalog().cards):,}",
-            "episodes": ", ".join(f"{b.size():,} in {b.name}" for b in levels.banks.readable),
+            "notes": f"{len(handles.wiki.catalog().cards):,}",
+            "episodes": ", ".join(f"{b.size():,} in {b.name}" for b in handles.banks.readable),
         }
 
     def selection(

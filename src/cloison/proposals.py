@@ -24,7 +24,7 @@ def propose_episode(
     details = {name: getattr(episode, name) for name in ("speaker", "thread", "ref", "tags")}
     details["at"] = handles.clock.local(episode.at or handles.clock.now()).isoformat()
     hold = Hold(_why_an_episode_waits(handles, origin), origin, details, episode.thread or "")
-    name = f"{PROPOSED_EPISODE}{handles.levels.banks.writer().name}/{episode.replaces or 'new'}"
+    name = f"{PROPOSED_EPISODE}{handles.banks.writer().name}/{episode.replaces or 'new'}"
     return handles.changes.edit(name, lambda _: episode.text, by=by, why=why, propose=hold)
 
 

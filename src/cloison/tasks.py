@@ -117,9 +117,9 @@ class Worker:
 
 
 def _resume_embedding(profile: Profile) -> None:
-    levels = profile.handles().levels
-    levels.banks.change_over_in_background()
-    levels.reference.stores.embed_in_background()
+    handles = profile.handles()
+    handles.banks.change_over_in_background()
+    handles.stores.embed_in_background()
 
 
 async def run_job(profile: Profile, name: str, *, if_due: bool = False) -> Result | None:

@@ -119,7 +119,7 @@ def upgraded(home, tmp_path, embedder):
 
 
 def embedders_of(profile):
-    [store] = profile.handles().levels.reference.stores.own()
+    [store] = profile.handles().stores.own()
     with store.reading() as tx:
         return dict(tx.rows("SELECT embedder, count(*) FROM vectors GROUP BY embedder"))
 

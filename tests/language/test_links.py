@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from cloison.handles.reference import notes_named, paths_named
+from cloison.handles.mentions import notes_named, paths_named
 from cloison.language.markdown import Link, scan, wikilinks
 
 names = st.text("aé合 /.'(&*_<1", min_size=1, max_size=8).map(str.strip).filter(bool)

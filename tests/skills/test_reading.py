@@ -159,5 +159,5 @@ def test_any_frontmatter_gives_a_skill_or_names_the_file(head):
 
 def test_importing_the_level_is_cheap():
     heavy = "{'numpy', 'ruamel', 'markdown_it', 'tomlkit'}"
-    code = f"import sys, cloison.levels.skills; print({heavy} & set(sys.modules))"
+    code = f"import sys, cloison.skills; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -187,7 +187,7 @@ def test_a_mount_gives_one_store_to_read_and_follows_the_wiring(home, work, thei
 @pytest.mark.engines
 def test_a_mounted_store_has_a_read_only_connection(home, work, theirs):
     home.configure("work", MOUNT)
-    [store] = work._wired().levels.reference.stores.scope("lab").stores
+    [store] = work._wired().stores.scope("lab").stores
 
     with pytest.raises(StorageError, match=r"read-?only"), store.reading() as tx:
         tx.execute("DELETE FROM passages")

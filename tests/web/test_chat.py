@@ -282,4 +282,4 @@ def test_a_conversation_with_only_an_attachment_is_listed_and_can_be_deleted(ser
 
     assert [c["id"] for c in ok(owner.get(f"{WORK}/conversations"))["items"]] == [id_of(address)]
     ok(owner.delete(address))
-    assert not work.handles().levels.reference.stores.has(f"attached-{id_of(address)}")
+    assert not work.handles().stores.has(f"attached-{id_of(address)}")

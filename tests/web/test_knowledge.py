@@ -31,7 +31,7 @@ def listed(client):
 @contextmanager
 def held_reading(profile):
     """Whatever is asked for meanwhile waits for its turn."""
-    gate, errands = threading.Event(), profile.handles().levels.reference.stores.errands
+    gate, errands = threading.Event(), profile.handles().stores.errands
     errands.start(key := ("", ""), lambda _: gate.wait(PATIENCE))
     try:
         until(lambda: errands.all()[key].state == "running")
@@ -128,7 +128,7 @@ def test_a_page_that_waited_when_the_work_stopped_is_still_listed(owner, work, s
     page = {"source": f"{site}/terms.html"}
     with held_reading(work):
         ok(owner.post(f"{API}/sources", json=page))
-        work.handles().levels.reference.stores.errands.close()
+        work.handles().stores.errands.close()
     assert listed(owner)[page["source"]]["status"] == "unfinished"
 
     refused(owner.post(f"{API}/sync", json={"source": "another"}), 404)
@@ -137,7 +137,7 @@ def test_a_page_that_waited_when_the_work_stopped_is_still_listed(owner, work, s
 
 
 def test_a_page_removed_while_it_is_fetched_leaves_no_copy(work, home, site):
-    store = work.handles().levels.reference.stores.writable("default")
+    store = work.handles().stores.writable("default")
     store.enlist([url := f"{site}/terms.html"])
     store.remove(url)
     store.sync_one(url, lambda *_: None)

@@ -91,14 +91,13 @@ def _wires(config: ProfileConfig) -> Wires:
 
 def _drawers(home: Home, name: str) -> Drawers:
     handles = home.profile(name).handles()
-    levels = handles.levels
-    memory, user = (Fill(len(file.text()), file.budget) for file in levels.resident.files)
+    memory, user = (Fill(len(file.text()), file.budget) for file in handles.memory.files)
     return Drawers(
-        Fill(len(levels.identity.read()), levels.identity.budget),
+        Fill(len(handles.identity.read()), handles.identity.budget),
         memory,
         user,
-        skills=sum(skill.status == "active" for skill in levels.skills.all()),
-        notes=levels.reference.wiki.count_own(),
+        skills=sum(skill.status == "active" for skill in handles.skills.all()),
+        notes=handles.wiki.count_own(),
         stores=len(stores_of(handles.folder.root)),
         proposals=len(handles.changes.proposals()),
     )

@@ -136,7 +136,7 @@ def _stores(home: Home, profile: str) -> list[str]:
 
 
 def save(profile: Profile, text: str, version: str) -> Change | None:
-    budget = profile.handles().levels.identity.budget
+    budget = profile.handles().identity.budget
 
     def check(old: str, new: str) -> None:
         if len(new) > max(budget, len(old)):

@@ -224,7 +224,7 @@ class Dialogue:
         bench.room = self.prefix.piece_tokens
         bench.tainted |= any(map(agent_request.is_data, asked.pieces))
         loaded = {piece.source for piece in asked.pieces if piece.level == 2}
-        skills = bench.handles.levels.skills.all() if loaded else ()
+        skills = bench.handles.skills.all() if loaded else ()
         bench.skills |= {*self.view.skills, *(s.name for s in skills if s.source in loaded)}
 
     def _allowances(self) -> Allowances:

@@ -30,12 +30,12 @@ class Standing:
 
     @classmethod
     def read(cls, bench: ToolContext, space: Room) -> "Standing":
-        levels, query = bench.handles.levels, bench.query("")
+        handles, query = bench.handles, bench.query("")
         budget = Budget(max_tokens=space.share(token_budget.STANDING), remedy=_WINDOW_TOO_SMALL)
-        files = Fitting(budget).take(always(levels, query))
+        files = Fitting(budget).take(always(handles, query))
         left = space.share(token_budget.AUTO_INJECTED) - sum(item.tokens for item in files.items)
         notes = Fitting(Budget(max_tokens=max(left, 0)))
-        notes.take(auto_injected(levels.reference.wiki, query))
+        notes.take(auto_injected(handles.wiki, query))
         bench.warnings += [*files.warnings, *notes.warnings]
         return cls([*files.items, *notes.items], [*files.omitted, *notes.omitted])
 
@@ -66,7 +66,7 @@ def for_message(
     bench: ToolContext, text: str, history: Sequence[str], stores: Sequence[str], piece_tokens: int
 ) -> list[Piece]:
     handles = bench.handles
-    levels, query = handles.levels, Query(text, handles.embedder, history)
+    query = Query(text, handles.embedder, history)
     share = int(piece_tokens / token_budget.BESIDE_A_MESSAGE * token_budget.EPISODES)
     episode_tokens = min(
         handles.budget.episode_tokens, max(share, token_budget.FEWEST_EPISODE_TOKENS)
@@ -76,14 +76,14 @@ def for_message(
     by_stranger = bench.read_only and bench.delegated
     task = bench.query(text.replace("/", " ")) if by_stranger else query
     with handles.background.held():
-        skills = [_allowed(match, bench) for match in levels.skills.matching(task)]
+        skills = [_allowed(match, bench) for match in handles.skills.matching(task)]
         passages = {piece.source: piece for piece in _passages(bench, query, stores)}
         fitted = Fitting(budget).take(
             [
-                *(() if by_stranger else named_in(query, levels.reference)),
+                *(() if by_stranger else named_in(query, handles)),
                 *for_task(skills),
                 *(Offer(3, "reference", p.source, p.text, p.reason) for p in passages.values()),
-                *recalled(query, levels, skills, budget.episodes),
+                *recalled(query, handles, skills, budget.episodes),
             ]
         )
     bench.warnings += [*query.warnings, *fitted.warnings]
@@ -106,7 +106,7 @@ def _allowed(match: Match, bench: ToolContext) -> Match:
 
 def _passages(bench: ToolContext, query: Query, names: Sequence[str]) -> list[Piece]:
     """A store that has gone must not end the conversation that named it."""
-    stores = bench.handles.levels.reference.stores
+    stores = bench.handles.stores
     for name in names:
         if not stores.has(name):
             query.warn(f"The store {name!r} is gone, so it was not searched. Switch it off.")

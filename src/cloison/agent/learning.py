@@ -76,7 +76,7 @@ class Learning:
         for proposal in filter(None, map(handles.changes.find, learned.proposals)):
             if (told := PROPOSED.format(file=proposal.file, id=proposal.id)) in learned.receipts:
                 yield from ((line, told) for line in proposal.lines()[1])
-        for passage in handles.levels.banks.find(learned.episodes).values():
+        for passage in handles.banks.find(learned.episodes).values():
             if passage.verdict and passage.verdict.asked:
                 yield passage.text, f"{RETAINED} {passage.bank} as {passage.id}."
 

@@ -94,7 +94,7 @@ def arguments_of(call: ToolCall) -> dict[str, object]:
 def _read(handles: Handles, conversation: Conversation, stored: Sequence[Entry]) -> PastTurn:
     first, steps = stored[0], list(_steps(stored))
     outcome, message = first.outcome, first.message.text if first.message.role == "user" else ""
-    has_no_bank = handles.levels.banks.writable is None and not conversation.untrusted
+    has_no_bank = handles.banks.writable is None and not conversation.untrusted
     wished = _to_retain(handles, first, steps) if has_no_bank else []
     return PastTurn(
         *(first.seq, first.at, message, steps),

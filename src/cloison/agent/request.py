@@ -177,7 +177,7 @@ def frozen(view: View, bench: ToolContext, space: Room, last_seq: int) -> View:
     )
     tools = tuple(_tools_within(bench, for_tools)) if view.calibration.takes_tools else ()
     free -= token_budget.size_of_tools(TOOLS[name] for name in tools)
-    skills = bench.handles.levels.skills.all() if "load_skill" in tools else []
+    skills = bench.handles.skills.all() if "load_skill" in tools else []
     listed = _skill_list(skills, min(int(free * token_budget.SKILL_LIST), _LONGEST_SKILL_LIST))
     system = "\n\n".join(filter(None, [opening, listed, *_carried_over(view)]))
     piece_tokens = min(

@@ -62,7 +62,7 @@ def _upgraded(run: Invocation, name: str) -> _Report:
     try:
         handles = run.home.profile(name).handles()
         report.conversations = offer_for(run.home, name)
-        if (bank := handles.levels.banks.writable) and bank.indexer:
+        if (bank := handles.banks.writable) and bank.indexer:
             with progress_bars() as progress:
                 label = f"bank {bank.name}"
                 report.embedded = bank.indexer.finish_changeover(lambda *n: progress(label, *n))

@@ -3,21 +3,21 @@
 from cloison.context.budget import Fitting
 from cloison.context.items import Context
 from cloison.context.triggers import always, auto_injected, for_task, named_in, recalled
-from cloison.handles.levels import Levels
+from cloison.handles import Handles
 from cloison.search.query import Query
 from cloison.settings import Budget
 
 
-def assemble(levels: Levels, query: Query, budget: Budget) -> Context:
+def assemble(handles: Handles, query: Query, budget: Budget) -> Context:
     """Gather what each trigger admits for this message, the most needed first."""
-    skills = levels.skills.matching(query)
+    skills = handles.skills.matching(query)
     fitted = Fitting(budget).take(
         [
-            *always(levels, query),
-            *named_in(query, levels.reference),
+            *always(handles, query),
+            *named_in(query, handles),
             *for_task(skills),
-            *recalled(query, levels, skills, budget.episodes),
-            *auto_injected(levels.reference.wiki, query),
+            *recalled(query, handles, skills, budget.episodes),
+            *auto_injected(handles.wiki, query),
         ]
     )
     return Context(fitted.items, fitted.omitted, [*query.warnings, *fitted.warnings])

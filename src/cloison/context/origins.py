@@ -22,7 +22,7 @@ def for_keeping(piece: Piece) -> Piece:
 def with_outside(pieces: Sequence[Piece], handles: Handles) -> list[Piece]:
     """Each recalled episode gets its origin, and says whether it may carry outside text."""
     ids = {p.source: p.source.rpartition("/")[2] for p in pieces if p.trigger == "recall"}
-    found = handles.levels.banks.find(ids.values()) if ids else {}
+    found = handles.banks.find(ids.values()) if ids else {}
 
     def marked(piece: Piece) -> Piece:
         episode = found.get(ids[piece.source])
@@ -36,13 +36,12 @@ def as_wired_now(entries: Sequence[Entry], handles: Handles) -> list[Entry]:
     """With episodes and past turns read anew, and what the profile has lost left out."""
     origins = {piece.origin for entry in entries for piece in entry.pieces}
     ids = [origin.removeprefix(_EPISODE) for origin in origins if origin.startswith(_EPISODE)]
-    episodes = handles.levels.banks.find(ids) if ids else {}
-    reference = handles.levels.reference
+    episodes = handles.banks.find(ids) if ids else {}
     wired = {"", *(f"{_EPISODE}{episode_id}" for episode_id in episodes)}
     if any(origin.startswith("wiki:") for origin in origins):
-        wired |= {f"wiki:{mount}" for mount in reference.wiki.catalog().mounts}
+        wired |= {f"wiki:{mount}" for mount in handles.wiki.catalog().mounts}
     stores = (origin.removeprefix("store:") for origin in origins if origin.startswith("store:"))
-    wired |= {f"store:{name}" for name in stores if reference.stores.has(name)}
+    wired |= {f"store:{name}" for name in stores if handles.stores.has(name)}
 
     def now(piece: Piece) -> Piece:
         if piece.origin.startswith(transcripts.ORIGIN) and (

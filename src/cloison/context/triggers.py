@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from cloison.context.budget import Offer
 from cloison.episodes.episode import Hit, Record
 from cloison.errors import WallError
-from cloison.handles.levels import Levels
-from cloison.handles.reference import Reference
+from cloison.handles import Handles
+from cloison.handles.mentions import mentioned_in
 from cloison.language.markdown import WIKI
 from cloison.language.outline import Outline
 from cloison.memory.identity import IDENTITY_FILE
@@ -24,10 +24,10 @@ AUTO_INJECTED_NOTES = 5
 _MOST_PROBLEMS_WARNED = 3
 
 
-def always(levels: Levels, query: Query) -> Iterator[Offer]:
-    identity = levels.identity
+def always(handles: Handles, query: Query) -> Iterator[Offer]:
+    identity = handles.identity
     yield from _standing(0, IDENTITY_FILE, identity.read, identity.budget, query)
-    for file in levels.resident.files:
+    for file in handles.memory.files:
         yield from _standing(1, file.name, file.text, file.budget, query)
 
 
@@ -50,9 +50,9 @@ def for_task(matches: Sequence[Match]) -> Iterator[Offer]:
         yield Offer(2, "task", match.skill.source, text, match.reason, admitted=match.loaded)
 
 
-def named_in(query: Query, reference: Reference) -> Iterator[Offer]:
+def named_in(query: Query, handles: Handles) -> Iterator[Offer]:
     seen = set()
-    for named in reference.named_in(query.text):
+    for named in mentioned_in(query.text, handles):
         if named.problem:
             yield Offer(3, "reference", named.source, "", named.problem, admitted=False)
         elif named.source not in seen:
@@ -61,8 +61,8 @@ def named_in(query: Query, reference: Reference) -> Iterator[Offer]:
             yield Offer(3, "reference", named.source, text, f"named as {named.mention}")
 
 
-def recalled(query: Query, levels: Levels, matches: Sequence[Match], k: int) -> Iterator[Offer]:
-    banks = levels.banks
+def recalled(query: Query, handles: Handles, matches: Sequence[Match], k: int) -> Iterator[Offer]:
+    banks = handles.banks
     skills = [match.skill for match in matches if match.loaded]
     wired = {bank.name for bank in banks.readable}
     for skill in skills:
@@ -75,7 +75,7 @@ def recalled(query: Query, levels: Levels, matches: Sequence[Match], k: int) -> 
                 )
     narrowed = {name for skill in skills for name in skill.banks}
     hits = banks.relevant(query, k, only=narrowed) if k else []
-    resident = _resident_lines(levels) if any(hit.voice for hit in hits) else set()
+    resident = _resident_lines(handles) if any(hit.voice for hit in hits) else set()
     correction = ""
     for hit in hits:
         if hit.voice and " ".join(hit.text.split()) in resident:
@@ -88,10 +88,10 @@ def recalled(query: Query, levels: Levels, matches: Sequence[Match], k: int) -> 
         correction = source if hit.signals.get("correction", 0) > 0 else ""
 
 
-def _resident_lines(levels: Levels) -> set[str]:
+def _resident_lines(handles: Handles) -> set[str]:
     """Those that were learnt word for word need not be recalled as well."""
     lines = set[str]()
-    for file in levels.resident.files:
+    for file in handles.memory.files:
         with suppress(WallError):  # `always` reports it.
             kept, _ = Outline(file.text()).fitting(file.budget)
             lines.update(fact.text for fact in Outline(kept).facts)

@@ -14,9 +14,7 @@ from cloison.clock import Clock
 from cloison.episodes import Banks
 from cloison.episodes.mission import Mission
 from cloison.errors import ConfigError, InputError
-from cloison.handles import Handles
-from cloison.handles.levels import Levels
-from cloison.handles.reference import Reference
+from cloison.handles import Handles, Lazy
 from cloison.home.allowed_paths import Site
 from cloison.home.config import NO_EMBEDDER, Configs, EmbedderConfig, HomeConfig, ProfileConfig
 from cloison.home.local_only import agent_settings, leak
@@ -37,7 +35,9 @@ from cloison.storage.paths import Folder
 from cloison.storage.tree import Tree
 
 if TYPE_CHECKING:
+    from cloison.knowledge.stores import Stores
     from cloison.skills import Skills
+    from cloison.wiki import Wiki
 
 
 class Models:
@@ -107,7 +107,7 @@ class Assembly:
         self._own = site.own_folder()
         storage.refuse_renamed(name)
         self._wikis = {mount: site.mount(mount) for mount in config.mounts}
-        self._stores = [site.store(mount, storage) for mount in config.stores]
+        self._store_mounts = [site.store(mount, storage) for mount in config.stores]
         self._databases = storage.of_profile(name, self._own)
         self._places = {bank: storage.bank(bank, name) for bank in config.banks}
         self._clock = Clock(home.zone, commons.time)
@@ -119,10 +119,14 @@ class Assembly:
 
     def handles(self) -> Handles:
         own, changes, budgets = self._own, self._changes, self._config.budgets
-        identity = Identity(own, budgets.identity)
-        resident = Resident.of(changes, budgets.memory, budgets.user)
+        wiki = Lazy(self._wiki)
         return Handles(
-            levels=Levels(identity, resident, self._skills, self._reference, self._banks),
+            identity=Identity(own, budgets.identity),
+            memory=Resident.of(changes, budgets.memory, budgets.user),
+            lazy_skills=Lazy(self._skills),
+            lazy_wiki=wiki,
+            lazy_stores=Lazy(lambda: self._stores(wiki.get())),
+            lazy_banks=Lazy(self._banks),
             journal=Journal(own.child("journal"), changes, self._clock),
             changes=changes,
             budget=budgets.turn,
@@ -151,28 +155,30 @@ class Assembly:
             self._databases,
         )
 
-    def _reference(self) -> Reference:
-        from cloison.knowledge.stores import Stores
+    def _wiki(self) -> Wiki:
         from cloison.wiki import Wiki
         from cloison.wiki.index import Mount, Shelves
 
-        own, changes, commons = self._own, self._changes, self._commons
         mounts = [
             Mount(m.name, tree, is_profile=bool(m.profile)) for m, tree in self._wikis.items()
         ]
-        shelves = Shelves(Tree(own.child("wiki")), mounts)
-        wiki = Wiki(self._name, shelves, self._databases, changes, self._clock)
-        stores = Stores(
+        shelves = Shelves(Tree(self._own.child("wiki")), mounts)
+        return Wiki(self._name, shelves, self._databases, self._changes, self._clock)
+
+    def _stores(self, wiki: Wiki) -> Stores:
+        from cloison.knowledge.stores import Stores
+
+        commons = self._commons
+        return Stores(
             lambda: Site(commons.configs, self._name, self._config).own_folder(),
             self._databases,
-            self._stores,
+            self._store_mounts,
             wiki,
-            changes,
+            self._changes,
             self._embedder,
             commons.background,
             self._clock,
         )
-        return Reference(wiki, stores, own)
 
     def _banks(self) -> Banks:
         from cloison.episodes.bank import Bank
@@ -235,7 +241,7 @@ class Wiring:
 
     def rehearse(self, profile: ProfileConfig) -> None:
         """Raise what opening the profile would raise if these were its settings."""
-        self._build(self._plan(profile)).levels.close()
+        self._build(self._plan(profile)).close()
 
     def close(self) -> None:
         with self._lock:
@@ -250,7 +256,7 @@ class Wiring:
 
     def _release(self) -> None:
         if self._built:
-            self._built[1].levels.close()
+            self._built[1].close()
             self._built = None
 
     def _plan(self, profile: ProfileConfig) -> _Plan:

@@ -236,12 +236,12 @@ def prompt(guest: Guest, name: str) -> types.GetPromptResult:
 
 def resume(profile: Profile) -> None:
     """Take up whatever was left to index. No model is loaded unless something waits for one."""
-    levels = profile.handles().levels
-    notes_behind(levels.reference.wiki)
-    if (writer := levels.banks.writable) and writer.indexer:
+    handles = profile.handles()
+    notes_behind(handles.wiki)
+    if (writer := handles.banks.writable) and writer.indexer:
         writer.indexer.continue_in_background()
-    levels.banks.change_over_in_background()
-    levels.reference.stores.embed_in_background()
+    handles.banks.change_over_in_background()
+    handles.stores.embed_in_background()
 
 
 def notes_behind(wiki: Wiki) -> str | None:

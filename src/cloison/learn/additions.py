@@ -48,7 +48,7 @@ class Additions:
         return raised if beliefs.offer(replace(sentence, verdict=raised)) else verdict
 
     def replaces(self, statement: Statement, shown: Record) -> None:
-        banks, passage = self._handles.levels.banks, statement.passage
+        banks, passage = self._handles.banks, statement.passage
         old = banks.find([shown.id]).get(shown.id)
         if not (passage and old) or old.replaced_by or old.withheld or passage.replaced_by:
             return
@@ -60,7 +60,7 @@ class Additions:
         banks.writer().relate(passage.id, {old.id: "replaces" if is_sure else "revises"})
 
     def restate(self, statement: Statement, restated: str, shown: str) -> None:
-        bank, passage = self._handles.levels.banks.writable, statement.passage
+        bank, passage = self._handles.banks.writable, statement.passage
         text = " ".join(storable(restated).split())
         if not (bank and passage) or is_repeat(text, statement.text) or bank.has_forgotten(text):
             return
@@ -106,7 +106,7 @@ class Additions:
 
     def _is_outdated(self, statement: Statement, sentence: Sentence) -> bool:
         """The model reads late, and the user may have changed their mind since."""
-        bank, passage, text = self._handles.levels.banks.own, statement.passage, sentence.text
+        bank, passage, text = self._handles.banks.own, statement.passage, sentence.text
         if not (bank and passage) or passage.replaced_by:
             return bool(passage and passage.replaced_by)
         count, embedder = links.EPISODES_COMPARED, self._judge.embedder
@@ -131,7 +131,7 @@ class _AddingOnly(Beliefs):
         if sentence.verdict.holds != "always":
             if known or len(self._suggestions()) >= MOST_SUGGESTIONS:
                 return False
-        elif not known and self._handles.levels.banks.own is None:
+        elif not known and self._handles.banks.own is None:
             return False  # With no bank, only its suggestion shows that it was not withdrawn.
         before = len(self._learned.beliefs)
         self.weigh([sentence])
@@ -144,7 +144,7 @@ class _AddingOnly(Beliefs):
 
     def _own_changes(self, line: str) -> Sequence[Change]:
         found = map(self._handles.changes.find, self._sources.changes_from(self._exchange.ref))
-        files = {file.name for file in self._handles.levels.resident.files}
+        files = {file.name for file in self._handles.memory.files}
         return [c for c in found if c and c.file in files and line in "\n".join(c.lines()[1])]
 
     def _outdate(self, line: Line, sentence: Sentence, chance: float) -> bool:

@@ -95,7 +95,7 @@ class Beliefs:
 
     def _lines(self) -> Iterator[Line]:
         """Those that the same exchange wrote are left out: one breath does not correct itself."""
-        files, readings = self._handles.levels.resident.files, self._handles.line_readings
+        files, readings = self._handles.memory.files, self._handles.line_readings
         own, suggestions = self._sources.changes_from(self._exchange.ref), self._suggestions()
         found: list[tuple[ResidentFile, str, Change | None]] = []
         for file in files:
@@ -161,14 +161,14 @@ class Beliefs:
 
     def _was_said_since(self, line: Line) -> bool:
         """An old journal page, or a turn that waited, may be learnt after what came later."""
-        bank = self._handles.levels.banks.own
+        bank = self._handles.banks.own
         alike = bank.alike(line.text, EPISODES_COMPARED) if bank else ()
         later = (r.text for r in alike if r.voice == "user" and r.at > self._exchange.at)
         return any(text in line.text or line.text in text for text in later)
 
     def _add(self, sentence: Sentence, waits: str) -> None:
         verdict, text = sentence.verdict, self._worded(sentence)
-        resident, changes = self._handles.levels.resident, self._handles.changes
+        resident, changes = self._handles.memory, self._handles.changes
         file = resident.file(user=verdict.kind in ("identity", "constraint", "preference"))
         if self._is_settled(file, text, verdict) or (waits and len(text) > 2 * LONGEST_LINE):
             return
@@ -222,7 +222,7 @@ class Beliefs:
 
     def _belongs_here(self, sentence: Sentence) -> bool:
         """A profile that spans domains keeps only what holds in every domain."""
-        if not self._handles.levels.banks.spans_domains or not sentence.reading:
+        if not self._handles.banks.spans_domains or not sentence.reading:
             return True
         is_general = sentence.verdict.subject in _OF_EVERY_DOMAIN
         is_personal = sentence.verdict.subject in ("name", "home")

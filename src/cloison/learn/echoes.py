@@ -9,6 +9,7 @@ from typing import Self
 from cloison.episodes.nearest import nearest
 from cloison.episodes.ranking.cues import Aims
 from cloison.handles import Handles
+from cloison.handles.mentions import mentioned_in
 from cloison.language.patterns import LazyPattern
 from cloison.language.verdict import STATED
 from cloison.learn import split
@@ -115,18 +116,17 @@ def _shown(
     handles: Handles, exchange: Exchange, typed: Sequence[Sentence], judge: Judge
 ) -> list[str]:
     """Another program does not say what it gave its model, so this is what it could have given."""
-    levels = handles.levels
     shown = [
         *exchange.given,
-        *(named.text for named in levels.reference.named_in(exchange.message)),
+        *(named.text for named in mentioned_in(exchange.message, handles)),
     ]
-    shown += (line for file in levels.resident.files for line in file.text().split("\n"))
+    shown += (line for file in handles.memory.files for line in file.text().split("\n"))
     own = [exchange.ref]
     # "Redis, then." repeats an option, but it alone says which one "the second" was.
     if exchange.earlier and any(map(is_choice, typed)):
         own.append(ref_of(exchange.conversation, exchange.earlier[-1].seq))
     if asking := max(typed, key=lambda s: (s.verdict.kind == "request", len(s.text)), default=None):
-        for bank in levels.banks.readable:
+        for bank in handles.banks.readable:
             near = nearest(bank, judge.embedder, asking.text, asking.vector, EPISODES_COMPARED)
             shown += (each.record.text for each in near if each.record.ref not in own)
     return list(filter(None, shown))

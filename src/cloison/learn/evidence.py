@@ -53,7 +53,7 @@ def admitted(
     handles: Handles, exchange: Exchange, sentences: list[Sentence], judge: Judge, learned: Learned
 ) -> Evidence:
     """Without secrets, forgotten words, what the mission refuses, and what the reply repeats."""
-    bank = handles.levels.banks.writable
+    bank = handles.banks.writable
     refusals = _refusals(bank, sentences, exchange.at)
     learned.rejected += (Rejected(text, reason) for text, reason in refusals.items())
     if bank and (told := [r for r in refusals.values() if r not in (_SECRET, _FORGOTTEN)]):
@@ -76,7 +76,7 @@ def record(
     handles: Handles, exchange: Exchange, evidence: Evidence, judge: Judge, learned: Learned
 ) -> Recorded:
     """Store the passages, each linked to the earlier episodes that it answers or revises."""
-    recorded, bank = Recorded(), handles.levels.banks.writable
+    recorded, bank = Recorded(), handles.banks.writable
     if bank is None:
         asked = (s for s in evidence.said if s.verdict.asked and s.verdict.holds != "always")
         learned.receipts += [_NO_BANK] if any(asked) else []
@@ -229,7 +229,7 @@ def record_past(
     handles: Handles, exchange: Exchange, kept: Evidence, judge: Judge, learned: Learned
 ) -> None:
     """A second copy of a sentence would be current again, though the first was corrected."""
-    bank = handles.levels.banks.writer()
+    bank = handles.banks.writer()
 
     def is_new(sentence: Sentence) -> bool:
         return not (sentence.reading and bank.kept_before(sentence.text, exchange.ref, exchange.at))
@@ -242,7 +242,7 @@ def record_past(
 
 def _link_later_episodes(handles: Handles, passage: Record, judge: Judge) -> None:
     """So that an old value never comes alone. They were stored when it was not there to revise."""
-    banks, text = handles.levels.banks, passage.text
+    banks, text = handles.banks, passage.text
     if banks.own is None:
         return
     vector = judge.vector(text)

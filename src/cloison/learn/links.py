@@ -64,7 +64,7 @@ def _with_answered(
     if not exchange.earlier or not choice:
         return
     before = ref_of(exchange.conversation, exchange.earlier[-1].seq)
-    offered = handles.levels.banks.writer().recorded_from(before)
+    offered = handles.banks.writer().recorded_from(before)
     if not (reply := [passage for passage in offered if passage.verdict == Verdict("assistant")]):
         return
     passage, option = _picked(choice.text, reply)
@@ -100,7 +100,7 @@ def _picked(choice: str, reply: Sequence[Record]) -> tuple[Record, str]:
 def _with_earlier(
     handles: Handles, exchange: Exchange, group: Sequence[Sentence], judge: Judge, found: Found
 ) -> None:
-    if (bank := handles.levels.banks.own) is None:
+    if (bank := handles.banks.own) is None:
         return
     passage, vector = found.record, judge.vector(found.record.text)
     near = nearest(bank, judge.embedder, passage.text, vector, EPISODES_COMPARED, users_only=True)

@@ -110,7 +110,7 @@ def _take_back(handles: Handles, exchange: Exchange, learned: Learned) -> None:
 
 def erase(handles: Handles, ref: str, learned: Learned) -> None:
     """Take out all that one exchange put in the bank, in files and in review."""
-    if bank := handles.levels.banks.writable:
+    if bank := handles.banks.writable:
         bank.erase_exchange(ref)
     lines, changes = handles.conversations.lines(), handles.changes
     for change in filter(None, map(changes.find, lines.changes_from(ref))):

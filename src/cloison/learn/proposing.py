@@ -33,7 +33,7 @@ def _proposal(handles: Handles, exchange: Exchange, text: str) -> Change | None:
     stranger, conversation = exchange.stranger, exchange.conversation
     origin: Origin = "untrusted" if stranger else "conversation"
     why = f"said by {stranger} in {exchange.ref}" if stranger else f"you said so in {exchange.ref}"
-    if (bank := handles.levels.banks.writable) is None:
+    if (bank := handles.banks.writable) is None:
         hold = Hold(UNTRUSTED if stranger else BRIDGE, origin, conversation=conversation)
         entry = f"{stranger}: {text}" if stranger else text
         return handles.journal.add(entry, by=AUTHOR, why=why, propose=hold, at=exchange.at)

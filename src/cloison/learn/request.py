@@ -96,7 +96,7 @@ def size(text: str) -> int:
 
 def statements(handles: Handles, conversation: str, turn: Turn) -> Iterator[Statement]:
     """Only what the bank holds is shown, so nothing that it refused, held or has forgotten."""
-    said, bank = turn.entries[0], handles.levels.banks.writable
+    said, bank = turn.entries[0], handles.banks.writable
     worthy = [judged for judged in said.judged or () if _is_worth_reading(judged.verdict)]
     if said.hidden or not worthy:
         return
@@ -127,7 +127,7 @@ def compose(handles: Handles, waiting: Iterable[Statement], judge: Judge) -> Req
     random, mixed = Random(said), list[Statement | Control](taken)
     for control in replies.drawn(said, random):
         mixed.insert(random.randint(0, len(mixed)), control)
-    bank = handles.levels.banks.writable
+    bank = handles.banks.writable
     mission = _flat(bank.mission.holds if bank else "")[: MISSION * _CHARACTERS_A_TOKEN]
     episodes = dict(zip(ascii_uppercase, _episodes(handles, taken, judge), strict=False))
     return Request(head_within(mission, MISSION), episodes, dict(enumerate(mixed, 1)))
@@ -147,7 +147,7 @@ def _is_worth_reading(verdict: Verdict) -> bool:
 
 
 def _passages(handles: Handles, conversation: str, seq: int) -> list[Record]:
-    bank = handles.levels.banks.writable
+    bank = handles.banks.writable
     found = bank.recorded_from(ref_of(conversation, seq)) if bank else []
     return [p for p in found if not p.withheld and p.verdict and p.verdict.by != "model"]
 
@@ -166,7 +166,7 @@ def _leaned_on(
 
 def _episodes(handles: Handles, taken: Sequence[Statement], judge: Judge) -> list[Record]:
     """Each statement's nearest comes before any statement's second."""
-    if (bank := handles.levels.banks.own) is None:
+    if (bank := handles.banks.own) is None:
         return []
     ranked: list[tuple[int, Record]] = []
     for statement in taken:

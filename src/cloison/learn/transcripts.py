@@ -146,7 +146,7 @@ class Transcripts:
 
     def _is_refused(self, text: str) -> bool:
         """Since the turn was judged, its words may have been forgotten or the mission tightened."""
-        banks = self._handles.levels.banks
+        banks = self._handles.banks
         by_mission = banks.writable and banks.writable.mission.refusal_by_pattern(text)
         return bool(by_mission) or banks.has_forgotten(text)
 

@@ -17,7 +17,7 @@ _DOCUMENTS = ("wiki/", "workspace/", "[")
 def learn_live(handles: Handles, conversation: str) -> Learned:
     """At the end of a turn, while the user is there to be told what came of it."""
     learned = Learned()
-    handles.levels.banks.change_over(learned.warnings.append)
+    handles.banks.change_over(learned.warnings.append)
     if handles.agent.distilling.automatic:
         learn_turns(handles, conversation, learned)
     told = handles.conversations.get(conversation)
@@ -85,7 +85,7 @@ def exchange_of(handles: Handles, conversation: Conversation, turn: Turn) -> Exc
 
 def _given(handles: Handles, pieces: list[Piece]) -> list[str]:
     ids = {p.origin.removeprefix("episode:") for p in pieces if p.origin.startswith("episode:")}
-    episodes = handles.levels.banks.find(ids).values() if ids else ()
+    episodes = handles.banks.find(ids).values() if ids else ()
     documents = (p.text for p in pieces if p.origin or p.source.startswith(_DOCUMENTS))
     turns = (Transcripts(handles).text_of(p) for p in pieces if p.origin.startswith(ORIGIN))
     texts = (*(episode.text for episode in episodes), *documents, *turns)

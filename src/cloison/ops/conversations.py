@@ -50,7 +50,7 @@ def switch_stores(profile: Profile, conversation: str, names: Sequence[str], *, 
     handles = profile.handles()
     current = handles.conversations.get(conversation).stores
     if on:
-        handles.levels.reference.stores.scope(list(names))
+        handles.stores.scope(list(names))
     stores = [*current, *names] if on else [name for name in current if name not in names]
     handles.conversations.set_stores(conversation, stores)
 
@@ -63,7 +63,7 @@ def attach(profile: Profile, conversation: str, file: Path, progress: Progress) 
         raise NotFoundError(f"There is no file {file}. Check its path.")
     name = upload(profile, conversation, file.name, data, progress=progress)
     try:
-        handles.levels.reference.stores.writable(own_store(conversation)).embed(progress)
+        handles.stores.writable(own_store(conversation)).embed(progress)
     except ModelError as error:
         warn_of([f"{name} is searched by keyword only. {error}"])
     return name
@@ -81,7 +81,7 @@ def upload(
     store on. Returns the file's path in the workspace."""
     handles = profile.handles()
     own = own_store(handles.conversations.get(conversation).id)
-    store = handles.levels.reference.stores.writable(store or own).name
+    store = handles.stores.writable(store or own).name
     documents.read(data, name)  # What cannot be read is refused before it is copied.
     workspace = Workspace(handles)
     kept = workspace.upload(name, data)
@@ -92,13 +92,13 @@ def upload(
 
 def attachments(profile: Profile, conversation: str) -> list[str]:
     """As sources of its own store: `workspace/uploads/…`."""
-    stores, own = profile.handles().levels.reference.stores, own_store(conversation)
+    stores, own = profile.handles().stores, own_store(conversation)
     return list(stores.writable(own).listed()) if stores.has(own) else []
 
 
 def shared_stores(profile: Profile) -> list[str]:
     """Those that any conversation may switch on."""
-    names = profile.handles().levels.reference.stores.names()
+    names = profile.handles().stores.names()
     return [name for name in names if not _OWN_STORE.fullmatch(name)]
 
 
@@ -139,7 +139,7 @@ def delete(profile: Profile, conversation: str) -> int:
 
 def _erase_passages(handles: Handles, conversation: str) -> int:
     said = (e for e in handles.conversations.entries(conversation) if e.message.role == "user")
-    bank, erased = handles.levels.banks.writable, 0
+    bank, erased = handles.banks.writable, 0
     for ref in (ref_of(conversation, entry.seq) for entry in said):
         if bank and (passages := bank.recorded_from(ref)):
             bank.erase_exchange(ref)

@@ -146,7 +146,7 @@ def _note_of(handles: Handles, proposal: Change) -> tuple[str, str] | None:
 
 def _note(handles: Handles, name: str, data: str) -> tuple[str, str]:
     """Its file, and its new text."""
-    file = WIKI + next(iter(handles.levels.reference.wiki.own(name)), f"{name}.md")
+    file = WIKI + next(iter(handles.wiki.own(name)), f"{name}.md")
     return file, wiki_note.with_body(handles.changes.read(file).text, data)
 
 
@@ -159,7 +159,7 @@ def _settles(earlier: Change, procedure: Procedure, signature: str) -> bool:
 
 
 def _same_skill(handles: Handles, procedure: Procedure) -> Skill | None:
-    skills = [s for s in handles.levels.skills.all() if s.origin in ("profile", "learned")]
+    skills = [s for s in handles.skills.all() if s.origin in ("profile", "learned")]
     name = procedures.name_for(procedure)
     named = (s for s in skills if name in (s.name, procedures.name_of(s.name)))
     alike = (s for s in skills if _has_like_steps(s.body, procedure))

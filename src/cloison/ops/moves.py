@@ -40,7 +40,7 @@ def remember(
     """A fact that is given a place becomes resident. Any other goes to today's journal."""
     if section is None and not user:
         return handles.journal.add(text, by=by, propose=propose)
-    file = handles.levels.resident.file(user=user)
+    file = handles.memory.file(user=user)
     try:
         return file.add(text, section, by=by, propose=propose)
     except BudgetError as error:
@@ -55,7 +55,7 @@ def remember(
 
 def demote(handles: Handles, match: str, note: str | None, user: bool, by: str) -> str:
     """Move a resident fact into a note, and leave a signpost. Returns the note's path."""
-    file, wiki = handles.levels.resident.file(user=user), handles.levels.reference.wiki
+    file, wiki = handles.memory.file(user=user), handles.wiki
     fact = file.find(match)
     name = note or fact.section or _NOTE_FOR_FACTS_OF_NO_SECTION
     existing, bullet = wiki.own(name), "- " + fact.text.replace("\n", "\n  ")
@@ -93,7 +93,7 @@ def demote(handles: Handles, match: str, note: str | None, user: bool, by: str) 
 
 def propose_skill_edit(handles: Handles, file: str, text: str, by: str) -> Change | None:
     """None unless the file is the SKILL.md of one of the profile's own skills, and would change."""
-    if not file.startswith("skills/") or all(s.source != file for s in handles.levels.skills.all()):
+    if not file.startswith("skills/") or all(s.source != file for s in handles.skills.all()):
         return None
     from cloison.wiki.note import with_body
 
@@ -108,14 +108,14 @@ def accept(
     """Carry out a proposal, under the budget and the mission as they are now."""
     proposal = handles.changes.proposal(change_id)
     if not proposal.file.startswith(PROPOSED_EPISODE):
-        checks = {file.name: file.check_budget for file in handles.levels.resident.files}
+        checks = {file.name: file.check_budget for file in handles.memory.files}
         return handles.changes.accept(change_id, checks.get(proposal.file))
     _, bank, replaces = proposal.file.split("/", 2)
     details = dict(proposal.hold.details) if proposal.hold else {}
     details["at"] = datetime.fromisoformat(details["at"]) if details else proposal.at
     details["replaces"] = None if replaces == "new" else replaces
     episode = Episode(proposal.texts()[1], **details)
-    [receipt] = handles.levels.banks.writer(bank).retain([episode], False, warn)
+    [receipt] = handles.banks.writer(bank).retain([episode], False, warn)
     if not receipt.stored:
         raise InputError(receipt.reason)
     handles.changes.discard(proposal)
@@ -133,7 +133,7 @@ def hide_source(handles: Handles, forgotten: Record) -> None:
 
 def purge(handles: Handles) -> int:
     """Erase every episode of the profile's bank, and hide the turns that could give them back."""
-    writer = handles.levels.banks.writer()
+    writer = handles.banks.writer()
     if reading := handles.conversations.reading():
         reading.hide_all()
     return writer.purge()
@@ -141,7 +141,7 @@ def purge(handles: Handles) -> int:
 
 def traces(handles: Handles, text: str) -> Iterator[str]:
     """The files, conversations and change records that still hold these words, in this order."""
-    sought, levels, changes = _spaced(text), handles.levels, handles.changes
+    sought, changes = _spaced(text), handles.changes
     if not sought.strip():
         return
 
@@ -150,7 +150,7 @@ def traces(handles: Handles, text: str) -> Iterator[str]:
             yield file
 
     def in_notes() -> Iterator[str]:
-        for found in levels.reference.wiki.search(text, _SEARCHED_FOR_TRACES):
+        for found in handles.wiki.search(text, _SEARCHED_FOR_TRACES):
             yield from _or_perhaps(WIKI + found.path, in_file(WIKI + found.path))
 
     def in_conversations() -> Iterator[str]:
@@ -161,7 +161,7 @@ def traces(handles: Handles, text: str) -> Iterator[str]:
         holding = (c for c in changes.history() if sought in _spaced(" ".join(c.texts())))
         yield from (f"the history of {change.file}" for change in holding)
 
-    resident = [file.name for file in levels.resident.files]
+    resident = [file.name for file in handles.memory.files]
     for file in (IDENTITY_FILE, *resident, *handles.journal.files()):
         yield from _or_perhaps(file, in_file(file))
     yield from _or_perhaps("the wiki", in_notes())

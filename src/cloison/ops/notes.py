@@ -190,14 +190,14 @@ class Pen:
         return self.edit(WIKI + path, lambda old: drafts.appended(old or heading, bullet))
 
     def _has_another_owner(self, file: str) -> bool:
-        wiki, path = self.handles.levels.reference.wiki, file.removeprefix(WIKI)
+        wiki, path = self.handles.wiki, file.removeprefix(WIKI)
         is_note = file.startswith(WIKI) and path in wiki.catalog().cards
         return is_note and not wiki.may_write(wiki.read(path), self.by)
 
 
 def point_to(handles: Handles, *paths: str, by: str) -> list[Change]:
     """A profile that spans domains gets only the index, since a subject's name is a domain's."""
-    index = path_of(handles.levels.reference.wiki, INDEX)
+    index = path_of(handles.wiki, INDEX)
 
     def unlisted() -> list[str]:
         listed = {index} | _linked(handles) | _linked(handles, WIKI + index)
@@ -205,9 +205,7 @@ def point_to(handles: Handles, *paths: str, by: str) -> list[Change]:
 
     pen = Pen(handles, by, "point to new notes", "owner")
     changes = (
-        []
-        if handles.levels.banks.spans_domains
-        else [_add_to_signpost(pen, unlisted(), LONGEST_SIGNPOST)]
+        [] if handles.banks.spans_domains else [_add_to_signpost(pen, unlisted(), LONGEST_SIGNPOST)]
     )
     changes += [pen.add_to_note(index, _link(path)) for path in unlisted()]
     if any(c and c.file != "MEMORY.md" for c in changes) and index not in _linked(handles):
@@ -236,7 +234,7 @@ def without_links(text: str, paths: Collection[str]) -> str:
 
 def _add_to_signpost(pen: Pen, paths: list[str], longest: int | None) -> Change | None:
     """As many as there is room for."""
-    memory = _with_headroom(pen.handles.levels.resident.memory, last_resort=longest is None)
+    memory = _with_headroom(pen.handles.memory.memory, last_resort=longest is None)
 
     def add(text: str) -> str:
         for path in paths:
@@ -266,7 +264,7 @@ def _with_link(text: str, path: str, longest: int | None) -> str:
 
 
 def _linked(handles: Handles, file: str = "MEMORY.md") -> set[str]:
-    catalog = handles.levels.reference.wiki.catalog()
+    catalog = handles.wiki.catalog()
     links = wikilinks(handles.changes.read(file).text)
     return {path for link in links for path in catalog.resolve(link.target)}
 
@@ -343,10 +341,10 @@ def sourced(text: str, day: date, *sources: str) -> str:
 
 def lines_near(handles: Handles, text: str) -> list[Line]:
     """All of resident memory, and the notes that have the most to do with a text."""
-    wiki = handles.levels.reference.wiki
+    wiki = handles.wiki
     found = [
         Line(file.name, fact.text)
-        for file in handles.levels.resident.files
+        for file in handles.memory.files
         for fact in Outline(file.text()).facts
     ]
     for note in wiki.search(text, _NOTES_COMPARED):

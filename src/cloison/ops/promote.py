@@ -110,7 +110,7 @@ def promote(profile: Profile, episode_id: str, note: str | None = None) -> Promo
         pen = Pen(handles, OWNER, REASON + record.id, "owner")
         change = pen.add_to_note(path, sourced(said.strip(), record.at.date(), _source(record)))
     if not change or change.status == "applied":
-        handles.levels.banks.writer().link(record.id, path.removesuffix(NOTE_SUFFIX))
+        handles.banks.writer().link(record.id, path.removesuffix(NOTE_SUFFIX))
     if change and change.status == "applied":
         notes.point_to(handles, path, by=OWNER)
     return Promoted(record.id, path, change)
@@ -119,7 +119,7 @@ def promote(profile: Profile, episode_id: str, note: str | None = None) -> Promo
 def ripe(profile: Profile) -> list[Ripe]:
     """Episodes of the profile's own bank that state a lasting fact which no note has."""
     handles = profile.handles()
-    if (bank := handles.levels.banks.own) is None:
+    if (bank := handles.banks.own) is None:
         return []
     lasting = (
         (record, reason)
@@ -151,7 +151,7 @@ def _is_for_the_wiki(record: Record) -> bool:
 
 
 def _candidates(handles: Handles, bank: str) -> Iterator[tuple[Record, str]]:
-    banks, now = handles.levels.banks, handles.clock.now()
+    banks, now = handles.banks, handles.clock.now()
     old = Selection(until=now - timedelta(days=RIPE_AFTER_DAYS))
     windows = (banks.timeline(bank, s, EPISODES_LOOKED_AT) for s in (Selection(), old))
     records = {record.id: record for window in windows for record in window}
@@ -184,14 +184,14 @@ def _is_settled(handles: Handles, record: Record) -> bool:
     lines = lines_near(handles, record.text)
     if any(line.says(statement) or line.is_revised_by(record.text) for line in lines):
         return True
-    [bank] = (bank for bank in handles.levels.banks.readable if bank.name == record.bank)
+    [bank] = (bank for bank in handles.banks.readable if bank.name == record.bank)
     alike = bank.alike(subject_of(record.text) or record.text, _EPISODES_COMPARED)
     later = (other for other in alike if other.at > record.at)
     return any(Line("", record.text).is_revised_by(other.text) for other in later)
 
 
 def _own_episode(handles: Handles, episode_id: str) -> Record:
-    banks = handles.levels.banks
+    banks = handles.banks
     if not (record := banks.find([episode_id]).get(episode_id)):
         raise NotFoundError(
             f"This profile recalls no episode {episode_id!r}. Take the id from `recall`, or from "
@@ -211,7 +211,7 @@ def _own_episode(handles: Handles, episode_id: str) -> Record:
 
 def _holding(handles: Handles, record: Record, note: str | None) -> str | None:
     """The note that has the episode already."""
-    wiki, statement = handles.levels.reference.wiki, Statement.of(record.text)
+    wiki, statement = handles.wiki, Statement.of(record.text)
     wanted = [_named(handles, note)] if note else []
     for path in wanted or (wiki.own(record.note) if record.note else []):
         if any(_source(record) in fact.text for fact in facts_of(handles.changes, WIKI + path)):
@@ -226,7 +226,7 @@ def _holding(handles: Handles, record: Record, note: str | None) -> str | None:
 
 
 def _named(handles: Handles, note: str) -> str:
-    wiki = handles.levels.reference.wiki
+    wiki = handles.wiki
     name = Link.parse(require_text(note, "The note's name").strip("[] ")).target
     refuse_new_secrets("", name)
     found = list(filter(is_note, wiki.own(name)))

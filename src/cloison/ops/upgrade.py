@@ -76,7 +76,7 @@ def make_recallable(handles: Handles, progress: Progress) -> Recalled:
     done, reading = Recalled(), handles.conversations.reading()
     if not reading or not (turns := reading.never_judged()):
         return done
-    indexer = handles.levels.banks.writer().indexer
+    indexer = handles.banks.writer().indexer
     if indexer:  # An old turn is compared with the episodes by their vectors.
         indexer.finish_changeover(lambda *counts: progress("episodes", *counts))
     for place, (conversation, seq) in enumerate(turns):
@@ -114,13 +114,13 @@ def _record(
     is_skipped = finding.hidden not in ("", "in part")
     done.skipped += is_skipped
     done.recorded += not is_skipped
-    passages = handles.levels.banks.writer().recorded_from(exchange.ref)
+    passages = handles.banks.writer().recorded_from(exchange.ref)
     done.held += bool(learned.rejected) or any(passage.withheld for passage in passages)
     done.passages += len(passages)
 
 
 def _holds_forgotten_words(handles: Handles, turn: Turn, exchange: Exchange) -> bool:
-    bank, message = handles.levels.banks.writer(), exchange.message
+    bank, message = handles.banks.writer(), exchange.message
     texts = [*(e.message.text for e in turn.entries if e.message.role != "tool"), *_retained(turn)]
     # A wording of a few words is recognised only as a whole text.
     parts = {part for text in texts for part in (text, *tombstones.sentences(text))}
@@ -155,7 +155,7 @@ def _was_shown_a_lost_episode(handles: Handles, turn: Turn) -> bool:
     """A reply may put in other words what has been forgotten since, or is now behind the wall."""
     origins = (piece.origin for entry in (*turn.earlier, *turn.entries) for piece in entry.pieces)
     ids = {origin.removeprefix("episode:") for origin in origins if origin.startswith("episode:")}
-    return bool(ids) and len(handles.levels.banks.find(ids)) < len(ids)
+    return bool(ids) and len(handles.banks.find(ids)) < len(ids)
 
 
 def past_exchanges(handles: Handles) -> int:
@@ -170,7 +170,7 @@ def why_refused(handles: Handles) -> str:
             "Making past conversations recallable is not offered to a bridge, where each fact "
             "would wait for review. `conversations search` still finds them."
         )
-    if handles.levels.banks.writable is None:
+    if handles.banks.writable is None:
         return (
             "Making past conversations recallable is not offered to a profile that retains into "
             "no bank. `conversations search` still finds them."
@@ -231,7 +231,7 @@ def notice(proposals: Sequence[int], profile: str = "") -> str:
 class _Removals:
     def __init__(self, handles: Handles) -> None:
         self._changes = changes = handles.changes
-        self._resident = [file.name for file in handles.levels.resident.files]
+        self._resident = [file.name for file in handles.memory.files]
         self._judge = strict_judge(handles)
         self._folded = [change for change in changes.made_by(_FOLD) if _is_unasked(change)]
         self._decided = [c for c in changes.made_by(AUTHOR) if c.status != "proposed"]

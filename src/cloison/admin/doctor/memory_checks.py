@@ -50,7 +50,7 @@ _ENTRY = LazyPattern(r"\s* [-*+•] \s+ [^:=→]{1,40} (?: [:=→] | \s[-–—]
 
 
 def identity(profile: Profile) -> Iterator[Symptom]:
-    level = profile.handles().levels.identity
+    level = profile.handles().identity
     lines = (text := level.read()).split("\n")
     if len(text) > level.budget:
         message = f"It holds {len(text):,} characters, and only {level.budget:,} are sent."

@@ -60,7 +60,7 @@ _SECRET = ".env."
 
 def passages(profile: Profile) -> Iterator[Symptom]:
     handles = profile.handles()
-    stores, folder = handles.levels.reference.stores, handles.folder
+    stores, folder = handles.stores, handles.folder
     if handles.embedder is None or stores.is_paused():
         return
     for name in stores_of(folder.root):
@@ -308,8 +308,8 @@ def _tables(profile: Profile, skill: Skill, file: str, text: str) -> Iterator[Sy
 
 
 def _skill_pointers(profile: Profile, skill: Skill, text: str) -> Iterator[Symptom]:
-    levels = profile.handles().levels
-    catalog = levels.reference.wiki.catalog()
+    handles = profile.handles()
+    catalog = handles.wiki.catalog()
 
     def is_there(note: str) -> bool:
         folder = f"{note.rstrip('/')}/"
@@ -326,9 +326,9 @@ def _skill_pointers(profile: Profile, skill: Skill, text: str) -> Iterator[Sympt
     yield from astray("dead-pointer", "note", notes, "Write the note, mount its wiki")
     in_text = dead_links(profile, _place(skill.source), 2, text)
     yield from (link for link in in_text if link.subject not in notes)
-    stores = [store for store in skill.stores if not levels.reference.stores.has(store)]
+    stores = [store for store in skill.stores if not handles.stores.has(store)]
     yield from astray("dead-pointer", "store", stores, "Fill the store with `kb add`, mount it")
-    unwired = [name for name in skill.banks if all(name != b.name for b in levels.banks.readable)]
+    unwired = [name for name in skill.banks if all(name != b.name for b in handles.banks.readable)]
     yield from astray("unwired-pointer", "bank", unwired, "Add it to `recall` in profile.toml")
 
 

@@ -86,7 +86,7 @@ def offer_to_user_file(profile: Profile, entries: Sequence[Entry]) -> list[str]:
 
 
 def offer_identity(profile: Profile, entries: Sequence[Entry]) -> Iterator[Outcome]:
-    budget, texts = profile.handles().levels.identity.budget, [entry.text for entry in entries]
+    budget, texts = profile.handles().identity.budget, [entry.text for entry in entries]
     proposal, unfit = _offer(profile, IDENTITY_FILE, _IDENTITY_SECTION, texts, budget)
     for entry in entries:
         if entry.text in unfit:

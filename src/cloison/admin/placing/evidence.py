@@ -297,7 +297,7 @@ def domain_called(name: str) -> str | None:
 
 def names_held(handles: Handles) -> set[str]:
     """In its resident memory, its own wiki and the bank that it writes."""
-    resident, banks = handles.levels.resident, handles.levels.banks
+    resident, banks = handles.memory, handles.banks
     texts = [file.text() for file in resident.files] + list(_notes(handles))
     for bank in banks.readable:
         if banks.writable and bank.name == banks.writable.name:

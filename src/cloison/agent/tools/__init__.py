@@ -12,11 +12,11 @@ __all__ = ["TOOLS", "offered", "sandbox", "use"]
 
 
 def _no_bank_to_write(bench: ToolContext) -> str | None:
-    return None if bench.handles.levels.banks.writable else "this profile retains into no bank"
+    return None if bench.handles.banks.writable else "this profile retains into no bank"
 
 
 def _no_bank_to_read(bench: ToolContext) -> str | None:
-    return None if bench.handles.levels.banks.readable else "this profile recalls from no bank"
+    return None if bench.handles.banks.readable else "this profile recalls from no bank"
 
 
 def _untrusted(bench: ToolContext) -> str | None:

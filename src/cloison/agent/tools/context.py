@@ -73,7 +73,7 @@ class ToolContext:
         return query
 
     def loaded_skills(self) -> list[Skill]:
-        skills = self.handles.levels.skills.all()
+        skills = self.handles.skills.all()
         return [skill for skill in skills if skill.name in self.skills and skill.status == "active"]
 
     def must_propose(self, *, always_loaded: bool) -> bool:
@@ -116,7 +116,7 @@ class ToolContext:
         """The mount that a source comes through, if it does."""
         if not source.startswith(WIKI):
             return ""
-        mount = self.handles.levels.reference.wiki.catalog().mount_of(source.removeprefix(WIKI))
+        mount = self.handles.wiki.catalog().mount_of(source.removeprefix(WIKI))
         return f"wiki:{mount}" if mount else ""
 
     def page(self, source: str, text: str, start: int) -> list[Piece]:

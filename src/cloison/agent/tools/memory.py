@@ -41,7 +41,7 @@ def memory(
 
 def _edit(bench: ToolContext, action: str, text: str, old: str, section: str, user: bool) -> str:
     handles, by, propose = bench.handles, bench.author, bench.must_propose(always_loaded=True)
-    file = handles.levels.resident.file(user=user)
+    file = handles.memory.file(user=user)
     if action != "add":
         match = old if action == "replace" else old or text
         because = UNASKED if bench.takes_unasked(file.name, file.lines_of(match)) else ""
@@ -76,7 +76,7 @@ def keep(bench: ToolContext, episode: Episode, *, is_the_users: bool) -> str:
         return bench.receipt(
             proposals.propose_episode(handles, episode, bench.author, origin=origin)
         )
-    writer = handles.levels.banks.writer()
+    writer = handles.banks.writer()
     if not episode.replaces and (held := writer.holding(episode.text, handles.clock.now())):
         return bench.note(f"{RETAINED} {writer.name} as {held.id}.")
     [receipt] = writer.retain([episode], False, bench.warnings.append)
@@ -87,7 +87,7 @@ def keep(bench: ToolContext, episode: Episode, *, is_the_users: bool) -> str:
 
 def recall(bench: ToolContext, query: str) -> Result:
     """Search past episodes."""
-    banks = bench.handles.levels.banks
+    banks = bench.handles.banks
     if named := {name for skill in bench.loaded_skills() for name in skill.banks}:
         banks = replace(banks, readable=[bank for bank in banks.readable if bank.name in named])
     hits = banks.recall(bench.query(query), _EPISODES_RECALLED, Selection(), deep=False)
@@ -122,7 +122,7 @@ def conversation_read(bench: ToolContext, conversation: str, start: int = 0) -> 
 
 def load_skill(bench: ToolContext, name: str) -> Result:
     """Load a skill."""
-    skill = bench.handles.levels.skills.get(name)
+    skill = bench.handles.skills.get(name)
     if skill.status != "active":
         raise InputError(
             f"The skill {skill.name} is {skill.status}. Only the owner can change that."
@@ -139,7 +139,7 @@ def _bears_on(text: str, replaces: str) -> bool:
 
 def _quoted(bench: ToolContext, quotation: str) -> str:
     """The id of the episode that is meant. A quotation costs a small model less than ids would."""
-    banks = bench.handles.levels.banks
+    banks = bench.handles.banks
     if banks.find([quotation]):
         return quotation
     hits = banks.recall(bench.query(quotation), _EPISODES_RECALLED, Selection(), deep=False)

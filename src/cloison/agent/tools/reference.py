@@ -17,7 +17,7 @@ _PASSAGES = 5
 
 def wiki_search(bench: ToolContext, query: str) -> Result:
     """Find wiki notes by keyword."""
-    wiki = bench.handles.levels.reference.wiki
+    wiki = bench.handles.wiki
     found = wiki.search(query, _NOTES_CONSIDERED, wait=not bench.hurried)
     pointers = [pointer for skill in bench.loaded_skills() for pointer in skill.wiki]
     notes = {path for pointer in pointers for path in wiki.catalog().resolve(pointer)}
@@ -31,7 +31,7 @@ def wiki_search(bench: ToolContext, query: str) -> Result:
 
 def wiki_read(bench: ToolContext, note: str, start: int = 0) -> Result:
     """Read a note, or `Note#Heading`."""
-    wiki, link = bench.handles.levels.reference.wiki, Link.parse(_bare(note))
+    wiki, link = bench.handles.wiki, Link.parse(_bare(note))
     found = wiki.read(link.target)
     text = found.part(link.anchor) if link.anchor else found.text
     return bench.page(WIKI + found.path, text, start)
@@ -44,7 +44,7 @@ def wiki_write(
     mode: Literal["create", "append", "replace"] = "create",
 ) -> Result:
     """Write a Markdown note, with [[links]]."""
-    wiki, name = bench.handles.levels.reference.wiki, _bare(note)
+    wiki, name = bench.handles.wiki, _bare(note)
     current = "" if mode == "create" else wiki.read(name).text
     propose = bench.must_propose(always_loaded=any(map(names_auto_inject, (current, text))))
     if mode == "create":
@@ -60,7 +60,7 @@ def wiki_write(
 
 def knowledge_search(bench: ToolContext, query: str, store: str = "") -> Result:
     """Search documents. `store` may be a name, "workspace" or "memory"."""
-    stores = bench.handles.levels.reference.stores
+    stores = bench.handles.stores
     pointers = [name for skill in bench.loaded_skills() for name in skill.stores]
     scope = _scope(bench, store or [name for name in pointers if stores.has(name)] or None)
     passages = search.search(scope, bench.query(query), _PASSAGES)
@@ -74,7 +74,7 @@ def table_lookup(bench: ToolContext, key: str) -> Result:
 
 
 def _scope(bench: ToolContext, stores: str | list[str] | None) -> search.Scope:
-    scope = bench.handles.levels.reference.stores.scope(stores)
+    scope = bench.handles.stores.scope(stores)
     if stores is None:  # What was attached to another conversation is not this one's.
         usable = {
             *conversations.shared_stores(bench.profile),

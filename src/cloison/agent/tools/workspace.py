@@ -4,7 +4,7 @@ from cloison import documents, proposals
 from cloison.agent.tools import sandbox
 from cloison.agent.tools.context import AGENT, Result, ToolContext, data
 from cloison.errors import NotFoundError
-from cloison.handles.reference import as_text
+from cloison.handles.mentions import as_text
 from cloison.language.validation import refuse_new_secrets
 from cloison.ops import moves
 from cloison.storage.disk import explaining, read_bytes

@@ -29,20 +29,20 @@ _LONGEST_LIST = 300
 
 def at_start(profile: Profile, *, notes: bool = True) -> Context:
     """Levels 0 and 1, which wait for no model and no index, then the auto-inject notes."""
-    levels, query = profile.handles().levels, Query("", None)
-    injected = auto_injected(levels.reference.wiki, query) if notes else ()
-    return _fitted(profile, query, [*always(levels, query), *injected])
+    handles, query = profile.handles(), Query("", None)
+    injected = auto_injected(handles.wiki, query) if notes else ()
+    return _fitted(profile, query, [*always(handles, query), *injected])
 
 
 def beside(profile: Profile, message: str, history: Sequence[str], speaker: Speaker) -> Context:
     """What the message calls for. A stranger's `/skill`, `[[Note]]` and `@path` are mere words."""
     handles, is_stranger = profile.handles(), speaker == "stranger"
     text = safe(message).replace("/", " ") if is_stranger else safe(message)
-    levels, query = handles.levels, Query(text, handles.embedder, history)
+    query = Query(text, handles.embedder, history)
     with handles.background.held():
-        skills = [m for m in levels.skills.matching(query) if _may_load(m, speaker, query)]
-        named = () if is_stranger else named_in(query, levels.reference)
-        episodes = recalled(query, levels, skills, handles.budget.episodes)
+        skills = [m for m in handles.skills.matching(query) if _may_load(m, speaker, query)]
+        named = () if is_stranger else named_in(query, handles)
+        episodes = recalled(query, handles, skills, handles.budget.episodes)
         return _fitted(profile, query, [*named, *for_task(skills), *episodes])
 
 

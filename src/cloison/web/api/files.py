@@ -7,7 +7,7 @@ from fastapi import UploadFile
 from starlette.responses import FileResponse
 
 from cloison.documents import MAX_FILE_BYTES
-from cloison.handles.reference import as_text
+from cloison.handles.mentions import as_text
 from cloison.knowledge import intake
 from cloison.language.secrets import redact
 from cloison.ops.files import UPLOADS, Workspace
@@ -96,7 +96,7 @@ def upload_files(visit: Owning, files: list[UploadFile]) -> Uploaded:
 def delete_file(visit: Owning, path: str) -> None:
     """It leaves the knowledge base too."""
     _workspace(visit).remove(path)
-    stores = visit.profile.handles().levels.reference.stores
+    stores = visit.profile.handles().stores
     intake.follow_deletion(stores, str(PurePosixPath("workspace", path)))
 
 

@@ -16,7 +16,7 @@ class IdentityFile(Document):
 @router.get("/identity")
 def read_identity(visit: Owning) -> IdentityFile:
     handles = visit.profile.handles()
-    saved, budget = handles.changes.read(IDENTITY_FILE), handles.levels.identity.budget
+    saved, budget = handles.changes.read(IDENTITY_FILE), handles.identity.budget
     return IdentityFile(text=saved.text, version=saved.version, budget=budget)
 
 

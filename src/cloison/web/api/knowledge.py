@@ -231,4 +231,4 @@ def look_up_rows(
 
 
 def _stores(visit: Visit) -> Stores:
-    return visit.profile.handles().levels.reference.stores
+    return visit.profile.handles().stores

@@ -116,7 +116,7 @@ def _chat(
         stores_on=on,
         own_store=own,
         attachments=files if own else [],
-        destinations=[] if handles.levels.banks.writable else _with_a_bank(page.home),
+        destinations=[] if handles.banks.writable else _with_a_bank(page.home),
         words=words,
         **shown,
     )

@@ -65,7 +65,7 @@ def empty_view() -> Iterator[View]:
 @contextmanager
 def view_of(handles: Handles) -> Iterator[View]:
     own, network = handles.folder, handles.agent.grants.network
-    workspace, skills = own.resolve("workspace"), handles.levels.skills.folders()
+    workspace, skills = own.resolve("workspace"), handles.skills.folders()
     hidden = (own.root, *own.fence.barred)
     for name, folder in (("workspace/", workspace), *skills.items()):
         if any(path.is_relative_to(folder) for path in hidden):
