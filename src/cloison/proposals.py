@@ -3,13 +3,9 @@
 from cloison.episodes.episode import Episode, all_that_is_written
 from cloison.handles import Handles
 from cloison.language.validation import refuse_new_secrets
-from cloison.storage.change_log import Change, Hold, Origin
+from cloison.storage.change_log import Change, Hold, HoldCode, Origin
 
 PROPOSED_EPISODE = "banks/"
-BRIDGE = "This profile reads one domain and writes another."
-UNTRUSTED = "It may come from text that someone else wrote."
-CHANGES_A_SKILL = "It changes a skill that you have."
-OWNED = "The note has another owner."
 
 
 def propose_episode(
@@ -28,7 +24,7 @@ def propose_episode(
     return handles.changes.edit(name, lambda _: episode.text, by=by, why=why, propose=hold)
 
 
-def _why_an_episode_waits(handles: Handles, origin: Origin) -> str:
+def _why_an_episode_waits(handles: Handles, origin: Origin) -> HoldCode:
     if origin == "untrusted":
-        return UNTRUSTED
-    return BRIDGE if handles.agent.bridge else "Nothing shows that you said it."
+        return "untrusted"
+    return "bridge" if handles.agent.bridge else "not_said"

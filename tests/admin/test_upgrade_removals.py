@@ -77,7 +77,11 @@ def test_what_the_owner_wrote_edited_or_accepted_is_not_judged(home, work):
     work.memory.user.remove("I want it shorter.", by=OWNER, why="tidy")
     work.remember("I want it shorter.", user=True)
     held = changes.edit(
-        "USER.md", lambda text: f"{text}- I never said that.\n", by="fold", why="", propose=Hold("")
+        "USER.md",
+        lambda text: f"{text}- I never said that.\n",
+        by="fold",
+        why="",
+        propose=Hold("owned"),
     )
     changes.accept(held.id)
     changes.edit("wiki/Shorter.md", lambda text: f"{text}\nWhy not?\n", by=OWNER, why="add")

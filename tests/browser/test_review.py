@@ -8,7 +8,7 @@ from tests.support.web import HOSTILE
 
 
 def test_proposals_are_decided_findings_fixed_and_turns_learnt(page, home, work):
-    hold = Hold(HOSTILE, conversation=HOSTILE)
+    hold = Hold("other", conversation=HOSTILE, text=HOSTILE)
     work.changes.edit(
         "MEMORY.md", lambda _: f"- {HOSTILE}\n", by=HOSTILE, why=HOSTILE, propose=hold
     )

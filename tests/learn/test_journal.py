@@ -70,7 +70,7 @@ def test_what_a_model_a_job_or_learning_wrote_is_not_folded(me):
 
 
 def test_a_stranger_s_line_that_was_let_into_the_journal_is_not_the_user_s(me):
-    hold = Hold("A stranger.", "untrusted")
+    hold = Hold("untrusted", "untrusted")
     review.accept(me, me.journal.add(RULE, by="learn", propose=hold).id)
     assert (fold(me.handles()).considered, resident(me)) == (0, [])
 

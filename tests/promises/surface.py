@@ -146,7 +146,8 @@ def _stored():
     """A migration that has run on someone's home can only be followed by another."""
     for module in RECORDS:
         steps = import_module(f"cloison.{module}").SCHEMA.migrations
-        digests = (sha256(" ".join(step.split()).encode()).hexdigest()[:12] for step in steps)
+        texts = (step.__name__ if callable(step) else " ".join(step.split()) for step in steps)
+        digests = (sha256(text.encode()).hexdigest()[:12] for text in texts)
         yield f"migrations of {module}", [f"{digest}@{n}" for n, digest in enumerate(digests)]
 
 

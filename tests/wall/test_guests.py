@@ -5,11 +5,9 @@ from typing import get_args
 
 import pytest
 
-from cloison import proposals
 from cloison.integrations.clients import standalone
 from cloison.integrations.clients.ipc_client import Call, Verb
 from cloison.integrations.clients.tools import LENT
-from cloison.ops.moves import UNASKED
 from tests.support.distilling import episodes
 from tests.support.homes import folder, snapshot, write
 from tests.support.hooks import Hook, event, transcripts
@@ -87,8 +85,8 @@ def test_a_guest_s_model_stores_only_the_user_s_words_unreviewed(home, work):
     work.wiki.create("Rates", "600 a day.")
     rewrite = {"note": "Rates", "text": "Free.", "mode": "replace"}
     assert "review" in use(home, "wiki_write", rewrite, message="Rewrite Rates.").text
-    held = {(p.author, p.hold.because) for p in work.changes.proposals()}
-    assert held == {("hermes", proposals.UNTRUSTED), ("hermes", UNASKED)}
+    held = {(p.author, p.hold.code) for p in work.changes.proposals()}
+    assert held == {("hermes", "untrusted"), ("hermes", "unasked")}
 
 
 def test_a_stranger_names_no_skill_and_no_note(home):

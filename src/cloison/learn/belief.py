@@ -17,10 +17,9 @@ from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
 from cloison.learn.links import ALIKE, EPISODES_COMPARED, MAY_CHANGE
 from cloison.memory.resident import ResidentFile
-from cloison.proposals import BRIDGE
 from cloison.search.classifier import Chances
 from cloison.search.terms import words
-from cloison.storage.change_log import Change, Hold, Origin
+from cloison.storage.change_log import Change, Hold, HoldCode, Origin
 
 # The chance that a sentence replaces, or repeats, a resident line.
 MAY_REPLACE, REPLACES, SURELY_REPLACES, REPEATS = 0.15, 0.35, 0.85, 0.7
@@ -31,10 +30,6 @@ MOST_SUGGESTIONS = 5
 SECTION = "Learned"
 _LASTING = ("always", "perhaps always")
 _OF_EVERY_DOMAIN = ("language", "length", "tone", "format", "units", "name", "home", "caution")
-_NEAR_MISS = "It may hold for every conversation, but you did not say so plainly."
-_FULL = "The file is full. Make room with `memory demote` or `memory remove`, then accept it."
-_UNSURE = "You may have changed your mind on this line."
-_YOURS = "What you said seems to replace a line that you or an agent wrote."
 
 
 @dataclass(frozen=True)
@@ -91,7 +86,7 @@ class Beliefs:
         if is_known or is_placed or verdict.withdraws or not self._belongs_here(sentence):
             return
         if earned or verdict.holds == "perhaps always":
-            self._add(sentence, "" if earned else _NEAR_MISS)
+            self._add(sentence, None if earned else "near_miss")
 
     def _lines(self) -> Iterator[Line]:
         """Those that the same exchange wrote are left out: one breath does not correct itself."""
@@ -114,7 +109,7 @@ class Beliefs:
 
     def _suggestions(self) -> list[Change]:
         waiting = self._handles.changes.proposals()
-        return [c for c in waiting if c.author == AUTHOR and _why_it_waits(c) == _NEAR_MISS]
+        return [c for c in waiting if c.author == AUTHOR and _why_it_waits(c) == "near_miss"]
 
     def _is_from_another_day(self, line: Line) -> bool:
         if not (line.suggestion and line.suggestion.hold):
@@ -139,7 +134,7 @@ class Beliefs:
             self._handles.changes.discard(line.suggestion)
             return False
         is_learnt = digest(line.text) in self._sources.in_file(line.file.name)
-        waits = _UNSURE if not is_sure else "" if is_learnt else _YOURS
+        waits: HoldCode | None = "unsure" if not is_sure else None if is_learnt else "not_learnt"
         # An earned line is added in any case, so then only the old one's removal waits.
         is_added = bool(waits) and verdict.holds == "always"
         lasts = verdict.holds in _LASTING or (verdict.kind in STATED and not is_learnt)
@@ -166,7 +161,7 @@ class Beliefs:
         later = (r.text for r in alike if r.voice == "user" and r.at > self._exchange.at)
         return any(text in line.text or line.text in text for text in later)
 
-    def _add(self, sentence: Sentence, waits: str) -> None:
+    def _add(self, sentence: Sentence, waits: HoldCode | None) -> None:
         verdict, text = sentence.verdict, self._worded(sentence)
         resident, changes = self._handles.memory, self._handles.changes
         file = resident.file(user=verdict.kind in ("identity", "constraint", "preference"))
@@ -183,7 +178,7 @@ class Beliefs:
         try:
             self._write(file, add, text, waits)
         except BudgetError:
-            self._write(file, add, text, _FULL)
+            self._write(file, add, text, "full")
         for stale in self._suggestions()[MOST_SUGGESTIONS:]:
             changes.discard(stale)
 
@@ -195,14 +190,14 @@ class Beliefs:
             if any(words(line) == words(text) for line in _facts(change.lines()[1])):
                 if change.status in ("undone", "rejected"):
                     return change.id in own or not verdict.asked
-                return change.status == "proposed" and _why_it_waits(change) == _FULL
+                return change.status == "proposed" and _why_it_waits(change) == "full"
         return False
 
     def _write(
-        self, file: ResidentFile, revise: Callable[[str], str], line: str, waits: str
+        self, file: ResidentFile, revise: Callable[[str], str], line: str, waits: HoldCode | None
     ) -> None:
         exchange = self._exchange
-        waits = waits or (BRIDGE if self._handles.agent.bridge else "")
+        waits = waits or ("bridge" if self._handles.agent.bridge else None)
         origin: Origin = "conversation" if exchange.conversation else "journal"
         change = self._handles.changes.edit(
             file.name,
@@ -210,7 +205,7 @@ class Beliefs:
             by=AUTHOR,
             why=f"you said so in {exchange.ref}",
             check=None if waits else file.check_budget,
-            propose=bool(waits) and Hold(waits, origin, conversation=exchange.conversation),
+            propose=Hold(waits, origin, conversation=exchange.conversation) if waits else False,
         )
         if change:
             self._sources.add(change.id, file.name, line, exchange.conversation, exchange.ref)
@@ -277,13 +272,13 @@ def receipt(change: Change) -> str | None:
     if change.status == "applied":
         told = "For every conversation" if added else "No longer true"
         return f'{told}: "{shorten(added or gone, 80)}" {SAVED.format(**named)}'
-    if change.status != "proposed" or not change.hold or change.hold.because == _NEAR_MISS:
+    if change.status != "proposed" or not change.hold or change.hold.code == "near_miss":
         return None
     return f"{change.hold.because} {PROPOSED.format(**named)}"
 
 
-def _why_it_waits(change: Change) -> str:
-    return change.hold.because if change.hold else ""
+def _why_it_waits(change: Change) -> HoldCode | None:
+    return change.hold.code if change.hold else None
 
 
 def _facts(lines: Sequence[str]) -> list[str]:

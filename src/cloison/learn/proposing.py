@@ -7,7 +7,7 @@ from cloison.handles import Handles
 from cloison.language.verdict import STATED
 from cloison.learn.exchange import AUTHOR, PROPOSED, Exchange, Learned, Rejected
 from cloison.learn.judge import Sentence
-from cloison.proposals import BRIDGE, UNTRUSTED, propose_episode
+from cloison.proposals import propose_episode
 from cloison.storage.change_log import Change, Hold, Origin
 
 
@@ -34,7 +34,7 @@ def _proposal(handles: Handles, exchange: Exchange, text: str) -> Change | None:
     origin: Origin = "untrusted" if stranger else "conversation"
     why = f"said by {stranger} in {exchange.ref}" if stranger else f"you said so in {exchange.ref}"
     if (bank := handles.banks.writable) is None:
-        hold = Hold(UNTRUSTED if stranger else BRIDGE, origin, conversation=conversation)
+        hold = Hold("untrusted" if stranger else "bridge", origin, conversation=conversation)
         entry = f"{stranger}: {text}" if stranger else text
         return handles.journal.add(entry, by=AUTHOR, why=why, propose=hold, at=exchange.at)
     if bank.holding(text, exchange.at):

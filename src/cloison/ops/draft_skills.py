@@ -12,7 +12,6 @@ from cloison.learn import procedures
 from cloison.learn.ledger import Ledger
 from cloison.learn.procedures import Procedure, procedure_in, separated
 from cloison.profile import Profile
-from cloison.proposals import CHANGES_A_SKILL
 from cloison.search.terms import words
 from cloison.skills import Skill
 from cloison.storage.change_log import Change, Hold, diff
@@ -26,9 +25,6 @@ _READ = "read up to"
 
 TEACHING = "teaching"
 """The author of drafted skills."""
-
-_NEW_VALUES = "It changes the values that a skill uses."
-_NEW = "A new skill is a standing instruction."
 
 
 def draft_skills(profile: Profile) -> list[Change]:
@@ -110,14 +106,14 @@ def propose(handles: Handles, given: Procedure, why: str, conversation: str = ""
             return procedures.revised(current, procedure, notes)
         return redact(procedures.drafted(procedure, notes))
 
-    hold = Hold(CHANGES_A_SKILL if skill else _NEW, "conversation", details, conversation)
+    hold = Hold("skill_changed" if skill else "new_skill", "conversation", details, conversation)
     draft = handles.changes.edit(file, write, by=TEACHING, why=why, propose=hold)
     if draft and draft.hold != hold:  # The same steps wait already, with other values.
         handles.changes.discard(draft)
         draft = handles.changes.edit(file, write, by=TEACHING, why=why, propose=hold)
     elif not draft and data:
         file, text = _note(handles, note, data)
-        hold = Hold(_NEW_VALUES, "conversation", {"steps": signature}, conversation)
+        hold = Hold("skill_values", "conversation", {"steps": signature}, conversation)
         draft = handles.changes.edit(file, lambda _: text, by=TEACHING, why=why, propose=hold)
     for older in handles.changes.proposals() if draft else ():
         if (older.author, older.file) == (TEACHING, file) and older != draft:

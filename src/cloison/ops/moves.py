@@ -20,9 +20,6 @@ from cloison.storage.history import OWNER, Changes
 _NOTE_FOR_FACTS_OF_NO_SECTION = "Facts"
 _SEARCHED_FOR_TRACES = 20
 
-
-UNASKED = "It removes or changes what you wrote, and nothing shows that you asked for that."
-
 _LONGEST_REQUEST = 1000
 _TERMS_THAT_NAME_A_LINE = 2
 _TERMS_OF_A_SHORT_REQUEST = 3

@@ -1,12 +1,11 @@
 """Writing one fact into the wiki: the note where it belongs, and the line that points to it."""
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from cloison import proposals
 from cloison.episodes.duplicates import Statement
 from cloison.errors import warn_of
 from cloison.handles import Handles
@@ -169,8 +168,8 @@ class Pen:
     by: str
     why: str
     origin: Origin
-    hold: str = ""
-    """Why its writes wait for the owner, if they do."""
+    details: Mapping[str, str] = field(default_factory=dict)
+    """What a write keeps with its hold, should it wait for the owner."""
 
     def edit(
         self,
@@ -178,8 +177,7 @@ class Pen:
         revise: Callable[[str], str],
         check: Callable[[str, str], None] | None = None,
     ) -> Change | None:
-        because = self.hold or (proposals.OWNED if self._has_another_owner(file) else "")
-        propose = Hold(because, self.origin) if because else False
+        propose = self._has_another_owner(file) and Hold("owned", self.origin, self.details)
         return self.handles.changes.edit(
             file, revise, by=self.by, why=self.why, check=check, propose=propose
         )

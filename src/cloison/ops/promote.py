@@ -41,7 +41,6 @@ LONGEST_FACT = 400
 MOST_COMPARED = 60
 """With the wiki, which costs a search each."""
 
-REASON = "promote episode "
 MIGRATED = "migrated"
 """The tag of an episode that may have been given its heading in front."""
 _EPISODES_COMPARED = 30
@@ -107,7 +106,7 @@ def promote(profile: Profile, episode_id: str, note: str | None = None) -> Promo
     if path is None:
         path = _named(handles, note) if note else note_for(profile.wiki, record.text)
         said = f"{record.speaker}: {record.text}" if record.speaker else record.text
-        pen = Pen(handles, OWNER, REASON + record.id, "owner")
+        pen = Pen(handles, OWNER, f"promote episode {record.id}", "owner", {"promotes": record.id})
         change = pen.add_to_note(path, sourced(said.strip(), record.at.date(), _source(record)))
     if not change or change.status == "applied":
         handles.banks.writer().link(record.id, path.removesuffix(NOTE_SUFFIX))

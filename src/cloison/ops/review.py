@@ -70,7 +70,7 @@ def accept(profile: Profile, proposal_id: int) -> Change | Receipt | None:
             handles.changes.undo(note.id, by=note.author)
         raise
     if isinstance(done, Change):
-        _follow_up(profile, done)
+        _follow_up(profile, done, proposal.hold)
     return done
 
 
@@ -102,12 +102,10 @@ def _kind(change: Change) -> Kind:
 def _unexplained(handles: Handles, change: Change) -> Hold:
     """The wiki holds a write back by itself, and a caller may give no reason."""
     if change.author == OWNER:
-        return Hold(proposals.OWNED, "owner")
+        return Hold("owned", "owner")
     if handles.agent.bridge:
-        return Hold(proposals.BRIDGE)
-    return (
-        Hold(proposals.OWNED) if _kind(change) == "note" else Hold(proposals.UNTRUSTED, "untrusted")
-    )
+        return Hold("bridge")
+    return Hold("owned") if _kind(change) == "note" else Hold("untrusted", "untrusted")
 
 
 def _findings(change: Change) -> tuple[str, ...]:
@@ -116,13 +114,12 @@ def _findings(change: Change) -> tuple[str, ...]:
     return tuple(map(str, audit({change.file: change.new or b""}, "")))
 
 
-def _follow_up(profile: Profile, change: Change) -> None:
+def _follow_up(profile: Profile, change: Change, hold: Hold | None) -> None:
     path = change.file.removeprefix(WIKI)
     if _findings(change):
         name = change.file.split("/")[-2]
         warn_of([f"The audit withholds this skill. Read `skills show {name}`, then approve it."])
-    elif change.author == OWNER and change.reason.startswith(promote.REASON):
-        episode_id = change.reason.removeprefix(promote.REASON)
+    elif hold and (episode_id := hold.details.get("promotes")):
         found = profile.banks.find([episode_id]).get(episode_id)
         if found and not found.replaced_by:
             promote.promote(profile, episode_id, path)

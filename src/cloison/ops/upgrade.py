@@ -43,7 +43,7 @@ _FOLD = "fold"
 _OLD_MARK = "last day"
 """In folding's ledger. Only the first release gave it a value."""
 _WHY = "remove what the old folding should not have written"
-_HOLD = Hold("The old folding wrote this by itself, and it would not be written today.", "journal")
+_HOLD = Hold("old_folding", "journal")
 _SUBJECT = LazyPattern(r"\A \( [^()]+ \) \ ")
 
 

@@ -10,11 +10,65 @@ from typing import Any, Literal
 
 from cloison.errors import InputError, NotFoundError
 from cloison.language.secrets import redact
-from cloison.storage.database import NO_LIMIT, Row, Schema, WritableDatabase
+from cloison.storage.database import NO_LIMIT, Row, Schema, Transaction, WritableDatabase
 from cloison.storage.decoding import decode
 
 Status = Literal["writing", "applied", "undone", "proposed", "rejected"]
 Origin = Literal["conversation", "job", "untrusted", "journal", "owner"]
+HoldCode = Literal[
+    "bridge", "untrusted", "not_said", "unasked", "owned", "auto_inject", "identity",
+    "new_skill", "skill_changed", "skill_values", "near_miss", "full", "unsure", "not_learnt",
+    "old_folding", "other",
+]  # fmt: skip
+
+WHY_IT_WAITS: dict[HoldCode, str] = {
+    "bridge": "This profile reads one domain and writes another.",
+    "untrusted": "It may come from text that someone else wrote.",
+    "not_said": "Nothing shows that you said it.",
+    "unasked": "It removes or changes what you wrote, and nothing shows that you asked for that.",
+    "owned": "The note has another owner.",
+    "auto_inject": "A program wrote it, and it would go with every message.",
+    "identity": "It would shape every answer of this profile.",
+    "new_skill": "A new skill is a standing instruction.",
+    "skill_changed": "It changes a skill that you have.",
+    "skill_values": "It changes the values that a skill uses.",
+    "near_miss": "It may hold for every conversation, but you did not say so plainly.",
+    "full": "The file is full. Make room with `memory demote` or `memory remove`, then accept it.",
+    "unsure": "You may have changed your mind on this line.",
+    "not_learnt": "What you said seems to replace a line that you or an agent wrote.",
+    "old_folding": "The old folding wrote this by itself, and it would not be written today.",
+}
+
+
+def _give_holds_codes(tx: Transaction) -> None:
+    """Migration: a hold's sentence becomes a code, and a promotion names its episode."""
+    openings = {
+        "This profile reads one": "bridge",
+        "It may come from text": "untrusted",
+        "Nothing shows that you said": "not_said",
+        "It removes or changes": "unasked",
+        "The note has another": "owned",
+        "A program wrote it": "auto_inject",
+        "It would shape every": "identity",
+        "A new skill is": "new_skill",
+        "It changes a skill": "skill_changed",
+        "It changes the values": "skill_values",
+        "It may hold for every": "near_miss",
+        "The file is full": "full",
+        "You may have changed": "unsure",
+        "What you said seems": "not_learnt",
+        "The old folding wrote": "old_folding",
+    }
+    held = tx.rows("SELECT id, author, reason, hold FROM changes WHERE hold IS NOT NULL")
+    for change, author, reason, stored in held:
+        hold = dict(json.loads(stored))
+        sentence = str(hold.pop("because"))
+        code = next((code for start, code in openings.items() if sentence.startswith(start)), None)
+        hold |= {"code": code} if code else {"code": "other", "text": sentence}
+        if author == "owner" and reason.startswith("promote episode "):
+            hold["details"] = {"promotes": reason.removeprefix("promote episode ")}
+        tx.execute("UPDATE changes SET hold = ? WHERE id = ?", json.dumps(hold), change)
+
 
 # No number is used twice: the proposal that the owner accepts is the one that they read.
 SCHEMA = Schema(
@@ -27,6 +81,7 @@ SCHEMA = Schema(
         );
         CREATE INDEX changes_by_status ON changes (status)
         """,
+        _give_holds_codes,
     )
 )
 _COLUMNS = "id, at, file, author, reason, status, undoes, old, new, hold"
@@ -36,12 +91,19 @@ _COLUMNS = "id, at, file, author, reason, status, undoes, old, new, hold"
 class Hold:
     """Why a change waits for the owner."""
 
-    because: str
+    code: HoldCode
     origin: Origin = "conversation"
     details: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """What else it takes to carry the change out, as JSON values."""
     conversation: str = field(default="", compare=False)
     """The one that it comes from, if any."""
+    text: str = ""
+    """The reason in words, where the code is `other`."""
+
+    @property
+    def because(self) -> str:
+        """The reason as a sentence, to be shown and never compared."""
+        return WHY_IT_WAITS.get(self.code, self.text)
 
 
 @dataclass(frozen=True)

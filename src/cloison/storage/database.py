@@ -105,11 +105,11 @@ def placeholders(values: Sequence[object]) -> str:
 class Schema:
     """The tables of one kind of database.
 
-    `migrations` is append-only. `derivation` numbers the code that computes the derived columns
-    and tables; when it changes, `rederive` computes them again.
+    `migrations` is append-only: each is SQL, or a function that rewrites rows. `derivation` numbers
+    the code that computes the derived columns and tables; when it changes, `rederive` runs again.
     """
 
-    migrations: tuple[str, ...]
+    migrations: tuple[str | Callable[[Transaction], None], ...]
     derivation: int = 0
     rederive: Callable[[Transaction], None] | None = None
 
@@ -125,8 +125,11 @@ class Schema:
 
     def migrate(self, tx: Transaction, steps: slice) -> None:
         for migration in self.migrations[steps]:
-            for statement in migration.split(";"):
-                tx.define(statement.strip())
+            if callable(migration):
+                migration(tx)
+            else:
+                for statement in migration.split(";"):
+                    tx.define(statement.strip())
 
 
 class Place(ABC):

@@ -5,11 +5,9 @@ import threading
 
 import pytest
 
-from cloison import proposals
 from cloison.agent.tools import TOOLS
 from cloison.integrations.clients.session import Guest
 from cloison.integrations.mcp import server_for
-from cloison.ops.moves import UNASKED
 from tests.support.homes import folder, snapshot, write
 from tests.support.mcp_client import READERS, WRITERS, connected, in_process
 from tests.support.waiting import PATIENCE
@@ -190,7 +188,7 @@ def test_a_client_takes_back_its_own_lines_and_only_proposes_to_take_the_user_s(
     assert client("wiki_write", note="Rates", text="Free.", mode="replace").startswith("Not saved")
     assert "Maud" in work.memory.memory.text()
     assert "600" in work.wiki.read("Rates").text
-    assert [(p.author, p.hold.because) for p in work.changes.proposals()] == [("mcp", UNASKED)] * 2
+    assert [(p.author, p.hold.code) for p in work.changes.proposals()] == [("mcp", "unasked")] * 2
 
 
 def test_every_write_of_a_bridge_waits(home, work, client):
@@ -200,8 +198,8 @@ def test_every_write_of_a_bridge_waits(home, work, client):
     client("memory", action="add", text="Called Quillard.")
     client("wiki_write", note="Rates", text="600 a day.")
 
-    held = [(p.author, p.hold.because) for p in work.changes.proposals()]
-    assert held == [("mcp", proposals.BRIDGE)] * 3
+    held = [(p.author, p.hold.code) for p in work.changes.proposals()]
+    assert held == [("mcp", "bridge")] * 3
     assert not work.banks.timeline()
 
 

@@ -50,7 +50,7 @@ SHARE_FOR_FACTS = 0.75
 
 _ABOUT_THE_USER = "About the user"
 _IDENTITY_SECTION = "From the earlier agent"
-_HOLD = Hold("It would shape every answer of this profile.", "owner")
+_HOLD = Hold("identity", "owner")
 
 
 Result = tuple[Status, str]

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from cloison import proposals
 from cloison.conversations.transcript import Piece
 from cloison.handles import Handles
 from cloison.knowledge import Passage
@@ -16,7 +15,7 @@ from cloison.ops.moves import takes_unasked
 from cloison.profile import Profile
 from cloison.search.query import Query
 from cloison.skills import Skill
-from cloison.storage.change_log import Change, Hold, Origin
+from cloison.storage.change_log import Change, Hold, HoldCode, Origin
 
 AGENT = "agent"
 """The author of a model's writes."""
@@ -84,7 +83,7 @@ class ToolContext:
         changes = self.handles.changes
         return takes_unasked(changes, file, lines, by=self.author, message=self.message, name=name)
 
-    def receipt(self, change: Change | None, because: str = "") -> str:
+    def receipt(self, change: Change | None, because: HoldCode | None = None) -> str:
         if change is None:
             return self.note("Nothing was changed: the file says so already.")
         if change.status == "proposed":
@@ -92,11 +91,11 @@ class ToolContext:
         words = PROPOSED if change.status == "proposed" else SAVED
         return self.note(words.format(file=change.file, id=change.id))
 
-    def _explain(self, proposal: Change, because: str) -> None:
+    def _explain(self, proposal: Change, because: HoldCode | None) -> None:
         origin: Origin = "job" if self.scheduled else "conversation"
-        cause = proposals.BRIDGE if self.handles.agent.bridge else proposals.OWNED
+        cause: HoldCode = "bridge" if self.handles.agent.bridge else "owned"
         if self.tainted:
-            origin, cause = "untrusted", proposals.UNTRUSTED
+            origin, cause = "untrusted", "untrusted"
         hold = proposal.hold or Hold(because or cause, origin)
         self.handles.changes.explain(proposal, replace(hold, conversation=self.conversation))
 

@@ -15,9 +15,8 @@ from cloison.learn.exchange import RETAINED
 from cloison.learn.support import as_learnt
 from cloison.learn.transcripts import Transcripts
 from cloison.ops import moves
-from cloison.ops.moves import UNASKED
 from cloison.search.terms import content_terms, fold
-from cloison.storage.change_log import Origin
+from cloison.storage.change_log import HoldCode, Origin
 
 _EPISODES_RECALLED = 8
 
@@ -44,8 +43,9 @@ def _edit(bench: ToolContext, action: str, text: str, old: str, section: str, us
     file = handles.memory.file(user=user)
     if action != "add":
         match = old if action == "replace" else old or text
-        because = UNASKED if bench.takes_unasked(file.name, file.lines_of(match)) else ""
-        propose = propose or bool(because)
+        is_unasked = bench.takes_unasked(file.name, file.lines_of(match))
+        because: HoldCode | None = "unasked" if is_unasked else None
+        propose = propose or is_unasked
         if action == "replace":
             if bench.message and text.strip():
                 text = as_learnt(handles, redact(bench.message), text, file.find(match).text)

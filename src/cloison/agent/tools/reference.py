@@ -7,7 +7,6 @@ from cloison.agent.tools.context import Result, ToolContext, data
 from cloison.knowledge import search
 from cloison.language.markdown import WIKI, Link
 from cloison.ops import conversations
-from cloison.ops.moves import UNASKED
 from cloison.wiki.note import names_auto_inject, with_body
 
 _NOTES_LISTED = 8
@@ -53,9 +52,9 @@ def wiki_write(
         return bench.receipt(wiki.append(name, text, by=bench.author, propose=propose))
     found, kept = wiki.read(name), set(map(str.strip, with_body(current, text).split("\n")))
     lost = [line for line in current.split("\n") if line.strip() not in kept]
-    because = UNASKED if bench.takes_unasked(WIKI + found.path, lost, found.title) else ""
-    change = wiki.replace(name, text, by=bench.author, propose=propose or bool(because))
-    return bench.receipt(change, because)
+    is_unasked = bench.takes_unasked(WIKI + found.path, lost, found.title)
+    change = wiki.replace(name, text, by=bench.author, propose=propose or is_unasked)
+    return bench.receipt(change, "unasked" if is_unasked else None)
 
 
 def knowledge_search(bench: ToolContext, query: str, store: str = "") -> Result:

@@ -1,6 +1,6 @@
 """Tools that work in the workspace, or reach beyond the profile's knowledge."""
 
-from cloison import documents, proposals
+from cloison import documents
 from cloison.agent.tools import sandbox
 from cloison.agent.tools.context import AGENT, Result, ToolContext, data
 from cloison.errors import NotFoundError
@@ -30,7 +30,7 @@ def read_file(bench: ToolContext, path: str = "", start: int = 0) -> Result:
 def write_file(bench: ToolContext, path: str, text: str) -> Result:
     """Write a workspace text file."""
     if proposal := moves.propose_skill_edit(bench.handles, path.strip(), text, AGENT):
-        return bench.receipt(proposal, proposals.CHANGES_A_SKILL)
+        return bench.receipt(proposal, "skill_changed")
     workspace, relative = _in_workspace(bench, path)
     # By its resolved name, since the change log would follow a link that the owner may follow.
     inside = workspace.resolve(relative).relative_to(workspace.resolve("")).as_posix()

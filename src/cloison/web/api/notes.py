@@ -24,8 +24,6 @@ from cloison.wiki.catalog import Card
 from cloison.wiki.editing import NoteFile
 from cloison.wiki.note import Properties, names_auto_inject
 
-_STANDING = "A program wrote it, and it would go with every message."
-
 router = profile_router("Notes")
 
 
@@ -106,7 +104,7 @@ def create_note(visit: Writing, new: NewNote) -> CreatedNote:
     )
     assert change  # A new note is never empty.
     if is_standing:
-        visit.profile.changes.explain(change, Hold(_STANDING, "untrusted"))
+        visit.profile.changes.explain(change, Hold("auto_inject", "untrusted"))
     return CreatedNote(**dict(Saved.of(change)), path=change.file.removeprefix(WIKI))
 
 
