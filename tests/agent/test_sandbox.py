@@ -213,7 +213,7 @@ def test_a_socket_of_the_host_is_out_of_reach(sh, tmp_path_factory, abstract, ne
 def test_input_is_empty_and_the_terminal_is_out_of_reach(confined, home):
     program = f"""
 import os, threading, cloison
-from cloison.tools import sandbox
+from cloison.agent.tools import sandbox
 os.close(os.open(os.ttyname(0), os.O_RDWR))  # The first terminal it opens becomes its own.
 os.close(os.open("/dev/tty", os.O_RDWR))
 sandbox.SANDBOXES = {{{confined!r}: sandbox.SANDBOXES[{confined!r}]}}
@@ -273,7 +273,7 @@ def test_stop_ends_the_command_and_its_children(sh, workspace):
 def test_no_child_outlives_a_killed_cloison(confined, home, workspace):
     program = f"""
 import threading, cloison
-from cloison.tools import sandbox
+from cloison.agent.tools import sandbox
 sandbox.SANDBOXES = {{{confined!r}: sandbox.SANDBOXES[{confined!r}]}}
 handles = cloison.Home.open({str(home.path)!r}).profile("work").handles()
 sandbox.run(handles, {f"{DAEMON}; sleep 60"!r}, threading.Event())
