@@ -2,17 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint lock train
+.PHONY: demo test test-slow test-models lint lock train
 
 demo: $(INSTALLED)
 	@$(BIN)/cloison demo
 
-# The models are fetched first, because the tests themselves may not reach the network.
-# Bytecode is written first, or each process that a test starts might compile the package again.
-test: $(INSTALLED)
-	$(BIN)/python -m compileall -q src
+test: test-models
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow" $(ARGS)
+
+# Browsers, real servers, injected faults and long simulations. What is not installed is skipped.
+test-slow: test-models
+	$(BIN)/pytest -n 2 --dist worksteal -m slow $(ARGS)
+
+# The tests themselves may not reach the network.
+test-models: $(INSTALLED)
 	$(BIN)/python -m tests.fetch_models
-	$(BIN)/pytest -n 2 $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

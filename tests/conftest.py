@@ -1,19 +1,23 @@
 import ipaddress
 import os
+import shutil
 import socket
-from functools import lru_cache
+from functools import cache
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
 import cloison
+from cloison.home.lifecycle import STARTER_PROFILES
 from cloison.search.local import LocalEmbedder
 from tests.support.chat_server import ChatServer
 from tests.support.cli import Cli
 from tests.support.waiting import PATIENCE
 
 ENGINES = ("sqlite", "postgres")
+SLOW_FOLDERS = ("tests/browser/", "tests/faults/", "tests/real/")
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 for name in ("CLOISON_HOME", "CLOISON_PROFILE"):
@@ -30,10 +34,22 @@ def pytest_addoption(parser):
     parser.addoption("--engine", default=ENGINES[0], choices=ENGINES, help="for unmarked tests")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: run by `make test-slow`, not by `make test`")
+
+
 def pytest_generate_tests(metafunc):
     marker = metafunc.definition.get_closest_marker("engines")
     if marker and "engine" in metafunc.fixturenames:
         metafunc.parametrize("engine", marker.args or ENGINES)
+
+
+def pytest_itemcollected(item):
+    """Mark as slow what needs a browser or a real server, or injects faults."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    on_postgres = "postgres" in item.fixturenames or parameters.get("engine") == "postgres"
+    if on_postgres or item.nodeid.startswith(SLOW_FOLDERS):
+        item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)
@@ -63,10 +79,16 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(scope="session")
 def embedder():
-    """The real default model, loaded once. Every home has the same missions: they are kept."""
+    """The real default model, loaded once. It embeds each text once for all the tests."""
     model = LocalEmbedder()
-    remembered = lru_cache(maxsize=1000)(model.embed)
-    model.embed = lambda texts: remembered(tuple(texts)).copy()
+    compute, vectors = model.embed, {}
+
+    def embed(texts):
+        if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
+            vectors.update(zip(new, compute(new), strict=True))
+        return np.array([vectors[text] for text in texts], np.float32)
+
+    model.embed = embed
     return model
 
 
@@ -89,11 +111,30 @@ def storage(engine, request):
     return request.getfixturevalue("postgres").url if engine == "postgres" else None
 
 
+@pytest.fixture(scope="session")
+def create_home(tmp_path_factory):
+    """`Home.create`, but on SQLite it opens a copy of a home that is made once."""
+
+    @cache
+    def template(profiles):
+        path = tmp_path_factory.mktemp("template") / "home"
+        cloison.Home.create(path, profiles=profiles, embedder="none", background=False).close()
+        return path
+
+    def create(path, *, profiles=STARTER_PROFILES, storage=None, **options):
+        if storage:
+            return cloison.Home.create(path, profiles=profiles, storage=storage, **options)
+        shutil.copytree(template(tuple(profiles)), path, copy_function=shutil.copy)
+        return cloison.Home.open(path, **options)
+
+    return create
+
+
 @pytest.fixture
-def home(tmp_path, embedder, storage):
+def home(create_home, tmp_path, embedder, storage):
     """The five starter profiles, in Paris time."""
     options = {"embedder": embedder, "background": False, "storage": storage}
-    with cloison.Home.create(tmp_path / "home", **options) as made:
+    with create_home(tmp_path / "home", **options) as made:
         kept = f'storage.url = "{storage}"\n' if storage else ""
         (made.path / "cloison.toml").write_text(f'format = 1\n{kept}timezone = "Europe/Paris"\n')
         yield made

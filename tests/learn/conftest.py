@@ -1,6 +1,5 @@
 import pytest
 
-import cloison
 from tests.support.distilling import Time
 
 
@@ -10,10 +9,10 @@ def time():
 
 
 @pytest.fixture
-def home(tmp_path, embedder, storage, time):
+def home(create_home, tmp_path, embedder, storage, time):
     """Two of the starter profiles, on a clock that the test moves."""
     options = {"embedder": embedder, "background": False, "clock": time, "storage": storage}
-    with cloison.Home.create(tmp_path / "home", profiles=["work", "common"], **options) as made:
+    with create_home(tmp_path / "home", profiles=["work", "common"], **options) as made:
         kept = f'storage.url = "{storage}"\n' if storage else ""
         (made.path / "cloison.toml").write_text(f'format = 1\n{kept}timezone = "Europe/Paris"\n')
         yield made

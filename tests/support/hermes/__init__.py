@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from tempfile import gettempdir
 
 import pytest
 
@@ -45,7 +46,8 @@ class Hermes:
             part for folder in (self.scratch, *writable) for part in ("--bind", folder, folder)
         ]
         walls = ["--unshare-net", "--unshare-pid", "--die-with-parent", "--ro-bind", "/", "/"]
-        mounts = ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", *binds]
+        temporary = ["--ro-bind", gettempdir(), gettempdir()]  # It may lie under /dev.
+        mounts = ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", *temporary, *binds]
         done = subprocess.run(
             [shutil.which("bwrap"), *walls, *mounts, "--chdir", self.scratch, "--", *command],
             env={name: str(value) for name, value in (self.environment | environment).items()},
