@@ -19,7 +19,6 @@ from cloison.home.connections import Connected, parsed
 from cloison.integrations.clients.ipc_client import Call
 from cloison.integrations.connect import jsonc
 from cloison.integrations.connect.splices import MalformedError
-from cloison.integrations.mail.message import Letter
 from cloison.integrations.webhooks import delivery_of
 from cloison.language import frontmatter
 from cloison.language.outline import Outline
@@ -28,6 +27,7 @@ from cloison.learn.replies import answers
 from cloison.search.endpoint import EndpointEmbedder
 from cloison.skills.matching import intent_of
 from cloison.storage.toml import Table
+from cloison.tasks.mail.message import Letter
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.homes import write
 

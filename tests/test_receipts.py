@@ -9,7 +9,7 @@ import pytest
 
 from cloison.integrations.clients import ipc_client, standalone
 from cloison.integrations.clients.ipc_server import Keeper
-from cloison.ops.upkeep import catch_up
+from cloison.ops.pending import catch_up
 from tests.support.agents import agent_on
 from tests.support.distilling import episodes
 from tests.support.hermes.stand_in import provider_on

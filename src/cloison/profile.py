@@ -24,7 +24,7 @@ from cloison.learn.turns import learn_live
 from cloison.memory.identity import IDENTITY_FILE
 from cloison.memory.journal import Journal
 from cloison.memory.resident import Resident
-from cloison.ops import moves
+from cloison.ops import moves, pending
 from cloison.search.query import Query
 from cloison.storage.change_log import Change
 from cloison.storage.database import retried_if_discarded
@@ -64,13 +64,9 @@ class Recorded(str):
 class Profile:
     """Get one from `Home.profile`. It is safe to share among threads."""
 
-    def __init__(
-        self, name: str, wired: Callable[[], Handles], learn: Callable[[Profile], None]
-    ) -> None:
-        """`learn` is upkeep's, which lies above this layer."""
+    def __init__(self, name: str, wired: Callable[[], Handles]) -> None:
         self._name = name
         self._wired = wired
-        self._learn = learn
 
     def __repr__(self) -> str:
         return f"<Profile {self._name}>"
@@ -116,7 +112,7 @@ class Profile:
         except CloisonError as error:
             learned = Learned(warnings=[f"This turn is kept, and not yet learnt from. {error}"])
         warn_of(learned.warnings)
-        self._learn(self)
+        pending.catch_up(self)
         return Recorded(conversation, learned.receipts)
 
     def retain(
@@ -197,7 +193,7 @@ class Profile:
 
     def for_strangers(self) -> Profile:
         """The profile as an untrusted conversation gets it. Nothing leads back to the whole."""
-        return Profile(self._name, lambda: self._wired().for_strangers(), self._learn)
+        return Profile(self._name, lambda: self._wired().for_strangers())
 
     @property
     def memory(self) -> Resident:

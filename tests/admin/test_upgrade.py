@@ -10,8 +10,8 @@ from cloison.conversations.messages import Message, ToolCall
 from cloison.conversations.transcript import Piece
 from cloison.errors import ModelError
 from cloison.ops import upgrade
+from cloison.ops.pending import catch_up
 from cloison.ops.upgrade import make_recallable
-from cloison.ops.upkeep import catch_up
 from tests.promises.lived_in import FORGOTTEN
 from tests.support.cli import Cli
 from tests.support.distilling import episodes

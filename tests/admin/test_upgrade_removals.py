@@ -6,7 +6,7 @@ import re
 import pytest
 
 from cloison.ops import review, upgrade
-from cloison.ops.upkeep import tend
+from cloison.ops.pending import learn_pending
 from cloison.storage.change_log import Hold
 from cloison.storage.history import OWNER
 from tests.support.first_release import folded
@@ -100,9 +100,12 @@ def test_a_rejected_removal_is_not_proposed_again_and_its_note_keeps_its_signpos
 
 def test_the_first_upkeep_proposes_once(work):
     folded(work, "USER.md", "I hate this bug.")
-    receipts = asyncio.run(tend(work)).receipts
+    receipts = asyncio.run(learn_pending(work)).receipts
     [proposal] = work.changes.proposals()
     assert [f"review accept {proposal.id}" in receipt for receipt in receipts] == [True]
 
     work.changes.discard(proposal)
-    assert (asyncio.run(tend(work)).receipts, work.changes.proposals()) == ([], [])
+    assert (asyncio.run(learn_pending(work)).receipts, work.changes.proposals()) == (
+        [],
+        [],
+    )

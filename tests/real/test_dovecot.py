@@ -8,10 +8,10 @@ import pytest
 
 import cloison
 from cloison.admin.doctor import examine
-from cloison.integrations.mail import mailbox
-from cloison.integrations.watch import Watch
 from cloison.ops import review
 from cloison.storage.env import write_secret
+from cloison.tasks import Worker
+from cloison.tasks.mail import mailbox
 from tests.support.agents import agent_on, said, tool_names
 from tests.support.chat_server import stall, status
 from tests.support.distilling import Time, distilled, episodes
@@ -48,7 +48,7 @@ def look(home, time):
 
     def look(minutes=3):
         time.pass_by(minutes=minutes)
-        asyncio.run(Watch(home, (results := []).append).run_due())
+        asyncio.run(Worker(home, (results := []).append, kinds=["mail"]).run_due())
         return "\n".join(result.error or " ".join(result.receipts) for result in results)
 
     return look
@@ -169,9 +169,9 @@ def test_a_second_worker_leaves_a_mailbox_to_the_first(account, home, time, chat
     time.pass_by(minutes=3)
 
     async def both():
-        first = asyncio.create_task(Watch(home, print).run_due())
+        first = asyncio.create_task(Worker(home, print, kinds=["mail"]).run_due())
         assert await asyncio.to_thread(slow.gate.reached.wait, PATIENCE)
-        await Watch(home, print).run_due()
+        await Worker(home, print, kinds=["mail"]).run_due()
         asked = len(chat_server.requests)
         slow.release()
         await first

@@ -2,8 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from threading import Event, current_thread
 
+from cloison.errors import InputError
 from cloison.storage import background
-from cloison.storage.background import Background
+from cloison.storage.background import Background, Runner, Status
 from tests.support.waiting import PATIENCE
 
 
@@ -57,3 +58,63 @@ def test_only_the_calls_of_other_threads_make_work_go_gently():
             pass
         assert pool.submit(worker.expects_calls).result()
     assert not worker.expects_calls()
+
+
+def finished(runner):
+    """They run in order, so the last one's turn tells that the others are over."""
+    turn = Event()
+    runner.submit("last", lambda _: turn.set())
+    assert turn.wait(PATIENCE)
+    return {key: status for key, status in runner.statuses().items() if key != "last"}
+
+
+def test_one_that_is_cancelled_stops_at_its_next_report():
+    runner, begun, gate, steps = Runner(Background()), Event(), Event(), []
+
+    def work(report):
+        report("", 1, 3)
+        begun.set()
+        gate.wait(PATIENCE)
+        report("", 2, 3)
+        steps.append("went on")
+
+    runner.submit("a", work)
+    assert begun.wait(PATIENCE)
+    assert runner.statuses() == {"a": Status("running", "", 1, 3)}
+    runner.cancel("a")
+    gate.set()
+    assert (finished(runner), steps) == ({}, [])
+
+
+def test_a_failure_is_kept_until_a_retry_and_stops_no_other():
+    def refuse(_):
+        raise InputError("Mend it.")
+
+    runner = Runner(Background())
+    runner.submit("a", refuse)
+    runner.submit("b", lambda _: 1 / 0)
+    left = finished(runner)
+    assert left["a"] == Status("failed", problem="Mend it.")
+    assert "ZeroDivisionError" in left["b"].problem
+
+    runner.submit("a", lambda _: None)
+    assert list(finished(runner)) == ["b"]
+
+
+def test_closing_the_home_stops_every_runner_at_its_next_report():
+    home, begun, gate, threads, steps = Background(), Event(), Event(), [], []
+
+    def work(report):
+        threads.append(current_thread())
+        begun.set()
+        gate.wait(PATIENCE)
+        report("", 1, 2)
+        steps.append("went on")
+
+    (runner := Runner(home)).submit("a", work)
+    runner.submit("b", steps.append)
+    assert begun.wait(PATIENCE)
+    home.close()
+    gate.set()
+    threads[0].join(PATIENCE)
+    assert (runner.statuses(), steps) == ({}, [])

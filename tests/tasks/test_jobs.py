@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 import pytest
 
 import cloison
-from cloison import tasks
 from cloison.jobs import CUT_SHORT, Schedule
-from cloison.tasks import Worker, run_job
+from cloison.tasks import Worker
+from cloison.tasks.jobs import run_job
 from tests.support.agents import agent_on
 from tests.support.chat_server import ChatServer, call, stall, status
 from tests.support.homes import folder, write
@@ -81,7 +81,7 @@ def test_two_workers_catch_up_once_each_job_in_its_own_profile(timed, now):
 
 
 def test_a_long_run_keeps_its_lease_until_its_job_is_removed(timed, now, chat_server, monkeypatch):
-    monkeypatch.setattr(tasks, "RENEW_SECONDS", 0.01)
+    monkeypatch.setattr("cloison.tasks.jobs.RENEW_SECONDS", 0.01)
     jobs, reply = hire(timed, "work", chat_server), stall()
     chat_server.script(reply)
 

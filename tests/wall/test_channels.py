@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from cloison import Episode
-from cloison.integrations.watch import Watch
+from cloison.tasks import Worker
 from tests.support.agents import agent_on, sent
 from tests.support.chat_server import call, parallel
 from tests.support.dovecot import Dovecot, mail
@@ -64,6 +64,6 @@ def test_through_a_mailbox(home, stays_in_work):
     with Dovecot() as dovecot:
         (account := dovecot.account()).route(home, since=date(2020, 1, 1))
         account.receive(mail(QUESTION, To="homelab@example.org"))
-        asyncio.run(Watch(home, print).run_due())
+        asyncio.run(Worker(home, print, kinds=["mail"]).run_due())
         [draft] = account.drafts()
     stays_in_work(draft.get_content())

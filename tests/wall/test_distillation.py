@@ -7,7 +7,7 @@ import pytest
 
 import cloison
 from cloison.learn.distilling import backlog
-from cloison.ops.upkeep import tend
+from cloison.ops.pending import learn_pending
 from tests.support.agents import agent_on, is_summary, sent
 from tests.support.chat_server import ChatServer, stall
 from tests.support.distilling import distilled, episodes, talk
@@ -71,7 +71,7 @@ def test_common_distils_into_no_bank_and_no_resident_memory(home, work, chat_ser
     talk(common, *said)
     chat_server.respond = reader(dict.fromkeys(said, answer("standing", alone=PAYS)))
 
-    assert asyncio.run(tend(common, quiet_only=False)).distilled.usage.requests == 1
+    assert asyncio.run(learn_pending(common, quiet_only=False)).distilled.usage.requests == 1
 
     assert snapshot(home.path / "banks") == banks
     assert CANARY not in sent(chat_server.requests)

@@ -8,7 +8,7 @@ import pytest
 
 from cloison.integrations.clients import standalone
 from cloison.integrations.clients.ipc_client import Call
-from cloison.integrations.watch import Watch
+from cloison.tasks import Worker
 from tests.support.agents import agent_on, results, sent, tool_names
 from tests.support.chat_server import call, parallel
 from tests.support.dovecot import Dovecot, mail
@@ -60,7 +60,7 @@ def test_a_mail_gets_only_what_was_retained(home, prying):
     with Dovecot() as dovecot:
         (account := dovecot.account()).route(home, since=date(2020, 1, 1))
         account.receive(mail(QUESTION))
-        asyncio.run(Watch(home, print).run_due())
+        asyncio.run(Worker(home, print, kinds=["mail"]).run_due())
     check_a_stranger_s(prying)
 
 

@@ -20,11 +20,11 @@ def test_upkeep_writes_only_in_its_own_profile_and_bank(home, work):
     taught = Message("user", f"To restart {MARKER}: 1. stop it 2. start it on 192.0.2.14")
     conversations.append(conversations.start("chat"), taught)
     [receipt] = lab.retain(f"We chose ZFS for the {MARKER} pool")
-    [draft] = draft_skills(lab)
+    [draft] = draft_skills(lab.handles())
     for other in (work, home.profile("common")):
         assert (
             fold(other.handles()).considered,
-            draft_skills(other),
+            draft_skills(other.handles()),
             review.waiting(other),
         ) == (0, [], [])
         with pytest.raises(NotFoundError):

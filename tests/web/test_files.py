@@ -70,5 +70,5 @@ def test_a_deleted_file_leaves_the_knowledge_base(served, home, work, source):
     assert work.knowledge.search("quinces")
 
     assert served.owner.delete(FILES, params={"path": path}).status_code == 204
-    until(lambda: not work.handles().stores.errands.all())
+    until(lambda: not work.handles().stores.runner.statuses())
     assert work.knowledge.search("quinces") == []

@@ -31,10 +31,10 @@ def listed(client):
 @contextmanager
 def held_reading(profile):
     """Whatever is asked for meanwhile waits for its turn."""
-    gate, errands = threading.Event(), profile.handles().stores.errands
-    errands.start(key := ("", ""), lambda _: gate.wait(PATIENCE))
+    gate, runner = threading.Event(), profile.handles().stores.runner
+    runner.submit(key := ("", ""), lambda _: gate.wait(PATIENCE) and None)
     try:
-        until(lambda: errands.all()[key].state == "running")
+        until(lambda: runner.status(key).state == "running")
         yield
     finally:
         gate.set()
@@ -128,7 +128,7 @@ def test_a_page_that_waited_when_the_work_stopped_is_still_listed(owner, work, s
     page = {"source": f"{site}/terms.html"}
     with held_reading(work):
         ok(owner.post(f"{API}/sources", json=page))
-        work.handles().stores.errands.close()
+        work.handles().stores.runner.cancel_all()
     assert listed(owner)[page["source"]]["status"] == "unfinished"
 
     refused(owner.post(f"{API}/sync", json={"source": "another"}), 404)

@@ -8,7 +8,8 @@ from cloison.agent.run import Run
 from cloison.conversations.messages import ToolCall
 from cloison.errors import InputError, warn_of
 from cloison.ops.draft_skills import draft_skills
-from cloison.web.chores import Chore
+from cloison.storage.background import Runner
+from cloison.web.background import WHOLE_HOME, latest
 from cloison.web.pages.fix_links import where_to_mend
 from tests.support.chat_server import status
 from tests.support.chores import finished
@@ -46,7 +47,7 @@ def test_a_proposal_leads_to_its_conversation_whoever_made_it(served, home, work
     home.configure("work", {"recall": ["work", "homelab"]})
     told = talk(work, FACT)
     taught = talk(work, "To ship the site: 1. Build it. 2. Copy it to 192.0.2.7. 3. Restart nginx.")
-    draft_skills(work)
+    draft_skills(work.handles())
     asked = work.handles().conversations.get(talk(work, "Hello"))
     call = ToolCall("1", "memory", '{"action": "add", "text": "Bills monthly"}')
     asyncio.run(tools.use(Run(work, asked).bench, call))
@@ -128,8 +129,8 @@ def test_a_finding_leads_to_the_page_that_mends_it(path, address):
     assert (link and link[1]) == address
 
 
-def test_a_chore_tells_its_progress_then_keeps_its_result_or_its_failure(home):
-    chore, reached, go_on = Chore(), threading.Event(), threading.Event()
+def test_long_work_tells_its_progress_then_keeps_its_result_or_its_failure(home):
+    runner, reached, go_on = Runner(home.background), threading.Event(), threading.Event()
 
     def work(progress):
         progress("sorting", 1, 4)
@@ -142,15 +143,15 @@ def test_a_chore_tells_its_progress_then_keeps_its_result_or_its_failure(home):
         raise InputError("No.")
 
     def outcome():
-        until(lambda: not chore.is_running())
-        return chore.latest()
+        until(lambda: not runner.status(WHOLE_HOME).running)
+        return latest(runner)
 
-    chore.start(home.clock, work)
+    runner.submit(WHOLE_HOME, work)
     assert reached.wait(PATIENCE)
-    now, result = chore.latest()
+    now, result = latest(runner)
     go_on.set()
     assert (now.running, now.step, now.done, now.total, result) == (True, "sorting", 1, 4, None)
     now, result = outcome()
     assert (now.warnings, now.problem, result) == (["Slow."], None, 42)
-    chore.start(home.clock, fail)
+    runner.submit(WHOLE_HOME, fail)
     assert outcome()[0].problem == "No."

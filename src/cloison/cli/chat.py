@@ -4,12 +4,11 @@ import asyncio
 import os
 import shlex
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import click
 from prompt_toolkit import PromptSession
@@ -34,14 +33,13 @@ from cloison.cli.common import Invocation, invoked, printable, refusal, say, tab
 from cloison.cli.replies import bar, cost, footnotes, found_lines, show_gauge, show_trace
 from cloison.conversations.messages import ToolCall
 from cloison.errors import CloisonError, InputError, NotFoundError
-from cloison.home import Home
 from cloison.language.tokens import shorten
 from cloison.language.validation import require_text
 from cloison.learn.turns import uses_model
 from cloison.ops import conversations as keeping
-from cloison.ops.upkeep import tend
 from cloison.profile import Profile
-from cloison.tasks import Result, Worker
+from cloison.tasks import UPKEEP, Worker
+from cloison.tasks.jobs import Result
 
 _CALL_CHARACTERS = 100
 
@@ -50,9 +48,6 @@ CHANNEL = "chat"
 
 
 _LINES_OF_HISTORY = 500
-
-
-_POLL_SECONDS = 0.1
 
 
 @click.command()
@@ -64,9 +59,20 @@ def chat(run: Invocation, **options: Any) -> None:
         raise InputError("`chat` is for people, and has no JSON form. Use `ask --json`.")
     run.background = True
     sitting = ChatSession(run.profile, opened(run.profile, CHANNEL, **options))
-    with Tending(run.home, run.profile.name) as tending:
-        converse(sitting, tending.news, interactive=sys.stdin.isatty() and sys.stdout.isatty())
-    tell(tending.last_round())
+    results = deque[Result]()
+    worker = Worker(run.home, results.append, run.profile.name, UPKEEP)
+
+    def news() -> Iterator[str]:
+        """Told between turns, so that nothing is printed over the prompt."""
+        while results:
+            result = results.popleft()
+            yield from [f"Upkeep failed: {result.error}"] if result.error else result.receipts
+
+    with worker.in_background():
+        converse(sitting, news, interactive=sys.stdin.isatty() and sys.stdout.isatty())
+    if not uses_model(run.profile.handles()):  # Nobody should wait for a model in order to leave.
+        asyncio.run(worker.learn_now(run.profile.name))
+    tell(news())
 
 
 class ChatSession:
@@ -335,43 +341,3 @@ def _keys() -> KeyBindings:
         event.current_buffer.insert_text("\n")
 
     return keys
-
-
-class Tending:
-    """What it has not finished when the chat ends stays queued."""
-
-    def __init__(self, home: Home, profile: str) -> None:
-        self._results: deque[Result] = deque()
-        self._profile = home.profile(profile)
-        self._worker = Worker(home, self._results.append, profile, jobs=False)
-        self._over = threading.Event()
-        self._thread = threading.Thread(target=lambda: asyncio.run(self._run()), daemon=True)
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._over.set()
-        self._thread.join()
-
-    def news(self) -> Iterator[str]:
-        """Told between turns, so that nothing is printed over the prompt."""
-        while self._results:
-            result = self._results.popleft()
-            yield from [f"Upkeep failed: {result.error}"] if result.error else result.receipts
-
-    def last_round(self) -> list[str]:
-        """Nobody should have to wait for a model in order to leave."""
-        if uses_model(self._profile.handles()):
-            return list(self.news())
-        tended = asyncio.run(tend(self._profile, quiet_only=False))
-        return [*self.news(), *tended.receipts, *tended.errors]
-
-    async def _run(self) -> None:
-        working = asyncio.create_task(self._worker.run_forever())
-        while not self._over.is_set():
-            await asyncio.sleep(_POLL_SECONDS)
-        working.cancel()
-        with suppress(asyncio.CancelledError):
-            await working

@@ -9,7 +9,7 @@ from cloison.errors import ConflictError, InputError
 from cloison.jobs import Job, Schedule
 
 if TYPE_CHECKING:
-    from cloison.tasks import Result
+    from cloison.tasks.jobs import Result
 
 
 @click.group()
@@ -106,17 +106,15 @@ def remove(run: Invocation, name: str) -> None:
 async def _work(
     run: Invocation, report: Callable[["Result"], None], only: str | None, *, forever: bool
 ) -> None:
-    import asyncio
 
-    from cloison.integrations.watch import Watch
     from cloison.tasks import Worker
 
-    both = (Worker(run.home, report, only), Watch(run.home, report, only))
-    await asyncio.gather(*(each.run_forever() if forever else each.run_due() for each in both))
+    worker = Worker(run.home, report, only)
+    await (worker.run_forever() if forever else worker.run_due())
 
 
 async def _run_now(run: Invocation, name: str) -> "Result":
-    from cloison.tasks import run_job
+    from cloison.tasks.jobs import run_job
 
     job = run.profile.handles().jobs.get(name)
     if result := await run_job(run.profile, job.name):

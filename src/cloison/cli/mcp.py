@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cloison.cli.common import Invocation, invoked, printable, warn
-from cloison.errors import CloisonError
+from cloison.cli.common import Invocation, invoked, printable
 
 if TYPE_CHECKING:
     from mcp.server import Server
 
     from cloison.home import Home
-    from cloison.tasks import Result
+    from cloison.tasks.jobs import Result
 
 AUTHOR = "mcp"
 _HANDSHAKE_SECONDS = 0.5
@@ -57,14 +56,9 @@ async def _serve(server: "Server", home: "Home", name: str) -> None:
 
 async def _keep_up(home: "Home", name: str) -> None:
     await asyncio.sleep(_HANDSHAKE_SECONDS)
-    from cloison.integrations import mcp as indexing
-    from cloison.tasks import Worker
+    from cloison.tasks import UPKEEP, Worker
 
-    try:
-        await asyncio.to_thread(lambda: indexing.resume(home.profile(name)))
-    except CloisonError as error:
-        warn(f"Indexing was not resumed. {error}")
-    await Worker(home, _log, name, jobs=False).run_forever()
+    await Worker(home, _log, name, UPKEEP).run_forever()
 
 
 def _log(result: "Result") -> None:

@@ -41,12 +41,6 @@ _UNDO = "Undo that connection: `cloison connect` shows how."
 _Path = str | os.PathLike[str]
 
 
-def _learn(profile: Profile) -> None:
-    from cloison.ops.upkeep import catch_up
-
-    catch_up(profile)
-
-
 class Home:
     """Get one from `Home.create` or `Home.open`. It is safe to share among threads."""
 
@@ -130,7 +124,7 @@ class Home:
             if len(self._warm) > _PROFILES_KEPT_WARM:
                 self._warm.popitem(last=False)
         wiring.handles()
-        return Profile(name, wiring.handles, _learn)
+        return Profile(name, wiring.handles)
 
     def create_profile(self, name: str, *, mission: str | None = None) -> Profile:
         """A new profile with a fresh bank, to which no other profile is wired."""
@@ -199,6 +193,10 @@ class Home:
     @property
     def configs(self) -> Configs:
         return self._commons.configs
+
+    @property
+    def background(self) -> Background:
+        return self._commons.background
 
     @property
     def storage(self) -> Storage:

@@ -163,7 +163,14 @@ class Assembly:
             Mount(m.name, tree, is_profile=bool(m.profile)) for m, tree in self._wikis.items()
         ]
         shelves = Shelves(Tree(self._own.child("wiki")), mounts)
-        return Wiki(self._name, shelves, self._databases, self._changes, self._clock)
+        return Wiki(
+            self._name,
+            shelves,
+            self._databases,
+            self._changes,
+            self._clock,
+            self._commons.background,
+        )
 
     def _stores(self, wiki: Wiki) -> Stores:
         from cloison.knowledge.stores import Stores

@@ -11,8 +11,8 @@ from cloison.documents.document import decode_declared
 from cloison.errors import InputError
 from cloison.handles import Handles
 from cloison.home.routes import Webhook
-from cloison.integrations.ledger import Delivery
 from cloison.language.validation import require_text
+from cloison.tasks.deliveries import Delivery
 
 SIGNATURE_HEADER = "X-Hub-Signature-256"
 _ID_HEADERS = ("Idempotency-Key", "Webhook-Id", "X-GitHub-Delivery", "X-Gitea-Delivery")

@@ -1,11 +1,12 @@
 """Adding, syncing and removing sources for a caller who does not wait for them to be read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from cloison.errors import NotFoundError, choices
 from cloison.knowledge.own_stores import OwnStore
 from cloison.knowledge.stores import Stores
+from cloison.storage.background import Progress
 from cloison.storage.database import retried_if_discarded
 
 
@@ -39,7 +40,7 @@ def remove(stores: Stores, name: str, source: str | None) -> None:
         raise NotFoundError(f"{source} is not in {name!r}. {choices(source, known)}")
     chosen = known if source is None else [source]
     for unwanted in chosen:
-        stores.errands.drop((name, unwanted))
+        stores.runner.cancel((name, unwanted))
     store.remove(*chosen)
 
 
@@ -55,9 +56,9 @@ def follow_deletion(stores: Stores, file: str) -> None:
 
 
 def _start(stores: Stores, store: OwnStore, source: str) -> None:
-    stores.errands.start((store.name, source), partial(_read, store, source))
+    stores.runner.submit((store.name, source), partial(_read, store, source))
 
 
 @retried_if_discarded
-def _read(store: OwnStore, source: str, report: Callable[[int, int], None]) -> None:
-    store.sync_one(source, lambda _, *counts: report(*counts))
+def _read(store: OwnStore, source: str, progress: Progress) -> None:
+    store.sync_one(source, progress)

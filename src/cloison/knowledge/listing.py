@@ -53,7 +53,7 @@ def stores_in(stores: Stores) -> list[StoreSummary]:
     """Like a search, it takes up the embedding that an earlier process left."""
     summaries = list(map(_store_summary, stores.all().values()))
     for summary in summaries:
-        if summary.unembedded and not (summary.problem or stores.errands.all()):
+        if summary.unembedded and not (summary.problem or stores.runner.statuses()):
             stores.writable(summary.name).embed_in_background()
     return summaries
 

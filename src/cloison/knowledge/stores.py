@@ -17,9 +17,8 @@ from cloison.knowledge.sync import Progress
 from cloison.language.validation import refuse_new_secrets, require_key, require_name
 from cloison.search.embedder import Embedder
 from cloison.storage import disk
-from cloison.storage.background import Background
+from cloison.storage.background import Background, Runner
 from cloison.storage.database import Databases, retried_if_discarded
-from cloison.storage.errands import Errands
 from cloison.storage.history import Changes
 from cloison.storage.paths import Folder
 from cloison.wiki import Wiki
@@ -46,7 +45,7 @@ class Stores:
         self.means = Means(
             databases, lambda: Places(own_folder()), embedder, background, clock, self._stopped
         )
-        self.errands = Errands[tuple[str, str]]()
+        self.runner = Runner[tuple[str, str], None](background)
         """The reading that nobody waits for, by store and source."""
         self._wiki = wiki
         self._changes = changes
@@ -153,7 +152,7 @@ class Stores:
     def close(self) -> None:
         """Work that began under one wiring, with its embedder, does not go on under the next."""
         self._closed.set()
-        self.errands.close()
+        self.runner.cancel_all()
 
     def own(self, name: str | None = None) -> list[OwnStore]:
         names = stores_of(self._own.root) if name is None else [_among(self.all(), name)]

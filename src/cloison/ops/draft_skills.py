@@ -11,7 +11,6 @@ from cloison.language.secrets import redact
 from cloison.learn import procedures
 from cloison.learn.ledger import Ledger
 from cloison.learn.procedures import Procedure, procedure_in, separated
-from cloison.profile import Profile
 from cloison.search.terms import words
 from cloison.skills import Skill
 from cloison.storage.change_log import Change, Hold, diff
@@ -27,9 +26,8 @@ TEACHING = "teaching"
 """The author of drafted skills."""
 
 
-def draft_skills(profile: Profile) -> list[Change]:
+def draft_skills(handles: Handles) -> list[Change]:
     """The proposals that the messages not yet read give rise to."""
-    handles = profile.handles()
     ledger, last = Ledger(handles, "teaching"), handles.conversations.last_seq()
     if last <= (read := int(ledger.get(_READ) or 0)):
         return []

@@ -1,12 +1,20 @@
-"""One thread that works through queues while nobody is waiting for an answer."""
+"""Runs work off the caller's thread, and keeps it out of the way of turns.
+
+Nothing here outlives the process. Work that must not be lost is listed in a `storage.queue`.
+"""
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from typing import Generic, Literal, TypeVar
 
-from cloison.errors import CloisonError
+from cloison.clock import system_time
+from cloison.errors import CloisonError, collected_warnings, warn_of
 
 QUIET_SECONDS = 0.5
 """How long after a live call the background work stays out of the way."""
@@ -14,20 +22,166 @@ PATIENCE_SECONDS, SHARE_SECONDS = 1.0, 0.05
 """Work that has waited this long for a gap between live calls then runs for this long anyway."""
 CONVERSATION_SECONDS = 30
 
+Progress = Callable[[str, int, int], None]
+"""Told the name of a step, how much of it is done, and how much there is."""
 Step = Callable[[], bool]
 """Does a little work, and says whether to be called again."""
 
+_Key = TypeVar("_Key")
+_Result = TypeVar("_Result")
 _log = logging.getLogger("cloison")
 
 
+@dataclass(frozen=True)
+class Status(Generic[_Result]):
+    state: Literal["waiting", "running", "failed", "done"] = "waiting"
+    step: str = ""
+    done: int = 0
+    total: int = 0
+    problem: str | None = None
+    result: _Result | None = None
+    """Of the last run that succeeded, like `finished` and `warnings`."""
+    finished: datetime | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def running(self) -> bool:
+        return self.state in ("waiting", "running")
+
+
+class _Cancelled(BaseException):
+    """Unwinds work that nobody wants any more."""
+
+
+class Runner(Generic[_Key, _Result]):
+    """Runs keyed work in order, on a thread that exists only while there is some.
+
+    Each time that work tells its progress, it gives way to turns, and it stops if it was cancelled
+    or the home was closed. A result or a failure is kept. Work that returns None is forgotten.
+    """
+
+    def __init__(self, background: "Background", now: Callable[[], datetime] = system_time) -> None:
+        self.lock = threading.RLock()
+        """For a caller who looks, then submits or revises."""
+        self._background = background
+        self._now = now
+        self._statuses: dict[_Key, Status[_Result]] = {}
+        self._waiting: dict[_Key, Callable[[Progress], _Result]] = {}
+        self._current: _Key | None = None
+        self._thread: threading.Thread | None = None
+
+    def submit(self, key: _Key, work: Callable[[Progress], _Result]) -> None:
+        """Asked while it runs, it runs once more, since what it works on may have changed."""
+        with self.lock:
+            self._waiting[key] = work
+            if key != self._current:
+                self._reset(key, "waiting")
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._run, name="cloison", daemon=True)
+                self._thread.start()
+
+    def status(self, key: _Key) -> Status[_Result]:
+        """The work of an unknown key is done, with no result."""
+        return self._statuses.get(key) or Status("done")
+
+    def statuses(self) -> dict[_Key, Status[_Result]]:
+        with self.lock:
+            return dict(self._statuses)
+
+    def revise(self, key: _Key, revise: Callable[[_Result], _Result]) -> None:
+        """Change the result that is kept, if there is one."""
+        with self.lock:
+            if (result := self.status(key).result) is not None:
+                self._statuses[key] = replace(self._statuses[key], result=revise(result))
+
+    def cancel(self, key: _Key) -> None:
+        """Forget the work and its result. If it runs, it stops when it next tells its progress."""
+        with self.lock:
+            self._waiting.pop(key, None)
+            self._statuses.pop(key, None)
+            if key == self._current:
+                self._current = None
+
+    def cancel_all(self, *, wait: bool = False) -> None:
+        with self.lock:
+            for key in self.statuses():
+                self.cancel(key)
+            thread = self._thread
+        if thread and wait:
+            thread.join()
+
+    def _run(self) -> None:
+        while work := self._next():
+            try:
+                with collected_warnings() as warnings:
+                    result = work(self._progress)
+                if result is None:
+                    warn_of(warnings)  # No status is kept to show them.
+            except _Cancelled:
+                continue
+            except Exception as error:  # noqa: BLE001 - it is kept, and the next work still runs
+                self._finish(problem=explained(error))
+            else:
+                self._finish(result, tuple(warnings))
+
+    def _next(self) -> Callable[[Progress], _Result] | None:
+        with self.lock:
+            if self._background.closed:
+                self.cancel_all()
+            self._current = key = next(iter(self._waiting), None)
+            if key is None:
+                self._thread = None
+                return None
+            self._reset(key, "running")
+            return self._waiting.pop(key)
+
+    def _progress(self, step: str, done: int, total: int) -> None:
+        with self.lock:
+            if (key := self._current) is None or self._background.closed:
+                raise _Cancelled
+            self._statuses[key] = replace(self._statuses[key], step=step, done=done, total=total)
+        self._background.give_way()
+
+    def _finish(
+        self,
+        result: _Result | None = None,
+        warnings: tuple[str, ...] = (),
+        problem: str | None = None,
+    ) -> None:
+        with self.lock:
+            key, self._current = self._current, None
+            if key is None:
+                return
+            status = self._statuses[key]
+            if result is not None:
+                status = Status("done", result=result, finished=self._now(), warnings=warnings)
+            if key in self._waiting:
+                self._statuses[key] = replace(status, state="waiting", step="", done=0, total=0)
+            elif problem:
+                self._reset(key, "failed", problem)
+            elif result is None:
+                del self._statuses[key]
+            else:
+                self._statuses[key] = status
+
+    def _reset(
+        self, key: _Key, state: Literal["waiting", "running", "failed"], problem: str | None = None
+    ) -> None:
+        self._statuses[key] = replace(
+            self.status(key), state=state, step="", done=0, total=0, problem=problem
+        )
+
+
 class Background:
-    """The thread exists only while there is work. What is left at `close` stays in its queue."""
+    """What a home's runners share: whether a call is live, and whether the home is closed.
+
+    It has one runner of its own, for the work that nobody asked for, which `enabled` allows.
+    """
 
     def __init__(self, *, enabled: bool = True) -> None:
-        self._enabled = enabled
-        self._closed = False
-        self._steps: dict[Step, None] = {}
-        self._thread: threading.Thread | None = None
+        self.enabled = enabled
+        self.closed = False
+        self._runner = Runner[Step, None](self)
         self._live_calls: list[int] = []  # the thread of each
         self._share_until = 0.0
         self._last_caller: int | None = None
@@ -35,20 +189,23 @@ class Background:
         self._changed = threading.Condition()
 
     def start(self, step: Step) -> None:
-        with self._changed:
-            if self._closed or not self._enabled:
-                return
-            self._steps[step] = None
-            if self._thread is None:
-                self._thread = threading.Thread(target=self._run, name="cloison", daemon=True)
-                self._thread.start()
+        """Repeat `step` whenever no call is live, until it says that it is done."""
+        if self.enabled and not self.closed:
+            self._runner.submit(step, partial(self._take_step, step))
 
     def is_running(self) -> bool:
-        return self._thread is not None
+        return bool(self._runner.statuses())
+
+    def close(self) -> None:
+        """Stop every runner, and wait for the step in progress."""
+        with self._changed:
+            self.closed = True
+            self._changed.notify_all()
+        self._runner.cancel_all(wait=True)
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Start no background step during the block, nor just after it."""
+        """Mark a live call: no step starts during the block, nor just after it."""
         with self._changed:
             self._live_calls.append(threading.get_ident())
         try:
@@ -63,7 +220,7 @@ class Background:
         """Whether another thread has made a live call lately, and so is likely to make more."""
         caller, lately = self._last_caller, time.monotonic() - CONVERSATION_SECONDS
         is_other = caller not in (None, threading.get_ident())
-        return is_other and self._quiet_from > lately and not self._closed
+        return is_other and self._quiet_from > lately and not self.closed
 
     def give_way(self) -> None:
         """For long work to call often: wait, within reason, until no call is live."""
@@ -73,38 +230,33 @@ class Background:
         with self._changed:
             if threading.get_ident() in self._live_calls:
                 return  # Someone is waiting for this work too.
-            while self._live_calls and not self._closed:
+            while self._live_calls and not self.closed:
                 if time.monotonic() > deadline:
                     self._share_until = time.monotonic() + SHARE_SECONDS
                     return
                 self._changed.wait(SHARE_SECONDS)
 
-    def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            self._steps.clear()
-            thread = self._thread
-            self._changed.notify_all()
-        if thread:
-            thread.join()
+    def _take_step(self, step: Step, _progress: Progress) -> None:
+        try:
+            if self._wait_for_quiet() and step():
+                self.start(step)
+        except Exception as error:  # noqa: BLE001 - its queue keeps it, for the next live call
+            _log.warning("Background work stopped: %s", explained(error))
 
-    def _run(self) -> None:
-        while step := self._next():
-            try:
-                if step():
-                    self.start(step)
-            except Exception as error:  # noqa: BLE001 - the task keeps it, for the next live call
-                unexpected = not isinstance(error, CloisonError)
-                _log.warning("Background work stopped: %s", error, exc_info=unexpected)
-
-    def _next(self) -> Step | None:
+    def _wait_for_quiet(self) -> bool:
+        """False if the home was closed meanwhile."""
         with self._changed:
-            while self._steps:
+            while not self.closed:
                 wait = QUIET_SECONDS if self._live_calls else self._quiet_from - time.monotonic()
                 if wait <= 0:
-                    step = next(iter(self._steps))
-                    del self._steps[step]
-                    return step
+                    return True
                 self._changed.wait(wait)
-            self._thread = None
-            return None
+            return False
+
+
+def explained(error: Exception) -> str:
+    """The message for a failure that no caller will catch. One that is unexpected is logged."""
+    if isinstance(error, CloisonError):
+        return str(error)
+    _log.error("Background work met an unexpected error", exc_info=error)
+    return f"{type(error).__name__}: {error}. This is a fault in cloison: please report it."

@@ -21,11 +21,10 @@ from starlette.staticfiles import StaticFiles
 from cloison.errors import CloisonError
 from cloison.home import Home
 from cloison.integrations.clients.ipc_server import Keeper
-from cloison.integrations.watch import Watch
-from cloison.tasks import Result, Worker
+from cloison.tasks import Worker
+from cloison.tasks.jobs import Result
 from cloison.web import api, pages
 from cloison.web.api.shapes import LARGEST_REQUEST
-from cloison.web.chores import no_chores
 from cloison.web.failures import Failure, SizeLimit, refusal
 from cloison.web.guard import Address, Guard
 from cloison.web.turns import Turns
@@ -66,9 +65,8 @@ class Server:
             async with asyncio.TaskGroup() as group:
                 work = report and group.create_task(Worker(self._home, report).run_forever())
                 hatch = report and group.create_task(Keeper(self._home, report).run_forever())
-                mail = report and group.create_task(Watch(self._home, report).run_forever())
                 await self._uvicorn.serve([self._socket])
-                for task in filter(None, (work, hatch, mail)):
+                for task in filter(None, (work, hatch)):
                     task.cancel()
 
     def stop(self) -> None:
@@ -86,7 +84,7 @@ def create_app(home: Home, address: Address) -> FastAPI:
     app.openapi = described  # type: ignore[method-assign]
     app.state.home, app.state.address = home, address
     app.state.turns = Turns()
-    app.state.chores = no_chores()
+    app.state.runners = {}
     app.add_middleware(SizeLimit, largest=LARGEST_REQUEST)
     app.add_middleware(Guard, home=home, address=address)
     for kind in (CloisonError, HTTPException, RequestValidationError):

@@ -14,9 +14,9 @@ from cloison.language.secrets import redact
 from cloison.language.tokens import shorten
 from cloison.language.validation import refuse_new_secrets, require_count, require_text
 from cloison.search.terms import fold, query_terms, terms
+from cloison.storage.background import Background, Runner
 from cloison.storage.change_log import Change
 from cloison.storage.database import Databases, WritableDatabase, retried_if_discarded
-from cloison.storage.errands import Errands
 from cloison.storage.history import OWNER, Changes
 from cloison.storage.tree import Entry, Listing
 from cloison.wiki import check as wiki_check
@@ -50,9 +50,15 @@ class Links:
 
 class Wiki:
     def __init__(
-        self, profile: str, shelves: Shelves, databases: Databases, changes: Changes, clock: Clock
+        self,
+        profile: str,
+        shelves: Shelves,
+        databases: Databases,
+        changes: Changes,
+        clock: Clock,
+        background: Background,
     ) -> None:
-        self.errands = Errands[str]()
+        self.runner = Runner[str, None](background)
         self._profile = profile
         self._shelves = shelves
         self._databases = databases
@@ -206,7 +212,7 @@ class Wiki:
         return fold(note.owner) in ("", fold(by), fold(self._profile))
 
     def close(self) -> None:
-        self.errands.close()
+        self.runner.cancel_all()
         self._shelves.close()
 
     @retried_if_discarded

@@ -1,9 +1,11 @@
 """The wiki as someone leafs through it: by date, by folder, by tag and by name."""
 
+import time
 from collections import Counter
+from functools import partial
 
 from cloison.language.markdown import WIKI, Link
-from cloison.storage.errands import Errand
+from cloison.storage.background import Progress, Status
 from cloison.wiki import Wiki
 from cloison.wiki.catalog import Card, Catalog
 
@@ -11,19 +13,40 @@ MOST_NOTES_INDEXED_AT_ONCE = 100
 """With more than this to read, a caller who can show progress had better not wait."""
 
 _INDEXING = "indexing"
+_PAUSE_SECONDS = 0.12
+"""SQLite lets a waiting writer try every 0.1 s, so one that waits gets its turn between batches."""
 
 
-def indexing(wiki: Wiki) -> Errand | None:
-    """The work to wait for, started if need be. A failure is told once, then tried again."""
-    if errand := wiki.errands.all().get(_INDEXING):
-        if errand.problem:
-            wiki.errands.drop(_INDEXING)
-        return errand
+def index_in_background(wiki: Wiki) -> Status[None] | None:
+    """Start on the notes if too many are left to wait for, and say how many. Otherwise None.
+
+    The status holds the last attempt's failure, if it had one.
+    """
     if (behind := wiki.count_unindexed()) <= MOST_NOTES_INDEXED_AT_ONCE:
-        wiki.index()  # Once the catalog has written to the index, every note would need a look.
         return None
-    wiki.errands.start(_INDEXING, wiki.index)
-    return Errand(total=behind)
+    if not (last := wiki.runner.status(_INDEXING)).running:
+        wiki.runner.submit(_INDEXING, partial(_index, wiki))
+    return Status(total=behind, problem=last.problem)
+
+
+def indexing(wiki: Wiki) -> Status[None] | None:
+    """The work that a page must wait for. A failure is told once, then tried again."""
+    if (status := wiki.runner.status(_INDEXING)).problem:
+        wiki.runner.cancel(_INDEXING)
+    if status.running or status.problem:
+        return status
+    if not (started := index_in_background(wiki)):
+        wiki.index()  # Once the catalog has written to the index, every note would need a look.
+    return started
+
+
+def _index(wiki: Wiki, progress: Progress) -> None:
+    def paced(done: int, total: int) -> None:
+        progress("notes", done, total)
+        time.sleep(_PAUSE_SECONDS)
+
+    wiki.catalog()  # The titles first: they are quick, and every call needs them.
+    wiki.index(paced)
 
 
 def recent(wiki: Wiki, tag: str = "", folder: str = "") -> list[Card]:

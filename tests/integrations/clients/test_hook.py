@@ -8,13 +8,13 @@ import sys
 import pytest
 
 import cloison
-from cloison.integrations.clients import background, standalone
 from cloison.integrations.clients.session import Session
 from cloison.learn import pipeline
 from cloison.learn.distilling import backlog
 from cloison.skills import cleared
 from cloison.skills import folder as shelf
 from cloison.storage import disk
+from cloison.tasks import detached
 from tests.support.agents import agent_on
 from tests.support.chat_server import status
 from tests.support.distilling import episodes
@@ -44,7 +44,7 @@ def left_behind(monkeypatch):
         def wait(self):
             pass
 
-    monkeypatch.setattr(standalone.subprocess, "Popen", Process)
+    monkeypatch.setattr(detached.subprocess, "Popen", Process)
     return started
 
 
@@ -192,16 +192,16 @@ def test_a_model_distils_in_a_process_of_its_own(hook, home, work, chat_server, 
     hook.turn(FACT)
     assert not chat_server.requests
     [[*_, module, path, name]] = left_behind
-    assert module == background.__name__
+    assert module == detached.__name__
 
     chat_server.script(status(401, "bad key"))
     chat_server.respond = reader()
     with pytest.warns(match="HTTP 401"):
-        background.main(path, name)
+        detached.main(path, name)
     hook.start("s2")
     assert "1 turn(s) wait" in hook.shown
     assert len(left_behind) == 2
-    background.main(path, name)
+    detached.main(path, name)
     assert episodes(work) == [FACT]
     assert backlog(work.handles()).turns == 0
 
@@ -210,10 +210,10 @@ def test_missing_vectors_catch_up(hook, home, work, left_behind):
     work.retain([f"Invoice {number} was paid." for number in range(40)])
     hook.turn("Thanks!")
     [[*_, path, name]] = left_behind
-    with disk.locked(folder(home) / background.LOCK):  # An earlier turn's process is still at it.
-        background.main(path, name)
+    with disk.locked(folder(home) / detached.LOCK):  # An earlier turn's process is still at it.
+        detached.main(path, name)
     assert work.banks.writable.indexer.is_behind()
-    background.main(path, name)
+    detached.main(path, name)
     assert work.index().embedded == 0
 
 
@@ -240,7 +240,7 @@ def test_the_process_left_behind_does_not_bring_a_removed_home_back(hook, home, 
     hook.prompt(FACT)
     meanwhile(monkeypatch, lambda: shutil.rmtree(home.path))
     with pytest.warns(cloison.CloisonWarning), pytest.raises(cloison.CloisonError):
-        background.main(str(home.path), "work")
+        detached.main(str(home.path), "work")
     assert not home.path.exists()
 
 

@@ -248,14 +248,14 @@ def test_a_search_during_indexing_is_partial_and_says_so_until_it_is_not(home, w
     for n in range(120):
         write(folder(home) / f"wiki/{n}.md", f"L'été {n}\n\n| ref |\n|---|\n| AB-{n} |\n")
     busy, done = threading.Event(), threading.Event()
-    work.wiki.errands.start("before", lambda _: busy.wait())
+    work.wiki.runner.submit("before", lambda _: busy.wait())
     try:
         assert "partial: 120 notes" in client("wiki_search", query="été")
         assert "partial: 120 notes" in client("table_lookup", key="AB-7")
         assert "partial: 120 notes" in client("knowledge_search", query="AB-7")
         assert "L'été 7" in client("wiki_read", note="7")
     finally:
-        work.wiki.errands.start("after", lambda _: done.set())
+        work.wiki.runner.submit("after", lambda _: done.set())
         busy.set()
     assert done.wait(PATIENCE)
 

@@ -14,10 +14,11 @@ from cloison.integrations.clients import ipc_client
 from cloison.integrations.clients.answer import answer
 from cloison.integrations.clients.context import beside
 from cloison.integrations.clients.ipc_client import Answer, Call
-from cloison.ops.upkeep import tend
 from cloison.profile import Profile
 from cloison.storage import disk
-from cloison.tasks import Result, explained
+from cloison.storage.background import explained
+from cloison.tasks import Worker
+from cloison.tasks.jobs import Result
 
 _LONGEST_CALL = 64 * 2**20
 
@@ -28,7 +29,7 @@ class Keeper:
         self._report = report
         self._path = ipc_client.folder_of(home.path) / f"{ipc_client.prefix()}{token_hex(4)}.sock"
         self._key = f"{token_hex(16)}\n".encode()
-        self._learning: dict[str, asyncio.Lock] = {}
+        self._worker = Worker(home, report)
         self._tasks = asyncio.TaskGroup()
 
     async def run_forever(self) -> None:
@@ -93,18 +94,12 @@ class Keeper:
     async def _afterwards(self, call: Call) -> None:
         """The worker would wait for a silence, and the guest's next session may start sooner."""
         try:
-            profile = await asyncio.to_thread(self._home.profile, call.profile)
             if call.verb == "open":
-                await asyncio.to_thread(_warm, profile)
-            async with self._learning.setdefault(call.profile, asyncio.Lock()):
-                tended = await tend(profile, quiet_only=False)
-            receipts, errors = tended.receipts, tended.errors
+                await asyncio.to_thread(lambda: _warm(self._home.profile(call.profile)))
         except Exception as error:  # noqa: BLE001 - reported, so that the server goes on
-            receipts, errors = [], [explained(error)]
-        if receipts:
-            self._report(Result(call.profile, None, receipts=tuple(receipts)))
-        if errors:
-            self._report(Result(call.profile, None, error=" ".join(errors)))
+            self._report(Result(call.profile, None, error=explained(error)))
+        else:
+            await self._worker.learn_now(call.profile)
 
 
 def _warm(profile: Profile) -> None:

@@ -4,13 +4,14 @@ from typing import Annotated
 
 from cloison.admin import audit
 from cloison.admin.audit.report import Kind
+from cloison.storage.background import Runner
 from cloison.web.api.shapes import PAGE_SIZE, Limit, Offset, Shown, Slice, home_router
+from cloison.web.background import WHOLE_HOME, Status, latest, runner
 from cloison.web.callers import Owner
-from cloison.web.chores import Chore, Status, chore
 
 router = home_router("Audit")
 
-Audits = Annotated[Chore[audit.Report], chore("audit")]
+Audits = Annotated[Runner[str, audit.Report], runner("audit")]
 
 
 class Place(Shown):
@@ -106,7 +107,7 @@ def read_reach(home: Owner) -> Reach:
 @router.get("/audit")
 def read_audit(_: Owner, audits: Audits, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> LeakTest:
     """The last leak test since the server started."""
-    status, report = audits.latest()
+    status, report = latest(audits)
     return LeakTest(status=status, verdict=_verdict(report, offset, limit) if report else None)
 
 
@@ -114,10 +115,10 @@ def read_audit(_: Owner, audits: Audits, offset: Offset = 0, limit: Limit = PAGE
 def start_audit(home: Owner, audits: Audits) -> Status:
     """The last verdict is dropped, unless a test is running already. Follow it with GET."""
     with audits.lock:
-        if not audits.is_running():
-            audits.forget()
-            audits.start(home.clock, lambda progress: audit.audit(home, progress))
-    return audits.latest()[0]
+        if not audits.status(WHOLE_HOME).running:
+            audits.cancel(WHOLE_HOME)
+            audits.submit(WHOLE_HOME, lambda progress: audit.audit(home, progress))
+    return latest(audits)[0]
 
 
 def _verdict(report: audit.Report, offset: int, limit: int) -> Verdict:

@@ -8,15 +8,16 @@ from cloison.admin import doctor
 from cloison.admin.doctor import finding
 from cloison.admin.doctor.finding import Severity
 from cloison.home import Home
+from cloison.storage.background import Runner
 from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Shown, Slice, home_router
+from cloison.web.background import WHOLE_HOME, Status, latest, runner
 from cloison.web.callers import Owner
-from cloison.web.chores import Chore, Status, chore
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 router = home_router("Health")
 
-Checkups = Annotated[Chore[list[finding.Finding]], chore("checkup")]
+Checkups = Annotated[Runner[str, list[finding.Finding]], runner("checkup")]
 
 
 class Finding(Shown):
@@ -67,7 +68,7 @@ def read_checkup(
     limit: Limit = PAGE_SIZE,
 ) -> Checkup:
     """The last one since the server started. With no `profile`, that of the whole home."""
-    status, kept = checkups.latest(_key(home, profile))
+    status, kept = latest(checkups, _key(home, profile))
     found = sorted(kept or (), key=lambda finding: SEVERITIES.index(finding.severity))
     shown = list(map(Finding.model_validate, found[offset : offset + limit + 1]))
     return Checkup(
@@ -82,8 +83,8 @@ def read_checkup(
 def start_checkup(home: Owner, checkups: Checkups, profile: str | None = None) -> Status:
     """Follow it with GET."""
     key = _key(home, profile)
-    checkups.start(home.clock, lambda _: doctor.examine(home, profile), key)
-    return checkups.latest(key)[0]
+    checkups.submit(key, lambda _: doctor.examine(home, profile))
+    return latest(checkups, key)[0]
 
 
 @router.post("/checkup/fix")
@@ -95,8 +96,8 @@ def fix_findings(
     try:
         mended = doctor.mend(home, profile, wanted.findings)
         gone = {one.finding.id for one in mended if one.done}
-        for scope in {key, ""}:
-            checkups.revise(lambda found: [f for f in found if f.id not in gone], scope)
+        for scope in {key, WHOLE_HOME}:
+            checkups.revise(scope, lambda found: [f for f in found if f.id not in gone])
     finally:
         start_checkup(home, checkups, profile)
     said = [
@@ -109,4 +110,4 @@ def fix_findings(
 
 
 def _key(home: Home, profile: str | None) -> str:
-    return "" if profile is None else home.configs.layout.require_profile(profile)
+    return WHOLE_HOME if profile is None else home.configs.layout.require_profile(profile)

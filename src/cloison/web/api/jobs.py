@@ -6,7 +6,7 @@ from typing import Literal
 
 from cloison.errors import ConflictError, InputError
 from cloison.jobs import Schedule
-from cloison.tasks import Result, run_job
+from cloison.tasks.jobs import Result, run_job
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     Done,

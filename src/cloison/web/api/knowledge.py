@@ -115,8 +115,8 @@ class EmbeddingSwitch(Given):
 def describe_knowledge(visit: Owning) -> KnowledgeOverview:
     stores = _stores(visit)
     work = [
-        SourceWork(store=store, source=source, **vars(errand))
-        for (store, source), errand in stores.errands.all().items()
+        SourceWork(store=store, source=source, **vars(status))
+        for (store, source), status in stores.runner.statuses().items()
     ]
     records = list(map(StoreRecord.model_validate, listing.stores_in(stores)))
     return KnowledgeOverview(stores=records, work=work, paused=stores.is_paused())

@@ -16,9 +16,10 @@ from cloison.admin.migration.entries import Kind
 from cloison.errors import ConflictError, InputError, NotFoundError
 from cloison.home import Home
 from cloison.language.validation import storable
+from cloison.storage.background import Runner
 from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Shown, Slice, home_router
+from cloison.web.background import WHOLE_HOME, Status, latest, runner
 from cloison.web.callers import Owner
-from cloison.web.chores import Chore, Status, chore
 from cloison.web.downloads import name_of
 from cloison.web.paths import typed_path
 
@@ -35,7 +36,7 @@ class _Held:
     version: str = field(default_factory=lambda: secrets.token_hex(8))
 
 
-Migrations = Annotated[Chore[_Held], chore("migration")]
+Migrations = Annotated[Runner[str, _Held], runner("migration")]
 
 
 class Tally(Shown):
@@ -112,7 +113,7 @@ class PlanRead(Given):
 
 @router.get("/migration")
 def read_migration(_: Owner, migrations: Migrations) -> Migration:
-    status, held = migrations.latest()
+    status, held = latest(migrations)
     plan = MigrationPlan.of(held.version, held.plan, held.applied) if held else None
     return Migration(status=status, plan=plan)
 
@@ -136,7 +137,7 @@ def close_migration(_: Owner, migrations: Migrations) -> Done:
     """Drop the plan, or the account of it. What was applied stays."""
     with migrations.lock:
         _require_idle(migrations)
-        migrations.forget()
+        migrations.cancel(WHOLE_HOME)
     return Done(receipt="The plan is closed.")
 
 
@@ -211,7 +212,7 @@ def decide_migration_entries(home: Owner, migrations: Migrations, given: EntryDe
             plan = deciding.skipped(before, given.entries)
         else:
             plan = deciding.placed(home, before, given.entries, given.profile, given.level)
-        migrations.revise(lambda _: _Held(plan))
+        migrations.revise(WHOLE_HOME, lambda _: _Held(plan))
     return Done(receipt="The plan is changed. Nothing is written until you apply it.")
 
 
@@ -225,24 +226,24 @@ def apply_migration(home: Owner, migrations: Migrations, read: PlanRead) -> Stat
                 "The plan has changed since you read it, so nothing was written. Reload it."
             )
         migration.check(home, held.plan)
-        migrations.start(home.clock, lambda _: _Held(held.plan, migration.apply(home, held.plan)))
-    return migrations.latest()[0]
+        migrations.submit(WHOLE_HOME, lambda _: _Held(held.plan, migration.apply(home, held.plan)))
+    return latest(migrations)[0]
 
 
 def _start_planning(home: Home, migrations: Migrations, plan: Callable[[], Plan]) -> Status:
     with migrations.lock:
         close_migration(home, migrations)
-        migrations.start(home.clock, lambda _: _Held(plan()))
-    return migrations.latest()[0]
+        migrations.submit(WHOLE_HOME, lambda _: _Held(plan()))
+    return latest(migrations)[0]
 
 
 def _require_idle(migrations: Migrations) -> None:
-    if migrations.is_running():
+    if migrations.status(WHOLE_HOME).running:
         raise ConflictError("A migration is being planned or applied. Wait until that is done.")
 
 
 def _held(migrations: Migrations) -> _Held:
-    if (held := migrations.latest()[1]) is None:
+    if (held := latest(migrations)[1]) is None:
         raise NotFoundError("There is no plan, and none outlives a restart. Make one first.")
     return held
 

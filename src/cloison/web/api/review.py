@@ -9,6 +9,7 @@ from cloison.learn import distilling, folding
 from cloison.learn.turns import uses_model
 from cloison.ops import review
 from cloison.profile import Profile
+from cloison.storage.background import Runner
 from cloison.storage.change_log import Origin
 from cloison.web.api.shapes import (
     PAGE_SIZE,
@@ -20,8 +21,8 @@ from cloison.web.api.shapes import (
     Slice,
     profile_router,
 )
+from cloison.web.background import Status, latest, runner
 from cloison.web.callers import Owning
-from cloison.web.chores import Chore, Status, chore
 
 router = profile_router("Review")
 
@@ -67,7 +68,7 @@ class Learning(Shown):
     """What came of the last request to learn now."""
 
 
-Lessons = Annotated[Chore[Lesson], chore("learning")]
+Lessons = Annotated[Runner[str, Lesson], runner("learning")]
 
 
 @router.get("/proposals")
@@ -94,7 +95,7 @@ def reject_proposal(visit: Owning, proposal: int) -> Done:
 @router.get("/learning")
 def read_learning(visit: Owning, lessons: Lessons) -> Learning:
     profile = visit.profile
-    (status, lesson), backlog = lessons.latest(profile.name), distilling.backlog(profile.handles())
+    (status, lesson), backlog = latest(lessons, profile.name), distilling.backlog(profile.handles())
     return Learning(
         automatic=profile.handles().agent.distilling.automatic,
         uses_model=uses_model(profile.handles()),
@@ -112,7 +113,7 @@ def read_learning(visit: Owning, lessons: Lessons) -> Learning:
 def learn_now(visit: Owning, lessons: Lessons) -> Learning:
     """Learn from the turns that wait, then from your journal lines. Follow it with GET."""
     profile = visit.profile
-    lessons.start(profile.handles().clock, lambda _: _learn(profile), profile.name)
+    lessons.submit(profile.name, lambda _: _learn(profile))
     return read_learning(visit, lessons)
 
 

@@ -7,9 +7,10 @@ from cloison.admin.upgrade import offer_for
 from cloison.errors import InputError
 from cloison.ops import upgrade
 from cloison.profile import Profile, Progress
+from cloison.storage.background import Runner
 from cloison.web.api.shapes import Done, Shown, profile_router
+from cloison.web.background import Status, latest, runner
 from cloison.web.callers import Owner, Owning
-from cloison.web.chores import Chore, Status, chore
 
 router = profile_router("Review")
 
@@ -38,12 +39,12 @@ class Upgrade(Shown):
     """What came of the last run."""
 
 
-Runs = Annotated[Chore[Recalled], chore("upgrade")]
+Runs = Annotated[Runner[str, Recalled], runner("upgrade")]
 
 
 @router.get("/upgrade")
 def read_upgrade(home: Owner, visit: Owning, runs: Runs) -> Upgrade:
-    status, recalled = runs.latest(name := visit.profile.name)
+    status, recalled = latest(runs, name := visit.profile.name)
     return Upgrade(**asdict(offer_for(home, name)), status=status, recalled=recalled)
 
 
@@ -52,10 +53,10 @@ def make_conversations_recallable(home: Owner, visit: Owning, runs: Runs) -> Upg
     """Record past conversations in the bank. Purged facts return. Follow it with GET."""
     profile = visit.profile
     with runs.lock:
-        if not runs.is_running(profile.name):
+        if not runs.status(profile.name).running:
             if not (found := offer_for(home, profile.name)).offered:
                 raise InputError(found.notice)
-            runs.start(profile.handles().clock, lambda told: _run(profile, told), profile.name)
+            runs.submit(profile.name, lambda progress: _run(profile, progress))
     return read_upgrade(home, visit, runs)
 
 

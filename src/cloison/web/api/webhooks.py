@@ -12,8 +12,8 @@ from cloison.errors import CloisonError, ConfigError, warn_of
 from cloison.home import Home
 from cloison.home.routes import Broken, Webhook
 from cloison.integrations import webhooks
-from cloison.integrations.ledger import Delivery, Ledger
 from cloison.profile import Profile
+from cloison.tasks.deliveries import Deliveries, Delivery
 from cloison.web import callers
 from cloison.web.api.shapes import Shown
 from cloison.web.turns import Running, Turns, Underway
@@ -58,8 +58,8 @@ async def deliver_webhook(
     """`{"text", "thread"}`, any other JSON, or plain text. A signed request gets 202 at once."""
     body = await request.body()
     delivery = await asyncio.to_thread(webhooks.delivery_of, body, request.headers)
-    ledger = await asyncio.to_thread(_admitted, by, delivery)
-    conversation, answer = await _begun(by.profile, turns, ledger, delivery)
+    deliveries = await asyncio.to_thread(_admitted, by, delivery)
+    conversation, answer = await _begun(by.profile, turns, deliveries, delivery)
     if not by.has_token:
         response.status_code = 202
         return Delivered(conversation=conversation, text=None)
@@ -96,29 +96,29 @@ def _signed(home: Home, name: str, body: bytes, signature: str) -> Sender | None
     return Sender(profile, route, has_token=False) if is_right else None
 
 
-def _admitted(by: Sender, delivery: Delivery) -> Ledger:
+def _admitted(by: Sender, delivery: Delivery) -> Deliveries:
     handles = by.profile.handles()
     handles.agent.require_model()
-    ledger = Ledger(handles, by.route.channel)
-    if not ledger.admit(delivery.id, by.route.per_minute):
+    deliveries = Deliveries(handles, by.route.channel)
+    if not deliveries.admit(delivery.id, by.route.per_minute):
         raise HTTPException(
             429,
             f"This route takes {by.route.per_minute} requests a minute. Send this one again in a "
             "minute, or raise `per_minute`.",
         )
-    return ledger
+    return deliveries
 
 
 async def _begun(
-    profile: Profile, turns: Turns, ledger: Ledger, delivery: Delivery
+    profile: Profile, turns: Turns, deliveries: Deliveries, delivery: Delivery
 ) -> tuple[str, Running | str]:
     """Its conversation, with the turn that has stored it or the answer that it had before."""
-    conversation = await asyncio.to_thread(ledger.conversation, delivery)
+    conversation = await asyncio.to_thread(deliveries.conversation, delivery)
     async with _in_order.setdefault(conversation, asyncio.Lock()):
         if earlier := turns.find(profile, conversation):
             await asyncio.wait([earlier.task])
-        async with ledger.between_turns(conversation):  # Another server may be answering it.
-            progress = await asyncio.to_thread(ledger.progress, delivery)
+        async with deliveries.between_turns(conversation):  # Another server may be answering it.
+            progress = await asyncio.to_thread(deliveries.progress, delivery)
             if progress.answer:
                 return conversation, progress.answer
             running = await turns.start(profile, conversation, delivery.text, progress.envelope)

@@ -86,8 +86,8 @@ def shelf(
     offset: Offset = 0,
 ) -> Response:
     wiki = visit.profile.wiki
-    if errand := browsing.indexing(wiki):
-        return page("notes/indexing.html", errand=errand)
+    if indexing := browsing.indexing(wiki):
+        return page("notes/indexing.html", indexing=indexing)
     catalog, size = wiki.catalog(), RESULTS_A_PAGE if (q := q.strip()) else PAGE_SIZE
     return page(
         "notes/list.html",
@@ -111,8 +111,8 @@ def shelf(
 @router.get("/read")
 def read(page: Page, visit: Owning, note: str, source: str = "", offset: Offset = 0) -> Response:
     wiki, profile = visit.profile.wiki, visit.profile.name
-    if errand := browsing.indexing(wiki):
-        return page("notes/indexing.html", errand=errand)
+    if indexing := browsing.indexing(wiki):
+        return page("notes/indexing.html", indexing=indexing)
     catalog = wiki.catalog()
     paths, link = browsing.meanings(catalog, note, source)
     if len(paths) != 1 or not is_note(paths[0]):

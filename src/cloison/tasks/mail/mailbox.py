@@ -14,7 +14,7 @@ from imapclient import DRAFT, SEEN, IMAPClient, exceptions  # type: ignore[impor
 from cloison.documents.document import MB
 from cloison.errors import CloisonError, ConfigError, choices
 from cloison.home.routes import Imap
-from cloison.integrations.mail.message import Letter
+from cloison.tasks.mail.message import Letter
 
 LARGEST_MAIL = 25 * MB
 _TIMEOUT_SECONDS = 30

@@ -16,11 +16,11 @@ from cloison import documents
 from cloison.agent.request import document, instructions
 from cloison.conversations.transcript import Piece
 from cloison.home.routes import Imap
-from cloison.integrations.ledger import Delivery, digest
 from cloison.language.secrets import redact
 from cloison.language.tokens import shorten
 from cloison.language.validation import storable
 from cloison.storage.decoding import decode
+from cloison.tasks.deliveries import Delivery, digest
 
 _MOST_REFERENCES = 20
 _MOST_RECIPIENTS = 5

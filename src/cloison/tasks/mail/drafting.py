@@ -14,15 +14,16 @@ from cloison.agent.turn import Listener
 from cloison.conversations.routes import mail_queues
 from cloison.errors import CloisonError, ConflictError, collected_warnings
 from cloison.home.routes import Imap
-from cloison.integrations.ledger import Delivery, Ledger, digest
-from cloison.integrations.mail.mailbox import Mailbox
-from cloison.integrations.mail.message import Letter, draft
 from cloison.language.secrets import redact
 from cloison.language.tokens import shorten
 from cloison.profile import Profile
+from cloison.storage.background import explained
 from cloison.storage.disk import signature
 from cloison.storage.queue import Task
-from cloison.tasks import explained, under_lease
+from cloison.tasks.deliveries import Deliveries, Delivery, digest
+from cloison.tasks.jobs import under_lease
+from cloison.tasks.mail.mailbox import Mailbox
+from cloison.tasks.mail.message import Letter, draft
 
 MOST_FAILURES_IN_A_ROW = 3
 """So many new mails that fail point to the model or the server, and not to a mail."""
@@ -37,12 +38,12 @@ class Drafter:
         self._profile = profile
         self._route = route
         self._tell = tell
-        self._ledger = Ledger(profile.handles(), route.channel)
-        self._cursor = Cursor(self._ledger, route)
+        self._deliveries = Deliveries(profile.handles(), route.channel)
+        self._cursor = Cursor(self._deliveries, route)
 
-    async def look_if_due(self, tenure: str) -> None:
-        """Raises while anything that has failed still waits. A new `tenure` starts anew."""
-        is_new = await asyncio.to_thread(self._cursor.start, tenure)
+    async def look_if_due(self, assignment: str) -> None:
+        """Raises while anything that has failed still waits. A new `assignment` starts anew."""
+        is_new = await asyncio.to_thread(self._cursor.start, assignment)
         with self._cursor.lease(await asyncio.to_thread(self._settings)) as lease:
             if lease:
                 await under_lease(
@@ -79,13 +80,13 @@ class Drafter:
                     raise
 
     async def _list(self, mailbox: Mailbox, *, is_new: bool) -> None:
-        folder, place = await mailbox.open(), await asyncio.to_thread(self._cursor.place)
-        if folder.validity == place.validity:
-            uids = await mailbox.after(place.uid) if folder.last_uid > place.uid else []
-            await asyncio.to_thread(self._cursor.advance, folder.validity, place.uid, uids)
+        folder, position = await mailbox.open(), await asyncio.to_thread(self._cursor.position)
+        if folder.validity == position.validity:
+            uids = await mailbox.after(position.uid) if folder.last_uid > position.uid else []
+            await asyncio.to_thread(self._cursor.advance, folder.validity, position.uid, uids)
             return
         starts_now = is_new and not self._route.since
-        uids = [] if starts_now else await mailbox.since(place.since)
+        uids = [] if starts_now else await mailbox.since(position.since)
         await asyncio.to_thread(self._cursor.advance, folder.validity, folder.last_uid, uids)
 
     async def _deal_with(self, mailbox: Mailbox, uid: int, lease: Task) -> None:
@@ -97,19 +98,19 @@ class Drafter:
             cause = explained(error)
             self._tell(f"No draft for mail {uid}, which is unreadable: answer it yourself. {cause}")
             return
-        if await asyncio.to_thread(self._ledger.is_done, letter.id):
+        if await asyncio.to_thread(self._deliveries.is_done, letter.id):
             return
         subject = shorten(redact(letter.subject), _LONGEST_NAMING)
         naming = f'"{subject}"' if subject else f"mail {uid}"
         if delivery is None:
-            await asyncio.to_thread(self._ledger.finish, letter.id)
+            await asyncio.to_thread(self._deliveries.finish, letter.id)
             self._tell(f"No draft for {naming}: {problems[0]}.")
             return
         with collected_warnings() as warnings:
             text, conversation = await self._answer(delivery)
         await asyncio.to_thread(self._cursor.renew, lease)
         await mailbox.save_once(letter, self._compose(letter, text))
-        await asyncio.to_thread(self._ledger.finish, letter.id)
+        await asyncio.to_thread(self._deliveries.finish, letter.id)
         drafted = f"Drafted a reply to {naming}, in conversation {conversation}."
         if others := ", ".join(letter.other_recipients()):
             drafted += f" As the mail asks, it is addressed to {others}, who is not its sender."
@@ -125,7 +126,7 @@ class Drafter:
 
     async def _answer(self, delivery: Delivery) -> tuple[str, str]:
         self._profile.handles().agent.require_model()
-        progress = await asyncio.to_thread(self._ledger.progress, delivery)
+        progress = await asyncio.to_thread(self._deliveries.progress, delivery)
         if progress.answer:
             return progress.answer, progress.conversation
         await asyncio.to_thread(import_module, "cloison.models.adapter")  # It takes seconds.
@@ -135,11 +136,11 @@ class Drafter:
         return reply.text, reply.conversation
 
     def _compose(self, letter: Letter, text: str) -> bytes:
-        return draft(letter, text, self._route.address, self._ledger.clock.now())
+        return draft(letter, text, self._route.address, self._deliveries.clock.now())
 
 
 @dataclass(frozen=True)
-class Place:
+class Position:
     since: datetime
     """When the route was first seen, or the day that it names."""
     validity: int | None
@@ -147,8 +148,12 @@ class Place:
 
 
 class Cursor:
-    def __init__(self, ledger: Ledger, route: Imap) -> None:
-        self._database, self._channel, self._clock = ledger.database, ledger.channel, ledger.clock
+    def __init__(self, deliveries: Deliveries, route: Imap) -> None:
+        self._database, self._channel, self._clock = (
+            deliveries.database,
+            deliveries.channel,
+            deliveries.clock,
+        )
         self._route = route
         self._looks, self.waiting = mail_queues(self._database, self._channel, self._clock)
 
@@ -174,10 +179,10 @@ class Cursor:
         if not held:
             raise ConflictError("Another process has taken over this mailbox. Let it go on.")
 
-    def start(self, tenure: str) -> bool:
+    def start(self, assignment: str) -> bool:
         """Whether this mailbox is new to the route. From now on its mail counts, come what may."""
         route, now = self._route, self._clock.now()
-        mailbox = digest(repr((route.host, route.user, route.folder, route.since, tenure)))
+        mailbox = digest(repr((route.host, route.user, route.folder, route.since, assignment)))
         since = datetime.combine(route.since, time(), now.tzinfo) if route.since else now
         with self._database.write() as tx:
             tx.execute(
@@ -191,12 +196,12 @@ class Cursor:
             )
         return bool(is_new)
 
-    def place(self) -> Place:
+    def position(self) -> Position:
         with self._database.read() as tx:
             [(since, validity, uid)] = tx.rows(
                 "SELECT since, validity, uid FROM cursors WHERE channel = ?", self._channel
             )
-        return Place(datetime.fromtimestamp(since, UTC), validity, uid)
+        return Position(datetime.fromtimestamp(since, UTC), validity, uid)
 
     def advance(self, validity: int, last_uid: int, uids: Sequence[int]) -> None:
         """A mail is queued in the transaction that moves past it. UIDs of old mean nothing now."""

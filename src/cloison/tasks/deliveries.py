@@ -45,14 +45,14 @@ class Delivery:
 
 
 @dataclass(frozen=True)
-class Progress:
+class Attempt:
     conversation: str
     envelope: Envelope
     answer: str | None = None
     """If an earlier attempt got that far."""
 
 
-class Ledger:
+class Deliveries:
     def __init__(self, handles: Handles, channel: str) -> None:
         """No token's channel has a colon, so no token reads a route's conversations."""
         self.database = routes.database(handles.databases)
@@ -73,7 +73,7 @@ class Ledger:
                     return
             await asyncio.sleep(_POLL_SECONDS)
 
-    def progress(self, delivery: Delivery) -> Progress:
+    def progress(self, delivery: Delivery) -> Attempt:
         """Noted before the turn, so that however an attempt ends, the next one takes it up."""
         conversation = self.conversation(delivery)
         last = self._conversations.browsing().last_turn(conversation)
@@ -91,7 +91,7 @@ class Ledger:
         replaces = last if attempts and attempts[-1][0].seq == last else 0
         repeated = bool(attempts and not replaces)
         envelope = Envelope(delivery.pieces, replaces, repeated, delivery.speaker)
-        return Progress(conversation, envelope, answer)
+        return Attempt(conversation, envelope, answer)
 
     def conversation(self, delivery: Delivery) -> str:
         thread = self._thread([f"delivery {delivery.id}", *(f"in {t}" for t in delivery.thread)])

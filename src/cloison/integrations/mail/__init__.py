@@ -1,1 +1,0 @@
-"""Mailboxes: each new mail is answered by a draft. Nothing is ever sent, marked or moved."""

@@ -1,0 +1,103 @@
+"""Learns from all that waits in one profile: turns, journal lines and taught procedures."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from cloison.errors import CloisonError, collected_warnings, warn_of
+from cloison.handles import Handles
+from cloison.learn.distilling import backlog, distill
+from cloison.learn.exchange import Learned
+from cloison.learn.folding import fold
+
+if TYPE_CHECKING:
+    from cloison.profile import Profile
+
+
+@dataclass
+class Report:
+    distilled: Learned | None = None
+    """None where automatic distillation is switched off."""
+    receipts: list[str] = field(default_factory=list)
+    """What was written or proposed, in words. Empty if nothing happened."""
+    warnings: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+async def learn_pending(profile: Profile, *, quiet_only: bool = True) -> Report:
+    """One pass, in which one part's failure does not stop the next. What fails stays queued.
+
+    With `quiet_only`, a conversation that is still going on is left for later.
+    """
+    report, handles = Report(), profile.handles()
+    if handles.agent.distilling.automatic:
+        with _reporting_to(report):
+            report.distilled = done = await distill(handles, quiet_only=quiet_only)
+            if done.episodes or done.journal or done.proposals:
+                report.receipts.append(done.summary())
+            report.receipts += done.receipts
+            report.warnings += done.warnings
+            report.errors += done.errors
+    with _reporting_to(report):  # The wiring may have changed while the model read.
+        await asyncio.to_thread(_fold_and_propose, profile.handles(), report)
+    return report
+
+
+def catch_up(profile: Profile) -> None:
+    """Wait for all that is pending, even inside a running event loop. Failures become warnings."""
+    while True:
+        if _turns_wait(handles := profile.handles()):
+            with ThreadPoolExecutor(1) as aside:
+                report = aside.submit(
+                    asyncio.run, learn_pending(profile, quiet_only=False)
+                ).result()
+        else:  # After most turns. It needs no thread and no event loop.
+            _fold_and_propose(handles, report := Report())
+        warn_of([*report.errors, *report.warnings])
+        has_read = report.distilled and report.distilled.turns and not report.errors
+        # A turn that came meanwhile found the lease taken, and nobody else is coming for it.
+        if not (has_read and backlog(profile.handles()).turns):
+            return
+
+
+def _turns_wait(handles: Handles) -> bool:
+    """Whether `distill` would have anything to do, or to report."""
+    try:
+        reading = handles.agent.distilling.automatic and handles.conversations.reading()
+        return bool(reading and (reading.unrecorded() or reading.for_model()))
+    except CloisonError:
+        return True
+
+
+def _fold_and_propose(handles: Handles, report: Report) -> None:
+    from cloison.ops import upgrade
+    from cloison.ops.draft_skills import draft_skills
+
+    with _reporting_to(report):
+        folded = fold(handles, wait=False)
+        report.receipts += folded.learned.receipts
+        report.warnings += folded.learned.warnings
+        report.errors += folded.problems
+        handles.conversations.lines().announce(change.id for change in folded.learned.beliefs)
+    with _reporting_to(report):
+        if proposed := upgrade.propose_once(handles):
+            report.receipts.append(upgrade.notice(proposed))
+    if handles.agent.distilling.automatic:
+        with _reporting_to(report):
+            drafts = draft_skills(handles)
+            report.receipts += (f"A change to {draft.file} waits for `review`." for draft in drafts)
+
+
+@contextmanager
+def _reporting_to(report: Report) -> Iterator[None]:
+    with collected_warnings() as warnings:
+        try:
+            yield
+        except CloisonError as error:
+            report.errors.append(str(error))
+    report.warnings += warnings

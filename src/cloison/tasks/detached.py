@@ -1,0 +1,57 @@
+"""The tasks of a process that must end at once, such as a hook with no server to call.
+
+What is quick is done on the spot. What needs a model is left to a process that nobody waits for.
+"""
+
+import subprocess
+import sys
+import threading
+
+from cloison.home import Home
+from cloison.learn.turns import uses_model
+from cloison.ops.pending import catch_up
+from cloison.profile import Profile
+from cloison.storage import disk
+
+LOCK = "cache/embedding-for-guests.lock"
+
+
+def run_due(home: Home, profile: Profile, *, only_if_turns_wait: bool) -> None:
+    handles = profile.handles()
+    reading = handles.conversations.reading()
+    waiting = handles.agent.distilling.automatic and reading and reading.backlog().turns
+    if only_if_turns_wait and not waiting:
+        return
+    if not (needs_model := waiting and uses_model(handles)):
+        catch_up(profile)
+    bank = handles.banks.writable
+    if needs_model or (bank and bank.indexer and bank.indexer.is_behind()):
+        _spawn(str(home.path), profile.name)
+
+
+def _spawn(path: str, name: str) -> None:
+    """It holds none of the client's pipes, or the client would wait. Queues keep any failure."""
+    flags = "-EP" if sys.flags.ignore_environment else "-P"
+    command, nowhere = [sys.executable, flags, "-m", __name__, path, name], subprocess.DEVNULL
+    with disk.explaining("start", sys.executable):
+        process = subprocess.Popen(
+            command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True
+        )
+    threading.Thread(target=process.wait, daemon=True).start()
+
+
+def main(path: str, name: str) -> None:
+    """The whole life of the detached process."""
+    with Home.open(path, background=False) as home:
+        catch_up(profile := home.profile(name))
+        handles = profile.handles()
+        if (bank := handles.banks.writable) and bank.indexer:
+            disk.make_folder((lock := handles.folder.resolve(LOCK)).parent)
+            # Or each turn would add a process, with its own embedder, until a large bank is done.
+            with disk.locked_if_free(lock) as is_free:
+                if is_free:
+                    bank.indexer.finish(lambda _done, _total: None)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
