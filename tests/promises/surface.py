@@ -1,54 +1,38 @@
-"""The public surface, as lines of `subject: promise promise …`. Run it to add what is new.
+"""Reads the public surface, to compare it with what surface.txt promises.
 
-A promise that ends in `?` is an input that may be left out. One that ends in `@N` may be given as
-the Nth positional argument.
+Each line there is `subject: promise promise …`. A promise that ends in `?` is an input that may be
+left out. One that ends in `@N` may be given as the Nth positional argument. The file holds what the
+user docs show: the library, commands, MCP tools, the routes for programs, and stored formats.
 """
 
 import inspect
-from dataclasses import fields
+import re
+from dataclasses import fields, is_dataclass
 from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
+from typing import get_type_hints
 
 import click
 
 import cloison
 from cloison.cli import cloison as command_line
-from cloison.conversations.messages import Usage
-from cloison.integrations.clients import tools
-from cloison.knowledge import Knowledge
-from cloison.profile import Indexed
-from cloison.web.api import mcp
-from cloison.web.server import described
+from tests.support.mcp_client import over_http
+from tests.support.web import ok
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
-
-METHODS = {
-    cloison.Home: "create open profile profiles path create_profile remove_profile close",
-    cloison.Profile: "name knowledge context record retain recall forget index",
-    cloison.Agent: "__init__ ask ask_async",
-    cloison.Episode: "__init__",
-    Knowledge: "add search lookup sync sources remove pause resume paused",
-}
-VALUES = {
-    cloison.Episode: "text at speaker thread ref replaces tags",
-    cloison.Receipt: "stored id reason",
-    cloison.Hit: "id text bank at ref score speaker thread tags replaced_by signals",
-    cloison.Context: "items omitted warnings tokens text",
-    cloison.ContextItem: "level trigger source text tokens reason ref",
-    cloison.Reply: "text conversation usage receipts sources warnings",
-    cloison.Passage: "text source locator score store",
-    Usage: "requests input_tokens output_tokens cost",
-    Indexed: "embedded complete",
-}
-RECORDS = (
-    "storage.change_log", "home.access", "episodes.store", "admin.migration.ledger",
-    "conversations.tables", "jobs", "conversations.routes", "learn.ledger",
-)  # fmt: skip
+PACKAGE = Path(cloison.__file__).parent
 
 
-def current():
-    subjects = [*_library(), *_commands(command_line, "cloison"), *_routes(), *_tools(), *_stored()]
+def current(served):
+    """All that a program can reach of this home and its server, promised or not."""
+    subjects = [
+        *_library(served.home.profile("work")),
+        *_commands(command_line, "cloison"),
+        *_routes(ok(served.owner.get("/api/openapi.json"))),
+        *_tools(served),
+        *_migrations(),
+    ]
     return {subject: set(promises) for subject, promises in subjects}
 
 
@@ -73,17 +57,21 @@ def _input(name, is_required):
     return name if is_required else f"{name}?"
 
 
-def _library():
+def _library(profile):
     yield "python cloison has", cloison.__all__
-    for kind, names in METHODS.items():
-        for name in names.split():
-            member = getattr(kind, name)
-            listed = inspect.signature(member).parameters if callable(member) else {}
+    kinds = {name: getattr(cloison, name) for name in cloison.__all__}
+    # These have no public name of their own.
+    kinds["Knowledge"] = type(profile.knowledge)
+    kinds["Indexed"] = type(profile.index())
+    kinds["Usage"] = get_type_hints(cloison.Reply)["usage"]
+    for title, kind in kinds.items():
+        held = fields(kind) if is_dataclass(kind) else ()
+        yield f"python {title} has", [*dir(kind), *(field.name for field in held)]
+        for name, member in inspect.getmembers(kind):
+            is_method = inspect.isfunction(member) or inspect.ismethod(member)
+            listed = inspect.signature(member).parameters if is_method else {}
             given = enumerate(p for p in listed.values() if p.name != "self")
-            yield f"python {kind.__name__}.{name} takes", [_parameter(*pair) for pair in given]
-    for kind, names in VALUES.items():
-        held = {*dir(kind), *(field.name for field in fields(kind))}
-        yield f"python {kind.__name__} has", held & set(names.split())
+            yield f"python {title}.{name} takes", [_parameter(*pair) for pair in given]
 
 
 def _parameter(place, parameter):
@@ -105,54 +93,58 @@ def _commands(command, path):
             yield from _commands(command.get_command(context, name), f"{path} {name}")
 
 
-def _routes():
-    for path, operations in described()["paths"].items():
+def _routes(openapi):
+    shapes = openapi["components"]["schemas"]
+    for path, operations in openapi["paths"].items():
         for method, operation in operations.items():
             route, parameters = f"route {method.upper()} {path}", operation.get("parameters", ())
             takes = [(p["name"], p["required"]) for p in parameters if p["in"] != "path"]
-            takes += _body(operation.get("requestBody", {}))
+            takes += _body(operation.get("requestBody", {}), shapes)
             yield f"{route} takes", [_input(*pair) for pair in takes]
             for status, answer in operation["responses"].items():
                 if status.startswith("2"):
-                    yield f"{route} gives", [status, *(name for name, _ in _body(answer))]
-    yield from ((f"route {route.path}", route.methods) for route in mcp.router.routes)
+                    yield f"{route} gives", [status, *(name for name, _ in _body(answer, shapes))]
 
 
-def _body(message):
+def _body(message, shapes):
     for content in message.get("content", {}).values():
-        yield from _fields(content.get("schema", {}))
+        yield from _fields(content.get("schema", {}), shapes)
 
 
-def _fields(shape, prefix="", seen=()):
-    """Each one's dotted name, and whether it is required, with all that holds it."""
+def _fields(shape, shapes, prefix="", seen=()):
+    """Each field's dotted name, and whether it is required along with all that holds it."""
     if (reference := shape.get("$ref")) and reference not in seen:
-        named = described()["components"]["schemas"][reference.rpartition("/")[2]]
-        yield from _fields(named, prefix, (*seen, reference))
+        yield from _fields(shapes[reference.rpartition("/")[2]], shapes, prefix, (*seen, reference))
     for inner in filter(None, [shape.get("items"), *shape.get("anyOf", ())]):
-        yield from _fields(inner, prefix, seen)
+        yield from _fields(inner, shapes, prefix, seen)
     for name, inner in shape.get("properties", {}).items():
         yield prefix + name, (needed := name in shape.get("required", ()))
-        yield from ((n, r and needed) for n, r in _fields(inner, f"{prefix}{name}.", seen))
+        yield from ((n, r and needed) for n, r in _fields(inner, shapes, f"{prefix}{name}.", seen))
 
 
-def _tools():
-    for name, lent in tools.LENT.items():
-        shape = lent.parameters
-        required = shape.get("required", ())
-        yield f"tool {name} takes", [_input(p, p in required) for p in shape["properties"]]
+def _tools(served):
+    with over_http(served, served.secret()) as client:
+        tools = client.tools()
+    for name, tool in tools.items():
+        required = tool.input_schema.get("required", ())
+        takes = [_input(p, p in required) for p in tool.input_schema["properties"]]
+        yield f"tool {name} takes", takes
 
 
-def _stored():
-    """A migration that has run on someone's home can only be followed by another."""
-    for module in RECORDS:
-        steps = import_module(f"cloison.{module}").SCHEMA.migrations
-        texts = (step.__name__ if callable(step) else " ".join(step.split()) for step in steps)
-        digests = (sha256(text.encode()).hexdigest()[:12] for text in texts)
-        yield f"migrations of {module}", [f"{digest}@{n}" for n, digest in enumerate(digests)]
+def _migrations():
+    """A digest of each step of each database, which is named by the tables of its first step.
+
+    A step that has run on someone's home can only be followed by another.
+    """
+    for schema in _schemas():
+        steps = [s.__name__ if callable(s) else " ".join(s.split()) for s in schema.migrations]
+        digests = (sha256(step.encode()).hexdigest()[:12] for step in steps)
+        tables = "+".join(sorted(re.findall(r"CREATE TABLE (\w+)", steps[0])))
+        yield f"migrations of {tables}", [f"{digest}@{n}" for n, digest in enumerate(digests)]
 
 
-if __name__ == "__main__":
-    if broken := list(breaks(promised(), surface := current())):
-        raise SystemExit("\n".join(broken))
-    lines = (" ".join([f"{subject}:", *sorted(surface[subject])]) for subject in sorted(surface))
-    SNAPSHOT.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+def _schemas():
+    for file in PACKAGE.rglob("*.py"):
+        for name in re.findall(r"(?m)^(\w+) = Schema\(", file.read_text("utf-8")):
+            parts = file.relative_to(PACKAGE.parent).with_suffix("").parts
+            yield getattr(import_module(".".join(parts).removesuffix(".__init__")), name)

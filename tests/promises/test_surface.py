@@ -10,25 +10,22 @@ from tests.promises import surface
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.fixture(scope="module")
-def current():
-    return surface.current()
+def test_what_was_promised_holds_and_nothing_is_public_by_accident(served):
+    promised, current = surface.promised(), surface.current(served)
+    assert list(surface.breaks(promised, current)) == []
+
+    # An export, a parameter, a tool or a migration cannot be taken back once it is released.
+    pinned = [s for s in promised if re.match(r"migrations |python (cloison has|.* takes)", s)]
+    tools = [subject for subject in current if subject.startswith("tool ")]
+    unlisted = {s: current[s] - promised.get(s, set()) for s in (*pinned, *tools)}
+    additions = {subject: new for subject, new in unlisted.items() if new}
+    assert not additions, "If it is meant to last for ever, add it to surface.txt."
 
 
-def test_nothing_that_was_promised_has_gone_or_become_required(current):
-    assert list(surface.breaks(surface.promised(), current)) == []
-
-
-def test_nothing_is_public_by_accident(current):
-    promised = surface.promised()
-    new = {subject: now for subject, now in current.items() if promised.get(subject) != now}
-    assert not new, "If it is meant to last for ever, run `python -m tests.promises.surface`."
-
-
-def test_the_library_promises_what_its_manual_names(current):
+def test_the_library_promises_what_its_manual_names():
     manual = "".join((DOCS / page).read_text("utf-8") for page in ("library.md", "knowledge.md"))
     words = set(re.findall(r"\w+", manual))
-    for subject, promises in current.items():
+    for subject, promises in surface.promised().items():
         if subject.startswith("python "):
             names = {subject.split()[1].partition(".")[2] or "cloison", *promises}
             assert {name.rstrip("?").partition("@")[0] for name in names} - words <= {"__init__"}
