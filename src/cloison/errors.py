@@ -1,18 +1,56 @@
-"""What cloison raises. Every message names the cause, then the remedy."""
+"""What cloison raises. An error has a code, and its message names the cause, then the remedy.
+
+Most remedies read the same everywhere, and are written with the cause. One that takes a flag, a
+button or a tool's argument is looked up by the error's code: in `REMEDIES` for the terminal, and
+in the tables of `web.wording` and `agent.tools.remedies` for the console and for a model.
+"""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
+from pathlib import Path
 
 _MOST_NAMES_LISTED = 30
 _LONGEST_TYPO = 200
 _collector: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
+REMEDIES = {
+    "ambiguous_note": "Give --note its path.",
+    "hosted_model": "Leave it out (--local).",
+    "memory_full": (
+        "Make room with `memory demote`, which moves a fact to the wiki and leaves a signpost, or "
+        "with `memory remove`."
+    ),
+    "mission": "Retain it in the profile where it belongs, or override the mission (--override).",
+    "no_fact": "`memory show` lists them; those of USER.md take --user.",
+    "no_note": "Try `wiki search`.",
+    "no_provider": (
+        "Start it with anthropic:, openai:, ollama: or openrouter:, or give the server's "
+        "`base_url` (--base-url)."
+    ),
+    "note_exists": "Add to it (--append), rewrite it (--replace), or choose another title.",
+    "profile_exists": "Give the imported one another name (--as NAME).",
+}
+
+
+def with_remedy(cause: str, code: str, remedies: Mapping[str, str] = REMEDIES) -> str:
+    """The cause, then the code's remedy, if it has one: a surface's own, or else the terminal's."""
+    remedy = remedies.get(code) or REMEDIES.get(code)
+    return f"{cause} {remedy}" if remedy else cause
+
 
 class CloisonError(Exception):
     """Base of every error that cloison raises on purpose."""
+
+    code = "fault"
+    """The class's own, unless the error was given a more exact one."""
+
+    def __init__(self, cause: str = "", code: str = "") -> None:
+        self.cause = cause
+        self.code = code or self.code
+        super().__init__(with_remedy(cause, self.code))
 
     def __reduce__(self) -> tuple[object, ...]:
         """Unpickled without `__init__`, which in a subclass may take other things than `args`."""
@@ -30,37 +68,59 @@ class CloisonWarning(UserWarning):
 class InputError(CloisonError, ValueError):
     """An argument, or the content of a file, cannot be used as given."""
 
+    code = "input"
+
 
 class NotFoundError(CloisonError, LookupError):
     """Nothing of that name exists on this side of the wall."""
+
+    code = "not_found"
 
 
 class ConfigError(CloisonError):
     """A settings file holds a mistake."""
 
+    code = "settings"
+
+    def __init__(self, cause: str, code: str = "", file: Path | None = None) -> None:
+        super().__init__(cause, code)
+        self.file = file
+
 
 class WallError(CloisonError):
     """The operation would reach beyond the profile's wiring."""
+
+    code = "wall"
 
 
 class BudgetError(CloisonError):
     """A write would push an always-loaded file past its size limit."""
 
+    code = "budget"
+
 
 class SecretError(CloisonError):
     """The text holds a credential, and those belong in the profile's .env."""
+
+    code = "secret"
 
 
 class StorageError(CloisonError):
     """A file or a database could not be read or written."""
 
+    code = "storage"
+
 
 class ModelError(CloisonError):
     """A model could not be fetched, loaded or reached."""
 
+    code = "model"
+
 
 class ConflictError(CloisonError):
     """A file is no longer the version that an edit started from. Both texts are kept."""
+
+    code = "conflict"
 
     def __init__(self, message: str, current: str = "", draft: str = "") -> None:
         super().__init__(message)

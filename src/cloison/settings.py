@@ -53,24 +53,24 @@ class AgentSettings:
     distilling: Distilling
     bridge: bool
     """It reads one domain and writes another, so its model's writes wait for review."""
-    choice: Callable[[], ModelSettings | str]
+    choice: Callable[[], ModelSettings | ModelError]
     """The model, or why there is none. Asked each time, as it depends on other profiles."""
 
     @property
     def model(self) -> ModelSettings | None:
         choice = self.choice()
-        return None if isinstance(choice, str) else choice
+        return None if isinstance(choice, ModelError) else choice
 
     def require_model(self) -> ModelSettings:
-        if isinstance(choice := self.choice(), str):
-            raise ModelError(choice)
+        if isinstance(choice := self.choice(), ModelError):
+            raise choice
         return choice
 
     @property
     def no_model(self) -> str:
         """The cause and the remedy: none is set, or this profile may not use it."""
         choice = self.choice()
-        return choice if isinstance(choice, str) else ""
+        return str(choice) if isinstance(choice, ModelError) else ""
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 
 import cloison
+from cloison import errors
+from cloison.agent.tools import remedies
 from cloison.errors import warn_of
-from cloison.web import commands
+from cloison.web import wording
 from tests.support.chores import finished
 from tests.support.homes import folder, write
 from tests.support.web import ok, refused
@@ -31,7 +33,7 @@ HUGE = "9" * 30
     ],
 )
 def test_a_command_is_followed_by_its_page(message, profile, addresses):
-    shown = commands.with_code(message, profile, "/p/work/memory")
+    shown = wording.with_code(message, profile, "/p/work/memory")
 
     assert re.findall('href="(.*?)"', shown) == addresses
     assert ("(on this page)" in shown) == ("demote" in message)
@@ -39,9 +41,7 @@ def test_a_command_is_followed_by_its_page(message, profile, addresses):
 
 
 def test_every_page_that_is_offered_exists(served):
-    addresses = {
-        address for *_, inside, outside in commands.PLACES for address in (inside, outside)
-    }
+    addresses = {address for *_, inside, outside in wording.PLACES for address in (inside, outside)}
     for address in filter(None, addresses):
         assert served.owner.get(address.format("work")).status_code == 200, address
 
@@ -133,16 +133,38 @@ def test_a_remedy_for_the_terminal_is_worded_for_the_console(served, home, work)
     }
 
     for remedy, answer in answers.items():
-        shown = commands.with_code(answer.json()["error"]["message"], "work", "")
+        problem = answer.json()["error"]
+        cause = problem.get("cause", problem["message"])
+        assert problem["message"] == errors.with_remedy(cause, problem["code"])
+        worded = errors.with_remedy(cause, problem["code"], wording.REMEDIES)
+        shown = wording.with_code(worded, "work", "")
         assert remedy in shown
         assert not re.search("--|<code>memory", shown)
 
 
-def test_every_remedy_that_is_reworded_is_still_said():
-    modules = set(Path(cloison.__file__).parent.rglob("*.py")) - {Path(commands.__file__)}
-    source = re.sub(r'"\n\s*f?"', "", "".join(module.read_text() for module in modules))
+def test_every_remedy_belongs_to_a_code_that_is_raised():
+    tables = {Path(module.__file__) for module in (errors, wording, remedies)}
+    modules = set(Path(cloison.__file__).parent.rglob("*.py")) - tables
+    source = "".join(module.read_text() for module in modules)
 
-    assert [typed for typed in commands.REWORDED if typed not in source] == []
+    assert [code for code in errors.REMEDIES if f'"{code}"' not in source] == []
+    assert {*wording.REMEDIES, *remedies.REMEDIES} <= errors.REMEDIES.keys()
+
+
+def test_a_failure_has_a_code_which_is_its_type_unless_there_is_a_more_exact_one(served):
+    owner, notes = served.owner, "/api/profiles/work/notes"
+    ok(owner.post(notes, json={"title": "Rates", "text": "580"}))
+    problems = [
+        refused(owner.post(notes, json={"title": "Rates", "text": "600"}), 422),
+        refused(owner.post(notes, json={"titel": "Rates"}), 422),
+        refused(owner.get("/api/nowhere"), 404),
+    ]
+
+    assert [(p["type"], p["code"], "cause" in p) for p in problems] == [
+        ("input", "note_exists", True),
+        ("input", "input", False),
+        ("not_found", "not_found", False),
+    ]
 
 
 def test_the_example_of_a_cron_refusal_is_accepted_as_it_is_shown(served):
@@ -150,7 +172,7 @@ def test_the_example_of_a_cron_refusal_is_accepted_as_it_is_shown(served):
         job = {"name": "weekly", "prompt": "Sum up", "cron": cron}
         return served.owner.post("/api/profiles/work/jobs", json=job)
 
-    shown = commands.with_code(refused(add("often"), 422)["message"], "work", "").striptags()
+    shown = wording.with_code(refused(add("often"), 422)["message"], "work", "").striptags()
 
     assert "quotes" not in shown
     ok(add(shown.partition("such as ")[2].removesuffix(".")))

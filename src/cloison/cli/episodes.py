@@ -4,8 +4,9 @@ from typing import Any, TypeVar
 
 import click
 
-from cloison.cli.common import Invocation, invoked, refusal, say, text_or_stdin, warn
+from cloison.cli.common import Invocation, invoked, say, text_or_stdin, warn
 from cloison.episodes.episode import NOTE_TAG, Episode, Hit, Record
+from cloison.errors import InputError
 from cloison.language.dates import parse_moment
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -48,7 +49,7 @@ def retain(run: Invocation, text: str, override: bool, **details: Any) -> None:
     if receipt.stored or run.json:
         run.show(receipt, f"Stored in bank {bank} as {receipt.id}. {receipt.reason}".strip())
     if not receipt.stored:
-        raise refusal(receipt.reason)
+        raise InputError(receipt.reason, receipt.code)
 
 
 @click.command()

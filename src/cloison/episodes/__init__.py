@@ -118,7 +118,8 @@ class Banks:
         if self.writable is None:
             raise WallError(
                 "This profile retains into no bank, so nothing was stored or erased. "
-                "Use the profile that the episode belongs to, or set `retain` in profile.toml."
+                "Use the profile that the episode belongs to, or set `retain` in profile.toml.",
+                "no_bank",
             )
         if name not in (None, self.writable.name):
             raise WallError(

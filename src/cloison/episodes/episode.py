@@ -57,6 +57,8 @@ class Receipt:
     stored: bool
     id: str | None
     reason: str = ""
+    code: str = ""
+    """Of a refusal: `mission` or `secret`."""
 
 
 @dataclass(frozen=True)

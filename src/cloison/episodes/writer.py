@@ -61,7 +61,7 @@ class BankWriter:
             receipts = self._store(tx, [e for e in admitted if not refusals[e]], embedded, override)
         if self.indexer and len(embedded) < len(admitted):
             self.indexer.continue_in_background()
-        return [receipts.get(e) or Receipt(False, None, refusals[e] or "") for e in episodes]
+        return [refusals[e] or receipts[e] for e in episodes]
 
     def record(self, passages: Sequence[NewPassage]) -> list[str]:
         """Store judged passages, each once however often it comes, and return their ids.
@@ -150,13 +150,6 @@ class BankWriter:
                 tx.execute("DELETE FROM tags WHERE seq = ? AND tag LIKE ?", seq, f"{NOTE_TAG}%")
                 tx.execute("INSERT INTO tags VALUES (?, ?)", seq, NOTE_TAG + note)
 
-    def objection(self, episode: Episode, warn: Callable[[str], None]) -> str | None:
-        """Why `retain` would refuse it, if it would."""
-        if refusal := self._refusal(episode, False):
-            return refusal
-        found = self._embed_if_few([episode], warn).get(episode)
-        return self._by_mission(found.refusal) if found else None
-
     def release(self, episode_id: str) -> None:
         """Let a withheld episode be recalled after all."""
         with self._database.write() as tx:
@@ -180,17 +173,16 @@ class BankWriter:
         with self._database.write() as tx:
             return store.erase_all(tx)
 
-    def _refusal(self, episode: Episode, override: bool) -> str | None:
-        secret = secret_refusal(all_that_is_written(episode))
-        if secret or override:
-            return secret
+    def _refusal(self, episode: Episode, override: bool) -> Receipt | None:
+        if secret := secret_refusal(all_that_is_written(episode)):
+            return Receipt(False, None, secret, "secret")
+        if override:
+            return None
         return self._by_mission(self.mission.refusal_by_pattern(episode.text))
 
-    def _by_mission(self, reason: str | None) -> str | None:
-        return reason and (
-            f"Bank {self.name!r} refuses this episode. {reason} "
-            "Retain it in the profile where it belongs, or override the mission (--override)."
-        )
+    def _by_mission(self, reason: str | None) -> Receipt | None:
+        cause = f"Bank {self.name!r} refuses this episode. {reason}"
+        return Receipt(False, None, cause, "mission") if reason else None
 
     def _embed_if_few(
         self, episodes: Sequence[Episode], warn: Callable[[str], None]
@@ -250,7 +242,7 @@ class BankWriter:
         if episode.at is None and self._is_news_again(tx, seq, twin, to_come):
             return None
         if twin.withheld and not override:
-            return Receipt(False, None, self._by_mission(twin.withheld) or "")
+            return self._by_mission(twin.withheld)
         if twin.withheld:
             store.release(tx, seq)
         return Receipt(True, twin.id, _ALREADY)

@@ -34,7 +34,7 @@ def model_of(settings: Table) -> ModelSettings | None:
         _check_address(table, url)
     is_own = table.flag("local", model.provider == "compatible" and is_loopback(url))
     if is_own and url in ("", _PROVIDERS["openrouter"].base_url):
-        raise table.mistake("local", "cannot be true of a hosted provider. Leave it out (--local).")
+        raise table.mistake("local", "cannot be true of a hosted provider.", "hosted_model")
     input_price, output_price = _prices(table)
     return replace(
         model,
@@ -77,11 +77,8 @@ def _named(table: Table) -> ModelSettings:
     if not name:
         raise table.mistake("name", 'names no model. Write one, such as "ollama:qwen3:8b".')
     if not provider:
-        problem = (
-            f"is {name!r}, which does not say who serves it. Start it with anthropic:, openai:, "
-            "ollama: or openrouter:, or give the server's `base_url` (--base-url)."
-        )
-        raise table.mistake("name", problem)
+        problem = f"is {name!r}, which does not say who serves it."
+        raise table.mistake("name", problem, "no_provider")
     if provider not in _PROVIDERS:
         raise table.mistake("provider", f"is {provider!r}. {choices(provider, _PROVIDERS)}")
     return replace(_PROVIDERS[provider], name=name)

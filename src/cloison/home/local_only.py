@@ -1,6 +1,6 @@
 """What `local_only` forbids: such a profile's knowledge reaches no remote model, by any way."""
 
-from cloison.errors import ConfigError, WallError
+from cloison.errors import ConfigError, ModelError, WallError
 from cloison.home.config import Configs, HomeConfig, ProfileConfig
 from cloison.settings import AgentSettings, ModelSettings
 
@@ -42,8 +42,11 @@ def agent_settings(
     """A model that the profile may not use is withheld here, so nothing below can send to it."""
     model = profile.model or home.model
 
-    def choice() -> ModelSettings | str:
-        return (_refusal(configs, name, profile, model) or model) if model else NO_MODEL
+    def choice() -> ModelSettings | ModelError:
+        if not model:
+            return ModelError(NO_MODEL, "no_model")
+        refusal = _refusal(configs, name, profile, model)
+        return ModelError(refusal, "local_only") if refusal else model
 
     return AgentSettings(profile.grants, profile.distilling, profile.is_bridge, choice)
 
@@ -54,8 +57,8 @@ def _refusal(configs: Configs, name: str, profile: ProfileConfig, model: ModelSe
     if profile.local_only:
         return (
             f"{name!r} is local_only, and its model {model.name!r} is remote, so nothing is sent "
-            f"to it. Give it a local one with `cloison -p {name} model set`, adding --local for "
-            "a server of your own on another machine."
+            f"to it. Give it a local one with `cloison -p {name} model set`. A server of your own "
+            "on another machine counts once it is marked as yours (`model set --local`)."
         )
     try:
         return str(leak(configs, name, profile, f"model, {model.name!r}") or "")

@@ -111,7 +111,7 @@ class Settings:
             Wiring(table.path.parent.name, self.commons).rehearse(config)
         except ConfigError as error:
             # Two broken files that depend on each other must not each wait for the other.
-            if str(error).startswith(str(table.path)) or _is_readable(old, table):
+            if error.file == table.path or _is_readable(old, table):
                 raise
             warn_of([f"Another file needs mending too. {error}"])
 

@@ -106,8 +106,8 @@ class ResidentFile:
         if len(new) > max(self.budget, len(old)):
             raise BudgetError(
                 f"{self.name} would hold {len(new):,} characters, and its budget is "
-                f"{self.budget:,}, so it was not changed. Make room with `memory demote`, which "
-                "moves a fact to the wiki and leaves a signpost, or with `memory remove`."
+                f"{self.budget:,}, so it was not changed.",
+                "memory_full",
             )
 
     def _find(self, outline: Outline, match: str) -> Fact:
@@ -115,10 +115,7 @@ class ResidentFile:
         exact = [fact for fact in outline.facts if _plain(fact.text) == sought]
         found = exact[:1] or [fact for fact in outline.facts if sought in _plain(fact.text)]
         if not found:
-            raise NotFoundError(
-                f"No fact in {self.name} contains {redact(match)!r}. `memory show` lists them; "
-                "those of USER.md take --user."
-            )
+            raise NotFoundError(f"No fact in {self.name} contains {redact(match)!r}.", "no_fact")
         if len(found) > 1:
             listed = "; ".join(repr(shorten(redact(fact.text), 60)) for fact in found[:5])
             raise InputError(

@@ -117,7 +117,7 @@ def retain(profile: Profile, episode: Episode) -> str:
     """The bank's receipt. Its refusal is raised."""
     [receipt] = profile.retain(episode)
     if not receipt.stored:
-        raise InputError(receipt.reason)
+        raise InputError(receipt.reason, receipt.code)
     return f"Retained in bank {profile.banks.writer().name} as {receipt.id}."
 
 

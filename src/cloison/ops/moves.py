@@ -47,7 +47,8 @@ def remember(
         if " ".join(text.split()) not in " ".join(handles.journal.read().split()):
             why = f"park a fact that {file.name} had no room for"
             handles.journal.add(text, by=by, why=why, propose=handles.agent.bridge)
-        raise BudgetError(f"{error} The fact was parked in {handles.journal.file()}.") from error
+        parked = f"{error.cause} The fact was parked in {handles.journal.file()}."
+        raise BudgetError(parked, error.code) from error
 
 
 def demote(handles: Handles, match: str, note: str | None, user: bool, by: str) -> str:
@@ -57,7 +58,7 @@ def demote(handles: Handles, match: str, note: str | None, user: bool, by: str) 
     name = note or fact.section or _NOTE_FOR_FACTS_OF_NO_SECTION
     existing, bullet = wiki.own(name), "- " + fact.text.replace("\n", "\n  ")
     if len(existing) > 1:
-        raise InputError(f"{name!r} may mean {' or '.join(existing)}. Give --note its path.")
+        raise InputError(f"{name!r} may mean {' or '.join(existing)}.", "ambiguous_note")
     # The wiki first: if the second write never happens, the fact is in both places, not neither.
     if not existing:
         written = wiki.create(name, bullet, by=by)
@@ -114,7 +115,7 @@ def accept(
     episode = Episode(proposal.texts()[1], **details)
     [receipt] = handles.banks.writer(bank).retain([episode], False, warn)
     if not receipt.stored:
-        raise InputError(receipt.reason)
+        raise InputError(receipt.reason, receipt.code)
     handles.changes.discard(proposal)
     return receipt
 

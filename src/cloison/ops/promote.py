@@ -230,7 +230,7 @@ def _named(handles: Handles, note: str) -> str:
     refuse_new_secrets("", name)
     found = list(filter(is_note, wiki.own(name)))
     if len(found) > 1:
-        raise InputError(f"{name!r} may mean {' or '.join(found)}. Give --note its path.")
+        raise InputError(f"{name!r} may mean {' or '.join(found)}.", "ambiguous_note")
     return found[0] if found else path_of(wiki, name.removesuffix(NOTE_SUFFIX))
 
 

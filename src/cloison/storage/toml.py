@@ -35,16 +35,16 @@ class Table:
     @classmethod
     def parse(cls, data: bytes | str | None, path: Path) -> "Table":
         if data is None:
-            raise ConfigError(f"{path} is missing. Restore it from a backup, or write it again.")
+            raise _unreadable(path, "is missing. Restore it from a backup, or write it again.")
         text = data if isinstance(data, str) else decode(data, str(path)).text
         try:
             values = None if _DEEP_KEY.search(text) else tomllib.loads(text)
         except RecursionError:
             values = None
         except ValueError as error:  # A number of thousands of digits is no TOMLDecodeError.
-            raise ConfigError(f"{path} is not valid TOML: {error}. {_remedy(text)}") from error
+            raise _unreadable(path, f"is not valid TOML: {error}. {_remedy(text)}") from error
         if values is None or _is_too_deep(values):
-            raise ConfigError(f"{path} is nested more than {MAX_NESTING} levels deep. Flatten it.")
+            raise _unreadable(path, f"is nested more than {MAX_NESTING} levels deep. Flatten it.")
         return cls(path, values)
 
     def only(self, *keys: str) -> "Table":
@@ -54,8 +54,8 @@ class Table:
                 raise self.mistake(key, f"is not a setting. {choices(key, keys)}")
         return self
 
-    def mistake(self, key: str, problem: str) -> ConfigError:
-        return ConfigError(f"{self.path}: `{self.prefix}{key}` {problem}")
+    def mistake(self, key: str, problem: str, code: str = "") -> ConfigError:
+        return ConfigError(f"{self.path}: `{self.prefix}{key}` {problem}", code, self.path)
 
     def text(self, key: str, default: str = "") -> str:
         value = self.values.get(key, default)
@@ -106,6 +106,10 @@ class Table:
 
     def _wrong(self, key: str, expected: str) -> ConfigError:
         return self.mistake(key, f"is {self.values[key]!r}. Write {expected}.")
+
+
+def _unreadable(path: Path, problem: str) -> ConfigError:
+    return ConfigError(f"{path} {problem}", file=path)
 
 
 def _remedy(text: str) -> str:

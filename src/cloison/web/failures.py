@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from http import HTTPStatus
 
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
@@ -15,6 +16,7 @@ from cloison import errors
 from cloison.documents.document import MAX_FILE_BYTES, MB
 from cloison.language.tokens import shorten
 from cloison.language.validation import storable
+from cloison.web import wording
 from cloison.web.api.shapes import LARGEST_REQUEST
 from cloison.web.rendering import render
 
@@ -22,18 +24,17 @@ WARNINGS_HEADER = "Cloison-Warnings"
 _MOST_WARNINGS, _LONGEST_WARNING = 4, 400
 """Proxies refuse long headers."""
 
-_KINDS: dict[type[Exception], tuple[int, str]] = {
-    errors.NotFoundError: (404, "not_found"),
-    errors.WallError: (403, "wall"),
-    errors.ConflictError: (409, "conflict"),
-    errors.ConfigError: (409, "settings"),
-    errors.BudgetError: (422, "budget"),
-    errors.SecretError: (422, "secret"),
-    errors.InputError: (422, "input"),
-    RequestValidationError: (422, "input"),
-    errors.ModelError: (502, "model"),
-    errors.StorageError: (503, "storage"),
-    errors.CloisonError: (500, "fault"),
+_STATUSES: dict[type[errors.CloisonError], int] = {
+    errors.NotFoundError: 404,
+    errors.WallError: 403,
+    errors.ConflictError: 409,
+    errors.ConfigError: 409,
+    errors.BudgetError: 422,
+    errors.SecretError: 422,
+    errors.InputError: 422,
+    errors.ModelError: 502,
+    errors.StorageError: 503,
+    errors.CloisonError: 500,
 }
 _BY_STATUS = {401: "login", 403: "forbidden", 404: "not_found", 413: "too_large"}
 _REMEDIES = {
@@ -49,8 +50,12 @@ _FAULT = "This is a fault in cloison: please report it, with what the server pri
 
 class Problem(BaseModel):
     type: str
+    code: str
+    """The same as `type`, or more exact, such as `note_exists`."""
     message: str
     """The cause, and the remedy."""
+    cause: str | None = None
+    """Without the remedy, where that is worded for the command line."""
     current: str | None = None
     """For a conflict, the file as it is now. `draft` is what was not saved."""
     draft: str | None = None
@@ -84,24 +89,35 @@ def refusal(request: Request, error: Exception) -> Response:
     status, problem = explained(error)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     if "text/html" in request.headers.get("accept", ""):
-        return render(request, "failure.html", {"problem": problem}, status)
+        message = (
+            errors.with_remedy(problem.cause, problem.code, wording.REMEDIES)
+            if problem.cause
+            else problem.message
+        )
+        file = error.file if isinstance(error, errors.ConfigError) else None
+        shown = {"problem": problem, "message": message, "file": file and file.name}
+        return render(request, "failure.html", shown, status)
     return JSONResponse(Failure(error=problem).model_dump(exclude_none=True), status, headers)
 
 
 def explained(error: Exception) -> tuple[int, Problem]:
+    """The HTTP status of an error, and its body."""
     if isinstance(error, HTTPException):
-        status, is_ours = error.status_code, error.detail.endswith(".")
-        message = error.detail if is_ours else _REMEDIES.get(status, error.detail)
-        return status, Problem(type=_BY_STATUS.get(status, "input"), message=message)
+        status, kind = error.status_code, _BY_STATUS.get(error.status_code, "input")
+        has_no_detail = error.detail == HTTPStatus(status).phrase
+        message = _REMEDIES.get(status, error.detail) if has_no_detail else error.detail
+        return status, Problem(type=kind, code=kind, message=message)
+    if isinstance(error, RequestValidationError):
+        error = errors.InputError(_misfits(error))
+    if not isinstance(error, errors.CloisonError):
+        return 500, Problem(type="fault", code="fault", message=f"{type(error).__name__}. {_FAULT}")
     # A turn fails as a ModelError whatever stopped it, and a client would send that again.
     stopped_by = error.__cause__ if isinstance(error, errors.ModelError) else None
-    cause = stopped_by if isinstance(stopped_by, errors.CloisonError) else error
-    known = next((kind for kind in _KINDS if isinstance(cause, kind)), None)
-    if known is None:
-        return 500, Problem(type="fault", message=f"{type(error).__name__}. {_FAULT}")
-    status, kind = _KINDS[known]
-    message = _misfits(error) if isinstance(error, RequestValidationError) else str(error)
-    problem = Problem(type=kind, message=storable(message))
+    first = stopped_by if isinstance(stopped_by, errors.CloisonError) else error
+    known, status = next(pair for pair in _STATUSES.items() if isinstance(first, pair[0]))
+    problem = Problem(type=known.code, code=first.code, message=storable(str(error)))
+    if error.code in errors.REMEDIES:
+        problem.cause = storable(error.cause)
     if isinstance(error, errors.ConflictError) and (error.current or error.draft):
         problem.current, problem.draft = error.current, error.draft
     return status, problem

@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse
 from cloison.context.items import LEVEL_NAMES
 from cloison.language.tokens import shorten
 from cloison.language.validation import storable
-from cloison.web import commands
+from cloison.web import wording
 from cloison.web.markdown import to_html
 
 THEME_COOKIE = "cloison-theme"
@@ -41,7 +41,7 @@ def _with_code(context: Context, message: str) -> Markup:
     profile, here = (
         (request.path_params.get("profile"), request.url.path) if request else (None, "")
     )
-    return commands.with_code(message, profile, here)
+    return wording.with_code(message, profile, here)
 
 
 def _day(moment: date) -> str:
@@ -72,7 +72,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"url": url, "level_names": LEVEL_NAMES, "commands": commands}
+_templates.globals |= {"url": url, "level_names": LEVEL_NAMES, "wording": wording}
 _templates.filters |= {
     "markdown": to_html,
     "with_code": _with_code,

@@ -267,8 +267,9 @@ class Wiki:
             raise InputError(f"{name!r} may mean {' or '.join(found)}. Name it by its path.")
         if not found:
             problems = self._shelves.list().problems
-            why = problems.get(name) or problems.get(name + NOTE_SUFFIX)
-            raise NotFoundError(why or f"The wiki has no note {name!r}. Try `wiki search`.")
+            if why := problems.get(name) or problems.get(name + NOTE_SUFFIX):
+                raise NotFoundError(why)
+            raise NotFoundError(f"The wiki has no note {name!r}.", "no_note")
         return found[0]
 
     def _open(self, path: str) -> Note:
@@ -300,7 +301,4 @@ def _notes(listing: Listing, among: Collection[str] | None = None) -> dict[str, 
 
 
 def _exists(path: str) -> InputError:
-    return InputError(
-        f"The note {path} exists already, and was left as it is. Add to it (--append), "
-        "rewrite it (--replace), or choose another title."
-    )
+    return InputError(f"The note {path} exists already, and was left as it is.", "note_exists")

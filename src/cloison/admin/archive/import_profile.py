@@ -63,8 +63,7 @@ def adopt(home: Home, archive: Archive, name: str | None) -> Imported:
     [original], storage, layout = archive.manifest.profiles, home.storage, home.configs.layout
     if (name := original if name is None else name) in home.profiles():
         raise InputError(
-            f"There is a profile {name!r} already, and it was left as it is. "
-            "Give the imported one another name (--as NAME)."
+            f"There is a profile {name!r} already, and it was left as it is.", "profile_exists"
         )
     with home.creating(name), ExitStack() as on_failure:
         archive.require_room(layout.root)

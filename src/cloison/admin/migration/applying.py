@@ -164,7 +164,7 @@ def _problems(entry: Entry, has_bank: Mapping[str, bool], copies: int) -> Iterat
         named = f"There is no profile {entry.profile!r}." if entry.profile else "It has no profile."
         yield f"{named} {choices(entry.profile or '', has_bank)}"
     elif entry.level == BANKS and not has_bank[entry.profile]:
-        yield f"{entry.profile} retains into no bank. Choose level 3, or another profile."
+        yield f"{entry.profile} retains into no bank. Choose Notes (level 3), or another profile."
     if entry.level not in range(len(LEVELS)):
         yield f"There is no level {entry.level}. Choose from 0 to 4."
     elif entry.level != SKILLS and not entry.is_movable:

@@ -50,6 +50,7 @@ SHARE_FOR_FACTS = 0.75
 
 _ABOUT_THE_USER = "About the user"
 _IDENTITY_SECTION = "From the earlier agent"
+_OFF_MISSION = " File it in the profile where it belongs, or override the mission."
 _HOLD = Hold("identity", "owner")
 
 
@@ -167,7 +168,8 @@ def retain(profile: Profile, entries: Sequence[Entry], override: bool) -> Iterat
                 bank = profile.banks.writer().name
                 yield Outcome(entry, "written", f"banks/{bank}/{receipt.id}, dated {episode.at}")
             else:
-                yield Outcome(entry, "waiting", receipt.reason)
+                remedy = _OFF_MISSION if receipt.code == "mission" else ""
+                yield Outcome(entry, "waiting", receipt.reason + remedy)
 
 
 def _episode(entry: Entry, today: date) -> Episode:

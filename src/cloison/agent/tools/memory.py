@@ -81,7 +81,7 @@ def keep(bench: ToolContext, episode: Episode, *, is_the_users: bool) -> str:
         return bench.note(f"{RETAINED} {writer.name} as {held.id}.")
     [receipt] = writer.retain([episode], False, bench.warnings.append)
     if not receipt.stored:
-        raise InputError(receipt.reason)
+        raise InputError(receipt.reason, receipt.code)
     return bench.note(f"{RETAINED} {writer.name} as {receipt.id}.")
 
 

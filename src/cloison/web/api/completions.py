@@ -288,7 +288,7 @@ class Replier:
 
 def _error(error: Exception) -> tuple[int, dict[str, object]]:
     status, problem = explained(error)
-    body = {"message": problem.message, "type": problem.type, "param": None, "code": problem.type}
+    body = {"message": problem.message, "type": problem.type, "param": None, "code": problem.code}
     return 400 if status == 422 else status, {"error": body}
 
 

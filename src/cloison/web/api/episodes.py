@@ -125,7 +125,7 @@ def retain_episode(visit: Writing, given: NewEpisode) -> Retained:
         return Retained(receipt=Saved.of(proposal).receipt, id=None)
     [receipt] = visit.profile.retain(episode, override=given.override)
     if not receipt.stored:
-        raise InputError(receipt.reason)
+        raise InputError(receipt.reason, receipt.code)
     bank = visit.profile.banks.writer().name
     return Retained(receipt=f"Stored in bank {bank}. {receipt.reason}".strip(), id=receipt.id)
 

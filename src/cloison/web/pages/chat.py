@@ -108,7 +108,7 @@ def _chat(
         size=CONVERSATIONS_A_PAGE,
         today=handles.clock.now().date(),
         model=handles.agent.model,
-        no_model=handles.agent.no_model,
+        no_model=handles.agent.choice(),
         skills=profile.skills.all(),
         stores=list(
             dict.fromkeys([*filter(None, [own]), *conversations.shared_stores(profile), *on])

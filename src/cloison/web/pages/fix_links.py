@@ -3,21 +3,25 @@
 from cloison.web.api.health import Finding
 from cloison.web.rendering import url
 
-_INDEXING = "The server indexes them by itself. If this lasts, check that the embedder works."
-_INSTEAD_OF_A_COMMAND = {
-    "index`": _INDEXING,
-    "distill`": "Choose “Learn now”.",
-    "`cloison jobs run": "Keep the server running, or pause the job.",
-    "`memory demote`": "Move what only some tasks need to the wiki: each fact has a button for it.",
-    "`skills approve": "Mend it, or read it and approve it.",
-    "`doctor` again": "Mend it, then check again.",
+_BY_RULE = {
+    "resident-full": "Move what only some tasks need to the wiki: each fact has a button for it.",
+    "skill-withheld": "Mend it, or read it and approve it.",
+    "unreadable": "Mend it, then check again.",
 }
 
 
 def remedy(finding: Finding) -> str:
     """The doctor's own, unless that takes a terminal."""
-    known = (said for command, said in _INSTEAD_OF_A_COMMAND.items() if command in finding.fix)
-    return next(known, finding.fix)
+    match finding.rule, finding.path.split("/"):
+        case "backlog", [*_, "state", "conversations"]:
+            return "Choose “Learn now”."
+        case "backlog", [*_, "state", "jobs"]:
+            return "Keep the server running, or pause the job."
+        case "backlog", _:
+            return (
+                "The server indexes them by itself. If this lasts, check that the embedder works."
+            )
+    return _BY_RULE.get(finding.rule, finding.fix)
 
 
 def where_to_mend(name: str | None, path: str) -> tuple[str, str] | None:

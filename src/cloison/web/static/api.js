@@ -6,7 +6,8 @@ const TOO_LARGE = "It takes nothing so large. Raise its limit (`client_max_body_
 
 export class Refusal extends Error {
   constructor(problem) {
-    super(problem.message);
+    const remedy = problem.cause && commands()[2][problem.code];
+    super(remedy ? `${problem.cause} ${remedy}` : problem.message);
     this.problem = problem;
   }
 }
@@ -55,8 +56,6 @@ function pageOf(command) {
 
 /** As the `with_code` of templates. */
 export function withCode(message) {
-  const [, , reworded] = commands();
-  for (const [typed, clicked] of Object.entries(reworded)) message = message.replaceAll(typed, clicked);
   const offered = new Set();
   const asCode = (command) => {
     const [href, label] = pageOf(command);

@@ -43,7 +43,10 @@ def _read_file(survey: Survey) -> str:
 def _read_folder(survey: Survey) -> str:
     folder = survey.root
     if (folder / "cloison.toml").exists():
-        raise InputError(f"{folder} is a cloison home already. Use it with --home.")
+        raise InputError(
+            f"{folder} is a cloison home already. Use it as one (`cloison --home FOLDER`), or "
+            "bring in its profiles with `export` and `import`."
+        )
     if hermes.recognises(folder):
         hermes.read(survey)
         return "Hermes home"

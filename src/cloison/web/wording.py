@@ -1,7 +1,4 @@
-"""Messages name the terminal's commands. Here, each is followed by the page that does the same.
-
-A remedy that is a flag, or that the console has a button for, is said in the console's words.
-"""
+"""The console's wording of a message: its own remedies, and a link after each command."""
 
 import re
 from collections.abc import Iterable
@@ -36,37 +33,31 @@ _PLACES = (
 PLACES = [(f"^(?:{words})(?: |$)", *place) for words, *place in _PLACES]
 """A pattern, a label, the address in a profile, and the address outside any."""
 
-REWORDED = {
-    "Add to it (--append), rewrite it (--replace), or": "Edit that note, or",
-    "or override the mission (--override).": (
-        "or tick “Keep it even if this bank's mission objects”, which Episodes has under "
-        "“New episode”."
-    ),
-    "Give the imported one another name (--as NAME).": "Fill in “Another name for it”.",
-    "`memory show` lists them; those of USER.md take --user.": (
-        "It may have been changed or removed meanwhile: look at Memory again."
-    ),
-    "Make room with `memory demote`, which moves a fact to the wiki and leaves a signpost, or "
-    "with `memory remove`.": (
+REMEDIES = {
+    "ambiguous_note": "Name the note by its whole path.",
+    "hosted_model": "Do not choose “Mine” under “Whose server is it?”.",
+    "memory_full": (
         "Make room in Memory, where each fact has “Move to the wiki”, which leaves a signpost, "
         "and “Remove”."
     ),
-    "Give --note its path.": "Name the note by its whole path.",
-    "Choose level 3, or": "Choose Notes, or",
-    "Use it with --home.": "Bring in its profiles from a backup, under Settings.",
-    "adding --local for a server": "choosing “Mine” under “Whose server is it?” for a server",
-    "Leave it out (--local).": "Do not choose “Mine” under “Whose server is it?”.",
-    "`base_url` (--base-url).": "address.",
+    "mission": (
+        "Retain it in the profile where it belongs, or tick “Keep it even if this bank's mission "
+        "objects”, which Episodes has under “New episode”."
+    ),
+    "no_fact": "It may have been changed or removed meanwhile: look at Memory again.",
+    "no_provider": (
+        "Start it with anthropic:, openai:, ollama: or openrouter:, or give the server's address."
+    ),
+    "note_exists": "Edit that note, or choose another title.",
+    "profile_exists": "Fill in “Another name for it”.",
 }
-"""The browser reads these too. The API keeps the terminal's words."""
+"""By an error's code. The browser reads these too. The API's `message` has the terminal's words."""
 
 _LINK = Markup(' <a class="instead" href="{}">{}</a>')
 
 
 def with_code(message: str, profile: str | None, here: str) -> Markup:
-    """Backticks set code apart. No page is offered twice."""
-    for typed, clicked in REWORDED.items():
-        message = message.replace(typed, clicked)
+    """The message as HTML, with what is in backticks as code. No page is offered twice."""
     return Markup().join(_parts(re.split("`([^`]+)`", message), profile, here))
 
 
