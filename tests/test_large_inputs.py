@@ -27,7 +27,7 @@ from cloison.learn.replies import answers
 from cloison.search.endpoint import EndpointEmbedder
 from cloison.skills.matching import intent_of
 from cloison.storage.toml import Table
-from cloison.tasks.mail.message import Letter
+from cloison.tasks.mail.message import Mail
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.homes import write
 
@@ -95,7 +95,7 @@ def test_a_webhook_too_deep_to_be_json_is_taken_as_text():
 
 def test_a_sender_lost_in_comments_is_no_sender():
     raw = f"From: {'(' * 5000}a@b.c\nTo: me@example.org\n\nBonjour".encode()
-    assert Letter(raw, len(raw)).sender is None
+    assert Mail(raw, len(raw)).sender is None
 
 
 def test_frontmatter_that_is_too_deep_or_repeats_itself_stays_text():

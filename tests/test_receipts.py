@@ -8,7 +8,7 @@ from queue import SimpleQueue
 import pytest
 
 from cloison.integrations.clients import ipc_client, standalone
-from cloison.integrations.clients.ipc_server import Keeper
+from cloison.integrations.clients.ipc_server import IpcServer
 from cloison.ops.pending import catch_up
 from tests.support.agents import agent_on
 from tests.support.distilling import episodes
@@ -47,17 +47,17 @@ class Surfaces:
         monkeypatch.delattr(standalone, "answer")
         monkeypatch.setattr(ipc_client, "GREETING_SECONDS", PATIENCE)
         monkeypatch.setattr(ipc_client, "ANSWER_SECONDS", PATIENCE)
-        afterwards, ended = Keeper._afterwards, SimpleQueue()
+        afterwards, ended = IpcServer._afterwards, SimpleQueue()
 
-        async def watched(keeper, call):
-            await afterwards(keeper, call)
+        async def watched(server, call):
+            await afterwards(server, call)
             ended.put(call)
 
         def say(message):
             ended.get(timeout=PATIENCE)  # A person is slower than the upkeep after the last call.
             return plain(message)
 
-        monkeypatch.setattr(Keeper, "_afterwards", watched)
+        monkeypatch.setattr(IpcServer, "_afterwards", watched)
         self._stack.enter_context(serving(self._home))
         plain = self.hook()
         return say

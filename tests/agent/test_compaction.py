@@ -205,7 +205,7 @@ def test_a_window_smaller_than_was_said_is_learnt_from_the_refusal(home, work, c
     with pytest.warns(cloison.CloisonWarning, match="window is 4,096"):
         conversation = chat(agent, [f"Question {n} " + "mot " * 80 for n in range(30)])
     assert len(chat_server.rejected) == 1
-    assert asyncio.run(agent.gauge(conversation)).window == 4096
+    assert asyncio.run(agent.window_usage(conversation)).window == 4096
 
 
 def test_a_server_that_cuts_prompts_in_silence_is_found_out(home, chat_server, monkeypatch):
@@ -223,15 +223,15 @@ def test_a_server_that_cuts_prompts_in_silence_is_found_out(home, chat_server, m
     with pytest.warns(cloison.CloisonWarning) as warned:
         conversation = chat(agent, [f"Question {n} " + "mot " * 150 for n in range(30)])
     assert any("model set --context-window" in str(warning.message) for warning in warned)
-    assert asyncio.run(agent.gauge(conversation)).window == 4096
+    assert asyncio.run(agent.window_usage(conversation)).window == 4096
     assert tokens_in(chat_server.requests[-1]) < 4096
 
 
 def test_a_fresh_profile_leaves_most_of_a_small_window_free(home, chat_server):
     agent = agent_on(home, chat_server, window=4096)
-    gauge = asyncio.run(agent.gauge(agent.ask("hello").conversation))
-    assert gauge.free > 4096 / 2
-    assert gauge.used == pytest.approx(tokens_in(chat_server.requests[0]), rel=0.15)
+    usage = asyncio.run(agent.window_usage(agent.ask("hello").conversation))
+    assert usage.free > 4096 / 2
+    assert usage.used == pytest.approx(tokens_in(chat_server.requests[0]), rel=0.15)
 
 
 def test_skills_that_are_too_many_to_list_are_counted(tmp_path, chat_server):
@@ -260,7 +260,7 @@ def test_a_server_that_always_reports_the_same_usage_teaches_nothing(
     chat_server.window, chat_server.respond = 4096, respond
     agent = agent_on(home, chat_server, window=4096)
     conversation = chat(agent, [f"Question {n} " + "mot " * 150 for n in range(20)])
-    assert asyncio.run(agent.gauge(conversation)).window == 4096
+    assert asyncio.run(agent.window_usage(conversation)).window == 4096
     assert_all_fit(chat_server)
 
 

@@ -8,7 +8,7 @@ from time import process_time
 import pytest
 
 import cloison
-from cloison.agent.request import Envelope
+from cloison.agent.extras import MessageExtras
 from cloison.agent.turn import Listener
 from cloison.conversations.messages import Message
 from cloison.conversations.progress import Reading
@@ -50,8 +50,8 @@ def regenerate(home, me, chat_server):
     def again(told, reply):
         asked, _ = me.handles().conversations.entries(told.conversation)
         chat_server.script(reply)
-        envelope = Envelope(replaces=asked.seq)
-        asyncio.run(agent.turn(asked.message.text, told.conversation, Listener(), envelope))
+        extras = MessageExtras(replaces=asked.seq)
+        asyncio.run(agent.turn(asked.message.text, told.conversation, Listener(), extras))
 
     return again
 

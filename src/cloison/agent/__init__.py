@@ -8,10 +8,10 @@ from contextlib import asynccontextmanager
 from inspect import iscoroutinefunction
 
 from cloison.agent import outcomes
-from cloison.agent.gauge import Gauge
-from cloison.agent.request import BARE, Envelope
+from cloison.agent.extras import NO_EXTRAS, MessageExtras
 from cloison.agent.run import Reply, Run
 from cloison.agent.turn import Listener
+from cloison.agent.window import WindowUsage
 from cloison.conversations import Conversations
 from cloison.errors import ConflictError, InputError, warn_of
 from cloison.language.validation import require_key, require_text
@@ -78,20 +78,20 @@ class Agent:
         return handles.conversations.start(require_key(channel, "The channel"), title)
 
     async def turn(
-        self, message: str, conversation: str, listener: Listener, envelope: Envelope = BARE
+        self, message: str, conversation: str, listener: Listener, extras: MessageExtras = NO_EXTRAS
     ) -> Reply:
         require_text(message, "The message")
         async with self._sole_run(conversation) as run, outcomes.kept(run.bench, conversation):
-            return await run.turn(message, listener, envelope)
+            return await run.turn(message, listener, extras)
 
     async def compact(self, conversation: str) -> bool:
         """Fold all but the last turn into the summary now. False if there is nothing to fold."""
         async with self._sole_run(conversation) as run, run.dialogue() as dialogue:
             return await dialogue.compact()
 
-    async def gauge(self, conversation: str) -> Gauge:
+    async def window_usage(self, conversation: str) -> WindowUsage:
         async with (await self._run(conversation)).dialogue() as dialogue:
-            return await asyncio.to_thread(Gauge.of, dialogue)
+            return await asyncio.to_thread(WindowUsage.of, dialogue)
 
     async def _run(self, conversation: str) -> Run:
         conversations = self._profile.handles().conversations

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from cloison.agent import token_budget
 from cloison.agent.prompts import prompt
-from cloison.agent.token_budget import Room
+from cloison.agent.token_budget import TokenBudget
 from cloison.conversations.transcript import Entry, View
 from cloison.errors import ModelError
 from cloison.language.secrets import redact
@@ -103,7 +103,7 @@ async def summarised(
     summary: str,
     entries: Sequence[Entry],
     tokens: int,
-    space: Room,
+    space: TokenBudget,
     complete: Callable[[str, str], Awaitable[Completion]],
     warn: Callable[[str], None],
 ) -> str:
@@ -124,7 +124,7 @@ async def summarised(
     return summary
 
 
-def _checked(completion: Completion, space: Room) -> str:
+def _checked(completion: Completion, space: TokenBudget) -> str:
     text = redact(completion.message.text.strip())
     if not text:
         raise ModelError("The model's summary was empty.")

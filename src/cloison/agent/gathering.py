@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from cloison.agent import token_budget
-from cloison.agent.token_budget import Room
+from cloison.agent.token_budget import TokenBudget
 from cloison.agent.tools.context import ToolContext
 from cloison.context import origins
 from cloison.context.budget import Fitting, Offer
@@ -29,7 +29,7 @@ class Standing:
     omitted: Sequence[ContextItem]
 
     @classmethod
-    def read(cls, bench: ToolContext, space: Room) -> "Standing":
+    def read(cls, bench: ToolContext, space: TokenBudget) -> "Standing":
         handles, query = bench.handles, bench.query("")
         budget = Budget(max_tokens=space.share(token_budget.STANDING), remedy=_WINDOW_TOO_SMALL)
         files = Fitting(budget).take(always(handles, query))

@@ -1,6 +1,6 @@
 """From the stored transcript to a request. The same entries always give the same bytes."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import zip_longest
@@ -8,14 +8,13 @@ from itertools import zip_longest
 from cloison.agent import token_budget
 from cloison.agent.gathering import Standing
 from cloison.agent.prompts import prompt
-from cloison.agent.token_budget import Room
+from cloison.agent.token_budget import TokenBudget
 from cloison.agent.tools import TOOLS, offered
 from cloison.agent.tools.context import ToolContext
 from cloison.agent.tools.tool import Tool
 from cloison.context.items import EPISODES_FRAME, framed, render
 from cloison.conversations.messages import Message, ToolCall
 from cloison.conversations.transcript import Entry, Piece, Prefix, View
-from cloison.language.secrets import redact
 from cloison.language.tokens import shorten
 from cloison.skills import Skill
 
@@ -28,10 +27,6 @@ _SMALLEST_CUT = 30
 
 _DESCRIPTION_CHARACTERS = 90
 _LONGEST_SKILL_LIST = 1500
-
-
-_SHARE = 0.7
-"""Of what may go beside a message. The rest is kept for the profile's own context."""
 
 
 @dataclass(frozen=True)
@@ -167,7 +162,7 @@ def _alternating(messages: Iterable[Message]) -> list[Message]:
     return merged
 
 
-def frozen(view: View, bench: ToolContext, space: Room, last_seq: int) -> View:
+def frozen(view: View, bench: ToolContext, space: TokenBudget, last_seq: int) -> View:
     """The view with a new prefix, made from the files as they are now."""
     standing = Standing.read(bench, space)
     opening = f"{render(standing.items)}\n\n{prompt('conduct')}".lstrip()
@@ -231,39 +226,3 @@ def _carried_over(view: View) -> Iterator[str]:
         yield "\n- ".join(["The user said this earlier, and it still holds:", *view.rules])
     if view.skills:
         yield f"Skills that were in use, to load again when needed: {', '.join(view.skills)}"
-
-
-@dataclass(frozen=True)
-class Envelope:
-    pieces: Sequence[Piece] = ()
-    """The model reads them. Nothing is learnt from them, and what they name is not looked up."""
-    replaces: int = 0
-    """The conversation's last turn, if this is the same message, sent for another answer."""
-    repeated: bool = False
-    """It was said in another conversation, which is the one to learn from."""
-    speaker: str = ""
-    """Who says that they wrote the message, if that is not the owner."""
-
-    def fitted(self, piece_tokens: int, warn: Callable[[str], None]) -> list[Piece]:
-        """The shortest are served first, so that one long document starves nothing."""
-        left, fitted = int(piece_tokens * _SHARE), dict[Piece, Piece]()
-        # A secret that was cut in two would no longer be known for one.
-        pieces = dict.fromkeys(replace(piece, text=redact(piece.text)) for piece in self.pieces)
-        for place, piece in enumerate(sorted(pieces, key=lambda piece: len(piece.text))):
-            text = token_budget.head(piece.text, left // (len(pieces) - place))
-            if piece.text[len(text) :].strip():
-                warn(f"The model's window had room for only the start of: {piece.source}.")
-            fitted[piece] = replace(piece, text=text, tokens=token_budget.size(text))
-            left -= fitted[piece].tokens
-        return [fitted[piece] for piece in pieces]
-
-
-BARE = Envelope()
-
-
-def instructions(source: str, text: str) -> Piece:
-    return Piece(2, "task", source, text, reason="it came with the message")
-
-
-def document(source: str, text: str) -> Piece:
-    return Piece(3, "reference", source, text, reason="it came with the message")

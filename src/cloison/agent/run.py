@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from cloison.agent.dialogue import Dialogue
+from cloison.agent.extras import NO_EXTRAS, MessageExtras
 from cloison.agent.learning import Learning
 from cloison.agent.past import CITATION
-from cloison.agent.request import BARE, Envelope
 from cloison.agent.tools.context import ToolContext
 from cloison.agent.turn import Listener, Turn
+from cloison.agent.window import Window
 from cloison.conversations.messages import Usage
 from cloison.conversations.transcript import SUB_AGENT, UNATTENDED, Conversation, Entry
 from cloison.errors import CloisonError, ModelError, NotFoundError
@@ -69,15 +69,17 @@ class Run:
             self.bench.delegate = self._delegate
 
     @asynccontextmanager
-    async def dialogue(self) -> AsyncIterator[Dialogue]:
+    async def dialogue(self) -> AsyncIterator[Window]:
         handles = self.bench.handles
         settings = handles.agent.require_model()
         async with ChatModel(settings, handles.secret) as model:
-            dialogue = Dialogue(self.bench, self._conversation, model, settings, self._spend)
+            dialogue = Window(self.bench, self._conversation, model, settings, self._spend)
             await dialogue.open()
             yield dialogue
 
-    async def turn(self, message: str, listener: Listener, envelope: Envelope = BARE) -> Reply:
+    async def turn(
+        self, message: str, listener: Listener, extras: MessageExtras = NO_EXTRAS
+    ) -> Reply:
         bench, conversation = self.bench, self._conversation
         for secret in find_secrets(message)[:1]:
             bench.warnings.append(
@@ -89,7 +91,7 @@ class Run:
         bench.learnt_already = learning.receipt_for
         async with self.dialogue() as dialogue:
             turn = Turn(bench, conversation, dialogue, listener)
-            await turn.hear(redact(message), envelope)
+            await turn.hear(redact(message), extras)
             text = await self._answer(turn)
         await asyncio.to_thread(self._learn, learning)
         sources = self._sources(turn, text)

@@ -36,12 +36,12 @@ _SMALLEST_WINDOW = 2048
 
 
 @dataclass(frozen=True)
-class Room:
+class TokenBudget:
     window: int
     ratio: float
 
     @classmethod
-    def of(cls, window: int, calibration: Calibration) -> "Room":
+    def of(cls, window: int, calibration: Calibration) -> "TokenBudget":
         measured = calibration.ratio
         return cls(window, max(measured * _MARGIN, 1) if measured else _UNMEASURED_RATIO)
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from cloison.agent import gathering, request, tools
-from cloison.agent.dialogue import Dialogue
+from cloison.agent.extras import NO_EXTRAS, MessageExtras
 from cloison.agent.gathering import Standing
-from cloison.agent.request import BARE, Envelope
 from cloison.agent.tools.context import ToolContext
 from cloison.agent.tools.remedies import for_a_model
+from cloison.agent.window import Window
 from cloison.context import origins
 from cloison.conversations.messages import Message, ToolCall
 from cloison.conversations.transcript import Conversation, Piece
@@ -35,7 +35,7 @@ class Listener:
 
 class Turn:
     def __init__(
-        self, bench: ToolContext, conversation: Conversation, dialogue: Dialogue, listener: Listener
+        self, bench: ToolContext, conversation: Conversation, dialogue: Window, listener: Listener
     ) -> None:
         self.pieces: list[Piece] = []
         self._bench = bench
@@ -44,9 +44,9 @@ class Turn:
         self._listener = listener
         self._conversations = bench.handles.conversations
 
-    async def hear(self, text: str, envelope: Envelope = BARE) -> None:
+    async def hear(self, text: str, extras: MessageExtras = NO_EXTRAS) -> None:
         """Store the user's message with its context. From here on it cannot be lost."""
-        await asyncio.to_thread(self._hear, text, envelope)
+        await asyncio.to_thread(self._hear, text, extras)
         if self._listener.on_heard:
             self._listener.on_heard()
 
@@ -67,14 +67,14 @@ class Turn:
                 return await self._give_up(f"the model made the same call to {name} {times} times")
         return await self._give_up(f"the model was still using tools after {MOST_STEPS} steps")
 
-    def _hear(self, text: str, envelope: Envelope) -> None:
+    def _hear(self, text: str, extras: MessageExtras) -> None:
         bench, dialogue = self._bench, self._dialogue
         entries, replaced = dialogue.entries(), list[Piece]()
-        if envelope.replaces:
-            replaced = [p for e in entries if e.seq == envelope.replaces for p in e.pieces]
-            entries = [entry for entry in entries if entry.seq < envelope.replaces]
-            self._unlearn(envelope.replaces)
-        enclosed = envelope.fitted(dialogue.prefix.piece_tokens, bench.warnings.append)
+        if extras.replaces:
+            replaced = [p for e in entries if e.seq == extras.replaces for p in e.pieces]
+            entries = [entry for entry in entries if entry.seq < extras.replaces]
+            self._unlearn(extras.replaces)
+        enclosed = extras.fitted(dialogue.prefix.piece_tokens, bench.warnings.append)
         left = dialogue.prefix.piece_tokens - sum(piece.tokens for piece in enclosed)
         history = [entry.message.text for entry in entries if entry.message.role == "user"]
         in_view = set(map(request.identity, dialogue.request(entries).pieces))
@@ -95,7 +95,7 @@ class Turn:
             *request.tools_left_out(dialogue.view, dialogue.prefix, bench),
         ]
         dialogue.view = replace(dialogue.view, standing=standing.texts)
-        self._store(Message("user", text), pieces, envelope=envelope)
+        self._store(Message("user", text), pieces, extras=extras)
 
     def _unlearn(self, turn: int) -> None:
         """A reply that is asked for again is not to be recalled. Its message is learnt anew."""
@@ -158,7 +158,7 @@ class Turn:
         pieces: Sequence[Piece] = (),
         *,
         interrupted: bool = False,
-        envelope: Envelope = BARE,
+        extras: MessageExtras = NO_EXTRAS,
     ) -> None:
         """No secret reaches the transcript, and so none is sent to the model."""
         kept = [origins.for_keeping(replace(piece, text=_safe(piece.text))) for piece in pieces]
@@ -172,9 +172,9 @@ class Turn:
             *(self._conversation.id, safe, kept),
             interrupted=interrupted,
             view=self._dialogue.view_to_keep(),
-            repeated=envelope.repeated,
-            replaces=envelope.replaces,
-            speaker=envelope.speaker,
+            repeated=extras.repeated,
+            replaces=extras.replaces,
+            speaker=extras.speaker,
         )
         self.pieces += kept
 

@@ -30,7 +30,7 @@ from cloison.agent.turn import Listener
 from cloison.cli import ask
 from cloison.cli.ask import conversation_options, opened
 from cloison.cli.common import Invocation, invoked, printable, refusal, say, table
-from cloison.cli.replies import bar, cost, footnotes, found_lines, show_gauge, show_trace
+from cloison.cli.replies import bar, cost, footnotes, found_lines, show_trace, show_window_usage
 from cloison.conversations.messages import ToolCall
 from cloison.errors import CloisonError, InputError, NotFoundError
 from cloison.language.tokens import shorten
@@ -85,9 +85,9 @@ class ChatSession:
     def status(self) -> str:
         handles = self.profile.handles()
         spent = cost(handles.conversations.get(self.conversation).usage)
-        gauge = asyncio.run(self.agent.gauge(self.conversation))
+        usage = asyncio.run(self.agent.window_usage(self.conversation))
         model = handles.agent.model.name if handles.agent.model else "no model"
-        return f"{self.profile.name} · {model} · {bar(gauge)} · cost {spent}"
+        return f"{self.profile.name} · {model} · {bar(usage)} · cost {spent}"
 
     def skill_commands(self) -> list[str]:
         return [f"/{skill.name}" for skill in self.profile.skills.all() if skill.status == "active"]
@@ -119,7 +119,7 @@ class ChatSession:
 
     def context(self, _: str) -> None:
         """Show what fills the window."""
-        show_gauge(asyncio.run(self.agent.gauge(self.conversation)))
+        show_window_usage(asyncio.run(self.agent.window_usage(self.conversation)))
 
     def why(self, _: str) -> None:
         """Show what entered the last turn, and why."""

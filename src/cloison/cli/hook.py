@@ -7,7 +7,7 @@ import click
 from cloison.cli.common import Invocation, invoked, read_stdin, refusal, warn
 from cloison.errors import CloisonError, StorageError
 from cloison.integrations import hooks
-from cloison.integrations.clients.ipc_client import Line
+from cloison.integrations.clients.ipc_client import IpcClient
 
 
 @click.command()
@@ -27,8 +27,8 @@ def _answer(run: Invocation, local: bool) -> None:
     event = read_stdin() if sys.stdin and not sys.stdin.isatty() else b""
     if not (call := hooks.call_for(event, profile, local=local)):
         return
-    with closing(Line(run.home_path)) as line:
-        answer = line.ask(call)
+    with closing(IpcClient(run.home_path)) as ipc:
+        answer = ipc.ask(call)
     if answer.error:
         raise CloisonError(answer.error)
     if output := hooks.output(call, answer):

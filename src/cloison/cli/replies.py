@@ -1,4 +1,4 @@
-"""How replies, traces and gauges look, in `ask`, `chat` and `conversations`."""
+"""How replies, traces and a window's usage look, in `ask`, `chat` and `conversations`."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ from cloison.language.tokens import shorten
 
 if TYPE_CHECKING:
     from cloison.agent import Reply
-    from cloison.agent.gauge import Gauge
+    from cloison.agent.window import WindowUsage
 
 _BAR_CELLS = 20
 _PREVIEW_CHARACTERS = 160
@@ -28,18 +28,18 @@ def footnotes(reply: "Reply") -> Iterator[str]:
     yield from (f"* {receipt}" for receipt in reply.receipts)
 
 
-def bar(gauge: "Gauge") -> str:
-    share = min(gauge.used / gauge.window, 1)
+def bar(usage: "WindowUsage") -> str:
+    share = min(usage.used / usage.window, 1)
     full = round(share * _BAR_CELLS)
-    return f"{'█' * full}{'░' * (_BAR_CELLS - full)} {share:.0%} of {gauge.window:,} tokens"
+    return f"{'█' * full}{'░' * (_BAR_CELLS - full)} {share:.0%} of {usage.window:,} tokens"
 
 
-def show_gauge(gauge: "Gauge") -> None:
-    parts = {**gauge.parts, "kept for the reply": gauge.reserved_for_reply, "free": gauge.free}
-    rows = ((name, tokens, f"{tokens / gauge.window:4.0%}") for name, tokens in parts.items())
-    table(("Part", "Tokens", "Share"), rows, bar(gauge))
-    if gauge.compactions:
-        say(f"Compacted {gauge.compactions} time(s). The whole transcript is kept.")
+def show_window_usage(usage: "WindowUsage") -> None:
+    parts = {**usage.parts, "kept for the reply": usage.reserved_for_reply, "free": usage.free}
+    rows = ((name, tokens, f"{tokens / usage.window:4.0%}") for name, tokens in parts.items())
+    table(("Part", "Tokens", "Share"), rows, bar(usage))
+    if usage.compactions:
+        say(f"Compacted {usage.compactions} time(s). The whole transcript is kept.")
 
 
 def show_trace(turn: Sequence[Entry]) -> None:

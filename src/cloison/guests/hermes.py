@@ -4,15 +4,15 @@ import sys
 from contextlib import closing
 
 from cloison.errors import CloisonError
-from cloison.integrations.clients.ipc_client import Answer, Call, Line
+from cloison.integrations.clients.ipc_client import Answer, Call, IpcClient
 
 
 def main(home: str) -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr  # So that no stray print passes for one.
-    with closing(Line(home)) as line:
+    with closing(IpcClient(home)) as ipc:
         for asked in sys.stdin.buffer:
             try:
-                answer = line.ask(Call.read(asked))
+                answer = ipc.ask(Call.read(asked))
             except CloisonError as error:
                 answer = Answer(error=str(error))
             answers.write(answer.line())

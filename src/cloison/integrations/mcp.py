@@ -71,17 +71,17 @@ def server_for(admit: Callable[[], Guest]) -> Server:
             code = types.INVALID_PARAMS if is_the_clients else types.INTERNAL_ERROR
             raise MCPError(code, safe(str(error))) from error
 
-    guest = admit()
+    client = admit()
 
     def again() -> Guest:
         """What it was given earlier in the connection is still in its model's window."""
-        return replace(admit(), exposure=guest.exposure)
+        return replace(admit(), exposure=client.exposure)
 
     server: Server = Server(
         "cloison",
-        title=f"cloison: {guest.profile.name}",
+        title=f"cloison: {client.profile.name}",
         version=_VERSION,
-        instructions=instructions(guest),
+        instructions=instructions(client),
         on_list_tools=lambda *_: answer(list_tools),
         on_call_tool=lambda _, asked: call(again, asked.name, asked.arguments or {}),
         on_list_resources=lambda *_: answer(list_resources),
@@ -112,8 +112,8 @@ def _no_templates(_: Guest) -> types.ListResourceTemplatesResult:
     return types.ListResourceTemplatesResult(resource_templates=[])
 
 
-def list_tools(guest: Guest) -> types.ListToolsResult:
-    return types.ListToolsResult(tools=[_tool(guest, name) for name in tools.offered(guest)])
+def list_tools(client: Guest) -> types.ListToolsResult:
+    return types.ListToolsResult(tools=[_tool(client, name) for name in tools.offered(client)])
 
 
 async def call(
@@ -130,26 +130,26 @@ async def call(
 
 
 async def _use(admit: Callable[[], Guest], name: str, arguments: Mapping[str, Any]) -> str:
-    guest = await asyncio.to_thread(admit)
-    bench = await asyncio.to_thread(_bench_for, guest, name)
+    client = await asyncio.to_thread(admit)
+    bench = await asyncio.to_thread(_bench_for, client, name)
     # A write is seen through, since its receipt is the only word on whether it was made.
     try:
         async with asyncio.timeout(None if tools.LENT[name].writes else PATIENCE_SECONDS):
-            return await tools.use(guest, bench, name, json.dumps(arguments))
+            return await tools.use(client, bench, name, json.dumps(arguments))
     except TimeoutError as error:
         raise CloisonError(_NOT_READY) from error
 
 
-def _bench_for(guest: Guest, name: str) -> ToolContext:
-    bench = tools.bench_for(guest, name)
-    if name in _SEARCH_NOTES and (partial := _partial_warning(guest.profile.wiki)):
+def _bench_for(client: Guest, name: str) -> ToolContext:
+    bench = tools.bench_for(client, name)
+    if name in _SEARCH_NOTES and (partial := _partial_warning(client.profile.wiki)):
         bench.hurried = True
         bench.warnings.append(partial)
     return bench
 
 
-def _tool(guest: Guest, name: str) -> types.Tool:
-    described = tools.described(guest, name)
+def _tool(client: Guest, name: str) -> types.Tool:
+    described = tools.described(client, name)
     return types.Tool(
         name=name,
         title=WORDINGS[name].title,
@@ -163,14 +163,14 @@ def _tool(guest: Guest, name: str) -> types.Tool:
     )
 
 
-def instructions(guest: Guest) -> str:
+def instructions(client: Guest) -> str:
     """The guidance comes first, since some clients keep only the first 2,048 characters."""
-    retaining = [_RETAINING] if "retain" in tools.offered(guest) else []
-    if guest.has_hooks:
-        return " ".join([_BESIDE_HOOKS.format(name=guest.profile.name), *retaining, _CONDUCT])
-    guidance = " ".join([_OPENING.format(name=guest.profile.name), *retaining, _CONDUCT])
+    retaining = [_RETAINING] if "retain" in tools.offered(client) else []
+    if client.has_hooks:
+        return " ".join([_BESIDE_HOOKS.format(name=client.profile.name), *retaining, _CONDUCT])
+    guidance = " ".join([_OPENING.format(name=client.profile.name), *retaining, _CONDUCT])
     try:
-        found = at_start(guest.profile, notes=False)
+        found = at_start(client.profile, notes=False)
         standing = told(found.text, found.warnings)
     except CloisonError as error:  # A failed handshake would hide the remedy from the user.
         standing = told("", [f"Identity and resident memory could not be read. {error}"])
@@ -186,10 +186,10 @@ def list_resources(_: Guest) -> types.ListResourcesResult:
     )
 
 
-def resource(guest: Guest, uri: str) -> types.ReadResourceResult:
+def resource(client: Guest, uri: str) -> types.ReadResourceResult:
     if uri not in _RESOURCES:
         raise NotFoundError(f"There is no resource {uri!r}. {choices(uri, _RESOURCES)}")
-    (file, _), found = _RESOURCES[uri], at_start(guest.profile, notes=False)
+    (file, _), found = _RESOURCES[uri], at_start(client.profile, notes=False)
     text = next((item.text for item in found.items if item.source == file), "")
     content = told(text, (warning for warning in found.warnings if file in warning))
     return types.ReadResourceResult(
@@ -203,18 +203,18 @@ def told(text: str, warnings: Iterable[str]) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def list_prompts(guest: Guest) -> types.ListPromptsResult:
+def list_prompts(client: Guest) -> types.ListPromptsResult:
     return types.ListPromptsResult(
         prompts=[
             types.Prompt(name=skill.name, description=safe(skill.description))
-            for skill in guest.profile.skills.all()
+            for skill in client.profile.skills.all()
             if skill.status == "active"
         ]
     )
 
 
-def prompt(guest: Guest, name: str) -> types.GetPromptResult:
-    skill = guest.profile.skills.get(name)
+def prompt(client: Guest, name: str) -> types.GetPromptResult:
+    skill = client.profile.skills.get(name)
     if skill.status != "active":
         raise InputError(
             f"The skill {skill.name} is {skill.status}. `cloison skills list` says why."

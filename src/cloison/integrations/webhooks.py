@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from hashlib import sha256
 from secrets import token_hex
 
-from cloison.agent.request import instructions
+from cloison.agent.extras import instructions
 from cloison.documents.document import decode_declared
 from cloison.errors import InputError
 from cloison.handles import Handles

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from secrets import token_hex
 
-from cloison.agent.request import Envelope, document
+from cloison.agent.extras import MessageExtras, document
 from cloison.conversations import routes
 from cloison.conversations.transcript import Entry, Piece
 from cloison.handles import Handles
@@ -47,7 +47,7 @@ class Delivery:
 @dataclass(frozen=True)
 class Attempt:
     conversation: str
-    envelope: Envelope
+    extras: MessageExtras
     answer: str | None = None
     """If an earlier attempt got that far."""
 
@@ -90,8 +90,8 @@ class Deliveries:
         answer = next(filter(None, map(_answer, attempts)), None)
         replaces = last if attempts and attempts[-1][0].seq == last else 0
         repeated = bool(attempts and not replaces)
-        envelope = Envelope(delivery.pieces, replaces, repeated, delivery.speaker)
-        return Attempt(conversation, envelope, answer)
+        extras = MessageExtras(delivery.pieces, replaces, repeated, delivery.speaker)
+        return Attempt(conversation, extras, answer)
 
     def conversation(self, delivery: Delivery) -> str:
         thread = self._thread([f"delivery {delivery.id}", *(f"in {t}" for t in delivery.thread)])

@@ -20,7 +20,7 @@ from starlette.staticfiles import StaticFiles
 
 from cloison.errors import CloisonError
 from cloison.home import Home
-from cloison.integrations.clients.ipc_server import Keeper
+from cloison.integrations.clients.ipc_server import IpcServer
 from cloison.tasks import Worker
 from cloison.tasks.jobs import Result
 from cloison.web import api, pages
@@ -60,13 +60,13 @@ class Server:
         )
 
     async def run(self, report: Callable[[Result], None] | None) -> None:
-        """Until `stop`, or a signal. With no one to `report` to, there is no worker or hatch."""
+        """Until `stop`, or a signal. With no one to `report` to, there is no worker or socket."""
         with self._socket:
             async with asyncio.TaskGroup() as group:
                 work = report and group.create_task(Worker(self._home, report).run_forever())
-                hatch = report and group.create_task(Keeper(self._home, report).run_forever())
+                ipc = report and group.create_task(IpcServer(self._home, report).run_forever())
                 await self._uvicorn.serve([self._socket])
-                for task in filter(None, (work, hatch)):
+                for task in filter(None, (work, ipc)):
                     task.cancel()
 
     def stop(self) -> None:

@@ -12,7 +12,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from cloison.agent import Agent, Reply
-from cloison.agent.request import BARE, Envelope
+from cloison.agent.extras import NO_EXTRAS, MessageExtras
 from cloison.agent.turn import Listener
 from cloison.conversations.messages import ToolCall
 from cloison.errors import CloisonError, ConflictError, collected_warnings
@@ -27,7 +27,7 @@ class Running:
     """Made, and changed, on the event loop alone."""
 
     def __init__(
-        self, profile: Profile, conversation: str, message: str, after: int, envelope: Envelope
+        self, profile: Profile, conversation: str, message: str, after: int, extras: MessageExtras
     ) -> None:
         self.id = token_hex(4)
         self.message = redact(message)
@@ -39,7 +39,7 @@ class Running:
         self.error: Exception | None = None
         self._heard = False
         self._changed = asyncio.Event()
-        self.task = asyncio.create_task(self._run(profile, conversation, message, envelope))
+        self.task = asyncio.create_task(self._run(profile, conversation, message, extras))
         self.task.add_done_callback(lambda _: self._tell())
 
     async def updates(self, patience: float | None = None) -> AsyncIterator[list[str | ToolCall]]:
@@ -75,14 +75,14 @@ class Running:
         await asyncio.wait([self.task])
 
     async def _run(
-        self, profile: Profile, conversation: str, message: str, envelope: Envelope
+        self, profile: Profile, conversation: str, message: str, extras: MessageExtras
     ) -> None:
         listener = Listener(self._on_text, self._on_call, self._on_heard)
         with collected_warnings():  # They are stored with the turn, and are not the request's.
             try:
                 # It takes seconds, for which every other request would wait.
                 await asyncio.to_thread(import_module, "cloison.models.adapter")
-                self.reply = await Agent(profile).turn(message, conversation, listener, envelope)
+                self.reply = await Agent(profile).turn(message, conversation, listener, extras)
             except Exception as error:
                 self.error = error
                 if not isinstance(error, CloisonError):
@@ -120,7 +120,7 @@ class Turns:
         return running if running and not running.task.done() else None
 
     async def start(
-        self, profile: Profile, conversation: str, message: str, envelope: Envelope = BARE
+        self, profile: Profile, conversation: str, message: str, extras: MessageExtras = NO_EXTRAS
     ) -> Running:
         require_text(message, "The message")
         after = await asyncio.to_thread(
@@ -132,7 +132,7 @@ class Turns:
             raise ConflictError(
                 "A reply is still being written here, so nothing was sent. Wait for it, or stop it."
             )
-        running = Running(profile, conversation, message, after, envelope)
+        running = Running(profile, conversation, message, after, extras)
         self._running[profile.name, conversation] = running
         running.task.add_done_callback(lambda _: self._drop_those_over())
         return running

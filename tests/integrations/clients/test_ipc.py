@@ -19,14 +19,14 @@ from tests.support.waiting import PATIENCE, until
 FACT = "Orvanne confirmed the 30 June deadline."
 PATIENT_COMMAND = f"""
 import runpy
-from cloison.guests import hatch
-hatch.GREETING_SECONDS = hatch.ANSWER_SECONDS = {PATIENCE}
+from cloison.integrations.clients import ipc_client
+ipc_client.GREETING_SECONDS = ipc_client.ANSWER_SECONDS = {PATIENCE}
 runpy.run_module("cloison", run_name="__main__")
 """
 
 
 @pytest.fixture(autouse=True)
-def patient_guests(monkeypatch):
+def patient_clients(monkeypatch):
     """A server in this process greets late if it is collecting garbage, or loading a model."""
     monkeypatch.setattr(ipc_client, "GREETING_SECONDS", PATIENCE)
     monkeypatch.setattr(ipc_client, "ANSWER_SECONDS", PATIENCE)

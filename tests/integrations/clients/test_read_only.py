@@ -1,4 +1,4 @@
-"""A home that cannot be written still gives a guest its context."""
+"""A home that cannot be written still gives a client its context."""
 
 from cloison.integrations.clients import standalone
 from cloison.integrations.clients.ipc_client import Call

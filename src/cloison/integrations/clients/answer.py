@@ -1,4 +1,4 @@
-"""Answering a guest's call, whether in the server or in a process of the guest's own."""
+"""Answering a client's call, whether in the server or in a process of the client's own."""
 
 import asyncio
 from dataclasses import asdict, replace
@@ -78,11 +78,11 @@ def _with_tools(session: Session, call: Call) -> Answer:
     from cloison.integrations.clients import tools
 
     said = [*session.said_by_user(), call.message]
-    guest = Guest(session.profile, call.channel, call.untrusted, has_hooks=True, said=said)
+    client = Guest(session.profile, call.channel, call.untrusted, has_hooks=True, said=said)
     if call.verb == "tools":
-        return Answer(tools=[asdict(tools.described(guest, n)) for n in tools.offered(guest)])
-    bench = tools.bench_for(guest, call.tool)
-    return Answer(asyncio.run(tools.use(guest, bench, call.tool, call.arguments)))
+        return Answer(tools=[asdict(tools.described(client, n)) for n in tools.offered(client)])
+    bench = tools.bench_for(client, call.tool)
+    return Answer(asyncio.run(tools.use(client, bench, call.tool, call.arguments)))
 
 
 def _warn_if_stalled(profile: Profile) -> None:

@@ -1,4 +1,4 @@
-"""What a guest is told at its start, and beside each message."""
+"""What a client is told at its start, and beside each message."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal
@@ -67,7 +67,7 @@ def _may_load(match: Match, speaker: Speaker, query: Query) -> bool:
 
 
 def _fitted(profile: Profile, query: Query, offers: Iterable[Offer]) -> Context:
-    """A guest has slash commands of its own, so one that is no skill is no mistake."""
+    """A client has slash commands of its own, so one that is no skill is no mistake."""
     fitted = Fitting(profile.handles().budget).take(offers)
     warnings = [warning for warning in query.warnings if not warning.startswith(_NOT_OUR_COMMAND)]
     return Context(fitted.items, fitted.omitted, [*warnings, *fitted.warnings])

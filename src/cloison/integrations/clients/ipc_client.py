@@ -73,7 +73,7 @@ def address_of(path: Path) -> Iterator[str]:
         os.close(folder)
 
 
-class _Line:
+class _JsonLine:
     def line(self) -> bytes:
         return json.dumps(asdict(self)).encode() + b"\n"  # type: ignore[call-overload]
 
@@ -89,7 +89,7 @@ class _Line:
 
 
 @dataclass(frozen=True)
-class Call(_Line):
+class Call(_JsonLine):
     verb: Verb
     profile: str
     local: bool
@@ -109,7 +109,7 @@ class Call(_Line):
 
 
 @dataclass(frozen=True)
-class Answer(_Line):
+class Answer(_JsonLine):
     text: str = ""
     warnings: list[str] = field(default_factory=list)
     error: str = ""
@@ -145,7 +145,7 @@ def _exchange(stream: BufferedRWPair, key: bytes, call: Call) -> Answer | None:
     return Answer.read(line) if line.endswith(b"\n") else None
 
 
-class Line:
+class IpcClient:
     def __init__(self, home: str | None) -> None:
         self._path = home
         self._home: Home | None = None

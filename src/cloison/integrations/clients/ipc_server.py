@@ -23,7 +23,7 @@ from cloison.tasks.jobs import Result
 _LONGEST_CALL = 64 * 2**20
 
 
-class Keeper:
+class IpcServer:
     def __init__(self, home: Home, report: Callable[[Result], None]) -> None:
         self._home = home
         self._report = report
@@ -33,7 +33,7 @@ class Keeper:
         self._tasks = asyncio.TaskGroup()
 
     async def run_forever(self) -> None:
-        """Until it is cancelled. Without a hatch guests are only slower, so the server goes on."""
+        """Until it is cancelled. Without a hatch clients are only slower, so the server goes on."""
         if not hasattr(socket, "AF_UNIX"):
             return
         try:
@@ -69,7 +69,7 @@ class Keeper:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         call = None
         try:
-            with suppress(OSError):  # The guest has left.
+            with suppress(OSError):  # The client has left.
                 writer.write(ipc_client.greeting(self._home.path))
                 if hmac.compare_digest(await reader.readline(), self._key):
                     call, answered = await self._answer(await reader.readline())
@@ -87,12 +87,12 @@ class Keeper:
         try:
             call = Call.read(line)
             answered = await asyncio.to_thread(answer, self._home, call)
-        except Exception as error:  # noqa: BLE001 - the guest is told, and the server goes on
+        except Exception as error:  # noqa: BLE001 - the client is told, and the server goes on
             return None, Answer(error=explained(error))
         return None if answered.error else call, answered
 
     async def _afterwards(self, call: Call) -> None:
-        """The worker would wait for a silence, and the guest's next session may start sooner."""
+        """The worker would wait for a silence, and the client's next session may start sooner."""
         try:
             if call.verb == "open":
                 await asyncio.to_thread(lambda: _warm(self._home.profile(call.profile)))
@@ -120,5 +120,5 @@ def _is_dead(path: Path) -> bool:
 
 def _remove(path: Path) -> None:
     for file in (path, path.with_suffix(".key")):
-        with suppress(OSError):  # What is left is harmless: no guest gets an answer from it.
+        with suppress(OSError):  # What is left is harmless: no client gets an answer from it.
             file.unlink()

@@ -1,4 +1,4 @@
-"""What is kept of one session of a guest."""
+"""What is kept of one session of a client."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ _TURNS_OF_HISTORY = 4
 
 @dataclass(frozen=True)
 class Session:
-    """Each write can be made twice, since a guest asks again if the server dies under it."""
+    """Each write can be made twice, since a client asks again if the server dies under it."""
 
     profile: Profile
     channel: str
@@ -105,7 +105,7 @@ class Session:
 
 
 class Exposure:
-    """Whether a guest has been given recalled text that someone else may have written."""
+    """Whether a client has been given recalled text that someone else may have written."""
 
     def __init__(self, marker: Path | None = None) -> None:
         """With a `marker` file, it outlasts this object and this process."""
@@ -133,7 +133,7 @@ class Guest:
     has_hooks: bool = False
     """They bring it levels 0 and 1, and each message's context."""
     said: Sequence[str] | None = None
-    """The user's messages, if the guest shows them."""
+    """The user's messages, if the client shows them."""
     exposure: Exposure = field(default_factory=Exposure)
 
 

@@ -1,4 +1,4 @@
-"""The agent's knowledge tools, lent to a guest. It has its own for files, commands and the web."""
+"""The agent's knowledge tools, lent to a client. It has its own for files, commands and the web."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -151,40 +151,40 @@ class Description:
     parameters: dict[str, Any]
 
 
-def offered(guest: Guest) -> list[str]:
-    return [name for name in LENT if not _off(guest, name)]
+def offered(client: Guest) -> list[str]:
+    return [name for name in LENT if not _off(client, name)]
 
 
-def described(guest: Guest, name: str) -> Description:
+def described(client: Guest, name: str) -> Description:
     spare, wording = LENT[name].parameters, WORDINGS[name]
     properties = {
         key: {**kind, "description": wording.parameters[key]}
         for key, kind in cast("dict[str, dict[str, object]]", spare["properties"]).items()
     }
-    skills = _skill_names(guest) if name == "load_skill" else ""
+    skills = _skill_names(client) if name == "load_skill" else ""
     return Description(name, wording.description + skills, {**spare, "properties": properties})
 
 
-def bench_for(guest: Guest, name: str) -> ToolContext:
-    """The write policy of every guest.
+def bench_for(client: Guest, name: str) -> ToolContext:
+    """The write policy of every client.
 
     The bench holds no request of the user's, so whatever takes their words out waits for review.
-    A guest that shows what the user said gets the rule of our own agent once it has read a page.
+    A client that shows what the user said gets the rule of our own agent once it has read a page.
     So does any other, from the moment that it is given recalled text from outside.
     """
     if name not in LENT:
-        raise NotFoundError(f"There is no tool {name!r}. {choices(name, offered(guest))}")
-    if reason := _off(guest, name):
+        raise NotFoundError(f"There is no tool {name!r}. {choices(name, offered(client))}")
+    if reason := _off(client, name):
         raise WallError(f"The tool {name} is off: {reason}. Only the owner can change that.")
     return ToolContext(
-        guest.profile,
-        author=guest.author,
-        tainted=guest.said is not None or guest.exposure.happened,
-        user_said=lambda text: supports(guest.profile.handles(), guest.said or (), text),
+        client.profile,
+        author=client.author,
+        tainted=client.said is not None or client.exposure.happened,
+        user_said=lambda text: supports(client.profile.handles(), client.said or (), text),
     )
 
 
-async def use(guest: Guest, bench: ToolContext, name: str, arguments: str) -> str:
+async def use(client: Guest, bench: ToolContext, name: str, arguments: str) -> str:
     try:
         result = await LENT[name].call(bench, arguments)
     finally:
@@ -192,20 +192,20 @@ async def use(guest: Guest, bench: ToolContext, name: str, arguments: str) -> st
     if isinstance(result, str):
         return safe(result)
     if any(piece.outside for piece in result):
-        guest.exposure.note()
+        client.exposure.note()
     return render([_item(piece) for piece in result])
 
 
-def _off(guest: Guest, name: str) -> str | None:
-    if name == "context" and guest.has_hooks:
+def _off(client: Guest, name: str) -> str | None:
+    if name == "context" and client.has_hooks:
         return "hooks bring each message its context"
-    if LENT[name].writes and guest.read_only:
+    if LENT[name].writes and client.read_only:
         return "this connection is read-only"
-    return LENT[name].off(ToolContext(guest.profile))
+    return LENT[name].off(ToolContext(client.profile))
 
 
-def _skill_names(guest: Guest) -> str:
-    skills = guest.profile.skills.all()
+def _skill_names(client: Guest) -> str:
+    skills = client.profile.skills.all()
     names = ", ".join(s.name for s in skills if s.status == "active" and not s.by_name_only)
     return f" Skills: {shorten(names, _LONGEST_SKILL_LIST) or 'none yet'}."
 

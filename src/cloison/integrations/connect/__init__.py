@@ -8,7 +8,7 @@ from pathlib import Path
 from cloison.errors import CloisonError, InputError, NotFoundError, WallError, warn_of
 from cloison.home import Home
 from cloison.home.connections import Connected
-from cloison.integrations.connect.clients import CLIENTS, Client, Edits, Target, locate
+from cloison.integrations.connect.clients import CLIENTS, ClientApp, Edits, Target, locate
 from cloison.integrations.connect.edits import (
     Revision,
     Trace,
@@ -163,7 +163,7 @@ def _problem(home: Home, connection: Connection) -> str:
 
 
 def refuse_second_profile(
-    home: Path, client: Client, wanted: Connection, recorded: Iterable[Connection]
+    home: Path, client: ClientApp, wanted: Connection, recorded: Iterable[Connection]
 ) -> None:
     harm = f"and with {wanted.profile!r} too, conversations there would mix them."
     for other in recorded:
@@ -177,12 +177,12 @@ def refuse_second_profile(
             )
     own = Binding(home, wanted.profile)
     before = {trace.path for c in recorded if _is_same(c, wanted) for trace in c.traces}
-    for sighting in client.sightings(wanted.scope):
-        seen = sighting.binding
+    for install in client.find_installs(wanted.scope):
+        seen = install.binding
         has_moved = seen.profile == own.profile and seen.home and not seen.home.exists()
-        if seen != own and not (has_moved and sighting.file in before):
+        if seen != own and not (has_moved and install.file in before):
             raise WallError(
-                f"{sighting.file} connects {client.title} to {_described(seen, home)}, {harm} "
+                f"{install.file} connects {client.title} to {_described(seen, home)}, {harm} "
                 "Remove that entry first: by hand, or with `connect --undo` from its own home."
             )
 

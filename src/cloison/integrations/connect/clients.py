@@ -58,12 +58,12 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Install:
     file: Path
     binding: Binding
 
 
-class Client(ABC):
+class ClientApp(ABC):
     name: str
     title: str
     has_projects = False
@@ -83,7 +83,7 @@ class Client(ABC):
     def edits(self, home: Path, wanted: Connection) -> Edits: ...
 
     @abstractmethod
-    def sightings(self, scope: Path) -> Iterator[Sighting]:
+    def find_installs(self, scope: Path) -> Iterator[Install]:
         """Each entry for cloison in the client's own files that reaches into this scope."""
 
     @abstractmethod
@@ -105,7 +105,7 @@ class Client(ABC):
         return launch.command(home, wanted.profile, *words, *flags)
 
 
-class ClaudeCode(Client):
+class ClaudeCode(ClientApp):
     name = "claude-code"
     title = "Claude Code"
     has_projects = True
@@ -140,7 +140,7 @@ class ClaudeCode(Client):
     def memory_switches(self, scope: Path) -> Edits:
         return [(scope / _LOCAL_SETTINGS, Edit("switch", False, ("autoMemoryEnabled",)))]
 
-    def sightings(self, scope: Path) -> Iterator[Sighting]:
+    def find_installs(self, scope: Path) -> Iterator[Install]:
         state = settings_in(file := _state_file())
         yield from among(file, state)
         for project, settings in table(state.get("projects")).items():
@@ -154,7 +154,7 @@ class ClaudeCode(Client):
         return f"Start a new Claude Code session in {scope}: /hooks and /mcp then list cloison."
 
 
-class ClaudeDesktop(Client):
+class ClaudeDesktop(ClientApp):
     name = "claude-desktop"
     title = "Claude Desktop"
     can_be_read_only = True
@@ -179,14 +179,14 @@ class ClaudeDesktop(Client):
         entry = server(self.command(home, wanted, "mcp"))
         return [(wanted.scope / _SETTINGS, Edit("server", entry, ("mcpServers", NAME)))]
 
-    def sightings(self, scope: Path) -> Iterator[Sighting]:
+    def find_installs(self, scope: Path) -> Iterator[Install]:
         return in_files([scope / _SETTINGS])
 
     def advice(self, scope: Path) -> str:
         return "Quit Claude Desktop and open it again. Every chat there then has this profile."
 
 
-class Cursor(Client):
+class Cursor(ClientApp):
     name = "cursor"
     title = "Cursor"
     has_projects = True
@@ -212,7 +212,7 @@ class Cursor(Client):
         edit = Edit("server", server(command, type="stdio"), ("mcpServers", NAME))
         return [(wanted.scope / _SERVERS, edit)]
 
-    def sightings(self, scope: Path) -> Iterator[Sighting]:
+    def find_installs(self, scope: Path) -> Iterator[Install]:
         return in_files(folder / _SERVERS for folder in (Path.home(), *around(scope)))
 
     def advice(self, scope: Path) -> str:
@@ -222,7 +222,7 @@ class Cursor(Client):
         )
 
 
-class Hermes(Client):
+class Hermes(ClientApp):
     name = "hermes"
     title = "Hermes"
     own_memory = (
@@ -258,13 +258,13 @@ class Hermes(Client):
         keys = ("memory_enabled", "user_profile_enabled")
         return [(scope / _CONFIG, Edit("switch", False, ("memory", key))) for key in keys]
 
-    def sightings(self, scope: Path) -> Iterator[Sighting]:
+    def find_installs(self, scope: Path) -> Iterator[Install]:
         config = draft_of(scope / _CONFIG)
         yield from among(config.path, {"mcpServers": config.data.get("mcp_servers")})
         settings = draft_of(scope / hermes.settings(scope, {}, False)[0])
         if profile := table(settings.data.get("profiles")).get(_identity(scope)):
             home = home_named(str(settings.data.get("home")))
-            yield Sighting(settings.path, Binding(home, str(profile)))
+            yield Install(settings.path, Binding(home, str(profile)))
 
     def options(self, scope: Path) -> list[str]:
         return ["--hermes-profile", scope.name] if scope.parent.name == "profiles" else []
@@ -276,7 +276,7 @@ class Hermes(Client):
 CLIENTS = {client.name: client for client in (ClaudeCode(), ClaudeDesktop(), Cursor(), Hermes())}
 
 
-def locate(target: Target) -> tuple[Client, Path]:
+def locate(target: Target) -> tuple[ClientApp, Path]:
     """The client, and the scope in it that was named."""
     if not (client := CLIENTS.get(target.client)):
         raise NotFoundError(
@@ -340,19 +340,19 @@ def settings_in(file: Path) -> dict[str, Any]:
     return draft.data if NAME in draft.text.lower() else {}
 
 
-def in_files(files: Iterable[Path]) -> Iterator[Sighting]:
+def in_files(files: Iterable[Path]) -> Iterator[Install]:
     for file in dict.fromkeys(files):
         yield from among(file, settings_in(file))
 
 
-def among(file: Path, settings: Any) -> Iterator[Sighting]:
+def among(file: Path, settings: Any) -> Iterator[Install]:
     for name, entry in table(table(settings).get("mcpServers")).items():
         if binding := binding_of(entry):
-            yield Sighting(file, binding)
+            yield Install(file, binding)
         elif NAME in name.lower():  # Behind a script or a token.
-            yield Sighting(file, Binding(None, None))
+            yield Install(file, Binding(None, None))
     for binding in _hooks(table(settings).get("hooks")):
-        yield Sighting(file, binding)
+        yield Install(file, binding)
 
 
 def table(value: Any) -> dict[str, Any]:

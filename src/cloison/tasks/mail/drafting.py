@@ -23,7 +23,7 @@ from cloison.storage.queue import Task
 from cloison.tasks.deliveries import Deliveries, Delivery, digest
 from cloison.tasks.jobs import under_lease
 from cloison.tasks.mail.mailbox import Mailbox
-from cloison.tasks.mail.message import Letter, draft
+from cloison.tasks.mail.message import Mail, draft
 
 MOST_FAILURES_IN_A_ROW = 3
 """So many new mails that fail point to the model or the server, and not to a mail."""
@@ -68,11 +68,11 @@ class Drafter:
         for _ in range((await asyncio.to_thread(waiting.backlog)).tasks):
             is_first_attempt = True
             try:
-                with waiting.claim() as mail:
-                    if mail is None:
+                with waiting.claim() as task:
+                    if task is None:
                         return
-                    is_first_attempt = mail.attempts == 1
-                    await self._deal_with(mailbox, int(mail.key), lease)
+                    is_first_attempt = task.attempts == 1
+                    await self._deal_with(mailbox, int(task.key), lease)
                 failures = 0
             except CloisonError as error:  # The queue keeps it, with its cause, for a later look.
                 failures += is_first_attempt
@@ -90,39 +90,39 @@ class Drafter:
         await asyncio.to_thread(self._cursor.advance, folder.validity, folder.last_uid, uids)
 
     async def _deal_with(self, mailbox: Mailbox, uid: int, lease: Task) -> None:
-        if (fetched := await mailbox.letter(uid)) is None:
+        if (fetched := await mailbox.fetch(uid)) is None:
             return
         try:
-            letter, delivery, problems = await asyncio.to_thread(self._read, *fetched)
+            mail, delivery, problems = await asyncio.to_thread(self._read, *fetched)
         except Exception as error:  # noqa: BLE001 - parsers raise anything, and would again
             cause = explained(error)
             self._tell(f"No draft for mail {uid}, which is unreadable: answer it yourself. {cause}")
             return
-        if await asyncio.to_thread(self._deliveries.is_done, letter.id):
+        if await asyncio.to_thread(self._deliveries.is_done, mail.id):
             return
-        subject = shorten(redact(letter.subject), _LONGEST_NAMING)
+        subject = shorten(redact(mail.subject), _LONGEST_NAMING)
         naming = f'"{subject}"' if subject else f"mail {uid}"
         if delivery is None:
-            await asyncio.to_thread(self._deliveries.finish, letter.id)
+            await asyncio.to_thread(self._deliveries.finish, mail.id)
             self._tell(f"No draft for {naming}: {problems[0]}.")
             return
         with collected_warnings() as warnings:
             text, conversation = await self._answer(delivery)
         await asyncio.to_thread(self._cursor.renew, lease)
-        await mailbox.save_once(letter, self._compose(letter, text))
-        await asyncio.to_thread(self._deliveries.finish, letter.id)
+        await mailbox.save_once(mail, self._compose(mail, text))
+        await asyncio.to_thread(self._deliveries.finish, mail.id)
         drafted = f"Drafted a reply to {naming}, in conversation {conversation}."
-        if others := ", ".join(letter.other_recipients()):
+        if others := ", ".join(mail.other_recipients()):
             drafted += f" As the mail asks, it is addressed to {others}, who is not its sender."
         self._tell(" ".join([drafted, *problems, *warnings]))
 
-    def _read(self, raw: bytes, size: int) -> tuple[Letter, Delivery | None, list[str]]:
+    def _read(self, raw: bytes, size: int) -> tuple[Mail, Delivery | None, list[str]]:
         """No delivery for a mail that takes no answer, and then the reason."""
-        letter = Letter(raw, size)
-        if reason := letter.why_unanswered(self._route):
-            return letter, None, [reason]
-        self._compose(letter, "")  # Better to fail before the model is asked.
-        return letter, *letter.delivery()
+        mail = Mail(raw, size)
+        if reason := mail.why_unanswered(self._route):
+            return mail, None, [reason]
+        self._compose(mail, "")  # Better to fail before the model is asked.
+        return mail, *mail.delivery()
 
     async def _answer(self, delivery: Delivery) -> tuple[str, str]:
         self._profile.handles().agent.require_model()
@@ -131,12 +131,12 @@ class Drafter:
             return progress.answer, progress.conversation
         await asyncio.to_thread(import_module, "cloison.models.adapter")  # It takes seconds.
         reply = await Agent(self._profile).turn(
-            delivery.text, progress.conversation, Listener(), progress.envelope
+            delivery.text, progress.conversation, Listener(), progress.extras
         )
         return reply.text, reply.conversation
 
-    def _compose(self, letter: Letter, text: str) -> bytes:
-        return draft(letter, text, self._route.address, self._deliveries.clock.now())
+    def _compose(self, mail: Mail, text: str) -> bytes:
+        return draft(mail, text, self._route.address, self._deliveries.clock.now())
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from imapclient import DRAFT, SEEN, IMAPClient, exceptions  # type: ignore[impor
 from cloison.documents.document import MB
 from cloison.errors import CloisonError, ConfigError, choices
 from cloison.home.routes import Imap
-from cloison.tasks.mail.message import Letter
+from cloison.tasks.mail.message import Mail
 
 LARGEST_MAIL = 25 * MB
 _TIMEOUT_SECONDS = 30
@@ -61,12 +61,12 @@ class Mailbox:
     async def since(self, moment: datetime) -> list[int]:
         return await self._do("list new mail", lambda: self._since(moment))
 
-    async def letter(self, uid: int) -> tuple[bytes, int] | None:
+    async def fetch(self, uid: int) -> tuple[bytes, int] | None:
         """Its start and its size. None if it has gone, or its owner has dealt with it."""
-        return await self._do("read a mail", lambda: self._letter(uid))
+        return await self._do("read a mail", lambda: self._fetch(uid))
 
-    async def save_once(self, letter: Letter, draft: bytes) -> None:
-        await self._do("save the draft", lambda: self._save_once(letter.draft_id, draft))
+    async def save_once(self, mail: Mail, draft: bytes) -> None:
+        await self._do("save the draft", lambda: self._save_once(mail.draft_id, draft))
 
     def _open(self) -> Folder:
         route = self._route
@@ -102,7 +102,7 @@ class Mailbox:
         earliest = moment.replace(microsecond=0)
         return [uid for uid in sorted(dates) if dates[uid][b"INTERNALDATE"] >= earliest]
 
-    def _letter(self, uid: int) -> tuple[bytes, int] | None:
+    def _fetch(self, uid: int) -> tuple[bytes, int] | None:
         if self._examine() != self._validity:
             raise MailError("The folder was rebuilt meanwhile. It will be read again.")
         asked = ["FLAGS", "RFC822.SIZE", f"BODY.PEEK[]<0.{LARGEST_MAIL}>"]

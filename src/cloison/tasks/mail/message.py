@@ -13,7 +13,7 @@ from hashlib import sha256
 from itertools import groupby
 
 from cloison import documents
-from cloison.agent.request import document, instructions
+from cloison.agent.extras import document, instructions
 from cloison.conversations.transcript import Piece
 from cloison.home.routes import Imap
 from cloison.language.secrets import redact
@@ -58,7 +58,7 @@ class Person:
         return f"{shorten(self.name, _LONGEST_NAME)} <{self.address}>".lstrip()
 
 
-class Letter:
+class Mail:
     def __init__(self, raw: bytes, size: int) -> None:
         """`raw` is only the start of a mail whose `size` is larger."""
         self._raw, self._is_cut = raw, len(raw) < size
@@ -171,17 +171,17 @@ def _attached(pieces: Sequence[documents.Piece]) -> Iterator[Piece]:
         yield document(name, "\n\n".join(part.text for part in parts))
 
 
-def draft(letter: Letter, text: str, own_address: str, at: datetime) -> bytes:
-    message, subject = EmailMessage(_POLICY), shorten(letter.subject, _LONGEST_SUBJECT)
+def draft(mail: Mail, text: str, own_address: str, at: datetime) -> bytes:
+    message, subject = EmailMessage(_POLICY), shorten(mail.subject, _LONGEST_SUBJECT)
     message["From"] = own_address
-    message["To"] = [_address(person.name, person.address) for person in letter.reply_to]
+    message["To"] = [_address(person.name, person.address) for person in mail.reply_to]
     is_reply = subject.lower().replace(" ", "").startswith("re:")
     message["Subject"] = subject if is_reply else f"Re: {subject}".strip()
     message["Date"] = at
-    message.set_raw("Message-ID", letter.draft_id)
-    if letter.message_id:
-        message.set_raw("In-Reply-To", letter.message_id)
-    if references := dict.fromkeys(filter(None, [*letter.parents, letter.message_id])):
+    message.set_raw("Message-ID", mail.draft_id)
+    if mail.message_id:
+        message.set_raw("In-Reply-To", mail.message_id)
+    if references := dict.fromkeys(filter(None, [*mail.parents, mail.message_id])):
         message.set_raw("References", "\n ".join(references))
     message.set_content(text, cte="quoted-printable")
     return message.as_bytes()

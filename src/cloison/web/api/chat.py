@@ -105,7 +105,7 @@ async def stop_turn(visit: Writing, conversation: Opened, turns: Underway) -> No
 @router.get("/conversations/{conversation}/window")
 async def measure_window(visit: Reading, conversation: Opened) -> WindowUse:
     """It may have to ask the model's server for the size of the window."""
-    return WindowUse.model_validate(await Agent(visit.profile).gauge(conversation.id))
+    return WindowUse.model_validate(await Agent(visit.profile).window_usage(conversation.id))
 
 
 @router.post("/conversations/{conversation}/compact")

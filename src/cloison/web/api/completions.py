@@ -14,10 +14,10 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
-from cloison.agent.request import instructions
+from cloison.agent.extras import instructions
 from cloison.conversations.messages import Message, Usage
 from cloison.errors import CloisonError, ConflictError, InputError
-from cloison.integrations import chats as chores
+from cloison.integrations import background_requests
 from cloison.integrations.chats import Chats, Placed, footer
 from cloison.language.validation import storable
 from cloison.models import Completion
@@ -171,7 +171,7 @@ async def complete_chat(
 ) -> Response:
     """A chat completion, or its chunks. Hanging up stops the turn."""
     asked.refuse_the_impossible()
-    if chores.is_chore(asked.system, asked.last.text):
+    if background_requests.is_background_request(asked.system, asked.last.text):
         parts = _at_once(await _do_chore(visit, asked))
     else:
         asked.refuse_what_is_no_message()
@@ -193,7 +193,7 @@ async def _do_chore(visit: Visit, asked: ChatRequest) -> Completion:
         (asked.system, asked.said) if asked.said else ("", [Message("user", asked.system)])
     )
     limit = max(asked.max_completion_tokens or asked.max_tokens or 0, 0)
-    return await chores.answer(visit.profile, system, said, limit)
+    return await background_requests.answer(visit.profile, system, said, limit)
 
 
 async def _start(visit: Visit, turns: Turns, asked: ChatRequest) -> Running:
@@ -204,13 +204,13 @@ async def _start(visit: Visit, turns: Turns, asked: ChatRequest) -> Running:
 
     placed = await asyncio.to_thread(place)
     unread = [instructions("cloison", note) for note in asked.notes() if asked.last.unread]
-    envelope = replace(placed.envelope, pieces=[*placed.envelope.pieces, *unread])
+    extras = replace(placed.extras, pieces=[*placed.extras.pieces, *unread])
     try:
-        return await turns.start(visit.profile, placed.conversation, placed.message, envelope)
+        return await turns.start(visit.profile, placed.conversation, placed.message, extras)
     except ConflictError:  # Its twin, which arrived with it, has taken that conversation.
         placed = await asyncio.to_thread(place)
-        envelope = replace(placed.envelope, pieces=envelope.pieces)
-        return await turns.start(visit.profile, placed.conversation, placed.message, envelope)
+        extras = replace(placed.extras, pieces=extras.pieces)
+        return await turns.start(visit.profile, placed.conversation, placed.message, extras)
 
 
 async def _stop_on_hang_up(request: Request, running: Running) -> None:

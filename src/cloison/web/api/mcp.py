@@ -32,5 +32,5 @@ def speak_mcp(visit: Bearer) -> Response:
     # for the connection, across restarts and servers. A read-only one has no write to hold back.
     token, folder = visit.token, visit.profile.handles().folder
     marker = None if token.read_only else folder.resolve(f"state/exposed/{token.id}")
-    guest = Guest(visit.profile, visit.author, token.read_only, exposure=Exposure(marker))
-    return _HandedOver(partial(serve_request, server_for(lambda: guest)))
+    client = Guest(visit.profile, visit.author, token.read_only, exposure=Exposure(marker))
+    return _HandedOver(partial(serve_request, server_for(lambda: client)))

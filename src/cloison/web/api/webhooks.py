@@ -121,6 +121,6 @@ async def _begun(
             progress = await asyncio.to_thread(deliveries.progress, delivery)
             if progress.answer:
                 return conversation, progress.answer
-            running = await turns.start(profile, conversation, delivery.text, progress.envelope)
+            running = await turns.start(profile, conversation, delivery.text, progress.extras)
             await running.heard()
     return conversation, running

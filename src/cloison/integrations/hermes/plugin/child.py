@@ -24,7 +24,7 @@ class Child:
 
     def __init__(self, python: str, home: str) -> None:
         # Neither Hermes's PYTHONPATH nor its working folder may lend it a module.
-        self._command = [python, "-E", "-P", "-m", "cloison.integrations.hermes", home]
+        self._command = [python, "-E", "-P", "-m", "cloison.guests.hermes", home]
         self._turn = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._last_words = ""

@@ -2,7 +2,8 @@
 
 import pytest
 
-from cloison.integrations.chats import Unwrapped, is_chore
+from cloison.integrations.background_requests import is_background_request
+from cloison.integrations.chats import Unwrapped
 
 
 @pytest.mark.parametrize(
@@ -25,7 +26,7 @@ from cloison.integrations.chats import Unwrapped, is_chore
     ],
 )
 def test_a_clients_own_request_is_known(system, message):
-    assert is_chore(system, message)
+    assert is_background_request(system, message)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,7 @@ def test_a_clients_own_request_is_known(system, message):
     ],
 )
 def test_the_users_own_is_not(message):
-    assert not is_chore("You are helpful.", message)
+    assert not is_background_request("You are helpful.", message)
 
 
 @pytest.mark.parametrize(
@@ -63,8 +64,8 @@ def test_the_users_own_is_not(message):
         "Propose toujours un titre pour la discussion.",
     ],
 )
-def test_a_system_prompt_does_not_make_a_chore_of_every_message(system):
-    assert not is_chore(system, "My rate is 500.")
+def test_a_system_prompt_does_not_make_a_background_request_of_every_message(system):
+    assert not is_background_request(system, "My rate is 500.")
 
 
 def test_tags_inside_a_sentence_are_the_users_words():

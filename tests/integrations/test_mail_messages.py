@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from cloison.home.routes import Imap
 from cloison.storage.toml import Table
-from cloison.tasks.mail.message import Letter, draft
+from cloison.tasks.mail.message import Mail, draft
 from tests.support.dovecot import mail, parsed
 
 SETTINGS = {"profile": "work", "host": "h", "user": "me@example.org", "password_env": "P"}
@@ -19,8 +19,8 @@ HEADERS = [
 ]  # fmt: skip
 
 
-def letter(raw):
-    return Letter(raw, len(raw))
+def received(raw):
+    return Mail(raw, len(raw))
 
 
 def route(**changes):
@@ -28,7 +28,7 @@ def route(**changes):
 
 
 def reply_to(raw):
-    return draft(letter(raw), "Text", "me@example.org", datetime(2026, 6, 9, tzinfo=UTC))
+    return draft(received(raw), "Text", "me@example.org", datetime(2026, 6, 9, tzinfo=UTC))
 
 
 def encoded(text):
@@ -46,18 +46,18 @@ def encoded(text):
     ],
 )  # fmt: skip
 def test_machines_lists_and_ourselves_get_no_reply(headers):
-    assert letter(mail(**headers)).why_unanswered(route())
+    assert received(mail(**headers)).why_unanswered(route())
 
 
 def test_a_person_does_even_through_a_form():
     form = mail(From="no-reply@example.com", Reply_To="zoe@example.net", Auto_Submitted="no")
-    assert letter(form).why_unanswered(route()) is None
+    assert received(form).why_unanswered(route()) is None
 
 
 def test_allowed_senders_are_whole_addresses_or_whole_domains():
     only = route(senders=["Noa@example.com", "@example.net"])
     senders = ["noa@example.com", "a@EXAMPLE.net", "a@bad-example.net", '"noa@example.com" <a@b.c>']
-    answered = [letter(mail(From=sender)).why_unanswered(only) is None for sender in senders]
+    answered = [received(mail(From=sender)).why_unanswered(only) is None for sender in senders]
     assert answered == [True, True, False, False]
 
 
@@ -89,10 +89,10 @@ def test_html_odd_charsets_and_attachments_are_read():
     message.add_attachment("Total : 900 €", filename="devis.txt")
     message.add_attachment(b"MZ", "application", "octet-stream", filename="setup.exe")
 
-    delivery, [problem] = letter(message.as_bytes()).delivery()
+    delivery, [problem] = received(message.as_bytes()).delivery()
 
     assert "Voilà le devis" in delivery.text.replace("*", "")
     assert not {"900", "x()"} & set(delivery.text.split())
     assert {p.source: p.text for p in delivery.pieces}["attachment devis.txt"] == "Total : 900 €"
     assert "setup.exe" in problem
-    assert letter(b"From: a@b.c\r\nSubject: \xe9t\xe9\r\n\r\nx").subject == "été"
+    assert received(b"From: a@b.c\r\nSubject: \xe9t\xe9\r\n\r\nx").subject == "été"

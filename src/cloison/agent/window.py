@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from cloison.agent import compaction, token_budget
 from cloison.agent import request as agent_request
 from cloison.agent.compaction import Allowances, Cut
 from cloison.agent.request import Request
-from cloison.agent.token_budget import Room
+from cloison.agent.token_budget import TokenBudget
 from cloison.agent.tools import TOOLS
 from cloison.agent.tools.context import ToolContext
 from cloison.context import origins
@@ -23,7 +23,7 @@ _ATTEMPTS = 4
 _RATIO_STEP = 1.25
 
 
-class Dialogue:
+class Window:
     def __init__(
         self,
         bench: ToolContext,
@@ -61,8 +61,8 @@ class Dialogue:
             self.view = await self._frozen(self.view)
 
     @property
-    def room(self) -> Room:
-        return Room.of(self._window, self.view.calibration)
+    def room(self) -> TokenBudget:
+        return TokenBudget.of(self._window, self.view.calibration)
 
     @property
     def prefix(self) -> Prefix:
@@ -233,3 +233,39 @@ class Dialogue:
 
     def _size(self, entries: Sequence[Entry]) -> int:
         return token_budget.size_of_messages(self.request(entries).messages)
+
+
+@dataclass(frozen=True)
+class WindowUsage:
+    """In the model's tokens, as well as they can be estimated."""
+
+    window: int
+    parts: dict[str, int]
+    reserved_for_reply: int
+    compactions: int
+
+    @classmethod
+    def of(cls, dialogue: Window) -> "WindowUsage":
+        asked, view, space = dialogue.request(dialogue.entries()), dialogue.view, dialogue.room
+        memory = sum(
+            token_budget.size(text) for text in view.standing.values() if text in asked.system
+        )
+        skills = sum(token_budget.size(piece.text) for piece in asked.pieces if piece.level == 2)
+        summary = token_budget.size("\n".join([view.summary, *view.rules]))
+        parts = {
+            "system prompt": token_budget.size(asked.system) - memory - summary,
+            "tools": token_budget.size_of_tools(asked.tools),
+            "memory files": memory,
+            "skills": skills,
+            "messages": token_budget.size_of_messages(asked.messages) - skills + summary,
+        }
+        scaled = {name: max(round(size * space.ratio), 0) for name, size in parts.items()}
+        return cls(space.window, scaled, space.reserved_for_reply, view.compactions)
+
+    @property
+    def used(self) -> int:
+        return sum(self.parts.values())
+
+    @property
+    def free(self) -> int:
+        return max(self.window - self.reserved_for_reply - self.used, 0)
