@@ -66,7 +66,7 @@ FIGURES = {
     "Its description": of("skills.skill", "MAX_DESCRIPTION_CHARACTERS"),
     "A file that": of("skills.audit", "MAX_AUDITED_BYTES"),
     "Skills loaded": of("skills.matching", "MAX_LOADED"),
-    "The list": of("agent.request", "_LONGEST_SKILL_LIST"),
+    "The list": of("agent.prefix", "_LONGEST_SKILL_LIST"),
     "Rounds": of("agent.turn", "MOST_STEPS"),
     "The same call": of("agent.turn", "MOST_IDENTICAL_CALLS"),
     "Calls": of("agent.turn", "MOST_CALLS_AT_ONCE"),

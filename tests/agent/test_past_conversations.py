@@ -7,8 +7,8 @@ import pytest
 from cloison.conversations.messages import Message, ToolCall
 from cloison.conversations.transcript import Piece
 from cloison.errors import NotFoundError
-from cloison.learn.transcripts import Transcripts
 from cloison.ops import conversations
+from cloison.past_conversations import PastConversations
 from tests.support.agents import agent_on, results, sent
 from tests.support.chat_server import call
 from tests.support.distilling import distilled, episodes, talk
@@ -22,11 +22,11 @@ CAUSE = "The lockfile pinned zorblat 4.2, which was withdrawn."
 
 
 def found(profile, query="Orvanne"):
-    return "\n".join(piece.text for piece in Transcripts(profile.handles()).search(query))
+    return "\n".join(piece.text for piece in PastConversations(profile.handles()).search(query))
 
 
 def read(profile, conversation):
-    pieces, _ = Transcripts(profile.handles()).read(conversation, 0, 8000)
+    pieces, _ = PastConversations(profile.handles()).read(conversation, 0, 8000)
     return "\n".join(piece.text for piece in pieces)
 
 
@@ -95,7 +95,7 @@ def test_no_tool_output_wrapping_or_secret_is_shown(work):
     distilled(work)
 
     assert found(work, "zzwrap zzcall zzpiece zzresult") == ""
-    shown = repr(Transcripts(work.handles()).read(past, 0, 8000)) + found(work)
+    shown = repr(PastConversations(work.handles()).read(past, 0, 8000)) + found(work)
     assert CAUSE in shown
     assert not re.search("zz|Zq7", shown)
 
@@ -113,7 +113,7 @@ def test_a_hidden_turn_leaves_no_message_reply_title_or_echo(work):
     work.record(ASKED, f"{CAUSE} Belcastel still owes for the zeppelin.", conversation=past)
 
     assert found(work, "Belcastel zeppelin") == ""
-    shown = repr(Transcripts(work.handles()).search("Orvanne")) + read(work, past)
+    shown = repr(PastConversations(work.handles()).search("Orvanne")) + read(work, past)
     assert CAUSE in shown
     assert not re.search("Belcastel|zeppelin", shown)
 
@@ -131,13 +131,13 @@ def test_a_long_paste_is_found_in_its_middle_and_read_on_without_loss(home):
     lines = [f"> line {n} of the log" for n in range(300)]
     lines[150] = "> the quokka service stopped"
     past = work.record("\n".join(lines), "Seen.")
-    [excerpt] = Transcripts(work.handles()).search("quokka")
+    [excerpt] = PastConversations(work.handles()).search("quokka")
     assert "quokka" in excerpt.text
     assert len(excerpt.text) < 800
 
     pages, start = [], 0
     while start is not None:
-        pieces, start = Transcripts(work.handles()).read(past, start, 400)
+        pieces, start = PastConversations(work.handles()).read(past, start, 400)
         pages += (piece.text for piece in pieces)
     assert len(pages) > 3
     assert re.findall(r"> .*", "\n".join(pages)) == lines

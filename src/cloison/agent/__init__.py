@@ -1,4 +1,8 @@
-"""The agent: a profile's model, answering with the profile's context and tools."""
+"""The agent: a profile's model, answering with the profile's context and tools.
+
+`Run.turn` is one whole turn, and `Turn.answer` is its loop. `Window` keeps each request within the
+model's window: `prefix` opens it, `request` adds the transcript, and `compaction` makes room.
+"""
 
 import asyncio
 import time
@@ -85,13 +89,13 @@ class Agent:
             return await run.turn(message, listener, extras)
 
     async def compact(self, conversation: str) -> bool:
-        """Fold all but the last turn into the summary now. False if there is nothing to fold."""
-        async with self._sole_run(conversation) as run, run.dialogue() as dialogue:
-            return await dialogue.compact()
+        """Summarise all but the last turn now. False if there is nothing to summarise."""
+        async with self._sole_run(conversation) as run, run.open_window() as window:
+            return await window.compact()
 
     async def window_usage(self, conversation: str) -> WindowUsage:
-        async with (await self._run(conversation)).dialogue() as dialogue:
-            return await asyncio.to_thread(WindowUsage.of, dialogue)
+        async with (await self._run(conversation)).open_window() as window:
+            return await asyncio.to_thread(WindowUsage.of, window)
 
     async def _run(self, conversation: str) -> Run:
         conversations = self._profile.handles().conversations
@@ -99,7 +103,7 @@ class Agent:
 
     @asynccontextmanager
     async def _sole_run(self, conversation: str) -> AsyncIterator[Run]:
-        async with _floor(self._profile.handles().conversations, conversation):
+        async with _turn_lock(self._profile.handles().conversations, conversation):
             run = await self._run(conversation)
             try:
                 yield run
@@ -108,8 +112,8 @@ class Agent:
 
 
 @asynccontextmanager
-async def _floor(conversations: Conversations, conversation: str) -> AsyncIterator[None]:
-    """Two turns at once would part calls from their results, and overwrite each other's view."""
+async def _turn_lock(conversations: Conversations, conversation: str) -> AsyncIterator[None]:
+    """Wait for the conversation's other turn: two at once would part calls from their results."""
     deadline = time.monotonic() + LONGEST_WAIT_SECONDS
     while time.monotonic() < deadline:
         with await asyncio.to_thread(conversations.floor, conversation) as ours:

@@ -1,4 +1,4 @@
-"""Folding the old part of a conversation into a summary. The transcript is never touched.
+"""Replacing the old part of a conversation by a summary. The transcript is never touched.
 
 What must survive is carried over by code, whatever the summary says: the user's standing rules
 word for word, the skills in use, and the question being answered.
@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from cloison.agent import token_budget
 from cloison.agent.prompts import prompt
 from cloison.agent.token_budget import TokenBudget
+from cloison.context.budget import head, size_of
 from cloison.conversations.transcript import Entry, View
 from cloison.errors import ModelError
 from cloison.language.secrets import redact
@@ -45,7 +46,9 @@ class Allowances:
 
 @dataclass(frozen=True)
 class Cut:
-    folded: Sequence[Entry]
+    """The entries to summarise, and where the view starts after them."""
+
+    older: Sequence[Entry]
     start: int
     pinned: int = 0
 
@@ -53,7 +56,7 @@ class Cut:
 def cut_to_fit(
     entries: Sequence[Entry], allowances: Allowances, size: Callable[[Sequence[Entry]], int]
 ) -> Cut:
-    """Never between a call and its results, and never losing the latest question."""
+    """Choose a cut that keeps the latest question, and parts no call from its results."""
     questions = [place for place, entry in enumerate(entries) if entry.message.role == "user"]
     *earlier, latest = questions
     current, start = size(entries[latest:]), latest
@@ -67,12 +70,12 @@ def cut_to_fit(
     steps = [p for p in range(latest + 2, len(entries)) if entries[p].message.role == "assistant"]
     fitting = [p for p in steps[-1:] if size([entries[latest], *entries[p:]]) <= allowances.tail]
     stop = fitting[0] if fitting else len(entries)
-    folded = [entry for entry in entries[:stop] if entry is not entries[latest]]
-    return Cut(folded, entries[stop - 1].seq + 1, pinned=entries[latest].seq)
+    older = [entry for entry in entries[:stop] if entry is not entries[latest]]
+    return Cut(older, entries[stop - 1].seq + 1, pinned=entries[latest].seq)
 
 
 def cut_on_request(entries: Sequence[Entry]) -> Cut:
-    """All but the last turn, or that too if it is the only one."""
+    """Cut off all but the last turn, or that too if it is the only one."""
     questions = [place for place, entry in enumerate(entries) if entry.message.role == "user"]
     stop = questions[-1] or len(entries)
     return Cut(entries[:stop], entries[stop - 1].seq + 1)
@@ -86,9 +89,9 @@ def carried_over(
     rule_tokens: int,
     warn: Callable[[str], None],
 ) -> View:
-    """`said` holds the user's instructions in what is folded. One that is said again moves last."""
+    """`said` holds the user's instructions among the older messages. One said again moves last."""
     rules = list(dict.fromkeys(reversed([*view.rules, *said])))[::-1]
-    while token_budget.size("\n".join(rules)) > rule_tokens:
+    while size_of("\n".join(rules)) > rule_tokens:
         dropped = max(rules, key=len)
         rules.remove(dropped)
         warn(
@@ -103,49 +106,47 @@ async def summarised(
     summary: str,
     entries: Sequence[Entry],
     tokens: int,
-    space: TokenBudget,
+    budget: TokenBudget,
     complete: Callable[[str, str], Awaitable[Completion]],
     warn: Callable[[str], None],
 ) -> str:
-    """In as many parts as the window needs. Raises unless every one of them went well."""
+    """Return the new summary, made in as many parts as the window needs. Raises if one fails."""
     system = prompt("summarise").format(words=int(tokens * _WORDS_PER_TOKEN))
     rest = "\n".join(line for entry in entries for line in _lines(entry))
     while rest:
         earlier = f"Earlier summary:\n{summary or '(none)'}\n\nNew part:\n"
-        part = token_budget.head(
-            rest, space.usable - token_budget.size(system + earlier) - _FRAME_TOKENS
-        )
+        part = head(rest, budget.usable - size_of(system + earlier) - _FRAME_TOKENS)
         if not part:
-            raise ModelError(f"A window of {space.window:,} tokens has no room to summarise in.")
-        written = _checked(await complete(system, earlier + part), space)
+            raise ModelError(f"A window of {budget.window:,} tokens has no room to summarise in.")
+        written = _checked(await complete(system, earlier + part), budget)
         if (summary := _trimmed(written, tokens)) != written:
             warn("The summary was too long for this window, so its middle was left out.")
         rest = rest[len(part) :].lstrip()
     return summary
 
 
-def _checked(completion: Completion, space: TokenBudget) -> str:
+def _checked(completion: Completion, budget: TokenBudget) -> str:
     text = redact(completion.message.text.strip())
     if not text:
         raise ModelError("The model's summary was empty.")
     if completion.truncated:
         raise ModelError("The model's summary was cut off.")
-    if token_budget.size(text) > space.usable * _LONGEST_TRIMMED:
+    if size_of(text) > budget.usable * _LONGEST_TRIMMED:
         raise ModelError("The model's summary was too long.")
     return text
 
 
 def _trimmed(summary: str, tokens: int) -> str:
-    """Small models ignore a length, and would at each new attempt. Both ends matter most."""
-    if token_budget.size(summary) <= tokens * _OVERSHOOT:
+    """Drop the middle of a long summary. Small models ignore a length, at each attempt."""
+    if size_of(summary) <= tokens * _OVERSHOOT:
         return summary
-    half = len(token_budget.head(summary, tokens)) // 2
+    half = len(head(summary, tokens)) // 2
     start, end = summary[:half], summary[len(summary) - half :]
     return (start.rpartition(" ")[0] or start) + _GAP + (end.partition(" ")[2] or end)
 
 
 def _lines(entry: Entry) -> Iterator[str]:
-    """Text that depends on wiring stays out, since a summary could not give it back."""
+    """Yield an entry as text, without what depends on wiring: a summary could not drop it."""
     message = entry.message
     if message.text:
         yield f"{message.role}: {message.text}"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from cloison.agent import token_budget
+from cloison.context.budget import head, size_of
 from cloison.conversations.transcript import Piece
 from cloison.language.secrets import redact
 
@@ -23,15 +23,15 @@ class MessageExtras:
     """Who says that they wrote the message, if that is not the owner."""
 
     def fitted(self, piece_tokens: int, warn: Callable[[str], None]) -> list[Piece]:
-        """The shortest are served first, so that one long document starves nothing."""
+        """Return the pieces cut to fit. The shortest go first, so a long one starves nothing."""
         left, fitted = int(piece_tokens * _SHARE), dict[Piece, Piece]()
         # A secret that was cut in two would no longer be known for one.
         pieces = dict.fromkeys(replace(piece, text=redact(piece.text)) for piece in self.pieces)
         for place, piece in enumerate(sorted(pieces, key=lambda piece: len(piece.text))):
-            text = token_budget.head(piece.text, left // (len(pieces) - place))
+            text = head(piece.text, left // (len(pieces) - place))
             if piece.text[len(text) :].strip():
                 warn(f"The model's window had room for only the start of: {piece.source}.")
-            fitted[piece] = replace(piece, text=text, tokens=token_budget.size(text))
+            fitted[piece] = replace(piece, text=text, tokens=size_of(text))
             left -= fitted[piece].tokens
         return [fitted[piece] for piece in pieces]
 

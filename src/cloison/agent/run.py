@@ -69,17 +69,18 @@ class Run:
             self.bench.delegate = self._delegate
 
     @asynccontextmanager
-    async def dialogue(self) -> AsyncIterator[Window]:
+    async def open_window(self) -> AsyncIterator[Window]:
         handles = self.bench.handles
         settings = handles.agent.require_model()
         async with ChatModel(settings, handles.secret) as model:
-            dialogue = Window(self.bench, self._conversation, model, settings, self._spend)
-            await dialogue.open()
-            yield dialogue
+            window = Window(self.bench, self._conversation, model, settings, self._spend)
+            await window.open()
+            yield window
 
     async def turn(
         self, message: str, listener: Listener, extras: MessageExtras = NO_EXTRAS
     ) -> Reply:
+        """Store the message with its context, answer it, and learn from the exchange."""
         bench, conversation = self.bench, self._conversation
         for secret in find_secrets(message)[:1]:
             bench.warnings.append(
@@ -89,9 +90,9 @@ class Run:
         bench.message = message if is_the_users else ""
         learning = Learning(bench)
         bench.learnt_already = learning.receipt_for
-        async with self.dialogue() as dialogue:
-            turn = Turn(bench, conversation, dialogue, listener)
-            await turn.hear(redact(message), extras)
+        async with self.open_window() as window:
+            turn = Turn(bench, conversation, window, listener)
+            await turn.receive(redact(message), extras)
             text = await self._answer(turn)
         await asyncio.to_thread(self._learn, learning)
         sources = self._sources(turn, text)
@@ -99,7 +100,7 @@ class Run:
         return Reply(text, conversation.id, self.usage, list(bench.receipts), sources, warnings)
 
     async def _answer(self, turn: Turn) -> str:
-        """However the turn ends, the user hears of what it saved."""
+        """Return the reply. However the turn ends, the user hears of what it saved."""
         bench = self.bench
         try:
             return await turn.answer(self._halt)
@@ -145,7 +146,7 @@ class Run:
         return (await child.turn(task, Listener())).text
 
     def _spend(self, usage: Usage, estimated: int) -> None:
-        """A sub-agent's usage is also that of each conversation above it."""
+        """Charge a request to this conversation, and to each one above a sub-agent's."""
         for run in self._lineage:
             run.usage += usage
             self.bench.handles.conversations.charge(run._conversation.id, usage)

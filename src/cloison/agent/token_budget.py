@@ -5,29 +5,24 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from cloison.agent.tools.tool import Tool
+from cloison.context.budget import size_of
 from cloison.conversations.messages import Message
 from cloison.conversations.transcript import Calibration
-from cloison.language.tokens import count_tokens, head_within
 
-# Shares of the usable window.
-STANDING = 0.65  # levels 0 and 1, at most
-AUTO_INJECTED = 0.45  # the same, with the auto-injected notes
+# Shares of the usable window. The standing part has its own, in `context`.
 TOOLS = 0.16
 LEFT_BY_TOOLS = 0.4
 
 # Shares of what the prefix leaves free.
 BESIDE_A_MESSAGE = 0.5
-EPISODES = 0.07
 SUMMARY = 0.15
 RULES = 0.15
 SKILL_LIST = 0.1
 KEPT_BY_COMPACTION = 0.12
 
 MOST_BESIDE_A_MESSAGE = 12_000
-FEWEST_EPISODE_TOKENS = 80
 LONGEST_SUMMARY = 1200
 
-_CHARACTERS_PER_TOKEN = 4
 _CHARACTERS_PER_SCHEMA_TOKEN = 3.5
 _MESSAGE_OVERHEAD = 8
 _UNMEASURED_RATIO, _MARGIN = 1.1, 1.05
@@ -37,6 +32,8 @@ _SMALLEST_WINDOW = 2048
 
 @dataclass(frozen=True)
 class TokenBudget:
+    """A window of the model's tokens, and the ratio of its count to ours."""
+
     window: int
     ratio: float
 
@@ -51,11 +48,12 @@ class TokenBudget:
 
     @property
     def usable(self) -> int:
-        return int((self.window - self.reserved_for_reply) / self.ratio)
+        return int(self.for_prompt / self.ratio)
 
-    def share(self, fraction: float) -> int:
+    @property
+    def for_prompt(self) -> int:
         """Whatever the ratio, so that what always enters does not come and go with it."""
-        return int((self.window - self.reserved_for_reply) * fraction)
+        return self.window - self.reserved_for_reply
 
     def reply_tokens(self, prompt: int) -> int:
         spare = max(self.usable - prompt, 0) // 2
@@ -67,19 +65,11 @@ class TokenBudget:
         return 4096 if self.window <= 131_072 else 8192
 
 
-def size(text: str) -> int:
-    return max(count_tokens(text), len(text) // _CHARACTERS_PER_TOKEN)
-
-
-def head(text: str, tokens: int) -> str:
-    return head_within(text[: max(tokens, 0) * _CHARACTERS_PER_TOKEN], max(tokens, 0))
-
-
 def size_of_messages(messages: Iterable[Message]) -> int:
     return sum(
         _MESSAGE_OVERHEAD
-        + size(message.text)
-        + sum(2 * _MESSAGE_OVERHEAD + size(call.name + call.arguments) for call in message.calls)
+        + size_of(message.text)
+        + sum(2 * _MESSAGE_OVERHEAD + size_of(call.name + call.arguments) for call in message.calls)
         for message in messages
     )
 
@@ -90,7 +80,7 @@ def size_of_tools(tools: Iterable[Tool]) -> int:
 
 
 def measured(calibration: Calibration, estimated: int, reported: int) -> Calibration:
-    """A server that reports no usage, or a made-up one, teaches nothing of the ratio."""
+    """Return the calibration after a request. No usage, or a made-up one, teaches no ratio."""
     counts = calibration.counts or calibration.reported not in (0, reported)
     latest = replace(calibration, estimated=estimated, reported=reported, counts=counts)
     if calibration.reported and not counts:
@@ -100,7 +90,7 @@ def measured(calibration: Calibration, estimated: int, reported: int) -> Calibra
 
 
 def silent_window(last: Calibration, estimated: int, reported: int) -> int | None:
-    """Some servers drop the start of a prompt that is too long. Their count then stops growing."""
+    """Return the window of a server that cuts long prompts unasked: its count stops growing."""
     grown, window = estimated - last.estimated, 1 << max(reported - 1, 0).bit_length()
     stalled = grown >= _TELLING_GROWTH and reported - last.reported < grown / 10
     # A count that has never moved may be made up, unless it is the limit itself.

@@ -5,24 +5,27 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from cloison.agent import gathering, request, tools
+from cloison import context
+from cloison.agent import tools
 from cloison.agent.extras import NO_EXTRAS, MessageExtras
-from cloison.agent.gathering import Standing
+from cloison.agent.prefix import tools_left_out
 from cloison.agent.tools.context import ToolContext
 from cloison.agent.tools.remedies import for_a_model
 from cloison.agent.window import Window
 from cloison.context import origins
+from cloison.context.sent import is_data, texts_of
+from cloison.context.triggers import Speaker
 from cloison.conversations.messages import Message, ToolCall
-from cloison.conversations.transcript import Conversation, Piece
+from cloison.conversations.transcript import Conversation, Entry, Piece
 from cloison.errors import CloisonError, ModelError
 from cloison.language.secrets import redact
 from cloison.language.validation import storable
 from cloison.learn.exchange import Learned, ref_of
+from cloison.search.query import Query
 
 MOST_STEPS = 20
 MOST_IDENTICAL_CALLS = 3
 MOST_CALLS_AT_ONCE = 16
-_TURNS_OF_HISTORY = 4
 
 
 @dataclass(frozen=True)
@@ -34,78 +37,88 @@ class Listener:
 
 
 class Turn:
+    """Call `receive`, then `answer`. Each message is stored as it comes."""
+
     def __init__(
-        self, bench: ToolContext, conversation: Conversation, dialogue: Window, listener: Listener
+        self, bench: ToolContext, conversation: Conversation, window: Window, listener: Listener
     ) -> None:
         self.pieces: list[Piece] = []
         self._bench = bench
         self._conversation = conversation
-        self._dialogue = dialogue
+        self._window = window
         self._listener = listener
         self._conversations = bench.handles.conversations
 
-    async def hear(self, text: str, extras: MessageExtras = NO_EXTRAS) -> None:
+    async def receive(self, text: str, extras: MessageExtras = NO_EXTRAS) -> None:
         """Store the user's message with its context. From here on it cannot be lost."""
-        await asyncio.to_thread(self._hear, text, extras)
+        await asyncio.to_thread(self._store_with_context, text, extras)
         if self._listener.on_heard:
             self._listener.on_heard()
 
     async def answer(self, halt: Callable[[], str | None]) -> str:
-        """`halt` says why no more requests may be made, if that is so."""
+        """Ask the model, and run the tools that it calls, until it replies in words.
+
+        `halt` says why no more requests may be made, if that is so.
+        """
         made: Counter[tuple[str, str]] = Counter()
         for _ in range(MOST_STEPS):
             if reason := halt():
                 return await self._give_up(reason)
-            message = await self._next_message()
+            message = await self._ask_model()
             if not message.calls:
                 return message.text
             for place, call in enumerate(message.calls):
-                await self._use(call, allowed=place < MOST_CALLS_AT_ONCE)
+                await self._run_tool(call, allowed=place < MOST_CALLS_AT_ONCE)
             made.update({(call.name, call.arguments) for call in message.calls})
             [((name, _), times)] = made.most_common(1)
             if times >= MOST_IDENTICAL_CALLS and name != "run":
                 return await self._give_up(f"the model made the same call to {name} {times} times")
         return await self._give_up(f"the model was still using tools after {MOST_STEPS} steps")
 
-    def _hear(self, text: str, extras: MessageExtras) -> None:
-        bench, dialogue = self._bench, self._dialogue
-        entries, replaced = dialogue.entries(), list[Piece]()
+    def _store_with_context(self, text: str, extras: MessageExtras) -> None:
+        bench, window = self._bench, self._window
+        entries, replaced = window.entries(), list[Piece]()
         if extras.replaces:
             replaced = [p for e in entries if e.seq == extras.replaces for p in e.pieces]
             entries = [entry for entry in entries if entry.seq < extras.replaces]
             self._unlearn(extras.replaces)
-        enclosed = extras.fitted(dialogue.prefix.piece_tokens, bench.warnings.append)
-        left = dialogue.prefix.piece_tokens - sum(piece.tokens for piece in enclosed)
-        history = [entry.message.text for entry in entries if entry.message.role == "user"]
-        in_view = set(map(request.identity, dialogue.request(entries).pieces))
-        found = gathering.for_message(
-            *(bench, text, history[-_TURNS_OF_HISTORY:]),
-            *(self._conversation.stores, left),
-        )
-        standing = Standing.read(bench, dialogue.room)
+        attached = extras.fitted(window.prefix.piece_tokens, bench.warnings.append)
+        left = window.prefix.piece_tokens - sum(piece.tokens for piece in attached)
+        found = self._turn_part(text, entries, left)
+        standing = context.standing_part(bench.handles, window=window.budget.for_prompt)
+        bench.warnings += standing.warnings
+        in_view = window.request(entries).pieces
         pieces = [
             *(update for update in replaced if (update.trigger, update.fate) == ("always", "sent")),
-            *standing.trace(dialogue.view.standing),
-            *(
-                replace(p, fate="in view")
-                if p.fate == "sent" and request.identity(p) in in_view
-                else p
-                for p in (*enclosed, *found)
-            ),
-            *request.tools_left_out(dialogue.view, dialogue.prefix, bench),
+            *context.to_send(standing, [*attached, *found], window.view.standing, in_view),
+            *tools_left_out(window.view, window.prefix, bench),
         ]
-        dialogue.view = replace(dialogue.view, standing=standing.texts)
+        window.view = replace(window.view, standing=texts_of(standing))
         self._store(Message("user", text), pieces, extras=extras)
 
+    def _turn_part(self, text: str, earlier: Sequence[Entry], max_tokens: int) -> list[Piece]:
+        bench = self._bench
+        handles, stores = bench.handles, self._conversation.stores
+        history = [entry.message.text for entry in earlier if entry.message.role == "user"]
+        query = Query(text, handles.embedder, history[-context.TURNS_OF_HISTORY :])
+        speaker: Speaker = "user"
+        if bench.delegated:
+            speaker = "stranger" if bench.read_only else "model"
+        passages = context.from_stores(handles, query, stores, bench.citations)
+        bench.citations += len(passages)
+        found = context.turn_part(handles, query, speaker, passages=passages, max_tokens=max_tokens)
+        bench.warnings += found.warnings
+        return context.as_pieces(found, handles, passages)
+
     def _unlearn(self, turn: int) -> None:
-        """A reply that is asked for again is not to be recalled. Its message is learnt anew."""
+        """Erase what a turn taught, since its reply is asked for again and it is learnt anew."""
         from cloison.learn.privacy import erase
 
         learned = Learned()
         erase(self._bench.handles, ref_of(self._conversation.id, turn), learned)
         self._bench.warnings += learned.warnings
 
-    async def _next_message(self) -> Message:
+    async def _ask_model(self) -> Message:
         streamed: list[str] = []
         listen = self._listener.on_text
 
@@ -115,7 +128,7 @@ class Turn:
                 listen(text)
 
         try:
-            completion = await self._dialogue.complete(on_text if listen else None)
+            completion = await self._window.complete(on_text if listen else None)
         except (asyncio.CancelledError, CloisonError):
             if partial := "".join(streamed).strip():
                 self._store(Message("assistant", partial), interrupted=True)
@@ -133,7 +146,7 @@ class Turn:
         await asyncio.to_thread(self._store, message)
         return message
 
-    async def _use(self, call: ToolCall, *, allowed: bool) -> None:
+    async def _run_tool(self, call: ToolCall, *, allowed: bool) -> None:
         if self._listener.on_call:
             self._listener.on_call(call)
         try:
@@ -142,7 +155,7 @@ class Turn:
         except CloisonError as error:
             result = f"Error: {for_a_model(error)}"
         text, pieces = (result, ()) if isinstance(result, str) else ("", result)
-        self._bench.tainted |= any(map(request.is_data, pieces))
+        self._bench.tainted |= any(map(is_data, pieces))
         await asyncio.to_thread(self._store, Message("tool", text, answers=call), pieces)
 
     async def _give_up(self, reason: str) -> str:
@@ -160,7 +173,7 @@ class Turn:
         interrupted: bool = False,
         extras: MessageExtras = NO_EXTRAS,
     ) -> None:
-        """No secret reaches the transcript, and so none is sent to the model."""
+        """Append to the transcript. No secret reaches it, and so none is sent to the model."""
         kept = [origins.for_keeping(replace(piece, text=_safe(piece.text))) for piece in pieces]
         safe = Message(
             message.role,
@@ -169,9 +182,11 @@ class Turn:
             message.answers and _safe_call(message.answers),
         )
         self._conversations.append(
-            *(self._conversation.id, safe, kept),
+            self._conversation.id,
+            safe,
+            kept,
             interrupted=interrupted,
-            view=self._dialogue.view_to_keep(),
+            view=self._window.view_to_keep(),
             repeated=extras.repeated,
             replaces=extras.replaces,
             speaker=extras.speaker,

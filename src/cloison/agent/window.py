@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from cloison.agent import compaction, token_budget
-from cloison.agent import request as agent_request
 from cloison.agent.compaction import Allowances, Cut
-from cloison.agent.request import Request
+from cloison.agent.prefix import is_current, with_new_prefix
+from cloison.agent.request import Request, build
 from cloison.agent.token_budget import TokenBudget
 from cloison.agent.tools import TOOLS
 from cloison.agent.tools.context import ToolContext
 from cloison.context import origins
+from cloison.context.budget import size_of
+from cloison.context.sent import is_data
 from cloison.conversations.messages import Message, Usage
 from cloison.conversations.transcript import Calibration, Conversation, Entry, Prefix, View
 from cloison.errors import InputError, ModelError
@@ -24,6 +26,8 @@ _RATIO_STEP = 1.25
 
 
 class Window:
+    """Builds and sends requests, compacts when one is too long, and learns the real limit."""
+
     def __init__(
         self,
         bench: ToolContext,
@@ -39,8 +43,8 @@ class Window:
         self._model = model
         self._settings = settings
         self._spend = spend
-        self._window = 0
-        self._stopgap: View | None = None
+        self._tokens = 0
+        self._fallback: View | None = None
         """Stands in for the view, and is never stored, in a turn whose compaction failed."""
 
     async def open(self) -> None:
@@ -51,36 +55,36 @@ class Window:
             known = Calibration(name, takes_tools=settings.tools)
         if known.window is None:
             served = await self._model.window()
-            self._window = served.tokens
+            self._tokens = served.tokens
             known = known if served.warning else replace(known, window=served.tokens)
             if served.warning and changed:
                 self._bench.warnings.append(served.warning)
-        self._window = known.window or self._window
+        self._tokens = known.window or self._tokens
         self.view = replace(self.view, calibration=known)
-        if changed or not agent_request.holds(self.view.prefix, self._bench, self._window):
-            self.view = await self._frozen(self.view)
+        if changed or not is_current(self.view.prefix, self._bench, self._tokens):
+            self.view = await self._with_new_prefix(self.view)
 
     @property
-    def room(self) -> TokenBudget:
-        return TokenBudget.of(self._window, self.view.calibration)
+    def budget(self) -> TokenBudget:
+        return TokenBudget.of(self._tokens, self.view.calibration)
 
     @property
     def prefix(self) -> Prefix:
-        frozen = self._seen.prefix
-        assert frozen, "the dialogue is open"
+        frozen = self._current.prefix
+        assert frozen, "the window is open"
         return frozen
 
     @property
-    def _seen(self) -> View:
-        return self._stopgap or self.view
+    def _current(self) -> View:
+        return self._fallback or self.view
 
     def view_to_keep(self) -> View:
-        """With what the tools have learnt, which must outlast the texts that taught it."""
+        """Return the view with what the tools have learnt, which outlasts the texts it came in."""
         return replace(self.view, citations=self._bench.citations, tainted=self._bench.tainted)
 
     def entries(self) -> list[Entry]:
-        """Those in view, as the profile is wired now."""
-        view, handles = self._seen, self._bench.handles
+        """Return those in view, as the profile is wired now."""
+        view, handles = self._current, self._bench.handles
         stored = handles.conversations.entries(self._conversation.id, view.start, view.pinned)
         return origins.as_wired_now(stored, handles)
 
@@ -88,129 +92,133 @@ class Window:
         tools = [
             TOOLS[n] for n in self.prefix.tools if n in TOOLS and not TOOLS[n].off(self._bench)
         ]
-        return agent_request.build(self.prefix, tools, entries)
+        return build(self.prefix, tools, entries)
 
     async def complete(self, on_text: Callable[[str], None] | None) -> Completion:
-        """The model's next message. What a refusal teaches is kept, and the request made again."""
+        """Return the model's next message. After a refusal, adapt the request and try again."""
         for attempt in range(1, _ATTEMPTS + 1):
-            asked = await self._fitted()
+            request = await self._fitted()
             try:
-                completion = await self._send(asked, on_text)
+                completion = await self._send(request, on_text)
             except (WindowError, NoToolsError) as error:
                 if attempt == _ATTEMPTS:
                     raise
-                await self._learn(error, asked)
+                await self._adapt(error, request)
             else:
                 break
-        await self._measure(asked, completion.usage)
+        await self._measure(request, completion.usage)
         return completion
 
     async def compact(self) -> bool:
-        """On the user's word. False if there is nothing to fold."""
+        """Summarise all but the last turn. False if there is nothing to summarise."""
         if not (entries := await asyncio.to_thread(self.entries)):
             return False
-        self._notice(self.request(entries))
-        await self._fold(compaction.cut_on_request(entries))
+        self._update_tools(self.request(entries))
+        await self._summarise(compaction.cut_on_request(entries))
         return True
 
     async def _fitted(self) -> Request:
         for may_compact in (True, True, False):
             entries = await asyncio.to_thread(self.entries)
-            asked = self.request(entries)
-            self._notice(asked)
-            if asked.size <= self.room.usable:
-                return asked
+            request = self.request(entries)
+            self._update_tools(request)
+            if request.size <= self.budget.usable:
+                return request
             cut = compaction.cut_to_fit(entries, self._allowances(), self._size)
-            if not (may_compact and cut.folded):
+            if not (may_compact and cut.older):
                 break
-            await self._fold_or_do_without(cut)
+            await self._summarise_or_drop(cut)
         raise InputError(
-            f"This message does not fit in the model's window of {self._window:,} tokens. Shorten "
+            f"This message does not fit in the model's window of {self._tokens:,} tokens. Shorten "
             "it, attach it as a file, or use a larger window (`model set --context-window`)."
         )
 
-    async def _fold_or_do_without(self, cut: Cut) -> None:
-        if self._stopgap is None:
+    async def _summarise_or_drop(self, cut: Cut) -> None:
+        if self._fallback is None:
             try:
-                return await self._fold(cut)
+                return await self._summarise(cut)
             except ModelError as error:
                 self._bench.warnings.append(
                     f"The conversation could not be compacted. {error} Nothing is lost, and the "
                     "next turn tries again, but this reply was made without the older messages."
                 )
-        self._stopgap = await self._frozen(self._carried_over(self._seen, cut))
+        self._fallback = await self._with_new_prefix(self._carried_over(self._current, cut))
         return None
 
-    async def _fold(self, cut: Cut) -> None:
+    async def _summarise(self, cut: Cut) -> None:
         async def complete(system: str, text: str) -> Completion:
             return await self._send(Request(system, (), [Message("user", text)], ()), None)
 
         view, tokens = self.view, self._allowances().summary
         summary = await compaction.summarised(
-            view.summary, cut.folded, tokens, self.room, complete, self._bench.warnings.append
+            view.summary, cut.older, tokens, self.budget, complete, self._bench.warnings.append
         )
         view = replace(self._carried_over(view, cut), summary=summary)
-        await self._save(await self._frozen(replace(view, compactions=view.compactions + 1)))
+        await self._save(
+            await self._with_new_prefix(replace(view, compactions=view.compactions + 1))
+        )
 
     def _carried_over(self, view: View, cut: Cut) -> View:
         skills, warn = sorted(self._bench.skills), self._bench.warnings.append
-        rules = binding(self._bench.handles, cut.folded)
+        rules = binding(self._bench.handles, cut.older)
         return compaction.carried_over(view, cut, rules, skills, self._allowances().rules, warn)
 
-    async def _send(self, asked: Request, on_text: Callable[[str], None] | None) -> Completion:
+    async def _send(self, request: Request, on_text: Callable[[str], None] | None) -> Completion:
         agent = self._bench.handles.agent
         if agent.model != self._settings:
             raise ModelError("The profile's model was changed during this turn. Ask again.")
-        tools = [ToolSpec(tool.name, tool.description, tool.parameters) for tool in asked.tools]
+        tools = [ToolSpec(tool.name, tool.description, tool.parameters) for tool in request.tools]
         completion = await self._model.complete(
-            *(asked.system, asked.messages, tools),
-            max_tokens=self.room.reply_tokens(asked.size),
+            request.system,
+            request.messages,
+            tools,
+            max_tokens=self.budget.reply_tokens(request.size),
             on_text=on_text,
         )
-        await asyncio.to_thread(self._spend, completion.usage, asked.size)
+        await asyncio.to_thread(self._spend, completion.usage, request.size)
         return completion
 
-    async def _learn(self, error: WindowError | NoToolsError, asked: Request) -> None:
+    async def _adapt(self, error: WindowError | NoToolsError, request: Request) -> None:
         known = self.view.calibration
         if isinstance(error, NoToolsError):
             self._bench.warnings.append("This model takes no tools, so it answers without them.")
             return await self._recalibrate(replace(known, takes_tools=False))
-        if error.window and error.window < self._window:
+        if error.window and error.window < self._tokens:
             return await self._shrink(error.window)
-        told = (error.prompt_tokens or 0) / asked.size
+        told = (error.prompt_tokens or 0) / request.size
         return await self._recalibrate(
-            replace(known, ratio=max(told, self.room.ratio * _RATIO_STEP))
+            replace(known, ratio=max(told, self.budget.ratio * _RATIO_STEP))
         )
 
-    async def _measure(self, asked: Request, usage: Usage) -> None:
+    async def _measure(self, request: Request, usage: Usage) -> None:
         known, reported = self.view.calibration, usage.input_tokens
-        window = token_budget.silent_window(known, asked.size, reported)
-        if window and window < self._window:
+        window = token_budget.silent_window(known, request.size, reported)
+        if window and window < self._tokens:
             self._bench.warnings.append("The server seems to have dropped the start of the prompt.")
             await self._shrink(window)
         else:
             await self._save(
-                replace(self.view, calibration=token_budget.measured(known, asked.size, reported))
+                replace(self.view, calibration=token_budget.measured(known, request.size, reported))
             )
 
     async def _shrink(self, window: int) -> None:
-        self._window = min(window, self._window)
+        self._tokens = min(window, self._tokens)
         self._bench.warnings.append(
-            f"The server's window is {self._window:,} tokens, so this conversation now keeps to "
+            f"The server's window is {self._tokens:,} tokens, so this conversation now keeps to "
             "that. Give the server a larger one, or say so with `model set --context-window`."
         )
-        await self._recalibrate(replace(self.view.calibration, window=self._window))
+        await self._recalibrate(replace(self.view.calibration, window=self._tokens))
 
     async def _recalibrate(self, calibration: Calibration) -> None:
-        self.view, self._stopgap = replace(self.view, calibration=calibration), None
-        await self._save(await self._frozen(self.view))
+        self.view, self._fallback = replace(self.view, calibration=calibration), None
+        await self._save(await self._with_new_prefix(self.view))
 
-    async def _frozen(self, view: View) -> View:
+    async def _with_new_prefix(self, view: View) -> View:
         def freeze() -> View:
             conversations = self._bench.handles.conversations
             stored = conversations.entries(self._conversation.id, view.start, view.pinned)
             last_seq = stored[-1].seq if stored else 0
-            return agent_request.frozen(view, self._bench, self.room, last_seq)
+            return with_new_prefix(view, self._bench, self.budget, last_seq)
 
         return await asyncio.to_thread(freeze)
 
@@ -218,18 +226,18 @@ class Window:
         self.view, conversations = view, self._bench.handles.conversations
         await asyncio.to_thread(conversations.set_view, self._conversation.id, self.view_to_keep())
 
-    def _notice(self, asked: Request) -> None:
+    def _update_tools(self, request: Request) -> None:
         """Tell the tools what the model has read."""
         bench = self._bench
         bench.room = self.prefix.piece_tokens
-        bench.tainted |= any(map(agent_request.is_data, asked.pieces))
-        loaded = {piece.source for piece in asked.pieces if piece.level == 2}
+        bench.tainted |= any(map(is_data, request.pieces))
+        loaded = {piece.source for piece in request.pieces if piece.level == 2}
         skills = bench.handles.skills.all() if loaded else ()
         bench.skills |= {*self.view.skills, *(s.name for s in skills if s.source in loaded)}
 
     def _allowances(self) -> Allowances:
-        carried = token_budget.size("\n".join([self._seen.summary, *self._seen.rules]))
-        return Allowances.of(max(self.room.usable - self.request([]).size + carried, 0))
+        carried = size_of("\n".join([self._current.summary, *self._current.rules]))
+        return Allowances.of(max(self.budget.usable - self.request([]).size + carried, 0))
 
     def _size(self, entries: Sequence[Entry]) -> int:
         return token_budget.size_of_messages(self.request(entries).messages)
@@ -237,7 +245,7 @@ class Window:
 
 @dataclass(frozen=True)
 class WindowUsage:
-    """In the model's tokens, as well as they can be estimated."""
+    """How full a window is, and of what, in an estimate of the model's tokens."""
 
     window: int
     parts: dict[str, int]
@@ -245,22 +253,20 @@ class WindowUsage:
     compactions: int
 
     @classmethod
-    def of(cls, dialogue: Window) -> "WindowUsage":
-        asked, view, space = dialogue.request(dialogue.entries()), dialogue.view, dialogue.room
-        memory = sum(
-            token_budget.size(text) for text in view.standing.values() if text in asked.system
-        )
-        skills = sum(token_budget.size(piece.text) for piece in asked.pieces if piece.level == 2)
-        summary = token_budget.size("\n".join([view.summary, *view.rules]))
+    def of(cls, window: Window) -> "WindowUsage":
+        request, view, budget = window.request(window.entries()), window.view, window.budget
+        memory = sum(size_of(text) for text in view.standing.values() if text in request.system)
+        skills = sum(size_of(piece.text) for piece in request.pieces if piece.level == 2)
+        summary = size_of("\n".join([view.summary, *view.rules]))
         parts = {
-            "system prompt": token_budget.size(asked.system) - memory - summary,
-            "tools": token_budget.size_of_tools(asked.tools),
+            "system prompt": size_of(request.system) - memory - summary,
+            "tools": token_budget.size_of_tools(request.tools),
             "memory files": memory,
             "skills": skills,
-            "messages": token_budget.size_of_messages(asked.messages) - skills + summary,
+            "messages": token_budget.size_of_messages(request.messages) - skills + summary,
         }
-        scaled = {name: max(round(size * space.ratio), 0) for name, size in parts.items()}
-        return cls(space.window, scaled, space.reserved_for_reply, view.compactions)
+        scaled = {name: max(round(size * budget.ratio), 0) for name, size in parts.items()}
+        return cls(budget.window, scaled, budget.reserved_for_reply, view.compactions)
 
     @property
     def used(self) -> int:

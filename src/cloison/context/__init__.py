@@ -1,23 +1,140 @@
-"""The main job: the right context for a message, with a reason for each piece."""
+"""How a context is made: what a model sees with a message, and the reason for each piece.
 
-from cloison.context.budget import Fitting
+Each trigger offers pieces, read through one profile's `Handles` and nothing else. `fit` takes them
+in this order while there is room, and lists the others as omitted, each with its reason.
+
+    Part      Trigger          Offers                              Its own limit
+    standing  always           SOUL.md, MEMORY.md, USER.md         each file's budget
+    turn      named_in         the [[Note]] and @path in the text  `Budget.reference_tokens`
+    turn      for_task         the skills that the text calls for
+    turn      from_stores      passages of a conversation's stores `Budget.reference_tokens`
+    turn      recalled         episodes above the relevance floor  `Budget.episode_tokens`
+    standing  auto_injected    excerpts of the notes so marked     five notes
+
+The standing part is the same whatever the message. It opens the prompt once, and is then left as
+it is, so that prompt caches hit. The turn's part goes beside each message.
+
+The library calls `assemble` for both at once. Hooks, Hermes and MCP call `standing_part` when a
+session starts, and `turn_part` for each message. So does our own agent, which also knows its
+model's window and what it has sent, and so passes both parts through `to_send`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from cloison.context.budget import Offer, fit
 from cloison.context.items import Context
-from cloison.context.triggers import always, auto_injected, for_task, named_in, recalled
+from cloison.context.origins import as_pieces, piece_of
+from cloison.context.sent import identity, updates
+from cloison.context.triggers import (
+    Speaker,
+    always,
+    auto_injected,
+    for_task,
+    from_stores,
+    matching_skills,
+    named_in,
+    recalled,
+)
+from cloison.conversations.transcript import Piece
 from cloison.handles import Handles
 from cloison.search.query import Query
 from cloison.settings import Budget
 
+__all__ = ["as_pieces", "assemble", "from_stores", "standing_part", "to_send", "turn_part"]
+
+TURNS_OF_HISTORY = 4
+"""How many of the user's earlier messages help recall to read the latest."""
+
+# Shares of a model's window.
+FILES_SHARE = 0.65
+FILES_AND_NOTES_SHARE = 0.45
+
+# Of the tokens that may go beside a message.
+EPISODES_SHARE = 0.14
+FEWEST_EPISODE_TOKENS = 80
+
+_WINDOW_TOO_SMALL = "Shorten the files that always enter, or give the model a larger window."
+
 
 def assemble(handles: Handles, query: Query, budget: Budget) -> Context:
-    """Gather what each trigger admits for this message, the most needed first."""
-    skills = handles.skills.matching(query)
-    fitted = Fitting(budget).take(
-        [
-            *always(handles, query),
-            *named_in(query, handles),
-            *for_task(skills),
-            *recalled(query, handles, skills, budget.episodes),
-            *auto_injected(handles.wiki, query),
-        ]
+    """Return both parts under one budget, for a caller that keeps no conversation."""
+    offers = [
+        *always(handles, query),
+        *_turn_offers(handles, query, budget),
+        *auto_injected(handles.wiki, query),
+    ]
+    return fit(offers, budget, query.warnings)
+
+
+def standing_part(handles: Handles, *, window: int | None = None, notes: bool = True) -> Context:
+    """Return what enters whatever the message, within its share of `window` tokens if given.
+
+    Without the `notes`, it waits for no index.
+    """
+    query = Query("", None)
+    limit = None if window is None else int(window * FILES_SHARE)
+    budget = Budget(max_tokens=limit, remedy=_WINDOW_TOO_SMALL)
+    files = fit(list(always(handles, query)), budget, query.warnings)
+    if not notes:
+        return files
+    query = Query("", None)
+    left = None if window is None else max(int(window * FILES_AND_NOTES_SHARE) - files.tokens, 0)
+    found = fit(list(auto_injected(handles.wiki, query)), Budget(max_tokens=left), query.warnings)
+    return Context(
+        files.items + found.items, files.omitted + found.omitted, files.warnings + found.warnings
     )
-    return Context(fitted.items, fitted.omitted, [*query.warnings, *fitted.warnings])
+
+
+def turn_part(
+    handles: Handles,
+    query: Query,
+    speaker: Speaker,
+    *,
+    passages: Sequence[Piece] = (),
+    max_tokens: int | None = None,
+) -> Context:
+    """Return what one message calls for, within the profile's budget, and `max_tokens` if given.
+
+    `passages` come from `from_stores`, for a conversation that has stores switched on.
+    """
+    budget = handles.budget
+    if max_tokens is not None:
+        share = max(int(max_tokens * EPISODES_SHARE), FEWEST_EPISODE_TOKENS)
+        episode_tokens = min(budget.episode_tokens, share)
+        budget = replace(budget, episode_tokens=episode_tokens, max_tokens=max_tokens)
+    with handles.background.held():
+        offers = list(_turn_offers(handles, query, budget, speaker, passages))
+        return fit(offers, budget, query.warnings)
+
+
+def _turn_offers(
+    handles: Handles,
+    query: Query,
+    budget: Budget,
+    speaker: Speaker = "user",
+    passages: Sequence[Piece] = (),
+) -> Iterator[Offer]:
+    skills = matching_skills(handles, query, speaker)
+    if speaker != "stranger":  # Their `[[Note]]` and `@path` are words like any other.
+        yield from named_in(query, handles)
+    yield from for_task(skills)
+    yield from (Offer(3, "reference", p.source, p.text, p.reason) for p in passages)
+    yield from recalled(query, handles, skills, budget.episodes)
+
+
+def to_send(
+    standing: Context, turn: Sequence[Piece], told: Mapping[str, str], in_view: Sequence[Piece]
+) -> Iterator[Piece]:
+    """Yield each piece with its fate, so that a conversation is sent nothing twice.
+
+    `told` holds the standing texts as the model last heard of them, by source. They are in the
+    prefix, so only a change to one is sent. `in_view` holds what earlier turns still carry.
+    """
+    yield from (piece_of(item, "in the prefix") for item in standing.items)
+    yield from updates(standing, told)
+    yield from (piece_of(item, "left out") for item in standing.omitted)
+    seen = set(map(identity, in_view))
+    for piece in turn:
+        is_seen = piece.fate == "sent" and identity(piece) in seen
+        yield replace(piece, fate="in view") if is_seen else piece

@@ -1,9 +1,9 @@
 """Fitting what the triggers offer into the room there is, and saying what did not fit."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cloison.context.items import EPISODES_FRAME, ContextItem, Trigger, cost
+from cloison.context.items import EPISODES_FRAME, Context, ContextItem, Trigger, cost
 from cloison.language.secrets import redact
 from cloison.language.tokens import count_tokens, head_within, shorten
 from cloison.settings import Budget
@@ -11,6 +11,7 @@ from cloison.settings import Budget
 _PREAMBLE_TOKENS = count_tokens(EPISODES_FRAME.format(""))
 _OMITTED_PREVIEW_CHARACTERS = 400
 _SMALLEST_USEFUL_CUT = 40
+_CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -34,31 +35,35 @@ class Offer:
         )
 
 
-class Fitting:
-    """Offers are taken in the order given, so the most needed come first."""
+def fit(offers: Sequence[Offer], budget: Budget, warnings: Sequence[str]) -> Context:
+    """Take the offers in order, while they fit. `warnings` are those of the triggers."""
+    fitting = _Fitting(budget)
+    for offer in offers:
+        fitting.take(offer)
+    items = sorted(fitting.items, key=lambda item: (item.trigger != "always", item.level))
+    return Context(items, fitting.omitted, [*warnings, *fitting.warnings])
 
+
+class _Fitting:
     def __init__(self, budget: Budget) -> None:
         self.items: list[ContextItem] = []
         self.omitted: list[ContextItem] = []
         self.warnings: list[str] = []
         self._budget = budget
 
-    def take(self, offers: Iterable[Offer]) -> "Fitting":
-        for offer in offers:
-            safe = replace(offer, text=redact(offer.text.strip()))
-            if safe.text != offer.text.strip():
-                self.warnings.append(
-                    f"{offer.source} holds a secret, which was kept out of the context. "
-                    "Move it to the profile's .env or a password manager."
-                )
-            if safe.needs and all(item.source != safe.needs for item in self.items):
-                self._omit(safe.item(), "what was said of it later did not fit")
-            elif safe.admitted:
-                self._fit(safe)
-            else:
-                self._omit(safe.item(), safe.reason)
-        self.items.sort(key=lambda item: (item.trigger != "always", item.level))
-        return self
+    def take(self, offer: Offer) -> None:
+        safe = replace(offer, text=redact(offer.text.strip()))
+        if safe.text != offer.text.strip():
+            self.warnings.append(
+                f"{offer.source} holds a secret, which was kept out of the context. "
+                "Move it to the profile's .env or a password manager."
+            )
+        if safe.needs and all(item.source != safe.needs for item in self.items):
+            self._omit(safe.item(), "what was said of it later did not fit")
+        elif safe.admitted:
+            self._fit(safe)
+        else:
+            self._omit(safe.item(), safe.reason)
 
     def _fit(self, offer: Offer) -> None:
         item = offer.item()
@@ -111,3 +116,13 @@ class Fitting:
 
     def _spent(self, trigger: Trigger) -> int:
         return sum(item.tokens for item in self.items if item.trigger == trigger)
+
+
+def size_of(text: str) -> int:
+    """Return the tokens that a text takes in a window, erring on the high side."""
+    return max(count_tokens(text), len(text) // _CHARACTERS_PER_TOKEN)
+
+
+def head(text: str, tokens: int) -> str:
+    """Return the start of a text, as far as its `size_of` is within `tokens`."""
+    return head_within(text[: max(tokens, 0) * _CHARACTERS_PER_TOKEN], max(tokens, 0))

@@ -7,6 +7,7 @@ from html import escape
 from itertools import groupby
 from typing import Literal
 
+from cloison.episodes.episode import Record
 from cloison.language.tokens import count_tokens
 
 Trigger = Literal["always", "task", "reference", "recall"]
@@ -62,9 +63,20 @@ def cost(level: int, source: str, text: str) -> int:
 
 
 def framed(level: int, source: str, text: str) -> str:
-    """No text can close its own frame, or open one that passes for another level."""
+    """Return a text in its level's tags. It cannot close them, or open those of another level."""
     inert, tag = _OUR_TAG.sub("&lt;", text), _TAGS[level]
     if tag == "episodes":
         return f"- {inert}"
     note = _DATA_NOT_ORDERS if tag == "reference" else ""
     return f'<{tag} source="{escape(source)}"{note}>\n{inert}\n</{tag}>'
+
+
+def dated(hit: Record) -> str:
+    """Return an episode as a model reads it: on one line, so that it cannot pass for two."""
+    speaker, verdict = hit.speaker, hit.verdict
+    if verdict:
+        speaker = "restated by the model" if verdict.by == "model" else verdict.voice
+        speaker += f", on {verdict.topic}" if verdict.topic else ""
+    said = f"{speaker}: {hit.text}" if speaker else hit.text
+    said += f" (see [[{hit.note}]])" if hit.note else ""
+    return f"[{hit.at:%Y-%m-%d}, {hit.bank}] {' '.join(said.split())}"

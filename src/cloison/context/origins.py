@@ -2,38 +2,69 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from cloison.context.triggers import dated
-from cloison.conversations.transcript import Entry, Piece
+from cloison.context.items import Context, ContextItem, dated
+from cloison.conversations.transcript import Entry, Fate, Piece
 from cloison.handles import Handles
-from cloison.learn import transcripts
+from cloison.language.markdown import WIKI
+from cloison.past_conversations import ORIGIN, PastConversations
+
+if TYPE_CHECKING:
+    from cloison.knowledge import Passage
 
 _EPISODE = "episode:"
 _GONE = "since forgotten, hidden or deleted, or no longer wired to this profile"
 
 
+def as_pieces(context: Context, handles: Handles, passages: Sequence[Piece] = ()) -> list[Piece]:
+    """Return a context's items, then those that it omits, each with its origin."""
+    pieces = [piece_of(item, "sent") for item in context.items]
+    pieces += (piece_of(item, "left out") for item in context.omitted)
+    stores = {passage.source: passage.origin for passage in passages}
+    ids = {p.source: p.source.rpartition("/")[2] for p in pieces if p.trigger == "recall"}
+    episodes = handles.banks.find(ids.values()) if ids else {}
+
+    def with_origin(piece: Piece) -> Piece:
+        if piece.trigger != "recall":
+            origin = stores.get(piece.source) or origin_of(handles, piece.source)
+            return replace(piece, origin=origin)
+        episode = episodes.get(ids[piece.source])
+        outside = episode is None or episode.outside  # Of one erased meanwhile, nothing is known.
+        return replace(piece, origin=_EPISODE + ids[piece.source], outside=outside)
+
+    return list(map(with_origin, pieces))
+
+
+def piece_of(item: ContextItem, fate: Fate) -> Piece:
+    text = item.text if fate == "sent" else ""
+    return Piece(item.level, item.trigger, item.source, text, item.tokens, item.reason, fate)
+
+
+def cited(handles: Handles, passage: "Passage", number: int) -> Piece:
+    """Return a passage under the number by which a reply cites it."""
+    where = ", ".join(filter(None, (passage.source, passage.locator)))
+    origin = f"store:{passage.store}" if passage.store else origin_of(handles, passage.source)
+    return Piece(3, "reference", f"[{number}] {where}", passage.text, origin=origin)
+
+
+def origin_of(handles: Handles, source: str) -> str:
+    """Return the mount that a source comes through, if it does."""
+    if not source.startswith(WIKI):
+        return ""
+    mount = handles.wiki.catalog().mount_of(source.removeprefix(WIKI))
+    return f"wiki:{mount}" if mount else ""
+
+
 def for_keeping(piece: Piece) -> Piece:
-    """An episode stays in its bank alone, and a turn in its conversation, to be erased there."""
-    if piece.origin.startswith((_EPISODE, transcripts.ORIGIN)):
+    """Return a piece to store: an episode or a past turn keeps no text, so it can be erased."""
+    if piece.origin.startswith((_EPISODE, ORIGIN)):
         return replace(piece, text="", length=len(piece.text))
     return piece
 
 
-def with_outside(pieces: Sequence[Piece], handles: Handles) -> list[Piece]:
-    """Each recalled episode gets its origin, and says whether it may carry outside text."""
-    ids = {p.source: p.source.rpartition("/")[2] for p in pieces if p.trigger == "recall"}
-    found = handles.banks.find(ids.values()) if ids else {}
-
-    def marked(piece: Piece) -> Piece:
-        episode = found.get(ids[piece.source])
-        outside = episode is None or episode.outside  # Of one erased meanwhile, nothing is known.
-        return replace(piece, origin=_EPISODE + ids[piece.source], outside=outside)
-
-    return [marked(piece) if piece.trigger == "recall" else piece for piece in pieces]
-
-
 def as_wired_now(entries: Sequence[Entry], handles: Handles) -> list[Entry]:
-    """With episodes and past turns read anew, and what the profile has lost left out."""
+    """Return the entries with episodes and past turns read anew, and what is lost left out."""
     origins = {piece.origin for entry in entries for piece in entry.pieces}
     ids = [origin.removeprefix(_EPISODE) for origin in origins if origin.startswith(_EPISODE)]
     episodes = handles.banks.find(ids) if ids else {}
@@ -44,9 +75,7 @@ def as_wired_now(entries: Sequence[Entry], handles: Handles) -> list[Entry]:
     wired |= {f"store:{name}" for name in stores if handles.stores.has(name)}
 
     def now(piece: Piece) -> Piece:
-        if piece.origin.startswith(transcripts.ORIGIN) and (
-            shown := transcripts.Transcripts(handles).text_of(piece)
-        ):
+        if piece.origin.startswith(ORIGIN) and (shown := PastConversations(handles).text_of(piece)):
             return replace(piece, text=shown)
         if piece.origin not in wired:
             return replace(piece, text="", fate="left out", reason=_GONE)

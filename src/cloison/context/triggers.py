@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
 
 from cloison.context.budget import Offer
-from cloison.episodes.episode import Hit, Record
-from cloison.errors import WallError
+from cloison.context.items import dated
+from cloison.context.origins import cited
+from cloison.conversations.transcript import Piece
+from cloison.episodes.episode import Hit
+from cloison.errors import CloisonError, WallError
 from cloison.handles import Handles
 from cloison.handles.mentions import mentioned_in
 from cloison.language.markdown import WIKI
@@ -20,11 +24,16 @@ if TYPE_CHECKING:
     from cloison.skills import Match, Skill
     from cloison.wiki import Wiki
 
+Speaker = Literal["user", "model", "stranger"]
+"""Who wrote the message. A model speaks for a sub-agent's task, or through the `context` tool."""
+
 AUTO_INJECTED_NOTES = 5
+PASSAGES_PER_MESSAGE = 5
 _MOST_PROBLEMS_WARNED = 3
 
 
 def always(handles: Handles, query: Query) -> Iterator[Offer]:
+    """Offer identity and resident memory, each file as far as its own budget."""
     identity = handles.identity
     yield from _standing(0, IDENTITY_FILE, identity.read, identity.budget, query)
     for file in handles.memory.files:
@@ -32,6 +41,7 @@ def always(handles: Handles, query: Query) -> Iterator[Offer]:
 
 
 def auto_injected(wiki: Wiki, query: Query) -> Iterator[Offer]:
+    """Offer an excerpt of each note that is marked `auto-inject`, the latest changed first."""
     problems = list(wiki.unreadable().values())
     for problem in problems[:_MOST_PROBLEMS_WARNED]:
         query.warn(problem)
@@ -44,13 +54,29 @@ def auto_injected(wiki: Wiki, query: Query) -> Iterator[Offer]:
         yield Offer(3, "always", WIKI + card.path, card.excerpt or "", reason, admitted=admitted)
 
 
+def matching_skills(handles: Handles, query: Query, speaker: Speaker) -> list[Match]:
+    """Return the skills that a message calls for. Some are loaded for the user alone."""
+    asked = query
+    if speaker == "stranger" and "/" in query.text:  # Their `/skill` is a word like any other.
+        asked = Query(query.text.replace("/", " "), query.embedder)
+        asked.warnings = query.warnings
+    return [
+        replace(match, loaded=False, reason="only the user can load this skill")
+        if match.skill.by_name_only and speaker != "user"
+        else match
+        for match in handles.skills.matching(asked)
+    ]
+
+
 def for_task(matches: Sequence[Match]) -> Iterator[Offer]:
+    """Offer each skill that loads, and say why any other does not."""
     for match in matches:
         text = as_loaded(match.skill) if match.loaded else ""
         yield Offer(2, "task", match.skill.source, text, match.reason, admitted=match.loaded)
 
 
 def named_in(query: Query, handles: Handles) -> Iterator[Offer]:
+    """Offer each note and file that the message names."""
     seen = set()
     for named in mentioned_in(query.text, handles):
         if named.problem:
@@ -61,7 +87,30 @@ def named_in(query: Query, handles: Handles) -> Iterator[Offer]:
             yield Offer(3, "reference", named.source, text, f"named as {named.mention}")
 
 
+def from_stores(handles: Handles, query: Query, names: Sequence[str], after: int) -> list[Piece]:
+    """Return the best passages of these stores, numbered on from the citation `after`."""
+    from cloison.knowledge.search import search
+
+    # A store that has gone must not end the conversation that named it.
+    for name in names:
+        if not handles.stores.has(name):
+            query.warn(f"The store {name!r} is gone, so it was not searched. Switch it off.")
+    if not (present := [name for name in names if handles.stores.has(name)]):
+        return []
+    try:
+        with handles.background.held():
+            found = search(handles.stores.scope(present), query, PASSAGES_PER_MESSAGE)
+    except CloisonError as error:
+        query.warn(f"This conversation's stores were not searched. {error}")
+        return []
+    return [
+        replace(cited(handles, passage, number), reason=f"the store {passage.store} is switched on")
+        for number, passage in enumerate(found, after + 1)
+    ]
+
+
 def recalled(query: Query, handles: Handles, matches: Sequence[Match], k: int) -> Iterator[Offer]:
+    """Offer at most `k` relevant episodes, from the banks that the skills name if they do."""
     banks = handles.banks
     skills = [match.skill for match in matches if match.loaded]
     wired = {bank.name for bank in banks.readable}
@@ -89,7 +138,7 @@ def recalled(query: Query, handles: Handles, matches: Sequence[Match], k: int) -
 
 
 def _resident_lines(handles: Handles) -> set[str]:
-    """Those that were learnt word for word need not be recalled as well."""
+    """Return the resident facts, which need not be recalled as well."""
     lines = set[str]()
     for file in handles.memory.files:
         with suppress(WallError):  # `always` reports it.
@@ -128,17 +177,6 @@ def as_loaded(skill: Skill) -> str:
     pointers = {"Wiki notes": skill.wiki, "Knowledge stores": skill.stores}
     lines = [f"{kind} to consult: {', '.join(names)}" for kind, names in pointers.items() if names]
     return "\n\n".join([skill.body.strip() or skill.description, *lines])
-
-
-def dated(hit: Record) -> str:
-    """On one line, so that no episode can pass for two."""
-    speaker, verdict = hit.speaker, hit.verdict
-    if verdict:
-        speaker = "restated by the model" if verdict.by == "model" else verdict.voice
-        speaker += f", on {verdict.topic}" if verdict.topic else ""
-    said = f"{speaker}: {hit.text}" if speaker else hit.text
-    said += f" (see [[{hit.note}]])" if hit.note else ""
-    return f"[{hit.at:%Y-%m-%d}, {hit.bank}] {' '.join(said.split())}"
 
 
 def _why(hit: Hit, narrowed: bool) -> str:

@@ -12,7 +12,7 @@ CHANNEL = "claude-code"
 MOST_CHARACTERS = 10_000
 """Past this, Claude Code swaps a hook's output for the path of a file."""
 
-_ENVELOPE = 130
+_JSON_OVERHEAD = 130
 _LONGEST_WARNINGS = 400
 _EVENTS: dict[Verb, str] = {
     "open": "SessionStart",
@@ -28,16 +28,16 @@ def call_for(data: bytes, profile: str, *, local: bool) -> Call | None:
     name, session = event["hook_event_name"], _text(event, "session_id")
     if event.get("agent_id"):
         return None
-    room = MOST_CHARACTERS - _ENVELOPE - _LONGEST_WARNINGS
+    characters = MOST_CHARACTERS - _JSON_OVERHEAD - _LONGEST_WARNINGS
     if name == "SessionStart":
-        return Call("open", profile, local, CHANNEL, session, characters=room)
+        return Call("open", profile, local, CHANNEL, session, characters=characters)
     if name == "UserPromptSubmit":
         # Even with no word of the user's there is a call, since the next reply is not to them.
         prompt = unwrapped(_text(event, "prompt"))
         is_typed = prompt and _text(event, "source") in ("", "user")
         is_kept = is_typed and session.strip() and not _SLASH_COMMAND.match(prompt)
         verb: Verb = "prompt" if is_kept else "context"
-        return Call(verb, profile, local, CHANNEL, session, prompt, characters=room)
+        return Call(verb, profile, local, CHANNEL, session, prompt, characters=characters)
     if name == "Stop":
         reply = _text(event, "last_assistant_message")
         return Call("stop", profile, local, CHANNEL, session, reply=reply)

@@ -17,11 +17,11 @@ from starlette.types import Receive, Scope, Send
 
 from cloison.agent.tools.context import ToolContext
 from cloison.agent.tools.remedies import for_a_model
+from cloison.context import standing_part
 from cloison.context.items import framed
 from cloison.context.triggers import as_loaded
 from cloison.errors import CloisonError, InputError, NotFoundError, choices, collected_warnings
 from cloison.integrations.clients import tools
-from cloison.integrations.clients.context import at_start
 from cloison.integrations.clients.session import Guest, safe
 from cloison.integrations.clients.tools import WORDINGS
 from cloison.memory.identity import IDENTITY_FILE
@@ -170,7 +170,7 @@ def instructions(client: Guest) -> str:
         return " ".join([_BESIDE_HOOKS.format(name=client.profile.name), *retaining, _CONDUCT])
     guidance = " ".join([_OPENING.format(name=client.profile.name), *retaining, _CONDUCT])
     try:
-        found = at_start(client.profile, notes=False)
+        found = standing_part(client.profile.handles(), notes=False)
         standing = told(found.text, found.warnings)
     except CloisonError as error:  # A failed handshake would hide the remedy from the user.
         standing = told("", [f"Identity and resident memory could not be read. {error}"])
@@ -189,7 +189,7 @@ def list_resources(_: Guest) -> types.ListResourcesResult:
 def resource(client: Guest, uri: str) -> types.ReadResourceResult:
     if uri not in _RESOURCES:
         raise NotFoundError(f"There is no resource {uri!r}. {choices(uri, _RESOURCES)}")
-    (file, _), found = _RESOURCES[uri], at_start(client.profile, notes=False)
+    (file, _), found = _RESOURCES[uri], standing_part(client.profile.handles(), notes=False)
     text = next((item.text for item in found.items if item.source == file), "")
     content = told(text, (warning for warning in found.warnings if file in warning))
     return types.ReadResourceResult(

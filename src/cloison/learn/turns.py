@@ -7,7 +7,7 @@ from cloison.conversations.progress import Turn
 from cloison.conversations.transcript import Conversation, Piece
 from cloison.handles import Handles
 from cloison.learn.exchange import Exchange, Learned, ref_of
-from cloison.learn.transcripts import ORIGIN, Transcripts
+from cloison.past_conversations import ORIGIN, PastConversations
 from cloison.storage import disk
 
 _DOCUMENTS = ("wiki/", "workspace/", "[")
@@ -87,6 +87,6 @@ def _given(handles: Handles, pieces: list[Piece]) -> list[str]:
     ids = {p.origin.removeprefix("episode:") for p in pieces if p.origin.startswith("episode:")}
     episodes = handles.banks.find(ids).values() if ids else ()
     documents = (p.text for p in pieces if p.origin or p.source.startswith(_DOCUMENTS))
-    turns = (Transcripts(handles).text_of(p) for p in pieces if p.origin.startswith(ORIGIN))
+    turns = (PastConversations(handles).text_of(p) for p in pieces if p.origin.startswith(ORIGIN))
     texts = (*(episode.text for episode in episodes), *documents, *turns)
     return list(dict.fromkeys(filter(None, texts)))

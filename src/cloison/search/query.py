@@ -16,11 +16,22 @@ if TYPE_CHECKING:
 
 
 class Query:
-    def __init__(self, text: str, embedder: Embedder | None, history: Sequence[str] = ()) -> None:
-        """`history` holds the texts of the earlier turns, oldest first."""
+    def __init__(
+        self,
+        text: str,
+        embedder: Embedder | None,
+        history: Sequence[str] = (),
+        *,
+        other_commands: bool = False,
+    ) -> None:
+        """`history` holds the texts of the earlier turns, oldest first.
+
+        `other_commands` says that it was typed in a program with slash commands of its own.
+        """
         self.text = text
         self.embedder = embedder
         self.history = tuple(history)
+        self.other_commands = other_commands
         self.warnings: list[str] = []
         self._embedded = False
         self._vector: NDArray[np.float32] | None = None

@@ -165,7 +165,7 @@ class Matcher:
             name = slug(command[1])
             if name in self.by_name:
                 yield self.by_name[name], f"named with /{name}"
-            elif command.start() == 0 and name not in _ROOT_FOLDERS:
+            elif command.start() == 0 and name not in _ROOT_FOLDERS and not query.other_commands:
                 query.warn(f"There is no skill /{command[1]}. {choices(name, self.by_name)}")
 
     def _triggered(self, query: Query) -> list[Call]:

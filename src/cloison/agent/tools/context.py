@@ -4,10 +4,10 @@ import threading
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from cloison.context import origins
 from cloison.conversations.transcript import Piece
 from cloison.handles import Handles
 from cloison.knowledge import Passage
-from cloison.language.markdown import WIKI
 from cloison.language.secrets import redact
 from cloison.language.tokens import head_within
 from cloison.learn.exchange import PROPOSED, SAVED
@@ -107,16 +107,11 @@ class ToolContext:
     def cited(self, passage: Passage) -> Piece:
         """Numbered through the whole conversation, so that a number always means one passage."""
         self.citations += 1
-        where = ", ".join(filter(None, (passage.source, passage.locator)))
-        origin = f"store:{passage.store}" if passage.store else self.origin(passage.source)
-        return data(f"[{self.citations}] {where}", passage.text, origin)
+        return origins.cited(self.handles, passage, self.citations)
 
     def origin(self, source: str) -> str:
         """The mount that a source comes through, if it does."""
-        if not source.startswith(WIKI):
-            return ""
-        mount = self.handles.wiki.catalog().mount_of(source.removeprefix(WIKI))
-        return f"wiki:{mount}" if mount else ""
+        return origins.origin_of(self.handles, source)
 
     def page(self, source: str, text: str, start: int) -> list[Piece]:
         """As much of a long text as there is room for, and how to read on."""

@@ -5,7 +5,8 @@ from typing import Literal
 
 from cloison import proposals
 from cloison.agent.tools.context import AGENT, Result, ToolContext, data
-from cloison.context.triggers import as_loaded, dated
+from cloison.context.items import dated
+from cloison.context.triggers import as_loaded
 from cloison.conversations.transcript import Piece
 from cloison.episodes.episode import Episode, Selection
 from cloison.errors import InputError
@@ -13,8 +14,8 @@ from cloison.language.secrets import redact
 from cloison.language.validation import require_text
 from cloison.learn.exchange import RETAINED
 from cloison.learn.support import as_learnt
-from cloison.learn.transcripts import Transcripts
 from cloison.ops import moves
+from cloison.past_conversations import PastConversations
 from cloison.search.terms import content_terms, fold
 from cloison.storage.change_log import HoldCode, Origin
 
@@ -107,7 +108,7 @@ def recall(bench: ToolContext, query: str) -> Result:
 
 def conversation_search(bench: ToolContext, query: str) -> Result:
     """Search past conversations."""
-    return Transcripts(bench.handles).search(query) or "No past conversation matches."
+    return PastConversations(bench.handles).search(query) or "No past conversation matches."
 
 
 def conversation_read(bench: ToolContext, conversation: str, start: int = 0) -> Result:
@@ -115,7 +116,7 @@ def conversation_read(bench: ToolContext, conversation: str, start: int = 0) -> 
     named = require_text(conversation, "The conversation's id").strip()
     # As a result names it, which is how a small model passes it on.
     sought = named.removeprefix("conversation ").partition(",")[0]
-    pieces, rest = Transcripts(bench.handles).read(sought, start, int(bench.room * 0.8))
+    pieces, rest = PastConversations(bench.handles).read(sought, start, int(bench.room * 0.8))
     more = [data(f"conversation {sought}", f"[Cut here. Read on with start={rest}.]")]
     return [*pieces, *(more if rest else ())] or "Nothing more was said there."
 

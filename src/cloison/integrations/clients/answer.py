@@ -1,19 +1,26 @@
 """Answering a client's call, whether in the server or in a process of the client's own."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from cloison.agent.tools.remedies import for_a_model
-from cloison.context.items import Context
+from cloison.context import standing_part
+from cloison.context.items import Context, ContextItem, render
 from cloison.errors import CloisonError, InputError, StorageError, collected_warnings, warn_of
 from cloison.home import Home
-from cloison.integrations.clients.context import at_start, beside, within
-from cloison.integrations.clients.ipc_client import Answer, Call
-from cloison.integrations.clients.session import Guest, Session, safe
+from cloison.integrations.clients.ipc_client import Answer, Call, json_length
+from cloison.integrations.clients.session import Guest, Session, context_for, safe
+from cloison.language.tokens import shorten
 from cloison.profile import Profile
+
+_NEED = ("always", "reference", "task", "recall")
+_LEFT_OUT = "Left out by cloison for lack of room: {}."
+_LONGEST_LIST = 300
 
 
 def answer(home: Home, call: Call) -> Answer:
+    """Do what a hook or the Hermes plugin asks. A refusal is an answer too."""
     with collected_warnings() as warnings:
         try:
             answered = _answer(home, call)
@@ -29,9 +36,9 @@ def _answer(home: Home, call: Call) -> Answer:
     match call.verb:
         case "open":
             _warn_if_stalled(profile)
-            return _telling(at_start(profile), call)
+            return _with_context(standing_part(profile.handles()), call)
         case "prompt" | "context":
-            return _telling(_heard(session, call), call)
+            return _with_context(_receive(session, call), call)
         case "stop":
             session.conclude(call.reply)
             _learn(session)
@@ -39,27 +46,27 @@ def _answer(home: Home, call: Call) -> Answer:
             session.record(call.message, call.reply)
             _learn(session)
         case "tools" | "use":
-            return _with_tools(session, call)
+            return _answer_for_tools(session, call)
         case unknown:
             raise InputError(f"There is no call {unknown!r}. Run `cloison connect` again.")
     return Answer()
 
 
 def _learn(session: Session) -> None:
-    """A client shows our warnings to its user, so the receipts go with them."""
+    """Learn from the turn. A client shows our warnings to its user, so receipts go with them."""
     try:
         warn_of(session.learn())
     except CloisonError as error:
         warn_of([f"What was said stays queued. {error}"])
 
 
-def _telling(found: Context, call: Call) -> Answer:
+def _with_context(found: Context, call: Call) -> Answer:
     warn_of(found.warnings)
-    return Answer(within(found.items, call.characters))
+    return Answer(_within(found.items, call.characters))
 
 
-def _heard(session: Session, call: Call) -> Context:
-    """A full or read-only disk costs the record of a message, and not its context."""
+def _receive(session: Session, call: Call) -> Context:
+    """Record a message and return its context, which a full or read-only disk does not cost."""
     history = list[str]()
     try:
         history = session.history(call.message)
@@ -71,10 +78,12 @@ def _heard(session: Session, call: Call) -> Context:
         warn_of([f"This message is not kept. {error}"])
     if not call.message:
         return Context([], [], [])
-    return beside(session.profile, call.message, history, "stranger" if call.untrusted else "user")
+    return context_for(
+        session.profile, call.message, "stranger" if call.untrusted else "user", history
+    )
 
 
-def _with_tools(session: Session, call: Call) -> Answer:
+def _answer_for_tools(session: Session, call: Call) -> Answer:
     from cloison.integrations.clients import tools
 
     said = [*session.said_by_user(), call.message]
@@ -86,10 +95,25 @@ def _with_tools(session: Session, call: Call) -> Answer:
 
 
 def _warn_if_stalled(profile: Profile) -> None:
-    """Learning fails where nobody is looking, so the next session says so."""
+    """Warn if learning has failed, since it does so where nobody is looking."""
     try:
         reading = profile.handles().conversations.reading()
         if reading and (left := reading.backlog()).error:
             warn_of([f"{left.turns} turn(s) wait for `distill`. {left.error}"])
     except StorageError as error:
         warn_of([f"Nothing can be learnt. {error}"])
+
+
+def _within(items: Sequence[ContextItem], characters: int | None) -> str:
+    """Render the most needed items that fit. One that is too long does not shut out the next."""
+    if characters is None or json_length(render(items)) <= characters:
+        return render(items)
+    kept: list[ContextItem] = []
+    room = characters - json_length(_LEFT_OUT) - 2 * _LONGEST_LIST
+    for item in sorted(items, key=lambda item: _NEED.index(item.trigger)):
+        if json_length(render([i for i in items if i is item or i in kept])) <= room:
+            kept.append(item)
+    sources = ", ".join(" ".join(item.source.split()) for item in items if item not in kept)
+    notice = _LEFT_OUT.format(shorten(sources, _LONGEST_LIST))
+    warn_of([notice])
+    return f"{render([item for item in items if item in kept])}\n\n{notice}".lstrip()

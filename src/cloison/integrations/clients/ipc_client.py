@@ -146,6 +146,8 @@ def _exchange(stream: BufferedRWPair, key: bytes, call: Call) -> Answer | None:
 
 
 class IpcClient:
+    """Asks a running server of the home, or else opens the home and answers in this process."""
+
     def __init__(self, home: str | None) -> None:
         self._path = home
         self._home: Home | None = None

@@ -1,4 +1,4 @@
-"""The server's side of the hatch."""
+"""The socket on which a running server answers hooks and the Hermes plugin."""
 
 import asyncio
 import hmac
@@ -12,8 +12,8 @@ from cloison.errors import CloisonError, collected_warnings
 from cloison.home import Home
 from cloison.integrations.clients import ipc_client
 from cloison.integrations.clients.answer import answer
-from cloison.integrations.clients.context import beside
 from cloison.integrations.clients.ipc_client import Answer, Call
+from cloison.integrations.clients.session import context_for
 from cloison.profile import Profile
 from cloison.storage import disk
 from cloison.storage.background import explained
@@ -33,7 +33,7 @@ class IpcServer:
         self._tasks = asyncio.TaskGroup()
 
     async def run_forever(self) -> None:
-        """Until it is cancelled. Without a hatch clients are only slower, so the server goes on."""
+        """Until it is cancelled. With no socket clients are only slower, so the server goes on."""
         if not hasattr(socket, "AF_UNIX"):
             return
         try:
@@ -105,7 +105,7 @@ class IpcServer:
 def _warm(profile: Profile) -> None:
     """Load the skills and the embedder while the user types. Their prompt gets any warning."""
     with collected_warnings():
-        beside(profile, "What was decided about the plan?", [], "user")
+        context_for(profile, "What was decided about the plan?", "user")
 
 
 def _is_dead(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""What is kept of one session of a client."""
+"""A client's session: what it may do, what is kept of it, and the context of its messages."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
+from cloison.context import TURNS_OF_HISTORY, turn_part
+from cloison.context.items import Context
+from cloison.context.triggers import Speaker
 from cloison.conversations.messages import Message
 from cloison.errors import warn_of
 from cloison.language.secrets import find_secrets, redact
 from cloison.language.validation import as_key, storable
 from cloison.learn.turns import learn_live
 from cloison.profile import Profile
+from cloison.search.query import Query
 from cloison.storage import disk
-
-_TURNS_OF_HISTORY = 4
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Session:
         earlier = self._messages()
         if earlier[-1:] == [Message("user", safe(message))]:
             earlier.pop()
-        return [said.text for said in earlier if said.role == "user"][-_TURNS_OF_HISTORY:]
+        return [said.text for said in earlier if said.role == "user"][-TURNS_OF_HISTORY:]
 
     def record(self, message: str, reply: str = "") -> None:
         """With no reply, the message waits for `conclude`."""
@@ -126,6 +128,8 @@ class Exposure:
 
 @dataclass(frozen=True)
 class Guest:
+    """The profile that a client reaches with its tools, and with which rights."""
+
     profile: Profile
     author: str
     """What its writes are signed with."""
@@ -137,6 +141,15 @@ class Guest:
     exposure: Exposure = field(default_factory=Exposure)
 
 
+def context_for(
+    profile: Profile, message: str, speaker: Speaker, history: Sequence[str] = ()
+) -> Context:
+    """Return the turn's part of the context, for a message that was written in a client."""
+    text = safe(message).replace("/", " ") if speaker == "stranger" else safe(message)
+    handles = profile.handles()
+    return turn_part(handles, Query(text, handles.embedder, history, other_commands=True), speaker)
+
+
 def safe(text: str) -> str:
-    """No secret leaves. A text is made safe before it is framed, so that its frame stays whole."""
+    """Return a text with no secret. Call it before framing, so that the frame stays whole."""
     return redact(storable(text))

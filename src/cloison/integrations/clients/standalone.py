@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from cloison.errors import CloisonError, collected_warnings
 from cloison.home import Home
-from cloison.integrations.clients import answer as host
+from cloison.integrations.clients import answer as answering
 from cloison.integrations.clients.ipc_client import Answer, Call
 from cloison.tasks import detached
 
 
 def answer(home: Home, call: Call) -> Answer:
-    answered = host.answer(home, call)
+    answered = answering.answer(home, call)
     if answered.error or not call.is_time_to_learn:
         return answered
     with collected_warnings() as warnings:

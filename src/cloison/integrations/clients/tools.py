@@ -5,19 +5,17 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from cloison.agent.tools import TOOLS
-from cloison.agent.tools.context import ToolContext
+from cloison.agent.tools.context import Result, ToolContext
 from cloison.agent.tools.tool import Tool
+from cloison.context import as_pieces, standing_part
 from cloison.context.items import ContextItem, Trigger, render
 from cloison.conversations.transcript import Piece
 from cloison.errors import NotFoundError, WallError, choices, warn_of
-from cloison.integrations.clients.context import context
-from cloison.integrations.clients.session import Guest, safe
+from cloison.integrations.clients.session import Guest, context_for, safe
 from cloison.language.tokens import shorten
 from cloison.learn.support import supports
 
 _LONGEST_SKILL_LIST = 1500
-
-
 _RECEIPT = "The result says whether it was saved, or waits for the user's review: tell them which."
 
 
@@ -141,6 +139,23 @@ WORDINGS = {
 }
 
 
+def context(bench: ToolContext, message: str, standing: bool = True) -> Result:
+    """The one tool that our own agent has no need of, since it is handed its context."""
+    handles, pieces = bench.handles, list[Piece]()
+    parts = [standing_part(handles)] if standing else []
+    for part in (*parts, context_for(bench.profile, message, "model")):
+        pieces += (piece for piece in as_pieces(part, handles) if piece.fate == "sent")
+        bench.warnings += part.warnings
+        for item in part.omitted:
+            if item.trigger == "reference":
+                bench.warnings.append(f"{item.source} was left out: {item.reason}")
+            elif item.trigger == "task" and (skill := handles.skills.at(item.source)).by_name_only:
+                bench.warnings.append(
+                    f"Only the user can load the skill {skill.name}, with its prompt."
+                )
+    return pieces or "Nothing that this profile holds bears on this message."
+
+
 LENT = {name: {**TOOLS, "context": Tool(context)}[name] for name in WORDINGS}
 
 
@@ -166,9 +181,9 @@ def described(client: Guest, name: str) -> Description:
 
 
 def bench_for(client: Guest, name: str) -> ToolContext:
-    """The write policy of every client.
+    """Return what a client's tool call works with, which sets the policy for its writes.
 
-    The bench holds no request of the user's, so whatever takes their words out waits for review.
+    It holds no request of the user's, so whatever takes their words out waits for review.
     A client that shows what the user said gets the rule of our own agent once it has read a page.
     So does any other, from the moment that it is given recalled text from outside.
     """

@@ -14,7 +14,6 @@ from cloison.language.tokens import count_tokens
 from cloison.language.verdict import Voice
 from cloison.language.wrapping import unwrapped
 from cloison.learn import split
-from cloison.learn.support import verdicts
 from cloison.search.terms import content_terms, query_terms, terms
 
 ORIGIN = "turn:"
@@ -77,8 +76,8 @@ class Shown:
         )
 
 
-class Transcripts:
-    """No title is ever shown: it is cut from a first message, which may be hidden or wrapped."""
+class PastConversations:
+    """Searches and reads them. No title is shown: it is cut from a message that may be hidden."""
 
     def __init__(self, handles: Handles) -> None:
         self._handles = handles
@@ -136,7 +135,8 @@ class Transcripts:
         reply = redact("\n\n".join(each.text for each in replies if not each.calls))
         if self._is_refused(message) or self._is_refused(reply):
             return None
-        own = {text for text, _ in verdicts(self._handles, said)}
+        judged = said.judged or ()
+        own = {said.message.text[j.start : j.end] for j in judged if j.verdict.voice == "user"}
         sentences = [Sentence("user" if t in own else "quoted", t, g) for t, g in _cut(message)]
         hidden = _hidden_terms(turn, message)
         for text, gap in _cut(reply):

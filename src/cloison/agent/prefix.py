@@ -1,0 +1,91 @@
+"""What opens every request: the standing context, the conduct, tools, skills and the summary.
+
+It is made when a conversation starts, and stays byte for byte the same until the next compaction,
+or until the model or the profile's tools change.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from cloison import context
+from cloison.agent import token_budget
+from cloison.agent.prompts import prompt
+from cloison.agent.token_budget import TokenBudget
+from cloison.agent.tools import TOOLS, offered
+from cloison.agent.tools.context import ToolContext
+from cloison.context.budget import size_of
+from cloison.context.items import framed
+from cloison.context.sent import texts_of
+from cloison.conversations.transcript import Piece, Prefix, View
+from cloison.language.tokens import shorten
+from cloison.skills import Skill
+
+_DESCRIPTION_CHARACTERS = 90
+_LONGEST_SKILL_LIST = 1500
+
+
+def with_new_prefix(view: View, bench: ToolContext, budget: TokenBudget, last_seq: int) -> View:
+    """Return the view with a new prefix, made from the files as they are now."""
+    standing = context.standing_part(bench.handles, window=budget.for_prompt)
+    bench.warnings += standing.warnings
+    opening = f"{standing.text}\n\n{prompt('conduct')}".lstrip()
+    free = budget.usable - size_of(opening)
+    for_tools = min(
+        int(budget.for_prompt * token_budget.TOOLS),
+        free - int(budget.usable * token_budget.LEFT_BY_TOOLS),
+    )
+    tools = tuple(_tools_within(bench, for_tools)) if view.calibration.takes_tools else ()
+    free -= token_budget.size_of_tools(TOOLS[name] for name in tools)
+    skills = bench.handles.skills.all() if "load_skill" in tools else []
+    listed = _skill_list(skills, min(int(free * token_budget.SKILL_LIST), _LONGEST_SKILL_LIST))
+    system = "\n\n".join(filter(None, [opening, listed, *_carried_over(view)]))
+    piece_tokens = min(
+        int(max(free, 0) * token_budget.BESIDE_A_MESSAGE), token_budget.MOST_BESIDE_A_MESSAGE
+    )
+    prefix = Prefix(system, tools, budget.window, piece_tokens, last_seq, tuple(offered(bench)))
+    return replace(view, prefix=prefix, standing=texts_of(standing))
+
+
+def is_current(prefix: Prefix | None, bench: ToolContext, window: int) -> bool:
+    """Whether it still suits the model, and the tools that the profile is granted."""
+    return prefix is not None and (prefix.window, prefix.offered) == (window, tuple(offered(bench)))
+
+
+def tools_left_out(view: View, prefix: Prefix, bench: ToolContext) -> Iterator[Piece]:
+    """Yield a piece for each tool that the model is not offered, with the reason."""
+    takes_tools = view.calibration.takes_tools
+    lack = (
+        f"no room in a window of {prefix.window:,} tokens"
+        if takes_tools
+        else "the model takes no tools"
+    )
+    for name, tool in TOOLS.items():
+        if (reason := tool.off(bench)) or name not in prefix.tools:
+            tokens = token_budget.size_of_tools([tool])
+            yield Piece(None, "always", f"tool {name}", "", tokens, reason or lack, "left out")
+
+
+def _tools_within(bench: ToolContext, tokens: int) -> Iterator[str]:
+    for name in offered(bench):
+        tokens -= token_budget.size_of_tools([TOOLS[name]])
+        if tokens < 0:
+            return
+        yield name
+
+
+def _skill_list(skills: Sequence[Skill], tokens: int) -> str:
+    loadable = [skill for skill in skills if skill.status == "active" and not skill.by_name_only]
+    described = (f"- {s.name}: {shorten(s.description, _DESCRIPTION_CHARACTERS)}" for s in loadable)
+    forms = ("\n".join(described), ", ".join(skill.name for skill in loadable))
+    unlisted = f"{len(loadable)}, too many to list. Each loads when a message matches it."
+    fitting = next((form for form in forms if size_of(form) <= tokens), loadable and unlisted)
+    return f"Skills that you can load:\n{fitting}" if fitting else ""
+
+
+def _carried_over(view: View) -> Iterator[str]:
+    if view.summary:
+        yield framed(3, "summary of the conversation so far", view.summary)
+    if view.rules:
+        yield "\n- ".join(["The user said this earlier, and it still holds:", *view.rules])
+    if view.skills:
+        yield f"Skills that were in use, to load again when needed: {', '.join(view.skills)}"

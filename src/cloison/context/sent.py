@@ -1,0 +1,77 @@
+"""What a conversation has been sent already, and how the rest is written beside its messages."""
+
+from collections.abc import Iterator, Mapping
+
+from cloison.context.budget import head, size_of
+from cloison.context.items import EPISODES_FRAME, Context, framed
+from cloison.conversations.transcript import Entry, Piece, Prefix
+
+SMALLEST_CUT = 30
+_CUT = "\n[Cut: there is no room for the rest.]"
+
+
+def identity(piece: Piece) -> tuple[str, str]:
+    """Return what two copies of one piece have in common."""
+    return (piece.origin, "") if piece.level == 4 else (piece.source, piece.text)
+
+
+def is_data(piece: Piece) -> bool:
+    """Whether someone other than the owner may have written it."""
+    return (piece.level == 3 and piece.trigger != "always") or piece.outside
+
+
+def texts_of(standing: Context) -> dict[str, str]:
+    return {item.source: item.text for item in standing.items}
+
+
+def updates(standing: Context, told: Mapping[str, str]) -> Iterator[Piece]:
+    """Yield the changed lines of each standing text, since the model was told of it."""
+    levels, texts = {item.source: item.level for item in standing.items}, texts_of(standing)
+    for source in dict.fromkeys([*texts, *told]):
+        if lines := _changed_lines(told.get(source, ""), texts.get(source, "")):
+            reason = "changed since the conversation began"
+            yield Piece(levels.get(source, 1), "always", source, lines, size_of(lines), reason)
+
+
+def _changed_lines(old: str, new: str) -> str:
+    before, after = ([line for line in text.split("\n") if line.strip()] for text in (old, new))
+    changes = {
+        "No longer true:": [line for line in before if line not in after],
+        "New:": [line for line in after if line not in before],
+    }
+    return "\n".join(line for title, lines in changes.items() if lines for line in (title, *lines))
+
+
+class PieceWriter:
+    """Writes the stored pieces of a transcript's entries, in order, and each piece once."""
+
+    def __init__(self, prefix: Prefix) -> None:
+        self.sent: list[Piece] = []
+        self._prefix = prefix
+        self._seen: set[tuple[str, str]] = set()
+
+    def write(self, entry: Entry) -> list[str]:
+        """Return the framed blocks that go before this entry's message."""
+        blocks, episodes, left = list[str](), list[str](), self._prefix.piece_tokens
+        for piece in filter(lambda piece: self._is_due(piece, entry), entry.pieces):
+            assert piece.level is not None
+            text = piece.text
+            if piece.trigger != "always" and size_of(text) > left:
+                text = head(text, left) + _CUT if left >= SMALLEST_CUT else ""
+            else:
+                self._seen.add(identity(piece))
+            if text:
+                self.sent.append(piece)
+                block = framed(piece.level, piece.source, text)
+                (episodes if piece.level == 4 else blocks).append(block)
+                left -= size_of(text)
+        return [*blocks, EPISODES_FRAME.format("\n".join(episodes))] if episodes else blocks
+
+    def _is_due(self, piece: Piece, entry: Entry) -> bool:
+        """One that was in view when it was stored is sent after all, if its first copy has gone."""
+        if piece.fate not in ("sent", "in view"):
+            return False
+        if piece.trigger == "always":
+            return entry.seq > self._prefix.frozen_at
+        asked_for = entry.message.role == "tool" and piece.level == 3
+        return asked_for or identity(piece) not in self._seen
