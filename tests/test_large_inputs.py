@@ -20,9 +20,8 @@ from cloison.integrations.clients.ipc_client import Call
 from cloison.integrations.connect import jsonc
 from cloison.integrations.connect.splices import MalformedError
 from cloison.integrations.webhooks import delivery_of
-from cloison.language import frontmatter
+from cloison.language import frontmatter, split
 from cloison.language.outline import Outline
-from cloison.learn import split
 from cloison.learn.replies import answers
 from cloison.search.endpoint import EndpointEmbedder
 from cloison.skills.matching import intent_of

@@ -12,7 +12,7 @@ from cloison.documents.document import MB
 from cloison.home.config import ProfileConfig
 from cloison.home.routes import Webhook
 from cloison.integrations import mcp
-from cloison.integrations.clients.session import Guest, Session
+from cloison.integrations.clients.session import ClientAccess, Session
 from cloison.knowledge.manifest import manifest_file
 from cloison.language.validation import as_key
 from cloison.storage.toml import Table
@@ -164,7 +164,7 @@ def test_a_message_that_names_too_many_notes_is_told_where_they_stop(work):
 
 
 def test_arguments_past_the_limit_are_refused_unread(work):
-    guest = Guest(work, "mcp", False)
+    guest = ClientAccess(work, "mcp", False)
     result = asyncio.run(mcp.call(lambda: guest, "recall", {"query": "a" * 8 * MB}))
     assert (result.is_error, "more than 8 MB" in result.content[0].text) == (True, True)
 

@@ -9,8 +9,9 @@ from random import Random
 
 import numpy as np
 
+from cloison.language import split
 from cloison.language.verdict import ONE_AT_A_TIME, STANDING, STATED
-from cloison.learn import features, split
+from cloison.learn import features
 from cloison.learn.features import Reading
 from cloison.search.classifier import WEIGHTS, Classifier, Features, Floats, trained, wording
 from cloison.search.embedder import Embedder, unit_vectors

@@ -9,11 +9,11 @@ from cloison.conversations.progress import Turn
 from cloison.conversations.transcript import Piece
 from cloison.errors import NotFoundError
 from cloison.handles import Handles
+from cloison.language import split
 from cloison.language.secrets import redact
 from cloison.language.tokens import count_tokens
 from cloison.language.verdict import Voice
 from cloison.language.wrapping import unwrapped
-from cloison.learn import split
 from cloison.search.terms import content_terms, query_terms, terms
 
 ORIGIN = "turn:"

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cloison.learn import split, support
+from cloison.language import split
+from cloison.learn import support
 
 FACT = "Nous avons décidé de garder Caddy"
 

@@ -8,7 +8,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.oauth import BearerAuth
 
-from cloison.integrations.clients.session import Guest
+from cloison.integrations.clients.session import ClientAccess
 from cloison.integrations.mcp import server_for
 
 READERS = {
@@ -63,7 +63,7 @@ def connected(server, **options):
 
 
 def in_process(profile, *, read_only=False):
-    return connected(server_for(lambda: Guest(profile, "mcp", read_only)))
+    return connected(server_for(lambda: ClientAccess(profile, "mcp", read_only)))
 
 
 def over_http(served, secret, **options):

@@ -50,7 +50,7 @@ def test_a_proposal_leads_to_its_conversation_whoever_made_it(served, home, work
     draft_skills(work.handles())
     asked = work.handles().conversations.get(talk(work, "Hello"))
     call = ToolCall("1", "memory", '{"action": "add", "text": "Bills monthly"}')
-    asyncio.run(tools.use(Run(work, asked).bench, call))
+    asyncio.run(tools.use(Run(work, asked).tool_context, call))
     ok(served.owner.post(f"{WORK}/learning"))
     finished(served.owner, f"{WORK}/learning")
 

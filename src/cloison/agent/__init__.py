@@ -85,7 +85,10 @@ class Agent:
         self, message: str, conversation: str, listener: Listener, extras: MessageExtras = NO_EXTRAS
     ) -> Reply:
         require_text(message, "The message")
-        async with self._sole_run(conversation) as run, outcomes.kept(run.bench, conversation):
+        async with (
+            self._sole_run(conversation) as run,
+            outcomes.kept(run.tool_context, conversation),
+        ):
             return await run.turn(message, listener, extras)
 
     async def compact(self, conversation: str) -> bool:
@@ -108,7 +111,7 @@ class Agent:
             try:
                 yield run
             finally:
-                warn_of(run.bench.warnings)
+                warn_of(run.tool_context.warnings)
 
 
 @asynccontextmanager

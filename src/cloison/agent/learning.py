@@ -14,8 +14,8 @@ from cloison.learn.turns import learn_live
 class Learning:
     """Of one turn. By code, since a model may say "noted" and store nothing."""
 
-    def __init__(self, bench: ToolContext) -> None:
-        self._bench = bench
+    def __init__(self, tool_context: ToolContext) -> None:
+        self._tool_context = tool_context
         self._early: Learned | None = None
         self._answered = False
         """Whether a tool was answered with a receipt of learning's."""
@@ -26,8 +26,8 @@ class Learning:
         The message is learnt from now, ahead of the reply. The user's words are the better copy:
         they are known to come from this turn, so taking it back reaches them.
         """
-        handles = self._bench.handles
-        said = verdicts(handles, redact(self._bench.message))
+        handles = self._tool_context.handles
+        said = verdicts(handles, redact(self._tool_context.message))
         if not any(verdict.asked or verdict.holds == "always" for _, verdict in said):
             return None
         if (sentence := restated(handles, [sentence for sentence, _ in said], text)) is None:
@@ -37,37 +37,39 @@ class Learning:
         saved = self._saved(self._early, resident=resident)
         found = next((told for line, told in saved if _is_same_sentence(line, sentence)), None)
         self._answered |= found is not None
-        return found and self._bench.note(found)
+        return found and self._tool_context.note(found)
 
     def finish(self, *, silently: bool) -> None:
         """A stranger is told nothing. Nor is "retained" said of a request that has its receipt."""
         if silently:
             self._learnt()
         else:
-            self._learn(tell_of_the_bank=not (self._answered or self._bench.has_remembered))
+            self._learn(tell_of_the_bank=not (self._answered or self._tool_context.has_remembered))
 
     def _learn(self, *, tell_of_the_bank: bool) -> Learned:
-        learned, changes = self._learnt(), self._bench.handles.changes
+        learned, changes = self._learnt(), self._tool_context.handles.changes
         for line in learned.receipts:
             is_the_banks = receipts.read(line, changes).status in ("retained", "refused")
             if tell_of_the_bank or not is_the_banks:
-                self._bench.note(line)
+                self._tool_context.note(line)
         for line in learned.warnings:
-            self._bench.note(line)
+            self._tool_context.note(line)
         return learned
 
     def _learnt(self) -> Learned:
         try:
-            return learn_live(self._bench.handles, self._bench.conversation)
+            return learn_live(self._tool_context.handles, self._tool_context.conversation)
         except CloisonError as error:
-            self._bench.warnings.append(f"This turn is kept, and not yet learnt from. {error}")
+            self._tool_context.warnings.append(
+                f"This turn is kept, and not yet learnt from. {error}"
+            )
             return Learned()
 
     def _saved(self, learned: Learned, *, resident: bool) -> Iterator[tuple[str, str]]:
         """Each text that learning saved or proposed and tells of, with its receipt."""
         from cloison.learn.belief import receipt
 
-        handles = self._bench.handles
+        handles = self._tool_context.handles
         for change in learned.beliefs:
             if told := receipt(change):
                 yield from ((line.removeprefix("- "), told) for line in change.lines()[1])

@@ -24,34 +24,41 @@ _DESCRIPTION_CHARACTERS = 90
 _LONGEST_SKILL_LIST = 1500
 
 
-def with_new_prefix(view: View, bench: ToolContext, budget: TokenBudget, last_seq: int) -> View:
+def with_new_prefix(
+    view: View, tool_context: ToolContext, budget: TokenBudget, last_seq: int
+) -> View:
     """Return the view with a new prefix, made from the files as they are now."""
-    standing = context.standing_part(bench.handles, window=budget.for_prompt)
-    bench.warnings += standing.warnings
+    standing = context.standing_part(tool_context.handles, window=budget.for_prompt)
+    tool_context.warnings += standing.warnings
     opening = f"{standing.text}\n\n{prompt('conduct')}".lstrip()
     free = budget.usable - size_of(opening)
     for_tools = min(
         int(budget.for_prompt * token_budget.TOOLS),
         free - int(budget.usable * token_budget.LEFT_BY_TOOLS),
     )
-    tools = tuple(_tools_within(bench, for_tools)) if view.calibration.takes_tools else ()
+    tools = tuple(_tools_within(tool_context, for_tools)) if view.calibration.takes_tools else ()
     free -= token_budget.size_of_tools(TOOLS[name] for name in tools)
-    skills = bench.handles.skills.all() if "load_skill" in tools else []
+    skills = tool_context.handles.skills.all() if "load_skill" in tools else []
     listed = _skill_list(skills, min(int(free * token_budget.SKILL_LIST), _LONGEST_SKILL_LIST))
     system = "\n\n".join(filter(None, [opening, listed, *_carried_over(view)]))
     piece_tokens = min(
         int(max(free, 0) * token_budget.BESIDE_A_MESSAGE), token_budget.MOST_BESIDE_A_MESSAGE
     )
-    prefix = Prefix(system, tools, budget.window, piece_tokens, last_seq, tuple(offered(bench)))
+    prefix = Prefix(
+        system, tools, budget.window, piece_tokens, last_seq, tuple(offered(tool_context))
+    )
     return replace(view, prefix=prefix, standing=texts_of(standing))
 
 
-def is_current(prefix: Prefix | None, bench: ToolContext, window: int) -> bool:
+def is_current(prefix: Prefix | None, tool_context: ToolContext, window: int) -> bool:
     """Whether it still suits the model, and the tools that the profile is granted."""
-    return prefix is not None and (prefix.window, prefix.offered) == (window, tuple(offered(bench)))
+    return prefix is not None and (prefix.window, prefix.offered) == (
+        window,
+        tuple(offered(tool_context)),
+    )
 
 
-def tools_left_out(view: View, prefix: Prefix, bench: ToolContext) -> Iterator[Piece]:
+def tools_left_out(view: View, prefix: Prefix, tool_context: ToolContext) -> Iterator[Piece]:
     """Yield a piece for each tool that the model is not offered, with the reason."""
     takes_tools = view.calibration.takes_tools
     lack = (
@@ -60,13 +67,13 @@ def tools_left_out(view: View, prefix: Prefix, bench: ToolContext) -> Iterator[P
         else "the model takes no tools"
     )
     for name, tool in TOOLS.items():
-        if (reason := tool.off(bench)) or name not in prefix.tools:
+        if (reason := tool.off(tool_context)) or name not in prefix.tools:
             tokens = token_budget.size_of_tools([tool])
             yield Piece(None, "always", f"tool {name}", "", tokens, reason or lack, "left out")
 
 
-def _tools_within(bench: ToolContext, tokens: int) -> Iterator[str]:
-    for name in offered(bench):
+def _tools_within(tool_context: ToolContext, tokens: int) -> Iterator[str]:
+    for name in offered(tool_context):
         tokens -= token_budget.size_of_tools([TOOLS[name]])
         if tokens < 0:
             return

@@ -51,29 +51,33 @@ class Run:
     ) -> None:
         view = conversation.view
         profile = profile.for_strangers() if conversation.untrusted else profile
-        self.bench = ToolContext(profile, citations=view.citations, tainted=view.tainted)
-        self.bench.user_said = parent.bench.user_said if parent else self._user_said
-        self.bench.read_only = conversation.untrusted or conversation.read_only
-        self.bench.delegated = conversation.untrusted
-        self.bench.scheduled = parent.bench.scheduled if parent else conversation.channel == "job"
-        self.bench.conversation = parent.bench.conversation if parent else conversation.id
+        self.tool_context = ToolContext(profile, citations=view.citations, tainted=view.tainted)
+        self.tool_context.user_said = parent.tool_context.user_said if parent else self._user_said
+        self.tool_context.read_only = conversation.untrusted or conversation.read_only
+        self.tool_context.delegated = conversation.untrusted
+        self.tool_context.scheduled = (
+            parent.tool_context.scheduled if parent else conversation.channel == "job"
+        )
+        self.tool_context.conversation = (
+            parent.tool_context.conversation if parent else conversation.id
+        )
         self.usage = Usage()
         self._conversation = conversation
         self._lineage: tuple[Run, ...] = (*(parent._lineage if parent else ()), self)
         self._delegated_tokens, self._delegated_cost = 0, 0.0
         if parent:
-            above, self.bench.delegated = parent.bench, True
-            self.bench.tainted, self.bench.stop = above.tainted, above.stop
-            self.bench.receipts, self.bench.warnings = above.receipts, above.warnings
+            above, self.tool_context.delegated = parent.tool_context, True
+            self.tool_context.tainted, self.tool_context.stop = above.tainted, above.stop
+            self.tool_context.receipts, self.tool_context.warnings = above.receipts, above.warnings
         if len(self._lineage) <= profile.handles().agent.grants.delegate_depth:
-            self.bench.delegate = self._delegate
+            self.tool_context.delegate = self._delegate
 
     @asynccontextmanager
     async def open_window(self) -> AsyncIterator[Window]:
-        handles = self.bench.handles
+        handles = self.tool_context.handles
         settings = handles.agent.require_model()
         async with ChatModel(settings, handles.secret) as model:
-            window = Window(self.bench, self._conversation, model, settings, self._spend)
+            window = Window(self.tool_context, self._conversation, model, settings, self._spend)
             await window.open()
             yield window
 
@@ -81,56 +85,62 @@ class Run:
         self, message: str, listener: Listener, extras: MessageExtras = NO_EXTRAS
     ) -> Reply:
         """Store the message with its context, answer it, and learn from the exchange."""
-        bench, conversation = self.bench, self._conversation
+        tool_context, conversation = self.tool_context, self._conversation
         for secret in find_secrets(message)[:1]:
-            bench.warnings.append(
+            tool_context.warnings.append(
                 f"Your message held {secret.kind}, which was neither stored nor sent to the model."
             )
-        is_the_users = conversation.channel not in UNATTENDED and not bench.read_only
-        bench.message = message if is_the_users else ""
-        learning = Learning(bench)
-        bench.learnt_already = learning.receipt_for
+        is_the_users = conversation.channel not in UNATTENDED and not tool_context.read_only
+        tool_context.message = message if is_the_users else ""
+        learning = Learning(tool_context)
+        tool_context.learnt_already = learning.receipt_for
         async with self.open_window() as window:
-            turn = Turn(bench, conversation, window, listener)
+            turn = Turn(tool_context, conversation, window, listener)
             await turn.receive(redact(message), extras)
             text = await self._answer(turn)
         await asyncio.to_thread(self._learn, learning)
         sources = self._sources(turn, text)
-        warnings = list(dict.fromkeys(bench.warnings))
-        return Reply(text, conversation.id, self.usage, list(bench.receipts), sources, warnings)
+        warnings = list(dict.fromkeys(tool_context.warnings))
+        return Reply(
+            text, conversation.id, self.usage, list(tool_context.receipts), sources, warnings
+        )
 
     async def _answer(self, turn: Turn) -> str:
         """Return the reply. However the turn ends, the user hears of what it saved."""
-        bench = self.bench
+        tool_context = self.tool_context
         try:
             return await turn.answer(self._halt)
         except asyncio.CancelledError:
-            bench.stop.set()
-            bench.warnings += [f"Before the turn was stopped: {r}" for r in bench.receipts]
+            tool_context.stop.set()
+            tool_context.warnings += [
+                f"Before the turn was stopped: {r}" for r in tool_context.receipts
+            ]
             raise
         except CloisonError as error:
-            cause = " ".join([str(error), *bench.receipts])
+            cause = " ".join([str(error), *tool_context.receipts])
             if isinstance(error, NotFoundError):  # It was deleted meanwhile, so nothing is kept.
                 raise NotFoundError(cause) from error
             raise TurnError(cause, self._conversation.id) from error
 
     def _learn(self, learning: Learning) -> None:
-        bench, conversation = self.bench, self._conversation
-        if conversation.read_only and asked_to_remember(bench.handles, self._said()[-1]):
-            bench.note("Not saved. This token may only read: use one that may write.")
+        tool_context, conversation = self.tool_context, self._conversation
+        if conversation.read_only and asked_to_remember(tool_context.handles, self._said()[-1]):
+            tool_context.note("Not saved. This token may only read: use one that may write.")
         if not (conversation.read_only or conversation.channel in UNATTENDED):
             learning.finish(silently=conversation.untrusted)
 
     def _said(self) -> list[Entry]:
-        entries = self.bench.handles.conversations.entries(self._conversation.id)
+        entries = self.tool_context.handles.conversations.entries(self._conversation.id)
         return [entry for entry in entries if entry.message.role == "user"]
 
     def _user_said(self, text: str) -> bool:
-        return supports(self.bench.handles, self._said(), text)
+        return supports(self.tool_context.handles, self._said(), text)
 
     def _sources(self, turn: Turn, text: str) -> list[str]:
         cited = {n.strip() for group in CITATION.findall(text) for n in group.split(",")}
-        stored = self.bench.handles.conversations.entries(self._conversation.id) if cited else []
+        stored = (
+            self.tool_context.handles.conversations.entries(self._conversation.id) if cited else []
+        )
         earlier = [piece for entry in stored for piece in entry.pieces if piece.fate != "left out"]
         given = [piece for piece in turn.pieces if piece.fate != "left out"]
         named = [
@@ -139,23 +149,23 @@ class Run:
         return named or [piece.source for piece in given if _NUMBERED_SOURCE.match(piece.source)]
 
     async def _delegate(self, task: str) -> str:
-        conversations = self.bench.handles.conversations
+        conversations = self.tool_context.handles.conversations
         require_text(task, "The task")
         started = await asyncio.to_thread(conversations.start, SUB_AGENT, "", self._conversation.id)
-        child = Run(self.bench.profile, conversations.get(started), parent=self)
+        child = Run(self.tool_context.profile, conversations.get(started), parent=self)
         return (await child.turn(task, Listener())).text
 
     def _spend(self, usage: Usage, estimated: int) -> None:
         """Charge a request to this conversation, and to each one above a sub-agent's."""
         for run in self._lineage:
             run.usage += usage
-            self.bench.handles.conversations.charge(run._conversation.id, usage)
+            self.tool_context.handles.conversations.charge(run._conversation.id, usage)
         if (top := self._lineage[0]) is not self:
             top._delegated_tokens += (usage.input_tokens or estimated) + usage.output_tokens
             top._delegated_cost += usage.cost or 0
 
     def _halt(self) -> str | None:
-        top, grants = self._lineage[0], self.bench.handles.agent.grants
+        top, grants = self._lineage[0], self.tool_context.handles.agent.grants
         if top is not self and top._delegated_tokens >= grants.delegate_tokens:
             return f"sub-agents have used their {grants.delegate_tokens:,} tokens"
         if top is not self and top._delegated_cost > grants.delegate_cost:

@@ -40,14 +40,18 @@ class Turn:
     """Call `receive`, then `answer`. Each message is stored as it comes."""
 
     def __init__(
-        self, bench: ToolContext, conversation: Conversation, window: Window, listener: Listener
+        self,
+        tool_context: ToolContext,
+        conversation: Conversation,
+        window: Window,
+        listener: Listener,
     ) -> None:
         self.pieces: list[Piece] = []
-        self._bench = bench
+        self._tool_context = tool_context
         self._conversation = conversation
         self._window = window
         self._listener = listener
-        self._conversations = bench.handles.conversations
+        self._conversations = tool_context.handles.conversations
 
     async def receive(self, text: str, extras: MessageExtras = NO_EXTRAS) -> None:
         """Store the user's message with its context. From here on it cannot be lost."""
@@ -76,38 +80,38 @@ class Turn:
         return await self._give_up(f"the model was still using tools after {MOST_STEPS} steps")
 
     def _store_with_context(self, text: str, extras: MessageExtras) -> None:
-        bench, window = self._bench, self._window
+        tool_context, window = self._tool_context, self._window
         entries, replaced = window.entries(), list[Piece]()
         if extras.replaces:
             replaced = [p for e in entries if e.seq == extras.replaces for p in e.pieces]
             entries = [entry for entry in entries if entry.seq < extras.replaces]
             self._unlearn(extras.replaces)
-        attached = extras.fitted(window.prefix.piece_tokens, bench.warnings.append)
+        attached = extras.fitted(window.prefix.piece_tokens, tool_context.warnings.append)
         left = window.prefix.piece_tokens - sum(piece.tokens for piece in attached)
         found = self._turn_part(text, entries, left)
-        standing = context.standing_part(bench.handles, window=window.budget.for_prompt)
-        bench.warnings += standing.warnings
+        standing = context.standing_part(tool_context.handles, window=window.budget.for_prompt)
+        tool_context.warnings += standing.warnings
         in_view = window.request(entries).pieces
         pieces = [
             *(update for update in replaced if (update.trigger, update.fate) == ("always", "sent")),
             *context.to_send(standing, [*attached, *found], window.view.standing, in_view),
-            *tools_left_out(window.view, window.prefix, bench),
+            *tools_left_out(window.view, window.prefix, tool_context),
         ]
         window.view = replace(window.view, standing=texts_of(standing))
         self._store(Message("user", text), pieces, extras=extras)
 
     def _turn_part(self, text: str, earlier: Sequence[Entry], max_tokens: int) -> list[Piece]:
-        bench = self._bench
-        handles, stores = bench.handles, self._conversation.stores
+        tool_context = self._tool_context
+        handles, stores = tool_context.handles, self._conversation.stores
         history = [entry.message.text for entry in earlier if entry.message.role == "user"]
         query = Query(text, handles.embedder, history[-context.TURNS_OF_HISTORY :])
         speaker: Speaker = "user"
-        if bench.delegated:
-            speaker = "stranger" if bench.read_only else "model"
-        passages = context.from_stores(handles, query, stores, bench.citations)
-        bench.citations += len(passages)
+        if tool_context.delegated:
+            speaker = "stranger" if tool_context.read_only else "model"
+        passages = context.from_stores(handles, query, stores, tool_context.citations)
+        tool_context.citations += len(passages)
         found = context.turn_part(handles, query, speaker, passages=passages, max_tokens=max_tokens)
-        bench.warnings += found.warnings
+        tool_context.warnings += found.warnings
         return context.as_pieces(found, handles, passages)
 
     def _unlearn(self, turn: int) -> None:
@@ -115,8 +119,8 @@ class Turn:
         from cloison.learn.privacy import erase
 
         learned = Learned()
-        erase(self._bench.handles, ref_of(self._conversation.id, turn), learned)
-        self._bench.warnings += learned.warnings
+        erase(self._tool_context.handles, ref_of(self._conversation.id, turn), learned)
+        self._tool_context.warnings += learned.warnings
 
     async def _ask_model(self) -> Message:
         streamed: list[str] = []
@@ -142,7 +146,9 @@ class Turn:
             )
             raise ModelError(f"The model {cause}. Ask again, or try another model.")
         if completion.truncated:
-            self._bench.warnings.append("The reply reached its length limit. Ask for the rest.")
+            self._tool_context.warnings.append(
+                "The reply reached its length limit. Ask for the rest."
+            )
         await asyncio.to_thread(self._store, message)
         return message
 
@@ -151,11 +157,11 @@ class Turn:
             self._listener.on_call(call)
         try:
             too_many = f"Not run: make at most {MOST_CALLS_AT_ONCE} calls at once."
-            result = await tools.use(self._bench, call) if allowed else too_many
+            result = await tools.use(self._tool_context, call) if allowed else too_many
         except CloisonError as error:
             result = f"Error: {for_a_model(error)}"
         text, pieces = (result, ()) if isinstance(result, str) else ("", result)
-        self._bench.tainted |= any(map(is_data, pieces))
+        self._tool_context.tainted |= any(map(is_data, pieces))
         await asyncio.to_thread(self._store, Message("tool", text, answers=call), pieces)
 
     async def _give_up(self, reason: str) -> str:

@@ -30,7 +30,7 @@ class Window:
 
     def __init__(
         self,
-        bench: ToolContext,
+        tool_context: ToolContext,
         conversation: Conversation,
         model: ChatModel,
         settings: ModelSettings,
@@ -38,7 +38,7 @@ class Window:
     ) -> None:
         """`spend` is told of each request's usage, and of our own estimate of its size."""
         self.view = conversation.view
-        self._bench = bench
+        self._tool_context = tool_context
         self._conversation = conversation
         self._model = model
         self._settings = settings
@@ -58,10 +58,10 @@ class Window:
             self._tokens = served.tokens
             known = known if served.warning else replace(known, window=served.tokens)
             if served.warning and changed:
-                self._bench.warnings.append(served.warning)
+                self._tool_context.warnings.append(served.warning)
         self._tokens = known.window or self._tokens
         self.view = replace(self.view, calibration=known)
-        if changed or not is_current(self.view.prefix, self._bench, self._tokens):
+        if changed or not is_current(self.view.prefix, self._tool_context, self._tokens):
             self.view = await self._with_new_prefix(self.view)
 
     @property
@@ -80,17 +80,21 @@ class Window:
 
     def view_to_keep(self) -> View:
         """Return the view with what the tools have learnt, which outlasts the texts it came in."""
-        return replace(self.view, citations=self._bench.citations, tainted=self._bench.tainted)
+        return replace(
+            self.view, citations=self._tool_context.citations, tainted=self._tool_context.tainted
+        )
 
     def entries(self) -> list[Entry]:
         """Return those in view, as the profile is wired now."""
-        view, handles = self._current, self._bench.handles
+        view, handles = self._current, self._tool_context.handles
         stored = handles.conversations.entries(self._conversation.id, view.start, view.pinned)
         return origins.as_wired_now(stored, handles)
 
     def request(self, entries: Sequence[Entry]) -> Request:
         tools = [
-            TOOLS[n] for n in self.prefix.tools if n in TOOLS and not TOOLS[n].off(self._bench)
+            TOOLS[n]
+            for n in self.prefix.tools
+            if n in TOOLS and not TOOLS[n].off(self._tool_context)
         ]
         return build(self.prefix, tools, entries)
 
@@ -138,7 +142,7 @@ class Window:
             try:
                 return await self._summarise(cut)
             except ModelError as error:
-                self._bench.warnings.append(
+                self._tool_context.warnings.append(
                     f"The conversation could not be compacted. {error} Nothing is lost, and the "
                     "next turn tries again, but this reply was made without the older messages."
                 )
@@ -151,7 +155,12 @@ class Window:
 
         view, tokens = self.view, self._allowances().summary
         summary = await compaction.summarised(
-            view.summary, cut.older, tokens, self.budget, complete, self._bench.warnings.append
+            view.summary,
+            cut.older,
+            tokens,
+            self.budget,
+            complete,
+            self._tool_context.warnings.append,
         )
         view = replace(self._carried_over(view, cut), summary=summary)
         await self._save(
@@ -159,12 +168,12 @@ class Window:
         )
 
     def _carried_over(self, view: View, cut: Cut) -> View:
-        skills, warn = sorted(self._bench.skills), self._bench.warnings.append
-        rules = binding(self._bench.handles, cut.older)
+        skills, warn = sorted(self._tool_context.skills), self._tool_context.warnings.append
+        rules = binding(self._tool_context.handles, cut.older)
         return compaction.carried_over(view, cut, rules, skills, self._allowances().rules, warn)
 
     async def _send(self, request: Request, on_text: Callable[[str], None] | None) -> Completion:
-        agent = self._bench.handles.agent
+        agent = self._tool_context.handles.agent
         if agent.model != self._settings:
             raise ModelError("The profile's model was changed during this turn. Ask again.")
         tools = [ToolSpec(tool.name, tool.description, tool.parameters) for tool in request.tools]
@@ -181,7 +190,9 @@ class Window:
     async def _adapt(self, error: WindowError | NoToolsError, request: Request) -> None:
         known = self.view.calibration
         if isinstance(error, NoToolsError):
-            self._bench.warnings.append("This model takes no tools, so it answers without them.")
+            self._tool_context.warnings.append(
+                "This model takes no tools, so it answers without them."
+            )
             return await self._recalibrate(replace(known, takes_tools=False))
         if error.window and error.window < self._tokens:
             return await self._shrink(error.window)
@@ -194,7 +205,9 @@ class Window:
         known, reported = self.view.calibration, usage.input_tokens
         window = token_budget.silent_window(known, request.size, reported)
         if window and window < self._tokens:
-            self._bench.warnings.append("The server seems to have dropped the start of the prompt.")
+            self._tool_context.warnings.append(
+                "The server seems to have dropped the start of the prompt."
+            )
             await self._shrink(window)
         else:
             await self._save(
@@ -203,7 +216,7 @@ class Window:
 
     async def _shrink(self, window: int) -> None:
         self._tokens = min(window, self._tokens)
-        self._bench.warnings.append(
+        self._tool_context.warnings.append(
             f"The server's window is {self._tokens:,} tokens, so this conversation now keeps to "
             "that. Give the server a larger one, or say so with `model set --context-window`."
         )
@@ -215,25 +228,25 @@ class Window:
 
     async def _with_new_prefix(self, view: View) -> View:
         def freeze() -> View:
-            conversations = self._bench.handles.conversations
+            conversations = self._tool_context.handles.conversations
             stored = conversations.entries(self._conversation.id, view.start, view.pinned)
             last_seq = stored[-1].seq if stored else 0
-            return with_new_prefix(view, self._bench, self.budget, last_seq)
+            return with_new_prefix(view, self._tool_context, self.budget, last_seq)
 
         return await asyncio.to_thread(freeze)
 
     async def _save(self, view: View) -> None:
-        self.view, conversations = view, self._bench.handles.conversations
+        self.view, conversations = view, self._tool_context.handles.conversations
         await asyncio.to_thread(conversations.set_view, self._conversation.id, self.view_to_keep())
 
     def _update_tools(self, request: Request) -> None:
         """Tell the tools what the model has read."""
-        bench = self._bench
-        bench.room = self.prefix.piece_tokens
-        bench.tainted |= any(map(is_data, request.pieces))
+        tool_context = self._tool_context
+        tool_context.room = self.prefix.piece_tokens
+        tool_context.tainted |= any(map(is_data, request.pieces))
         loaded = {piece.source for piece in request.pieces if piece.level == 2}
-        skills = bench.handles.skills.all() if loaded else ()
-        bench.skills |= {*self.view.skills, *(s.name for s in skills if s.source in loaded)}
+        skills = tool_context.handles.skills.all() if loaded else ()
+        tool_context.skills |= {*self.view.skills, *(s.name for s in skills if s.source in loaded)}
 
     def _allowances(self) -> Allowances:
         carried = size_of("\n".join([self._current.summary, *self._current.rules]))

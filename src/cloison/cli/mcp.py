@@ -27,13 +27,15 @@ _GRACE_SECONDS = 2
 @invoked
 def mcp(run: Invocation, read_only: bool, local: bool, with_hooks: bool) -> None:
     """Serve one profile to an MCP client, over stdin and stdout. The client starts it."""
-    from cloison.integrations.clients.session import Guest
+    from cloison.integrations.clients.session import ClientAccess
 
     run.background = True
     home, name = run.home, run.chosen_profile()
 
-    def admit() -> Guest:
-        return Guest(home.profile_for_client(name, local=local), AUTHOR, read_only, with_hooks)
+    def admit() -> ClientAccess:
+        return ClientAccess(
+            home.profile_for_client(name, local=local), AUTHOR, read_only, with_hooks
+        )
 
     admit()  # A refusal need not wait for the SDK to load.
     from cloison.integrations.mcp import server_for

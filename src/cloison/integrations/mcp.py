@@ -22,7 +22,7 @@ from cloison.context.items import framed
 from cloison.context.triggers import as_loaded
 from cloison.errors import CloisonError, InputError, NotFoundError, choices, collected_warnings
 from cloison.integrations.clients import tools
-from cloison.integrations.clients.session import Guest, safe
+from cloison.integrations.clients.session import ClientAccess, safe
 from cloison.integrations.clients.tools import WORDINGS
 from cloison.memory.identity import IDENTITY_FILE
 from cloison.wiki import Wiki
@@ -60,10 +60,10 @@ _CONDUCT = (
 )
 
 
-def server_for(admit: Callable[[], Guest]) -> Server:
+def server_for(admit: Callable[[], ClientAccess]) -> Server:
     """`admit` is asked at each request, so that a right that was withdrawn ends at once."""
 
-    async def answer(read: Callable[[Guest], _T]) -> _T:
+    async def answer(read: Callable[[ClientAccess], _T]) -> _T:
         try:
             return await asyncio.to_thread(lambda: read(admit()))
         except CloisonError as error:
@@ -73,7 +73,7 @@ def server_for(admit: Callable[[], Guest]) -> Server:
 
     client = admit()
 
-    def again() -> Guest:
+    def again() -> ClientAccess:
         """What it was given earlier in the connection is still in its model's window."""
         return replace(admit(), exposure=client.exposure)
 
@@ -107,17 +107,17 @@ async def serve_request(server: Server, scope: Scope, receive: Receive, send: Se
         await manager.handle_request(scope, receive, send)
 
 
-def _no_templates(_: Guest) -> types.ListResourceTemplatesResult:
+def _no_templates(_: ClientAccess) -> types.ListResourceTemplatesResult:
     """Clients ask for them whenever there are resources, and log a refusal as a fault."""
     return types.ListResourceTemplatesResult(resource_templates=[])
 
 
-def list_tools(client: Guest) -> types.ListToolsResult:
+def list_tools(client: ClientAccess) -> types.ListToolsResult:
     return types.ListToolsResult(tools=[_tool(client, name) for name in tools.offered(client)])
 
 
 async def call(
-    admit: Callable[[], Guest], name: str, arguments: Mapping[str, Any]
+    admit: Callable[[], ClientAccess], name: str, arguments: Mapping[str, Any]
 ) -> types.CallToolResult:
     """A refusal is a result, not an error of the protocol, so that the model reads its remedy."""
     with collected_warnings() as warnings:
@@ -129,26 +129,26 @@ async def call(
     return types.CallToolResult(content=[content], is_error=failed)
 
 
-async def _use(admit: Callable[[], Guest], name: str, arguments: Mapping[str, Any]) -> str:
+async def _use(admit: Callable[[], ClientAccess], name: str, arguments: Mapping[str, Any]) -> str:
     client = await asyncio.to_thread(admit)
-    bench = await asyncio.to_thread(_bench_for, client, name)
+    tool_context = await asyncio.to_thread(_tool_context_for, client, name)
     # A write is seen through, since its receipt is the only word on whether it was made.
     try:
         async with asyncio.timeout(None if tools.LENT[name].writes else PATIENCE_SECONDS):
-            return await tools.use(client, bench, name, json.dumps(arguments))
+            return await tools.use(client, tool_context, name, json.dumps(arguments))
     except TimeoutError as error:
         raise CloisonError(_NOT_READY) from error
 
 
-def _bench_for(client: Guest, name: str) -> ToolContext:
-    bench = tools.bench_for(client, name)
+def _tool_context_for(client: ClientAccess, name: str) -> ToolContext:
+    tool_context = tools.tool_context_for(client, name)
     if name in _SEARCH_NOTES and (partial := _partial_warning(client.profile.wiki)):
-        bench.hurried = True
-        bench.warnings.append(partial)
-    return bench
+        tool_context.hurried = True
+        tool_context.warnings.append(partial)
+    return tool_context
 
 
-def _tool(client: Guest, name: str) -> types.Tool:
+def _tool(client: ClientAccess, name: str) -> types.Tool:
     described = tools.described(client, name)
     return types.Tool(
         name=name,
@@ -163,7 +163,7 @@ def _tool(client: Guest, name: str) -> types.Tool:
     )
 
 
-def instructions(client: Guest) -> str:
+def instructions(client: ClientAccess) -> str:
     """The guidance comes first, since some clients keep only the first 2,048 characters."""
     retaining = [_RETAINING] if "retain" in tools.offered(client) else []
     if client.has_hooks:
@@ -177,7 +177,7 @@ def instructions(client: Guest) -> str:
     return f"{guidance}\n\n{standing}".strip()
 
 
-def list_resources(_: Guest) -> types.ListResourcesResult:
+def list_resources(_: ClientAccess) -> types.ListResourcesResult:
     return types.ListResourcesResult(
         resources=[
             types.Resource(uri=uri, name=file, description=description, mime_type=_MARKDOWN)
@@ -186,7 +186,7 @@ def list_resources(_: Guest) -> types.ListResourcesResult:
     )
 
 
-def resource(client: Guest, uri: str) -> types.ReadResourceResult:
+def resource(client: ClientAccess, uri: str) -> types.ReadResourceResult:
     if uri not in _RESOURCES:
         raise NotFoundError(f"There is no resource {uri!r}. {choices(uri, _RESOURCES)}")
     (file, _), found = _RESOURCES[uri], standing_part(client.profile.handles(), notes=False)
@@ -203,7 +203,7 @@ def told(text: str, warnings: Iterable[str]) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def list_prompts(client: Guest) -> types.ListPromptsResult:
+def list_prompts(client: ClientAccess) -> types.ListPromptsResult:
     return types.ListPromptsResult(
         prompts=[
             types.Prompt(name=skill.name, description=safe(skill.description))
@@ -213,7 +213,7 @@ def list_prompts(client: Guest) -> types.ListPromptsResult:
     )
 
 
-def prompt(client: Guest, name: str) -> types.GetPromptResult:
+def prompt(client: ClientAccess, name: str) -> types.GetPromptResult:
     skill = client.profile.skills.get(name)
     if skill.status != "active":
         raise InputError(

@@ -8,12 +8,13 @@ from cloison.episodes.duplicates import is_repeat
 from cloison.episodes.episode import NewPassage, Record
 from cloison.episodes.nearest import nearest
 from cloison.handles import Handles
+from cloison.language import split
 from cloison.language.secrets import redact
 from cloison.language.tokens import shorten
 from cloison.language.validation import secret_refusal, storable
 from cloison.language.verdict import STATED, Verdict
 from cloison.language.wrapping import unwrapped
-from cloison.learn import links, split, support
+from cloison.learn import links, support
 from cloison.learn.belief import MAY_REPLACE, MOST_SUGGESTIONS, Beliefs, Line
 from cloison.learn.exchange import Exchange, Learned, Rejected
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence

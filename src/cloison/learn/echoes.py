@@ -10,9 +10,9 @@ from cloison.episodes.nearest import nearest
 from cloison.episodes.ranking.cues import Aims
 from cloison.handles import Handles
 from cloison.handles.mentions import mentioned_in
+from cloison.language import split
 from cloison.language.patterns import LazyPattern
 from cloison.language.verdict import STATED
-from cloison.learn import split
 from cloison.learn.exchange import Exchange, ref_of
 from cloison.learn.judge import LIKELY, Judge, Sentence
 from cloison.search.terms import content_terms, terms

@@ -10,9 +10,10 @@ from cloison.episodes.nearest import nearest
 from cloison.episodes.ranking.cues import is_small_talk
 from cloison.episodes.writer import BankWriter
 from cloison.handles import Handles
+from cloison.language import split
 from cloison.language.secrets import REDACTED
 from cloison.language.verdict import STANDING, STATED, Verdict
-from cloison.learn import echoes, links, split
+from cloison.learn import echoes, links
 from cloison.learn.exchange import RETAINED, Exchange, Learned, Rejected
 from cloison.learn.judge import LIKELY, Judge, Sentence
 from cloison.search.embedder import pack

@@ -6,8 +6,9 @@ from statistics import fmean
 
 from cloison.conversations.transcript import Entry
 from cloison.errors import ModelError
+from cloison.language import split
 from cloison.language.verdict import STANDING, STATED, Holds, Judged, Verdict
-from cloison.learn import features, split
+from cloison.learn import features
 from cloison.learn.features import Reading
 from cloison.search.classifier import Chances, Floats, reads_vectors_of, trained
 from cloison.search.embedder import Embedder, unit_vectors

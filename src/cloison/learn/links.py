@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from cloison.episodes.episode import Link, Record
 from cloison.episodes.nearest import nearest
 from cloison.handles import Handles
+from cloison.language import split
 from cloison.language.verdict import STATED, Verdict
-from cloison.learn import split
 from cloison.learn.echoes import LIST_ITEM, is_choice
 from cloison.learn.exchange import Exchange, ref_of
 from cloison.learn.features import Reading

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from cloison.conversations.transcript import Entry
 from cloison.episodes.episode import Record
 from cloison.handles import Handles
+from cloison.language import split
 from cloison.language.patterns import LazyPattern
 from cloison.language.verdict import STATED, Verdict
 from cloison.language.wrapping import unwrapped
-from cloison.learn import split
 from cloison.learn.echoes import LIST_ITEM
 from cloison.learn.request import Statement
 from cloison.search.terms import content_terms, fold, is_english, is_french, terms, words
@@ -64,7 +64,7 @@ def supports(handles: Handles, messages: Iterable[Entry | str], text: str) -> bo
 
     It may drop words and change their endings. It may add none, reorder none, and lose no negation.
     """
-    from cloison.learn.split import sentences
+    from cloison.language.split import sentences
 
     claims = [text[span.start : span.end] for span in sentences(text)]
     wanted = set(content_terms(text))

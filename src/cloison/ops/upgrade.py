@@ -14,11 +14,12 @@ from cloison.conversations.progress import Reading, Turn
 from cloison.episodes import tombstones
 from cloison.errors import CloisonError, InputError, ModelError, warn_of
 from cloison.handles import Handles
+from cloison.language import split
 from cloison.language.outline import Outline
 from cloison.language.patterns import LazyPattern
 from cloison.language.verdict import STATED
 from cloison.language.wrapping import unwrapped
-from cloison.learn import privacy, split
+from cloison.learn import privacy
 from cloison.learn.exchange import Exchange, Learned
 from cloison.learn.judge import Judge
 from cloison.learn.ledger import Ledger

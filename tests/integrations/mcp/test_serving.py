@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from cloison.agent.tools import TOOLS
-from cloison.integrations.clients.session import Guest
+from cloison.integrations.clients.session import ClientAccess
 from cloison.integrations.mcp import server_for
 from tests.support.homes import folder, snapshot, write
 from tests.support.mcp_client import READERS, WRITERS, connected, in_process
@@ -265,11 +265,11 @@ def test_a_search_during_indexing_is_partial_and_says_so_until_it_is_not(home, w
 
 
 def test_beside_hooks_nothing_is_given_twice(work):
-    with connected(server_for(lambda: Guest(work, "mcp", has_hooks=True))) as client:
+    with connected(server_for(lambda: ClientAccess(work, "mcp", has_hooks=True))) as client:
         assert set(client.tools()) == (READERS | WRITERS) - {"context"}
         assert "<identity" not in client.instructions
         assert "`context`" not in client.instructions
 
 
 def test_nothing_is_traced(work):
-    assert server_for(lambda: Guest(work, "mcp")).middleware == []
+    assert server_for(lambda: ClientAccess(work, "mcp")).middleware == []

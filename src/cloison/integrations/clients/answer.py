@@ -10,7 +10,7 @@ from cloison.context.items import Context, ContextItem, render
 from cloison.errors import CloisonError, InputError, StorageError, collected_warnings, warn_of
 from cloison.home import Home
 from cloison.integrations.clients.ipc_client import Answer, Call, json_length
-from cloison.integrations.clients.session import Guest, Session, context_for, safe
+from cloison.integrations.clients.session import ClientAccess, Session, context_for, safe
 from cloison.language.tokens import shorten
 from cloison.profile import Profile
 
@@ -87,11 +87,11 @@ def _answer_for_tools(session: Session, call: Call) -> Answer:
     from cloison.integrations.clients import tools
 
     said = [*session.said_by_user(), call.message]
-    client = Guest(session.profile, call.channel, call.untrusted, has_hooks=True, said=said)
+    client = ClientAccess(session.profile, call.channel, call.untrusted, has_hooks=True, said=said)
     if call.verb == "tools":
         return Answer(tools=[asdict(tools.described(client, n)) for n in tools.offered(client)])
-    bench = tools.bench_for(client, call.tool)
-    return Answer(asyncio.run(tools.use(client, bench, call.tool, call.arguments)))
+    tool_context = tools.tool_context_for(client, call.tool)
+    return Answer(asyncio.run(tools.use(client, tool_context, call.tool, call.arguments)))
 
 
 def _warn_if_stalled(profile: Profile) -> None:

@@ -127,7 +127,7 @@ class Exposure:
 
 
 @dataclass(frozen=True)
-class Guest:
+class ClientAccess:
     """The profile that a client reaches with its tools, and with which rights."""
 
     profile: Profile

@@ -11,7 +11,7 @@ from cloison.context import as_pieces, standing_part
 from cloison.context.items import ContextItem, Trigger, render
 from cloison.conversations.transcript import Piece
 from cloison.errors import NotFoundError, WallError, choices, warn_of
-from cloison.integrations.clients.session import Guest, context_for, safe
+from cloison.integrations.clients.session import ClientAccess, context_for, safe
 from cloison.language.tokens import shorten
 from cloison.learn.support import supports
 
@@ -139,18 +139,18 @@ WORDINGS = {
 }
 
 
-def context(bench: ToolContext, message: str, standing: bool = True) -> Result:
+def context(tool_context: ToolContext, message: str, standing: bool = True) -> Result:
     """The one tool that our own agent has no need of, since it is handed its context."""
-    handles, pieces = bench.handles, list[Piece]()
+    handles, pieces = tool_context.handles, list[Piece]()
     parts = [standing_part(handles)] if standing else []
-    for part in (*parts, context_for(bench.profile, message, "model")):
+    for part in (*parts, context_for(tool_context.profile, message, "model")):
         pieces += (piece for piece in as_pieces(part, handles) if piece.fate == "sent")
-        bench.warnings += part.warnings
+        tool_context.warnings += part.warnings
         for item in part.omitted:
             if item.trigger == "reference":
-                bench.warnings.append(f"{item.source} was left out: {item.reason}")
+                tool_context.warnings.append(f"{item.source} was left out: {item.reason}")
             elif item.trigger == "task" and (skill := handles.skills.at(item.source)).by_name_only:
-                bench.warnings.append(
+                tool_context.warnings.append(
                     f"Only the user can load the skill {skill.name}, with its prompt."
                 )
     return pieces or "Nothing that this profile holds bears on this message."
@@ -166,11 +166,11 @@ class Description:
     parameters: dict[str, Any]
 
 
-def offered(client: Guest) -> list[str]:
+def offered(client: ClientAccess) -> list[str]:
     return [name for name in LENT if not _off(client, name)]
 
 
-def described(client: Guest, name: str) -> Description:
+def described(client: ClientAccess, name: str) -> Description:
     spare, wording = LENT[name].parameters, WORDINGS[name]
     properties = {
         key: {**kind, "description": wording.parameters[key]}
@@ -180,7 +180,7 @@ def described(client: Guest, name: str) -> Description:
     return Description(name, wording.description + skills, {**spare, "properties": properties})
 
 
-def bench_for(client: Guest, name: str) -> ToolContext:
+def tool_context_for(client: ClientAccess, name: str) -> ToolContext:
     """Return what a client's tool call works with, which sets the policy for its writes.
 
     It holds no request of the user's, so whatever takes their words out waits for review.
@@ -199,11 +199,11 @@ def bench_for(client: Guest, name: str) -> ToolContext:
     )
 
 
-async def use(client: Guest, bench: ToolContext, name: str, arguments: str) -> str:
+async def use(client: ClientAccess, tool_context: ToolContext, name: str, arguments: str) -> str:
     try:
-        result = await LENT[name].call(bench, arguments)
+        result = await LENT[name].call(tool_context, arguments)
     finally:
-        warn_of(bench.warnings)
+        warn_of(tool_context.warnings)
     if isinstance(result, str):
         return safe(result)
     if any(piece.outside for piece in result):
@@ -211,7 +211,7 @@ async def use(client: Guest, bench: ToolContext, name: str, arguments: str) -> s
     return render([_item(piece) for piece in result])
 
 
-def _off(client: Guest, name: str) -> str | None:
+def _off(client: ClientAccess, name: str) -> str | None:
     if name == "context" and client.has_hooks:
         return "hooks bring each message its context"
     if LENT[name].writes and client.read_only:
@@ -219,7 +219,7 @@ def _off(client: Guest, name: str) -> str | None:
     return LENT[name].off(ToolContext(client.profile))
 
 
-def _skill_names(client: Guest) -> str:
+def _skill_names(client: ClientAccess) -> str:
     skills = client.profile.skills.all()
     names = ", ".join(s.name for s in skills if s.status == "active" and not s.by_name_only)
     return f" Skills: {shorten(names, _LONGEST_SKILL_LIST) or 'none yet'}."

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from cloison.integrations.clients.session import Exposure, Guest
+from cloison.integrations.clients.session import ClientAccess, Exposure
 from cloison.web.callers import Bearer
 
 router = APIRouter(include_in_schema=False)
@@ -32,5 +32,5 @@ def speak_mcp(visit: Bearer) -> Response:
     # for the connection, across restarts and servers. A read-only one has no write to hold back.
     token, folder = visit.token, visit.profile.handles().folder
     marker = None if token.read_only else folder.resolve(f"state/exposed/{token.id}")
-    client = Guest(visit.profile, visit.author, token.read_only, exposure=Exposure(marker))
+    client = ClientAccess(visit.profile, visit.author, token.read_only, exposure=Exposure(marker))
     return _HandedOver(partial(serve_request, server_for(lambda: client)))
