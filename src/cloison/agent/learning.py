@@ -12,7 +12,7 @@ from cloison.learn.turns import learn_live
 
 
 class Learning:
-    """Of one turn. By code, since a model may say "noted" and store nothing."""
+    """Learns from one turn, by code, since a model may say "noted" and store nothing."""
 
     def __init__(self, tool_context: ToolContext) -> None:
         self._tool_context = tool_context

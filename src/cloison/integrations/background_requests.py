@@ -61,14 +61,14 @@ _COMPACTS_THE_CHAT = re.compile(r"^#+ Messages Being Compacted:", re.MULTILINE)
 
 
 def is_background_request(system: str, message: str) -> bool:
-    """What stands among attached documents decides nothing."""
+    """Whether the client itself asks. What stands among attached documents decides nothing."""
     return any(_asks(Unwrapped.of(text).before) for text in (system, message))
 
 
 async def answer(
     profile: Profile, system: str, messages: Sequence[Message], max_tokens: int | None
 ) -> Completion:
-    """By the model alone: it is given nothing of the profile, and nothing is kept."""
+    """Ask the model alone: it is given nothing of the profile, and nothing is kept."""
     handles = await asyncio.to_thread(profile.handles)
     settings = handles.agent.require_model()
     await asyncio.to_thread(import_module, "cloison.models.adapter")  # It takes seconds.

@@ -31,6 +31,8 @@ _OPEN_QUERY, _CLOSE_QUERY = "<user_query>", "</user_query>"
 
 @dataclass(frozen=True)
 class Placed:
+    """A request's last message, and the conversation that it belongs to."""
+
     conversation: str
     message: str
     extras: MessageExtras
@@ -60,7 +62,7 @@ class Chats:
     def place(
         self, system: str, messages: Sequence[Message], is_busy: Callable[[str], bool]
     ) -> Placed:
-        """The last message is the user's. A history that no conversation ends with starts one."""
+        """Find the conversation that ends with this history, or start one. The user spoke last."""
         self._handles.agent.require_model()
         last = Unwrapped.of(messages[-1].text)
         message = require_text(last.words, "The message")
@@ -108,6 +110,8 @@ class Chats:
 
 @dataclass(frozen=True)
 class Unwrapped:
+    """A text, split around the `<context>` in which a chat client puts attached documents."""
+
     before: str
     documents: str = ""
     after: str = ""
@@ -158,7 +162,7 @@ def _turns(messages: Sequence[Message]) -> list[_Turn]:
 
 
 def _is_same(sent: _Turn, stored: Sequence[Entry]) -> bool:
-    """Of a reply that failed or was stopped, a client may have kept anything."""
+    """Whether it is the stored turn. Of a reply that was cut, a client may keep anything."""
     asked, *answers = stored
     said = "\n".join(entry.message.text for entry in answers if entry.message.role == "assistant")
     is_same_reply = "".join(sent.reply.split()) == "".join(without_footer(said).split())
@@ -177,5 +181,5 @@ def footer(reply: Reply) -> str:
 
 
 def without_footer(text: str) -> str:
-    """A model that was shown receipts as its own words would learn to make them up."""
+    """Drop our footer: a model that is shown receipts as its own words learns to make them up."""
     return _FOOTER.split(text, maxsplit=1)[0].strip()

@@ -23,7 +23,7 @@ _SLASH_COMMAND = re.compile(r"/[\w:-]+(?!\S)")
 
 
 def call_for(data: bytes, profile: str, *, local: bool) -> Call | None:
-    """None for a sub-agent's event, or one that cloison has no part in."""
+    """Return the call for an event. None for a sub-agent's, or one that cloison has no part in."""
     event = _parsed(data)
     name, session = event["hook_event_name"], _text(event, "session_id")
     if event.get("agent_id"):
@@ -45,7 +45,7 @@ def call_for(data: bytes, profile: str, *, local: bool) -> Call | None:
 
 
 def output(call: Call, answer: Answer) -> str:
-    """Warnings go in `systemMessage`, since the user is not shown a successful hook's stderr."""
+    """Return the hook's JSON. Warnings go in `systemMessage`, since its stderr is not shown."""
     fields: dict[str, object] = {}
     if answer.text and call.verb in _EVENTS:
         added = {"hookEventName": _EVENTS[call.verb], "additionalContext": answer.text}

@@ -31,7 +31,6 @@ from cloison.wiki.browsing import index_in_background
 _T = TypeVar("_T")
 _VERSION = version("cloison")
 
-
 PATIENCE_SECONDS = 25
 """For a read. Clients give up after a minute or so, and with no word of why."""
 
@@ -40,7 +39,6 @@ _NOT_READY = (
     "There is no result yet: cloison is still indexing, or loading its embedder. That goes on in "
     "the background, so call again shortly."
 )
-
 
 _MARKDOWN = "text/markdown"
 _RESOURCES = {
@@ -60,22 +58,22 @@ _CONDUCT = (
 )
 
 
-def server_for(admit: Callable[[], ClientAccess]) -> Server:
-    """`admit` is asked at each request, so that a right that was withdrawn ends at once."""
+def server_for(get_client: Callable[[], ClientAccess]) -> Server:
+    """Build a server. It calls `get_client` at each request, so a right can end at once."""
 
     async def answer(read: Callable[[ClientAccess], _T]) -> _T:
         try:
-            return await asyncio.to_thread(lambda: read(admit()))
+            return await asyncio.to_thread(lambda: read(get_client()))
         except CloisonError as error:
             is_the_clients = isinstance(error, InputError | NotFoundError)
             code = types.INVALID_PARAMS if is_the_clients else types.INTERNAL_ERROR
             raise MCPError(code, safe(str(error))) from error
 
-    client = admit()
+    client = get_client()
 
     def again() -> ClientAccess:
         """What it was given earlier in the connection is still in its model's window."""
-        return replace(admit(), exposure=client.exposure)
+        return replace(get_client(), exposure=client.exposure)
 
     server: Server = Server(
         "cloison",
@@ -117,20 +115,22 @@ def list_tools(client: ClientAccess) -> types.ListToolsResult:
 
 
 async def call(
-    admit: Callable[[], ClientAccess], name: str, arguments: Mapping[str, Any]
+    get_client: Callable[[], ClientAccess], name: str, arguments: Mapping[str, Any]
 ) -> types.CallToolResult:
-    """A refusal is a result, not an error of the protocol, so that the model reads its remedy."""
+    """Run a tool. A refusal is a result, not a protocol error, so the model reads its remedy."""
     with collected_warnings() as warnings:
         try:
-            text, failed = await _use(admit, name, arguments), False
+            text, failed = await _use(get_client, name, arguments), False
         except CloisonError as error:
             text, failed = safe(for_a_model(error)), True
-    content = types.TextContent(text=told(text, warnings))
+    content = types.TextContent(text=_with_warnings(text, warnings))
     return types.CallToolResult(content=[content], is_error=failed)
 
 
-async def _use(admit: Callable[[], ClientAccess], name: str, arguments: Mapping[str, Any]) -> str:
-    client = await asyncio.to_thread(admit)
+async def _use(
+    get_client: Callable[[], ClientAccess], name: str, arguments: Mapping[str, Any]
+) -> str:
+    client = await asyncio.to_thread(get_client)
     tool_context = await asyncio.to_thread(_tool_context_for, client, name)
     # A write is seen through, since its receipt is the only word on whether it was made.
     try:
@@ -164,16 +164,16 @@ def _tool(client: ClientAccess, name: str) -> types.Tool:
 
 
 def instructions(client: ClientAccess) -> str:
-    """The guidance comes first, since some clients keep only the first 2,048 characters."""
+    """Return the guidance, then the standing files: some clients keep only 2,048 characters."""
     retaining = [_RETAINING] if "retain" in tools.offered(client) else []
     if client.has_hooks:
         return " ".join([_BESIDE_HOOKS.format(name=client.profile.name), *retaining, _CONDUCT])
     guidance = " ".join([_OPENING.format(name=client.profile.name), *retaining, _CONDUCT])
     try:
         found = standing_part(client.profile.handles(), notes=False)
-        standing = told(found.text, found.warnings)
+        standing = _with_warnings(found.text, found.warnings)
     except CloisonError as error:  # A failed handshake would hide the remedy from the user.
-        standing = told("", [f"Identity and resident memory could not be read. {error}"])
+        standing = _with_warnings("", [f"Identity and resident memory could not be read. {error}"])
     return f"{guidance}\n\n{standing}".strip()
 
 
@@ -191,14 +191,14 @@ def resource(client: ClientAccess, uri: str) -> types.ReadResourceResult:
         raise NotFoundError(f"There is no resource {uri!r}. {choices(uri, _RESOURCES)}")
     (file, _), found = _RESOURCES[uri], standing_part(client.profile.handles(), notes=False)
     text = next((item.text for item in found.items if item.source == file), "")
-    content = told(text, (warning for warning in found.warnings if file in warning))
+    content = _with_warnings(text, (warning for warning in found.warnings if file in warning))
     return types.ReadResourceResult(
         contents=[types.TextResourceContents(uri=uri, text=content, mime_type=_MARKDOWN)]
     )
 
 
-def told(text: str, warnings: Iterable[str]) -> str:
-    """Warnings come first, since clients cut long texts short."""
+def _with_warnings(text: str, warnings: Iterable[str]) -> str:
+    """Return a text after its warnings, since clients cut long texts short."""
     parts = [*(f"Warning: {safe(warning)}" for warning in dict.fromkeys(warnings)), text]
     return "\n\n".join(filter(None, parts))
 

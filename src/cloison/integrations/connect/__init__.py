@@ -13,11 +13,11 @@ from cloison.integrations.connect.edits import (
     Revision,
     Trace,
     Write,
-    draft_of,
+    is_applied,
     is_intact,
+    open_settings,
     remove_empty,
     revise,
-    stands,
     write_all,
 )
 from cloison.integrations.connect.launch import Binding
@@ -54,7 +54,7 @@ def plan(
     read_only: bool = False,
     memory_off: bool | None = None,
 ) -> Plan:
-    """`memory_off` is about the client's own memory. None keeps the earlier choice."""
+    """Plan a connection. `memory_off` is about the client's own memory: None keeps the choice."""
     home.profile_for_client(profile, local=local)
     (client, scope), record = locate(target), Record(home.path)
     client.check(scope)
@@ -72,14 +72,14 @@ def plan(
     planned = _planned(record, wanted, edits)
     undoing = f"`{undo_command(wanted)}` takes it back."
     planned = replace(planned, advice=f"{client.advice(scope)} {undoing}")
-    is_off = switches and all(stands(draft_of(file), edit) for file, edit in switches)
+    is_off = switches and all(is_applied(open_settings(file), edit) for file, edit in switches)
     if memory_off or (is_off and not (earlier and earlier.memory_off)):
         return planned
     return replace(planned, own_memory=client.own_memory, can_switch_memory_off=bool(switches))
 
 
 def plan_undo(home: Home, target: Target, profile: str | None = None) -> Plan:
-    """It needs neither the profile nor the project to be there still."""
+    """Plan to take a connection back, even if its profile or its project is gone."""
     (client, scope), record = locate(target), Record(home.path)
     if not (found := record.find(client.name, scope)):
         raise NotFoundError(
@@ -100,7 +100,7 @@ def plan_undo(home: Home, target: Target, profile: str | None = None) -> Plan:
 
 
 def apply(planned: Plan) -> None:
-    """Every file or none, and none if one has changed since the plan was made."""
+    """Write every file or none, and none if one has changed since the plan was made."""
     write_all(planned.writes)
     remove_empty(planned.folders_left)
 
@@ -123,7 +123,7 @@ def _planned(record: Record, wanted: Connection, edits: Edits) -> Plan:
         for path, trace in traces.items()
     ]
     kept = tuple(each.trace for each in revisions if each.trace.made)
-    saved = record.holding([*others, replace(wanted, traces=kept)] if edits else others)
+    saved = record.write_of([*others, replace(wanted, traces=kept)] if edits else others)
     files = [Write(each.path, each.before, each.after) for each in revisions]
     # If the process is killed halfway, the record still covers all that is in the client's files.
     writes = [saved, *files] if edits else [*reversed(files), saved]
@@ -188,7 +188,7 @@ def refuse_second_profile(
 
 
 def warn_of_code_tab(wanted: Connection, recorded: Iterable[Connection]) -> None:
-    """Not refused, since Claude Code in a terminal or an editor never reads the app's servers."""
+    """Warn of a mix inside Claude Desktop. Elsewhere Claude Code does not read its servers."""
     warn_of(
         f"{other.client} has {other.profile!r}. The Code tab of Claude Desktop loads the app's "
         f"servers beside a project's hooks, and would mix it with {wanted.profile!r}. Run Claude "

@@ -14,7 +14,7 @@ from typing import Any
 from cloison.errors import InputError, NotFoundError, choices, warn_of
 from cloison.integrations import hermes
 from cloison.integrations.connect import launch
-from cloison.integrations.connect.edits import Draft, Edit, draft_of
+from cloison.integrations.connect.edits import Edit, SettingsFile, open_settings
 from cloison.integrations.connect.launch import (
     NAME,
     Binding,
@@ -32,19 +32,11 @@ Edits = list[tuple[Path, Edit]]
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 _LOCAL_SETTINGS = ".claude/settings.local.json"
 _PROJECT_FILES = (".mcp.json", ".claude/settings.json", _LOCAL_SETTINGS)
-
-
-_SETTINGS = "claude_desktop_config.json"
-
-
-_SERVERS = ".cursor/mcp.json"
-
-
+_DESKTOP_SETTINGS = "claude_desktop_config.json"
+_CURSOR_SERVERS = ".cursor/mcp.json"
 _DEFAULT = "default"
 _CONFIG = "config.yaml"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
-
-
 _MOST_FOLDERS = 20_000
 _NEVER_A_PROJECT = {"node_modules", "site-packages", "__pycache__"}
 
@@ -59,11 +51,15 @@ class Target:
 
 @dataclass(frozen=True)
 class Install:
+    """An entry for cloison that was found in a client's file."""
+
     file: Path
     binding: Binding
 
 
 class ClientApp(ABC):
+    """One program that `connect` can set up: where its files are, and what to put in them."""
+
     name: str
     title: str
     has_projects = False
@@ -118,7 +114,7 @@ class ClaudeCode(ClientApp):
         return real(target.project or Path.cwd())
 
     def check(self, scope: Path) -> None:
-        require_folder(scope)
+        _require_folder(scope)
         if (root := _repository(scope)) not in (None, scope, real(Path.home())):
             raise InputError(
                 f"Claude Code shares its local settings across the whole repository {root}, so "
@@ -129,7 +125,7 @@ class ClaudeCode(ClientApp):
         project, hook = wanted.scope, self.command(home, wanted, "hook")
         refuse_variables(hook, self.title)
         handler = {"type": "command", "command": shlex.join(hook)}
-        mcp = server(self.command(home, wanted, "mcp", "--with-hooks"), type="stdio")
+        mcp = _server_entry(self.command(home, wanted, "mcp", "--with-hooks"), type="stdio")
         edits = [(project / _LOCAL_SETTINGS, Edit("hook", handler, ("hooks", e))) for e in _EVENTS]
         keys = ("projects", project.as_posix(), "mcpServers", NAME)
         edits.append((_state_file(), Edit("server", mcp, keys)))
@@ -141,14 +137,14 @@ class ClaudeCode(ClientApp):
         return [(scope / _LOCAL_SETTINGS, Edit("switch", False, ("autoMemoryEnabled",)))]
 
     def find_installs(self, scope: Path) -> Iterator[Install]:
-        state = settings_in(file := _state_file())
-        yield from among(file, state)
-        for project, settings in table(state.get("projects")).items():
+        state = _settings_in(file := _state_file())
+        yield from _installs_in(file, state)
+        for project, settings in _as_dict(state.get("projects")).items():
             if self.overlap(scope, Path(os.path.realpath(project))):
-                yield from among(file, settings)
+                yield from _installs_in(file, settings)
         users = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-        nearby = (folder / name for folder in around(scope) for name in _PROJECT_FILES)
-        yield from in_files([users / "settings.json", *nearby])
+        nearby = (folder / name for folder in _folders_around(scope) for name in _PROJECT_FILES)
+        yield from _installs_in_files([users / "settings.json", *nearby])
 
     def advice(self, scope: Path) -> str:
         return f"Start a new Claude Code session in {scope}: /hooks and /mcp then list cloison."
@@ -176,11 +172,11 @@ class ClaudeDesktop(ClientApp):
             raise NotFoundError(f"{scope} should be Claude Desktop's folder. Move that file away.")
 
     def edits(self, home: Path, wanted: Connection) -> Edits:
-        entry = server(self.command(home, wanted, "mcp"))
-        return [(wanted.scope / _SETTINGS, Edit("server", entry, ("mcpServers", NAME)))]
+        entry = _server_entry(self.command(home, wanted, "mcp"))
+        return [(wanted.scope / _DESKTOP_SETTINGS, Edit("server", entry, ("mcpServers", NAME)))]
 
     def find_installs(self, scope: Path) -> Iterator[Install]:
-        return in_files([scope / _SETTINGS])
+        return _installs_in_files([scope / _DESKTOP_SETTINGS])
 
     def advice(self, scope: Path) -> str:
         return "Quit Claude Desktop and open it again. Every chat there then has this profile."
@@ -201,24 +197,27 @@ class Cursor(ClientApp):
         return real(target.project or Path.cwd())
 
     def check(self, scope: Path) -> None:
-        require_folder(scope)
+        _require_folder(scope)
         if scope == real(Path.home()):
             raise InputError(
-                f"Cursor applies {scope / _SERVERS} to every project. Name one with --project."
+                f"Cursor applies {scope / _CURSOR_SERVERS} to every project. "
+                "Name one with --project."
             )
 
     def edits(self, home: Path, wanted: Connection) -> Edits:
         refuse_variables(command := self.command(home, wanted, "mcp"), self.title)
-        edit = Edit("server", server(command, type="stdio"), ("mcpServers", NAME))
-        return [(wanted.scope / _SERVERS, edit)]
+        edit = Edit("server", _server_entry(command, type="stdio"), ("mcpServers", NAME))
+        return [(wanted.scope / _CURSOR_SERVERS, edit)]
 
     def find_installs(self, scope: Path) -> Iterator[Install]:
-        return in_files(folder / _SERVERS for folder in (Path.home(), *around(scope)))
+        return _installs_in_files(
+            folder / _CURSOR_SERVERS for folder in (Path.home(), *_folders_around(scope))
+        )
 
     def advice(self, scope: Path) -> str:
         return (
-            f"Open {scope} in Cursor, and enable cloison among its MCP servers. {_SERVERS} now "
-            "holds paths of this machine: keep it out of your commits."
+            f"Open {scope} in Cursor, and enable cloison among its MCP servers. "
+            f"{_CURSOR_SERVERS} now holds paths of this machine: keep it out of your commits."
         )
 
 
@@ -259,10 +258,10 @@ class Hermes(ClientApp):
         return [(scope / _CONFIG, Edit("switch", False, ("memory", key))) for key in keys]
 
     def find_installs(self, scope: Path) -> Iterator[Install]:
-        config = draft_of(scope / _CONFIG)
-        yield from among(config.path, {"mcpServers": config.data.get("mcp_servers")})
-        settings = draft_of(scope / hermes.settings(scope, {}, False)[0])
-        if profile := table(settings.data.get("profiles")).get(_identity(scope)):
+        config = open_settings(scope / _CONFIG)
+        yield from _installs_in(config.path, {"mcpServers": config.data.get("mcp_servers")})
+        settings = open_settings(scope / hermes.settings(scope, {}, False)[0])
+        if profile := _as_dict(settings.data.get("profiles")).get(_identity(scope)):
             home = home_named(str(settings.data.get("home")))
             yield Install(settings.path, Binding(home, str(profile)))
 
@@ -289,11 +288,11 @@ def locate(target: Target) -> tuple[ClientApp, Path]:
     return client, client.scope(target)
 
 
-def server(command: list[str], **more: str) -> dict[str, Any]:
+def _server_entry(command: list[str], **more: str) -> dict[str, Any]:
     return {**more, "command": command[0], "args": command[1:]}
 
 
-def require_folder(scope: Path) -> None:
+def _require_folder(scope: Path) -> None:
     if not scope.is_dir():
         raise InputError(f"{scope} is not a folder. Name the project's folder with --project.")
 
@@ -332,34 +331,34 @@ def _identity(scope: Path) -> str:
     return scope.name if scope.parent == real(_root() / "profiles") else "custom"
 
 
-def settings_in(file: Path) -> dict[str, Any]:
-    """Nothing, for a file that never names cloison: its mistakes are none of our business."""
+def _settings_in(file: Path) -> dict[str, Any]:
+    """Return a file's settings. Nothing if it never names cloison, whatever its mistakes."""
     if not (os.access(file, os.R_OK) and file.is_file()):
         return {}
-    draft = Draft(file)
-    return draft.data if NAME in draft.text.lower() else {}
+    settings = SettingsFile(file)
+    return settings.data if NAME in settings.text.lower() else {}
 
 
-def in_files(files: Iterable[Path]) -> Iterator[Install]:
+def _installs_in_files(files: Iterable[Path]) -> Iterator[Install]:
     for file in dict.fromkeys(files):
-        yield from among(file, settings_in(file))
+        yield from _installs_in(file, _settings_in(file))
 
 
-def among(file: Path, settings: Any) -> Iterator[Install]:
-    for name, entry in table(table(settings).get("mcpServers")).items():
+def _installs_in(file: Path, settings: Any) -> Iterator[Install]:
+    for name, entry in _as_dict(_as_dict(settings).get("mcpServers")).items():
         if binding := binding_of(entry):
             yield Install(file, binding)
         elif NAME in name.lower():  # Behind a script or a token.
             yield Install(file, Binding(None, None))
-    for binding in _hooks(table(settings).get("hooks")):
+    for binding in _hooks(_as_dict(settings).get("hooks")):
         yield Install(file, binding)
 
 
-def table(value: Any) -> dict[str, Any]:
+def _as_dict(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def around(project: Path) -> Iterator[Path]:
+def _folders_around(project: Path) -> Iterator[Path]:
     """The folders above, the project, and those below, nearest first."""
     yield from project.parents
     waiting = deque([project])
@@ -376,5 +375,5 @@ def around(project: Path) -> Iterator[Path]:
 def _hooks(value: Any) -> Iterator[Binding]:
     if binding := binding_of(value):
         yield binding
-    for inner in value if isinstance(value, list) else table(value).values():
+    for inner in value if isinstance(value, list) else _as_dict(value).values():
         yield from _hooks(inner)

@@ -20,8 +20,6 @@ from cloison.storage.decoding import decode, split_lines
 from cloison.storage.paths import real, refuse_dead_link
 
 _MOST_LINES_SHOWN = 20
-
-
 ABSENT: Any = object()
 _LARGEST_BYTES = 200 * 2**20  # Claude Code keeps its history among its settings.
 
@@ -34,13 +32,15 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Made:
+class AppliedEdit:
     edit: Edit
     replaced: tuple[Any, ...] = ()
     """What a switch was set to, if it was set. Nothing else of the user's is ever replaced."""
 
 
-class Draft:
+class SettingsFile:
+    """A client's file, edited in memory, with the splices that lead back to its first text."""
+
     def __init__(self, path: Path, *, is_yaml: bool = False) -> None:
         self.path = path
         self.before = disk.read_bytes(path, _LARGEST_BYTES)
@@ -58,11 +58,11 @@ class Draft:
             data = self._syntax.load(self.text)
         except MalformedError as error:
             syntax = "YAML" if self._is_yaml else "JSON"
-            raise self.mistake(f"is not valid {syntax} at line {error.line}") from None
+            raise self.error(f"is not valid {syntax} at line {error.line}") from None
         except RecursionError:
-            raise self.mistake("is nested too deeply") from None
+            raise self.error("is nested too deeply") from None
         if not isinstance(data, dict):
-            raise self.mistake("does not hold keys and their values")
+            raise self.error("does not hold keys and their values")
         return data
 
     def encoded(self) -> bytes:
@@ -86,7 +86,7 @@ class Draft:
         if parent is None and self._is_yaml:
             parent = self.get(above[:-1])[above[-1]] = {}
         if not isinstance(parent, list if isinstance(key, int) else dict):
-            raise self.mistake(f"holds an unexpected kind of value at `{above[-1]}`")
+            raise self.error(f"holds an unexpected kind of value at `{above[-1]}`")
         change = self._syntax.insert if self.get(keys) is ABSENT else self._syntax.replace
         if isinstance(parent, list):
             parent.append(value)
@@ -103,7 +103,7 @@ class Draft:
         self.way_back[:0] = back
         vars(self).pop("data", None)
 
-    def mistake(self, problem: str, remedy: str = "Mend it, then try again.") -> ConfigError:
+    def error(self, problem: str, remedy: str = "Mend it, then try again.") -> ConfigError:
         return ConfigError(f"{self.path} {problem}, so nothing was changed. {remedy}")
 
     def _checked(self, keys: Keys, change: Callable[[], list[Splice]]) -> None:
@@ -117,72 +117,72 @@ class Draft:
         except (KeyError, ConfigError, RecursionError) as error:
             cause = error
         problem = f"is written in such a way that `{keys[-1]}` cannot be changed alone"
-        raise self.mistake(problem, "Write that part plainly, with no alias or tag.") from cause
+        raise self.error(problem, "Write that part plainly, with no alias or tag.") from cause
 
     def _is_shared(self, keys: Keys) -> bool:
         parent = self.get(keys)
         return isinstance(parent, dict) and sum(v is parent for v in self.data.values()) > 1
 
 
-def stands(draft: Draft, edit: Edit) -> bool:
-    """A server or a hook that the user has tuned is still ours, while it leads to one place."""
+def is_applied(settings: SettingsFile, edit: Edit) -> bool:
+    """Whether the edit is in the file. A server or a hook that the user has tuned still counts."""
     match edit.kind:
         case "file":
-            return bool(draft.text == edit.value)
+            return bool(settings.text == edit.value)
         case "line":
-            return edit.value in draft.text.splitlines()
+            return edit.value in settings.text.splitlines()
         case "switch":
-            return bool(draft.get(edit.keys) == edit.value)
+            return bool(settings.get(edit.keys) == edit.value)
         case _:
-            return bool(_places(draft, edit))
+            return bool(_places(settings, edit))
 
 
-def make(draft: Draft, edit: Edit) -> Made | None:
-    """None if the file says so already."""
-    if _is_said(draft, edit):
+def apply_edit(settings: SettingsFile, edit: Edit) -> AppliedEdit | None:
+    """Make the edit. None if the file says so already."""
+    if _is_already_set(settings, edit):
         return None
     match edit.kind:
-        case "file" if not draft.text:
-            draft.splice([Splice(0, 0, edit.value)])
+        case "file" if not settings.text:
+            settings.splice([Splice(0, 0, edit.value)])
         case "line":
-            draft.splice([appended(draft.text, edit.value)])
-        case "switch" if not isinstance(old := draft.get(edit.keys), dict | list):
-            draft.put(edit.keys, edit.value)
-            return Made(edit, () if old is ABSENT else (old,))
-        case "server" if draft.get(edit.keys) is ABSENT:
-            draft.put(edit.keys, edit.value)
-        case "hook" if not _places(draft, edit):
-            place = len(_listed(draft.get(edit.keys)))
-            draft.put((*edit.keys, place), {"hooks": [edit.value]})
+            settings.splice([appended(settings.text, edit.value)])
+        case "switch" if not isinstance(old := settings.get(edit.keys), dict | list):
+            settings.put(edit.keys, edit.value)
+            return AppliedEdit(edit, () if old is ABSENT else (old,))
+        case "server" if settings.get(edit.keys) is ABSENT:
+            settings.put(edit.keys, edit.value)
+        case "hook" if not _places(settings, edit):
+            place = len(_listed(settings.get(edit.keys)))
+            settings.put((*edit.keys, place), {"hooks": [edit.value]})
         case _:
             what = f"an entry of its own for cloison at `{_named(edit.keys)}`"
             problem = f"has {what}" if edit.keys else "was not written by this connection"
-            raise draft.mistake(problem, "Remove that by hand, then connect again.")
-    return Made(edit)
+            raise settings.error(problem, "Remove that by hand, then connect again.")
+    return AppliedEdit(edit)
 
 
-def take_back(draft: Draft, made: Made) -> None:
+def undo_edit(settings: SettingsFile, made: AppliedEdit) -> None:
     edit = made.edit
     match edit.kind:
         case "file":
-            draft.splice([Splice(0, len(draft.text))])
+            settings.splice([Splice(0, len(settings.text))])
         case "line":
-            lines = split_lines(draft.text)
+            lines = split_lines(settings.text)
             place = [line.rstrip("\r\n") for line in lines].index(edit.value)
             start = sum(map(len, lines[:place]))
-            draft.splice([Splice(start, start + len(lines[place]))])
+            settings.splice([Splice(start, start + len(lines[place]))])
         case "switch" if made.replaced:
-            draft.put(edit.keys, *made.replaced)
+            settings.put(edit.keys, *made.replaced)
         case "switch" | "server":
-            draft.drop(edit.keys)
+            settings.drop(edit.keys)
         case "hook":
-            keys = min(_places(draft, edit), key=lambda at: draft.get(at) != edit.value)
-            is_alone = len(draft.get(keys[:-1])) == 1
-            draft.drop(keys[:-2] if is_alone else keys)
+            keys = min(_places(settings, edit), key=lambda at: settings.get(at) != edit.value)
+            is_alone = len(settings.get(keys[:-1])) == 1
+            settings.drop(keys[:-2] if is_alone else keys)
 
 
-def hunk(made: Made, *, is_undone: bool = False) -> list[str]:
-    """Drawn from our own values and not from the file, whose very next line may hold a secret."""
+def _diff_lines(made: AppliedEdit, *, is_undone: bool = False) -> list[str]:
+    """Return a diff from our own values, since the file's very next line may hold a secret."""
     edit = made.edit
     old, new = [_shown(value) for value in made.replaced], [_shown(edit.value)]
     if not edit.keys:
@@ -197,21 +197,21 @@ def hunk(made: Made, *, is_undone: bool = False) -> list[str]:
     ]
 
 
-def _is_said(draft: Draft, edit: Edit) -> bool:
+def _is_already_set(settings: SettingsFile, edit: Edit) -> bool:
     if edit.kind not in ("server", "hook"):
-        return stands(draft, edit)
-    return any(edit.value.items() <= draft.get(keys).items() for keys in _places(draft, edit))
+        return is_applied(settings, edit)
+    return any(edit.value.items() <= settings.get(keys).items() for keys in _places(settings, edit))
 
 
-def _places(draft: Draft, edit: Edit) -> list[Keys]:
+def _places(settings: SettingsFile, edit: Edit) -> list[Keys]:
     places = [edit.keys]
     if edit.kind == "hook":
         places = [
             (*edit.keys, group, "hooks", place)
-            for group in range(len(_listed(draft.get(edit.keys))))
-            for place in range(len(_listed(draft.get((*edit.keys, group, "hooks")))))
+            for group in range(len(_listed(settings.get(edit.keys))))
+            for place in range(len(_listed(settings.get((*edit.keys, group, "hooks")))))
         ]
-    return [keys for keys in places if binding_of(draft.get(keys)) == binding_of(edit.value)]
+    return [keys for keys in places if binding_of(settings.get(keys)) == binding_of(edit.value)]
 
 
 def _listed(value: Any) -> list[Any]:
@@ -233,7 +233,7 @@ class Trace:
     """What we did to one file. It holds no copy of the file, and so none of its secrets."""
 
     path: Path
-    made: tuple[Made, ...] = ()
+    made: tuple[AppliedEdit, ...] = ()
     containers: tuple[Keys, ...] = ()
     """Those that we added. The empty one stands for the file itself."""
     folders: tuple[Path, ...] = ()
@@ -251,59 +251,62 @@ class Revision:
     diff: tuple[str, ...] = ()
 
 
-def draft_of(path: Path) -> Draft:
-    return Draft(real(path), is_yaml=path.suffix == ".yaml")
+def open_settings(path: Path) -> SettingsFile:
+    return SettingsFile(real(path), is_yaml=path.suffix == ".yaml")
 
 
 def is_intact(trace: Trace) -> bool:
-    draft = draft_of(trace.path)
-    return all(stands(draft, made.edit) for made in trace.made)
+    settings = open_settings(trace.path)
+    return all(is_applied(settings, made.edit) for made in trace.made)
 
 
 def revise(old: Trace, wanted: Sequence[Edit], others: Sequence[Trace]) -> Revision:
-    """`others` are the other connections' traces: the last to leave removes what the first made."""
+    """Return a file with just the `wanted` edits of ours.
+
+    `others` are the other connections' traces: the last to leave removes what the first made.
+    """
     refuse_dead_link(old.path)
-    draft = draft_of(old.path)
-    standing = [made for made in old.made if stands(draft, made.edit)]
+    settings = open_settings(old.path)
+    standing = [made for made in old.made if is_applied(settings, made.edit)]
     kept = [made for made in standing if made.edit in wanted]
     gone = [made for made in standing if made not in kept]
     if wanted and not gone and [made.edit for made in kept] == list(wanted):
-        return Revision(draft.path, draft.before, draft.before, old)
-    staying = [] if _clear(draft, old, gone) else kept
+        return Revision(settings.path, settings.before, settings.before, old)
+    staying = [] if _clear(settings, old, gone) else kept
     missing = [edit for edit in wanted if edit not in (made.edit for made in staying)]
-    added = [made for edit in missing if (made := make(draft, edit))]
+    added = [made for edit in missing if (made := apply_edit(settings, edit))]
 
     shared = [trace for trace in (old, *others) if trace.path == old.path]
-    containers = [keys for trace in shared for keys in trace.containers] + draft.made
-    containers += [()] if draft.before is None else []
+    containers = [keys for trace in shared for keys in trace.containers] + settings.made
+    containers += [()] if settings.before is None else []
     folders = [folder for trace in shared for folder in trace.folders]
-    folders += [folder for folder in draft.path.parents if not os.path.lexists(folder)]
-    is_ours = draft.before is None or (() in containers and not old.path.is_symlink())
-    after = None if is_ours and draft.text.strip() in ("", "{}") else draft.encoded()
+    folders += [folder for folder in settings.path.parents if not os.path.lexists(folder)]
+    is_ours = settings.before is None or (() in containers and not old.path.is_symlink())
+    after = None if is_ours and settings.text.strip() in ("", "{}") else settings.encoded()
     trace = Trace(
         old.path,
         (*staying, *added),
         tuple(dict.fromkeys(keys for keys in containers if _leads_to(keys, wanted))),
         tuple(dict.fromkeys(folders)),
         "" if staying else _digest(after),
-        () if staying else tuple(draft.way_back),
+        () if staying else tuple(settings.way_back),
     )
-    diff = [line for made in gone for line in hunk(made, is_undone=True)]
-    diff += [line for made in added if made not in kept for line in hunk(made)]
-    return Revision(draft.path, draft.before, after, trace, tuple(diff))
+    diff = [line for made in gone for line in _diff_lines(made, is_undone=True)]
+    diff += [line for made in added if made not in kept for line in _diff_lines(made)]
+    return Revision(settings.path, settings.before, after, trace, tuple(diff))
 
 
-def _clear(draft: Draft, old: Trace, gone: Sequence[Made]) -> bool:
+def _clear(settings: SettingsFile, old: Trace, gone: Sequence[AppliedEdit]) -> bool:
     """Take back what is no longer wanted. True if the file went back to its first bytes."""
-    if is_untouched := old.digest == _digest(draft.before):
-        draft.splice(old.way_back)
+    if is_untouched := old.digest == _digest(settings.before):
+        settings.splice(old.way_back)
     else:
         for made in reversed(gone):
-            take_back(draft, made)
+            undo_edit(settings, made)
     for keys in sorted(filter(None, old.containers), key=len, reverse=True):
-        if draft.get(keys) in ({}, [], None):
-            draft.drop(keys)
-    draft.way_back.clear()
+        if settings.get(keys) in ({}, [], None):
+            settings.drop(keys)
+    settings.way_back.clear()
     return is_untouched
 
 
@@ -328,7 +331,7 @@ class Write:
 
 
 def write_all(writes: Sequence[Write]) -> None:
-    """Each file must still hold its `before`."""
+    """Write every file or none. Each must still hold its `before`."""
     new_folders = [up for each in writes for up in each.path.parents if not os.path.lexists(up)]
     with ExitStack() as way_back:
         way_back.callback(remove_empty, new_folders)
@@ -339,7 +342,7 @@ def write_all(writes: Sequence[Write]) -> None:
 
 
 def remove_empty(folders: Iterable[Path]) -> None:
-    """Python leaves a cache beside a plugin that it has run, which does not count."""
+    """Remove the folders that are empty, but for the cache that Python leaves beside a plugin."""
     for folder in sorted(set(folders), reverse=True):
         if folder.is_dir() and not folder.is_symlink():
             with disk.explaining("remove", folder):

@@ -26,7 +26,7 @@ class Binding:
 
 
 def command(home: Path, profile: str, *words: str) -> list[str]:
-    """It needs no PATH, and neither the working folder nor PYTHONPATH can lend it a module."""
+    """Return a command that needs no PATH, and takes no module from the folder or PYTHONPATH."""
     return [sys.executable, "-E", "-P", "-m", NAME, "--home", str(home), "-p", profile, *words]
 
 
@@ -42,7 +42,7 @@ def home_named(path: str) -> Path:
 
 
 def binding_of(entry: Any) -> Binding | None:
-    """Of an MCP server or a hook, whoever wrote it. None if it does not start cloison."""
+    """Return what an MCP server or a hook leads to. None if it does not start cloison."""
     if not isinstance(entry, dict):
         return None
     arguments, environment = entry.get("args"), entry.get("env")

@@ -25,7 +25,7 @@ class Record:
     def find(self, client: str, scope: Path) -> Connection | None:
         return next((c for c in self.connections if (c.client, c.scope) == (client, scope)), None)
 
-    def holding(self, connections: Sequence[Connection]) -> Write:
+    def write_of(self, connections: Sequence[Connection]) -> Write:
         ordered = sorted(connections, key=lambda each: (each.client, each.scope))
         text = json.dumps([asdict(each) for each in ordered], indent=1, default=str)
         return Write(self._path, self._saved, text.encode() if ordered else None)
