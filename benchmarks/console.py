@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-import httpx
+import httpx2
 
 import cloison
 from benchmarks.scale import Workload, seconds
@@ -56,12 +56,12 @@ def build(workload: Workload, path: Path) -> None:
 
 
 @contextmanager
-def served(path: Path) -> Iterator[httpx.Client]:
+def served(path: Path) -> Iterator[httpx2.Client]:
     command = [sys.executable, "-m", "cloison", "--home", str(path), "serve", "--port=0", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
             printed = json.loads(server.stdout.readline())
-            with httpx.Client(base_url=printed["url"], timeout=60, trust_env=False) as client:
+            with httpx2.Client(base_url=printed["url"], timeout=60, trust_env=False) as client:
                 client.get(printed["link"])
                 yield client
         finally:

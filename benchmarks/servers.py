@@ -23,7 +23,7 @@ from secrets import token_hex
 from statistics import median, quantiles
 from typing import Any
 
-import httpx
+import httpx2
 
 import cloison
 from cloison.jobs import Schedule
@@ -83,7 +83,7 @@ def server(home: Path) -> Iterator[tuple[subprocess.Popen[bytes], str]]:
             process.terminate()
 
 
-def call(web: httpx.Client, kind: str, text: str) -> httpx.Response:
+def call(web: httpx2.Client, kind: str, text: str) -> httpx2.Response:
     if kind == "recall":
         return web.get("recall", params={"q": text})
     return web.post(kind, json={"message" if kind in ("context", "ask") else "text": text})
@@ -93,7 +93,7 @@ def client(
     number: int, profile: str, token: str, urls: list[str], end: float, tally: Tally
 ) -> None:
     rng, servers = random.Random(number), itertools.cycle(urls[:: 1 if number % 8 < 4 else -1])
-    with httpx.Client(headers={"Authorization": f"Bearer {token}"}, timeout=120) as web:
+    with httpx2.Client(headers={"Authorization": f"Bearer {token}"}, timeout=120) as web:
         web.base_url = f"{next(servers)}/api/profiles/{profile}/"
         while time.time() < end:
             [kind] = rng.choices(
@@ -103,7 +103,7 @@ def client(
             start = time.perf_counter()
             try:
                 answer = call(web, kind, text)
-            except httpx.TransportError as error:
+            except httpx2.TransportError as error:
                 tally.cut.append(type(error).__name__)
                 web.base_url = f"{next(servers)}/api/profiles/{profile}/"
                 continue

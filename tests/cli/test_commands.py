@@ -10,7 +10,7 @@ from cloison.cli import cloison
 from tests.support.distilling import Time
 from tests.support.homes import folder, snapshot, write
 
-HEAVY = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub", "httpx", "markdown_it")
+HEAVY = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub", "httpx2", "markdown_it")
 
 
 def commands(group=cloison, path=()):

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 
-import httpx
+import httpx2
 import pytest
 
 from cloison.admin.service import service_for
@@ -20,7 +20,7 @@ def test_it_prints_a_link_that_logs_in_and_stops_cleanly(home, cli):
             printed = json.loads(server.stdout.readline())
             later = cli.json("serve", "--link")
             for link in (printed["link"], later["link"]):
-                page = httpx.get(link, follow_redirects=True, timeout=PATIENCE, trust_env=False)
+                page = httpx2.get(link, follow_redirects=True, timeout=PATIENCE, trust_env=False)
                 assert (page.status_code, page.url.path) == (200, "/welcome")
         finally:
             server.send_signal(signal.SIGINT)

@@ -142,4 +142,4 @@ def test_importing_loads_no_parser():
     code = "import sys, cloison.documents; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "cloison.documents" in loaded
-    assert not {"pypdfium2", "lxml", "markdown_it", "httpx"} & set(loaded)
+    assert not {"pypdfium2", "lxml", "markdown_it", "httpx2"} & set(loaded)

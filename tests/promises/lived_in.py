@@ -11,7 +11,7 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-import httpx
+import httpx2
 
 import cloison
 from cloison.admin.migration import Entry, Plan, apply
@@ -125,7 +125,7 @@ def _receive(home):
     with Served(home) as served:
         headers = {"Authorization": f"Bearer {token}", "Idempotency-Key": "d1"}
         url = f"{served.server.address.url}/hooks/forms"
-        httpx.post(
+        httpx2.post(
             url, json={"text": "Un devis", "thread": "7"}, headers=headers
         ).raise_for_status()
     assert routes.database(home.profile("work").handles().databases).exists()

@@ -88,4 +88,4 @@ def test_naming_an_embedder_imports_nothing_heavy():
         "local.LocalEmbedder().name; print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"numpy", "onnxruntime", "tokenizers", "httpx", "huggingface_hub"} & set(loaded)
+    assert not {"numpy", "onnxruntime", "tokenizers", "httpx2", "huggingface_hub"} & set(loaded)

@@ -137,7 +137,7 @@ def test_a_prepared_model_loads_without_the_hub_and_without_telemetry():
     output = subprocess.check_output([sys.executable, "-c", script], env=env)
     switch, modules = json.loads(output)
     assert switch == "1"
-    assert not {"huggingface_hub", "onnx", "httpx"} & set(modules)
+    assert not {"huggingface_hub", "onnx", "httpx2"} & set(modules)
 
 
 @pytest.mark.parametrize("name", RERANKERS)

@@ -5,7 +5,7 @@ import threading
 from contextlib import ExitStack
 from types import SimpleNamespace
 
-import httpx
+import httpx2
 import uvicorn.server
 
 from cloison.web.guard import CSRF_HEADER, Address, Login, cookie_name
@@ -52,7 +52,7 @@ class Served:
 
     def client(self, **headers):
         # With no certificates to load, a client is made in a moment.
-        made = httpx.Client(
+        made = httpx2.Client(
             base_url=self.url, headers=headers, timeout=PATIENCE, trust_env=False, verify=False
         )
         return self._clients.enter_context(made)

@@ -14,7 +14,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from pathlib import PurePosixPath
 from typing import Any
 
-import httpx
+import httpx2
 
 from cloison.documents.document import (
     MAX_FETCH_BYTES,
@@ -70,8 +70,8 @@ def fetch(url: str, *, allow_private: bool = False) -> Fetched:
     deadline = _Deadline(url)
     try:
         with closing(deadline):
-            return _follow(httpx.URL(url.strip()), allow_private, deadline)
-    except (httpx.HTTPError, httpx.InvalidURL, zlib.error, UnicodeError) as error:
+            return _follow(httpx2.URL(url.strip()), allow_private, deadline)
+    except (httpx2.HTTPError, httpx2.InvalidURL, zlib.error, UnicodeError) as error:
         deadline.left()
         raise InputError(
             f"Could not fetch {url}: {str(error) or type(error).__name__}. "
@@ -79,7 +79,7 @@ def fetch(url: str, *, allow_private: bool = False) -> Fetched:
         ) from error
 
 
-def _follow(url: httpx.URL, allow_private: bool, deadline: "_Deadline") -> Fetched:
+def _follow(url: httpx2.URL, allow_private: bool, deadline: "_Deadline") -> Fetched:
     asked = url
     for _ in range(MAX_REDIRECTS + 1):
         destination = check(_host(url), allow_private=allow_private)
@@ -93,10 +93,10 @@ def _follow(url: httpx.URL, allow_private: bool, deadline: "_Deadline") -> Fetch
     raise InputError(f"{asked} redirects more than {MAX_REDIRECTS} times. {_BY_HAND}")
 
 
-def _host(url: httpx.URL) -> str:
+def _host(url: httpx2.URL) -> str:
     if url.userinfo:
         raise InputError(f"This URL of {url.host} holds a login, which is not kept. {_BY_HAND}")
-    host = url.raw_host.decode("ascii")  # httpx escapes what no host name may hold.
+    host = url.raw_host.decode("ascii")  # httpx2 escapes what no host name may hold.
     if url.scheme not in ("http", "https") or not host or "%" in host or (url.port or 0) >= 2**16:
         raise InputError(f"{url} is not a web address. Give one that starts with https://.")
     return host
@@ -112,37 +112,37 @@ class Destination:
 
 @contextmanager
 def _get(
-    url: httpx.URL, destination: Destination, deadline: "_Deadline"
-) -> Iterator[httpx.Response]:
+    url: httpx2.URL, destination: Destination, deadline: "_Deadline"
+) -> Iterator[httpx2.Response]:
     """A bare transport: a client would go through proxies, which resolve the name again."""
-    with httpx.HTTPTransport() as transport:
+    with httpx2.HTTPTransport() as transport:
         for address in destination.addresses:
             try:
                 response = transport.handle_request(_pinned(url, address, deadline))
                 break
-            except (httpx.ConnectError, httpx.ConnectTimeout):
+            except (httpx2.ConnectError, httpx2.ConnectTimeout):
                 if address == destination.addresses[-1]:
                     raise
         with closing(response):
             yield response
 
 
-def _pinned(url: httpx.URL, address: str, deadline: "_Deadline") -> httpx.Request:
+def _pinned(url: httpx2.URL, address: str, deadline: "_Deadline") -> httpx2.Request:
     """A request to this address. The certificate is still checked against the name."""
     left = deadline.left()
-    return httpx.Request(
+    return httpx2.Request(
         "GET",
         url.copy_with(host=address),
         headers=_HEADERS | {"Host": url.netloc.decode("ascii")},
         extensions={
             "sni_hostname": url.raw_host.decode("ascii"),
-            "timeout": httpx.Timeout(left, connect=min(left, _CONNECT_SECONDS)).as_dict(),
+            "timeout": httpx2.Timeout(left, connect=min(left, _CONNECT_SECONDS)).as_dict(),
             "trace": deadline.watch,
         },
     )
 
 
-def _body(url: httpx.URL, response: httpx.Response) -> bytes:
+def _body(url: httpx2.URL, response: httpx2.Response) -> bytes:
     if not response.is_success:
         raise InputError(
             f"{url} answered {response.status_code} {response.reason_phrase}. Check the URL. "
@@ -155,7 +155,7 @@ def _body(url: httpx.URL, response: httpx.Response) -> bytes:
         _check_size(url, len(data))
     if response.headers.get("Content-Encoding", "").lower() not in ("gzip", "x-gzip", "deflate"):
         return bytes(data)
-    unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)  # httpx's own would unpack without a limit.
+    unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)  # httpx2's own would unpack without a limit.
     unpacked = unpacker.decompress(data, MAX_FETCH_BYTES + 1)
     _check_size(url, len(unpacked))
     if not unpacker.eof:
@@ -163,14 +163,14 @@ def _body(url: httpx.URL, response: httpx.Response) -> bytes:
     return unpacked
 
 
-def _check_size(url: httpx.URL, size: int) -> None:
+def _check_size(url: httpx2.URL, size: int) -> None:
     if size > MAX_FETCH_BYTES:
         raise InputError(
             f"{url} holds more than {MAX_FETCH_BYTES // MB} MB, the limit for a URL. {_BY_HAND}"
         )
 
 
-def _fetched(url: httpx.URL, headers: httpx.Headers, data: bytes) -> Fetched:
+def _fetched(url: httpx2.URL, headers: httpx2.Headers, data: bytes) -> Fetched:
     described = Message()
     for header in ("Content-Type", "Content-Disposition"):
         described[header] = headers.get(header, "")
@@ -199,7 +199,7 @@ def _suffix(content_type: str, named: str, data: bytes) -> str:
 
 
 class _Deadline:
-    """httpx times each read, so a server that drips bytes could hold it forever. This hangs up."""
+    """httpx2 times each read, so a server that drips bytes could hold it forever. This hangs up."""
 
     def __init__(self, url: str) -> None:
         self._url = url

@@ -12,7 +12,7 @@ from cloison.errors import ModelError
 if TYPE_CHECKING:
     import ssl
 
-    import httpx
+    import httpx2
 
 _TEXTS_PER_REQUEST = 64
 _CONNECT_SECONDS = 5.0
@@ -30,30 +30,30 @@ class EndpointEmbedder:
     timeout: float = 60.0
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        import httpx
+        import httpx2
 
         size = _TEXTS_PER_REQUEST
         batches = [texts[start : start + size] for start in range(0, len(texts), size)]
         try:
             with self._client() as client:
                 return [vector for batch in batches for vector in self._request(client, batch)]
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise self._failure(
                 f"cannot be reached ({type(error).__name__}: {error})",
                 "Check that the server is running and that its base URL is right.",
             ) from error
 
-    def _client(self) -> httpx.Client:
-        import httpx
+    def _client(self) -> httpx2.Client:
+        import httpx2
 
-        return httpx.Client(
+        return httpx2.Client(
             headers={"Authorization": f"Bearer {self.api_key}"} if self.api_key else {},
-            timeout=httpx.Timeout(self.timeout, connect=_CONNECT_SECONDS),
+            timeout=httpx2.Timeout(self.timeout, connect=_CONNECT_SECONDS),
             trust_env=not self.local,
             verify=_certificates(),
         )
 
-    def _request(self, client: httpx.Client, texts: Sequence[str]) -> list[list[float]]:
+    def _request(self, client: httpx2.Client, texts: Sequence[str]) -> list[list[float]]:
         # Some servers refuse an empty string, and with it the whole batch.
         body = {"model": self.name, "input": [text or " " for text in texts]}
         response = client.post(f"{self.base_url.rstrip('/')}/embeddings", json=body)
@@ -68,7 +68,7 @@ class EndpointEmbedder:
                 "Check its base URL, which usually ends in /v1.",
             ) from error
 
-    def _refusal(self, response: httpx.Response) -> ModelError:
+    def _refusal(self, response: httpx2.Response) -> ModelError:
         if response.status_code in (401, 403):  # not quoted: such answers tend to echo the key
             return self._failure(f"answered HTTP {response.status_code}", "Check its API key.")
         said = " ".join(response.text.split())[:_QUOTED_CHARACTERS]
@@ -85,6 +85,6 @@ class EndpointEmbedder:
 @cache
 def _certificates() -> ssl.SSLContext:
     """Reading the trusted certificates takes longer than a local server takes to answer."""
-    import httpx
+    import httpx2
 
-    return httpx.create_ssl_context()
+    return httpx2.create_ssl_context()
