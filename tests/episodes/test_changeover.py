@@ -8,12 +8,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from cloison import CloisonWarning, Episode, Home
-from cloison.episodes import indexer, store
+from cloison.episodes import store
+from cloison.episodes.indexer import Indexer
+from cloison.search import vector_index
 from cloison.storage.sqlite import File
 from cloison.tasks import Worker
 from tests.support.waiting import until
 
-BATCH = indexer.EPISODES_CHANGED_OVER_AT_ONCE
+BATCH = Indexer.ROWS_CHANGED_OVER_AT_ONCE
 SIZE = BATCH + 40
 GATE = "The garden gate sticks"
 
@@ -113,7 +115,7 @@ def test_two_embedders_that_write_one_bank_come_to_rest(old, new, embedder):
 
 
 def test_a_failing_embedder_leaves_keywords_and_the_old_vectors(old, new, monkeypatch):
-    monkeypatch.setattr(indexer, "SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr(vector_index, "SECONDS_BETWEEN_CHECKS", 0)
     new.works = False
     with Home.open(old, embedder=new, background=False) as home:
         with pytest.warns(CloisonWarning, match="it is down"):
@@ -132,7 +134,7 @@ def test_a_read_only_disk_is_tried_once_and_still_answers(old, new, monkeypatch)
         with pytest.warns(CloisonWarning) as told:
             assert [home.profile("notes").recall("gate")[0].text for _ in range(3)] == [GATE] * 3
         assert sum("readonly" in str(warning.message) for warning in told) == 1
-    assert new.crates == indexer.EPISODES_PER_TASK
+    assert new.crates == Indexer.ROWS_PER_TASK
 
 
 @pytest.mark.engines("sqlite")

@@ -108,7 +108,7 @@ def test_workers_in_the_background_embed_each_episode_once(home, work, embedder)
             return embed(texts)
 
         embedder.embed = slowly
-        while home.profile("work").banks.writer().indexer._step():
+        while home.profile("work").banks.writer().indexer._queue_step():
             pass
 
     embedded = [text for child in at_once(home, embed) for texts in child for text in texts]

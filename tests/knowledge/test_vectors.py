@@ -7,14 +7,13 @@ from types import SimpleNamespace
 import pytest
 
 import cloison
-from cloison.knowledge.indexer import PASSAGES_PER_TASK
-from cloison.knowledge.own_stores import TASKS_A_SEARCH_REDOES
+from cloison.knowledge.indexer import PassageIndex
 from cloison.tasks import Worker
 from tests.support.homes import folder
 from tests.support.knowledge import Recording, found, notes
 
-COUNT = 2 * PASSAGES_PER_TASK + 1
-A_SEARCHS_SHARE = TASKS_A_SEARCH_REDOES * PASSAGES_PER_TASK
+COUNT = 2 * PassageIndex.ROWS_PER_TASK + 1
+A_SEARCHS_SHARE = PassageIndex.ROWS_CHANGED_OVER_AT_ONCE
 MANY = 3 * A_SEARCHS_SHARE - 1
 
 

@@ -72,7 +72,7 @@ def _rederive(tx: Transaction) -> None:
         if (days := _periods(text, datetime.fromisoformat(at))) != before
     ]
     tx.execute_many("UPDATE episodes SET periods = ? WHERE seq = ?", changed)
-    _start_epoch(tx)
+    start_epoch(tx)
 
 
 _ALL_TABLES = ";".join((_TABLES, tombstones.TABLES, postings.TABLES, queue.TABLES))
@@ -309,7 +309,7 @@ def erase(tx: Transaction, seq: int) -> None:
     tx.execute("DELETE FROM vectors WHERE seq = ?", seq)
     tx.execute("DELETE FROM links WHERE seq = ? OR target = ?", seq, seq)
     postings.remove(tx, [seq])
-    _start_epoch(tx)
+    start_epoch(tx)
 
 
 def erase_all(tx: Transaction) -> int:
@@ -317,7 +317,7 @@ def erase_all(tx: Transaction) -> int:
         tx.execute(f"DELETE FROM {table}")
     tombstones.detach_all(tx)
     postings.clear(tx)
-    _start_epoch(tx)
+    start_epoch(tx)
     return tx.execute("DELETE FROM episodes")
 
 
@@ -349,11 +349,6 @@ def put_vectors(tx: Transaction, embedder: str, vectors: Mapping[str, bytes]) ->
     )
 
 
-def drop_other_vectors(tx: Transaction, embedder: str) -> None:
-    if tx.execute("DELETE FROM vectors WHERE embedder <> ?", embedder):
-        _start_epoch(tx)
-
-
 def retire_other_embedders(tx: Transaction, embedder: str) -> None:
     """Drop their vectors, but each one's only once in the life of the bank.
 
@@ -366,22 +361,7 @@ def retire_other_embedders(tx: Transaction, embedder: str) -> None:
     )
     if others:
         tx.execute_many("DELETE FROM vectors WHERE embedder = ?", others)
-        _start_epoch(tx)
-
-
-def holds_other_vectors(tx: Transaction, embedder: str) -> bool:
-    select = "SELECT 1 FROM vectors WHERE embedder {} ? LIMIT 1"  # `<>` would scan them all
-    return any(tx.rows(select.format(side), embedder) for side in "<>")
-
-
-def holds_vectors(tx: Transaction, embedder: str) -> bool:
-    return bool(tx.rows("SELECT 1 FROM vectors WHERE embedder = ? LIMIT 1", embedder))
-
-
-def drop_misshapen_vectors(tx: Transaction, embedder: str, dimensions: int) -> None:
-    sql = "DELETE FROM vectors WHERE embedder = ? AND length(vector) <> ?"
-    if tx.execute(sql, embedder, dimensions):
-        _start_epoch(tx)
+        start_epoch(tx)
 
 
 def _advance(tx: Transaction) -> int:
@@ -390,7 +370,7 @@ def _advance(tx: Transaction) -> int:
     return int(tx.value(f"{advance} RETURNING revision", uuid4().hex))
 
 
-def _start_epoch(tx: Transaction) -> None:
+def start_epoch(tx: Transaction) -> None:
     tx.execute("UPDATE state SET epoch = ?", uuid4().hex)
 
 

@@ -83,7 +83,7 @@ class BankWriter:
                 _link(tx, passage.record.id, passage.links)
             waiting = [seq for seq, passage in stored.items() if not passage.vector]
             if self.indexer:
-                self.indexer.keep(tx, {p.record.id: p.vector for p in new.values() if p.vector})
+                self.indexer.save(tx, {p.record.id: p.vector for p in new.values() if p.vector})
                 self.indexer.enqueue(tx, waiting)
         if self.indexer and waiting:
             self.indexer.continue_in_background()
@@ -222,7 +222,7 @@ class BankWriter:
             tx, receipts, {arrival.record.id for arrival in arrivals.values()}
         )
         if self.indexer and embedded:
-            self.indexer.keep(tx, {r.id: embedded[e].vector for e, r in receipts.items() if r.id})
+            self.indexer.save(tx, {r.id: embedded[e].vector for e, r in receipts.items() if r.id})
         elif self.indexer:
             self.indexer.enqueue(tx, seqs)
         return receipts

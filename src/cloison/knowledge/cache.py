@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from cloison.knowledge import tables
 from cloison.search.calibration import rescaled
 from cloison.search.matrix import Matrix
+from cloison.search.vector_index import holds_other_vectors
 from cloison.storage.database import Transaction
 
 
@@ -35,7 +36,7 @@ class Mirror:
             starts=np.cumsum(counts) - counts,
             windows=Matrix(packed.reshape(-1, dimensions)),
             missing=missing,
-            changing_over=missing > 0 and tables.has_other_vectors(tx, embedder),
+            changing_over=missing > 0 and holds_other_vectors(tx, embedder),
         )
 
     def cosines(self, vector: NDArray[np.float32], unrelated: float) -> NDArray[np.float32]:

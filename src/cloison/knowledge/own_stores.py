@@ -15,7 +15,7 @@ from cloison.errors import (
     WallError,
 )
 from cloison.knowledge import tables
-from cloison.knowledge.indexer import Indexer
+from cloison.knowledge.indexer import PassageIndex
 from cloison.knowledge.manifest import Manifest, index_name, is_url
 from cloison.knowledge.paths import Found, Places
 from cloison.knowledge.results import Source
@@ -29,8 +29,6 @@ from cloison.storage.tree import Tree
 
 MOST_PASSAGES_A_SEARCH_EMBEDS = 16
 """So few take less time to embed than a warning takes to read."""
-TASKS_A_SEARCH_REDOES = 2
-"""After a change of embedder, so that commands too short for background work get through it."""
 
 _EMPTIED = (
     "{} is now another folder, and empty, like the mount point of an absent disk, so its text "
@@ -57,7 +55,7 @@ class KeptStore(Store):
         self._means = means
         self._indexer = None
         if (embedder := means.embedder) is not None:
-            self._indexer = Indexer(
+            self._indexer = PassageIndex(
                 self._database, embedder, means.background, means.clock, means.stopped
             )
 
@@ -73,7 +71,7 @@ class KeptStore(Store):
 
     def embed_in_background(self) -> None:
         if self._indexer:
-            self._means.background.start(self._indexer.step)
+            self._indexer.catch_up_in_background()
 
     def _database(self) -> WritableDatabase:
         return self._means.databases.cache(index_name(self.name), tables.SCHEMA)
@@ -84,14 +82,14 @@ class KeptStore(Store):
             being_written = any(stage == "reading" for stage, _ in tables.sources(tx).values())
         if not (self._indexer and mirror and mirror.missing):
             return
-        if mirror.missing > self._indexer.pending():  # Another model answers to the same name.
-            self._indexer.keep_only(dimensions=mirror.windows.rows.shape[1])
         try:
+            if mirror.missing > self._indexer.pending():  # Another model has the same name.
+                self._indexer.drop_misshapen()
             if not being_written and mirror.missing <= MOST_PASSAGES_A_SEARCH_EMBEDS:
                 self.embed(unreported)
                 return
-            if mirror.changing_over and not (being_written or self._means.background.is_running()):
-                self._indexer.advance(TASKS_A_SEARCH_REDOES)
+            if mirror.changing_over and not being_written:
+                self._indexer.change_over(query.warn)
             self.embed_in_background()
         except DiscardedError:
             raise

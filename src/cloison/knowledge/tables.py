@@ -237,12 +237,13 @@ def count_embeddable(tx: Transaction) -> int:
 
 
 def unembedded(tx: Transaction, embedder: str) -> list[int]:
-    return [doc for (doc,) in tx.rows(f"SELECT id FROM passages WHERE {_UNEMBEDDED}", embedder)]
+    rows = tx.rows(f"SELECT id FROM passages WHERE {_UNEMBEDDED}", embedder)
+    return sorted(doc for (doc,) in rows)
 
 
-def to_embed(tx: Transaction, embedder: str, ids: range) -> list[Row]:
-    sql = f"SELECT digest, text FROM passages WHERE id >= ? AND id < ? AND {_UNEMBEDDED}"
-    return tx.rows(sql, ids.start, ids.stop, embedder)
+def to_embed(tx: Transaction, embedder: str, ids: Sequence[int]) -> list[Row]:
+    sql = f"SELECT digest, text FROM passages WHERE id IN ({placeholders(ids)}) AND {_UNEMBEDDED}"
+    return tx.rows(sql, *ids, embedder)
 
 
 def put_vectors(tx: Transaction, embedder: str, packed: Mapping[bytes, Sequence[bytes]]) -> None:
@@ -252,7 +253,7 @@ def put_vectors(tx: Transaction, embedder: str, packed: Mapping[bytes, Sequence[
         "ON CONFLICT DO NOTHING",
         [(embedder, len(rows), b"".join(rows), digest) for digest, rows in packed.items()],
     )
-    _revise(tx)
+    revise(tx)
 
 
 def drop_unused_vectors(tx: Transaction) -> None:
@@ -260,20 +261,6 @@ def drop_unused_vectors(tx: Transaction) -> None:
         "DELETE FROM vectors "
         "WHERE NOT EXISTS (SELECT 1 FROM passages WHERE passages.digest = vectors.digest)"
     )
-
-
-def has_other_vectors(tx: Transaction, embedder: str) -> bool:
-    return bool(tx.row("SELECT 1 FROM vectors WHERE embedder <> ? LIMIT 1", embedder))
-
-
-def drop_other_vectors(tx: Transaction, embedder: str) -> None:
-    if tx.execute("DELETE FROM vectors WHERE embedder <> ?", embedder):
-        _revise(tx)
-
-
-def drop_misshapen_vectors(tx: Transaction, embedder: str, dimensions: int) -> None:
-    sql = "DELETE FROM vectors WHERE embedder = ? AND length(packed) <> windows * ?"
-    tx.execute(sql, embedder, dimensions)
 
 
 def _add_passages(tx: Transaction, file_id: int, drafts: Sequence[Draft]) -> None:
@@ -292,12 +279,12 @@ def _add_passages(tx: Transaction, file_id: int, drafts: Sequence[Draft]) -> Non
 def _drop_passages(tx: Transaction, file_id: int) -> None:
     rows = tx.rows("DELETE FROM passages WHERE file = ? RETURNING id", file_id)
     postings.remove(tx, [doc for (doc,) in rows])
-    _revise(tx)
+    revise(tx)
 
 
 def _terms(context: str, text: str) -> list[str]:
     return terms(f"{context}\n{text}")
 
 
-def _revise(tx: Transaction) -> None:
+def revise(tx: Transaction) -> None:
     tx.execute("UPDATE state SET revision = ?", uuid4().hex)
