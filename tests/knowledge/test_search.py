@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import cloison
 from cloison.errors import NotFoundError
-from cloison.knowledge import search
+from cloison.knowledge import ranking
 from cloison.knowledge.windows import windows
 from tests.support.homes import folder, write
 from tests.support.knowledge import cited, files, found
@@ -91,7 +91,7 @@ def test_a_workspace_file_that_cannot_be_read_is_named(home, work):
 
 def test_the_weights_keep_a_score_below_that_of_a_named_row():
     weights = ("MEANING", "KEYWORDS", "ROOTS", "PHRASES", "ONE_SENTENCE")
-    assert sum(getattr(search, name) for name in weights) == pytest.approx(1)
+    assert sum(getattr(ranking, name) for name in weights) == pytest.approx(1)
 
 
 @given(st.lists(st.sampled_from(["Un mot", "x" * 90, ". ", "。", "\n", " ", "? é"]), max_size=30))

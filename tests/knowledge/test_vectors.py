@@ -1,12 +1,14 @@
 import asyncio
 import shutil
 import time
+from dataclasses import replace
 from threading import Event
 from types import SimpleNamespace
 
 import pytest
 
 import cloison
+from cloison.knowledge import tables
 from cloison.knowledge.indexer import PassageIndex
 from cloison.tasks import Worker
 from tests.support.homes import folder
@@ -153,3 +155,18 @@ def test_a_long_running_process_changes_the_embedder_over(upgraded, work, embedd
             time.sleep(0.1)
 
     assert embedders_of(work) == {embedder.name: MANY}
+
+
+@pytest.mark.engines
+def test_vectors_of_windows_that_were_cut_another_way_are_made_again(
+    home, tmp_path, embedder, monkeypatch
+):
+    before = replace(tables.SCHEMA, migrations=tables.SCHEMA.migrations[:1])
+    with monkeypatch.context() as patch, cloison.Home.open(home.path, embedder=embedder) as old:
+        patch.setattr(tables, "SCHEMA", before)
+        old.profile("work").knowledge.add(notes(tmp_path / "notes", 3))
+        old.profile("work").index()
+
+    work = home.profile("work")
+    assert work.index().embedded == 3
+    assert embedders_of(work) == {embedder.name: 3}

@@ -7,6 +7,7 @@ from cloison.episodes.duplicates import differ_in_value, is_repeat
 from cloison.episodes.episode import Record
 from cloison.language.dates import periods
 from cloison.language.patterns import LazyPattern
+from cloison.language.sentences import sentences
 from cloison.search.terms import fold
 from cloison.storage.database import Transaction
 
@@ -37,7 +38,7 @@ def holding(tx: Transaction, bank: str, text: str, at: datetime) -> Record | Non
 
 
 def _says(record: Record, text: str) -> bool:
-    return any(is_repeat(part, text) for part in (record.text, *tombstones.sentences(record.text)))
+    return any(is_repeat(part, text) for part in (record.text, *sentences(record.text)))
 
 
 def _means_the_same_days(text: str, first: datetime, again: datetime) -> bool:

@@ -9,7 +9,7 @@ from datetime import datetime
 from hashlib import blake2b
 
 from cloison.episodes.episode import Record
-from cloison.language.patterns import LazyPattern
+from cloison.language.sentences import fragments
 from cloison.search.terms import words
 from cloison.storage.database import Transaction
 
@@ -21,12 +21,6 @@ INSERT INTO salt VALUES (randomblob(16))
 FEWEST_WORDS_OF_A_PART = 4
 """A shorter wording is recognised only as a whole text, since it could be part of any."""
 
-_SENTENCE = LazyPattern(r"(?: [^.!?\n] | [.!?](?=\S) )+")
-
-
-def sentences(text: str) -> list[str]:
-    return [found.strip() for found in _SENTENCE.findall(text)]
-
 
 def episode_said_as(tx: Transaction, text: str) -> str | None:
     found: str | None = tx.value(
@@ -36,7 +30,7 @@ def episode_said_as(tx: Transaction, text: str) -> str | None:
 
 
 def bury(tx: Transaction, record: Record, now: datetime) -> None:
-    parts = (words(sentence) for sentence in sentences(record.text))
+    parts = (words(fragment) for fragment in fragments(record.text))
     buried = [words(record.text), *(part for part in parts if len(part) >= FEWEST_WORDS_OF_A_PART)]
     salt, moment = _salt(tx), now.timestamp()
     tx.execute_many(

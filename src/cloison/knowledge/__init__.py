@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 
 from cloison.errors import InputError, warn_of
-from cloison.knowledge import search as knowledge_search
+from cloison.knowledge import search
 from cloison.knowledge.results import Passage, Source
 from cloison.knowledge.stores import Stores
 from cloison.knowledge.sync import Progress, unreported
@@ -48,7 +48,7 @@ class Knowledge:
         stores, k = self._wired(), require_count(k, "k")
         asked = Query(require_text(query, "The query", may_be_empty=True), stores.means.embedder)
         with stores.means.background.held():
-            found = knowledge_search.search(stores.scope(_some(store)), asked, k)
+            found = search.search(stores.scope(_some(store)), asked, k)
         _warn(asked.warnings)
         return found
 
@@ -56,7 +56,7 @@ class Knowledge:
         """The rows that have exactly this key. With no `store`, the wiki's tables count too."""
         stores, notices = self._wired(), list[str]()
         with stores.means.background.held():
-            rows = knowledge_search.lookup(
+            rows = search.lookup(
                 stores.scope(_some(store)), require_text(key, "The key"), notices.append
             )
         _warn(notices)

@@ -18,7 +18,7 @@ from cloison.search.query import Query
 from cloison.storage.database import Database, Place, Transaction
 
 if TYPE_CHECKING:
-    from cloison.knowledge.cache import Mirror
+    from cloison.knowledge.ranking import Mirror
 
 
 class Store(ABC):
@@ -64,7 +64,7 @@ class Store(ABC):
 
     def mirror(self, tx: Transaction, query: Query) -> Mirror | None:
         """Its vectors, unless the query has none to compare them with."""
-        from cloison.knowledge.cache import Mirror
+        from cloison.knowledge.ranking import Mirror
 
         if query.embedder is None or query.vector is None:
             return None

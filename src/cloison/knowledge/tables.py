@@ -37,6 +37,8 @@ CREATE TABLE vectors (
 CREATE TABLE state (revision TEXT NOT NULL);
 INSERT INTO state VALUES ('')
 """
+# Vectors of windows that were cut another way are replaced, as another embedder's would be.
+_WINDOWS_RECUT = "UPDATE vectors SET embedder = embedder || ' (former windows)'"
 _STORED = "passages.id, text, path, locator, context, cells"
 _WITH_FILES = "passages JOIN files ON files.id = file"
 _UNEMBEDDED = (
@@ -58,7 +60,9 @@ def _rederive(tx: Transaction) -> None:
 
 # Both versions only ever rise, so their sum changes whenever either does.
 SCHEMA = Schema(
-    (f"{_TABLES}; {postings.TABLES}; {queue.TABLES}",), ANALYSIS_VERSION + READER_VERSION, _rederive
+    (f"{_TABLES}; {postings.TABLES}; {queue.TABLES}", _WINDOWS_RECUT),
+    ANALYSIS_VERSION + READER_VERSION,
+    _rederive,
 )
 
 

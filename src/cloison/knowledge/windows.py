@@ -1,15 +1,9 @@
 """A passage in runs of sentences. A question is usually about one of them, not about them all."""
 
-import re
+from cloison.language.sentences import sentences
 
 # In bytes, which follow the amount of meaning across scripts better than characters do.
 SHORTEST_WINDOW = 140
-
-_SENTENCE_END = re.compile(r"(?<=[.!?…])\s+(?![a-zà-ÿ»])|(?<=[。！？])|\n+")
-
-
-def sentences(text: str) -> list[str]:
-    return [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 
 
 def windows(text: str) -> list[str]:

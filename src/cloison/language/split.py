@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cloison.language.patterns import LazyPattern
+from cloison.language.sentences import SENTENCE_END
 
 PASSAGE_CHARACTERS = 320
 
@@ -32,10 +33,6 @@ _FORWARDED = LazyPattern(rf"""(?mx) ^ [ \t]*+ (?:
 _GREETING = LazyPattern(r"(?m) ^ [ \t]*+ [^\W\d][\w'’.-]*+ (?:,?\ [\w'’.-]++){0,3} , [ \t\r]*+ \n")
 _SIGNATURE = LazyPattern(r"\n [ \t]*+ [A-ZÀ-Þ][\w'’.-]*+ (?:,?\ [\w'’.&-]++){0,4} \s*+ \Z")
 
-_SENTENCE_END = LazyPattern(r"""(?<=[.!?…]) (?<!\b[A-Zp]\.) (?<!\b(?:Dr|Mr|Ms|St|Me|cf|ex|vs|av)\.)
-    (?<!\b(?:Mrs|Mme|env|e\.g|i\.e)\.) (?<!\bapprox\.) (?<!^\d\.) (?<!\n\d\.) (?<!:\ \d\.)
-    (?! (?<=\b(?:etc|art|t[ée]l|r[ée]f|min|max|Ltd|Inc)\.) \ [a-zà-ÿ\d] )
-    \s++ (?![?!»]) | (?<=[。？！]) | \n""")
 _LINE_END = LazyPattern(r"\n")
 _PAUSE = LazyPattern(r"[,;:.]\s | \s[-–—]\s")
 
@@ -51,10 +48,10 @@ def sentences(text: str) -> list[Span]:
     """In order. None is longer than a passage, and pasted text is cut by lines where it can be."""
     found, at = list[Span](), 0
     for start, end in (*_pasted(text), (len(text), len(text))):
-        found += _cut(text, Span(at, start), _SENTENCE_END)
+        found += _cut(text, Span(at, start), SENTENCE_END)
         for line in _between(text, Span(start, end, pasted=True), _LINE_END):
             is_long = line.end - line.start > PASSAGE_CHARACTERS
-            found += _cut(text, line, _SENTENCE_END) if is_long else [line]
+            found += _cut(text, line, SENTENCE_END) if is_long else [line]
         at = end
     return found
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 
-from cloison.episodes import tombstones
 from cloison.episodes.duplicates import differ_in_value
 from cloison.episodes.episode import Episode, Receipt, Record
 from cloison.errors import BudgetError, CloisonError, InputError
 from cloison.handles import Handles
 from cloison.language.markdown import WIKI, wikilinks
 from cloison.language.patterns import LazyPattern
+from cloison.language.sentences import fragments
 from cloison.learn.exchange import turn_of
 from cloison.memory.identity import IDENTITY_FILE
 from cloison.proposals import PROPOSED_EPISODE
@@ -186,7 +186,7 @@ def takes_unasked(
     `name` is the note's: a request that names it covers all its lines.
     """
     # A long message is a pasted text, whose words are no request.
-    sentences = tombstones.sentences(message) if len(message) <= _LONGEST_REQUEST else []
+    sentences = fragments(message) if len(message) <= _LONGEST_REQUEST else []
     requests = [set(content_terms(s)) for s in sentences if _asks_for_an_edit(s)]
     if (title := set(content_terms(name))) and any(title <= request for request in requests):
         return False

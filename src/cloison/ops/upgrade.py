@@ -11,12 +11,12 @@ from pathlib import PurePosixPath
 from typing import NoReturn
 
 from cloison.conversations.progress import Reading, Turn
-from cloison.episodes import tombstones
 from cloison.errors import CloisonError, InputError, ModelError, warn_of
 from cloison.handles import Handles
 from cloison.language import split
 from cloison.language.outline import Outline
 from cloison.language.patterns import LazyPattern
+from cloison.language.sentences import fragments
 from cloison.language.verdict import STATED
 from cloison.language.wrapping import unwrapped
 from cloison.learn import privacy
@@ -124,7 +124,7 @@ def _holds_forgotten_words(handles: Handles, turn: Turn, exchange: Exchange) -> 
     bank, message = handles.banks.writer(), exchange.message
     texts = [*(e.message.text for e in turn.entries if e.message.role != "tool"), *_retained(turn)]
     # A wording of a few words is recognised only as a whole text.
-    parts = {part for text in texts for part in (text, *tombstones.sentences(text))}
+    parts = {part for text in texts for part in (text, *fragments(text))}
     sentences = {message[span.start : span.end] for span in split.sentences(message)}
     if any(map(bank.has_forgotten, parts | sentences)):
         return True

@@ -16,6 +16,7 @@ from cloison.home.lifecycle import COMMON, STARTER_PROFILES, starter_files
 from cloison.language import frontmatter
 from cloison.language.patterns import LazyPattern
 from cloison.language.secrets import redact
+from cloison.language.sentences import sentences
 from cloison.language.tokens import shorten
 from cloison.placement import domain_fact, level_of
 from cloison.search.terms import content_terms, words
@@ -27,7 +28,6 @@ FEWEST_PLAIN_WORDS = 5
 _FEWEST_TERMS = 3
 _SHOWN_CHARACTERS = 160
 _PROSE = (".md", ".txt", ".csv", ".tsv", ".eml")
-_SENTENCE_END = LazyPattern(r"(?<=[.!?]) \s+ (?=[A-ZÀ-Ý])")
 # A bullet, then the time that the journal puts before an entry.
 _LEAD = LazyPattern(r"^\s* (?:[-*+•>]\s+ | \d{1,3}[.)]\s+)* (?:\[.\]\s+)? (?:\d\d:\d\d\s+)?")
 _NO_STATEMENT = LazyPattern(r"\s* (?: \#{1,6}\s | <!-- | ``` )")
@@ -150,7 +150,7 @@ def _of_banks(survey: Survey) -> Iterator[_Line]:
 
 
 def _sentences(text: str) -> list[str]:
-    return _SENTENCE_END.compiled.split(_LEAD.sub("", text).strip())
+    return sentences(_LEAD.sub("", text))
 
 
 @cache

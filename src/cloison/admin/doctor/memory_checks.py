@@ -11,6 +11,7 @@ from cloison.language.markdown import wikilinks
 from cloison.language.outline import Fact, Outline
 from cloison.language.patterns import LazyPattern
 from cloison.language.secrets import find_secrets
+from cloison.language.sentences import sentence_spans
 from cloison.memory.identity import IDENTITY_FILE
 from cloison.placement import domain_fact
 from cloison.placement.level import is_safeguard, of_one_domain, relation_in
@@ -20,11 +21,7 @@ from cloison.search.terms import fold
 
 NEARLY_FULL = 0.9
 
-# A sentence may be wrapped, but a short line with no full stop ends with its line.
-_SENTENCE_END = LazyPattern(r"""(?m)
-    (?<=[.!?…]) (?<!\bDr\.) (?<!\bMr\.) (?<!\bM\.) (?<!Mrs\.) (?<!Prof\.) (?<!e\.g\.)
-    (?: [ \t]+(?=[A-ZÀ-Ý]) | [ \t]*\n\s* )
-  | \n\s* (?=[-*+•]\s | [^\n:]{1,30}:\s)""")
+_ITEM = LazyPattern(r"\s* (?: [-*+•]\s | [^:]{1,30}:\s )")
 _SHORTEST_WRAPPED_LINE = 60
 
 _OUT_OF_IDENTITY = "Move it to the wiki. The identity holds tone, values and refusals."
@@ -134,23 +131,15 @@ def dead_links(profile: Profile, file: str, level: int, text: str) -> Iterator[S
             )
 
 
-def _sentences(block: str) -> Iterator[str]:
-    start, stretches = 0, []
-    for end in _SENTENCE_END.finditer(block):
-        stretches.append(block[start : end.start()])
-        start = end.end()
-    for stretch in (*stretches, block[start:]):
-        held = ""
-        for line in stretch.splitlines(keepends=True):
-            if held and line.lstrip()[:1].isupper() and _ends_short(held):
-                yield held.strip()
-                held = ""
-            held += line
-        yield held.strip()
-
-
-def _ends_short(text: str) -> bool:
-    return len(text.splitlines()[-1]) < _SHORTEST_WRAPPED_LINE
+def _sentences(block: str) -> list[str]:
+    """A sentence may be wrapped, but a short line with no full stop ends with its line."""
+    unwrapped = ""
+    for line, following in pairwise([*block.split("\n"), ""]):
+        is_short = len(line) < _SHORTEST_WRAPPED_LINE
+        ends = _ITEM.match(following) or (is_short and following.lstrip()[:1].isupper())
+        unwrapped += line + ("\n" if ends else " ")
+    spans = sentence_spans(unwrapped.replace("Prof.", "Prof "))  # A title that it does not know.
+    return [block[start:end] for start, end in spans]
 
 
 def documents(text: str) -> Iterator[range]:
