@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-slow test-models lint lock train
+.PHONY: demo docs test test-slow test-models lint lock train
 
 demo: $(INSTALLED)
 	@$(BIN)/cloison demo
@@ -23,6 +23,10 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The references, and the output of the examples in the manual.
+docs: test-models
+	$(BIN)/python -m docs.generate
 
 train: $(INSTALLED)
 	$(BIN)/python -m training.train $(ARGS)

@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual is up to date with the code, its examples run, and its links lead somewhere."""
 
 import re
 import shlex
@@ -10,9 +10,9 @@ import pytest
 from cloison.cli import cloison as command_line
 from cloison.home.config import HomeConfig, ProfileConfig, mission_of
 from cloison.storage.toml import Table
+from docs.generate import PAGES, WRITERS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -37,17 +37,26 @@ def test_a_whole_python_example_runs(example, tmp_path, monkeypatch):
     exec(example, {})
 
 
-def test_the_readme_s_commands_do_what_it_says(cli, tmp_path):
-    cli.home = tmp_path / "new"
+def test_the_library_s_first_example_prints_what_its_page_shows(tmp_path, monkeypatch, capsys):
+    page = ROOT / "docs/library.md"
+    monkeypatch.chdir(tmp_path)
+    exec(blocks(page, "python")[0], {})
+    assert [capsys.readouterr().out] == blocks(page, "text")
+
+
+@pytest.mark.parametrize("page", WRITERS, ids=lambda page: page.name)
+def test_references_and_example_outputs_are_up_to_date(page):
+    assert page.read_text("utf-8") == WRITERS[page](), "Run `make docs`, and read its changes."
+
+
+def test_the_readme_s_fact_is_recalled_in_its_own_profile_alone():
     [session] = blocks(ROOT / "README.md", "console")
-    *_, work, homelab = (cli(*shlex.split(line)[2:]) for line in session.splitlines())
-    assert "wiki/Rates.md" in work
-    assert "banks/work/" in work
-    assert "banks/" not in homelab
+    *_, work, homelab = session.split("$ ")
+    assert ("30 June" in work, "30 June" in homelab) == (True, False)
 
 
 def command_lines():
-    shell = "".join(code for page in PAGES for code in blocks(page, "(?:sh|console)"))
+    shell = "".join(code for page in PAGES for code in blocks(page, "(?:sh|shell-session)"))
     return re.findall(r"(?:^|^\$ |\$\()cloison (.*?)\)?$", shell, re.MULTILINE)
 
 
@@ -83,10 +92,10 @@ def test_a_wrong_command_line_does_not(line):
     ],
 )
 def test_sample_settings_load(page, sample):
-    if page in ("channels", "doctor", "models"):
+    if page in ("server", "migrate"):
         load, sample = HomeConfig.of, f'format = 1\ntimezone = "UTC"\n{sample}'
     else:
-        load = mission_of if page == "banks" else ProfileConfig.of
+        load = mission_of if sample.startswith("mission") else ProfileConfig.of
     assert load(Table.parse(sample, ROOT))
 
 

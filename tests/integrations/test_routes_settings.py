@@ -45,7 +45,7 @@ def test_a_mistake_names_its_key_and_never_a_password(key, value):
 
 
 def test_the_manuals_routes_are_valid():
-    page = (Path(__file__).parents[2] / "docs/channels.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/server.md").read_text("utf-8")
     samples = "\n".join(re.findall(r"```toml\n(.*?)```", page, re.DOTALL))
     assert list(map(type, routes_of(Table.parse(samples, Path())).values())) == [Webhook, Imap]
 

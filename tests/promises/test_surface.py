@@ -23,7 +23,7 @@ def test_what_was_promised_holds_and_nothing_is_public_by_accident(served):
 
 
 def test_the_library_promises_what_its_manual_names():
-    manual = "".join((DOCS / page).read_text("utf-8") for page in ("library.md", "knowledge.md"))
+    manual = (DOCS / "library.md").read_text("utf-8")
     words = set(re.findall(r"\w+", manual))
     for subject, promises in surface.promised().items():
         if subject.startswith("python "):

@@ -1,4 +1,4 @@
-"""A home, or one profile, as a ZIP in open formats. docs/backup.md describes it."""
+"""A home, or one profile, as a ZIP in open formats. See docs/reference/formats.md."""
 
 from cloison.admin.archive.export import export, export_to
 from cloison.admin.archive.import_profile import Imported, add_profile
