@@ -215,8 +215,14 @@ def dependencies(dependant):
 CONSOLE_BLOCK = re.compile(r"(?ms)(?<=^```console\n).*?(?=^```)")
 COMMAND_AND_OUTPUT = re.compile(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$ |\Z)")
 RANDOM_ID = re.compile(r"\b[0-9a-f]{12,16}\b")
-DURATION = re.compile(r"\d:\d\d:\d\d")
+PROGRESS_BAR = re.compile(r".*━.*\n")
 USER_FOLDER = "/home/noa"
+SCRIPTED_REPLIES = {
+    "why did the backup fail?": "A crashed run left a stale lock. Run restic unlock.",
+    "From now on, always give the command first.": "Understood.",
+    "Remember that Orvanne confirmed the deadline of 30 June": "Noted.",
+    "What is the notice period?": "Two months [1].",
+}
 load_embedder = cache(LocalEmbedder)
 
 
@@ -242,18 +248,16 @@ class Terminal:
         return output.replace(sys.prefix, f"{USER_FOLDER}/cloison/.venv")
 
     def refresh(self, example):
-        """Return the command with its real output. The page's own stays if only timings differ."""
+        """Return the command with its real output, less any progress bars."""
         line, shown = example.groups()
         self.now += timedelta(minutes=1)
-        if asking := re.match(r"(cloison -p \w+) ask ", line):
-            # The model is scripted to give the reply that the page shows.
+        if asking := re.match(r'(cloison -p \w+) ask "(.*?)"', line):
             options = f"--base-url {self.model.url} --context-window 32768"
             self.run(f"{asking[1]} model set scripted {options}")
-            self.model.script(text(shown.partition("\n")[0]))
-        lines = [printed.rstrip() for printed in self.run(line).strip("\n").splitlines()]
-        output = self.with_page_ids("".join(f"{printed}\n" for printed in lines), shown)
-        is_same = DURATION.sub("", output).split() == DURATION.sub("", shown).split()
-        return f"$ {line}\n{shown if is_same else output}"
+            self.model.script(text(SCRIPTED_REPLIES[asking[2]]))
+        lines = PROGRESS_BAR.sub("", self.run(line)).strip("\n").splitlines()
+        output = "".join(f"{printed.rstrip()}\n" for printed in lines)
+        return f"$ {line}\n{self.with_page_ids(output, shown)}"
 
     def with_page_ids(self, output, shown):
         """Ids are random, so each new one takes the place of the next new one on the page."""
