@@ -1,4 +1,4 @@
-"""docs/limits.md gives the code's own figures, and each limit holds."""
+"""docs/reference/limits.md gives the code's own figures, and each limit holds."""
 
 import asyncio
 import re
@@ -19,7 +19,7 @@ from cloison.storage.toml import Table
 from tests.support.agents import agent_on
 from tests.support.homes import folder, write
 
-PAGE = Path(__file__).parents[1] / "docs/limits.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/limits.md"
 LONG = "é" * 401
 BUDGETS = ProfileConfig.of(Table(PAGE, {})).budgets
 
