@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from cloison.integrations import hermes as plugin
-from cloison.integrations.clients.tools import LENT
+from cloison.integrations.clients.tools import CLIENT_TOOLS
 from tests.support.agents import results, sent, tool_names
 from tests.support.distilling import episodes
 from tests.support.hermes import VENV, Hermes, needs_hermes
@@ -16,7 +16,7 @@ from tests.support.hooks import transcripts
 
 pytestmark = needs_hermes
 
-TOOLS = sorted(f"cloison_{name}" for name in LENT if name != "context")
+TOOLS = sorted(f"cloison_{name}" for name in CLIENT_TOOLS if name != "context")
 SAID = "Nous avons décidé de facturer Belcastel à 45 jours. When is Orvanne's deadline?"
 WITH_A_MODEL = """
 import json, os, pathlib, subprocess, sys

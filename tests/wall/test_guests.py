@@ -7,7 +7,7 @@ import pytest
 
 from cloison.integrations.clients import standalone
 from cloison.integrations.clients.ipc_client import Call, Verb
-from cloison.integrations.clients.tools import LENT
+from cloison.integrations.clients.tools import CLIENT_TOOLS
 from tests.support.distilling import episodes
 from tests.support.homes import folder, snapshot, write
 from tests.support.hooks import Hook, event, transcripts
@@ -56,7 +56,7 @@ def test_no_call_shows_or_changes_another_profile(home, cli):
     seen = [hook.start(), hook.turn(NAMING), hook.turn(FACT), hook.shown]
     seen.append(hook.prompt(NAMING, profile="homelab", cwd=str(theirs[0])))
     seen += [ask(home, verb, message=NAMING) for verb in get_args(Verb)]
-    assert set(USES) == set(LENT) - {"context"}
+    assert set(USES) == set(CLIENT_TOOLS) - {"context"}
     for tool, arguments in USES.items():
         seen.append(use(home, tool, arguments))
         assert "do not fit" in use(home, tool, {**arguments, "profile": "homelab"}).error

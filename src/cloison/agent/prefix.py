@@ -52,10 +52,9 @@ def with_new_prefix(
 
 def is_current(prefix: Prefix | None, tool_context: ToolContext, window: int) -> bool:
     """Whether it still suits the model, and the tools that the profile is granted."""
-    return prefix is not None and (prefix.window, prefix.offered) == (
-        window,
-        tuple(offered(tool_context)),
-    )
+    if prefix is None:
+        return False
+    return prefix.window == window and prefix.offered == tuple(offered(tool_context))
 
 
 def tools_left_out(view: View, prefix: Prefix, tool_context: ToolContext) -> Iterator[Piece]:

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cloison.agent.extras import NO_EXTRAS, MessageExtras
 from cloison.agent.learning import Learning
@@ -46,31 +46,29 @@ class Reply:
 
 
 class Run:
+    """Takes one turn of a conversation, or of a sub-agent if it has a `parent`."""
+
     def __init__(
         self, profile: Profile, conversation: Conversation, parent: "Run | None" = None
     ) -> None:
-        view = conversation.view
-        profile = profile.for_strangers() if conversation.untrusted else profile
-        self.tool_context = ToolContext(profile, citations=view.citations, tainted=view.tainted)
-        self.tool_context.user_said = parent.tool_context.user_said if parent else self._user_said
-        self.tool_context.read_only = conversation.untrusted or conversation.read_only
-        self.tool_context.delegated = conversation.untrusted
-        self.tool_context.scheduled = (
-            parent.tool_context.scheduled if parent else conversation.channel == "job"
-        )
-        self.tool_context.conversation = (
-            parent.tool_context.conversation if parent else conversation.id
-        )
         self.usage = Usage()
         self._conversation = conversation
         self._lineage: tuple[Run, ...] = (*(parent._lineage if parent else ()), self)
         self._delegated_tokens, self._delegated_cost = 0, 0.0
-        if parent:
-            above, self.tool_context.delegated = parent.tool_context, True
-            self.tool_context.tainted, self.tool_context.stop = above.tainted, above.stop
-            self.tool_context.receipts, self.tool_context.warnings = above.receipts, above.warnings
-        if len(self._lineage) <= profile.handles().agent.grants.delegate_depth:
-            self.tool_context.delegate = self._delegate
+        profile = profile.for_strangers() if conversation.untrusted else profile
+        may_delegate = len(self._lineage) <= profile.handles().agent.grants.delegate_depth
+        own = ToolContext(
+            profile,
+            citations=conversation.view.citations,
+            tainted=conversation.view.tainted,
+            delegated=conversation.untrusted,
+            read_only=conversation.untrusted or conversation.read_only,
+            scheduled=conversation.channel == "job",
+            conversation=conversation.id,
+            user_said=self._user_said,
+            delegate=self._delegate if may_delegate else None,
+        )
+        self.tool_context: ToolContext = _of_sub_agent(own, parent.tool_context) if parent else own
 
     @asynccontextmanager
     async def open_window(self) -> AsyncIterator[Window]:
@@ -138,9 +136,8 @@ class Run:
 
     def _sources(self, turn: Turn, text: str) -> list[str]:
         cited = {n.strip() for group in CITATION.findall(text) for n in group.split(",")}
-        stored = (
-            self.tool_context.handles.conversations.entries(self._conversation.id) if cited else []
-        )
+        conversations = self.tool_context.handles.conversations
+        stored = conversations.entries(self._conversation.id) if cited else []
         earlier = [piece for entry in stored for piece in entry.pieces if piece.fate != "left out"]
         given = [piece for piece in turn.pieces if piece.fate != "left out"]
         named = [
@@ -171,3 +168,18 @@ class Run:
         if top is not self and top._delegated_cost > grants.delegate_cost:
             return f"sub-agents have spent their ${grants.delegate_cost:g}"
         return None
+
+
+def _of_sub_agent(own: ToolContext, parent: ToolContext) -> ToolContext:
+    """Return a sub-agent's: it shares its parent's turn, and lacks the user's authority."""
+    return replace(
+        own,
+        delegated=True,
+        tainted=parent.tainted,
+        scheduled=parent.scheduled,
+        conversation=parent.conversation,
+        user_said=parent.user_said,
+        stop=parent.stop,
+        receipts=parent.receipts,
+        warnings=parent.warnings,
+    )

@@ -1,4 +1,4 @@
-"""Fitting what the triggers offer into the room there is, and saying what did not fit."""
+"""Fitting what the triggers offer into a budget, and saying what did not fit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -69,24 +69,24 @@ class _Fitting:
         item = offer.item()
         first_episode = offer.trigger == "recall" and not self._spent("recall")
         frame = _PREAMBLE_TOKENS if first_episode else 0
-        room, limit = self._room(offer.trigger)
-        if item.tokens + frame > room:
+        left, limit = self._tokens_left(offer.trigger)
+        if item.tokens + frame > left:
             if not (first_episode or offer.trigger == "reference"):
                 return self._turn_down(item, limit)
-            # The best episode leaves half of the room to the others.
-            share = (room - frame) // 2 if first_episode else room
+            # The best episode leaves half of the tokens to the others.
+            share = (left - frame) // 2 if first_episode else left
             if (cut := self._cut(offer, share, limit)) is None:
                 return self._turn_down(item, limit)
             item = cut
         return self.items.append(replace(item, tokens=item.tokens + frame))
 
-    def _cut(self, offer: Offer, room: int, limit: str) -> ContextItem | None:
-        for_text = room - cost(offer.level, offer.source, " […]")
+    def _cut(self, offer: Offer, left: int, limit: str) -> ContextItem | None:
+        for_text = left - cost(offer.level, offer.source, " […]")
         if for_text < _SMALLEST_USEFUL_CUT:
             return None
         head = head_within(offer.text, for_text)
         item = replace(offer, text=f"{head} […]", reason=f"{offer.reason}; cut to fit").item()
-        if item.tokens > room:
+        if item.tokens > left:
             return None
         rest = replace(offer, text=offer.text[len(head) :].strip()).item()
         self._omit(rest, f"the rest of it is past {limit}")
@@ -101,18 +101,18 @@ class _Fitting:
         preview = shorten(item.text, _OMITTED_PREVIEW_CHARACTERS)
         self.omitted.append(replace(item, text=preview, reason=reason))
 
-    def _room(self, trigger: Trigger) -> tuple[int, str]:
+    def _tokens_left(self, trigger: Trigger) -> tuple[int, str]:
         """The tokens left under the tightest limit, and that limit in words."""
         budget = self._budget
         own = {"recall": budget.episode_tokens, "reference": budget.reference_tokens}
-        rooms = [(2**62, "")]
+        limits = [(2**62, "")]
         if trigger in own:
             name = f"the {trigger} budget of {own[trigger]:,} tokens"
-            rooms.append((own[trigger] - self._spent(trigger), name))
+            limits.append((own[trigger] - self._spent(trigger), name))
         if budget.max_tokens is not None:
             name = f"the limit of {budget.max_tokens:,} tokens"
-            rooms.append((budget.max_tokens - sum(item.tokens for item in self.items), name))
-        return min(rooms)
+            limits.append((budget.max_tokens - sum(item.tokens for item in self.items), name))
+        return min(limits)
 
     def _spent(self, trigger: Trigger) -> int:
         return sum(item.tokens for item in self.items if item.trigger == trigger)

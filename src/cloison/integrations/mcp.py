@@ -134,7 +134,7 @@ async def _use(
     tool_context = await asyncio.to_thread(_tool_context_for, client, name)
     # A write is seen through, since its receipt is the only word on whether it was made.
     try:
-        async with asyncio.timeout(None if tools.LENT[name].writes else PATIENCE_SECONDS):
+        async with asyncio.timeout(None if tools.CLIENT_TOOLS[name].writes else PATIENCE_SECONDS):
             return await tools.use(client, tool_context, name, json.dumps(arguments))
     except TimeoutError as error:
         raise CloisonError(_NOT_READY) from error
@@ -156,7 +156,7 @@ def _tool(client: ClientAccess, name: str) -> types.Tool:
         description=described.description,
         input_schema={**described.parameters, "additionalProperties": False},
         annotations=types.ToolAnnotations(
-            read_only_hint=not tools.LENT[name].writes,
+            read_only_hint=not tools.CLIENT_TOOLS[name].writes,
             destructive_hint=WORDINGS[name].destructive,
             open_world_hint=False,
         ),

@@ -109,9 +109,9 @@ def _within(items: Sequence[ContextItem], characters: int | None) -> str:
     if characters is None or json_length(render(items)) <= characters:
         return render(items)
     kept: list[ContextItem] = []
-    room = characters - json_length(_LEFT_OUT) - 2 * _LONGEST_LIST
+    left = characters - json_length(_LEFT_OUT) - 2 * _LONGEST_LIST
     for item in sorted(items, key=lambda item: _NEED.index(item.trigger)):
-        if json_length(render([i for i in items if i is item or i in kept])) <= room:
+        if json_length(render([i for i in items if i is item or i in kept])) <= left:
             kept.append(item)
     sources = ", ".join(" ".join(item.source.split()) for item in items if item not in kept)
     notice = _LEFT_OUT.format(shorten(sources, _LONGEST_LIST))

@@ -1,4 +1,4 @@
-"""The agent's knowledge tools, lent to a client. It has its own for files, commands and the web."""
+"""The agent's knowledge tools, for a client. It has its own for files, commands and the web."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -156,7 +156,7 @@ def context(tool_context: ToolContext, message: str, standing: bool = True) -> R
     return pieces or "Nothing that this profile holds bears on this message."
 
 
-LENT = {name: {**TOOLS, "context": Tool(context)}[name] for name in WORDINGS}
+CLIENT_TOOLS = {name: {**TOOLS, "context": Tool(context)}[name] for name in WORDINGS}
 
 
 @dataclass(frozen=True)
@@ -167,17 +167,17 @@ class Description:
 
 
 def offered(client: ClientAccess) -> list[str]:
-    return [name for name in LENT if not _off(client, name)]
+    return [name for name in CLIENT_TOOLS if not _off(client, name)]
 
 
 def described(client: ClientAccess, name: str) -> Description:
-    spare, wording = LENT[name].parameters, WORDINGS[name]
+    schema, wording = CLIENT_TOOLS[name].parameters, WORDINGS[name]
     properties = {
         key: {**kind, "description": wording.parameters[key]}
-        for key, kind in cast("dict[str, dict[str, object]]", spare["properties"]).items()
+        for key, kind in cast("dict[str, dict[str, object]]", schema["properties"]).items()
     }
     skills = _skill_names(client) if name == "load_skill" else ""
-    return Description(name, wording.description + skills, {**spare, "properties": properties})
+    return Description(name, wording.description + skills, {**schema, "properties": properties})
 
 
 def tool_context_for(client: ClientAccess, name: str) -> ToolContext:
@@ -187,7 +187,7 @@ def tool_context_for(client: ClientAccess, name: str) -> ToolContext:
     A client that shows what the user said gets the rule of our own agent once it has read a page.
     So does any other, from the moment that it is given recalled text from outside.
     """
-    if name not in LENT:
+    if name not in CLIENT_TOOLS:
         raise NotFoundError(f"There is no tool {name!r}. {choices(name, offered(client))}")
     if reason := _off(client, name):
         raise WallError(f"The tool {name} is off: {reason}. Only the owner can change that.")
@@ -201,7 +201,7 @@ def tool_context_for(client: ClientAccess, name: str) -> ToolContext:
 
 async def use(client: ClientAccess, tool_context: ToolContext, name: str, arguments: str) -> str:
     try:
-        result = await LENT[name].call(tool_context, arguments)
+        result = await CLIENT_TOOLS[name].call(tool_context, arguments)
     finally:
         warn_of(tool_context.warnings)
     if isinstance(result, str):
@@ -214,9 +214,9 @@ async def use(client: ClientAccess, tool_context: ToolContext, name: str, argume
 def _off(client: ClientAccess, name: str) -> str | None:
     if name == "context" and client.has_hooks:
         return "hooks bring each message its context"
-    if LENT[name].writes and client.read_only:
+    if CLIENT_TOOLS[name].writes and client.read_only:
         return "this connection is read-only"
-    return LENT[name].off(ToolContext(client.profile))
+    return CLIENT_TOOLS[name].off(ToolContext(client.profile))
 
 
 def _skill_names(client: ClientAccess) -> str:
