@@ -24,8 +24,8 @@ from cloison.search.local import LocalEmbedder
 from cloison.search.query import Query
 from cloison.skills import Skills, Switches
 from cloison.storage.history import Changes
-from cloison.storage.paths import Fence, Folder, real
-from cloison.storage.sqlite import Files
+from cloison.storage.paths import AllowedPaths, Folder, real
+from cloison.storage.sqlite import SqliteDatabases
 
 DATA = Path(__file__).parent / "data/skills"
 HALVES = ("tuning", "held-out")
@@ -73,15 +73,18 @@ def installed(invented: Mapping[str, dict], package: Path | None = None) -> Iter
             file = root / "skills" / name / "SKILL.md"
             file.parent.mkdir(parents=True)
             file.write_text(render({"name": name, "description": skill["description"]}), "utf-8")
-        own = Folder(root, Fence((root, real(package or root))))
-        switches, changes = Switches(("category:knowledge",)), Changes(own, [], Files(own), Clock())
+        own = Folder(root, AllowedPaths((root, real(package or root))))
+        switches, changes = (
+            Switches(("category:knowledge",)),
+            Changes(own, [], SqliteDatabases(own), Clock()),
+        )
         skills = Skills(
             own.child("skills"),
             own.child("none"),
             switches,
             changes,
             own.child("cache"),
-            Files(own),
+            SqliteDatabases(own),
         )
         with closing(skills):
             for addition in skills.add(package) if package else ():

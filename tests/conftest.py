@@ -148,7 +148,7 @@ def work(home):
 @pytest.fixture
 def cli(home, embedder, monkeypatch):
     """Runs the command line in this process, on `home`."""
-    monkeypatch.setattr("cloison.home.assembly.LocalEmbedder", lambda _name: embedder)
+    monkeypatch.setattr("cloison.home.wiring.LocalEmbedder", lambda _name: embedder)
     return Cli(home.path)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from cloison.cli import cloison as command_line
 from cloison.home.config import HomeConfig, ProfileConfig, mission_of
-from cloison.storage.toml import Table
+from cloison.storage.toml import TomlTable
 from docs.generate import PAGES, WRITERS
 
 ROOT = Path(__file__).parents[1]
@@ -96,7 +96,7 @@ def test_sample_settings_load(page, sample):
         load, sample = HomeConfig.of, f'format = 1\ntimezone = "UTC"\n{sample}'
     else:
         load = mission_of if sample.startswith("mission") else ProfileConfig.of
-    assert load(Table.parse(sample, ROOT))
+    assert load(TomlTable.parse(sample, ROOT))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 from cloison import CloisonError
+from cloison.admin import placer
 from cloison.admin.doctor import memory_checks
 from cloison.admin.migration import planning, writing
-from cloison.admin.migration.planfile import read_plan
-from cloison.admin.migration.sources import flat, openclaw
-from cloison.admin.placing import asking
+from cloison.admin.migration.editing import read_plan
+from cloison.admin.migration.sources import blocks, openclaw
 from cloison.context.items import framed
 from cloison.documents import read
 from cloison.documents.formats.cell_formats import shown
@@ -25,7 +25,7 @@ from cloison.language.outline import Outline
 from cloison.learn.replies import answers
 from cloison.search.endpoint import EndpointEmbedder
 from cloison.skills.matching import intent_of
-from cloison.storage.toml import Table
+from cloison.storage.toml import TomlTable
 from cloison.tasks.mail.message import Mail
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.homes import write
@@ -35,7 +35,7 @@ DEEP = "[" * N
 
 
 def toml(text):
-    return Table.parse(text, Path("profile.toml"))
+    return TomlTable.parse(text, Path("profile.toml"))
 
 
 def distilled(text):
@@ -56,7 +56,7 @@ REFUSED = {
     "mail parts": (lambda: mail_of_parts(1200), "nested too deeply"),
     "long reply": (lambda: distilled("{x " * N), "far longer than asked"),
     "deep reply": (lambda: distilled(DEEP[:40_000]), "nested too deeply"),
-    "placing reply": (lambda: asking._items(f"{DEEP}]"), "not the list asked for"),
+    "placing reply": (lambda: placer._items(f"{DEEP}]"), "not the list asked for"),
     "guest's call": (lambda: Call.read(DEEP.encode()), "does not understand"),
     "connections": (lambda: parsed(Path("c.json"), DEEP.encode(), Connected), "is damaged"),
 }
@@ -107,7 +107,7 @@ def test_frontmatter_that_is_too_deep_or_repeats_itself_stays_text():
 def test_memory_files_of_unclosed_comments_or_endless_steps_keep_every_line():
     assert sum(len(fact.lines) for fact in Outline("<!-- a\n" * 30_000).facts) == 30_000
     steps = "# Notes\n\n" + "1. Orvanne pays late\n" * 10_000
-    assert [block.text for block in flat.blocks(steps)] == ["Orvanne pays late"] * 10_000
+    assert [block.text for block in blocks.split_blocks(steps)] == ["Orvanne pays late"] * 10_000
 
 
 def test_stray_quotes_on_every_row_lose_no_row():

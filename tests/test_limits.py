@@ -15,13 +15,13 @@ from cloison.integrations import mcp
 from cloison.integrations.clients.session import ClientAccess, Session
 from cloison.knowledge.manifest import manifest_file
 from cloison.language.validation import as_key
-from cloison.storage.toml import Table
+from cloison.storage.toml import TomlTable
 from tests.support.agents import agent_on
 from tests.support.homes import folder, write
 
 PAGE = Path(__file__).parents[1] / "docs/reference/limits.md"
 LONG = "é" * 401
-BUDGETS = ProfileConfig.of(Table(PAGE, {})).budgets
+BUDGETS = ProfileConfig.of(TomlTable(PAGE, {})).budgets
 
 
 def of(module, names):
@@ -84,7 +84,7 @@ FIGURES = {
     "An upload": [of("web.api.shapes", "LARGEST_UPLOAD")[0] - MB],  # The form takes the rest.
     "A page": of("web.api.shapes", "LARGEST_PAGE"),
     "A webhook's body": of("web.api.webhooks", "LARGEST_DELIVERY"),
-    "A webhook's rate": [Webhook.of("forms", Table(PAGE, {"profile": "work"})).per_minute],
+    "A webhook's rate": [Webhook.of("forms", TomlTable(PAGE, {"profile": "work"})).per_minute],
     "A mail |": of("tasks.mail.mailbox", "LARGEST_MAIL"),
     "The text of a mail": of("tasks.deliveries", "LONGEST_MESSAGE"),
     "Polling": of("home.routes", "_FEWEST_POLL_SECONDS"),

@@ -10,13 +10,13 @@ import pytest
 
 import cloison
 from cloison.admin.audit import audit, reach
-from cloison.admin.audit.attempts import PROBES
-from cloison.admin.audit.crossings import crossings
-from cloison.admin.audit.wiring import Survey
+from cloison.admin.audit.disk_leaks import disk_leaks
+from cloison.admin.audit.owned_paths import HomeScan
+from cloison.admin.audit.probes import PROBES
 from cloison.agent import tools
 from cloison.agent.tools.tool import Tool
-from cloison.home import assembly
-from cloison.storage.paths import Fence, real
+from cloison.home import wiring as assembly
+from cloison.storage.paths import AllowedPaths, real
 from tests.support.cli import Cli
 from tests.support.homes import folder, snapshot, write
 
@@ -40,7 +40,7 @@ def said(faults, kind):
 
 
 def crossed(home):
-    return list(crossings(Survey(home)))
+    return list(disk_leaks(HomeScan(home)))
 
 
 def link(path, target):
@@ -120,7 +120,7 @@ def test_indirect_paths_bridges_and_ways_out_are_named(home):
 
 
 def test_a_broken_fence_a_careless_tool_and_a_bank_too_many_are_leaks(pair, monkeypatch):
-    build = assembly.Assembly.__init__
+    build = assembly._HandlesBuilder.__init__
 
     def miswired(self, name, home, config, missions, commons):
         banks = ("work", "homelab")
@@ -133,8 +133,8 @@ def test_a_broken_fence_a_careless_tool_and_a_bank_too_many_are_leaks(pair, monk
         return ""
 
     monkeypatch.setitem(tools.TOOLS, "write_file", Tool(write_file, writes=True))
-    monkeypatch.setattr(assembly.Assembly, "__init__", miswired)
-    monkeypatch.setattr(Fence, "admit", lambda _self, path, _name: real(path))
+    monkeypatch.setattr(assembly._HandlesBuilder, "__init__", miswired)
+    monkeypatch.setattr(AllowedPaths, "admit", lambda _self, path, _name: real(path))
     leaks = said([f for f in audit(pair).faults if f.profile == "work"], "leak")
     for sign in ("banks/homelab", "the tool recall", "profiles/homelab/MEMORY.md", "work wrote to"):
         assert sign in leaks

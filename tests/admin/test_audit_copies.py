@@ -1,14 +1,14 @@
 import pytest
 
 from cloison.admin.audit.copies import copies
-from cloison.admin.audit.wiring import Survey
+from cloison.admin.audit.owned_paths import HomeScan
 from tests.support.homes import folder, write
 
 RATE = "Orvanne pays 580 € a day before tax"
 
 
 def found(home):
-    copied, unread = copies(Survey(home), home.profiles())
+    copied, unread = copies(HomeScan(home), home.profiles())
     assert unread == []
     return [({(spot.path, spot.line) for spot in copy.places}, copy.leak) for copy in copied]
 
@@ -71,5 +71,5 @@ def test_habits_tone_and_procedures_are_no_domain_s_own(home):
 def test_a_copied_secret_is_not_printed(home):
     for name in ("work", "homelab"):
         write(folder(home, name) / "wiki/N.md", "On 192.0.2.14 the password is Xk29!vbq77Lm today")
-    [copy], _ = copies(Survey(home), home.profiles())
+    [copy], _ = copies(HomeScan(home), home.profiles())
     assert "Xk29" not in copy.text

@@ -6,7 +6,7 @@ import pytest
 
 import cloison
 from cloison.admin.demo import compare
-from cloison.admin.doctor import MOST_OF_A_KIND, examine, mend
+from cloison.admin.doctor import MOST_OF_A_KIND, examine, fix_findings
 from tests.admin.test_doctor import CLAUSE, RATES, SKILL
 from tests.support.homes import folder, holding, snapshot, write
 
@@ -51,14 +51,14 @@ def test_findings_fail_only_a_strict_run(untidy, cli):
 
 def test_mending_loses_nothing_is_idempotent_and_can_be_undone(untidy, work):
     before = written(untidy)
-    mended = mend(untidy)
+    mended = fix_findings(untidy)
     assert [done.done for done in mended] == [True] * 5
     assert examine(untidy) == []
     assert (folder(untidy) / "SOUL.md").read_bytes() == b"Be brief. Be kind.\r\n"
     for text in ("at 192.0.2.14 for now.", "paie 580 €", "port 8006", CLAUSE * 3, RATES):
         assert holding(folder(untidy) / "wiki", text)
     assert work.skills.get("quote").wiki == ("quote data",)
-    assert mend(untidy) == []
+    assert fix_findings(untidy) == []
     for change in reversed([change for done in mended for change in done.changes]):
         work.changes.undo(change)
     assert written(untidy) == before
@@ -78,15 +78,17 @@ def test_a_moved_table_joins_the_skill_s_other_pointers(home, work, cli, head):
 def test_one_finding_is_mended_by_an_id_that_outlives_other_edits(untidy):
     first, *_, last = (finding.id for finding in examine(untidy))
     left = [finding.id for finding in examine(untidy)][1:-1]
-    assert [m.done for chosen in (first, last) for m in mend(untidy, only=[chosen])] == [True] * 2
+    assert [m.done for chosen in (first, last) for m in fix_findings(untidy, only=[chosen])] == [
+        True
+    ] * 2
     assert [finding.id for finding in examine(untidy)] == left
     with pytest.raises(cloison.CloisonError, match="no finding"):
-        mend(untidy, only=[first])
+        fix_findings(untidy, only=[first])
 
 
 def test_a_move_that_fails_leaves_no_half_and_stops_no_other(untidy):
     (folder(untidy) / "SOUL.md").chmod(0o400)
-    assert [done.done for done in mend(untidy)] == [False, False, True, True, True]
+    assert [done.done for done in fix_findings(untidy)] == [False, False, True, True, True]
     assert not holding(folder(untidy) / "wiki", "192.0.2.14")
 
 
@@ -123,7 +125,7 @@ def test_an_open_home_is_closed_and_its_env_with_it(home):
     for path in (home.path, home.path / "profiles", folder(home)):
         path.chmod(0o755)
     assert rules(home) == ["open-home", "open-env"]
-    mend(home)
+    fix_findings(home)
     assert (home.path.stat().st_mode & 0o777, rules(home)) == (0o700, [])
 
 

@@ -9,9 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from cloison.admin import inbox
-from cloison.admin.migration import apply, plan, plan_text, read_plan
-from cloison.admin.migration.ledger import Ledger
+from cloison.admin.migration import apply, inbox, plan, plan_text, read_plan
+from cloison.admin.migration.log import MigrationLog
 from cloison.errors import InputError
 from cloison.ops import review
 from tests.support.agents import sent
@@ -130,7 +129,7 @@ def test_the_same_words_under_two_headings_are_two_facts(home, tmp_path):
 
 def test_a_run_that_is_killed_at_any_point_resumes(home, source, tmp_path, embedder, monkeypatch):
     """Each run dies after a write and before its record, one record later than the last."""
-    record, lives = Ledger.record, 0
+    record, lives = MigrationLog.record, 0
 
     def dying(ledger, entries, state):
         nonlocal lives
@@ -142,7 +141,7 @@ def test_a_run_that_is_killed_at_any_point_resumes(home, source, tmp_path, embed
         write(whole.path / "cloison.toml", (home.path / "cloison.toml").read_bytes())
         migrate(whole, source)
         expected = contents(whole)
-    monkeypatch.setattr(Ledger, "record", dying)
+    monkeypatch.setattr(MigrationLog, "record", dying)
     for lives in (0, 1, 1, 1):  # noqa: B007
         with pytest.raises(KeyboardInterrupt):
             migrate(home, source)

@@ -7,9 +7,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cloison import Episode
-from cloison.admin import inbox
-from cloison.admin.migration import apply, plan, sources
-from cloison.admin.migration.sources import flat
+from cloison.admin.migration import apply, inbox, plan, sources
+from cloison.admin.migration.sources import blocks as flat
 from cloison.clock import Clock
 from cloison.ops.promote import ripe
 from tests.support.homes import folder, holding, write
@@ -88,7 +87,9 @@ FORMS = ["{}", "{} is here", "- {}", "  - {} is here", "1. {}", "{}:", "**{}**",
 @example(["**{}**", "**{}**", "**{}**", "{}"])
 @example(["**{}**", "{}:", "", "{} is here"])
 def test_no_title_is_lost(forms):
-    blocks = list(flat.blocks("\n".join(form.format(f"w{n}x") for n, form in enumerate(forms))))
+    blocks = list(
+        flat.split_blocks("\n".join(form.format(f"w{n}x") for n, form in enumerate(forms)))
+    )
     kept = " ".join(f"{block.heading} {block.text}" for block in blocks)
     assert [n for n, form in enumerate(forms) if form and f"w{n}x" not in kept] == []
 

@@ -9,9 +9,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cloison.admin.migration import sources
-from cloison.admin.migration.entries import Entry, Plan
-from cloison.admin.migration.planfile import plan_text, read_plan
-from cloison.admin.migration.sources import flat, survey
+from cloison.admin.migration.editing import plan_text, read_plan
+from cloison.admin.migration.entries import Plan, PlanEntry
+from cloison.admin.migration.sources import blocks as flat
+from cloison.admin.migration.sources import reader
 from cloison.clock import Clock
 from cloison.errors import InputError, NotFoundError
 from cloison.language.validation import storable
@@ -56,12 +57,12 @@ def left_out(plan):
     ],
 )
 def test_a_file_is_cut_where_its_writer_meant(text, entries):
-    assert [block.text for block in flat.blocks(text)] == entries
+    assert [block.text for block in flat.split_blocks(text)] == entries
 
 
 def test_an_entry_knows_its_line_and_every_heading_above_it():
     text = "# Work\n## Orvanne\n- a\n\nContacts:\n- b\n## Tessier\nc\n§\n\nd"
-    assert [(b.text, b.line, b.heading) for b in flat.blocks(text)] == [
+    assert [(b.text, b.line, b.heading) for b in flat.split_blocks(text)] == [
         ("a", 3, "Work › Orvanne"),
         ("b", 6, "Work › Orvanne › Contacts"),
         ("c", 8, "Work › Tessier"),
@@ -90,7 +91,7 @@ def test_what_is_no_source_is_refused_with_a_remedy(read, tmp_path):
 
 
 def test_an_openclaw_workspace(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(survey, "_digests", lambda: {survey.digest("Seeded advice.")})
+    monkeypatch.setattr(reader, "_digests", lambda: {reader.digest("Seeded advice.")})
     root = tmp_path / "workspace"
     write(root / "SOUL.md", "Seeded  advice.\n\nBe dry and exact.")
     write(root / "IDENTITY.md", "- **Name:** Pince\n- **Emoji:**\n  _(choose one)_")
@@ -189,7 +190,7 @@ FORMS = [
 @given(st.lists(st.sampled_from(FORMS), max_size=12))
 def test_each_line_of_a_memory_file_is_in_one_entry_or_heads_some(forms):
     lines = [form.format(f"w{n}x") for n, form in enumerate(forms)]
-    blocks = list(flat.blocks("\n".join(lines)))
+    blocks = list(flat.split_blocks("\n".join(lines)))
     for n, (form, following) in enumerate(zip(forms, [*forms[1:], ""], strict=False)):
         holders = [block for block in blocks if f"w{n}x" in block.text]
         may_head = form.startswith("#") or following in ("---", "===") or form in ("{}:", "**{}**")
@@ -199,14 +200,15 @@ def test_each_line_of_a_memory_file_is_in_one_entry_or_heads_some(forms):
 
 hard = st.text("a é'\"\\\n\r\t#[]=\x1b\x7f\u2028", min_size=1, max_size=8).map(str.strip)
 entries = st.builds(
-    Entry, hard, st.just(Path("/notes/MEMORY.md")), heading=hard, reason=hard, note=hard, skip=hard,
+    PlanEntry, hard, st.just(Path("/notes/MEMORY.md")), heading=hard, reason=hard, note=hard,
+    skip=hard,
     day=st.none() | st.dates(), profile=st.sampled_from([None, "work"]), level=st.integers(0, 4),
     sure=st.booleans(),
 )  # fmt: skip
 
 
 @given(entries, hard)
-@example(Entry("a\r\nb", Path("/notes/MEMORY.md")), "a\r\nb")
+@example(PlanEntry("a\r\nb", Path("/notes/MEMORY.md")), "a\r\nb")
 def test_a_plan_that_nobody_edits_reads_back_as_it_was_written(tmp_path_factory, entry, mission):
     plan = Plan(Path("/notes"), "flat", (entry,), (), {"acme": mission})
     file = write(tmp_path_factory.mktemp("plan") / "plan.toml", plan_text(plan).encode())

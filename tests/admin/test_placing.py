@@ -5,7 +5,7 @@ import pytest
 import cloison
 from benchmarks import placement as benchmark
 from benchmarks.missions import read_rows
-from cloison.admin.placing import Piece, Placer
+from cloison.admin.placer import Placer, TextToPlace
 from cloison.errors import InputError
 from tests.support.chat_server import status
 from tests.support.embedding_server import EmbeddingServer
@@ -15,7 +15,9 @@ VAGUE = "Zorbek is the one on the left."
 
 
 def placed(home, *pieces, model=None):
-    return Placer(home, model).place([p if isinstance(p, Piece) else Piece(p) for p in pieces])
+    return Placer(home, model).place(
+        [p if isinstance(p, TextToPlace) else TextToPlace(p) for p in pieces]
+    )
 
 
 def sure_profiles(home, *pieces):
@@ -84,9 +86,9 @@ def test_a_name_that_a_profile_holds_points_to_it_and_nothing_is_written(home, l
 
 
 def test_a_heading_decides_when_it_names_a_profile_or_a_theme(home):
-    pieces = [Piece(VAGUE, heading) for heading in ("Homelab", "Études", "Santé")]
+    pieces = [TextToPlace(VAGUE, heading) for heading in ("Homelab", "Études", "Santé")]
     assert sure_profiles(home, *pieces) == ["homelab", "education", "personal"]
-    assert sure_profiles(home, Piece(VAGUE, "Notes")) == ["?"]
+    assert sure_profiles(home, TextToPlace(VAGUE, "Notes")) == ["?"]
 
 
 def test_custom_profiles_take_what_their_missions_say_and_no_more(home):

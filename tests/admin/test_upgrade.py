@@ -37,7 +37,7 @@ def hidden(profile, conversation):
 def test_a_home_of_the_release_is_upgraded_from_end_to_end(
     engine, tmp_path, embedder, monkeypatch, request
 ):
-    monkeypatch.setattr("cloison.home.assembly.LocalEmbedder", lambda _name: embedder)
+    monkeypatch.setattr("cloison.home.wiring.LocalEmbedder", lambda _name: embedder)
     unpacked(path := tmp_path / "old", engine, request)
     cli = Cli(path)
     before = cli.json("-p", "work", "bank", "list")

@@ -11,7 +11,7 @@ from cloison import CloisonWarning, Episode, Home
 from cloison.episodes import store
 from cloison.episodes.indexer import Indexer
 from cloison.search import vector_index
-from cloison.storage.sqlite import File
+from cloison.storage.sqlite import SqliteFile
 from cloison.tasks import Worker
 from tests.support.waiting import until
 
@@ -129,7 +129,9 @@ def test_a_failing_embedder_leaves_keywords_and_the_old_vectors(old, new, monkey
 @pytest.mark.engines("sqlite")
 def test_a_read_only_disk_is_tried_once_and_still_answers(old, new, monkeypatch):
     # File modes do not stop root, so SQLite is told what it would find.
-    monkeypatch.setattr(File, "_address", lambda self, _mode: f"{self._path.as_uri()}?mode=ro")
+    monkeypatch.setattr(
+        SqliteFile, "_address", lambda self, _mode: f"{self._path.as_uri()}?mode=ro"
+    )
     with Home.open(old, embedder=new) as home:
         with pytest.warns(CloisonWarning) as told:
             assert [home.profile("notes").recall("gate")[0].text for _ in range(3)] == [GATE] * 3

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import cloison
-from cloison.admin import inbox
+from cloison.admin.migration import inbox
 from cloison.episodes import store
 from cloison.errors import StorageError
 from cloison.storage import disk

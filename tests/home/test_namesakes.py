@@ -111,7 +111,7 @@ def test_records_with_no_folder_are_reported(home, tmp_path):
     for part in ("profiles", "banks"):
         shutil.rmtree(home.path / part / "zed")
 
-    found, prefix = unread(), home.storage.keys().names.home
+    found, prefix = unread(), home.storage.roles().names.home
     assert sorted(found) == ["banks/zed", "profiles/zed"]
     assert f"{prefix}/bank/zed." in found["banks/zed"]
     assert f"{prefix}/profile/zed/*" in found["profiles/zed"]

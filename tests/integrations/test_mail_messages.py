@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cloison.home.routes import Imap
-from cloison.storage.toml import Table
+from cloison.storage.toml import TomlTable
 from cloison.tasks.mail.message import Mail, draft
 from tests.support.dovecot import mail, parsed
 
@@ -24,7 +24,7 @@ def received(raw):
 
 
 def route(**changes):
-    return Imap.of("inbox", Table(Path(), SETTINGS | changes))
+    return Imap.of("inbox", TomlTable(Path(), SETTINGS | changes))
 
 
 def reply_to(raw):

@@ -7,9 +7,9 @@ import pytest
 from cloison import CloisonWarning, Home
 from cloison.admin.doctor import examine
 from cloison.errors import ConfigError
-from cloison.home.routes import Broken, Imap, Webhook, routes_of
+from cloison.home.routes import BrokenRoute, Imap, Webhook, routes_of
 from cloison.storage.env import write_secret
-from cloison.storage.toml import Table
+from cloison.storage.toml import TomlTable
 from cloison.tasks import Worker
 from tests.support.agents import agent_on
 from tests.support.ports import reserved_port
@@ -38,8 +38,8 @@ def troubles(home, looks=1):
 )  # fmt: skip
 def test_a_mistake_names_its_key_and_never_a_password(key, value):
     written = {"routes": {"inbox": IMAP | {"host": "imap.example.org", key: value}}}
-    [route] = routes_of(Table(Path("cloison.toml"), written)).values()
-    assert isinstance(route, Broken)
+    [route] = routes_of(TomlTable(Path("cloison.toml"), written)).values()
+    assert isinstance(route, BrokenRoute)
     assert f"`routes.inbox.{key}`" in route.mistake
     assert "hunter2" not in route.mistake
 
@@ -47,7 +47,7 @@ def test_a_mistake_names_its_key_and_never_a_password(key, value):
 def test_the_manuals_routes_are_valid():
     page = (Path(__file__).parents[2] / "docs/server.md").read_text("utf-8")
     samples = "\n".join(re.findall(r"```toml\n(.*?)```", page, re.DOTALL))
-    assert list(map(type, routes_of(Table.parse(samples, Path())).values())) == [Webhook, Imap]
+    assert list(map(type, routes_of(TomlTable.parse(samples, Path())).values())) == [Webhook, Imap]
 
 
 def test_a_route_that_cannot_work_is_shown_once_and_breaks_nothing_else(home, work, chat_server):

@@ -14,7 +14,8 @@ from pathlib import Path
 import httpx2
 
 import cloison
-from cloison.admin.migration import Entry, Plan, apply
+from cloison.admin.migration import Plan, apply
+from cloison.admin.migration.entries import PlanEntry
 from cloison.conversations import routes
 from cloison.home.config import FORMAT
 from cloison.storage.history import OWNER
@@ -90,7 +91,7 @@ def live(path, storage):
         work.forget(work.recall(FORGOTTEN, k=1)[0].id)
         work.changes.edit("USER.md", lambda t: f"{t}- Noa\n", by="agent", why="learn", propose=True)
         work.changes.edit("SOUL.md", lambda t: f"{t}Vouvoie.\n", by=OWNER, why="tone")
-        unsure = Entry("Une ligne sans domaine", Path("/invented/MEMORY.md"), id="a")
+        unsure = PlanEntry("Une ligne sans domaine", Path("/invented/MEMORY.md"), id="a")
         apply(home, Plan(unsure.source, "flat file", (unsure,)))
         home.configure("work", {"model": None})
         asked = [*ASKED.strip().splitlines(), f"-p work conversations show {conversation}"]

@@ -65,7 +65,7 @@ def require_whole(path, known, embedder, chat_server):
 
 @pytest.fixture(autouse=True)
 def one_embedder(embedder, monkeypatch):
-    monkeypatch.setattr("cloison.home.assembly.LocalEmbedder", lambda _name: embedder)
+    monkeypatch.setattr("cloison.home.wiring.LocalEmbedder", lambda _name: embedder)
 
 
 @pytest.mark.engines

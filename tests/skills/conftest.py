@@ -9,8 +9,8 @@ from cloison.clock import Clock
 from cloison.search.query import Query
 from cloison.skills import Skills, Switches
 from cloison.storage.history import Changes
-from cloison.storage.paths import Fence, Folder, real
-from cloison.storage.sqlite import Files
+from cloison.storage.paths import AllowedPaths, Folder, real
+from cloison.storage.sqlite import SqliteDatabases
 
 
 @dataclass
@@ -23,14 +23,16 @@ class Place:
         self.profile = self.home / "profiles/work"
         self.own, self.deployment = self.profile / "skills", self.home / "skills"
         self.own.mkdir(parents=True)
-        self.folder = Folder(self.profile, Fence((self.profile,), (self.home,), self._contested))
-        self.changes = Changes(self.folder, [], Files(self.folder), Clock())
+        self.folder = Folder(
+            self.profile, AllowedPaths((self.profile,), (self.home,), self._is_used_by_others)
+        )
+        self.changes = Changes(self.folder, [], SqliteDatabases(self.folder), Clock())
         self.skills = self.open()
 
     def open(self, enabled=(), disabled=()):
         own, cache = self.folder.child("skills"), self.folder.child("cache")
-        fence = replace(self.folder.fence, granted=(self.deployment,))
-        deployment = Folder(self.deployment, fence, "home/")
+        allowed_paths = replace(self.folder.allowed_paths, granted=(self.deployment,))
+        deployment = Folder(self.deployment, allowed_paths, "home/")
         self.opened.append(
             Skills(
                 own,
@@ -38,7 +40,7 @@ class Place:
                 Switches(enabled, disabled),
                 self.changes,
                 cache,
-                Files(self.folder),
+                SqliteDatabases(self.folder),
             )
         )
         return self.opened[-1]
@@ -57,7 +59,7 @@ class Place:
         matches = (skills or self.skills).matching(Query(message, embedder))
         return [match.skill.name for match in matches if match.loaded]
 
-    def _contested(self, path, _granted):
+    def _is_used_by_others(self, path, _granted):
         return path.is_relative_to(self.outside / "source/theirs")
 
 

@@ -4,7 +4,7 @@ from threading import Event, current_thread
 
 from cloison.errors import InputError
 from cloison.storage import background
-from cloison.storage.background import Background, Runner, Status
+from cloison.storage.background import Background, Runner, WorkStatus
 from tests.support.waiting import PATIENCE
 
 
@@ -80,7 +80,7 @@ def test_one_that_is_cancelled_stops_at_its_next_report():
 
     runner.submit("a", work)
     assert begun.wait(PATIENCE)
-    assert runner.statuses() == {"a": Status("running", "", 1, 3)}
+    assert runner.statuses() == {"a": WorkStatus("running", "", 1, 3)}
     runner.cancel("a")
     gate.set()
     assert (finished(runner), steps) == ({}, [])
@@ -94,7 +94,7 @@ def test_a_failure_is_kept_until_a_retry_and_stops_no_other():
     runner.submit("a", refuse)
     runner.submit("b", lambda _: 1 / 0)
     left = finished(runner)
-    assert left["a"] == Status("failed", problem="Mend it.")
+    assert left["a"] == WorkStatus("failed", problem="Mend it.")
     assert "ZeroDivisionError" in left["b"].problem
 
     runner.submit("a", lambda _: None)

@@ -177,7 +177,7 @@ def test_a_dump_is_of_one_moment_and_is_restored_whole_with_its_counters(databas
 
 
 def test_an_older_dump_is_migrated_and_none_overwrites_or_names_its_own_tables(databases, things):
-    table = dumps.Table("things", {"name": "TEXT"}, [("old",)])
+    table = dumps.DumpedTable("things", {"name": "TEXT"}, [("old",)])
     dumps.restore(databases.of_records("copy"), NEW, dumps.Dump(1, [table]))
     assert rows(databases.records("copy", NEW)) == [("old", 7)]
     for name, dump, why in [

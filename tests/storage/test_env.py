@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from cloison.errors import collected_warnings
 from cloison.storage.env import _values, _with, read_env
-from cloison.storage.paths import Fence, Folder
+from cloison.storage.paths import AllowedPaths, Folder
 
 LINES = ["A=1", "export B='two words'", 'C="a\nK=b"', "# K=no", "", "K=old # why", "  K = 'x'", "D"]
 
@@ -21,6 +21,6 @@ def test_setting_a_variable_leaves_every_other_line(lines, value):
 def test_a_line_that_cannot_be_read_is_named_and_never_quoted(tmp_path):
     (tmp_path / ".env").write_text('A=1\n\nset B=faux-42\nC=3\nD="faux-42\n')
     with collected_warnings() as warned:
-        assert read_env(Folder(tmp_path, Fence((tmp_path,)))) == {"A": "1", "C": "3"}
+        assert read_env(Folder(tmp_path, AllowedPaths((tmp_path,)))) == {"A": "1", "C": "3"}
     assert [warning.partition(" of ")[0] for warning in warned] == ["Line 3", "Line 5"]
     assert "faux" not in "".join(warned)

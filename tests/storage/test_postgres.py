@@ -98,7 +98,7 @@ def test_a_url_never_hides_records_in_sqlite_nor_passes_for_an_empty_home(tmp_pa
 
 
 def test_a_newer_layout_is_refused(home, postgres):
-    postgres.as_superuser(f'UPDATE "{home.storage.keys().names.catalog}".home SET layout = 2')
+    postgres.as_superuser(f'UPDATE "{home.storage.roles().names.catalog}".home SET layout = 2')
 
     with pytest.raises(StorageError, match="Upgrade"), cloison.Home.open(home.path) as later:
         later.profile("work").retain("Orvanne signed")
@@ -132,7 +132,7 @@ def test_removing_a_profile_leaves_no_schema_and_no_role(home, postgres):
     acme = home.create_profile("acme")
     acme.retain("Orvanne signed")
     acme.remember("Bills monthly", "Habits")
-    name = f"%{home.storage.keys().names.home}%acme%"
+    name = f"%{home.storage.roles().names.home}%acme%"
     left = (
         f"SELECT nspname FROM pg_namespace WHERE nspname LIKE '{name}' "
         f"UNION SELECT rolname FROM pg_roles WHERE rolname LIKE '{name}'"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from cloison.errors import ConfigError
 from cloison.home.config import HomeConfig, ProfileConfig
-from cloison.storage.toml import Table
+from cloison.storage.toml import TomlTable
 
 FILE = Path("/settings.toml")
 KEYS = [
@@ -28,7 +28,7 @@ def test_any_value_of_any_setting_is_taken_or_refused_by_its_file(kind):
     head = "format = 1\n" if kind is HomeConfig else ""
     for key, value in product(KEYS, VALUES):
         try:
-            outcome = kind.of(Table.parse(f"{head}{key} = {value}", FILE))
+            outcome = kind.of(TomlTable.parse(f"{head}{key} = {value}", FILE))
         except ConfigError as error:
             outcome = str(error)
         assert isinstance(outcome, kind) or outcome.startswith(str(FILE)), (key, value)
@@ -36,7 +36,7 @@ def test_any_value_of_any_setting_is_taken_or_refused_by_its_file(kind):
 
 @given(st.dictionaries(st.text("a.[{, ", min_size=1), st.text('a.[{,"\n\u00a0')))
 def test_no_text_in_a_flat_file_passes_for_nesting(values):
-    assert Table.parse(tomlkit.dumps(values), FILE).values == values
+    assert TomlTable.parse(tomlkit.dumps(values), FILE).values == values
 
 
 @pytest.mark.parametrize(
@@ -50,4 +50,4 @@ def test_no_text_in_a_flat_file_passes_for_nesting(values):
 )
 def test_a_slip_of_the_keyboard_gets_its_own_remedy(text, remedy):
     with pytest.raises(ConfigError, match=remedy):
-        ProfileConfig.of(Table.parse(text, FILE))
+        ProfileConfig.of(TomlTable.parse(text, FILE))

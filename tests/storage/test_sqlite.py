@@ -8,7 +8,7 @@ import pytest
 from cloison import CloisonError
 from cloison.storage import sqlite
 from cloison.storage.database import Database, Schema, WritableDatabase, retried_if_discarded
-from cloison.storage.sqlite import CacheFile, File
+from cloison.storage.sqlite import CacheFile, SqliteFile
 
 SCHEMA = Schema(("CREATE TABLE things (name TEXT)",))
 
@@ -16,7 +16,7 @@ SCHEMA = Schema(("CREATE TABLE things (name TEXT)",))
 @pytest.fixture
 def path(tmp_path):
     path = tmp_path / "things.sqlite"
-    with WritableDatabase(File(path), SCHEMA).write() as tx:
+    with WritableDatabase(SqliteFile(path), SCHEMA).write() as tx:
         tx.execute("INSERT INTO things VALUES (?)", "kept")
     return path
 
@@ -29,7 +29,7 @@ def names(place):
 def test_a_damaged_database_is_left_untouched_and_a_damaged_cache_is_rebuilt(path):
     path.write_bytes(b"not a database" * 100)
     with pytest.raises(CloisonError, match=r"damaged.*backup"):
-        names(File(path))
+        names(SqliteFile(path))
     assert path.read_bytes() == b"not a database" * 100
     assert retried_if_discarded(names)(CacheFile(path)) == []
 
@@ -42,7 +42,7 @@ def test_a_reader_recovers_from_a_writer_that_was_killed_midway(path):
     )
     subprocess.run([sys.executable, "-c", script, path], check=False)
     assert path.with_name(f"{path.name}-journal").exists()
-    assert names(File(path)) == [("kept",)]
+    assert names(SqliteFile(path)) == [("kept",)]
 
 
 def test_a_lock_that_lasts_is_explained(path, monkeypatch):
@@ -50,4 +50,4 @@ def test_a_lock_that_lasts_is_explained(path, monkeypatch):
     with closing(sqlite3.connect(path)) as other:
         other.execute("BEGIN EXCLUSIVE")
         with pytest.raises(CloisonError, match="Another process"):
-            names(File(path))
+            names(SqliteFile(path))

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from cloison.storage import tree as tree_module
-from cloison.storage.paths import Fence, Folder
+from cloison.storage.paths import AllowedPaths, Folder
 from cloison.storage.tree import Tree
 from tests.support.homes import write
 
@@ -15,7 +15,7 @@ def tree(request, tmp_path, monkeypatch):
     monkeypatch.setattr(tree_module, "WATCHED_FROM", 0 if request.param == "watched" else 10**9)
     root = write(tmp_path / "root/a/one.md", "one").parents[1]
     (root / "linked.md").symlink_to(write(tmp_path / "outside.md", "out"))
-    made = Tree(Folder(root, Fence((root,), contested=lambda *_: False)))
+    made = Tree(Folder(root, AllowedPaths((root,), is_used_by_others=lambda *_: False)))
     time.sleep(0.03)
     yield made
     made.close()
@@ -81,7 +81,7 @@ def test_a_saved_file_costs_no_walk_and_the_listing_is_what_a_walk_would_give(tr
 
 def test_a_file_that_becomes_a_link_goes_through_the_fence(tree, tmp_path):
     root = tree.folder.root
-    sealed = Tree(Folder(root, Fence((root,))))
+    sealed = Tree(Folder(root, AllowedPaths((root,))))
     sealed.list()
     (root / "a/one.md").unlink()
     (root / "a/one.md").symlink_to(tmp_path / "outside.md")

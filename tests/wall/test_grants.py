@@ -8,7 +8,7 @@ from psycopg import errors, sql
 
 import cloison
 from cloison.admin.audit import audit
-from cloison.storage.postgres.roles import Keys
+from cloison.storage.postgres.roles import Roles
 from tests.support.homes import CANARY, folder, write
 
 pytestmark = pytest.mark.engines("postgres")
@@ -19,8 +19,11 @@ def raw(home, postgres):
     """Runs SQL with a profile's own login. `{}` is the schema named after it."""
 
     def run(profile, statement, schema=""):
-        keys = home.storage.keys()
-        login, name = keys.login(profile), sql.Identifier(f"{keys.names.home}/{schema}".rstrip("/"))
+        roles = home.storage.roles()
+        login, name = (
+            roles.login(profile),
+            sql.Identifier(f"{roles.names.home}/{schema}".rstrip("/")),
+        )
         with psycopg.connect(postgres.url, user=login.role, password=login.password) as connection:
             cursor = connection.execute(sql.SQL(statement).format(name))
             return cursor.fetchall() if cursor.description else cursor.rowcount
@@ -36,7 +39,7 @@ def refused(raw, *arguments):
 def test_a_role_can_select_from_no_table_but_its_own_and_its_bank_s(home, postgres, raw, theirs):
     home.profile("work").retain("Orvanne signed")
     home.access.tokens()
-    prefix = home.storage.keys().names.home
+    prefix = home.storage.roles().names.home
     tables = postgres.as_superuser(
         f"SELECT schemaname, tablename FROM pg_tables WHERE starts_with(schemaname, '{prefix}')"
     )
@@ -53,7 +56,7 @@ def test_a_role_can_select_from_no_table_but_its_own_and_its_bank_s(home, postgr
 def test_a_role_cannot_write_what_it_only_reads_nor_raise_its_rights(home, work, raw):
     work.retain(CANARY)
     assert home.profile("common").recall(CANARY)
-    role = home.storage.keys().login("work").role
+    role = home.storage.roles().login("work").role
 
     assert raw("common", "SELECT text FROM {}.episodes", "bank/work") == [(CANARY,)]
     for statement in (
@@ -84,15 +87,15 @@ def test_unwiring_takes_the_grant_back(home, work, raw, by_hand):
 
 
 def test_unwiring_while_the_grants_are_being_made_is_not_missed(home, work, raw, monkeypatch):
-    common, grant = home.profile("common"), Keys.grant
+    common, grant = home.profile("common"), Roles.grant
 
     def overtaken(*arguments):
-        monkeypatch.setattr(Keys, "grant", grant)
+        monkeypatch.setattr(Roles, "grant", grant)
         write(folder(home, "common") / "profile.toml", 'recall = ["homelab"]\n')
         common.handles()
         grant(*arguments)
 
-    monkeypatch.setattr(Keys, "grant", overtaken)
+    monkeypatch.setattr(Roles, "grant", overtaken)
     home.storage.enforce("common")
 
     assert common.recall(CANARY) == []
@@ -127,7 +130,7 @@ def test_a_namesake_neither_gets_nor_erases_what_a_folder_deleted_by_hand_left(h
         again = home.create_profile("acme")
 
     assert (again.recall(CANARY), again.changes.history()) == ([], [])
-    left = f"{home.storage.keys().names.home}/left/%/acme"
+    left = f"{home.storage.roles().names.home}/left/%/acme"
     [(kept,)] = postgres.as_superuser(
         f"SELECT nspname FROM pg_namespace WHERE nspname LIKE '{left}'"
     )
@@ -137,8 +140,8 @@ def test_a_namesake_neither_gets_nor_erases_what_a_folder_deleted_by_hand_left(h
 def test_the_audit_names_a_grant_that_the_wiring_did_not_make(tmp_path, postgres, storage):
     options = {"profiles": ["work", "homelab"], "embedder": "none", "storage": storage}
     with cloison.Home.create(tmp_path / "home", **options) as home:
-        assert home.storage.excess("work") == []
-        bank = f'"{home.storage.keys().names.bank("homelab")}"'
+        assert home.storage.excess_grants("work") == []
+        bank = f'"{home.storage.roles().names.bank("homelab")}"'
         postgres.as_superuser(
             f"GRANT USAGE ON SCHEMA {bank} TO PUBLIC; GRANT SELECT ON {bank}.episodes TO PUBLIC"
         )

@@ -2,8 +2,8 @@
 
 import pytest
 
-from cloison.admin import inbox
-from cloison.admin.migration import Entry, Plan, apply
+from cloison.admin.migration import Plan, apply, inbox
+from cloison.admin.migration.entries import PlanEntry
 from cloison.agent.tools import TOOLS
 from tests.support.agents import agent_on, results, sent
 from tests.support.chat_server import call, parallel
@@ -12,7 +12,7 @@ from tests.support.homes import CANARY, folder, holding
 
 @pytest.mark.parametrize("name", ["work", "common"])
 def test_no_tool_reaches_an_entry_that_waits(home, chat_server, tmp_path, name):
-    entry = Entry(f"The nas is {CANARY}", tmp_path / "m.md", id="a", profile=name)
+    entry = PlanEntry(f"The nas is {CANARY}", tmp_path / "m.md", id="a", profile=name)
     apply(home, Plan(entry.source, "flat file", (entry,)))
     [ledger] = holding(home.path, CANARY)
     (folder(home, name) / "workspace/door").symlink_to(ledger)

@@ -239,7 +239,7 @@ def test_a_mount_names_a_store_of_another_profile_and_nothing_else(home, mount):
 
 
 def test_a_local_only_store_reaches_no_remote_embedder(home, theirs, embedder, monkeypatch):
-    monkeypatch.setattr("cloison.home.assembly.LocalEmbedder", lambda _name: embedder)
+    monkeypatch.setattr("cloison.home.wiring.LocalEmbedder", lambda _name: embedder)
     home.configure("work", MOUNT)
     home.configure("homelab", {"local_only": True})
     with EmbeddingServer() as server:

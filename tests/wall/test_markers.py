@@ -11,9 +11,9 @@ import pytest
 
 import cloison
 from cloison.handles import Handles
-from cloison.home.assembly import Wiring
+from cloison.home.wiring import Wiring
 from cloison.learn.folding import fold
-from cloison.storage.paths import Fence, real
+from cloison.storage.paths import AllowedPaths, real
 from tests.support.homes import folder, snapshot, write
 
 NAMES = ("alpha", "bravo", "charlie", "delta")
@@ -191,7 +191,7 @@ def test_the_check_fails_if_every_bank_is_opened(tmp_path, embedder, monkeypatch
 
 
 def test_the_check_fails_if_links_are_followed(tmp_path, embedder, monkeypatch):
-    monkeypatch.setattr(Fence, "admit", lambda self, path, name: real(path))
+    monkeypatch.setattr(AllowedPaths, "admit", lambda self, path, name: real(path))
     with pytest.raises(AssertionError, match="saw a foreign marker"):
         check_the_wall(tmp_path, embedder, 0)
 

@@ -6,7 +6,7 @@ import pytest
 
 import cloison
 from cloison.admin.audit import Fault, Report, audit, reach
-from cloison.admin.audit.report import Kind
+from cloison.admin.audit.report import FaultKind
 from cloison.agent import tools
 from cloison.errors import warn_of
 from tests.support.chores import finished
@@ -125,7 +125,7 @@ def test_the_leak_test_keeps_its_verdict_and_changes_nothing(small, monkeypatch)
 
 
 def test_the_verdict_shows_every_kind_of_fault(served, home, monkeypatch):
-    faults = [Fault(kind, "work", f"Found: {kind}.", "Mend it.") for kind in get_args(Kind)]
+    faults = [Fault(kind, "work", f"Found: {kind}.", "Mend it.") for kind in get_args(FaultKind)]
     report = Report(False, faults, [], reach(home), 0, 0, 0, {})
     monkeypatch.setattr("cloison.admin.audit.audit", lambda *_: report)
     ok(served.owner.post("/api/audit"))
@@ -133,7 +133,7 @@ def test_the_verdict_shows_every_kind_of_fault(served, home, monkeypatch):
 
     page = served.owner.get("/audit").text
 
-    assert re.findall(r"Found: ([\w-]+)\.", page) == list(get_args(Kind))
+    assert re.findall(r"Found: ([\w-]+)\.", page) == list(get_args(FaultKind))
 
 
 def test_the_probe_hears_a_warning_given_by_any_call_of_a_tool(small, monkeypatch):

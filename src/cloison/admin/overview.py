@@ -1,4 +1,4 @@
-"""The home as a cabinet: how full each profile's five levels are, and how profiles are wired."""
+"""How full each profile's five levels are, and how profiles are wired."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,18 +11,18 @@ from cloison.knowledge.manifest import stores_of
 
 
 @dataclass(frozen=True)
-class Fill:
+class BudgetUsage:
     used: int
     budget: int
 
 
 @dataclass(frozen=True)
-class Drawers:
+class LevelUsage:
     """Levels 0 to 3. A bank may serve several profiles, so it is counted apart."""
 
-    identity: Fill
-    memory: Fill
-    user: Fill
+    identity: BudgetUsage
+    memory: BudgetUsage
+    user: BudgetUsage
     skills: int
     notes: int
     stores: int
@@ -30,7 +30,7 @@ class Drawers:
 
 
 @dataclass(frozen=True)
-class Wires:
+class WiringSummary:
     retain: str | None
     recall: list[str]
     borrows: list[str]
@@ -42,10 +42,10 @@ class Wires:
 
 
 @dataclass(frozen=True)
-class Compartment:
+class ProfileOverview:
     profile: str
-    wires: Wires | None
-    drawers: Drawers | None
+    wires: WiringSummary | None
+    drawers: LevelUsage | None
     problem: str | None
     """Why it has no drawers, and perhaps no wires."""
 
@@ -59,27 +59,27 @@ class BankUse:
     problem: str | None
 
 
-def compartment(home: Home, name: str) -> Compartment:
+def profile_overview(home: Home, name: str) -> ProfileOverview:
     wires = None
     try:
-        wires = _wires(home.configs.profile(name))
-        return Compartment(name, wires, _drawers(home, name), None)
+        wires = _wiring_summary(home.configs.profile(name))
+        return ProfileOverview(name, wires, _level_usage(home, name), None)
     except CloisonError as error:
-        return Compartment(name, wires, None, str(error))
+        return ProfileOverview(name, wires, None, str(error))
 
 
 def banks_of(home: Home, profiles: Sequence[str]) -> list[BankUse]:
     """Those that these profiles read or write, and those that nobody writes."""
-    configs = home.configs.readable()  # The compartment of any other says why.
+    configs = home.configs.readable()  # The overview of any other says why.
     wired = {bank for name in profiles if name in configs for bank in configs[name].banks}
     written = {config.retain for config in configs.values()}
     names = (b for b in home.configs.layout.banks() if b in wired or b not in written)
     return [_bank(home, name, configs) for name in names]
 
 
-def _wires(config: ProfileConfig) -> Wires:
+def _wiring_summary(config: ProfileConfig) -> WiringSummary:
     lenders = [*(m.profile for m in config.mounts), *(m.profile for m in config.stores)]
-    return Wires(
+    return WiringSummary(
         config.retain,
         list(config.recall),
         borrows=list(dict.fromkeys(filter(None, lenders))),
@@ -89,11 +89,11 @@ def _wires(config: ProfileConfig) -> Wires:
     )
 
 
-def _drawers(home: Home, name: str) -> Drawers:
+def _level_usage(home: Home, name: str) -> LevelUsage:
     handles = home.profile(name).handles()
-    memory, user = (Fill(len(file.text()), file.budget) for file in handles.memory.files)
-    return Drawers(
-        Fill(len(handles.identity.read()), handles.identity.budget),
+    memory, user = (BudgetUsage(len(file.text()), file.budget) for file in handles.memory.files)
+    return LevelUsage(
+        BudgetUsage(len(handles.identity.read()), handles.identity.budget),
         memory,
         user,
         skills=sum(skill.status == "active" for skill in handles.skills.all()),

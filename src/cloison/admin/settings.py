@@ -22,10 +22,9 @@ from cloison.errors import (
 from cloison.handles import Handles
 from cloison.home import Home
 from cloison.home.access import Token
-from cloison.home.agent_config import model_of
-from cloison.home.config import ProfileConfig
+from cloison.home.config import ProfileConfig, model_of
 from cloison.home.local_only import agent_settings
-from cloison.home.routes import Broken, Imap, Route
+from cloison.home.routes import BrokenRoute, Imap, Route
 from cloison.home.settings import HOME_FILE, profile_file
 from cloison.knowledge.manifest import stores_of
 from cloison.language.validation import require_name
@@ -37,7 +36,7 @@ from cloison.settings import ModelSettings
 from cloison.storage.change_log import Change
 from cloison.storage.env import require_secret, write_secret
 from cloison.storage.history import OWNER
-from cloison.storage.toml import Table
+from cloison.storage.toml import TomlTable
 
 _TRIAL = Message("user", "Reply with the word OK.")
 _TRIAL_TOKENS = 16
@@ -49,7 +48,7 @@ OWN_CHANNELS = (*UNATTENDED, "web", "chat", "cli", "library")
 
 
 @contextmanager
-def told(home: Home) -> Iterator[None]:
+def warning_of_wiring_changes(home: Home) -> Iterator[None]:
     """Warn of each bridge that the block makes, and of each model that it puts out of reach."""
     before = set(_notices(home))
     yield
@@ -135,7 +134,7 @@ def _stores(home: Home, profile: str) -> list[str]:
     return [mount.name for mount in home.configs.profile(profile).stores]
 
 
-def save(profile: Profile, text: str, version: str) -> Change | None:
+def save_identity(profile: Profile, text: str, version: str) -> Change | None:
     budget = profile.handles().identity.budget
 
     def check(old: str, new: str) -> None:
@@ -155,12 +154,12 @@ def server_of(model: ModelSettings) -> Server:
     return Server(model, lambda _name: None)
 
 
-def choose(
+def choose_model(
     home: Home, profile: str | None, values: Mapping[str, object], key: str, holders: Sequence[str]
 ) -> None:
     """Set a profile's model, or with None the home's. A `key` goes to the .env of `holders`."""
     file = profile_file(profile) if profile else HOME_FILE
-    model = model_of(Table(home.path / file, {"model": dict(values)}))
+    model = model_of(TomlTable(home.path / file, {"model": dict(values)}))
     assert model is not None
     folders = [home.profile(name).handles().folder for name in holders] if key else []
     if key and not (require_secret(key) and folders):
@@ -173,7 +172,7 @@ def choose(
         write_secret(folder, variable, key)
 
 
-async def try_out(profile: Profile) -> str:
+async def try_model(profile: Profile) -> str:
     """One tiny request, with nothing of the profile in it. Says how it went, or raises why not."""
     handles = profile.handles()
     model = handles.agent.require_model()
@@ -196,8 +195,8 @@ def _key_name(model: ModelSettings, before: ModelSettings | None, *, is_given: b
     return "KEY_FOR_" + re.sub(r"[^A-Z0-9]+", "_", urlsplit(server.url).netloc.upper())
 
 
-def destination(home: Home, route: Route) -> Profile:
-    if isinstance(route, Broken):
+def route_profile(home: Home, route: Route) -> Profile:
+    if isinstance(route, BrokenRoute):
         raise ConfigError(route.mistake)
     profile = home.profile(route.profile)
     if isinstance(route, Imap):
@@ -228,16 +227,16 @@ def raise_last_failure(handles: Handles, route: Imap) -> None:
         raise CloisonError(failure)
 
 
-def check(home: Home, route: Route) -> None:
+def check_route(home: Home, route: Route) -> None:
     """Raises what stops it now, or else what stopped it last time."""
-    handles = destination(home, route).handles()
+    handles = route_profile(home, route).handles()
     handles.agent.require_model()
     if isinstance(route, Imap):
         password(handles, route)
         raise_last_failure(handles, route)
 
 
-def create(
+def create_token(
     home: Home, profile: str, channel: str, *, read_only: bool, local: bool
 ) -> tuple[Token, str]:
     """The token and its secret. One that the profile would turn away is not made."""

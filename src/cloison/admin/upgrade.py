@@ -7,7 +7,7 @@ from cloison.ops import upgrade
 
 
 @dataclass(frozen=True)
-class Offer:
+class UpgradeOffer:
     exchanges: int
     """Stored by the first release, and not recorded in a bank."""
     bank: str | None
@@ -19,7 +19,7 @@ class Offer:
     """What the owner is to know before they decide, or why there is nothing to decide."""
 
 
-def offer_for(home: Home, name: str) -> Offer:
+def offer_for(home: Home, name: str) -> UpgradeOffer:
     handles, bank = home.profile(name).handles(), home.configs.profile(name).retain
     exchanges, refusal = upgrade.past_exchanges(handles), upgrade.why_refused(handles)
     # A profile whose settings are broken may read it too, so one that names the bank is an error.
@@ -33,6 +33,6 @@ def offer_for(home: Home, name: str) -> Offer:
     if not exchanges:
         notice = "No past conversation is left to make recallable."
     offered = bool(exchanges) and not refusal
-    return Offer(
+    return UpgradeOffer(
         exchanges, bank, readers, offered, offered and upgrade.is_declined(handles), notice
     )

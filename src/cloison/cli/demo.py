@@ -13,9 +13,9 @@ from cloison.admin.demo import (
     ASKED_AT,
     QUESTION,
     SEARCHED,
-    Answer,
-    Conversation,
-    Recalled,
+    Comparison,
+    SampleConversation,
+    SampleRecall,
     ask,
     compare,
     live,
@@ -92,7 +92,7 @@ def _embedder() -> Embedder | str:
     return embedder
 
 
-def _show_lived(lived: Sequence[Conversation]) -> None:
+def _show_lived(lived: Sequence[SampleConversation]) -> None:
     click.secho("\n1. Noa, an invented freelancer, talks to an assistant", bold=True)
     say("cloison records each turn, and speaks up only for what will hold in every conversation.")
     for conversation in lived:
@@ -103,7 +103,7 @@ def _show_lived(lived: Sequence[Conversation]) -> None:
             _line("cloison", "\n".join(turn.told), "green")
 
 
-def _show_recalled(recalled: Sequence[Recalled]) -> None:
+def _show_recalled(recalled: Sequence[SampleRecall]) -> None:
     click.secho("\n2. Today Noa asks, in the right profile and then in the other", bold=True)
     say("This is what cloison recalls for the assistant. No chat model is used.")
     for each in recalled:
@@ -112,7 +112,7 @@ def _show_recalled(recalled: Sequence[Recalled]) -> None:
             _line(profile, "\n".join(map(_dated, episodes)) or "(nothing)")
 
 
-def _show_compared(answers: Sequence[Answer]) -> None:
+def _show_compared(answers: Sequence[Comparison]) -> None:
     click.secho(f'\n3. At {ASKED_AT}, Noa asks "{QUESTION}"', bold=True)
     say("How many facts from the other parts of Noa's life come with the answer?")
     for answer in answers:

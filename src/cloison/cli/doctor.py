@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 import click
 
-from cloison.admin.doctor import Mended, examine, mend
+from cloison.admin.doctor import FixResult, examine, fix_findings
 from cloison.admin.doctor.finding import Finding
 from cloison.cli.common import Invocation, invoked, printable, say
 
@@ -19,7 +19,7 @@ def doctor(run: Invocation, fix: bool, strict: bool) -> None:
     With --fix, what was done goes to stderr, and what is left is listed.
     """
     profile = run.profile_if_chosen()
-    for mended in mend(run.home, profile) if fix else ():
+    for mended in fix_findings(run.home, profile) if fix else ():
         click.echo(printable(_receipt(mended)), err=True)
     findings = examine(run.home, profile)
     run.show(findings, lambda: _render(findings))
@@ -27,7 +27,7 @@ def doctor(run: Invocation, fix: bool, strict: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _receipt(mended: Mended) -> str:
+def _receipt(mended: FixResult) -> str:
     finding = mended.finding
     if not mended.done:
         return f"Not fixed: {_place(finding)}. {mended.outcome}"

@@ -7,7 +7,7 @@ from textwrap import indent
 import click
 
 from cloison.admin import settings
-from cloison.admin.settings import told
+from cloison.admin.settings import warning_of_wiring_changes
 from cloison.cli.common import Invocation, invoked, progress_bars, refusal, say, warn
 from cloison.errors import CloisonError, CloisonWarning
 from cloison.knowledge import Passage, Source
@@ -132,7 +132,7 @@ def resume(run: Invocation, no_wait: bool) -> None:
 @invoked
 def mount(run: Invocation, store: str, owner: str, name: str | None) -> None:
     """Search another profile's STORE from this one, read-only."""
-    with told(run.home):
+    with warning_of_wiring_changes(run.home):
         name = settings.mount_store(run.home, run.chosen_profile(), name, owner=owner, store=store)
     run.show({"mounted": name}, f"Mounted the store {store} of {owner} as {name}, read-only.")
 

@@ -13,7 +13,8 @@ from cloison.language.tokens import shorten
 from cloison.settings import ModelSettings
 
 if TYPE_CHECKING:
-    from cloison.admin.migration import Applied, Entry, Outcome, Plan
+    from cloison.admin.migration import Applied, Plan
+    from cloison.admin.migration.entries import EntryOutcome, PlanEntry
 
 _PATH = click.Path(path_type=Path)
 _LONGEST_TEXT_SHOWN = 160
@@ -95,7 +96,7 @@ def file_entries(
     override: bool,
 ) -> None:
     """Write entries into a profile."""
-    from cloison.admin.inbox import file
+    from cloison.admin.migration.inbox import file
 
     outcomes = file(run.home, numbers, to or run.profile_name, level, note=note, override=override)
     run.show(list(map(_with_outcome, outcomes)), lambda: _show_outcomes(outcomes))
@@ -108,14 +109,14 @@ def file_entries(
 @invoked
 def drop_entries(run: Invocation, numbers: tuple[int, ...]) -> None:
     """Erase entries. Migrating their source again does not bring them back."""
-    from cloison.admin.inbox import drop
+    from cloison.admin.migration.inbox import drop
 
     dropped = drop(run.home, numbers)
     run.show({"dropped": sorted(set(numbers))}, f"Dropped {len(dropped)}.")
 
 
 def _list(run: Invocation) -> None:
-    from cloison.admin.inbox import waiting
+    from cloison.admin.migration.inbox import waiting
 
     entries = waiting(run.home)
 
@@ -136,7 +137,7 @@ def _show_plan(plan: "Plan", saved: Path | None) -> None:
     for name in sorted({entry.profile or "" for entry in placed}):
         rows = [[e.level, _place(e), _text(e)] for e in placed if e.profile == name]
         title = f"{name} (to be created)" if name in plan.new_profiles else name
-        _section(title, ["Level", "Place", "Entry"], rows)
+        _section(title, ["Level", "Place", "PlanEntry"], rows)
     rows = [[e.profile, e.level, _text(e), _origin(e), e.reason] for e in unsure]
     headers = ["Guess", "Level", "Entry", "From", "Why"]
     _section("Unsure: these will wait in the inbox", headers, rows)
@@ -167,7 +168,7 @@ def _show_applied(plan: "Plan", applied: "Applied") -> None:
         say(f"`-p PROFILE review` shows what is offered to {', '.join(applied.to_review)}.")
 
 
-def _show_outcomes(outcomes: Sequence["Outcome"]) -> None:
+def _show_outcomes(outcomes: Sequence["EntryOutcome"]) -> None:
     rows = [
         [
             o.entry.profile if o.status in ("written", "proposed") else _TALLY[o.status],
@@ -176,7 +177,7 @@ def _show_outcomes(outcomes: Sequence["Outcome"]) -> None:
         ]
         for o in outcomes
     ]
-    _section("", ["Where", "Entry", "Outcome"], sorted(rows, key=lambda row: (row[0], row[2])))
+    _section("", ["Where", "Entry", "EntryOutcome"], sorted(rows, key=lambda row: (row[0], row[2])))
 
 
 def _show_left_out(plan: "Plan") -> None:
@@ -193,20 +194,20 @@ def _section(title: str, headers: Sequence[str], rows: Sequence[Sequence[object]
         table(headers, rows, title)
 
 
-def _place(entry: "Entry") -> str:
+def _place(entry: "PlanEntry") -> str:
     if entry.job:
         return f"job, {entry.job.schedule}"
     resident = "USER.md" if entry.about_user else "MEMORY.md"
     return ("SOUL.md (offer)", resident, "skill", entry.note or "wiki", "bank")[entry.level]
 
 
-def _origin(entry: "Entry") -> str:
+def _origin(entry: "PlanEntry") -> str:
     return f"{entry.source.name}:{entry.line}" + (f", {entry.heading}" if entry.heading else "")
 
 
-def _text(entry: "Entry") -> str:
+def _text(entry: "PlanEntry") -> str:
     return shorten(" ".join(entry.text.split()), _LONGEST_TEXT_SHOWN)
 
 
-def _with_outcome(outcome: "Outcome") -> dict[str, Any]:
+def _with_outcome(outcome: "EntryOutcome") -> dict[str, Any]:
     return {**asdict(outcome.entry), "outcome": outcome.status, "detail": outcome.detail}

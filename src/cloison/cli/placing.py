@@ -9,7 +9,7 @@ from cloison.cli.common import Invocation, invoked, text_or_stdin
 from cloison.errors import InputError
 from cloison.language.validation import require_text
 from cloison.settings import ModelSettings
-from cloison.storage.toml import Table
+from cloison.storage.toml import TomlTable
 
 _LEVELS = ("identity", "resident memory", "a skill", "the wiki", "the bank")
 _MODEL_OPTIONS = (
@@ -35,11 +35,11 @@ def model_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _settings(name: str | None, server: dict[str, object]) -> ModelSettings | None:
-    from cloison.home.agent_config import model_of
+    from cloison.home.config import model_of
 
     given = {key: value for key, value in server.items() if value is not None}
     if name is not None:
-        return model_of(Table(Path("--model"), {"model": {"name": name, **given}}))
+        return model_of(TomlTable(Path("--model"), {"model": {"name": name, **given}}))
     if given:
         raise InputError("A server was described, and no model named. Add --model NAME.")
     return None
@@ -54,9 +54,9 @@ def place(run: Invocation, text: str, model: ModelSettings | None) -> None:
 
     `-` reads standard input.
     """
-    from cloison.admin.placing import Piece, Placer
+    from cloison.admin.placer import Placer, TextToPlace
 
-    piece = Piece(require_text(text_or_stdin(text), "The text").strip())
+    piece = TextToPlace(require_text(text_or_stdin(text), "The text").strip())
     [found] = Placer(run.home, model).place([piece])
     where = f"{found.profile or 'No profile'}, level {found.level} ({_LEVELS[found.level]})"
     run.show(found, f"{where}{'' if found.sure else ', unsure'}\n{found.reason}")

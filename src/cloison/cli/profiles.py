@@ -2,7 +2,7 @@ import shlex
 
 import click
 
-from cloison.admin.settings import told
+from cloison.admin.settings import warning_of_wiring_changes
 from cloison.cli.common import Invocation, confirm, invoked, say, table, warn
 from cloison.errors import CloisonError, InputError, NotFoundError, choices
 from cloison.home import Home
@@ -118,7 +118,7 @@ def wire(
         raise NotFoundError(f"{name!r} does not read {unread!r}. {choices(unread, current)}")
     if recall or no_recall:
         edits["recall"] = [b for b in dict.fromkeys([*current, *recall]) if b not in no_recall]
-    with told(run.home):
+    with warning_of_wiring_changes(run.home):
         run.home.configure(name, edits)
     config = run.home.configs.profile(name)
     run.show(_wiring(name, config), lambda: table(_HEADERS, [_row(name, config)]))

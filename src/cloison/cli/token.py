@@ -20,7 +20,9 @@ def token() -> None:
 def create(run: Invocation, channel: str, read_only: bool, local: bool) -> None:
     """Print a new token's secret, once. CHANNEL (default: api) labels what its holder does."""
     profile = run.chosen_profile()
-    made, secret = settings.create(run.home, profile, channel, read_only=read_only, local=local)
+    made, secret = settings.create_token(
+        run.home, profile, channel, read_only=read_only, local=local
+    )
     shown = {key: getattr(made, key) for key in ("id", "profile", "channel", "read_only", "local")}
     run.show({"token": secret, **shown}, secret)
     if not run.json:

@@ -3,7 +3,7 @@ from dataclasses import asdict, dataclass, field
 
 import click
 
-from cloison.admin.upgrade import Offer, offer_for
+from cloison.admin.upgrade import UpgradeOffer, offer_for
 from cloison.cli.common import Invocation, confirm, invoked, progress_bars, refusal, say
 from cloison.errors import CloisonError, InputError
 from cloison.ops import upgrade as offer
@@ -12,7 +12,7 @@ from cloison.ops import upgrade as offer
 @dataclass
 class _Report:
     profile: str
-    conversations: Offer | None = None
+    conversations: UpgradeOffer | None = None
     embedded: int = 0
     removals: list[int] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from cloison.admin import settings
-from cloison.admin.settings import told
+from cloison.admin.settings import warning_of_wiring_changes
 from cloison.cli.changes import show_changes, show_receipt
 from cloison.cli.common import Invocation, invoked, table, text_or_stdin, warn
 from cloison.errors import InputError
@@ -142,7 +142,7 @@ def mount(
     writable: bool,
 ) -> None:
     """Show the vault at PATH in this wiki, under NAME/. It is read-only unless --writable."""
-    with told(run.home):
+    with warning_of_wiring_changes(run.home):
         count = settings.mount_wiki(
             run.home,
             run.chosen_profile(),

@@ -16,23 +16,23 @@ from cloison.clock import Clock, system_time
 from cloison.errors import ConfigError, InputError, NotFoundError, warn_of
 from cloison.home import lifecycle
 from cloison.home.access import Access
-from cloison.home.allowed_paths import Site
-from cloison.home.assembly import Commons, Models, Wiring
+from cloison.home.allowed_paths import ProfileFolders
 from cloison.home.config import Configs, HomeConfig, ProfileConfig, StorageConfig
 from cloison.home.connections import connected
 from cloison.home.layout import Layout
 from cloison.home.lifecycle import COMMON, STARTER_PROFILES, starter, starter_files, wired_to
 from cloison.home.local_only import refuse_remote_client
-from cloison.home.settings import Edits, Settings, edited, profile_file
+from cloison.home.settings import SettingEdits, SettingsFiles, edited, profile_file
 from cloison.home.storage import CurrentStorage, Storage, storage_for
+from cloison.home.wiring import HomeServices, SearchModels, Wiring
 from cloison.language.validation import require_items, require_name, require_text
 from cloison.profile import Profile
 from cloison.search.embedder import Embedder
 from cloison.storage import disk
 from cloison.storage.background import Background
 from cloison.storage.history import OWNER, Changes
-from cloison.storage.paths import Fence, Folder
-from cloison.storage.toml import Table
+from cloison.storage.paths import AllowedPaths, Folder
+from cloison.storage.toml import TomlTable
 
 _PROFILES_KEPT_WARM = 128
 _NOT_CLONED = ("wiki", "stores", "shared")
@@ -44,9 +44,9 @@ _Path = str | os.PathLike[str]
 class Home:
     """Get one from `Home.create` or `Home.open`. It is safe to share among threads."""
 
-    def __init__(self, commons: Commons) -> None:
-        self._commons = commons
-        self._layout = commons.configs.layout
+    def __init__(self, services: HomeServices) -> None:
+        self._services = services
+        self._layout = services.configs.layout
         self._wirings: WeakValueDictionary[str, Wiring] = WeakValueDictionary()
         self._warm: OrderedDict[str, Wiring] = OrderedDict()
         self._lock = threading.Lock()
@@ -100,8 +100,10 @@ class Home:
                 "or name yours with --home or CLOISON_HOME."
             )
         configs.home()
-        models, worker = Models(layout.root, embedder), Background(enabled=background)
-        return cls(Commons(configs, models, clock or system_time, worker, CurrentStorage(configs)))
+        models, worker = SearchModels(layout.root, embedder), Background(enabled=background)
+        return cls(
+            HomeServices(configs, models, clock or system_time, worker, CurrentStorage(configs))
+        )
 
     @property
     def path(self) -> Path:
@@ -118,7 +120,7 @@ class Home:
             if wiring is None or not wiring.is_current():
                 if wiring:
                     wiring.close()
-                wiring = self._wirings[name] = Wiring(name, self._commons)
+                wiring = self._wirings[name] = Wiring(name, self._services)
             self._warm[name] = wiring
             self._warm.move_to_end(name)
             if len(self._warm) > _PROFILES_KEPT_WARM:
@@ -169,13 +171,13 @@ class Home:
 
     def close(self) -> None:
         """Stop background work, which stays queued, and release every profile."""
-        self._commons.background.close()
+        self._services.background.close()
         with self._lock:
             self._closed = True
             for wiring in list(self._wirings.values()):
                 wiring.close()
             self._warm.clear()
-        self._commons.storage.close()
+        self._services.storage.close()
 
     def __enter__(self) -> Self:
         return self
@@ -192,29 +194,29 @@ class Home:
 
     @property
     def configs(self) -> Configs:
-        return self._commons.configs
+        return self._services.configs
 
     @property
     def background(self) -> Background:
-        return self._commons.background
+        return self._services.background
 
     @property
     def storage(self) -> Storage:
-        return self._commons.storage()
+        return self._services.storage()
 
     @property
     def changes(self) -> Changes:
         """The history of settings. It is kept here, so that no profile's undo can rewire it."""
-        everything = Fence((self.path,), contested=lambda _path, _granted: False)
+        everything = AllowedPaths((self.path,), is_used_by_others=lambda _path, _granted: False)
         return Changes(Folder(self.path, everything), [], self.storage.of_home(), self.clock)
 
     @property
-    def settings(self) -> Settings:
-        return Settings(self._commons, self.changes, self._locked)
+    def settings(self) -> SettingsFiles:
+        return SettingsFiles(self._services, self.changes, self._locked)
 
     @property
     def clock(self) -> Clock:
-        return Clock(self.configs.last_good_home().zone, self._commons.time)
+        return Clock(self.configs.last_good_home().zone, self._services.time)
 
     @property
     def access(self) -> Access:
@@ -231,7 +233,7 @@ class Home:
         """The same settings and mission around a fresh bank, with no mounts and no .env."""
         config = self.configs.profile(source)
         with self.creating(name):
-            own = Site(self.configs, source, config).own_folder()
+            own = ProfileFolders(self.configs, source, config).own_folder()
             files = lifecycle.knowledge_of(own) if with_memory else starter_files("")
             bank_file = starter("", "bank.toml")
             if config.retain:
@@ -258,21 +260,21 @@ class Home:
                     self._unwire(profile, {"recall": [b for b in config.recall if b != name]})
             lifecycle.erase_bank(self._layout, self.storage, name)
 
-    def configure(self, name: str, edits: Edits) -> None:
+    def configure(self, name: str, edits: SettingEdits) -> None:
         """Change a profile's settings, unless the profile could not be opened with them."""
         self.settings.edit(profile_file(self._layout.require_profile(name)), edits)
 
-    def configure_defaults(self, edits: Edits) -> None:
+    def configure_defaults(self, edits: SettingEdits) -> None:
         """Change the home's settings, unless they could not be read back."""
 
         def revise(text: str) -> str:
-            HomeConfig.of(Table.parse(new := edited(text, edits), self._layout.settings))
+            HomeConfig.of(TomlTable.parse(new := edited(text, edits), self._layout.settings))
             return new
 
         with self._locked():
             self.changes.edit("cloison.toml", revise, by=OWNER, why=f"set {', '.join(edits)}")
 
-    def _unwire(self, name: str, edits: Edits) -> None:
+    def _unwire(self, name: str, edits: SettingEdits) -> None:
         file, why = profile_file(name), f"set {', '.join(edits)}"
         self.changes.edit(file, lambda text: edited(text, edits), by=OWNER, why=why)
         self.storage.enforce(name)
@@ -281,7 +283,7 @@ class Home:
         """It holds the words of the notes that the profile mounted, and is rebuilt without them."""
         from cloison.wiki import INDEX
 
-        folder = Site(self.configs, name, config).own_folder()
+        folder = ProfileFolders(self.configs, name, config).own_folder()
         self.storage.of_profile(name, folder).of_cache(INDEX).erase()
 
     @contextmanager
@@ -297,7 +299,7 @@ class Home:
                     raise self.configs.mistake(other, mounts[0], problem)
             if routes := self._routes_to(name):
                 problem = f"would feed the new {name!r} unasked. Add the route after the profile."
-                raise Table(self._layout.settings, {}).mistake(routes[0], problem)
+                raise TomlTable(self._layout.settings, {}).mistake(routes[0], problem)
             if clients := self._clients_of(name):
                 raise InputError(f"{clients[0]} would get the new {name!r} unasked. {_UNDO}")
             self.access.revoke_all_of(name)  # Those of a namesake whose folder was deleted by hand.

@@ -14,38 +14,38 @@ from cloison.home.config import Configs, MountConfig, ProfileConfig, StoreMountC
 from cloison.home.storage import Storage
 from cloison.language.markdown import WIKI
 from cloison.storage.disk import explaining
-from cloison.storage.paths import Fence, Folder, real, within
+from cloison.storage.paths import AllowedPaths, Folder, real, within
 from cloison.storage.tree import Tree
 
 if TYPE_CHECKING:
     from cloison.knowledge.store import MountedStore
 
 
-class Site:
+class ProfileFolders:
     def __init__(self, configs: Configs, name: str, config: ProfileConfig) -> None:
         self._configs = configs
         self._layout = configs.layout
         self._name = name
-        self._outside = Outside(configs, name, config)
+        self._outside = OutsidePaths(configs, name, config)
 
     def own_folder(self) -> Folder:
         home, folder = self._layout.root, real(self._layout.profile(self._name))
         linked = self._layout.profile(self._name).is_symlink()
-        if linked and (folder.is_relative_to(home) or self._outside.rival(folder)):
+        if linked and (folder.is_relative_to(home) or self._outside.other_user(folder)):
             raise ConfigError(
                 f"{self._layout.profile(self._name)} is a link to a place that another profile "
                 "uses. Remove the link, and make a separate profile with `profile clone`."
             )
-        return Folder(folder, Fence((folder,), (home,), self._outside.contested))
+        return Folder(folder, AllowedPaths((folder,), (home,), self._outside.is_used_by_others))
 
     def mount(self, config: MountConfig) -> Tree:
         root = self._vault(config, config.path) if config.path else self._their_wiki(config)
         parts = config.folders or ("",)
         # Not resolved: a subfolder that is itself a link is judged as any other link is.
         granted = tuple(root / part for part in parts)
-        barred = (self._layout.root, *([root] if config.folders else []))
-        fence = Fence(granted, barred, self._outside.contested)
-        folder = Folder(root, fence, f"{WIKI}{config.name}/", config.writable)
+        denied = (self._layout.root, *([root] if config.folders else []))
+        allowed_paths = AllowedPaths(granted, denied, self._outside.is_used_by_others)
+        folder = Folder(root, allowed_paths, f"{WIKI}{config.name}/", config.writable)
         return Tree(folder, only=parts, required=bool(config.path or config.folders))
 
     def store(self, config: StoreMountConfig, storage: Storage) -> MountedStore:
@@ -71,12 +71,12 @@ class Site:
         return self._folder_of(config.profile, f"wiki.{config.name}").resolve("wiki")
 
     def _folder_of(self, other: str, key: str) -> Folder:
-        """Behind their own fence, so that mounting a profile gives no more than it has."""
+        """Behind their own allowed paths, so that mounting a profile gives no more than it has."""
         others = set(self._layout.profiles()) - {self._name}
         if other not in others:
             problem = f"is {other!r}, which is no other profile. {choices(other, others)}"
             raise self._configs.mistake(self._name, f"{key}.profile", problem)
-        return Site(self._configs, other, self._configs.profile(other)).own_folder()
+        return ProfileFolders(self._configs, other, self._configs.profile(other)).own_folder()
 
     def _vault(self, config: MountConfig, root: Path) -> Path:
         key = f"wiki.{config.name}.path"
@@ -84,9 +84,9 @@ class Site:
             if path.is_relative_to(self._layout.root):
                 problem = 'lies inside the home. Mount a profile\'s wiki with `profile = "name"`.'
                 raise self._configs.mistake(self._name, key, problem)
-            if rival := self._outside.rival(path):
+            if other_user := self._outside.other_user(path):
                 problem = (
-                    f"overlaps a place that {rival} also uses. Mount other `folders`, or, if "
+                    f"overlaps a place that {other_user} also uses. Mount other `folders`, or, if "
                     "sharing is meant, list the place under `shared` in the profile.toml of both."
                 )
                 raise self._configs.mistake(self._name, key, problem)
@@ -94,13 +94,13 @@ class Site:
 
 
 @dataclass(frozen=True)
-class _Use:
+class _UsedPath:
     target: Path
     link: Path | None = None
     """The symbolic link that leads there, if it is one."""
 
 
-class Outside:
+class OutsidePaths:
     """Judges one profile's outside paths against those of all the others."""
 
     def __init__(self, configs: Configs, name: str, config: ProfileConfig) -> None:
@@ -109,16 +109,16 @@ class Outside:
         self._shared = [real(path) for path in config.shared]
         self._cleared: set[tuple[Path, tuple[Path, ...]]] = set()
 
-    def contested(self, path: Path, granted: tuple[Path, ...]) -> bool:
+    def is_used_by_others(self, path: Path, granted: tuple[Path, ...]) -> bool:
         """A path stays cleared: whoever reaches for it later is the one who is refused."""
         if any((folder, granted) in self._cleared for folder in (path, *path.parents)):
             return False
-        if self.rival(path, granted):
+        if self.other_user(path, granted):
             return True
         self._cleared.add((path, granted))
         return False
 
-    def rival(self, path: Path, granted: tuple[Path, ...] = ()) -> str | None:
+    def other_user(self, path: Path, granted: tuple[Path, ...] = ()) -> str | None:
         """A profile that uses this path, or one above or below it, without it being shared."""
         layout = self._configs.layout
         if any(_overlap(path, real(layout.bank(bank))) for bank in self._banks_moved_out()):
@@ -142,16 +142,16 @@ def _overlap(one: Path, other: Path) -> Path | None:
     return one if one.is_relative_to(other) else other if other.is_relative_to(one) else None
 
 
-def _uses(folder: Path, config: ProfileConfig, home: Path) -> Iterator[_Use]:
+def _uses(folder: Path, config: ProfileConfig, home: Path) -> Iterator[_UsedPath]:
     from cloison.knowledge.manifest import outside_sources
 
     mounted = [path for mount in config.mounts for path in mount.outside_paths]
     named = map(real, [folder, *mounted, *outside_sources(folder)])
-    uses = [*map(_Use, named), *_links(real(folder), home)]
+    uses = [*map(_UsedPath, named), *_links(real(folder), home)]
     return (use for use in uses if not use.target.is_relative_to(home))
 
 
-def _links(profile: Path, home: Path) -> Iterator[_Use]:
+def _links(profile: Path, home: Path) -> Iterator[_UsedPath]:
     """The links that a profile would follow, and the links in the folders that they lead to."""
     pending, seen = [profile], {profile, home}
     followed_only_as_a_whole = {profile / name for name in ("workspace", "cache", "state")}
@@ -163,7 +163,7 @@ def _links(profile: Path, home: Path) -> Iterator[_Use]:
             path = target = Path(entry.path)
             if entry.is_symlink():
                 target = real(path)
-                yield _Use(target, path)
+                yield _UsedPath(target, path)
             skipped = path in followed_only_as_a_whole or entry.name.startswith(".")
             foreign = entry.is_symlink() and target.is_relative_to(home)
             if not (skipped or foreign or target in seen) and os.access(target / ".", os.R_OK):

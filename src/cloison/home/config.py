@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeGuard, TypeVar
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cloison.episodes.mission import Mission
 from cloison.errors import CloisonError, ConfigError, InputError, choices
-from cloison.home.agent_config import distilling_of, grants_of, model_of
 from cloison.home.layout import Layout
 from cloison.home.routes import Route, routes_of
 from cloison.language.validation import NAME_RULE, is_loopback, is_name, is_web_address
 from cloison.search.embedder import DEFAULT_EMBEDDER
 from cloison.settings import Budget, Distilling, Grants, ModelSettings
 from cloison.storage.disk import read_bytes, read_text, signature
-from cloison.storage.toml import Table
+from cloison.storage.env import VARIABLE
+from cloison.storage.toml import TomlTable
 
 FORMAT = 1
 NO_EMBEDDER = "none"
@@ -32,6 +33,20 @@ _FEWEST_CONNECTIONS = 4
 _T = TypeVar("_T")
 
 
+_PROVIDERS = {
+    "anthropic": ModelSettings("anthropic", ""),
+    "openai": ModelSettings("openai", ""),
+    "compatible": ModelSettings("compatible", ""),
+    "ollama": ModelSettings("compatible", "", "http://127.0.0.1:11434/v1"),
+    "openrouter": ModelSettings(
+        "compatible", "", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"
+    ),
+}
+# `gpt-oss` runs on anyone's machine, and a tag after a colon is Ollama's habit.
+_OBVIOUS_NAMES = {"anthropic": r"claude-[^:]+", "openai": r"(gpt-\d|chatgpt-|o\d\b)[^:]*"}
+_RELAYED_BY_OLLAMA = (":cloud", "-cloud")
+
+
 @dataclass(frozen=True)
 class EmbedderConfig:
     name: str = DEFAULT_EMBEDDER
@@ -40,7 +55,7 @@ class EmbedderConfig:
     local: bool = True
 
     @classmethod
-    def of(cls, table: Table) -> "EmbedderConfig":
+    def of(cls, table: TomlTable) -> "EmbedderConfig":
         table.only("name", "base_url", "api_key_env", "local")
         url = table.text("base_url")
         if not (name := table.text("name", "" if url else DEFAULT_EMBEDDER)):
@@ -63,7 +78,7 @@ class StorageConfig:
         return cls(url)
 
     @classmethod
-    def of(cls, table: Table) -> "StorageConfig | None":
+    def of(cls, table: TomlTable) -> "StorageConfig | None":
         """None for the embedded engine."""
         if not table.only("url", "connections").values:
             return None
@@ -89,7 +104,7 @@ class HomeConfig:
     storage: StorageConfig | None
 
     @classmethod
-    def of(cls, table: Table) -> "HomeConfig":
+    def of(cls, table: TomlTable) -> "HomeConfig":
         if (written := table.count("format", 0)) > FORMAT:
             problem = f"is {written}, and this cloison reads format {FORMAT}. Upgrade cloison."
             raise _NewerFormatError(*table.mistake("format", problem).args)
@@ -120,7 +135,7 @@ class MountConfig:
     writable: bool
 
     @classmethod
-    def of(cls, mounts: Table, name: str) -> "MountConfig":
+    def of(cls, mounts: TomlTable, name: str) -> "MountConfig":
         if not is_name(name):
             raise mounts.mistake(name, f"cannot name a mount. {NAME_RULE}.")
         table = mounts.table(name).only("profile", "path", "folders", "writable")
@@ -152,7 +167,7 @@ class StoreMountConfig:
     store: str
 
     @classmethod
-    def of(cls, mounts: Table, name: str) -> "StoreMountConfig":
+    def of(cls, mounts: TomlTable, name: str) -> "StoreMountConfig":
         table = mounts.table(name).only("profile", "store")
         if not is_name(name):
             raise mounts.mistake(name, f"cannot name a store. {NAME_RULE}.")
@@ -171,7 +186,7 @@ class Budgets:
     turn: Budget
 
     @classmethod
-    def of(cls, table: Table) -> "Budgets":
+    def of(cls, table: TomlTable) -> "Budgets":
         table.only("identity", "memory", "user", "episodes", "episode_tokens", "reference_tokens")
         turn = Budget(
             table.count("episodes", Budget.episodes),
@@ -199,7 +214,7 @@ class ProfileConfig:
     distilling: Distilling
 
     @classmethod
-    def of(cls, table: Table) -> "ProfileConfig":
+    def of(cls, table: TomlTable) -> "ProfileConfig":
         table.only(
             "recall", "retain", "local_only", "shared", "wiki", "stores", "skills", "budgets",
             "model", "tools", "distill",
@@ -294,16 +309,116 @@ class Configs:
         return {bank: self.mission(bank) for bank in config.banks}
 
     def mistake(self, name: str, key: str, problem: str) -> ConfigError:
-        return Table(self.layout.wiring(name), {}).mistake(key, problem)
+        return TomlTable(self.layout.wiring(name), {}).mistake(key, problem)
 
-    def _read(self, path: Path, parse: Callable[[Table], _T]) -> _T:
+    def _read(self, path: Path, parse: Callable[[TomlTable], _T]) -> _T:
         data, known = read_bytes(path), self._parsed.get(path)
         if known is None or known[0] != data:
-            known = self._parsed[path] = (data, parse(Table.parse(data, path)))
+            known = self._parsed[path] = (data, parse(TomlTable.parse(data, path)))
         parsed: _T = known[1]
         return parsed
 
 
-def mission_of(table: Table) -> Mission:
+def mission_of(table: TomlTable) -> Mission:
     table.only("mission", "never")
     return Mission(table.text("mission"), table.texts("never"))
+
+
+def model_of(settings: TomlTable) -> ModelSettings | None:
+    if "model" not in settings.values:
+        return None
+    table = settings.table("model").only(*(field.name for field in fields(ModelSettings)))
+    model = _named(table)
+    url = table.text("base_url", model.base_url)
+    if model.provider == "compatible" or url:
+        _check_address(table, url)
+    is_own = table.flag("local", model.provider == "compatible" and is_loopback(url))
+    if is_own and url in ("", _PROVIDERS["openrouter"].base_url):
+        raise table.mistake("local", "cannot be true of a hosted provider.", "hosted_model")
+    input_price, output_price = _prices(table)
+    return replace(
+        model,
+        base_url=url,
+        api_key_env=_key_name(table, model.api_key_env),
+        context_window=_positive(table, "context_window", 8192),
+        local=is_own and not model.name.lower().endswith(_RELAYED_BY_OLLAMA),
+        tools=table.flag("tools", model.tools),
+        timeout=_positive(table, "timeout", model.timeout) or model.timeout,
+        input_price=input_price,
+        output_price=output_price,
+    )
+
+
+def grants_of(settings: TomlTable) -> Grants:
+    table = settings.table("tools").only(*(field.name for field in fields(Grants)))
+    seconds = _positive(table, "command_seconds", Grants.command_seconds)
+    return Grants(
+        fetch=table.flag("fetch"),
+        network=table.flag("network"),
+        env=table.texts("env"),
+        unsandboxed=table.flag("unsandboxed"),
+        command_seconds=seconds or Grants.command_seconds,
+        delegate_depth=table.count("delegate_depth", Grants.delegate_depth),
+        delegate_tokens=table.count("delegate_tokens", Grants.delegate_tokens),
+        delegate_cost=table.amount("delegate_cost", Grants.delegate_cost),
+    )
+
+
+def distilling_of(settings: TomlTable) -> Distilling:
+    table = settings.table("distill").only("automatic", "use_model")
+    return Distilling(table.flag("automatic", True), table.flag("use_model", True))
+
+
+def _named(table: TomlTable) -> ModelSettings:
+    name = table.text("name").strip()
+    provider = table.text("provider", "compatible" if "base_url" in table.values else "")
+    if not provider:
+        provider, name = _split(name)
+    if not name:
+        raise table.mistake("name", 'names no model. Write one, such as "ollama:qwen3:8b".')
+    if not provider:
+        problem = f"is {name!r}, which does not say who serves it."
+        raise table.mistake("name", problem, "no_provider")
+    if provider not in _PROVIDERS:
+        raise table.mistake("provider", f"is {provider!r}. {choices(provider, _PROVIDERS)}")
+    return replace(_PROVIDERS[provider], name=name)
+
+
+def _split(name: str) -> tuple[str, str]:
+    prefix, _, rest = name.partition(":")
+    if prefix in _PROVIDERS:
+        return prefix, rest
+    return next((p for p, names in _OBVIOUS_NAMES.items() if re.fullmatch(names, name)), ""), name
+
+
+def _check_address(table: TomlTable, url: str) -> None:
+    if not is_web_address(url):
+        raise table.mistake("base_url", 'is no web address. Write "http://host:port/v1".')
+    if "@" in urlsplit(url).netloc or "?" in url:
+        problem = "cannot hold a login or a query. Put the key in .env; name it in `api_key_env`."
+        raise table.mistake("base_url", problem)
+
+
+def _key_name(table: TomlTable, default: str) -> str:
+    name = table.text("api_key_env", default)
+    if name and not VARIABLE.fullmatch(name):  # not quoted: it is probably the key itself
+        problem = "must name a variable in capitals, such as MY_KEY. The key itself goes in .env."
+        raise table.mistake("api_key_env", problem)
+    return name
+
+
+def _prices(table: TomlTable) -> tuple[float, float] | tuple[None, None]:
+    missing = [key for key in ("input_price", "output_price") if key not in table.values]
+    if len(missing) == 1:
+        raise table.mistake(missing[0], "is missing. Give both prices, or neither.")
+    if missing:
+        return None, None
+    return table.amount("input_price", 0.5), table.amount("output_price", 0.5)
+
+
+def _positive(table: TomlTable, key: str, example: int) -> int | None:
+    if key not in table.values:
+        return None
+    if not (value := table.count(key, example)):
+        raise table.mistake(key, f"is 0. Write a larger number, such as {example}.")
+    return value

@@ -1,15 +1,21 @@
-"""Where things are in a home, and what they may be called."""
+"""Where things are in a home, what they may be called, and the id of each profile."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from secrets import token_hex
 
 from cloison.errors import InputError, NotFoundError, choices
 from cloison.language.validation import is_name
+from cloison.storage import disk
 from cloison.storage.disk import explaining, signature
 from cloison.storage.paths import real
 
 BANK_DATABASE = "bank.sqlite"
+
+
+PROFILE_ID_FILE = "profile.id"
+"""The name that it was made under, and a random id. A profile made by hand has none."""
 
 
 @dataclass(frozen=True)
@@ -70,3 +76,28 @@ class Layout:
         with explaining("list", folder):
             found = [path.name for path in folder.iterdir()] if folder.exists() else []
         return sorted(name for name in found if is_name(name) and signature(folder / name / marker))
+
+
+def write_profile_id(name: str, draft: Path) -> None:
+    disk.replace(draft / PROFILE_ID_FILE, None, f"{name} {token_hex(16)}\n".encode())
+
+
+def original_name(folder: Path) -> str | None:
+    return next(iter((disk.read_text(folder / PROFILE_ID_FILE) or "").split()), None)
+
+
+class ProfileId:
+    """That of the profile which a folder holds now."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / PROFILE_ID_FILE
+        self._seen = disk.signature(self._path)
+        self._id = disk.read_bytes(self._path)
+
+    def is_current(self) -> bool:
+        """One stat, unless the file was touched, as by a change of mode."""
+        if (seen := disk.signature(self._path)) != self._seen:
+            if disk.read_bytes(self._path) != self._id:
+                return False
+            self._seen = seen
+        return True

@@ -9,10 +9,10 @@ from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 from cloison.errors import InputError
-from cloison.home import profile_id
+from cloison.home import layout as profile_id
 from cloison.home.config import Configs, StorageConfig
 from cloison.home.layout import BANK_DATABASE, Layout
-from cloison.home.settings import Edits, edited
+from cloison.home.settings import SettingEdits, edited
 from cloison.home.storage import Storage
 from cloison.storage import disk
 from cloison.storage.paths import Folder
@@ -86,9 +86,9 @@ def finish_home(layout: Layout, storage: StorageConfig | None) -> None:
 def make_profile(
     layout: Layout, storage: Storage, name: str, wiring: str, files: Mapping[str, bytes]
 ) -> None:
-    with appearing(layout.profile(name)) as draft:
+    with staged_folder(layout.profile(name)) as draft:
         storage.new_profile(name, draft)
-        profile_id.record(name, draft)
+        profile_id.write_profile_id(name, draft)
         for folder in (*_KNOWLEDGE_FOLDERS, "workspace/uploads", "state"):
             disk.make_folder(draft / folder)
         for file, data in {**files, "profile.toml": wiring.encode()}.items():
@@ -99,7 +99,7 @@ def make_fresh_bank(configs: Configs, storage: Storage, profile: str, mission: s
     from cloison.episodes import store
 
     name = fresh_bank_name(configs, storage, profile, mission)
-    with appearing(configs.layout.bank(name)) as draft:
+    with staged_folder(configs.layout.bank(name)) as draft:
         disk.replace(draft / "bank.toml", None, mission.encode())
         storage.new_bank(name, draft).prepare(store.SCHEMA)
     return name
@@ -118,7 +118,7 @@ def fresh_bank_name(configs: Configs, storage: Storage, profile: str, mission: s
     return name
 
 
-def wired_to(bank: str) -> Edits:
+def wired_to(bank: str) -> SettingEdits:
     return {"recall": [bank], "retain": bank}
 
 
@@ -164,7 +164,7 @@ def _is_unused(layout: Layout, storage: Storage, name: str, mission: str) -> boo
 
 
 @contextmanager
-def appearing(folder: Path) -> Iterator[Path]:
+def staged_folder(folder: Path) -> Iterator[Path]:
     draft = folder.with_name(f".creating-{uuid4().hex[:12]}")
     disk.make_folder(draft)
     try:

@@ -10,7 +10,9 @@ NO_MODEL = (
 )
 
 
-def leak(configs: Configs, name: str, profile: ProfileConfig, remote: str) -> ConfigError | None:
+def local_only_conflict(
+    configs: Configs, name: str, profile: ProfileConfig, remote: str
+) -> ConfigError | None:
     """The first wire by which a local_only profile would reach this one's remote model."""
     for other, theirs in configs.others(name).items():
         keys = profile.mounts_of(other)
@@ -29,7 +31,7 @@ def refuse_remote_client(configs: Configs, name: str) -> None:
     remedy = "If the client and its model run on your own machines, say so with --local."
     if (profile := configs.profile(name)).local_only:
         raise WallError(f"{name!r} is local_only, and an outside client counts as remote. {remedy}")
-    if leak(configs, name, profile, "client"):
+    if local_only_conflict(configs, name, profile, "client"):
         raise WallError(
             f"{name!r} is wired to a profile that is local_only, and an outside client counts as "
             f"remote. {remedy}"
@@ -61,6 +63,6 @@ def _refusal(configs: Configs, name: str, profile: ProfileConfig, model: ModelSe
             "on another machine counts once it is marked as yours (`model set --local`)."
         )
     try:
-        return str(leak(configs, name, profile, f"model, {model.name!r}") or "")
+        return str(local_only_conflict(configs, name, profile, f"model, {model.name!r}") or "")
     except ConfigError as error:
         return f"A remote model is not used while another profile's wiring is unreadable. {error}"

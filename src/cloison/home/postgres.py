@@ -8,22 +8,22 @@ import psycopg
 
 from cloison.episodes import store
 from cloison.errors import ConfigError, StorageError, warn_of
-from cloison.home import profile_id
+from cloison.home import layout as profile_id
 from cloison.home.config import Configs, StorageConfig
 from cloison.home.layout import BANK_DATABASE
-from cloison.home.storage import Embedded, Storage, WiredBank
+from cloison.home.storage import SqliteStorage, Storage, WiredBank
 from cloison.knowledge.manifest import index_name
 from cloison.storage import disk
-from cloison.storage.database import Database, Databases, Place
+from cloison.storage.database import Database, Databases, Location
 from cloison.storage.paths import Folder
 from cloison.storage.postgres.names import Names
 from cloison.storage.postgres.pool import Pool
-from cloison.storage.postgres.roles import Keys, Right
+from cloison.storage.postgres.roles import Right, Roles
 from cloison.storage.postgres.schemas import (
     BorrowedSchema,
-    InSchema,
+    PostgresDatabases,
+    PostgresSchema,
     ProfileTenant,
-    Schemas,
     Tenant,
 )
 from cloison.storage.sqlite import SUFFIX
@@ -31,11 +31,11 @@ from cloison.storage.sqlite import SUFFIX
 _ID = re.compile(r"[0-9a-f]{8}")
 
 
-class _WiredSchema(WiredBank, InSchema):
+class _WiredSchema(WiredBank, PostgresSchema):
     pass
 
 
-class Shared(Storage):
+class PostgresStorage(Storage):
     """Nothing connects before a database is needed."""
 
     def __init__(self, configs: Configs, config: StorageConfig) -> None:
@@ -47,45 +47,45 @@ class Shared(Storage):
                 "`storage.url` is not a URL that PostgreSQL reads. Write it as "
                 '"postgresql://user:password@host/database", with any @, / or % in them %-encoded.'
             ) from None
-        self._found: Keys | None = None
-        self._owner = Tenant(self.keys)
+        self._found: Roles | None = None
+        self._owner = Tenant(self.roles)
         self._tenants: dict[str, ProfileTenant] = {}
 
-    def keys(self) -> Keys:
+    def roles(self) -> Roles:
         if self._found is None:
             self._found = self._find() or self._move_in()
         return self._found
 
     def start(self) -> None:
-        self.keys()
+        self.roles()
 
     def of_home(self) -> Databases:
-        return Schemas(self._owner, Names.of_home)
+        return PostgresDatabases(self._owner, Names.of_home)
 
     def of_profile(self, name: str, folder: Folder) -> Databases:
-        (tenant := self._tenant(name)).doubt()
-        return Schemas(tenant, lambda names: names.of_profile(name))
+        (tenant := self._tenant(name)).invalidate()
+        return PostgresDatabases(tenant, lambda names: names.of_profile(name))
 
-    def bank(self, name: str, by: str | None = None) -> Place:
+    def bank(self, name: str, by: str | None = None) -> Location:
         naming = partial(Names.bank, bank=name)
-        return _WiredSchema(self._tenant(by), naming) if by else InSchema(self._owner, naming)
+        return _WiredSchema(self._tenant(by), naming) if by else PostgresSchema(self._owner, naming)
 
-    def borrowed(self, owner: str, folder: Folder, cache: str, by: str, refusal: str) -> Place:
+    def borrowed(self, owner: str, folder: Folder, cache: str, by: str, refusal: str) -> Location:
         return BorrowedSchema(self._tenant(by), lambda names: names.cache(owner, cache), refusal)
 
-    def new_bank(self, name: str, draft: Path) -> Place:
+    def new_bank(self, name: str, draft: Path) -> Location:
         if self.is_empty(name):  # Its making was cut short before its folder appeared.
             self.erase_bank(name)
-        schema = self.keys().names.bank(name)
-        self._set_aside(f"bank {name!r}", [s for s in self.keys().listed(schema) if s == schema])
+        schema = self.roles().names.bank(name)
+        self._set_aside(f"bank {name!r}", [s for s in self.roles().listed(schema) if s == schema])
         return self.bank(name)
 
     def new_profile(self, name: str, draft: Path) -> Databases:
-        keys = self.keys()
-        self._set_aside(f"profile {name!r}", keys.listed(keys.names.of_profile(name)))
-        keys.dismiss(name)
-        self._tenant(name).doubt()  # A namesake's handles may still be open here.
-        return Schemas(self._owner, lambda names: names.of_profile(name))
+        roles = self.roles()
+        self._set_aside(f"profile {name!r}", roles.listed(roles.names.of_profile(name)))
+        roles.drop_role(name)
+        self._tenant(name).invalidate()  # A namesake's handles may still be open here.
+        return PostgresDatabases(self._owner, lambda names: names.of_profile(name))
 
     def enforce(self, profile: str) -> None:
         self._tenant(profile).align()
@@ -94,80 +94,82 @@ class Shared(Storage):
         self.bank(name).erase()
 
     def erase_profile(self, name: str) -> None:
-        keys = self.keys()
-        keys.erase(keys.listed(keys.names.of_profile(name)))
-        keys.dismiss(name)
+        roles = self.roles()
+        roles.erase(roles.listed(roles.names.of_profile(name)))
+        roles.drop_role(name)
 
     def erase(self) -> None:
-        if keys := self._found or self._find():
-            keys.leave()
+        if roles := self._found or self._find():
+            roles.leave()
 
     def refuse_renamed(self, profile: str) -> None:
         folder = self._layout.profile(profile)
-        if (born := profile_id.name_in(folder)) not in (None, profile):
+        if (born := profile_id.original_name(folder)) not in (None, profile):
             raise ConfigError(
                 f"{folder} was made as {born!r}, and PostgreSQL keeps its records under that name. "
                 "Rename the folder back, then export the profile and `import --as NAME`. To go on "
-                f"without those records, delete {folder / profile_id.FILE}."
+                f"without those records, delete {folder / profile_id.PROFILE_ID_FILE}."
             )
 
-    def strays(self) -> dict[str, str]:
-        keys, layout = self.keys(), self._layout
-        names = keys.names
-        held = {names.holder(schema) for schema in keys.listed(names.home)}
+    def orphaned_records(self) -> dict[str, str]:
+        roles, layout = self.roles(), self._layout
+        names = roles.names
+        held = {names.holder(schema) for schema in roles.listed(names.home)}
         held -= {*map(names.of_profile, layout.profiles()), *map(names.bank, layout.banks())}
         parts = {prefix: prefix.split("/") for prefix in sorted(filter(None, held))}
         return {f"{kind}s/{name}": prefix for prefix, (_, kind, name, *_) in parts.items()}
 
-    def excess(self, profile: str) -> list[str]:
-        keys, tenant = self.keys(), self._tenant(profile)
+    def excess_grants(self, profile: str) -> list[str]:
+        roles, tenant = self.roles(), self._tenant(profile)
         tenant.align()
-        with keys.administering() as admin:
+        with roles.administering() as admin:
             rightful = tenant.rights(admin)
-            return sorted(name for name, _ in keys.reach(admin, profile) - rightful.items())
+            return sorted(name for name, _ in roles.reach(admin, profile) - rightful.items())
 
     def close(self) -> None:
         self._pool.close()
 
     def _tenant(self, name: str) -> ProfileTenant:
-        tenant = ProfileTenant(self.keys, name, partial(self._wired, name))
+        tenant = ProfileTenant(self.roles, name, partial(self._wired, name))
         return self._tenants.setdefault(name, tenant)
 
     def _wired(self, profile: str) -> dict[str, Right]:
-        config, names = self._configs.profile(profile), self.keys().names
+        config, names = self._configs.profile(profile), self.roles().names
         stores = (names.cache(mount.profile, index_name(mount.store)) for mount in config.stores)
         rights: dict[str, Right] = dict.fromkeys([*map(names.bank, config.recall), *stores], "read")
         return rights | ({names.bank(config.retain): "write"} if config.retain else {})
 
-    def _find(self) -> Keys | None:
+    def _find(self) -> Roles | None:
         if (text := disk.read_text(path := self._layout.storage_id)) is None:
             return None
         if not _ID.fullmatch(home := text.strip()):
             raise StorageError(f"{path} does not hold this home's id. Restore it from a backup.")
-        if keys := Keys.find(self._pool, Names(home)):
-            return keys
+        if roles := Roles.find(self._pool, Names(home)):
+            return roles
         raise StorageError(
             f"PostgreSQL at {self._pool} holds nothing of this home, whose id is {home}. Check "
             f"`storage.url` in cloison.toml. To start again with no records, delete {path}."
         )
 
-    def _move_in(self) -> Keys:
+    def _move_in(self) -> Roles:
         """The id is written last, so that a start that was cut short can be made again."""
         disk.make_folder(self._layout.storage_id.parent)
         with disk.locked(self._layout.storage_id.with_suffix(".lock")):
-            if keys := self._find():
-                return keys
+            if roles := self._find():
+                return roles
             self._refuse_to_hide_records()
-            made = Keys.create(self._pool)
+            made = Roles.create(self._pool)
             for bank in (banks := self._layout.banks()):
-                InSchema(Tenant(lambda: made), partial(Names.bank, bank=bank)).prepare(store.SCHEMA)
+                PostgresSchema(Tenant(lambda: made), partial(Names.bank, bank=bank)).prepare(
+                    store.SCHEMA
+                )
             disk.replace(self._layout.storage_id, None, f"{made.names.home}\n".encode())
             for bank in banks:
-                Embedded(self._configs).bank(bank).erase()
+                SqliteStorage(self._configs).bank(bank).erase()
             return made
 
     def _refuse_to_hide_records(self) -> None:
-        layout, embedded = self._layout, Embedded(self._configs)
+        layout, embedded = self._layout, SqliteStorage(self._configs)
         kept = [layout.root / "state", *(layout.profile(p) / "state" for p in layout.profiles())]
         found = [path for folder in kept for path in sorted(folder.glob(f"*{SUFFIX}"))]
         for bank in layout.banks():
@@ -184,5 +186,5 @@ class Shared(Storage):
     def _set_aside(self, what: str, schemas: list[str]) -> None:
         """Its folder was deleted or renamed by hand. A namesake neither gets nor erases it."""
         if schemas:
-            aside = self.keys().set_aside(schemas)
+            aside = self.roles().set_aside(schemas)
             warn_of([f"PostgreSQL still held an earlier {what}. Its schemas are now {aside}*."])

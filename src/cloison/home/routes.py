@@ -8,7 +8,7 @@ from pathlib import Path
 from cloison.errors import ConfigError
 from cloison.language.validation import NAME_RULE, is_loopback, is_name
 from cloison.storage.env import VARIABLE
-from cloison.storage.toml import Table
+from cloison.storage.toml import TomlTable
 
 _PORTS = {"tls": 993, "starttls": 143, "none": 143}
 _FEWEST_POLL_SECONDS = 15
@@ -24,7 +24,7 @@ class Webhook:
     per_minute: int
 
     @classmethod
-    def of(cls, name: str, table: Table) -> "Webhook":
+    def of(cls, name: str, table: TomlTable) -> "Webhook":
         table.only("kind", "profile", "secret_env", "per_minute")
         secret = _variable(table, "secret_env") if "secret_env" in table.values else ""
         return cls(name, _required(table, "profile"), secret, table.count("per_minute", 30))
@@ -53,7 +53,7 @@ class Imap:
     local: bool
 
     @classmethod
-    def of(cls, name: str, table: Table) -> "Imap":
+    def of(cls, name: str, table: TomlTable) -> "Imap":
         table.only(
             "kind", "profile", "host", "port", "security", "certificate", "user", "password_env",
             "address", "folder", "drafts", "poll_seconds", "senders", "since", "local",
@@ -88,7 +88,7 @@ class Imap:
 
 
 @dataclass(frozen=True)
-class Broken:
+class BrokenRoute:
     """A mistake in one route stops that route, and nothing else."""
 
     name: str
@@ -96,15 +96,15 @@ class Broken:
     mistake: str
 
 
-Route = Webhook | Imap | Broken
+Route = Webhook | Imap | BrokenRoute
 
 
-def routes_of(home: Table) -> dict[str, Route]:
+def routes_of(home: TomlTable) -> dict[str, Route]:
     routes = home.table("routes")
     return {name: _route(routes, name) for name in routes.values}
 
 
-def _route(routes: Table, name: str) -> Route:
+def _route(routes: TomlTable, name: str) -> Route:
     profile = ""
     try:
         if not is_name(name):
@@ -115,10 +115,10 @@ def _route(routes: Table, name: str) -> Route:
             raise table.mistake("kind", 'must be "webhook" or "imap".')
         return Webhook.of(name, table) if kind == "webhook" else Imap.of(name, table)
     except ConfigError as error:
-        return Broken(name, profile, str(error))
+        return BrokenRoute(name, profile, str(error))
 
 
-def _server(table: Table) -> tuple[str, int, str]:
+def _server(table: TomlTable) -> tuple[str, int, str]:
     if not _HOST.fullmatch(host := _required(table, "host")):
         raise table.mistake("host", 'must be a name alone, such as "imap.example.org".')
     if (security := table.text("security", "tls")) not in _PORTS:
@@ -133,7 +133,7 @@ def _server(table: Table) -> tuple[str, int, str]:
     return host, port, security
 
 
-def _senders(table: Table) -> tuple[str, ...]:
+def _senders(table: TomlTable) -> tuple[str, ...]:
     senders = table.texts("senders")
     if "senders" in table.values and not (senders and all(map(_ADDRESS.fullmatch, senders))):
         problem = 'must list some, such as ["noa@example.org", "@example.com"], or be removed.'
@@ -141,14 +141,14 @@ def _senders(table: Table) -> tuple[str, ...]:
     return tuple(sender.lower() for sender in senders)
 
 
-def _required(table: Table, key: str, default: str = "") -> str:
+def _required(table: TomlTable, key: str, default: str = "") -> str:
     text = table.text(key, default)
     if not text.strip() or not text.isprintable():
         raise table.mistake(key, "is missing, or is not one line of text. Add it to the route.")
     return text
 
 
-def _variable(table: Table, key: str) -> str:
+def _variable(table: TomlTable, key: str) -> str:
     """What is written there is never quoted, since it may be the secret itself."""
     name = table.values.get(key)
     if not isinstance(name, str) or not VARIABLE.fullmatch(name):

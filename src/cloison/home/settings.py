@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from cloison.errors import ConfigError, NotFoundError, choices, warn_of
-from cloison.home.assembly import Commons, Wiring
 from cloison.home.config import HomeConfig, ProfileConfig, mission_of
-from cloison.home.local_only import leak
-from cloison.home.routes import Broken
+from cloison.home.local_only import local_only_conflict
+from cloison.home.routes import BrokenRoute
+from cloison.home.wiring import HomeServices, Wiring
 from cloison.storage.change_log import Change
 from cloison.storage.history import OWNER, Changes, Snapshot
-from cloison.storage.toml import Table
+from cloison.storage.toml import TomlTable
 
 HOME_FILE = "cloison.toml"
 
 
-Edits = Mapping[str, object]
+SettingEdits = Mapping[str, object]
 """New values by dotted key. None removes the key."""
 
 
@@ -32,13 +32,13 @@ def bank_file(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Settings:
-    commons: Commons
+class SettingsFiles:
+    services: HomeServices
     changes: Changes
     locked: Callable[[], AbstractContextManager[None]]
 
     def files(self) -> list[str]:
-        layout = self.commons.configs.layout
+        layout = self.services.configs.layout
         return [HOME_FILE, *map(profile_file, layout.profiles()), *map(bank_file, layout.banks())]
 
     def read(self, file: str) -> Snapshot:
@@ -47,9 +47,9 @@ class Settings:
     def save(self, file: str, text: str, version: str) -> Change | None:
         return self._revise(file, lambda _: text, "edit the file", version)
 
-    def edit(self, file: str, edits: Edits) -> Change | None:
+    def edit(self, file: str, edits: SettingEdits) -> Change | None:
         def revise(text: str) -> str:
-            Table.parse(text, self.commons.configs.layout.root / file)  # It words a mistake.
+            TomlTable.parse(text, self.services.configs.layout.root / file)  # It words a mistake.
             return edited(text, edits)
 
         return self._revise(file, revise, f"set {', '.join(edits)}")
@@ -80,7 +80,7 @@ class Settings:
 
     def _enforced(self, change: Change | None) -> Change | None:
         if change and change.file.startswith("profiles/"):
-            self.commons.storage().enforce(change.file.split("/")[1])
+            self.services.storage().enforce(change.file.split("/")[1])
         return change
 
     def _known(self, file: str) -> str:
@@ -89,7 +89,7 @@ class Settings:
         return file
 
     def _check(self, file: str, old: str, new: str) -> None:
-        table = Table.parse(new, self.commons.configs.layout.root / file)
+        table = TomlTable.parse(new, self.services.configs.layout.root / file)
         if file == HOME_FILE:
             self._check_home(HomeConfig.of(table))
         elif file.startswith("banks/"):
@@ -98,17 +98,19 @@ class Settings:
             self._check_profile(table, old)
 
     def _check_home(self, home: HomeConfig) -> None:
-        configs = self.commons.configs
-        warn_of(route.mistake for route in home.routes.values() if isinstance(route, Broken))
-        if self.commons.models.is_remote(home.embedder):
+        configs = self.services.configs
+        warn_of(route.mistake for route in home.routes.values() if isinstance(route, BrokenRoute))
+        if self.services.models.is_remote(home.embedder):
             for name, profile in configs.others("").items():
-                if not profile.local_only and (mistake := leak(configs, name, profile, "embedder")):
+                if not profile.local_only and (
+                    mistake := local_only_conflict(configs, name, profile, "embedder")
+                ):
                     raise mistake
 
-    def _check_profile(self, table: Table, old: str) -> None:
+    def _check_profile(self, table: TomlTable, old: str) -> None:
         config = ProfileConfig.of(table)
         try:
-            Wiring(table.path.parent.name, self.commons).rehearse(config)
+            Wiring(table.path.parent.name, self.services).check_opens(config)
         except ConfigError as error:
             # Two broken files that depend on each other must not each wait for the other.
             if error.file == table.path or _is_readable(old, table):
@@ -116,15 +118,15 @@ class Settings:
             warn_of([f"Another file needs mending too. {error}"])
 
 
-def _is_readable(text: str, like: Table) -> bool:
+def _is_readable(text: str, like: TomlTable) -> bool:
     try:
-        ProfileConfig.of(Table.parse(text, like.path))
+        ProfileConfig.of(TomlTable.parse(text, like.path))
     except ConfigError:
         return False
     return True
 
 
-def edited(text: str, edits: Edits) -> str:
+def edited(text: str, edits: SettingEdits) -> str:
     import tomlkit
 
     document = tomlkit.parse(text)

@@ -1,4 +1,4 @@
-"""Where a home's databases are. Names are turned into places here, and nowhere below."""
+"""Where a home's databases are. Names are turned into locations here, and nowhere below."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -8,12 +8,12 @@ from pathlib import Path
 from cloison.errors import ConfigError, StorageError
 from cloison.home.config import Configs, StorageConfig
 from cloison.home.layout import BANK_DATABASE
-from cloison.storage.database import Databases, Place, Schema, Transaction
-from cloison.storage.paths import Fence, Folder, real, refuse_dead_link
-from cloison.storage.sqlite import Borrowed, File, Files
+from cloison.storage.database import Databases, Location, Schema, Transaction
+from cloison.storage.paths import AllowedPaths, Folder, real, refuse_dead_link
+from cloison.storage.sqlite import BorrowedFile, SqliteDatabases, SqliteFile
 
 
-class WiredBank(Place):
+class WiredBank(Location):
     """A bank's database is made with the bank. One made later would hide that it was lost."""
 
     def prepare(self, schema: Schema, fill: Callable[[Transaction], None] | None = None) -> None:
@@ -25,12 +25,12 @@ class WiredBank(Place):
         super().prepare(schema, fill)  # type: ignore[safe-super]  # That of the engine.
 
 
-class _WiredFile(WiredBank, File):
+class _WiredFile(WiredBank, SqliteFile):
     pass
 
 
 class Storage(ABC):
-    """`by` names the profile that a place is for. None is the owner, who needs no wiring."""
+    """`by` names the profile that a location is for. None is the owner, who needs no wiring."""
 
     def __init__(self, configs: Configs) -> None:
         self._configs = configs
@@ -43,15 +43,15 @@ class Storage(ABC):
     def of_profile(self, name: str, folder: Folder) -> Databases: ...
 
     @abstractmethod
-    def bank(self, name: str, by: str | None = None) -> Place: ...
+    def bank(self, name: str, by: str | None = None) -> Location: ...
 
     @abstractmethod
-    def borrowed(self, owner: str, folder: Folder, cache: str, by: str, refusal: str) -> Place:
+    def borrowed(self, owner: str, folder: Folder, cache: str, by: str, refusal: str) -> Location:
         """One of another profile's caches. `refusal` is raised if it is not ready to be read."""
 
     @abstractmethod
-    def new_bank(self, name: str, draft: Path) -> Place:
-        """An empty place, for a bank whose folder is still the `draft`."""
+    def new_bank(self, name: str, draft: Path) -> Location:
+        """An empty location, for a bank whose folder is still the `draft`."""
 
     @abstractmethod
     def new_profile(self, name: str, draft: Path) -> Databases:
@@ -61,10 +61,10 @@ class Storage(ABC):
         """Only if it surely is: one that is missing or damaged may have held anything."""
         from cloison.episodes import store
 
-        if not (place := self.bank(bank)).exists():
+        if not (location := self.bank(bank)).exists():
             return False
         try:
-            with place.reading(store.SCHEMA) as tx:
+            with location.reading(store.SCHEMA) as tx:
                 return not store.size(tx)
         except StorageError:
             return False
@@ -87,11 +87,11 @@ class Storage(ABC):
     def refuse_renamed(self, profile: str) -> None:  # noqa: B027
         """Raise if its records did not follow its folder."""
 
-    def strays(self) -> dict[str, str]:
+    def orphaned_records(self) -> dict[str, str]:
         """The folders that are gone though their records are not, with where those are."""
         return {}
 
-    def excess(self, profile: str) -> list[str]:
+    def excess_grants(self, profile: str) -> list[str]:
         """What the engine itself lets a profile reach, beyond its wiring."""
         return []
 
@@ -99,15 +99,17 @@ class Storage(ABC):
         pass
 
 
-class Embedded(Storage):
+class SqliteStorage(Storage):
     def of_home(self) -> Databases:
         root = self._layout.root
-        return Files(Folder(root, Fence((root,), contested=lambda _path, _granted: False)))
+        return SqliteDatabases(
+            Folder(root, AllowedPaths((root,), is_used_by_others=lambda _path, _granted: False))
+        )
 
     def of_profile(self, name: str, folder: Folder) -> Databases:
-        return Files(folder)
+        return SqliteDatabases(folder)
 
-    def bank(self, name: str, by: str | None = None) -> Place:
+    def bank(self, name: str, by: str | None = None) -> Location:
         """A bank may be moved to another disk, but may not be another bank under a second name."""
         written = self._layout.bank(name) / BANK_DATABASE
         path = real(written)
@@ -119,16 +121,16 @@ class Embedded(Storage):
                     f"{written} is a link to another bank. Remove the link, and name that bank "
                     "under `recall` in profile.toml if this profile is to read it."
                 )
-        return _WiredFile(path) if by else File(path)
+        return _WiredFile(path) if by else SqliteFile(path)
 
-    def borrowed(self, owner: str, folder: Folder, cache: str, by: str, refusal: str) -> Place:
-        return Borrowed(Files(folder).cache_path(cache), refusal)
+    def borrowed(self, owner: str, folder: Folder, cache: str, by: str, refusal: str) -> Location:
+        return BorrowedFile(SqliteDatabases(folder).cache_path(cache), refusal)
 
-    def new_bank(self, name: str, draft: Path) -> Place:
-        return File(draft / BANK_DATABASE)
+    def new_bank(self, name: str, draft: Path) -> Location:
+        return SqliteFile(draft / BANK_DATABASE)
 
     def new_profile(self, name: str, draft: Path) -> Databases:
-        return Files(Folder(draft, Fence((real(draft),))))
+        return SqliteDatabases(Folder(draft, AllowedPaths((real(draft),))))
 
 
 def storage_for(configs: Configs, config: StorageConfig | None) -> Storage:
@@ -139,15 +141,15 @@ def storage_for(configs: Configs, config: StorageConfig | None) -> Storage:
                 "Put it back. To move the home, export it from there and import it; to start "
                 f"again with no records, delete {marker}."
             )
-        return Embedded(configs)
+        return SqliteStorage(configs)
     try:
-        from cloison.home.postgres import Shared
+        from cloison.home.postgres import PostgresStorage
     except ImportError as error:
         raise ConfigError(
             f"This home is kept in PostgreSQL, whose driver is missing ({error}). "
             "Install it with `pip install 'cloison[postgres]'`."
         ) from error
-    return Shared(configs, config)
+    return PostgresStorage(configs, config)
 
 
 class CurrentStorage:

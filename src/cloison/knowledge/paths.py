@@ -1,4 +1,4 @@
-"""From a source's name to its files, through the fence."""
+"""From a source's name to its files, through `AllowedPaths`."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from cloison.errors import CloisonError, InputError, NotFoundError, WallError
 from cloison.storage.disk import explaining
 from cloison.storage.paths import Folder, real, within
-from cloison.storage.tree import Entry, Tree, entry_of
+from cloison.storage.tree import FileInfo, Tree, file_info
 
 WORKSPACE = "workspace"
 _NEVER_INDEXED = (".env", "state", "cache")
@@ -20,7 +20,7 @@ _LITTER = re.compile(r"(?:^|/)(?:~\$[^/]*|thumbs\.db|desktop\.ini)$", re.IGNOREC
 class Found:
     """The files of a source, by the paths that cite them."""
 
-    files: dict[str, Entry] = field(default_factory=dict)
+    files: dict[str, FileInfo] = field(default_factory=dict)
     unlisted: dict[str, str] = field(default_factory=dict)
     """What could not be looked into, and why. It may well be there still."""
     refused: dict[str, str] = field(default_factory=dict)
@@ -57,7 +57,7 @@ class Places:
             raise InputError(f"{source!r} has a line break, or ends with a space. Rename it.")
         if source.startswith("#"):
             raise InputError(f"{source} would be a comment in the list of sources. Rename it.")
-        resolved = self._folder(source).fence.admit(path, source)
+        resolved = self._folder(source).allowed_paths.admit(path, source)
         with explaining("read", source):
             if not resolved.exists():
                 raise NotFoundError(f"{source} is missing. Check its name, or connect its disk.")
@@ -67,7 +67,7 @@ class Places:
         path = self.admit(source)
         with explaining("read", source):
             if not path.is_dir():
-                return Found({source: entry_of(str(path))})
+                return Found({source: file_info(str(path))})
             status = path.stat()
         folder = self._folder(source)
         listing = Tree(folder, required=True).list()
@@ -81,14 +81,17 @@ class Places:
     def _folder(self, source: str) -> Folder:
         """No other walk may enter the workspace, where it would follow the links that leave it."""
         if PurePosixPath(source).parts[:1] == (WORKSPACE,):
-            fence = self._own.child(WORKSPACE).sealed().fence
+            allowed_paths = self._own.child(WORKSPACE).sealed().allowed_paths
         else:
-            fence = _barring(self._own, real(self._root / WORKSPACE)).fence
-        return Folder(self._root / source, fence, f"{source.rstrip('/')}/", writable=False)
+            allowed_paths = _barring(self._own, real(self._root / WORKSPACE)).allowed_paths
+        return Folder(self._root / source, allowed_paths, f"{source.rstrip('/')}/", writable=False)
 
 
 def _barring(folder: Folder, *paths: Path) -> Folder:
-    return replace(folder, fence=replace(folder.fence, barred=(*folder.fence.barred, *paths)))
+    return replace(
+        folder,
+        allowed_paths=replace(folder.allowed_paths, denied=(*folder.allowed_paths.denied, *paths)),
+    )
 
 
 def _is_beyond_the_wall(folder: Folder, name: str) -> bool:

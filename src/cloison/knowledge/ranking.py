@@ -21,9 +21,7 @@ from cloison.search.query import Query
 from cloison.search.terms import terms
 from cloison.search.vector_index import holds_other_vectors
 from cloison.storage import postings
-from cloison.storage.database import (
-    Transaction,
-)
+from cloison.storage.database import Transaction
 
 # Each signal runs from 0 to 1, and the weights add up to 1.
 MEANING = 0.50  # the cosine of the passage's best window

@@ -15,7 +15,7 @@ from cloison.knowledge.manifest import read_sources
 from cloison.knowledge.results import FileState, FileStatus, Passage, Source, SourceState
 from cloison.knowledge.tables import File
 from cloison.search.query import Query
-from cloison.storage.database import Database, Place, Transaction
+from cloison.storage.database import Database, Location, Transaction
 
 if TYPE_CHECKING:
     from cloison.knowledge.ranking import Mirror
@@ -103,7 +103,7 @@ class MountedStore(Store):
     """Another profile's store. Its upkeep is that profile's business."""
 
     def __init__(
-        self, name: str, owner: str, manifest: Path, index: Callable[[str], Place]
+        self, name: str, owner: str, manifest: Path, index: Callable[[str], Location]
     ) -> None:
         """`index` is given what to raise if the index is not ready."""
         super().__init__(name, f"cloison -p {owner}")

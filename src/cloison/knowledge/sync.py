@@ -15,7 +15,7 @@ from cloison.knowledge.tables import File
 from cloison.language.secrets import redact
 from cloison.storage.database import WritableDatabase
 from cloison.storage.disk import read_bytes
-from cloison.storage.tree import Entry
+from cloison.storage.tree import FileInfo
 
 Progress = Callable[[str, int, int], None]
 """Told what is being indexed, how much of it is done, and how much there is."""
@@ -90,7 +90,7 @@ class Sync:
         if paths:
             progress(label, len(paths), len(paths))
 
-    def _read(self, path: str, entry: Entry, known_digest: str) -> _Update:
+    def _read(self, path: str, entry: FileInfo, known_digest: str) -> _Update:
         name = PurePosixPath(entry.path if is_url(path) else path)
         if name.suffix.lower() not in documents.SUFFIXES and path != self.source:
             return File(path, entry.version, ""), None

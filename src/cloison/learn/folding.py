@@ -16,7 +16,7 @@ from cloison.learn.ledger import Ledger
 from cloison.learn.turns import one_at_a_time
 from cloison.storage.change_log import Change
 from cloison.storage.history import OWNER
-from cloison.storage.tree import Entry, Tree
+from cloison.storage.tree import FileInfo, Tree
 
 _STAMP = LazyPattern(r"\A (?P<hour>[01]?\d|2[0-3]) [:h] (?P<minute>[0-5]\d) \s+ (?:[-–—:]\s+)?")
 _DAY = LazyPattern(r"\d{4}-\d\d-\d\d")
@@ -58,7 +58,7 @@ def fold(handles: Handles, *, wait: bool = True) -> Folded:
     return folded
 
 
-def _changed(pages: Mapping[str, Entry], ledger: Ledger) -> list[str]:
+def _changed(pages: Mapping[str, FileInfo], ledger: Ledger) -> list[str]:
     versions = ledger.starting_with("journal/") if pages else {}
     return sorted(file for file, page in pages.items() if versions.get(file) != page.version)
 

@@ -58,7 +58,7 @@ def switch_stores(profile: Profile, conversation: str, names: Sequence[str], *, 
 def attach(profile: Profile, conversation: str, file: Path, progress: Progress) -> str:
     """`upload` a file of this machine, and wait until it is embedded."""
     handles = profile.handles()
-    source = handles.folder.fence.admit(file.absolute(), str(file))
+    source = handles.folder.allowed_paths.admit(file.absolute(), str(file))
     if (data := disk.read_bytes(source, documents.MAX_FILE_BYTES)) is None:
         raise NotFoundError(f"There is no file {file}. Check its path.")
     name = upload(profile, conversation, file.name, data, progress=progress)

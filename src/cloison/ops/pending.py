@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Report:
+class LearningReport:
     distilled: Learned | None = None
     """None where automatic distillation is switched off."""
     receipts: list[str] = field(default_factory=list)
@@ -29,12 +29,12 @@ class Report:
     errors: list[str] = field(default_factory=list)
 
 
-async def learn_pending(profile: Profile, *, quiet_only: bool = True) -> Report:
+async def learn_pending(profile: Profile, *, quiet_only: bool = True) -> LearningReport:
     """One pass, in which one part's failure does not stop the next. What fails stays queued.
 
     With `quiet_only`, a conversation that is still going on is left for later.
     """
-    report, handles = Report(), profile.handles()
+    report, handles = LearningReport(), profile.handles()
     if handles.agent.distilling.automatic:
         with _reporting_to(report):
             report.distilled = done = await distill(handles, quiet_only=quiet_only)
@@ -57,7 +57,7 @@ def catch_up(profile: Profile) -> None:
                     asyncio.run, learn_pending(profile, quiet_only=False)
                 ).result()
         else:  # After most turns. It needs no thread and no event loop.
-            _fold_and_propose(handles, report := Report())
+            _fold_and_propose(handles, report := LearningReport())
         warn_of([*report.errors, *report.warnings])
         has_read = report.distilled and report.distilled.turns and not report.errors
         # A turn that came meanwhile found the lease taken, and nobody else is coming for it.
@@ -74,7 +74,7 @@ def _turns_wait(handles: Handles) -> bool:
         return True
 
 
-def _fold_and_propose(handles: Handles, report: Report) -> None:
+def _fold_and_propose(handles: Handles, report: LearningReport) -> None:
     from cloison.ops import upgrade
     from cloison.ops.draft_skills import draft_skills
 
@@ -94,7 +94,7 @@ def _fold_and_propose(handles: Handles, report: Report) -> None:
 
 
 @contextmanager
-def _reporting_to(report: Report) -> Iterator[None]:
+def _reporting_to(report: LearningReport) -> Iterator[None]:
     with collected_warnings() as warnings:
         try:
             yield

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cloison.language.detectors import DETECTORS
 from cloison.language.patterns import LazyPattern, word_set
 from cloison.language.secrets import redact
-from cloison.placement.themes import NO_DOMAIN, WORD, Reading, domains, read, themes, themes_of
+from cloison.placement.themes import NO_DOMAIN, WORD, ThemeScores, domains, read, themes, themes_of
 from cloison.search.terms import fold, is_english, words
 
 IDENTITY, RESIDENT, SKILL, REFERENCE, EPISODE = range(5)
@@ -215,7 +215,7 @@ _METHOD = LazyPattern(r"""^[^:]* \b(?: procedure | routine | checklist | workflo
 
 
 @dataclass(frozen=True)
-class Shelf:
+class LevelChoice:
     level: int
     sure: bool
     reason: str
@@ -223,28 +223,30 @@ class Shelf:
     """It describes the user, so at level 1 it goes to USER.md rather than MEMORY.md."""
 
 
-def shelf_of(reading: Reading, heading: str = "") -> Shelf:
+def choose_level(reading: ThemeScores, heading: str = "") -> LevelChoice:
     text, folded = reading.text, fold(reading.text)
     if not any(map(str.isalpha, text)):
-        return Shelf(REFERENCE, False, "It has no words to judge by.", False)
+        return LevelChoice(REFERENCE, False, "It has no words to judge by.", False)
     datum = domain_fact(text)
     if _CHARACTER.match(folded) and not datum:
-        return Shelf(IDENTITY, True, "It tells the agent who it is.", False)
+        return LevelChoice(IDENTITY, True, "It tells the agent who it is.", False)
     if _SIGNPOST.search(folded) and not datum:
-        return Shelf(RESIDENT, True, "It is a signpost to the wiki.", False)
+        return LevelChoice(RESIDENT, True, "It is a signpost to the wiki.", False)
     lead = _generality(reading) + _WORTH_OF_A_HABIT * bool(_OVER_PREFERENCES.search(fold(heading)))
-    if shelf := _task_or_event(text, fold(heading), lead):
-        return shelf
+    if level_choice := _task_or_event(text, fold(heading), lead):
+        return level_choice
     if datum:
-        return Shelf(REFERENCE, True, datum, False)
+        return LevelChoice(REFERENCE, True, datum, False)
     if (party := party_over(heading)) and not _is_a_rule_for_the_agent(text):
-        return Shelf(REFERENCE, True, f"It is a lasting fact about {party}.", False)
+        return LevelChoice(REFERENCE, True, f"It is a lasting fact about {party}.", False)
     if _OCCUPATION.match(folded):
         return _resident(text, sure=True)
     if lead > 0 or is_rule(text):
         return _resident(text, sure=is_rule(text) or lead >= _CLEAR_LEAD)
     is_clear = lead <= -_COST_OF_A_PLACE or not reading.words_for(themes_of(NO_DOMAIN))
-    return Shelf(REFERENCE, is_clear, "It is a lasting fact that only some tasks need.", False)
+    return LevelChoice(
+        REFERENCE, is_clear, "It is a lasting fact that only some tasks need.", False
+    )
 
 
 def is_rule(text: str) -> bool:
@@ -257,7 +259,7 @@ def party_over(heading: str) -> str | None:
     return relation_in(" ".join(_BETWEEN_WORDS.sub(" ", heading).split()))
 
 
-def is_general(reading: Reading) -> bool:
+def is_general(reading: ThemeScores) -> bool:
     """Whether something resident holds in every domain."""
     folded = fold(reading.text)
     return _generality(reading) > 0 or bool(_CHARACTER.match(folded) or _OCCUPATION.match(folded))
@@ -282,19 +284,19 @@ def of_one_domain(text: str) -> str | None:
     return None if is_general(reading) else f'It is about {theme.title} ("{word}").'
 
 
-def _task_or_event(text: str, heading: str, lead: float) -> Shelf | None:
+def _task_or_event(text: str, heading: str, lead: float) -> LevelChoice | None:
     """A text that is plainly about how to answer needs one more sign."""
     more = int(lead >= _CLEAR_LEAD)
     steps = procedure_signs(text) + 2 * bool(_OVER_PROCEDURES.search(heading))
     event = episode_signs(text) + bool(_OVER_EVENTS.search(heading))
     if steps >= SIGNS_OF_A_PROCEDURE + more and steps > event:
-        return Shelf(SKILL, True, "It gives the steps of a task.", False)
+        return LevelChoice(SKILL, True, "It gives the steps of a task.", False)
     if event >= SIGNS_OF_AN_EPISODE + more and not is_rule(text):
-        return Shelf(EPISODE, True, "It tells of something that happened.", False)
+        return LevelChoice(EPISODE, True, "It tells of something that happened.", False)
     return None
 
 
-def _generality(reading: Reading) -> float:
+def _generality(reading: ThemeScores) -> float:
     """Above 0, the text is more about the user and how to answer than about any domain."""
     pulls = {domain: reading.pull(themes_of(domain)) for domain in domains()}
     folded = fold(reading.text)
@@ -307,12 +309,12 @@ def _is_a_rule_for_the_agent(text: str) -> bool:
     return is_rule(text) and not _resident(text, sure=True).about_user
 
 
-def _resident(text: str, *, sure: bool) -> Shelf:
+def _resident(text: str, *, sure: bool) -> LevelChoice:
     folded = fold(text)
     is_instruction = is_order(text) or is_rule(text)
     if is_instruction and not _ABOUT_THE_USER.search(" ".join(folded.split()[:2])):
-        return Shelf(RESIDENT, sure, "It is a standing instruction, for every answer.", False)
-    return Shelf(RESIDENT, sure, "It describes the user, and shapes most answers.", True)
+        return LevelChoice(RESIDENT, sure, "It is a standing instruction, for every answer.", False)
+    return LevelChoice(RESIDENT, sure, "It describes the user, and shapes most answers.", True)
 
 
 def episode_signs(text: str) -> int:

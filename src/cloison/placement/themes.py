@@ -123,7 +123,7 @@ def domains() -> dict[str, Vocabulary]:
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class ThemeVectors:
     """The themes' subjects, as one embedder sees them."""
 
     subjects: Mapping[Theme, NDArray[np.float32]]
@@ -131,7 +131,7 @@ class Space:
     """The direction that all texts have in common. It is taken out of every vector."""
 
     @classmethod
-    def of(cls, embedder: Embedder) -> Space:
+    def of(cls, embedder: Embedder) -> ThemeVectors:
         import numpy as np
 
         from cloison.search.calibration import normalised, without
@@ -145,27 +145,27 @@ class Space:
         return _spaces[embedder.name]
 
 
-_spaces: dict[str, Space] = {}  # made of shipped text only, so profiles may share it
+_spaces: dict[str, ThemeVectors] = {}  # made of shipped text only, so profiles may share it
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ThemeScores:
     """One text, without its secrets, set against every theme."""
 
     text: str
     clues: Mapping[Theme, Mapping[str, float]]
     vector: NDArray[np.float32] | None = None
-    space: Space | None = None
+    space: ThemeVectors | None = None
 
     def words_for(self, group: Iterable[Theme]) -> dict[str, float]:
         return {word: weight for theme in group for word, weight in self.clues[theme].items()}
 
-    def pull(self, group: Collection[Theme], more: Sequence[Reading] = ()) -> float:
+    def pull(self, group: Collection[Theme], more: Sequence[ThemeScores] = ()) -> float:
         """How much the text is about these themes, or about `more` subjects."""
         worded = min(sum(self.words_for(group).values()), MOST_FROM_WORDS)
         return worded + MEANING * self._nearness(group, more)
 
-    def _nearness(self, group: Collection[Theme], more: Sequence[Reading]) -> float:
+    def _nearness(self, group: Collection[Theme], more: Sequence[ThemeScores]) -> float:
         if self.vector is None or self.space is None:
             return 0.0
         cosines = [float(c) for theme in group for c in self.space.subjects[theme] @ self.vector]
@@ -174,15 +174,15 @@ class Reading:
         return sum(nearest) / len(nearest) if nearest else 0.0
 
 
-def read(texts: Sequence[str], embedder: Embedder | None = None) -> list[Reading]:
+def read(texts: Sequence[str], embedder: Embedder | None = None) -> list[ThemeScores]:
     safe = [redact(text).replace(REDACTED, "…").strip()[:_CHARACTERS_READ] for text in texts]
     if embedder is None or not safe:
-        return [Reading(text, _clues(text)) for text in safe]
+        return [ThemeScores(text, _clues(text)) for text in safe]
     from cloison.search.calibration import without
 
-    space = Space.of(embedder)
+    space = ThemeVectors.of(embedder)
     vectors = without(unit_vectors(embedder, [text or "…" for text in safe]), space.shared)
-    return [Reading(t, _clues(t), v, space) for t, v in zip(safe, vectors, strict=True)]
+    return [ThemeScores(t, _clues(t), v, space) for t, v in zip(safe, vectors, strict=True)]
 
 
 def _clues(text: str) -> dict[Theme, dict[str, float]]:

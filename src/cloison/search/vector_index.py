@@ -14,7 +14,7 @@ from typing import ClassVar
 from cloison.clock import Clock
 from cloison.errors import CloisonError, StorageError
 from cloison.search.embedder import Embedder, pack, unit_vectors
-from cloison.storage.background import Background, Step
+from cloison.storage.background import Background, IdleStep
 from cloison.storage.database import DiscardedError, Transaction, WritableDatabase
 from cloison.storage.queue import Queue
 
@@ -230,7 +230,7 @@ class VectorIndex(ABC):
 
     # Sharing the processor with turns
 
-    def _start(self, step: Step) -> None:
+    def _start(self, step: IdleStep) -> None:
         self._background.start(step)
 
     def _paced_vectors(self, texts: Sequence[str]) -> Iterator[bytes]:

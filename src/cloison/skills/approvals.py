@@ -7,7 +7,7 @@ from pathlib import Path
 from cloison.errors import CloisonError
 from cloison.skills.skill import Skill
 from cloison.storage.history import OWNER, Changes
-from cloison.storage.toml import Table
+from cloison.storage.toml import TomlTable
 
 FILE = "state/approved-skills.toml"
 _FINDINGS_IN_A_REASON = 3
@@ -52,7 +52,7 @@ def record(skill: Skill, changes: Changes) -> None:
 
 
 def _digests(text: str) -> dict[str, str]:
-    table = Table.parse(text, Path(FILE))
+    table = TomlTable.parse(text, Path(FILE))
     return {source: table.table(source).text("sha256") for source in table.values}
 
 

@@ -14,8 +14,8 @@ from cloison.skills.audit import audit
 from cloison.skills.cleared import Cleared
 from cloison.skills.skill import DEFAULT_CATEGORY, Origin, Skill, slug
 from cloison.storage.disk import read_bytes
-from cloison.storage.paths import Fence, Folder, real
-from cloison.storage.tree import Entry, Listing, Tree
+from cloison.storage.paths import AllowedPaths, Folder, real
+from cloison.storage.tree import FileInfo, Listing, Tree
 
 _ABOUT_THE_FOLDER = {"readme", "license", "licence", "changelog", "contributing", "description"}
 
@@ -34,7 +34,7 @@ class Package:
     folder: str
     """From the root of the listing, with its final `/`. Empty for the root itself."""
     manifest: str
-    files: Mapping[str, Entry] = field(default_factory=dict)
+    files: Mapping[str, FileInfo] = field(default_factory=dict)
     """By path from `folder`."""
     problems: tuple[str, ...] = ()
 
@@ -158,7 +158,7 @@ def bundled() -> tuple[Skill, ...]:
 @cache
 def bundled_shelf() -> Shelf:
     root = real(Path(__file__).parent / "bundled")
-    return Shelf(Folder(root, Fence((root,)), "bundled/", writable=False), "bundled")
+    return Shelf(Folder(root, AllowedPaths((root,)), "bundled/", writable=False), "bundled")
 
 
 def _meant(path: str) -> bool:

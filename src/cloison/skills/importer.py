@@ -11,8 +11,8 @@ from cloison.skills.folder import MANIFEST, Package, gather, is_manifest
 from cloison.skills.skill import Skill, slug
 from cloison.storage.disk import explaining, read_bytes, signature
 from cloison.storage.history import OWNER, Changes
-from cloison.storage.paths import Fence, Folder
-from cloison.storage.tree import Entry, Listing, Tree
+from cloison.storage.paths import AllowedPaths, Folder
+from cloison.storage.tree import FileInfo, Listing, Tree
 
 _ALONE = f"Only {MANIFEST} was copied: name its folder to take the files beside it too."
 
@@ -36,7 +36,7 @@ class Importer:
     present: tuple[Skill, ...]
 
     def add(self, path: Path) -> list[Addition]:
-        source = self.own.fence.admit(path, str(path))
+        source = self.own.allowed_paths.admit(path, str(path))
         if signature(source) is None:
             raise NotFoundError(
                 f"{path} does not exist. Name a skill's folder, or a folder of them."
@@ -54,12 +54,14 @@ class Importer:
         return [*self._add_each(packages, label), *unlisted]
 
     def _list(self, source: Path, label: str) -> Listing:
-        return Tree(Folder(source, Fence((source,), self.own.fence.barred), label)).list()
+        return Tree(
+            Folder(source, AllowedPaths((source,), self.own.allowed_paths.denied), label)
+        ).list()
 
     def _around(self, file: Path) -> Package:
         """A file comes with its folder only if that is the skill's own, and not Downloads."""
         label, status = f"{file.parent.name}/", file.stat()
-        entry = Entry(str(file), "", status.st_mtime, status.st_size)
+        entry = FileInfo(str(file), "", status.st_mtime, status.st_size)
         alone = Package("", file.name, {file.name: entry})
         placed = replace(alone.placed(label, "profile"), name="")
         name = reader.read(alone.contents(label)[file.name], placed).name
@@ -89,7 +91,7 @@ class Importer:
     def _admitted(self, package: Package, label: str) -> dict[str, bytes]:
         """A folder that is free to take may still hold one that another profile uses."""
         for name, entry in package.files.items():
-            self.own.fence.admit(Path(entry.path), f"{label}{package.folder}{name}")
+            self.own.allowed_paths.admit(Path(entry.path), f"{label}{package.folder}{name}")
         return package.contents(label)
 
     def _require_room(self, name: str, folder: str, taken: Mapping[str, str]) -> None:

@@ -24,7 +24,7 @@ CONVERSATION_SECONDS = 30
 
 Progress = Callable[[str, int, int], None]
 """Told the name of a step, how much of it is done, and how much there is."""
-Step = Callable[[], bool]
+IdleStep = Callable[[], bool]
 """Does a little work, and says whether to be called again."""
 
 _Key = TypeVar("_Key")
@@ -33,7 +33,7 @@ _log = logging.getLogger("cloison")
 
 
 @dataclass(frozen=True)
-class Status(Generic[_Result]):
+class WorkStatus(Generic[_Result]):
     state: Literal["waiting", "running", "failed", "done"] = "waiting"
     step: str = ""
     done: int = 0
@@ -65,7 +65,7 @@ class Runner(Generic[_Key, _Result]):
         """For a caller who looks, then submits or revises."""
         self._background = background
         self._now = now
-        self._statuses: dict[_Key, Status[_Result]] = {}
+        self._statuses: dict[_Key, WorkStatus[_Result]] = {}
         self._waiting: dict[_Key, Callable[[Progress], _Result]] = {}
         self._current: _Key | None = None
         self._thread: threading.Thread | None = None
@@ -80,11 +80,11 @@ class Runner(Generic[_Key, _Result]):
                 self._thread = threading.Thread(target=self._run, name="cloison", daemon=True)
                 self._thread.start()
 
-    def status(self, key: _Key) -> Status[_Result]:
+    def status(self, key: _Key) -> WorkStatus[_Result]:
         """The work of an unknown key is done, with no result."""
-        return self._statuses.get(key) or Status("done")
+        return self._statuses.get(key) or WorkStatus("done")
 
-    def statuses(self) -> dict[_Key, Status[_Result]]:
+    def statuses(self) -> dict[_Key, WorkStatus[_Result]]:
         with self.lock:
             return dict(self._statuses)
 
@@ -154,7 +154,7 @@ class Runner(Generic[_Key, _Result]):
                 return
             status = self._statuses[key]
             if result is not None:
-                status = Status("done", result=result, finished=self._now(), warnings=warnings)
+                status = WorkStatus("done", result=result, finished=self._now(), warnings=warnings)
             if key in self._waiting:
                 self._statuses[key] = replace(status, state="waiting", step="", done=0, total=0)
             elif problem:
@@ -181,14 +181,14 @@ class Background:
     def __init__(self, *, enabled: bool = True) -> None:
         self.enabled = enabled
         self.closed = False
-        self._runner = Runner[Step, None](self)
+        self._runner = Runner[IdleStep, None](self)
         self._live_calls: list[int] = []  # the thread of each
         self._share_until = 0.0
         self._last_caller: int | None = None
         self._quiet_from = 0.0
         self._changed = threading.Condition()
 
-    def start(self, step: Step) -> None:
+    def start(self, step: IdleStep) -> None:
         """Repeat `step` whenever no call is live, until it says that it is done."""
         if self.enabled and not self.closed:
             self._runner.submit(step, partial(self._take_step, step))
@@ -236,7 +236,7 @@ class Background:
                     return
                 self._changed.wait(SHARE_SECONDS)
 
-    def _take_step(self, step: Step, _progress: Progress) -> None:
+    def _take_step(self, step: IdleStep, _progress: Progress) -> None:
         try:
             if self._wait_for_quiet() and step():
                 self.start(step)

@@ -1,6 +1,6 @@
 """The seam between cloison and a database engine.
 
-A `Place` is where one database is kept: an SQLite file, or a PostgreSQL schema. Above it, SQL is
+A `Location` is where one database is kept: an SQLite file, or a PostgreSQL schema. Above it, SQL is
 written once, in the words that both engines share. Each database has one writer at a time.
 """
 
@@ -132,7 +132,7 @@ class Schema:
                     tx.define(statement.strip())
 
 
-class Place(ABC):
+class Location(ABC):
     """Where one database is kept. It is made, or migrated, when a transaction needs that."""
 
     def exists(self) -> bool:
@@ -169,26 +169,26 @@ class Place(ABC):
 class Database:
     """A database that can only be read."""
 
-    def __init__(self, place: Place, schema: Schema) -> None:
-        self._place = place
+    def __init__(self, location: Location, schema: Schema) -> None:
+        self._location = location
         self._schema = schema
 
     def read(self, beside: Transaction | None = None) -> AbstractContextManager[Transaction]:
         """One consistent view. Keep it short: in SQLite, writers wait for it before they commit."""
-        return self._place.reading(self._schema, beside)
+        return self._location.reading(self._schema, beside)
 
     def exists(self) -> bool:
         """Ask first where a look should leave no trace, since reading makes the database."""
-        return self._place.exists()
+        return self._location.exists()
 
     def stamp(self) -> object | None:
-        return self._place.stamp()
+        return self._location.stamp()
 
 
 class WritableDatabase(Database):
     def write(self) -> AbstractContextManager[Transaction]:
         """One transaction: durable when the block ends, undone if it raises."""
-        return self._place.writing(self._schema)
+        return self._location.writing(self._schema)
 
 
 @contextmanager
@@ -215,33 +215,35 @@ class Databases(ABC):
         return WritableDatabase(self.of_cache(name), schema)
 
     @abstractmethod
-    def of_records(self, name: str) -> Place: ...
+    def of_records(self, name: str) -> Location: ...
 
     @abstractmethod
-    def of_cache(self, name: str) -> Place: ...
+    def of_cache(self, name: str) -> Location: ...
 
     @abstractmethod
     def recorded(self) -> list[str]:
         """The names of the records that exist."""
 
-    def of_live_cache(self, name: str) -> Place:
+    def of_live_cache(self, name: str) -> Location:
         """A cache that follows its files at each use, and so must work with no disk to write."""
         return self.of_cache(name)
 
 
-def too_new(place: Place | str) -> StorageError:
+def too_new(location: Location | str) -> StorageError:
     return StorageError(
-        f"{place} was written by a newer cloison, and was left unchanged. Upgrade cloison."
+        f"{location} was written by a newer cloison, and was left unchanged. Upgrade cloison."
     )
 
 
-def damaged(place: Place, cause: object, remedy: str = "Restore it from a backup.") -> StorageError:
-    return StorageError(f"{place} is damaged ({cause}), and was left untouched. {remedy}")
+def damaged(
+    location: Location, cause: object, remedy: str = "Restore it from a backup."
+) -> StorageError:
+    return StorageError(f"{location} is damaged ({cause}), and was left untouched. {remedy}")
 
 
-def occupied(place: Place) -> StorageError:
-    return StorageError(f"{place} exists already, and was left as it is. Choose another name.")
+def occupied(location: Location) -> StorageError:
+    return StorageError(f"{location} exists already, and was left as it is. Choose another name.")
 
 
-def discarded(place: Place, cause: str) -> StorageError:
-    return DiscardedError(f"The index {place} {cause}. It is rebuilt on the next call.")
+def discarded(location: Location, cause: str) -> StorageError:
+    return DiscardedError(f"The index {location} {cause}. It is rebuilt on the next call.")

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from cloison.errors import InputError
 from cloison.storage import postings
-from cloison.storage.database import Place, Row, Schema, Transaction
+from cloison.storage.database import Location, Row, Schema, Transaction
 
 _ROWS_READ_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
-class Table:
+class DumpedTable:
     name: str
     columns: Mapping[str, str]
     """Each one's type: TEXT, INTEGER, REAL, BOOLEAN or BLOB. Any value may be None."""
@@ -23,21 +23,21 @@ class Table:
 class Dump:
     migrations: int
     """How many of its schema's migrations made these tables."""
-    tables: Iterable[Table]
+    tables: Iterable[DumpedTable]
     """All but the keyword index, which is derived again."""
 
 
 @contextmanager
-def dumped(place: Place, schema: Schema) -> Iterator[Dump]:
+def dumped(location: Location, schema: Schema) -> Iterator[Dump]:
     """As of the moment that the block opens. Writers do not wait for it to end."""
-    with place.snapshot(schema) as tx:
+    with location.snapshot(schema) as tx:
         listed = sorted(_kept(tx).items())
-        tables = [Table(name, columns, _Rows(tx, name, columns)) for name, columns in listed]
+        tables = [DumpedTable(name, columns, _Rows(tx, name, columns)) for name, columns in listed]
         yield Dump(len(schema.migrations), tables)
 
 
-def restore(place: Place, schema: Schema, dump: Dump) -> None:
-    """Into a place that holds no database yet, whole or not at all."""
+def restore(location: Location, schema: Schema, dump: Dump) -> None:
+    """Into a location that holds no database yet, whole or not at all."""
     if not 0 < dump.migrations <= len(schema.migrations):
         raise InputError("These records were written by a newer cloison. Upgrade cloison.")
 
@@ -49,10 +49,10 @@ def restore(place: Place, schema: Schema, dump: Dump) -> None:
         if schema.rederive:
             schema.rederive(tx)
 
-    place.prepare(schema, fill)
+    location.prepare(schema, fill)
 
 
-def _load(tx: Transaction, tables: Iterable[Table]) -> None:
+def _load(tx: Transaction, tables: Iterable[DumpedTable]) -> None:
     expected = _kept(tx)
     for table in tables:
         # Names go into SQL, so none is taken that the schema does not have.

@@ -28,26 +28,28 @@ def within(path: Path, roots: Iterable[Path]) -> bool:
 
 
 @dataclass(frozen=True)
-class Fence:
+class AllowedPaths:
     """Admits what is granted, and outside paths that belong to no other profile."""
 
     granted: tuple[Path, ...]
-    barred: tuple[Path, ...] = ()
+    denied: tuple[Path, ...] = ()
     """The home, and the vault around a mounted folder. The nearest grant or bar decides."""
-    contested: Callable[[Path, tuple[Path, ...]], bool] | None = field(default=None, repr=False)
+    is_used_by_others: Callable[[Path, tuple[Path, ...]], bool] | None = field(
+        default=None, repr=False
+    )
     """Whether another profile uses an outside path. With None, no outside path is admitted."""
 
     def lets_walk_enter(self, folder: Path) -> bool:
         """A walk over a folder that holds the home passes the home by."""
-        return folder not in self.barred
+        return folder not in self.denied
 
     def admit(self, path: Path, name: str) -> Path:
         """The resolved path. A refusal says `name`, and never where the path led."""
         resolved = real(path)
-        grant, bar = _depth(resolved, self.granted), _depth(resolved, self.barred)
+        grant, bar = _depth(resolved, self.granted), _depth(resolved, self.denied)
         if grant and grant >= bar:
             return resolved
-        if self.contested is None:
+        if self.is_used_by_others is None:
             raise WallError(
                 f"{name} leads out of its folder, so it is not followed. Put a copy there instead."
             )
@@ -56,7 +58,7 @@ class Fence:
                 f"{name} leads beyond this profile's wiring, so it is not followed. "
                 "Remove the link, or wire what it leads to in profile.toml."
             )
-        if self.contested(resolved, self.granted):
+        if self.is_used_by_others(resolved, self.granted):
             raise WallError(
                 f"{name} leads to a place that another profile also uses. If that is meant, "
                 "list the place under `shared` in the profile.toml of both."
@@ -66,10 +68,10 @@ class Fence:
 
 @dataclass(frozen=True)
 class Folder:
-    """A folder behind a fence. Every path that a profile reads or writes comes from one."""
+    """A folder, and where its paths may lead. Every path that a profile uses comes from one."""
 
     root: Path
-    fence: Fence
+    allowed_paths: AllowedPaths
     label: str = ""
     """How the folder is named to the user: `wiki/`, or nothing for the profile's own."""
     writable: bool = True
@@ -85,7 +87,7 @@ class Folder:
                 "Name the file from that folder down, without '..'."
             )
         written = self.root / PurePosixPath(relative)
-        resolved = self.fence.admit(written, name)
+        resolved = self.allowed_paths.admit(written, name)
         if resolved != written:
             refuse_dead_link(written)
         return resolved
@@ -95,7 +97,9 @@ class Folder:
 
     def sealed(self) -> "Folder":
         """The same folder, from which no link may lead."""
-        return replace(self, fence=Fence((self.resolve(""),), self.fence.barred))
+        return replace(
+            self, allowed_paths=AllowedPaths((self.resolve(""),), self.allowed_paths.denied)
+        )
 
 
 def too_long(path: str) -> str | None:

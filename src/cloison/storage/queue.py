@@ -36,7 +36,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Backlog:
+class QueueState:
     tasks: int
     error: str | None
 
@@ -111,10 +111,10 @@ class Queue:
         live = "SELECT 1 FROM tasks WHERE kind = ? AND key = ? AND lease IS NOT NULL AND due > ?"
         return bool(tx.row(live, self._kind, key, self._now()))
 
-    def backlog(self) -> Backlog:
+    def backlog(self) -> QueueState:
         with self._database.read() as tx:
             [row] = tx.rows("SELECT count(*), max(error) FROM tasks WHERE kind = ?", self._kind)
-        return Backlog(*row)
+        return QueueState(*row)
 
     def _lease(self, impatient: bool) -> Task | None:
         lease, now = uuid4().hex, self._now()

@@ -20,7 +20,7 @@ from cloison.storage import disk
 from cloison.storage.database import (
     BUSY_SECONDS,
     Databases,
-    Place,
+    Location,
     Row,
     Schema,
     Transaction,
@@ -89,7 +89,7 @@ class _Transaction(Transaction):
         return {table: dict(self.rows(columns, table)) for (table,) in self.rows(listed)}
 
 
-class File(Place):
+class SqliteFile(Location):
     _SYNCHRONOUS = "EXTRA"
 
     def __init__(self, path: Path, written: Path | None = None) -> None:
@@ -240,7 +240,7 @@ class File(Place):
             raise StorageError(f"{self} could not be used: {error}. {remedy}") from error
 
 
-class CacheFile(File):
+class CacheFile(SqliteFile):
     _SYNCHRONOUS = "NORMAL"
 
     def _too_new(self) -> StorageError:
@@ -275,7 +275,7 @@ class InMemory(CacheFile):
         return f"file:/{self._path.name}?vfs=memdb&mode={mode}"
 
 
-class Borrowed(File):
+class BorrowedFile(SqliteFile):
     """Another profile's. It is not even created or migrated from here."""
 
     def __init__(self, path: Path, refusal: str) -> None:
@@ -289,25 +289,25 @@ class Borrowed(File):
         return damaged(self, cause, f"Delete that file. {self._refusal}")
 
 
-class Files(Databases):
+class SqliteDatabases(Databases):
     """Records lie in a folder's `state/`, and caches in its `cache/`."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
-        self._in_memory: dict[str, Place] = {}
+        self._in_memory: dict[str, Location] = {}
 
-    def of_records(self, name: str) -> Place:
+    def of_records(self, name: str) -> Location:
         file = f"state/{name}{SUFFIX}"
-        return File(self._folder.resolve(file), self._folder.root / file)
+        return SqliteFile(self._folder.resolve(file), self._folder.root / file)
 
-    def of_cache(self, name: str) -> Place:
+    def of_cache(self, name: str) -> Location:
         return CacheFile(self.cache_path(name))
 
     def recorded(self) -> list[str]:
         with disk.explaining("list", state := self._folder.resolve("state")):
             return sorted(path.stem for path in state.glob(f"*{SUFFIX}"))
 
-    def of_live_cache(self, name: str) -> Place:
+    def of_live_cache(self, name: str) -> Location:
         if disk.can_write(path := self.cache_path(name)):
             return CacheFile(path)
         return self._in_memory.setdefault(name, InMemory())

@@ -23,17 +23,17 @@ _NO_BREAK_SPACE = re.compile(r"^[\w. \t-]*+(?:=[ \t]*+)?[\u00a0\u202f]", re.MULT
 
 
 @dataclass(frozen=True)
-class Table:
+class TomlTable:
     path: Path
     values: Mapping[str, Any]
     prefix: str = ""
 
     @classmethod
-    def read(cls, path: Path) -> "Table":
+    def read(cls, path: Path) -> "TomlTable":
         return cls.parse(read_bytes(path), path)
 
     @classmethod
-    def parse(cls, data: bytes | str | None, path: Path) -> "Table":
+    def parse(cls, data: bytes | str | None, path: Path) -> "TomlTable":
         if data is None:
             raise _unreadable(path, "is missing. Restore it from a backup, or write it again.")
         text = data if isinstance(data, str) else decode(data, str(path)).text
@@ -47,7 +47,7 @@ class Table:
             raise _unreadable(path, f"is nested more than {MAX_NESTING} levels deep. Flatten it.")
         return cls(path, values)
 
-    def only(self, *keys: str) -> "Table":
+    def only(self, *keys: str) -> "TomlTable":
         """Refuse any other key: a misspelt setting must not pass for an absent one."""
         for key in self.values:
             if key not in keys:
@@ -88,11 +88,11 @@ class Table:
             raise self._wrong(key, f"a number without quotes, such as {default}")
         return float(value)
 
-    def table(self, key: str) -> "Table":
+    def table(self, key: str) -> "TomlTable":
         value = self.values.get(key, {})
         if not isinstance(value, dict):
             raise self._wrong(key, f"a section headed [{self.prefix}{key}]")
-        return Table(self.path, value, f"{self.prefix}{key}.")
+        return TomlTable(self.path, value, f"{self.prefix}{key}.")
 
     def path_of(self, key: str, written: str) -> Path:
         """`~` is the user's home folder, and a relative path starts from this file's folder."""

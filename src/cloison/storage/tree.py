@@ -31,9 +31,9 @@ TRUSTED_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class FileInfo:
     path: str
-    """Resolved, and admitted by the fence."""
+    """Resolved, and admitted by `AllowedPaths`."""
     version: str
     """Differs after any change. It may also differ without one: compare content to be sure."""
     modified: float
@@ -42,7 +42,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Listing:
-    files: Mapping[str, Entry] = field(default_factory=dict)
+    files: Mapping[str, FileInfo] = field(default_factory=dict)
     """By path from the root, with `/`. Hidden files and folders are left out."""
     problems: Mapping[str, str] = field(default_factory=dict)
     """What could not be listed, by path, and why."""
@@ -65,7 +65,7 @@ class Tree:
         self._listing = Listing()
         self._links: dict[Path, object] = {}
         self._prefixes: dict[Path, str] = {}
-        self._watch: Watch | None = None
+        self._watch: FolderWatch | None = None
         self._lock = threading.Lock()
 
     def list(self) -> Listing:
@@ -74,7 +74,7 @@ class Tree:
             if self._has_caught_up():
                 return self._listing
             self.close()
-            watch = Watch.start() if len(self._listing.files) >= WATCHED_FROM else None
+            watch = FolderWatch.start() if len(self._listing.files) >= WATCHED_FROM else None
             walk = _Walk(self.folder, self._listing, watch.add if watch else lambda _: None)
             for subfolder in self._only:
                 walk.start(subfolder, self._required)
@@ -103,7 +103,7 @@ class Tree:
             try:
                 if not stat.S_ISREG((status := path.lstat()).st_mode) or status.st_nlink > 1:
                     return False
-                files[name] = entry_of(str(path))
+                files[name] = file_info(str(path))
             except FileNotFoundError:
                 files.pop(name, None)
             except OSError:
@@ -118,7 +118,7 @@ class Tree:
 
 class _Walk:
     def __init__(self, folder: Folder, earlier: Listing, entering: Callable[[Path], None]) -> None:
-        self.files: dict[str, Entry] = {}
+        self.files: dict[str, FileInfo] = {}
         self.problems: dict[str, str] = {}
         self.links: dict[Path, object] = {}
         self.prefixes: dict[Path, str] = {}
@@ -169,7 +169,7 @@ class _Walk:
             elif entry.is_symlink():
                 self._follow(Path(entry.path), name)
             elif entry.is_dir():
-                if self._folder.fence.lets_walk_enter(path := Path(entry.path)):
+                if self._folder.allowed_paths.lets_walk_enter(path := Path(entry.path)):
                     yield path, f"{name}/"
             elif entry.is_file():
                 self._add(name, entry.path)
@@ -178,7 +178,7 @@ class _Walk:
         label = f"{self._folder.label}{name}"
         try:
             self.links[link] = _target(link)
-            target = self._folder.fence.admit(link, label)
+            target = self._folder.allowed_paths.admit(link, label)
             if signature(target) is None:
                 raise NotFoundError(f"{label} is a link to nothing. Mend it or remove it.")
         except CloisonError as error:
@@ -191,19 +191,19 @@ class _Walk:
 
     def _add(self, name: str, path: str) -> None:
         try:
-            self.files[name] = entry_of(path, self._earlier.get(name))
+            self.files[name] = file_info(path, self._earlier.get(name))
         except FileNotFoundError:
             return  # Removed since the folder was read, as editors do with their drafts.
 
 
-def entry_of(path: str, earlier: Entry | None = None) -> Entry:
+def file_info(path: str, earlier: FileInfo | None = None) -> FileInfo:
     """`earlier` itself if it still holds, which spares making, then comparing, 10,000 others."""
     status = os.stat(path)  # noqa: PTH116 - a Path for each of 10,000 notes costs more
     settled = abs(time.time_ns() - status.st_ctime_ns) > _SETTLING_NANOSECONDS
     version = "{}-{}-{}-{}".format(*sign(status)) if settled else uuid4().hex
     if earlier and earlier.version == version and earlier.path == path:
         return earlier
-    return Entry(path, version, status.st_mtime, status.st_size)
+    return FileInfo(path, version, status.st_mtime, status.st_size)
 
 
 def _target(link: Path) -> object:
@@ -212,12 +212,12 @@ def _target(link: Path) -> object:
         # A folder has its own watch, and its dates move with each file that is saved in it.
         if stat.S_ISDIR((status := link.stat()).st_mode):
             return os.path.realpath(link), status.st_ino
-        return entry_of(str(link)).version
+        return file_info(str(link)).version
     except OSError as error:
         return error.errno
 
 
-class Watch:
+class FolderWatch:
     def __init__(self) -> None:
         from inotify_simple import INotify, flags
 
@@ -238,7 +238,7 @@ class Watch:
         )
 
     @classmethod
-    def start(cls) -> "Watch | None":
+    def start(cls) -> "FolderWatch | None":
         try:
             return cls() if sys.platform == "linux" else None
         except OSError:

@@ -63,9 +63,9 @@ class Worker:
 
     async def _do(self, due: _Due) -> None:
         if due.route:
-            from cloison.tasks.mail import check_route
+            from cloison.tasks.mail import poll_route
 
-            await check_route(self._home, due.route, self._report)
+            await poll_route(self._home, due.route, self._report)
             return
         async with self._slots[due.kind]:
             profile = await asyncio.to_thread(self._home.profile, due.profile)

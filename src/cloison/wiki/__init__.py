@@ -18,7 +18,7 @@ from cloison.storage.background import Background, Runner
 from cloison.storage.change_log import Change
 from cloison.storage.database import Databases, WritableDatabase, retried_if_discarded
 from cloison.storage.history import OWNER, Changes
-from cloison.storage.tree import Entry, Listing
+from cloison.storage.tree import FileInfo, Listing
 from cloison.wiki import check as wiki_check
 from cloison.wiki import note as drafts
 from cloison.wiki.catalog import Catalog
@@ -295,7 +295,7 @@ class Wiki:
         return Index(WritableDatabase(self._databases.of_live_cache(INDEX), SCHEMA))
 
 
-def _notes(listing: Listing, among: Collection[str] | None = None) -> dict[str, Entry]:
+def _notes(listing: Listing, among: Collection[str] | None = None) -> dict[str, FileInfo]:
     files = listing.files
     return {p: files[p] for p in (files if among is None else among) if p in files and is_note(p)}
 

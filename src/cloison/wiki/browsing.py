@@ -5,7 +5,7 @@ from collections import Counter
 from functools import partial
 
 from cloison.language.markdown import WIKI, Link
-from cloison.storage.background import Progress, Status
+from cloison.storage.background import Progress, WorkStatus
 from cloison.wiki import Wiki
 from cloison.wiki.catalog import Card, Catalog
 
@@ -17,7 +17,7 @@ _PAUSE_SECONDS = 0.12
 """SQLite lets a waiting writer try every 0.1 s, so one that waits gets its turn between batches."""
 
 
-def index_in_background(wiki: Wiki) -> Status[None] | None:
+def index_in_background(wiki: Wiki) -> WorkStatus[None] | None:
     """Start on the notes if too many are left to wait for, and say how many. Otherwise None.
 
     The status holds the last attempt's failure, if it had one.
@@ -26,10 +26,10 @@ def index_in_background(wiki: Wiki) -> Status[None] | None:
         return None
     if not (last := wiki.runner.status(_INDEXING)).running:
         wiki.runner.submit(_INDEXING, partial(_index, wiki))
-    return Status(total=behind, problem=last.problem)
+    return WorkStatus(total=behind, problem=last.problem)
 
 
-def indexing(wiki: Wiki) -> Status[None] | None:
+def indexing(wiki: Wiki) -> WorkStatus[None] | None:
     """The work that a page must wait for. A failure is told once, then tried again."""
     if (status := wiki.runner.status(_INDEXING)).problem:
         wiki.runner.cancel(_INDEXING)

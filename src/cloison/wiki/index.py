@@ -19,7 +19,7 @@ from cloison.search.terms import ANALYSIS_VERSION, terms
 from cloison.storage import postings
 from cloison.storage.database import Row, Schema, Transaction, WritableDatabase, placeholders
 from cloison.storage.disk import read_text
-from cloison.storage.tree import Entry, Listing, Tree
+from cloison.storage.tree import FileInfo, Listing, Tree
 from cloison.wiki.catalog import Card, link_key
 from cloison.wiki.note import Note, anchor_key
 
@@ -59,7 +59,7 @@ class Index:
         self._cache = cache
 
     def cards(
-        self, notes: Mapping[str, Entry], among: Collection[str] | None = None
+        self, notes: Mapping[str, FileInfo], among: Collection[str] | None = None
     ) -> dict[str, Card]:
         """With `among`, no other path is looked at, and `notes` holds only those that remain."""
         self._update(notes, among, deep=False)
@@ -68,7 +68,7 @@ class Index:
 
     def deepen(
         self,
-        notes: Mapping[str, Entry],
+        notes: Mapping[str, FileInfo],
         among: Collection[str] | None,
         progress: Callable[[int, int], None],
     ) -> None:
@@ -112,7 +112,7 @@ class Index:
         with self._cache.read() as tx:
             return [path for (path,) in tx.rows(sql, _tag_key(tag))]
 
-    def count_behind(self, notes: Mapping[str, Entry]) -> int:
+    def count_behind(self, notes: Mapping[str, FileInfo]) -> int:
         with self._cache.read() as tx:
             current = set(tx.rows("SELECT path, version FROM notes WHERE anchors IS NOT NULL"))
         return sum((path, entry.version) not in current for path, entry in notes.items())
@@ -129,7 +129,7 @@ class Index:
 
     def _update(
         self,
-        notes: Mapping[str, Entry],
+        notes: Mapping[str, FileInfo],
         among: Collection[str] | None,
         *,
         deep: bool,
@@ -157,7 +157,9 @@ def _remove(tx: Transaction, paths: Collection[str]) -> None:
     postings.remove(tx, docs)
 
 
-def _refresh(tx: Transaction, path: str, entry: Entry, deep: bool) -> tuple[int, list[str]] | None:
+def _refresh(
+    tx: Transaction, path: str, entry: FileInfo, deep: bool
+) -> tuple[int, list[str]] | None:
     """Returns the terms to index, if any are due. A file that was only touched keeps its own."""
     try:
         text, problem = read_text(Path(entry.path)) or "", None
@@ -242,7 +244,7 @@ class Shelves:
     def _merge(self, own: Listing, mounted: Mapping[str, Listing]) -> Listing:
         if not mounted:
             return own
-        files: dict[str, Entry] = {}
+        files: dict[str, FileInfo] = {}
         problems = dict(own.problems)
         for path, entry in own.files.items():
             top, slash, _ = path.partition("/")

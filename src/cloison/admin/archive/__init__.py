@@ -2,7 +2,7 @@
 
 from cloison.admin.archive.export import export, export_to
 from cloison.admin.archive.import_profile import Imported, add_profile
-from cloison.admin.archive.manifest import Manifest
+from cloison.admin.archive.manifest import ArchiveManifest
 from cloison.admin.archive.restore import import_file
 
-__all__ = ["Imported", "Manifest", "add_profile", "export", "export_to", "import_file"]
+__all__ = ["ArchiveManifest", "Imported", "add_profile", "export", "export_to", "import_file"]

@@ -19,11 +19,12 @@ from uuid import uuid4
 from zipfile import ZipFile
 
 from cloison.admin.archive import tables
+from cloison.admin.archive.exclusions import MountedData, Secrets
 from cloison.admin.archive.manifest import (
     FORMAT,
     MANIFEST,
     RECORDS,
-    Manifest,
+    ArchiveManifest,
     is_never_archived,
     is_portable,
 )
@@ -35,11 +36,10 @@ from cloison.admin.archive.tables import (
     Revise,
     write_csv,
 )
-from cloison.admin.archive.withholding import Borrowings, Secrets
 from cloison.admin.archive.zip_file import Packer
 from cloison.errors import CloisonError, ConflictError, InputError, StorageError
 from cloison.home import Home
-from cloison.home.allowed_paths import Outside, Site
+from cloison.home.allowed_paths import OutsidePaths, ProfileFolders
 from cloison.home.config import ProfileConfig
 from cloison.home.settings import HOME_FILE, bank_file, profile_file
 from cloison.knowledge.manifest import outside_sources, stores_of
@@ -48,14 +48,14 @@ from cloison.language.markdown import WIKI
 from cloison.storage import disk
 from cloison.storage.database import Databases, Schema
 from cloison.storage.dumps import Dump, dumped
-from cloison.storage.paths import Fence, Folder, real, refuse_dead_link
-from cloison.storage.toml import Table
+from cloison.storage.paths import AllowedPaths, Folder, real, refuse_dead_link
+from cloison.storage.toml import TomlTable
 
 SECONDS_UNDER_LOCK = 5
 """Writers wait no longer for a profile's files to be read. The rest is read while they write."""
 
 _CSV_COLUMNS = ("id", "at", "speaker", "thread", "ref", "replaced_by", "withheld", "text")
-_UNWIRED = ProfileConfig.of(Table(Path(), {}))
+_UNWIRED = ProfileConfig.of(TomlTable(Path(), {}))
 
 
 MAX_DEPTH = 100
@@ -65,7 +65,7 @@ _PRIVATE = (".env", "state", "cache")
 
 def export(
     home: Home, file: Path, profile: str | None = None, *, with_secrets: bool = False
-) -> Manifest:
+) -> ArchiveManifest:
     """The file appears when it is whole, and never takes the place of another."""
     if os.path.lexists(file):
         raise _taken(file)
@@ -91,13 +91,13 @@ def export(
 
 def export_to(
     home: Home, into: IO[bytes], profile: str | None = None, *, with_secrets: bool = False
-) -> Manifest:
+) -> ArchiveManifest:
     with disk.explaining("write", "the archive"), ZipFile(into, "w") as zipped:
         return _Export(home, Packer(zipped), profile, Secrets(with_secrets)).run()
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundFile:
     name: str
     """Its path from the home down."""
     path: Path
@@ -115,17 +115,17 @@ class Walk:
         self._entered = {real(top.root): top.label}
         self._entered.setdefault(real(top.root / _WORKSPACE), f"{top.label}{_WORKSPACE}/")
 
-    def __iter__(self) -> Iterator[Found]:
-        return self._under(self._top.label, real(self._top.root), self._top.fence)
+    def __iter__(self) -> Iterator[FoundFile]:
+        return self._under(self._top.label, real(self._top.root), self._top.allowed_paths)
 
-    def _under(self, label: str, folder: Path, fence: Fence) -> Iterator[Found]:
+    def _under(self, label: str, folder: Path, allowed_paths: AllowedPaths) -> Iterator[FoundFile]:
         with disk.explaining("list", folder):
             children = sorted(path.name for path in folder.iterdir())
         for child in children:
             if is_never_archived(name := label + child) or not self._wanted(name):
                 continue
             try:
-                found = self._judged(name, folder / child, fence)
+                found = self._judged(name, folder / child, allowed_paths)
             except CloisonError as error:
                 self._report(str(error))
                 continue
@@ -133,16 +133,20 @@ class Walk:
                 yield found
             if found and found.is_folder:
                 is_sealed = name == self._top.label + _WORKSPACE
-                inner = Fence((found.path,), fence.barred) if is_sealed else fence
+                inner = (
+                    AllowedPaths((found.path,), allowed_paths.denied)
+                    if is_sealed
+                    else allowed_paths
+                )
                 yield from self._under(f"{name}/", found.path, inner)
 
-    def _judged(self, name: str, written: Path, fence: Fence) -> Found | None:
+    def _judged(self, name: str, written: Path, allowed_paths: AllowedPaths) -> FoundFile | None:
         """None if it has been deleted meanwhile."""
         if not is_portable(name):
             raise InputError(f"{name!a} has a name that a ZIP cannot hold. Rename it.")
         if name.count("/") > MAX_DEPTH:
             raise InputError(f"{name} lies more than {MAX_DEPTH} folders deep. Move it up.")
-        path = fence.admit(written, name)
+        path = allowed_paths.admit(written, name)
         if path.name == ".env" and written.name != ".env":
             raise InputError(f"{name} leads to a .env file, so it is not followed.")
         for private, label in self._private.items():
@@ -160,7 +164,7 @@ class Walk:
                 self._enter(f"{name}/", path, is_link=path != written)
             elif not stat.S_ISREG(mode):
                 raise InputError(f"{name} is a socket, a pipe or a device, and holds nothing.")
-        return Found(name, path, stat.S_ISDIR(mode))
+        return FoundFile(name, path, stat.S_ISDIR(mode))
 
     def _enter(self, label: str, folder: Path, *, is_link: bool) -> None:
         """Each folder once, or links that lead round and round would never let the walk end."""
@@ -178,7 +182,7 @@ class _Export:
         self._home, self._packer, self._only, self._secrets = home, packer, only, secrets
         self._layout = home.configs.layout
         self._settings: list[str] = []
-        self._manifest = Manifest(
+        self._manifest = ArchiveManifest(
             format=FORMAT,
             kind="home" if only is None else "profile",
             made=home.clock.now(),
@@ -189,13 +193,13 @@ class _Export:
             banks=[],
         )
 
-    def run(self) -> Manifest:
+    def run(self) -> ArchiveManifest:
         manifest = self._manifest
         with _locked(self._home.path / "state" / "home.lock"):
             configs = self._wiring()
             if self._only is None:
                 self._records_of_the_home()
-                for folder in self._home.storage.strays():
+                for folder in self._home.storage.orphaned_records():
                     self._report(f"The records of {folder}, whose folder is gone: see `doctor`.")
         if self._only is None:
             self._files(self._rest_of_the_home())
@@ -219,7 +223,7 @@ class _Export:
         manifest.banks = banks if only is None else [b for b in banks if b == configs[only].retain]
         self._settings = [*map(profile_file, configs), *map(bank_file, manifest.banks)]
         self._settings += [HOME_FILE] if only is None else []
-        self._files(Found(file, real(self._home.path / file), False) for file in self._settings)
+        self._files(FoundFile(file, real(self._home.path / file), False) for file in self._settings)
         return configs
 
     def _records_of_the_home(self) -> None:
@@ -245,15 +249,22 @@ class _Export:
             for stray in sorted((root / part).glob("[!.]*")):
                 if stray.name not in names:
                     self._report(f"{part}/{stray.name} is not one of the home's {part}.")
-        outside = Outside(self._home.configs, "", _UNWIRED)
-        fence = Fence((root,), tuple(root / part for part in parts), outside.contested)
-        return Walk(Folder(root, fence), lambda n: n not in parts and self._wants(n), self._report)
+        outside = OutsidePaths(self._home.configs, "", _UNWIRED)
+        allowed_paths = AllowedPaths(
+            (root,), tuple(root / part for part in parts), outside.is_used_by_others
+        )
+        return Walk(
+            Folder(root, allowed_paths), lambda n: n not in parts and self._wants(n), self._report
+        )
 
     def _profile(self, name: str, config: ProfileConfig) -> None:
-        own, label = Site(self._home.configs, name, config).own_folder(), f"profiles/{name}/"
+        own, label = (
+            ProfileFolders(self._home.configs, name, config).own_folder(),
+            f"profiles/{name}/",
+        )
         databases = self._home.storage.of_profile(name, own)
         mounts = tuple(f"{WIKI}{mount.name}/" for mount in config.mounts)
-        borrowings = Borrowings(config.retain, {*stores_of(own.root), *LIVE_SCOPES}, mounts)
+        borrowings = MountedData(config.retain, {*stores_of(own.root), *LIVE_SCOPES}, mounts)
 
         def revise(table: str, row: Fields) -> Fields | None:
             kept = self._secrets.change(label, row) if table == "changes" else row
@@ -266,9 +277,9 @@ class _Export:
         files = iter(Walk(replace(own, label=label), self._wants, self._report))
         with ExitStack() as stack:
             with _locked(own.resolve("state/changes.lock")):
-                place = databases.of_records("changes")
-                snapshot = dumped(place, PROFILE_SCHEMAS["changes"])
-                log = stack.enter_context(snapshot) if place.exists() else None
+                location = databases.of_records("changes")
+                snapshot = dumped(location, PROFILE_SCHEMAS["changes"])
+                log = stack.enter_context(snapshot) if location.exists() else None
                 self._files(_for_a_while(files))
             if log:
                 self._tables(f"{label}changes", log, revise)
@@ -288,12 +299,12 @@ class _Export:
 
     def _bank(self, name: str) -> None:
         root, label = real(self._layout.bank(name)), f"banks/{name}"
-        fence = Fence((root,), (self._home.path,))
-        self._files(Walk(Folder(root, fence, f"{label}/"), self._wants, self._report))
-        if not (place := self._home.storage.bank(name)).exists():
+        allowed_paths = AllowedPaths((root,), (self._home.path,))
+        self._files(Walk(Folder(root, allowed_paths, f"{label}/"), self._wants, self._report))
+        if not (location := self._home.storage.bank(name)).exists():
             self._report(f"The episodes of bank {name!r}, whose database is missing.")
             return
-        with dumped(place, BANK_SCHEMA) as dump:
+        with dumped(location, BANK_SCHEMA) as dump:
             self._tables(label, dump, tables.unrevised)
             episodes = next(tables.fields_of(t) for t in dump.tables if t.name == "episodes")
             rows = ([episode[column] for column in _CSV_COLUMNS] for episode in episodes)
@@ -316,7 +327,7 @@ class _Export:
         manifest.episodes += counts.get("episodes", 0)
         manifest.conversations += counts.get("conversations", 0)
 
-    def _files(self, files: Iterable[Found]) -> None:
+    def _files(self, files: Iterable[FoundFile]) -> None:
         for found in files:
             if found.is_folder:
                 self._packer.folder(found.name)
@@ -327,7 +338,7 @@ class _Export:
                         content = self._secrets.settings(found.name, file.read(), found.name)
                     self._packer.file(found.name, content, os.fstat(file.fileno()))
 
-    def _open(self, found: Found) -> IO[bytes] | None:
+    def _open(self, found: FoundFile) -> IO[bytes] | None:
         """Not through a link, which a running script may have put there since it was judged."""
         careful = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
         try:
@@ -347,7 +358,7 @@ class _Export:
         self._manifest.left_out.append(omission.encode(errors="backslashreplace").decode())
 
 
-def _for_a_while(files: Iterator[Found]) -> Iterator[Found]:
+def _for_a_while(files: Iterator[FoundFile]) -> Iterator[FoundFile]:
     deadline = time.monotonic() + SECONDS_UNDER_LOCK
     while time.monotonic() < deadline and (found := next(files, None)):
         yield found

@@ -10,11 +10,12 @@ from secrets import token_hex
 from typing import IO
 
 from cloison.admin.archive import tables
-from cloison.admin.archive.manifest import Manifest
+from cloison.admin.archive.manifest import ArchiveManifest
 from cloison.admin.archive.tables import BANK_SCHEMA, PROFILE_SCHEMAS, Fields
 from cloison.admin.archive.zip_file import Archive
 from cloison.errors import ConfigError, InputError
-from cloison.home import Home, lifecycle, profile_id
+from cloison.home import Home, lifecycle
+from cloison.home import layout as profile_id
 from cloison.home.config import ProfileConfig, mission_of
 from cloison.home.settings import edited
 from cloison.knowledge.manifest import is_url, manifest_file, stores_of
@@ -28,8 +29,8 @@ from cloison.storage import disk
 from cloison.storage.database import Database, placeholders
 from cloison.storage.decoding import decode
 from cloison.storage.env import read_env
-from cloison.storage.paths import Fence, Folder
-from cloison.storage.toml import Table
+from cloison.storage.paths import AllowedPaths, Folder
+from cloison.storage.toml import TomlTable
 from cloison.wiki.note import NOTE_SUFFIX, Note
 
 _MOUNTS = ("wiki", "stores", "shared")
@@ -45,7 +46,7 @@ _MOST_LISTED = 20
 
 @dataclass(frozen=True)
 class Imported:
-    archive: Manifest
+    archive: ArchiveManifest
     profiles: list[str]
     notes: list[str]
     """What differs from the original, and what the owner may want to do about it."""
@@ -71,16 +72,16 @@ def adopt(home: Home, archive: Archive, name: str | None) -> Imported:
         on_failure.callback(storage.erase_bank, bank)
         on_failure.callback(storage.erase_profile, name)
         with (
-            lifecycle.appearing(layout.profile(name)) as own,
-            lifecycle.appearing(layout.bank(bank)) as banked,
+            lifecycle.staged_folder(layout.profile(name)) as own,
+            lifecycle.staged_folder(layout.bank(bank)) as banked,
         ):
-            databases, place = storage.new_profile(name, own), storage.new_bank(bank, banked)
+            databases, location = storage.new_profile(name, own), storage.new_bank(bank, banked)
             notes = _unpack(archive, own, banked, bank)
             notes += still_used(own, archive.manifest, name, bank)
-            profile_id.record(name, own)
+            profile_id.write_profile_id(name, own)
             revision = _Revision(archive.manifest, bank, _new_ids(home, archive))
             held = f"banks/{''.join(archive.manifest.banks)}"
-            tables.restore(archive, held, place, BANK_SCHEMA, revision)
+            tables.restore(archive, held, location, BANK_SCHEMA, revision)
             tables.restore_all(
                 archive, f"profiles/{original}", databases, PROFILE_SCHEMAS, revision
             )
@@ -98,20 +99,20 @@ def _unpack(archive: Archive, own: Path, banked: Path, bank: str) -> list[str]:
         disk.replace(banked / "bank.toml", None, lifecycle.starter("", "bank.toml").encode())
     disk.make_folder(own / "state")
     try:
-        mission_of(Table.parse(disk.read_bytes(banked / "bank.toml"), Path("bank.toml")))
+        mission_of(TomlTable.parse(disk.read_bytes(banked / "bank.toml"), Path("bank.toml")))
         return [*_rewire(own, bank), *_unlist_outside_sources(own), *_withdraw_approvals(own)]
     except ConfigError as error:
         raise archive.refusal("has settings that cannot be used", str(error)) from error
 
 
 def _rewire(own: Path, bank: str) -> Iterator[str]:
-    table = Table.parse(disk.read_bytes(own / "profile.toml"), Path("profile.toml"))
+    table = TomlTable.parse(disk.read_bytes(own / "profile.toml"), Path("profile.toml"))
     config = ProfileConfig.of(table)
     cut = [key for key in _MOUNTS if table.values.get(key)]
     cut += [f"tools.{grant}" for grant in _GRANTS if getattr(config.grants, grant)]
     if (model := config.model) and "base_url" in table.values["model"]:
         yield f"It talks to the model {model.name} at {model.base_url}."
-        has_its_key = model.api_key_env in read_env(Folder(own, Fence((own,))))
+        has_its_key = model.api_key_env in read_env(Folder(own, AllowedPaths((own,))))
         if model.api_key_env and not (has_its_key or is_loopback(model.base_url)):
             cut.append("model.api_key_env")  # It could name any variable of this machine.
     edits = {**lifecycle.wired_to(bank), **dict.fromkeys(cut)}
@@ -170,7 +171,7 @@ def _new_ids(home: Home, archive: Archive) -> dict[str, str]:
 class _Revision:
     """Makes the rows of the original those of the new profile."""
 
-    def __init__(self, manifest: Manifest, bank: str, new_ids: Mapping[str, str]) -> None:
+    def __init__(self, manifest: ArchiveManifest, bank: str, new_ids: Mapping[str, str]) -> None:
         self._banks = f'"banks/{"".join(manifest.banks)}/', f'"banks/{bank}/'
         self._proposed = [f"{PROPOSED_EPISODE}{b}/" for b in ("".join(manifest.banks), bank)]
         self._new_ids = new_ids
@@ -200,7 +201,7 @@ class _Revision:
         return _EPISODE_ID.sub(lambda old: self._new_ids.get(old[0], old[0]), value)
 
 
-def still_used(own: Path, manifest: Manifest, name: str, bank: str) -> Iterator[str]:
+def still_used(own: Path, manifest: ArchiveManifest, name: str, bank: str) -> Iterator[str]:
     [was], held = manifest.profiles, "".join(manifest.banks)
 
     def names_the_bank(file: str, data: bytes) -> bool:

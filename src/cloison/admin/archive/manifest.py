@@ -40,7 +40,7 @@ class DatabaseShape(BaseModel):
     tables: dict[str, TableShape]
 
 
-class Manifest(BaseModel):
+class ArchiveManifest(BaseModel):
     format: int
     kind: Literal["home", "profile"]
     made: datetime

@@ -6,19 +6,20 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from cloison.admin.archive import tables
+from cloison.admin.archive.exclusions import without_storage
 from cloison.admin.archive.import_profile import Imported, adopt
 from cloison.admin.archive.tables import BANK_SCHEMA, HOME_SCHEMAS, PROFILE_SCHEMAS
-from cloison.admin.archive.withholding import without_storage
 from cloison.admin.archive.zip_file import Archive
 from cloison.errors import CloisonError, ConfigError, InputError, warn_of
-from cloison.home import Home, lifecycle, profile_id
+from cloison.home import Home, lifecycle
+from cloison.home import layout as profile_id
 from cloison.home.config import Configs, HomeConfig, StorageConfig
 from cloison.home.layout import Layout
 from cloison.home.settings import HOME_FILE, edited
 from cloison.home.storage import storage_for
 from cloison.storage import disk
 from cloison.storage.decoding import decode
-from cloison.storage.toml import Table
+from cloison.storage.toml import TomlTable
 
 _DRAFT = ".importing"
 _MOVED = ".importing-names"
@@ -66,7 +67,7 @@ def _restore(archive: Archive, draft: Layout, engine: StorageConfig | None) -> I
         tables.restore_all(archive, "home", storage.of_home(), HOME_SCHEMAS)
         for name in manifest.profiles:
             databases = storage.new_profile(name, draft.profile(name))
-            profile_id.record(name, draft.profile(name))
+            profile_id.write_profile_id(name, draft.profile(name))
             tables.restore_all(archive, f"profiles/{name}", databases, PROFILE_SCHEMAS)
         for name in manifest.banks:
             place = storage.new_bank(name, draft.bank(name))
@@ -79,10 +80,10 @@ def _restore(archive: Archive, draft: Layout, engine: StorageConfig | None) -> I
 def _settle(archive: Archive, draft: Layout, engine: StorageConfig | None) -> None:
     """The home is kept where the owner says now, whatever the archive says."""
     try:
-        Table.parse(old := disk.read_bytes(draft.settings), Path(HOME_FILE))
+        TomlTable.parse(old := disk.read_bytes(draft.settings), Path(HOME_FILE))
         decoded = decode(old or b"", HOME_FILE)
         text = edited(without_storage(decoded.text), {"storage.url": engine.url} if engine else {})
-        HomeConfig.of(Table.parse(text, Path(HOME_FILE)))
+        HomeConfig.of(TomlTable.parse(text, Path(HOME_FILE)))
     except ConfigError as error:
         raise archive.refusal("has settings that cannot be used", str(error)) from error
     disk.replace(draft.settings, old, decoded.encode(text))

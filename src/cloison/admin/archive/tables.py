@@ -11,7 +11,7 @@ from typing import IO, Any
 from cloison import jobs
 from cloison.admin.archive.manifest import RECORDS, DatabaseShape, TableShape
 from cloison.admin.archive.zip_file import Archive, Packer
-from cloison.admin.migration import ledger as migration
+from cloison.admin.migration import log
 from cloison.conversations import routes
 from cloison.conversations import tables as conversations
 from cloison.conversations.progress import Lines
@@ -20,7 +20,7 @@ from cloison.errors import CloisonError, StorageError
 from cloison.home import access
 from cloison.learn import ledger
 from cloison.storage import change_log, dumps
-from cloison.storage.database import Databases, Place, Schema
+from cloison.storage.database import Databases, Location, Schema
 
 Fields = dict[str, Any]
 Revise = Callable[[str, Fields], Fields | None]
@@ -29,7 +29,7 @@ Revise = Callable[[str, Fields], Fields | None]
 HOME_SCHEMAS = {
     "access": access.SCHEMA,
     "changes": change_log.SCHEMA,
-    "migration": migration.SCHEMA,
+    "migration": log.SCHEMA,
 }
 PROFILE_SCHEMAS = {
     "changes": change_log.SCHEMA,
@@ -73,7 +73,7 @@ def write(packer: Packer, database: str, dump: dumps.Dump, revise: Revise) -> Da
     return DatabaseShape(migrations=dump.migrations, tables=shapes)
 
 
-def fields_of(table: dumps.Table) -> Iterator[Fields]:
+def fields_of(table: dumps.DumpedTable) -> Iterator[Fields]:
     return (dict(zip(table.columns, row, strict=True)) for row in table.rows)
 
 
@@ -92,20 +92,20 @@ def rows(archive: Archive, database: str, table: str) -> Iterator[Fields]:
 
 
 def restore(
-    archive: Archive, database: str, place: Place, schema: Schema, revise: Revise = unrevised
+    archive: Archive, database: str, location: Location, schema: Schema, revise: Revise = unrevised
 ) -> None:
     """A database that the archive does not hold is made empty."""
     if (shape := archive.manifest.databases.get(database)) is None:
-        place.prepare(schema)
+        location.prepare(schema)
         return
 
     def revised(table: str) -> Iterable[tuple[object, ...]]:
         kept = (revise(table, row) for row in rows(archive, database, table))
         return (tuple(row.values()) for row in kept if row is not None)
 
-    tables = [dumps.Table(name, t.columns, revised(name)) for name, t in shape.tables.items()]
+    tables = [dumps.DumpedTable(name, t.columns, revised(name)) for name, t in shape.tables.items()]
     try:
-        dumps.restore(place, schema, dumps.Dump(shape.migrations, tables))
+        dumps.restore(location, schema, dumps.Dump(shape.migrations, tables))
     except (StorageError, ValueError, LookupError, TypeError, OverflowError) as error:
         if isinstance(error, CloisonError) and not _breaks_a_constraint(error):
             raise

@@ -17,7 +17,7 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from cloison.admin.archive import manifest as names
-from cloison.admin.archive.manifest import FILES, FORMAT, MANIFEST, Manifest
+from cloison.admin.archive.manifest import FILES, FORMAT, MANIFEST, ArchiveManifest
 from cloison.errors import InputError, StorageError, warn_of
 from cloison.storage import disk
 
@@ -140,19 +140,19 @@ class Archive:
                 raise self.refusal(f"holds {name!r}, which no export does", "Take that out of it.")
         return inside
 
-    def _manifest(self) -> Manifest:
+    def _manifest(self) -> ArchiveManifest:
         data = self.read(MANIFEST, LARGEST_MANIFEST)
         try:
             said = json.loads(data)
             if (written := said["format"]) > FORMAT:
                 problem = f"is in format {written}, and this cloison reads format {FORMAT}"
             else:
-                return self._counted(Manifest.model_validate(said))
+                return self._counted(ArchiveManifest.model_validate(said))
         except (ValueError, LookupError, TypeError, RecursionError) as error:
             raise self.refusal(f"has a {MANIFEST} that cloison did not write") from error
         raise self.refusal(problem, "Upgrade cloison.")
 
-    def _counted(self, manifest: Manifest) -> Manifest:
+    def _counted(self, manifest: ArchiveManifest) -> ArchiveManifest:
         files = sum(n.startswith(FILES) and not _is_folder(m) for n, m in self._members.items())
         if files < manifest.files:
             warn_of([f"{self._name} was made with {manifest.files:,} files, and has {files:,}."])

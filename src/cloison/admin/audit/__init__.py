@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cloison.admin.audit.access import Reach, reach_of
 from cloison.admin.audit.copies import copies
-from cloison.admin.audit.crossings import crossings
-from cloison.admin.audit.probe import probe
-from cloison.admin.audit.report import Copy, Fault
-from cloison.admin.audit.wiring import Survey
+from cloison.admin.audit.disk_leaks import disk_leaks
+from cloison.admin.audit.leak_test import run_leak_test
+from cloison.admin.audit.owned_paths import HomeScan
+from cloison.admin.audit.report import Copy, Fault, Reach, reach_of
 from cloison.errors import CloisonError
 from cloison.home import Home
 from cloison.profile import Progress
@@ -34,26 +33,26 @@ class Report:
 
 def reach(home: Home) -> Reach:
     """Who can read and write what, by wiring and by the links that are followed."""
-    return reach_of(Survey(home))
+    return reach_of(HomeScan(home))
 
 
 def audit(home: Home, progress: Progress | None = None) -> Report:
     """It writes nothing to the home or to what the home uses, and reaches no model or network."""
-    survey = Survey(home)
-    closed = list(_closed(survey))
-    opened = [name for name in survey.configs if all(name != fault.profile for fault in closed)]
+    scan = HomeScan(home)
+    closed = list(_closed(scan))
+    opened = [name for name in scan.configs if all(name != fault.profile for fault in closed)]
     tell = progress or (lambda _what, _done, _total: None)
-    outcome = probe(survey, opened, tell)
+    outcome = run_leak_test(scan, opened, tell)
     tell(_COMPARING, 0, 1)
-    copied, unread = copies(survey, opened)
+    copied, unread = copies(scan, opened)
     tell(_COMPARING, 1, 1)
-    holes = [*crossings(survey), *_overgranted(home, opened), *outcome.faults]
+    holes = [*disk_leaks(scan), *_overgranted(home, opened), *outcome.faults]
     faults = list(dict.fromkeys([*closed, *holes, *unread]))
     return Report(
         not faults and not any(copy.leak for copy in copied),
         faults,
         copied,
-        reach_of(survey),
+        reach_of(scan),
         outcome.markers,
         outcome.attempts,
         outcome.controls,
@@ -63,17 +62,17 @@ def audit(home: Home, progress: Progress | None = None) -> Report:
 
 def _overgranted(home: Home, profiles: list[str]) -> Iterator[Fault]:
     for name in profiles:
-        if schemas := home.storage.excess(name):
+        if schemas := home.storage.excess_grants(name):
             message = f"PostgreSQL gives {name} more than its wiring does, in {', '.join(schemas)}."
             fix = "Revoke what was granted to PUBLIC there, or to a role that its own belongs to."
             yield Fault("grant", name, message, fix)
 
 
-def _closed(survey: Survey) -> Iterator[Fault]:
-    for name in survey.profiles:
+def _closed(scan: HomeScan) -> Iterator[Fault]:
+    for name in scan.profiles:
         try:
-            survey.home.profile(name)
-            problem = survey.unreadable.get(name)
+            scan.home.profile(name)
+            problem = scan.unreadable.get(name)
         except CloisonError as error:
             problem = str(error)
         if problem:

@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path
 
 from cloison.admin import banks
-from cloison.admin.audit.report import Copy, Fault, Spot
-from cloison.admin.audit.wiring import Survey
+from cloison.admin.audit.owned_paths import HomeScan
+from cloison.admin.audit.report import Copy, Fault, Occurrence
 from cloison.admin.doctor import finding
-from cloison.admin.doctor.finding import STANDING, Page
+from cloison.admin.doctor.finding import ALWAYS_LOADED, TextFile
 from cloison.errors import CloisonError
 from cloison.home.lifecycle import COMMON, STARTER_PROFILES, starter_files
 from cloison.language import frontmatter
@@ -35,7 +35,7 @@ _NO_STATEMENT = LazyPattern(r"\s* (?: \#{1,6}\s | <!-- | ``` )")
 
 @dataclass(frozen=True, slots=True)
 class _Line:
-    spot: Spot
+    occurrence: Occurrence
     holder: str
     """The profile, or the bank."""
     file: str
@@ -44,15 +44,15 @@ class _Line:
     text: str
 
 
-def copies(survey: Survey, names: Sequence[str]) -> tuple[list[Copy], list[Fault]]:
+def copies(scan: HomeScan, names: Sequence[str]) -> tuple[list[Copy], list[Fault]]:
     """With what could not be read, and so was not compared."""
     unread: list[Fault] = []
-    lines = [line for name in names for line in _of_profile(survey, name, unread)]
-    lines += _of_banks(survey)
+    lines = [line for name in names for line in _of_profile(scan, name, unread)]
+    lines += _of_banks(scan)
     said = [(line, part, words(part)) for line in lines for part in _sentences(line.text)]
     statements = {" ".join(w): text for _, text, w in said if len(w) >= FEWEST_WORDS}
     found = _occurrences(said, statements.keys() - _boilerplate())
-    judged = (_judged(survey, statements[key], held) for key, held in found.items() if held[1:])
+    judged = (_judged(scan, statements[key], held) for key, held in found.items() if held[1:])
     return sorted(_distinct(filter(None, judged)), key=lambda copy: not copy.leak), unread
 
 
@@ -74,22 +74,22 @@ def _occurrences(
     return found
 
 
-def _judged(survey: Survey, text: str, lines: Sequence[_Line]) -> Copy | None:
-    holders = {line.holder for line in lines if line.file}
-    own_banks = {survey.configs[holder].retain for holder in holders}
+def _judged(scan: HomeScan, text: str, lines: Sequence[_Line]) -> Copy | None:
+    sharers = {line.holder for line in lines if line.file}
+    own_banks = {scan.configs[holder].retain for holder in sharers}
     foreign_bank = any(not line.file and line.holder not in own_banks for line in lines)
     one_file = len({line.path for line in lines}) == 1
-    if one_file or not holders or (len(holders) == 1 and not foreign_bank):
+    if one_file or not sharers or (len(sharers) == 1 and not foreign_bank):
         return None
     if not domain_fact(text) and _is_general(text, lines):
         return None
     writers = {
         name
-        for name, config in survey.configs.items()
+        for name, config in scan.configs.items()
         if any(not line.file and line.holder == config.retain for line in lines)
     }
-    wired = any(all(_reads(survey, name, line) for name in holders | writers) for line in lines)
-    spots = list(dict.fromkeys(line.spot for line in lines))
+    wired = any(all(_reads(scan, name, line) for name in sharers | writers) for line in lines)
+    spots = list(dict.fromkeys(line.occurrence for line in lines))
     return Copy(shorten(redact(text), _SHOWN_CHARACTERS), spots, leak=not wired)
 
 
@@ -97,18 +97,18 @@ def _is_general(text: str, lines: Sequence[_Line]) -> bool:
     """Too short to be a fact, or no domain's own: a tone, a procedure, a habit of the user's."""
     if len(words(text)) < FEWEST_PLAIN_WORDS or len(content_terms(text)) < _FEWEST_TERMS:
         return True
-    offered = any(line.holder == COMMON and line.file in STANDING for line in lines)
+    offered = any(line.holder == COMMON and line.file in ALWAYS_LOADED for line in lines)
     if offered and all(line.file == "USER.md" or line.holder == COMMON for line in lines):
         return True
     if all(line.file == "SOUL.md" or line.file.startswith("skills/") for line in lines):
         return True
-    return any(line.file in STANDING for line in lines) and level_of(text).level <= 1
+    return any(line.file in ALWAYS_LOADED for line in lines) and level_of(text).level <= 1
 
 
-def _reads(survey: Survey, name: str, line: _Line) -> bool:
+def _reads(scan: HomeScan, name: str, line: _Line) -> bool:
     if line.path is None:
-        return line.holder in survey.configs[name].banks
-    return line.holder == name or survey.may_read(name, line.path)
+        return line.holder in scan.configs[name].banks
+    return line.holder == name or scan.may_read(name, line.path)
 
 
 def _distinct(found: Iterator[Copy]) -> list[Copy]:
@@ -116,37 +116,39 @@ def _distinct(found: Iterator[Copy]) -> list[Copy]:
     return list({tuple(copy.places): copy for copy in found}.values())
 
 
-def _of_profile(survey: Survey, name: str, unread: list[Fault]) -> Iterator[_Line]:
+def _of_profile(scan: HomeScan, name: str, unread: list[Fault]) -> Iterator[_Line]:
     def unreadable(file: str, _level: int, why: str) -> None:
         message = f"profiles/{name}/{file} was not searched for copies. {why}"
         unread.append(Fault("inconclusive", name, message, "Mend that, then audit again."))
 
-    handles = survey.home.profile(name).handles()
+    handles = scan.home.profile(name).handles()
     folders = ("skills", "wiki", "journal", "workspace")
-    inside = (page for folder in folders for page in finding.under(handles, folder, unreadable))
-    for page in (*finding.standing(handles, unreadable), *inside):
+    inside = (
+        page for folder in folders for page in finding.files_under(handles, folder, unreadable)
+    )
+    for page in (*finding.always_loaded_files(handles, unreadable), *inside):
         yield from _of_page(name, page)
 
 
-def _of_page(name: str, page: Page) -> Iterator[_Line]:
+def _of_page(name: str, page: TextFile) -> Iterator[_Line]:
     """Code that two profiles both downloaded is nobody's fact, so only prose is compared."""
     if page.file.lower().endswith(_PROSE):
         document, file = frontmatter.parse(page.text), f"profiles/{name}/{page.file}"
         for number, text in enumerate(document.body.split("\n"), document.body_line):
             if text.strip() and not _NO_STATEMENT.match(text):
-                yield _Line(Spot(name, file, number), name, page.file, page.path, text)
+                yield _Line(Occurrence(name, file, number), name, page.file, page.path, text)
 
 
-def _of_banks(survey: Survey) -> Iterator[_Line]:
-    for bank in banks.existing(survey.home):
+def _of_banks(scan: HomeScan) -> Iterator[_Line]:
+    for bank in banks.existing(scan.home):
         try:
-            with banks.opened(survey.home, bank).database.read() as tx:
+            with banks.opened(scan.home, bank).database.read() as tx:
                 episodes = tx.rows("SELECT id, text FROM episodes")
         except CloisonError:
             continue  # Reported when the banks' ids are compared.
         for episode, text in episodes:
-            spot = Spot(None, f"banks/{bank}/{episode}", None)
-            yield from (_Line(spot, bank, "", None, line) for line in text.split("\n"))
+            occurrence = Occurrence(None, f"banks/{bank}/{episode}", None)
+            yield from (_Line(occurrence, bank, "", None, line) for line in text.split("\n"))
 
 
 def _sentences(text: str) -> list[str]:

@@ -80,7 +80,7 @@ def _skill(name: str, skill: dict[str, str]) -> str:
 
 
 @dataclass(frozen=True)
-class Turn:
+class SampleTurn:
     message: str
     reply: str
     told: list[str]
@@ -88,28 +88,28 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Conversation:
+class SampleConversation:
     profile: str
     at: datetime
-    turns: list[Turn]
+    turns: list[SampleTurn]
 
 
 @dataclass(frozen=True)
-class Recalled:
+class SampleRecall:
     question: str
     episodes: dict[str, list[Record]]
     """Those that entered the context, by profile. The right profile comes first."""
 
 
-def live(folder: Path, embedder: Embedder | str) -> list[Conversation]:
+def live(folder: Path, embedder: Embedder | str) -> list[SampleConversation]:
     """Record each conversation in the home that is in this folder, on its own past day."""
     return [_live(folder, embedder, **scripted) for scripted in _script()["conversations"]]
 
 
-def ask(home: Home) -> list[Recalled]:
+def ask(home: Home) -> list[SampleRecall]:
     """Put each question to the profile that it is about, and to another."""
     return [
-        Recalled(
+        SampleRecall(
             q["text"],
             {name: _entered(home.profile(name), q["text"]) for name in (q["profile"], q["other"])},
         )
@@ -127,16 +127,16 @@ def _live(
     profile: str,
     days_ago: int,
     turns: Sequence[tuple[str, str]],
-) -> Conversation:
+) -> SampleConversation:
     at = system_time() - timedelta(days_ago)
-    lived, conversation = list[Turn](), None
+    lived, conversation = list[SampleTurn](), None
     with Home.open(folder, embedder=embedder, clock=lambda: at, background=False) as home:
         opened = home.profile(profile)
         for message, reply in turns:
             with collected_warnings() as warnings:
                 conversation = opened.record(message, reply, conversation=conversation)
-            lived.append(Turn(message, reply, [*conversation.receipts, *warnings]))
-        return Conversation(profile, opened.handles().clock.local(at), lived)
+            lived.append(SampleTurn(message, reply, [*conversation.receipts, *warnings]))
+        return SampleConversation(profile, opened.handles().clock.local(at), lived)
 
 
 def _entered(profile: Profile, question: str) -> list[Record]:
@@ -147,7 +147,7 @@ def _entered(profile: Profile, question: str) -> list[Record]:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Comparison:
     asked: str
     context: Context
     facts: dict[str, list[str]]
@@ -156,7 +156,7 @@ class Answer:
     """Those from a domain that the asker is not working in."""
 
 
-def compare(home: Home) -> list[Answer]:
+def compare(home: Home) -> list[Comparison]:
     """Fill a new home with the sample, and ask."""
     life = [Domain.load(name, system_time()) for name in STARTER_PROFILES]
     for domain in life:
@@ -200,8 +200,8 @@ def _ask_flat_piles(home: Home, life: Sequence[Domain]) -> tuple[Context, Contex
 
 def _answer(
     asked: str, context: Context, domains: Sequence[Domain], own: Collection[str]
-) -> Answer:
+) -> Comparison:
     text = context.text
     facts = {d.name: [fact for fact in d.facts() if fact in text] for d in domains}
     foreign = [fact for name, found in facts.items() if name not in own for fact in found]
-    return Answer(asked, context, facts, foreign)
+    return Comparison(asked, context, facts, foreign)

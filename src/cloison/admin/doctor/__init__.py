@@ -1,4 +1,4 @@
-"""The doctor's round of a whole home, and the repairs that are mechanical."""
+"""Examines a home for mistakes and rot, and makes the fixes that are mechanical."""
 
 import os
 import posixpath
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cloison.admin import banks
 from cloison.admin.doctor import home_checks, profile_checks
-from cloison.admin.doctor.finding import Finding, Symptom, unreadable
+from cloison.admin.doctor.finding import Finding, RawFinding, unreadable
 from cloison.errors import CloisonError, NotFoundError
 from cloison.home import Home
 from cloison.home.config import ProfileConfig
@@ -21,15 +21,15 @@ from cloison.search.embedder import Embedder
 
 MOST_OF_A_KIND = 100
 """For one rule in one profile. A count stands for the rest."""
-_MOST_CHANGES_IN_A_CURE = 3
+_MOST_CHANGES_IN_A_FIX = 3
 
 
-_Placed = tuple[Symptom, str, str | None]
+_Located = tuple[RawFinding, str, str | None]
 """With its path from the home, and its profile."""
 
 
 @dataclass(frozen=True)
-class Mended:
+class FixResult:
     finding: Finding
     done: bool
     outcome: str
@@ -40,45 +40,45 @@ class Mended:
 
 def examine(home: Home, profile: str | None = None) -> list[Finding]:
     """The whole home, or one profile with what concerns it. Only derived indexes are written."""
-    return list(_capped([case.finding for case in Round(home, profile).cases()]))
+    return list(_capped([checked.finding for checked in _Checkup(home, profile).all_checked()]))
 
 
-def mend(
+def fix_findings(
     home: Home, profile: str | None = None, only: Collection[str] | None = None
-) -> list[Mended]:
+) -> list[FixResult]:
     """Make each mechanical move, or those of these finding ids. One that fails stops no other."""
-    cases = {case.finding.id: case for case in Round(home, profile).cases()}
+    all_checked = {checked.finding.id: checked for checked in _Checkup(home, profile).all_checked()}
     if only is None:
-        return [_mended(home, case) for case in cases.values() if case.cure]
+        return [_fix(home, checked) for checked in all_checked.values() if checked.apply_fix]
     wanted = require_items(only, "`only`")
-    if unknown := [name for name in wanted if name not in cases]:
+    if unknown := [name for name in wanted if name not in all_checked]:
         raise NotFoundError(
             f"There is no finding {unknown[0]!r} now, so nothing was changed. It may have been "
             "mended since: run `doctor` again."
         )
-    return [_mended(home, case) for name, case in cases.items() if name in wanted]
+    return [_fix(home, checked) for name, checked in all_checked.items() if name in wanted]
 
 
 @dataclass(frozen=True)
-class Case:
+class _Checked:
     finding: Finding
-    cure: Callable[[], str] | None
+    apply_fix: Callable[[], str] | None
 
 
-def _mended(home: Home, case: Case) -> Mended:
-    finding = case.finding
-    if case.cure is None:
-        return Mended(finding, False, f"This takes a decision of yours. {finding.fix}", [])
+def _fix(home: Home, checked: _Checked) -> FixResult:
+    finding = checked.finding
+    if checked.apply_fix is None:
+        return FixResult(finding, False, f"This takes a decision of yours. {finding.fix}", [])
     try:
         if finding.profile is None or finding.level is None:
-            return Mended(finding, True, case.cure(), [])
+            return FixResult(finding, True, checked.apply_fix(), [])
         changes = home.profile(finding.profile).changes
         last = max((change.id for change in changes.history(limit=1)), default=0)
-        outcome = case.cure()
-        recent = changes.history(limit=_MOST_CHANGES_IN_A_CURE)
+        outcome = checked.apply_fix()
+        recent = changes.history(limit=_MOST_CHANGES_IN_A_FIX)
     except CloisonError as error:
-        return Mended(finding, False, redact(str(error)), [])
-    return Mended(finding, True, outcome, sorted(c.id for c in recent if c.id > last))
+        return FixResult(finding, False, redact(str(error)), [])
+    return FixResult(finding, True, outcome, sorted(c.id for c in recent if c.id > last))
 
 
 def _capped(findings: list[Finding]) -> Iterator[Finding]:
@@ -92,7 +92,7 @@ def _capped(findings: list[Finding]) -> Iterator[Finding]:
             yield finding
 
 
-class Round:
+class _Checkup:
     def __init__(self, home: Home, profile: str | None) -> None:
         self._home = home
         self._only = profile if profile is None else home.configs.layout.require_profile(profile)
@@ -100,30 +100,30 @@ class Round:
         self._embedders: dict[str, Embedder | None] = {}
         """Of the profiles that were examined, and that open."""
 
-    def cases(self) -> list[Case]:
+    def all_checked(self) -> list[_Checked]:
         """A file that cannot be read is reported once, however many rules have tried it."""
         ignored = self._home.configs.home().doctor_ignores
-        cases, repeats, reported = [], Counter[str](), set[object]()
-        for symptom, path, profile in self._symptoms():
-            first = symptom.found(path, profile, 0)
-            same = (path if symptom.rule == "unreadable" else first.id, first.line)
-            if symptom.rule not in ignored and same not in reported:
+        all_checked, repeats, reported = [], Counter[str](), set[object]()
+        for raw, path, profile in self._raw_findings():
+            first = raw.found(path, profile, 0)
+            same = (path if raw.rule == "unreadable" else first.id, first.line)
+            if raw.rule not in ignored and same not in reported:
                 reported.add(same)
                 repeat = repeats[first.id]
                 repeats[first.id] += 1
-                finding = symptom.found(path, profile, repeat) if repeat else first
-                cases.append(Case(finding, symptom.cure))
-        return cases
+                finding = raw.found(path, profile, repeat) if repeat else first
+                all_checked.append(_Checked(finding, raw.apply_fix))
+        return all_checked
 
-    def _symptoms(self) -> Iterator[_Placed]:
+    def _raw_findings(self) -> Iterator[_Located]:
         home = self._home
         yield from _tried(partial(home_checks.open_home, home.path), ".")
         yield from _tried(partial(home_checks.git_remote, home.path), ".")
         yield from _tried(partial(home_checks.settings, home), home_checks.SETTINGS)
         if self._only is None:
-            yield from _tried(partial(home_checks.zoo, home), "profiles")
+            yield from _tried(partial(home_checks.too_many_profiles, home), "profiles")
             yield from _tried(lambda: home_checks.records(home.storage.of_home(), "state"), "state")
-            yield from _tried(partial(home_checks.strays, home), "state")
+            yield from _tried(partial(home_checks.orphaned_records, home), "state")
         for route in home.configs.home().routes.values():
             if self._only in (None, route.profile):
                 fed = route.profile if route.profile in home.profiles() else None
@@ -135,7 +135,7 @@ class Round:
         for bank in home.configs.layout.banks():
             yield from self._of_bank(bank)
 
-    def _of_profile(self, name: str) -> Iterator[_Placed]:
+    def _of_profile(self, name: str) -> Iterator[_Located]:
         home, wiring = self._home, f"profiles/{name}/profile.toml"
         wanted = self._only in (None, name)
         if wanted:
@@ -152,10 +152,10 @@ class Round:
             return
         state, databases = f"profiles/{name}/state", profile.handles().databases
         yield from _tried(partial(home_checks.records, databases, state), state, name)
-        for symptom in profile_checks.symptoms(profile):
-            yield symptom, self._from_home(name, symptom.path), name
+        for raw in profile_checks.findings(profile):
+            yield raw, self._from_home(name, raw.path), name
 
-    def _of_bank(self, bank: str) -> Iterator[_Placed]:
+    def _of_bank(self, bank: str) -> Iterator[_Located]:
         """With one profile, another's episodes are not quoted, even if it may read them."""
         home, only, place = self._home, self._only, f"banks/{bank}"
         writers = [name for name, config in self._configs.items() if config.retain == bank]
@@ -168,11 +168,11 @@ class Round:
             contents = partial(home_checks.contents, home, bank, writer or "", embedder)
             yield from _tried(contents, place, writer, 4)
             if writer in self._embedders:
-                yield from _tried(partial(self._ripe, writer), place, writer, 4)
+                yield from _tried(partial(self._ready_to_promote, writer), place, writer, 4)
 
-    def _ripe(self, name: str) -> Iterator[Symptom]:
+    def _ready_to_promote(self, name: str) -> Iterator[RawFinding]:
         if all(banks.has_database(self._home, bank) for bank in self._configs[name].banks):
-            yield from profile_checks.ripe(self._home.profile(name))
+            yield from profile_checks.ready_to_promote(self._home.profile(name))
 
     def _from_home(self, name: str, path: str) -> str:
         """A note of a mounted vault is named where it really is."""
@@ -187,13 +187,13 @@ def _relative(path: Path, home: Path) -> str:
 
 
 def _tried(
-    rule: Callable[[], Iterable[Symptom]],
+    rule: Callable[[], Iterable[RawFinding]],
     place: str,
     profile: str | None = None,
     level: int | None = None,
-) -> Iterator[_Placed]:
+) -> Iterator[_Located]:
     try:
-        for symptom in rule():
-            yield symptom, symptom.path, profile
+        for raw in rule():
+            yield raw, raw.path, profile
     except CloisonError as error:
         yield unreadable(place, level, error), place, profile

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from cloison.admin.doctor import memory_checks
-from cloison.admin.doctor.finding import Symptom
+from cloison.admin.doctor.finding import RawFinding
 from cloison.language.detectors import DETECTORS
 from cloison.language.patterns import LazyPattern
 from cloison.language.secrets import find_secrets
@@ -80,7 +80,7 @@ class _Statement:
     verb: str = ""
 
 
-def contradictions(notes: Iterable[Note]) -> Iterator[Symptom]:
+def contradictions(notes: Iterable[Note]) -> Iterator[RawFinding]:
     """A note's path is from the profile's folder."""
     statements, names = list[_Statement](), set(_MACHINES)
     for note in notes:
@@ -92,7 +92,7 @@ def contradictions(notes: Iterable[Note]) -> Iterator[Symptom]:
             groups[key].append(statement)
     for first, *others in groups.values():
         if other := next((other for other in others if _differ(first.value, other.value)), None):
-            yield _symptom(first, other)
+            yield _finding(first, other)
 
 
 def _key(statement: _Statement, names: set[str]) -> object:
@@ -208,13 +208,13 @@ def _row(lines: Sequence[str], table: range, number: int) -> Iterator[tuple[str,
                 yield f"{name} {title}", value
 
 
-def _symptom(first: _Statement, other: _Statement) -> Symptom:
+def _finding(first: _Statement, other: _Statement) -> RawFinding:
     said = [f"{s.key} {s.verb or ':'} {s.value}".replace(" :", ":") for s in (other, first)]
     ours, theirs = (
         "a secret" if find_secrets(text) else repr(shorten(text, _SHOWN_CHARACTERS))
         for text in said
     )
-    return Symptom(
+    return RawFinding(
         *("contradiction", 3, other.note.path, other.line),
         f"This says {ours}, and {first.note.path}:{first.line} says {theirs}.",
         "Keep the true value in one note, and link to it from the other.",

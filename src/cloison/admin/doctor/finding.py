@@ -28,7 +28,7 @@ _BY_SEVERITY: dict[Severity, str] = {
 RULES = {rule: severity for severity, rules in _BY_SEVERITY.items() for rule in rules.split()}
 
 
-STANDING = {IDENTITY_FILE: 0, "MEMORY.md": 1, "USER.md": 1}
+ALWAYS_LOADED = {IDENTITY_FILE: 0, "MEMORY.md": 1, "USER.md": 1}
 LARGEST_PAGE_BYTES = 2 * 2**20
 
 Unreadable = Callable[[str, int, str], None]
@@ -53,7 +53,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Symptom:
+class RawFinding:
     """A finding as a rule gives it."""
 
     rule: str
@@ -65,7 +65,7 @@ class Symptom:
     fix: str
     subject: str = ""
     """Tells it from the others of its rule in its file. By default the message does."""
-    cure: Callable[[], str] | None = None
+    apply_fix: Callable[[], str] | None = None
     """Makes the mechanical move, and says what it did."""
 
     def found(self, path: str, profile: str | None, repeat: int) -> Finding:
@@ -75,12 +75,14 @@ class Symptom:
         digest = blake2b(f"{key}\0{repeat}".encode(), digest_size=6).hexdigest()
         return Finding(
             *(self.rule, self.level, storable(path), self.line, message, fix, profile),
-            *(RULES[self.rule], self.cure is not None, digest),
+            *(RULES[self.rule], self.apply_fix is not None, digest),
         )
 
 
-def unreadable(path: str, level: int | None, why: object) -> Symptom:
-    return Symptom("unreadable", level, path, None, str(why), "Mend it, then run `doctor` again.")
+def unreadable(path: str, level: int | None, why: object) -> RawFinding:
+    return RawFinding(
+        "unreadable", level, path, None, str(why), "Mend it, then run `doctor` again."
+    )
 
 
 def line_at(text: str, position: int) -> int:
@@ -88,7 +90,7 @@ def line_at(text: str, position: int) -> int:
 
 
 @dataclass(frozen=True)
-class Page:
+class TextFile:
     file: str
     """From the profile's folder."""
     level: int
@@ -96,16 +98,16 @@ class Page:
     text: str
 
 
-def standing(handles: Handles, unreadable: Unreadable) -> Iterator[Page]:
-    for file, level in STANDING.items():
+def always_loaded_files(handles: Handles, unreadable: Unreadable) -> Iterator[TextFile]:
+    for file, level in ALWAYS_LOADED.items():
         try:
             path = handles.folder.resolve(file)
-            yield Page(file, level, path, read_text(path) or "")
+            yield TextFile(file, level, path, read_text(path) or "")
         except CloisonError as error:
             unreadable(file, level, str(error))
 
 
-def under(handles: Handles, name: str, unreadable: Unreadable) -> Iterator[Page]:
+def files_under(handles: Handles, name: str, unreadable: Unreadable) -> Iterator[TextFile]:
     """`name` is skills, wiki, journal or workspace. Pictures and programs are passed over."""
     folder, level = handles.folder.child(name), 2 if name == "skills" else 3
     try:
@@ -117,7 +119,7 @@ def under(handles: Handles, name: str, unreadable: Unreadable) -> Iterator[Page]
         unreadable(name, level, str(error))
 
 
-def _pages(folder: Folder, level: int, unreadable: Unreadable) -> Iterator[Page]:
+def _pages(folder: Folder, level: int, unreadable: Unreadable) -> Iterator[TextFile]:
     listing = Tree(folder).list()
     for name, problem in listing.problems.items():
         unreadable(folder.label + name, level, problem)
@@ -126,7 +128,7 @@ def _pages(folder: Folder, level: int, unreadable: Unreadable) -> Iterator[Page]
         if entry.size > LARGEST_PAGE_BYTES and not is_markdown:
             continue
         try:
-            yield Page(file, level, Path(entry.path), read_text(Path(entry.path)) or "")
+            yield TextFile(file, level, Path(entry.path), read_text(Path(entry.path)) or "")
         except CloisonError as error:
             if is_markdown or not isinstance(error, InputError):
                 unreadable(file, level, str(error))

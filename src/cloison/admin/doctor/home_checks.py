@@ -11,7 +11,7 @@ from pathlib import Path
 from cloison.admin import banks
 from cloison.admin import settings as routes
 from cloison.admin.doctor import profile_checks
-from cloison.admin.doctor.finding import RULES, Symptom, line_at, unreadable
+from cloison.admin.doctor.finding import RULES, RawFinding, line_at, unreadable
 from cloison.errors import CloisonError, ModelError, StorageError, choices, warn_of
 from cloison.home import Home
 from cloison.home.routes import Route
@@ -34,7 +34,7 @@ _REMOTE = re.compile(
 )
 
 
-def settings(home: Home) -> Iterator[Symptom]:
+def settings(home: Home) -> Iterator[RawFinding]:
     url = _line_of(home, SETTINGS, r"(?:storage\.)?url")
     for secret in secrets_in(home, SETTINGS):
         yield replace(secret, fix=_PGPASS) if secret.line == url else secret
@@ -42,14 +42,14 @@ def settings(home: Home) -> Iterator[Symptom]:
         if rule not in RULES:
             message = f"`doctor.ignore` names {rule!r}, which is no rule."
             line = _line_of(home, SETTINGS, "ignore")
-            yield Symptom("bad-setting", None, SETTINGS, line, message, choices(rule, RULES))
+            yield RawFinding("bad-setting", None, SETTINGS, line, message, choices(rule, RULES))
 
 
-def route(home: Home, examined: Route) -> Iterator[Symptom]:
+def route(home: Home, examined: Route) -> Iterator[RawFinding]:
     try:
-        routes.check(home, examined)
+        routes.check_route(home, examined)
     except CloisonError as error:
-        yield Symptom(
+        yield RawFinding(
             *("broken-route", None, SETTINGS, None),
             f"The route {examined.name} does not work. {error}",
             "Mend that. A mailbox's failure is listed until its next look succeeds.",
@@ -57,11 +57,11 @@ def route(home: Home, examined: Route) -> Iterator[Symptom]:
         )
 
 
-def secrets_in(home: Home, file: str) -> Iterator[Symptom]:
+def secrets_in(home: Home, file: str) -> Iterator[RawFinding]:
     return profile_checks.in_text(file, None, read_text(home.path / file) or "")
 
 
-def records(databases: Databases, folder: str) -> Iterator[Symptom]:
+def records(databases: Databases, folder: str) -> Iterator[RawFinding]:
     """`folder` is where they are said to be, from the home."""
     for name in databases.recorded():
         try:
@@ -70,19 +70,19 @@ def records(databases: Databases, folder: str) -> Iterator[Symptom]:
             yield unreadable(f"{folder}/{name}", None, error)
 
 
-def strays(home: Home) -> Iterator[Symptom]:
-    for folder, schemas in home.storage.strays().items():
+def orphaned_records(home: Home) -> Iterator[RawFinding]:
+    for folder, schemas in home.storage.orphaned_records().items():
         named = f"schemas {schemas}*" if schemas.endswith("/") else f"schema {schemas}"
-        yield Symptom(
+        yield RawFinding(
             *("unreadable", None, folder, None),
             f"PostgreSQL holds the records of {folder}, which is not there, so nothing reads them.",
             f"If its folder was renamed, rename it back. If it was deleted, drop the {named}.",
         )
 
 
-def zoo(home: Home) -> Iterator[Symptom]:
+def too_many_profiles(home: Home) -> Iterator[RawFinding]:
     if (count := len(home.profiles())) > MOST_PROFILES:
-        yield Symptom(
+        yield RawFinding(
             *("profile-zoo", None, "profiles", None),
             f"There are {count} profiles. With so many, it is easy to talk to the wrong one.",
             "Keep a profile for what must not mix, and use notes or tags for the rest. If each "
@@ -91,10 +91,10 @@ def zoo(home: Home) -> Iterator[Symptom]:
         )
 
 
-def bank(home: Home, name: str, writers: Sequence[str]) -> Iterator[Symptom]:
+def bank(home: Home, name: str, writers: Sequence[str]) -> Iterator[RawFinding]:
     file = f"banks/{name}/bank.toml"
     if len(writers) > 1:
-        yield Symptom(
+        yield RawFinding(
             *("bank-many-writers", 4, file, None),
             f"Bank {name!r} is written by {' and '.join(writers)}, so their episodes mix.",
             "Give each its own bank in `retain`. One can still read the other's, in `recall`.",
@@ -103,10 +103,10 @@ def bank(home: Home, name: str, writers: Sequence[str]) -> Iterator[Symptom]:
     if not home.configs.mission(name).holds.strip():
         message = f"Bank {name!r} has no mission, so nothing says what belongs in it."
         fix = "Write what it is for in `mission`, and what it must refuse in `never`."
-        yield Symptom("bank-no-mission", 4, file, _line_of(home, file, "mission"), message, fix)
+        yield RawFinding("bank-no-mission", 4, file, _line_of(home, file, "mission"), message, fix)
 
 
-def contents(home: Home, name: str, writer: str, embedder: Embedder | None) -> Iterator[Symptom]:
+def contents(home: Home, name: str, writer: str, embedder: Embedder | None) -> Iterator[RawFinding]:
     """`embedder` is the writer's, so that a local_only bank's mission stays on this machine."""
     if not banks.has_database(home, name):
         why = f"Bank {name!r} has no database. If it held episodes, restore it from a backup."
@@ -130,14 +130,16 @@ def _line_of(home: Home, file: str, key: str) -> int | None:
     return line_at(text, found.start()) if found else None
 
 
-def open_home(home: Path) -> Iterator[Symptom]:
+def open_home(home: Path) -> Iterator[RawFinding]:
     if os.name == "posix" and (mode := _mode(home)) & _OTHERS:
         message = f"Other users of this machine can enter the home: its mode is {mode:o}."
-        cure = partial(_close, home)
-        yield Symptom("open-home", None, ".", None, message, "Set its mode to 700.", "mode", cure)
+        apply_fix = partial(_close, home)
+        yield RawFinding(
+            "open-home", None, ".", None, message, "Set its mode to 700.", "mode", apply_fix
+        )
 
 
-def open_env(home: Path, profile: str) -> Iterator[Symptom]:
+def open_env(home: Path, profile: str) -> Iterator[RawFinding]:
     """Inside a private home, its own mode does not matter."""
     file = f"profiles/{profile}/.env"
     if os.name != "posix" or signature(path := real(home / file)) is None:
@@ -147,15 +149,17 @@ def open_env(home: Path, profile: str) -> Iterator[Symptom]:
     for read, enter in _GROUP_AND_WORLD:
         if _mode(path) & read and all(mode & enter for mode in folders):
             message, fix = "Other users of this machine can read it.", "Set its mode to 600."
-            yield Symptom("open-env", None, file, None, message, fix, cure=partial(_close, path))
+            yield RawFinding(
+                "open-env", None, file, None, message, fix, apply_fix=partial(_close, path)
+            )
             return
 
 
-def git_remote(home: Path) -> Iterator[Symptom]:
+def git_remote(home: Path) -> Iterator[RawFinding]:
     """Git is not run: its settings can name programs. No URL is shown: it may hold a token."""
     for folder in (home, *home.parents):
         if signature(folder / ".git") and (remotes := _remotes(folder / ".git")):
-            yield Symptom(
+            yield RawFinding(
                 *("git-remote", None, ".", None),
                 f"The home lies in the git repository {folder}, which has a remote "
                 f"({', '.join(remotes)}). One push would publish every profile.",

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import groupby, pairwise
 
 from cloison.admin.doctor import autofix
-from cloison.admin.doctor.finding import Symptom, line_at
+from cloison.admin.doctor.finding import RawFinding, line_at
 from cloison.language.detectors import DETECTORS
 from cloison.language.markdown import wikilinks
 from cloison.language.outline import Fact, Outline
@@ -46,25 +46,25 @@ _DATA_COLUMN = LazyPattern(r"""\b(?: rates? | prices? | costs? | fees? | amounts
 _ENTRY = LazyPattern(r"\s* [-*+•] \s+ [^:=→]{1,40} (?: [:=→] | \s[-–—]\s ) .{1,70}")
 
 
-def identity(profile: Profile) -> Iterator[Symptom]:
+def identity(profile: Profile) -> Iterator[RawFinding]:
     level = profile.handles().identity
     lines = (text := level.read()).split("\n")
     if len(text) > level.budget:
         message = f"It holds {len(text):,} characters, and only {level.budget:,} are sent."
         line = line_at(text, level.budget)
-        yield Symptom("identity-full", 0, IDENTITY_FILE, line, message, "Shorten it.", "size")
+        yield RawFinding("identity-full", 0, IDENTITY_FILE, line, message, "Shorten it.", "size")
     for fact in Outline(text, prose=True).facts:
         block = "\n".join(lines[n] for n in fact.lines).removeprefix(fact.marker)
         for sentence in _sentences(block):
             if why := _out_of_character(" ".join(sentence.split())):
                 line = fact.lines.start + line_at(block, block.index(sentence))
-                cure = partial(autofix.move_out_of_identity, profile, sentence)
-                yield Symptom(
+                apply_fix = partial(autofix.move_out_of_identity, profile, sentence)
+                yield RawFinding(
                     *("identity-fact", 0, IDENTITY_FILE, line),
                     f"The identity file states a fact. {why}",
                     _REWORD if is_safeguard(sentence) else _OUT_OF_IDENTITY,
                     sentence,
-                    cure if _may_move(sentence) else None,
+                    apply_fix if _may_move(sentence) else None,
                 )
     yield from dead_links(profile, IDENTITY_FILE, 0, text)
 
@@ -78,15 +78,15 @@ def _out_of_character(sentence: str) -> str | None:
     return domain_fact(sentence) or (name and f'It names someone ("{name}"), and names change.')
 
 
-def memory(profile: Profile) -> Iterator[Symptom]:
+def memory(profile: Profile) -> Iterator[RawFinding]:
     return _resident(profile, user=False)
 
 
-def user(profile: Profile) -> Iterator[Symptom]:
+def user(profile: Profile) -> Iterator[RawFinding]:
     return _resident(profile, user=True)
 
 
-def _resident(profile: Profile, *, user: bool) -> Iterator[Symptom]:
+def _resident(profile: Profile, *, user: bool) -> Iterator[RawFinding]:
     file = profile.memory.file(user=user)
     text = file.text()
     outline, lines, pasted = Outline(text), text.split("\n"), list(documents(text))
@@ -94,36 +94,36 @@ def _resident(profile: Profile, *, user: bool) -> Iterator[Symptom]:
         message = f"It holds {len(text):,} characters, of a budget of {file.budget:,}."
         fix = "Move what only some tasks need to the wiki, with `memory demote`."
         line = line_at(text, int(NEARLY_FULL * file.budget) - 1)
-        yield Symptom("resident-full", 1, file.name, line, message, fix, "size")
+        yield RawFinding("resident-full", 1, file.name, line, message, fix, "size")
     for span in pasted:
         document = "\n".join(lines[n] for n in span)
         section = next((h.title for h in outline.headings[::-1] if h.line < span.start), "")
-        cure = partial(autofix.demote_document, profile, document, section, user=user)
-        yield Symptom(
+        apply_fix = partial(autofix.demote_document, profile, document, section, user=user)
+        yield RawFinding(
             *("resident-document", 1, file.name, span.start + 1),
             f"A document of {len(document):,} characters is sent with every message.",
             "Move it to a note, and leave a signpost.",
             document,
-            None if find_secrets(document) else cure,
+            None if find_secrets(document) else apply_fix,
         )
     for fact in outline.facts:
         why = domain_fact(fact.text) or (profile.name == NO_DOMAIN and of_one_domain(fact.text))
         if why and not any(fact.lines.start in span for span in pasted):
-            cure = partial(autofix.demote_fact, profile, fact, user=user)
-            yield Symptom(
+            apply_fix = partial(autofix.demote_fact, profile, fact, user=user)
+            yield RawFinding(
                 *("resident-domain-fact", 1, file.name, fact.lines.start + 1),
                 f"A domain fact is sent with every message. {why}",
                 _REWORD if is_safeguard(fact.text) else _DEMOTE,
                 fact.text,
-                cure if _may_move(fact.text) else None,
+                apply_fix if _may_move(fact.text) else None,
             )
     yield from dead_links(profile, file.name, 1, text)
 
 
-def dead_links(profile: Profile, file: str, level: int, text: str) -> Iterator[Symptom]:
+def dead_links(profile: Profile, file: str, level: int, text: str) -> Iterator[RawFinding]:
     for link in wikilinks(text):
         if link.target and not profile.wiki.catalog().resolve(link.target):
-            yield Symptom(
+            yield RawFinding(
                 *("dead-pointer", level, file, line_at(text, text.find(f"[[{link.target}"))),
                 f"The signpost {link} leads to no note here.",
                 "Write the note, mount its wiki, or remove the signpost.",

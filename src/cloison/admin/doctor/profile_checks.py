@@ -12,7 +12,7 @@ from pathlib import Path
 from cloison.admin.doctor import autofix, memory_checks
 from cloison.admin.doctor import finding as pages
 from cloison.admin.doctor.contradictions import contradictions
-from cloison.admin.doctor.finding import Symptom, line_at, unreadable
+from cloison.admin.doctor.finding import RawFinding, line_at, unreadable
 from cloison.admin.doctor.memory_checks import dead_links
 from cloison.episodes import store as episodes_store
 from cloison.episodes.bank import Bank
@@ -32,7 +32,7 @@ from cloison.storage.database import Row
 from cloison.storage.disk import read_text, signature
 from cloison.wiki.note import Note, is_note
 
-Rule = Callable[[Profile], Iterator[Symptom]]
+Check = Callable[[Profile], Iterator[RawFinding]]
 
 
 MOST_TURNS_WAITING = 50
@@ -58,7 +58,7 @@ _DELIMITED = (".csv", ".tsv")
 _SECRET = ".env."
 
 
-def passages(profile: Profile) -> Iterator[Symptom]:
+def passages(profile: Profile) -> Iterator[RawFinding]:
     handles = profile.handles()
     stores, folder = handles.stores, handles.folder
     if handles.embedder is None or stores.is_paused():
@@ -70,44 +70,44 @@ def passages(profile: Profile) -> Iterator[Symptom]:
             if waiting > MOST_PASSAGES_A_SEARCH_EMBEDS:
                 message = f"{waiting:,} passages of the store {name!r} have no vector yet."
                 fix = f"Run `cloison -p {profile.name} index`."
-                yield Symptom("backlog", 3, manifest_file(name), None, message, fix, "vectors")
+                yield RawFinding("backlog", 3, manifest_file(name), None, message, fix, "vectors")
 
 
-def turns(profile: Profile) -> Iterator[Symptom]:
+def turns(profile: Profile) -> Iterator[RawFinding]:
     waiting, file = distilling.backlog(profile.handles()), "state/conversations"
     is_stale = waiting.since and profile.handles().clock.now() - waiting.since > STALE
     if waiting.turns >= MOST_TURNS_WAITING or is_stale or waiting.error:
         message = f"{waiting.turns:,} turn(s) wait to be learnt from, or read by the model."
         message += f" {waiting.error}" if waiting.error else ""
         fix = f"Run `cloison -p {profile.name} distill`."
-        yield Symptom("backlog", None, file, None, message, fix, "turns")
+        yield RawFinding("backlog", None, file, None, message, fix, "turns")
 
 
-def jobs(profile: Profile) -> Iterator[Symptom]:
+def jobs(profile: Profile) -> Iterator[RawFinding]:
     handles = profile.handles()
     for job in handles.jobs.all():
         if job.next_run and handles.clock.now() - job.next_run > LATE:
             message = f"The job {job.name!r} has been due since {job.next_run:%Y-%m-%d}."
             fix = "Have `cloison jobs run --due` run regularly, or pause the job."
-            yield Symptom("backlog", None, "state/jobs", None, message, fix, job.name)
+            yield RawFinding("backlog", None, "state/jobs", None, message, fix, job.name)
 
 
-def in_files(profile: Profile) -> Iterator[Symptom]:
+def in_files(profile: Profile) -> Iterator[RawFinding]:
     """Those in a skill are found by its audit, and reported with the skills."""
-    handles, unread = profile.handles(), list[Symptom]()
+    handles, unread = profile.handles(), list[RawFinding]()
 
     def note(file: str, level: int, why: str) -> None:
         unread.append(unreadable(file, level, why))
 
-    for page in pages.standing(handles, note):
+    for page in pages.always_loaded_files(handles, note):
         yield from in_text(page.file, page.level, page.text)
     for folder in ("wiki", "journal", "workspace"):
-        for page in pages.under(handles, folder, note):
+        for page in pages.files_under(handles, folder, note):
             yield from in_text(page.file, page.level, page.text)
     yield from unread
 
 
-def wiki(profile: Profile) -> Iterator[Symptom]:
+def wiki(profile: Profile) -> Iterator[RawFinding]:
     """The notes of a mounted vault need no link from here, and so are no orphans."""
     notes, changes = profile.wiki, profile.changes
     catalog = notes.catalog()
@@ -119,28 +119,28 @@ def wiki(profile: Profile) -> Iterator[Symptom]:
         if finding.rule == "unreadable":
             yield unreadable(file, 3, finding.message)
         elif not (finding.rule == "orphan" and catalog.mount_of(finding.path)):
-            yield Symptom(finding.rule, 3, file, line, finding.message, finding.fix)
-    own = pages.under(profile.handles(), "wiki", _reported_elsewhere)
+            yield RawFinding(finding.rule, 3, file, line, finding.message, finding.fix)
+    own = pages.files_under(profile.handles(), "wiki", _reported_elsewhere)
     yield from contradictions(Note.parse(p.file, p.text) for p in own if is_note(p.file))
 
 
-def sources(profile: Profile) -> Iterator[Symptom]:
+def sources(profile: Profile) -> Iterator[RawFinding]:
     root = profile.handles().folder.root
     for store, names in stores_of(root).items():
         for name in names:
             if not is_url(name) and signature(root / name) is None:
                 text = profile.changes.read(manifest_file(store)).text
-                yield Symptom(
+                yield RawFinding(
                     *("dead-pointer", 3, manifest_file(store), line_at(text, text.find(name))),
                     f"{name}, a source of the store {store!r}, is missing.",
                     "Connect its disk, or take it out with `kb remove`.",
                 )
 
 
-def skills(profile: Profile) -> Iterator[Symptom]:
+def skills(profile: Profile) -> Iterator[RawFinding]:
     """A skill of the deployment counts once it is switched on. A bundled one never does."""
     # What cannot be read makes its skill broken, and is reported as that.
-    own = list(pages.under(profile.handles(), "skills", lambda _file, _level, _why: None))
+    own = list(pages.files_under(profile.handles(), "skills", lambda _file, _level, _why: None))
     folders = profile.skills.folders()
     for skill in profile.skills.all():
         if skill.origin == "bundled" or (skill.origin, skill.status) == ("deployment", "disabled"):
@@ -159,7 +159,7 @@ def skills(profile: Profile) -> Iterator[Symptom]:
 
 
 # Each with the place and the level to name if it cannot be run.
-_RULES: tuple[tuple[Rule, str, int | None], ...] = (
+_RULES: tuple[tuple[Check, str, int | None], ...] = (
     (memory_checks.identity, "SOUL.md", 0),
     (memory_checks.memory, "MEMORY.md", 1),
     (memory_checks.user, "USER.md", 1),
@@ -173,7 +173,7 @@ _RULES: tuple[tuple[Rule, str, int | None], ...] = (
 )
 
 
-def symptoms(profile: Profile) -> Iterator[Symptom]:
+def findings(profile: Profile) -> Iterator[RawFinding]:
     """Paths are from the profile's folder. What cannot be read stops no other rule."""
     for rule, place, level in _RULES:
         try:
@@ -182,19 +182,19 @@ def symptoms(profile: Profile) -> Iterator[Symptom]:
             yield unreadable(place, level, error)
 
 
-def episodes(bank: Bank, embedder: str, writer: str) -> Iterator[Symptom]:
+def episodes(bank: Bank, embedder: str, writer: str) -> Iterator[RawFinding]:
     """The path is from the home."""
     with bank.database.read() as tx:
         waiting = len(episodes_store.unembedded(tx, embedder))
     if waiting:
         message = f"{waiting:,} episode(s) have no vector yet, and are recalled by keyword only."
         fix = f"Run `cloison -p {writer} index`."
-        yield Symptom("backlog", 4, f"banks/{bank.name}", None, message, fix, "vectors")
+        yield RawFinding("backlog", 4, f"banks/{bank.name}", None, message, fix, "vectors")
 
 
-def in_text(file: str, level: int | None, text: str) -> Iterator[Symptom]:
+def in_text(file: str, level: int | None, text: str) -> Iterator[RawFinding]:
     for secret in find_secrets(text):
-        yield Symptom(
+        yield RawFinding(
             *("secret", level, file, line_at(text, secret.start)),
             f"The file holds {secret.kind} in plain text.",
             "Move it to the profile's .env or a password manager, and change it: a model may "
@@ -202,12 +202,12 @@ def in_text(file: str, level: int | None, text: str) -> Iterator[Symptom]:
         )
 
 
-def ripe(profile: Profile) -> Iterator[Symptom]:
+def ready_to_promote(profile: Profile) -> Iterator[RawFinding]:
     """What a note should say takes judgement, so `--fix` leaves this to `promote`."""
     if (writer := profile.banks.writable) is None:
         return
     for episode in promote.ripe(profile):
-        yield Symptom(
+        yield RawFinding(
             *("ripe-episode", 4, f"banks/{writer.name}", None),
             f"Episode {episode.id}, {_quoted(episode.text)}, has become a lasting fact. "
             f"{episode.reason}",
@@ -216,14 +216,14 @@ def ripe(profile: Profile) -> Iterator[Symptom]:
         )
 
 
-def against_mission(bank: Bank, embedder: Embedder | None) -> Iterator[Symptom]:
+def against_mission(bank: Bank, embedder: Embedder | None) -> Iterator[RawFinding]:
     """As the mission reads now. Topics are judged by the stored vectors, not embedded again."""
     for rows in _batches(bank, embedder.name if embedder else ""):
         by_topic = _by_topic(bank, [row for row in rows if row[-1]], embedder)
         for _, episode, text, withheld, _ in rows:
             if why := withheld or bank.mission.refusal_by_pattern(text) or by_topic.get(episode):
                 keep = f"`bank release {episode}`" if withheld else "widen the mission in bank.toml"
-                yield Symptom(
+                yield RawFinding(
                     *("against-mission", 4, f"banks/{bank.name}", None),
                     f"Episode {episode}, {_quoted(text)}, does not belong in this bank. {why}",
                     f"Retain it where it belongs and `forget {episode}`, or {keep}.",
@@ -263,8 +263,8 @@ def _pointers(profile: Profile) -> Iterator[str]:
     """The notes that the other levels lead to."""
     handles = profile.handles()
     for page in (
-        *pages.standing(handles, _reported_elsewhere),
-        *pages.under(handles, "skills", _reported_elsewhere),
+        *pages.always_loaded_files(handles, _reported_elsewhere),
+        *pages.files_under(handles, "skills", _reported_elsewhere),
     ):
         yield from (link.target for link in wikilinks(page.text))
     pointers = [pointer for skill in profile.skills.all() for pointer in skill.wiki]
@@ -276,30 +276,30 @@ def _reported_elsewhere(_file: str, _level: int, _why: str) -> None:
     """Each level reports its own unreadable files."""
 
 
-def _standing(skill: Skill) -> Iterator[Symptom]:
+def _standing(skill: Skill) -> Iterator[RawFinding]:
     if skill.status == "broken":
         fix = "Mend the skill, or remove it."
-        yield Symptom("skill-broken", 2, _place(skill.source), None, skill.reason, fix)
+        yield RawFinding("skill-broken", 2, _place(skill.source), None, skill.reason, fix)
     for finding in skill.findings:
         where = (2, _place(finding.file), finding.line, f"The skill {skill.name} {finding.problem}")
         if finding.problem.endswith(_SECRET):
             fix = "Put it in the profile's .env, grant it under [tools] `env`, and change it."
-            yield Symptom("skill-secret", *where, fix)
+            yield RawFinding("skill-secret", *where, fix)
         elif skill.status == "withheld":
             fix = f"Mend it, or read it and `skills approve {skill.name}`."
-            yield Symptom("skill-withheld", *where, fix)
+            yield RawFinding("skill-withheld", *where, fix)
 
 
-def _tables(profile: Profile, skill: Skill, file: str, text: str) -> Iterator[Symptom]:
+def _tables(profile: Profile, skill: Skill, file: str, text: str) -> Iterator[RawFinding]:
     lines, message = text.split("\n"), f"The skill {skill.name} holds a table of data."
     if file.lower().endswith(_DELIMITED) and memory_checks.is_delimited_data(lines):
         fix = "Add the file to a store with `kb add`, and name the store in `cloison-stores`."
-        yield Symptom("skill-table", 2, _place(file), 1, message, fix)
+        yield RawFinding("skill-table", 2, _place(file), 1, message, fix)
     for span in memory_checks.data_tables(lines) if file.lower().endswith(".md") else ():
         table = "\n".join(lines[n] for n in span)
         # An edit would void the owner's approval, and the deployment's skills serve every profile.
         movable = skill.origin != "deployment" and not skill.findings and not find_secrets(table)
-        yield Symptom(
+        yield RawFinding(
             *("skill-table", 2, _place(file), span.start + 1, message),
             "Move it to a note, and name the note in `cloison-wiki`.",
             table,
@@ -307,7 +307,7 @@ def _tables(profile: Profile, skill: Skill, file: str, text: str) -> Iterator[Sy
         )
 
 
-def _skill_pointers(profile: Profile, skill: Skill, text: str) -> Iterator[Symptom]:
+def _skill_pointers(profile: Profile, skill: Skill, text: str) -> Iterator[RawFinding]:
     handles = profile.handles()
     catalog = handles.wiki.catalog()
 
@@ -315,12 +315,12 @@ def _skill_pointers(profile: Profile, skill: Skill, text: str) -> Iterator[Sympt
         folder = f"{note.rstrip('/')}/"
         return bool(catalog.resolve(note)) or any(f.startswith(folder) for f in catalog.files)
 
-    def astray(rule: str, kind: str, names: Sequence[str], fix: str) -> Iterator[Symptom]:
+    def astray(rule: str, kind: str, names: Sequence[str], fix: str) -> Iterator[RawFinding]:
         for name in names:
             line = line_at(text, max(text.find(name, max(text.find("cloison"), 0)), 0))
             message = f"The skill {skill.name} points to the {kind} {name!r}, which {profile.name}"
             message += " does not read." if rule == "unwired-pointer" else " does not have."
-            yield Symptom(rule, 2, _place(skill.source), line, message, f"{fix}, or remove it.")
+            yield RawFinding(rule, 2, _place(skill.source), line, message, f"{fix}, or remove it.")
 
     notes = [note for note in skill.wiki if not is_there(note)]
     yield from astray("dead-pointer", "note", notes, "Write the note, mount its wiki")

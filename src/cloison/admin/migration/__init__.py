@@ -1,11 +1,11 @@
 """Taking in another agent's memory: `plan` says where each entry goes, `apply` puts it there."""
 
 from cloison.admin.migration.applying import apply, check
-from cloison.admin.migration.entries import Applied, Entry, LeftOut, Outcome, Plan
-from cloison.admin.migration.planfile import plan_text, read_plan
+from cloison.admin.migration.editing import plan_text, read_plan
+from cloison.admin.migration.entries import Applied, EntryOutcome, LeftOut, Plan, PlanEntry
 from cloison.admin.migration.planning import plan
 
 __all__ = [
-    "Applied", "Entry", "LeftOut", "Outcome", "Plan",
+    "Applied", "EntryOutcome", "LeftOut", "Plan", "PlanEntry",
     "apply", "check", "plan", "plan_text", "read_plan",
 ]  # fmt: skip

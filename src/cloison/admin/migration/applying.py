@@ -15,11 +15,11 @@ from cloison.admin.migration.entries import (
     SKILLS,
     SKIPPED,
     Applied,
-    Entry,
-    Outcome,
+    EntryOutcome,
     Plan,
+    PlanEntry,
 )
-from cloison.admin.migration.ledger import Ledger
+from cloison.admin.migration.log import MigrationLog
 from cloison.admin.migration.planning import without_secrets
 from cloison.errors import InputError, choices
 from cloison.home import Home
@@ -36,16 +36,16 @@ _MOST_MISTAKES_LISTED = 10
 def apply(home: Home, plan: Plan, *, override: bool = False) -> Applied:
     """Write what is sure, and leave the rest in the inbox. `override` waives the missions."""
     check(home, plan)
-    ledger = Ledger(home)
-    with ledger.locked():
-        run = _Run(home, ledger)
+    log = MigrationLog(home)
+    with log.locked():
+        run = _Run(home, log)
         sure = run.sort_out(plan.entries)
         new = sorted({e.profile for e in sure if e.profile} - {*home.profiles()})
         for name in new:
             home.create_profile(name, mission=plan.new_profiles[name] or None)
         run.write(planning.titled(home, sure), override)
     outcomes = tuple(run.outcomes[entry.id] for entry in plan.entries)
-    in_inbox = sum(mark.state == "waiting" for mark in ledger.marks().values())
+    in_inbox = sum(logged.state == "waiting" for logged in log.rows().values())
     return Applied(outcomes, tuple(new), tuple(_to_review(home)), in_inbox)
 
 
@@ -56,35 +56,35 @@ def _to_review(home: Home) -> Iterator[str]:
 
 
 class _Run:
-    def __init__(self, home: Home, ledger: Ledger) -> None:
-        self.outcomes: dict[str, Outcome] = {}
+    def __init__(self, home: Home, log: MigrationLog) -> None:
+        self.outcomes: dict[str, EntryOutcome] = {}
         self._home = home
-        self._ledger = ledger
+        self._log = log
         self._remarks: dict[str, str] = {}
 
-    def sort_out(self, entries: Sequence[Entry]) -> list[Entry]:
+    def sort_out(self, entries: Sequence[PlanEntry]) -> list[PlanEntry]:
         """Deal with all that is not to be written, and return the rest."""
-        marks, sure, unsure, dropped = self._ledger.marks(), [], [], []
+        rows, sure, unsure, dropped = self._log.rows(), [], [], []
         for entry in map(without_secrets, entries):
-            if (mark := marks.get(entry.id)) and mark.settles(entry):
-                self.outcomes[entry.id] = Outcome(entry, "known", str(mark))
+            if (logged := rows.get(entry.id)) and logged.settles(entry):
+                self.outcomes[entry.id] = EntryOutcome(entry, "known", str(logged))
             elif entry.skip:
-                self.outcomes[entry.id] = Outcome(entry, "skipped", entry.skip)
+                self.outcomes[entry.id] = EntryOutcome(entry, "skipped", entry.skip)
                 dropped += [replace(entry, chosen=False)] if entry.skip == SKIPPED else []
             elif entry.sure and not entry.is_settled:
                 sure.append(replace(entry, earlier=""))
             else:
-                unsure.append(Outcome(entry, "waiting", entry.reason))
-        self._ledger.record(dropped, "dropped")
+                unsure.append(EntryOutcome(entry, "waiting", entry.reason))
+        self._log.record(dropped, "dropped")
         self._settle(unsure)
         return sure
 
-    def write(self, entries: Sequence[Entry], override: bool) -> None:
+    def write(self, entries: Sequence[PlanEntry], override: bool) -> None:
         # A run that is killed leaves these, and the next one takes them to the same places.
         # What comes from the inbox stays there meanwhile, since its source may be gone.
-        waiting = {mark.id for mark in self._ledger.marks().values() if mark.state == "waiting"}
-        self._ledger.record([entry for entry in entries if entry.id not in waiting], "started")
-        overflow: list[Entry] = []
+        waiting = {logged.id for logged in self._log.rows().values() if logged.state == "waiting"}
+        self._log.record([entry for entry in entries if entry.id not in waiting], "started")
+        overflow: list[PlanEntry] = []
         for profile, group in self._by_profile(entries, BANKS):
             self._settle(writing.retain(profile, group, override))
         self._offer_everywhere(entries)
@@ -98,7 +98,7 @@ class _Run:
             self._settle(writing.write_skills(profile, [entry for entry in group if not entry.job]))
             self._settle(writing.write_jobs(profile, [entry for entry in group if entry.job]))
 
-    def _offer_everywhere(self, entries: Sequence[Entry]) -> None:
+    def _offer_everywhere(self, entries: Sequence[PlanEntry]) -> None:
         facts = [e for e in entries if (e.profile, e.level) == (COMMON, RESIDENT)]
         others = [name for name in self._home.profiles() if facts and name != COMMON]
         unfit = {n: writing.offer_to_user_file(self._home.profile(n), facts) for n in others}
@@ -107,14 +107,14 @@ class _Run:
                 self._remarks[fact.id] = f". Not offered to {', '.join(full)}: USER.md is full."
 
     def _by_profile(
-        self, entries: Sequence[Entry], level: int
-    ) -> Iterator[tuple[Profile, list[Entry]]]:
+        self, entries: Sequence[PlanEntry], level: int
+    ) -> Iterator[tuple[Profile, list[PlanEntry]]]:
         for name in self._home.profiles():
             if group := [e for e in entries if (e.profile, e.level) == (name, level)]:
                 yield self._home.profile(name), group
 
-    def _settle(self, outcomes: Iterable[Outcome]) -> None:
-        waiting, done, refused = list[Entry](), list[Entry](), list[Entry]()
+    def _settle(self, outcomes: Iterable[EntryOutcome]) -> None:
+        waiting, done, refused = list[PlanEntry](), list[PlanEntry](), list[PlanEntry]()
         for outcome in outcomes:
             detail = outcome.detail + self._remarks.get(outcome.entry.id, "")
             self.outcomes[outcome.entry.id] = replace(outcome, detail=detail)
@@ -122,9 +122,9 @@ class _Run:
                 waiting.append(replace(outcome.entry, sure=False, reason=outcome.detail))
             else:
                 (refused if outcome.status == "skipped" else done).append(outcome.entry)
-        self._ledger.record(waiting, "waiting")
-        self._ledger.record(done, "done")
-        self._ledger.erase(refused)
+        self._log.record(waiting, "waiting")
+        self._log.record(done, "done")
+        self._log.erase(refused)
 
 
 def check(home: Home, plan: Plan) -> None:
@@ -155,7 +155,7 @@ def quoted(text: str) -> str:
     return repr(shorten(redact(text), 50))
 
 
-def _problems(entry: Entry, has_bank: Mapping[str, bool], copies: int) -> Iterator[str]:
+def _problems(entry: PlanEntry, has_bank: Mapping[str, bool], copies: int) -> Iterator[str]:
     if copies > 1:
         yield "It is in the plan more than once. Keep one copy."
     if entry.skip or not entry.sure or entry.is_settled:

@@ -17,10 +17,10 @@ SKIPPED = "You skipped it."
 IDENTITY, RESIDENT, SKILLS, REFERENCE, BANKS = range(5)
 LEVELS = ("identity", "resident", "skills", "reference", "banks")
 
-Kind = Literal["fact", "identity", "journal", "skill", "job"]
+EntryKind = Literal["fact", "identity", "journal", "skill", "job"]
 """What the source kept it as. A skill or a job can change profile, and never level."""
 
-Status = Literal["written", "proposed", "waiting", "skipped", "known"]
+EntryStatus = Literal["written", "proposed", "waiting", "skipped", "known"]
 """`waiting` is in the inbox. `known` was dealt with by an earlier run, and is left alone."""
 
 
@@ -33,11 +33,11 @@ class ForeignJob:
 
 
 @dataclass(frozen=True)
-class Entry:
+class PlanEntry:
     text: str
     source: Path
     line: int = 1
-    kind: Kind = "fact"
+    kind: EntryKind = "fact"
     heading: str = ""
     day: date | None = None
     """When it was written, as far as the source tells."""
@@ -65,7 +65,7 @@ class Entry:
     def is_movable(self) -> bool:
         return self.kind not in ("skill", "job")
 
-    def moved(self, profile: str | None, level: int) -> "Entry":
+    def moved(self, profile: str | None, level: int) -> "PlanEntry":
         """As its owner decides. A note that was titled for another place is titled anew."""
         note = self.note if (profile, level) == (self.profile, self.level) else ""
         entry = replace(self, profile=profile, level=level, note=note)
@@ -84,23 +84,23 @@ class LeftOut:
 class Plan:
     source: Path
     format: str
-    entries: tuple[Entry, ...]
+    entries: tuple[PlanEntry, ...]
     left_out: tuple[LeftOut, ...] = ()
     new_profiles: Mapping[str, str] = field(default_factory=dict)
     """With their missions. Each is created only if an entry goes to it."""
 
 
 @dataclass(frozen=True)
-class Outcome:
-    entry: Entry
-    status: Status
+class EntryOutcome:
+    entry: PlanEntry
+    status: EntryStatus
     detail: str
     """Where it now is, or why it is not there."""
 
 
 @dataclass(frozen=True)
 class Applied:
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[EntryOutcome, ...]
     """One for each entry, in the plan's order."""
     created: tuple[str, ...] = ()
     """The new profiles."""

@@ -15,13 +15,13 @@ from cloison.admin.migration.entries import (
     REFERENCE,
     RESIDENT,
     SKILLS,
-    Entry,
     Plan,
+    PlanEntry,
     digest,
 )
-from cloison.admin.migration.ledger import Ledger, Mark
-from cloison.admin.migration.sources.flat import HEADING_SEPARATOR, nested
-from cloison.admin.placing import Piece, Placement, Placer
+from cloison.admin.migration.log import LogRow, MigrationLog
+from cloison.admin.migration.sources.blocks import HEADING_SEPARATOR, nested
+from cloison.admin.placer import Placement, Placer, TextToPlace
 from cloison.errors import ModelError
 from cloison.home import Home
 from cloison.home.lifecycle import COMMON
@@ -30,7 +30,7 @@ from cloison.language.patterns import word_set
 from cloison.language.secrets import find_secrets, redact
 from cloison.ops.notes import NO_SUBJECT, names_in
 from cloison.placement.level import party_in
-from cloison.placement.themes import NO_DOMAIN, Reading, domains, read, themes
+from cloison.placement.themes import NO_DOMAIN, ThemeScores, domains, read, themes
 from cloison.search.embedder import Embedder
 from cloison.search.terms import function_words, words
 from cloison.settings import ModelSettings
@@ -61,16 +61,16 @@ def plan(home: Home, path: str | os.PathLike[str], *, model: ModelSettings | Non
     source = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 - links stay as named
     found = sources.read(source, home.path, home.clock)
     entries = list(_identified([without_secrets(entry) for entry in found.entries]))
-    marks = _marks_of(entries, Ledger(home).marks())
-    fresh = [entry for entry in entries if entry.id not in marks]
+    rows = _rows_of(entries, MigrationLog(home).rows())
+    fresh = [entry for entry in entries if entry.id not in rows]
     placed = {entry.id: entry for entry in titled(home, _placed(home, fresh, model))}
-    planned = [placed.get(entry.id) or _as_before(entry, marks[entry.id]) for entry in entries]
+    planned = [placed.get(entry.id) or _as_before(entry, rows[entry.id]) for entry in entries]
     wanted = {e.profile for e in planned if not (e.earlier or e.skip)} - {*home.profiles()}
     new = {name: redact(mission) for name, mission in found.new_profiles.items() if name in wanted}
     return replace(found, entries=tuple(planned), new_profiles=new)
 
 
-def without_secrets(entry: Entry) -> Entry:
+def without_secrets(entry: PlanEntry) -> PlanEntry:
     """Its heading may be all that marks a value as a password."""
     label = f"{redact(entry.heading)}: "
     job = repr(entry.job) if entry.job else ""
@@ -82,9 +82,9 @@ def without_secrets(entry: Entry) -> Entry:
     return replace(entry, text=text, heading=redact(entry.heading), job=None, skip=why)
 
 
-def _identified(entries: Sequence[Entry]) -> Iterator[Entry]:
+def _identified(entries: Sequence[PlanEntry]) -> Iterator[PlanEntry]:
     """An id comes from what an entry says, so that it outlives any change around it."""
-    first: dict[str, Entry] = {}
+    first: dict[str, PlanEntry] = {}
     for place, entry in enumerate(entries):
         day = entry.day if entry.kind == "journal" else None
         key = digest(entry.id or entry.text, entry.profile, day) + digest(entry.heading)[:4]
@@ -95,46 +95,48 @@ def _identified(entries: Sequence[Entry]) -> Iterator[Entry]:
             yield replace(entry, id=f"{key}-{place}", skip=entry.skip or repeats)
 
 
-def _marks_of(entries: Sequence[Entry], marks: Mapping[str, Mark]) -> dict[str, Mark]:
+def _rows_of(entries: Sequence[PlanEntry], rows: Mapping[str, LogRow]) -> dict[str, LogRow]:
     """An entry is also known if it has only moved under another heading of its file."""
     present = {entry.id for entry in entries}
-    moved = {(m.id[_TEXT_PART], m.file): m for m in marks.values() if m.id not in present}
+    moved = {(m.id[_TEXT_PART], m.file): m for m in rows.values() if m.id not in present}
     found = {
-        e.id: marks.get(e.id) or moved.pop((e.id[_TEXT_PART], digest(e.source)), None)
+        e.id: rows.get(e.id) or moved.pop((e.id[_TEXT_PART], digest(e.source)), None)
         for e in entries
     }
-    return {entry_id: mark for entry_id, mark in found.items() if mark}
+    return {entry_id: logged for entry_id, logged in found.items() if logged}
 
 
-def _as_before(entry: Entry, mark: Mark) -> Entry:
-    if mark.state == "started" and mark.entry:
-        return mark.entry
-    known = mark.entry or replace(entry, sure=True, reason=str(mark))
-    skip = str(mark) if mark.state == "dropped" else ""
+def _as_before(entry: PlanEntry, logged: LogRow) -> PlanEntry:
+    if logged.state == "started" and logged.entry:
+        return logged.entry
+    known = logged.entry or replace(entry, sure=True, reason=str(logged))
+    skip = str(logged) if logged.state == "dropped" else ""
     return replace(
         known,
         skip=skip,
-        id=mark.id,
-        profile=mark.profile,
-        level=mark.level,
+        id=logged.id,
+        profile=logged.profile,
+        level=logged.level,
         chosen=False,
-        earlier=str(mark),
+        earlier=str(logged),
     )
 
 
-def _placed(home: Home, entries: Sequence[Entry], model: ModelSettings | None) -> list[Entry]:
-    pieces = [Piece(e.text, _hint(e), subject_of(e)) for e in entries]
+def _placed(
+    home: Home, entries: Sequence[PlanEntry], model: ModelSettings | None
+) -> list[PlanEntry]:
+    pieces = [TextToPlace(e.text, _hint(e), subject_of(e)) for e in entries]
     placements = Placer(home, model).place(pieces)
     retains = {name: bool(config.retain) for name, config in home.configs.others("").items()}
     return [_settled(e, found, retains) for e, found in zip(entries, placements, strict=True)]
 
 
-def _hint(entry: Entry) -> str:
+def _hint(entry: PlanEntry) -> str:
     kept_as = "Procedure" if not entry.is_movable else "Preferences" if entry.about_user else ""
     return nested(kept_as, entry.heading)
 
 
-def _settled(entry: Entry, found: Placement, retains: Mapping[str, bool]) -> Entry:
+def _settled(entry: PlanEntry, found: Placement, retains: Mapping[str, bool]) -> PlanEntry:
     """Where the source kept an entry counts for more than a guess from its words."""
     profile, level, sure, reason = found.profile, found.level, found.sure, found.reason
     if entry.kind == "identity":
@@ -161,7 +163,7 @@ def _settled(entry: Entry, found: Placement, retains: Mapping[str, bool]) -> Ent
     )
 
 
-def subject_of(entry: Entry) -> str:
+def subject_of(entry: PlanEntry) -> str:
     """The nearest heading that says what it is about, after any name that stands above that."""
     titles = (_MARKUP.sub("", h).strip(" :-–—") for h in entry.heading.split(HEADING_SEPARATOR))
     *above, nearest = [title for title in titles if _is_telling(title, entry)] or [""]
@@ -169,7 +171,7 @@ def subject_of(entry: Entry) -> str:
     return " - ".join(map(_capitalised, [*names, nearest]))
 
 
-def _is_telling(title: str, entry: Entry) -> bool:
+def _is_telling(title: str, entry: PlanEntry) -> bool:
     """ "Notes", "Work", "Morning" or a date says nothing."""
     said = [word for word in words(title) if not word[0].isdigit()]
     telling = set(said) - _EMPTY_WORDS - function_words(said) - {entry.profile or ""}
@@ -190,7 +192,7 @@ def mentions(text: str, title: str) -> bool:
     return bool(words(title)) and f" {' '.join(words(title))} " in f" {' '.join(words(text))} "
 
 
-def titled(home: Home, entries: Sequence[Entry]) -> list[Entry]:
+def titled(home: Home, entries: Sequence[PlanEntry]) -> list[PlanEntry]:
     """The entries, with a `note` for each that is to be written in a wiki and has none."""
     lacking = [e for e in entries if e.level == REFERENCE and e.sure and not (e.note or e.skip)]
     titles = {entry.id: subject_of(entry) for entry in lacking}
@@ -215,14 +217,14 @@ def _holdings(home: Home, name: str | None) -> tuple[list[str], Embedder | None]
     return [stem for stem, count in stems.items() if count == 1], handles.embedder
 
 
-def _readings(texts: Sequence[str], embedder: Embedder | None) -> list[Reading]:
+def _readings(texts: Sequence[str], embedder: Embedder | None) -> list[ThemeScores]:
     try:
         return read(texts, embedder)
     except ModelError:
         return read(texts)  # Placing has warned of it, and words alone still give titles.
 
 
-def _by_name(entries: Sequence[Entry], known: Collection[str]) -> dict[str, str]:
+def _by_name(entries: Sequence[PlanEntry], known: Collection[str]) -> dict[str, str]:
     """Facts that name a note, or that name the same client or machine."""
     spoken = {entry.id: f" {' '.join(words(entry.text))} " for entry in entries}
     names = Counter(name for entry in entries for name in dict.fromkeys(names_in(entry.text)))
@@ -235,7 +237,7 @@ def _by_name(entries: Sequence[Entry], known: Collection[str]) -> dict[str, str]
     return titles
 
 
-def _by_theme(readings: Sequence[Reading], known: Collection[str]) -> list[str]:
+def _by_theme(readings: Sequence[ThemeScores], known: Collection[str]) -> list[str]:
     """A fact that would be alone in a new note joins a near one, or else the other strays."""
     ranked = [_themes_of(reading) for reading in readings]
     sizes = Counter(titles[0] for titles in ranked if titles)
@@ -247,7 +249,7 @@ def _by_theme(readings: Sequence[Reading], known: Collection[str]) -> list[str]:
     return chosen
 
 
-def _themes_of(reading: Reading) -> list[str]:
+def _themes_of(reading: ThemeScores) -> list[str]:
     pulls = {t.title: reading.pull([t]) for t in themes() if t.domain != NO_DOMAIN}
     least = max(_LEAST_PULL, max(pulls.values()) * _SHARE_OF_THE_BEST_PULL)
     near = sorted((title for title in pulls if pulls[title] >= least), key=lambda t: -pulls[t])

@@ -13,15 +13,15 @@ from itertools import count
 from cloison.admin.migration.entries import (
     AUTHOR,
     REFERENCE,
-    Entry,
+    EntryOutcome,
+    EntryStatus,
     ForeignJob,
-    Outcome,
-    Status,
+    PlanEntry,
     digest,
 )
 from cloison.admin.migration.planning import mentions, subject_of
-from cloison.admin.migration.sources.flat import HEADING_SEPARATOR
-from cloison.admin.migration.sources.survey import secret_in
+from cloison.admin.migration.sources.blocks import HEADING_SEPARATOR
+from cloison.admin.migration.sources.reader import secret_in
 from cloison.episodes.episode import Episode
 from cloison.episodes.writer import LARGEST_BATCH_EMBEDDED_AT_ONCE
 from cloison.errors import (
@@ -54,15 +54,15 @@ _OFF_MISSION = " File it in the profile where it belongs, or override the missio
 _HOLD = Hold("identity", "owner")
 
 
-Result = tuple[Status, str]
+WriteResult = tuple[EntryStatus, str]
 
 
 _OWN_PARAGRAPH = re.compile(r"\A1[.)] |^[^\S\n]*(?:```|~~~|\|)", re.MULTILINE)
 
 
 def remember(
-    profile: Profile, entries: Sequence[Entry], overflow: list[Entry]
-) -> Iterator[Outcome]:
+    profile: Profile, entries: Sequence[PlanEntry], overflow: list[PlanEntry]
+) -> Iterator[EntryOutcome]:
     """What finds no room gets no outcome yet: it is added to `overflow`, bound for the wiki."""
     memory = profile.memory
     for entry in sorted(entries, key=lambda entry: not entry.chosen):
@@ -75,26 +75,26 @@ def remember(
             reason = f"{file.name} has no room left, so it goes to the wiki, behind a signpost."
             overflow.append(replace(entry, level=REFERENCE, note=section, reason=reason))
         except InputError as error:
-            yield Outcome(entry, "waiting", str(error))
+            yield EntryOutcome(entry, "waiting", str(error))
         else:
-            yield Outcome(entry, "written", file.name)
+            yield EntryOutcome(entry, "written", file.name)
 
 
-def offer_to_user_file(profile: Profile, entries: Sequence[Entry]) -> list[str]:
+def offer_to_user_file(profile: Profile, entries: Sequence[PlanEntry]) -> list[str]:
     """Returns the texts that it has no room for."""
     file, texts = profile.memory.user, [entry.text for entry in entries]
     return _offer(profile, file.name, _ABOUT_THE_USER, texts, int(file.budget * SHARE_FOR_FACTS))[1]
 
 
-def offer_identity(profile: Profile, entries: Sequence[Entry]) -> Iterator[Outcome]:
+def offer_identity(profile: Profile, entries: Sequence[PlanEntry]) -> Iterator[EntryOutcome]:
     budget, texts = profile.handles().identity.budget, [entry.text for entry in entries]
     proposal, unfit = _offer(profile, IDENTITY_FILE, _IDENTITY_SECTION, texts, budget)
     for entry in entries:
         if entry.text in unfit:
             why = f"{IDENTITY_FILE} would pass its budget of {budget:,} characters."
-            yield Outcome(entry, "waiting", f"{why} Make room, or file it at another level.")
+            yield EntryOutcome(entry, "waiting", f"{why} Make room, or file it at another level.")
         else:
-            yield Outcome(entry, *result_of(proposal, IDENTITY_FILE))
+            yield EntryOutcome(entry, *result_of(proposal, IDENTITY_FILE))
 
 
 def _offer(
@@ -134,45 +134,49 @@ def _adding(current: str, text: str, section: str) -> str:
     return outline.adding(text, next((h for h in outline.headings if h.title == section), section))
 
 
-def attempt(entries: Sequence[Entry], write: Callable[[], Result]) -> list[Outcome]:
+def attempt(entries: Sequence[PlanEntry], write: Callable[[], WriteResult]) -> list[EntryOutcome]:
     """A failing disk is no refusal: it ends the run, which can be made again."""
-    result: Result
+    result: WriteResult
     try:
         result = write()
     except StorageError:
         raise
     except CloisonError as error:
         result = "skipped" if isinstance(error, SecretError) else "waiting", str(error)
-    return [Outcome(entry, *result) for entry in entries]
+    return [EntryOutcome(entry, *result) for entry in entries]
 
 
-def result_of(change: Change | None, file: str) -> Result:
+def result_of(change: Change | None, file: str) -> WriteResult:
     if change and change.status == "proposed":
         return "proposed", f"{file}, as proposal {change.id}"
     return "written", file
 
 
-def retain(profile: Profile, entries: Sequence[Entry], override: bool) -> Iterator[Outcome]:
+def retain(
+    profile: Profile, entries: Sequence[PlanEntry], override: bool
+) -> Iterator[EntryOutcome]:
     """In small batches: a larger one is stored first, and judged by the mission only later."""
     today, size = profile.handles().clock.now().date(), LARGEST_BATCH_EMBEDDED_AT_ONCE
     for start in range(0, len(entries), size):
-        batch: dict[Entry, Episode] = {}
+        batch: dict[PlanEntry, Episode] = {}
         for entry in entries[start : start + size]:
             try:
                 batch[entry] = _episode(entry, today)
             except InputError as error:
-                yield Outcome(entry, "waiting", str(error))
+                yield EntryOutcome(entry, "waiting", str(error))
         receipts = profile.retain(batch.values(), override=override)
         for (entry, episode), receipt in zip(batch.items(), receipts, strict=True):
             if receipt.stored:
                 bank = profile.banks.writer().name
-                yield Outcome(entry, "written", f"banks/{bank}/{receipt.id}, dated {episode.at}")
+                yield EntryOutcome(
+                    entry, "written", f"banks/{bank}/{receipt.id}, dated {episode.at}"
+                )
             else:
                 remedy = _OFF_MISSION if receipt.code == "mission" else ""
-                yield Outcome(entry, "waiting", receipt.reason + remedy)
+                yield EntryOutcome(entry, "waiting", receipt.reason + remedy)
 
 
-def _episode(entry: Entry, today: date) -> Episode:
+def _episode(entry: PlanEntry, today: date) -> Episode:
     """An episode has no heading, so one that says what it is about goes in front."""
     subject = subject_of(entry)
     text = (
@@ -181,7 +185,7 @@ def _episode(entry: Entry, today: date) -> Episode:
     return Episode(text, _day(entry, entry.day or today), ref=entry.source.name, tags=(MIGRATED,))
 
 
-def _day(entry: Entry, written: date) -> date:
+def _day(entry: PlanEntry, written: date) -> date:
     if entry.kind == "journal":
         return written
     for heading in entry.heading.split(HEADING_SEPARATOR):
@@ -193,13 +197,13 @@ def _day(entry: Entry, written: date) -> date:
     return written
 
 
-def write_jobs(profile: Profile, entries: Sequence[Entry]) -> Iterator[Outcome]:
+def write_jobs(profile: Profile, entries: Sequence[PlanEntry]) -> Iterator[EntryOutcome]:
     for entry in entries:
         assert entry.job
         yield from attempt([entry], partial(_add_job, profile, entry.text, entry.job))
 
 
-def _add_job(profile: Profile, prompt: str, job: ForeignJob) -> Result:
+def _add_job(profile: Profile, prompt: str, job: ForeignJob) -> WriteResult:
     jobs = profile.handles().jobs
     taken, wanted = {j.name: (j.prompt, j.schedule) for j in jobs.all()}, (prompt, job.schedule)
     names = (job.name if n == 1 else f"{job.name[:58]}-{n}" for n in count(1))
@@ -220,14 +224,14 @@ def _lacking(profile: Profile, job: ForeignJob) -> list[str]:
     return [need for need in job.needs if need not in at_hand]
 
 
-def write_notes(profile: Profile, entries: Sequence[Entry]) -> Iterator[Outcome]:
+def write_notes(profile: Profile, entries: Sequence[PlanEntry]) -> Iterator[EntryOutcome]:
     """A signpost comes after its note, and before the note's entries count as done."""
     for title in dict.fromkeys(entry.note for entry in entries):
         group = [entry for entry in entries if entry.note == title]
         yield from attempt(group, partial(_file, profile, title, group))
 
 
-def _file(profile: Profile, title: str, entries: Sequence[Entry]) -> Result:
+def _file(profile: Profile, title: str, entries: Sequence[PlanEntry]) -> WriteResult:
     sources = Properties(sources=tuple(dict.fromkeys(entry.source.name for entry in entries)))
     status, file = _add_note(
         profile.wiki, title, [_block(entry.text) for entry in entries], sources
@@ -241,7 +245,7 @@ def _block(text: str) -> str:
     return text if _OWN_PARAGRAPH.search(text) else "- " + text.replace("\n", "\n  ")
 
 
-def _add_note(wiki: Wiki, title: str, blocks: Sequence[str], properties: Properties) -> Result:
+def _add_note(wiki: Wiki, title: str, blocks: Sequence[str], properties: Properties) -> WriteResult:
     if len(existing := wiki.own(title)) > 1:
         raise InputError(f"{title!r} may mean {' or '.join(existing)}. Name the note by its path.")
     if existing and wiki.read(existing[0]).auto_inject:  # It would put them in every conversation.
@@ -259,15 +263,15 @@ def _add_note(wiki: Wiki, title: str, blocks: Sequence[str], properties: Propert
     return result_of(created, created.file)
 
 
-def write_skills(profile: Profile, entries: Sequence[Entry]) -> Iterator[Outcome]:
+def write_skills(profile: Profile, entries: Sequence[PlanEntry]) -> Iterator[EntryOutcome]:
     for entry in entries:
         yield from attempt(
             [entry], partial(_copy if entry.kind == "skill" else _draft, profile, entry)
         )
 
 
-def _copy(profile: Profile, entry: Entry) -> Result:
-    if why := secret_in(entry.source, profile.handles().folder.fence):
+def _copy(profile: Profile, entry: PlanEntry) -> WriteResult:
+    if why := secret_in(entry.source, profile.handles().folder.allowed_paths):
         raise SecretError(why)
     name, text = entry.text.partition(":")[0], read_text(entry.source)
     same = [
@@ -281,7 +285,7 @@ def _copy(profile: Profile, entry: Entry) -> Result:
     return _as_audited(profile, name)
 
 
-def _draft(profile: Profile, entry: Entry) -> Result:
+def _draft(profile: Profile, entry: PlanEntry) -> WriteResult:
     subject, catalog = subject_of(entry), profile.wiki.catalog()
     is_untitled = subject and entry.text[0].isdigit()
     procedure = f"{subject}:\n{entry.text}" if is_untitled else entry.text
@@ -304,7 +308,7 @@ def _holds(profile: Profile, name: str, procedure: str) -> bool:
     return f"\n{procedure.strip()}\n" in profile.changes.read(f"skills/{name}/SKILL.md").text
 
 
-def _as_audited(profile: Profile, name: str) -> Result:
+def _as_audited(profile: Profile, name: str) -> WriteResult:
     skill = profile.skills.get(name)
     state = "" if skill.status == "active" else f", {skill.status}. {skill.reason}"
     return "written", skill.source + state

@@ -65,7 +65,7 @@ _REMEDIES = {
 
 
 @dataclass
-class Session:
+class OpenConnection:
     """One open transaction, which reads of several schemas may share."""
 
     connection: Connection
@@ -75,7 +75,7 @@ class Session:
 class Statements(Transaction):
     indexes_vectors = True
 
-    def __init__(self, session: Session, search_path: str = "") -> None:
+    def __init__(self, session: OpenConnection, search_path: str = "") -> None:
         self.session = session
         self._search_path = search_path or session.search_path
 

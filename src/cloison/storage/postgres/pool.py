@@ -40,12 +40,12 @@ Connection = psycopg.Connection[Row]
 
 
 @dataclass(frozen=True)
-class Login:
+class RoleLogin:
     role: str
     password: str = field(repr=False)
 
 
-_Idle = list[tuple[Login | None, Connection]]
+_Idle = list[tuple[RoleLogin | None, Connection]]
 
 
 class Pool:
@@ -65,7 +65,7 @@ class Pool:
 
     @contextmanager
     def transaction(
-        self, login: Login | None, opening: str
+        self, login: RoleLogin | None, opening: str
     ) -> Iterator[tuple[Connection, Row | None]]:
         """Committed if the block ends. With no login, it is that of the URL.
 
@@ -87,7 +87,7 @@ class Pool:
         finally:
             self._give_back(login, connection, thread)
 
-    def forget(self, login: Login | None) -> None:
+    def forget(self, login: RoleLogin | None) -> None:
         """Close that login's idle connections."""
         with self._changed:
             for idle in [idle for idle in self._idle if idle[0] == login]:
@@ -99,7 +99,7 @@ class Pool:
         with self._changed:
             self._finalizer()
 
-    def _take(self, login: Login | None, thread: int) -> Connection | None:
+    def _take(self, login: RoleLogin | None, thread: int) -> Connection | None:
         """A slot, with a connection if an idle one will do."""
         with self._changed:
             if self._process != os.getpid():  # A fork must not speak on its parent's sockets.
@@ -120,7 +120,9 @@ class Pool:
                 self._idle.pop(0)[1].close()
             return None
 
-    def _give_back(self, login: Login | None, connection: Connection | None, thread: int) -> None:
+    def _give_back(
+        self, login: RoleLogin | None, connection: Connection | None, thread: int
+    ) -> None:
         is_clean = False
         try:
             is_clean = connection is not None and _rolled_back(connection)
@@ -133,7 +135,7 @@ class Pool:
                 self._holders -= Counter([thread])
                 self._changed.notify_all()
 
-    def _connect(self, login: Login | None) -> Connection:
+    def _connect(self, login: RoleLogin | None) -> Connection:
         own = {"user": login.role, "password": login.password} if login else {}
         address = make_conninfo("", **{**self._settings, **own})
         # Nothing is prepared, since the same statement means other tables in each schema.

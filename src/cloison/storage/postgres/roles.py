@@ -17,7 +17,7 @@ from cloison.errors import StorageError
 from cloison.storage.database import too_new
 from cloison.storage.postgres.dialect import cause, explaining
 from cloison.storage.postgres.names import Names, quoted
-from cloison.storage.postgres.pool import Connection, Login, Pool
+from cloison.storage.postgres.pool import Connection, Pool, RoleLogin
 
 Right = Literal["read", "write"]
 
@@ -30,7 +30,7 @@ _ALL_HOMES_LOCK = 0x636C6F69  # any number will do
 
 
 @dataclass(frozen=True)
-class Keys:
+class Roles:
     pool: Pool
     names: Names
     extensions: str
@@ -61,9 +61,9 @@ class Keys:
                 raise too_new(f"This home in PostgreSQL at {pool}")
             return cls(pool, names, _pgvector(admin, pool), secret)
 
-    def login(self, profile: str) -> Login:
+    def login(self, profile: str) -> RoleLogin:
         role = self.names.role(profile)
-        return Login(role, hmac.new(self.secret, role.encode(), "sha256").hexdigest())
+        return RoleLogin(role, hmac.new(self.secret, role.encode(), "sha256").hexdigest())
 
     @contextmanager
     def administering(self, subject: str = "") -> Iterator[Connection]:
@@ -138,7 +138,7 @@ class Keys:
                 admin.execute(f"ALTER SCHEMA {quoted(name)} RENAME TO {aside}")
         return prefix
 
-    def dismiss(self, profile: str) -> None:
+    def drop_role(self, profile: str) -> None:
         with self.administering() as admin:
             if _has_role(admin, role := self.names.role(profile)):
                 self.grant(admin, profile, {})

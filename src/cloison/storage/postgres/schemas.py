@@ -9,7 +9,7 @@ from psycopg import errors
 from cloison.errors import StorageError, WallError
 from cloison.storage.database import (
     Databases,
-    Place,
+    Location,
     Schema,
     Transaction,
     damaged,
@@ -17,10 +17,16 @@ from cloison.storage.database import (
     occupied,
     too_new,
 )
-from cloison.storage.postgres.dialect import STATE_TABLE, Session, Statements, cause, explaining
+from cloison.storage.postgres.dialect import (
+    STATE_TABLE,
+    OpenConnection,
+    Statements,
+    cause,
+    explaining,
+)
 from cloison.storage.postgres.names import CACHE_MARK, Names, part, quoted
-from cloison.storage.postgres.pool import Connection, Login, opened
-from cloison.storage.postgres.roles import Keys, Right, schemas
+from cloison.storage.postgres.pool import Connection, RoleLogin, opened
+from cloison.storage.postgres.roles import Right, Roles, schemas
 
 _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
@@ -34,10 +40,10 @@ _Naming = Callable[[Names], str]
 class Tenant:
     """The owner, who is the user of the URL and may reach every schema."""
 
-    def __init__(self, keys: Callable[[], Keys]) -> None:
-        self.keys = keys
+    def __init__(self, roles: Callable[[], Roles]) -> None:
+        self.roles = roles
 
-    def login(self) -> Login | None:
+    def login(self) -> RoleLogin | None:
         return None
 
     def require(self, name: str) -> None:
@@ -46,42 +52,42 @@ class Tenant:
     def align(self) -> None:
         """Make the server grant it what it may reach, and no more."""
 
-    def doubt(self) -> None:
+    def invalidate(self) -> None:
         """Align before the next login."""
 
 
 class ProfileTenant(Tenant):
     def __init__(
-        self, keys: Callable[[], Keys], profile: str, wired: Callable[[], Mapping[str, Right]]
+        self, roles: Callable[[], Roles], profile: str, wired: Callable[[], Mapping[str, Right]]
     ) -> None:
         """`wired` reads the wiring as it is now, so an old handle brings back no old right."""
-        super().__init__(keys)
+        super().__init__(roles)
         self._profile = profile
         self._wired = wired
         self._doubts, self._settled = 1, 0  # Counted, so that one raised during `align` stands.
 
-    def login(self) -> Login:
+    def login(self) -> RoleLogin:
         if self._settled < self._doubts:
             self.align()
-        return self.keys().login(self._profile)
+        return self.roles().login(self._profile)
 
     def require(self, name: str) -> None:
-        is_own = name.startswith(self.keys().names.of_profile(self._profile))
+        is_own = name.startswith(self.roles().names.of_profile(self._profile))
         if name not in self._wired() and not is_own:
             raise _unwired()
 
     def align(self) -> None:
-        keys, doubts = self.keys(), self._doubts
-        with keys.administering() as admin:
-            keys.admit(admin, self._profile)
-            keys.grant(admin, self._profile, self.rights(admin))
+        roles, doubts = self.roles(), self._doubts
+        with roles.administering() as admin:
+            roles.admit(admin, self._profile)
+            roles.grant(admin, self._profile, self.rights(admin))
         self._settled = doubts
 
-    def doubt(self) -> None:
+    def invalidate(self) -> None:
         self._doubts += 1
 
     def rights(self, admin: Connection) -> dict[str, Right]:
-        own = schemas(admin, self.keys().names.of_profile(self._profile))
+        own = schemas(admin, self.roles().names.of_profile(self._profile))
         wired = self._wired()
         found = admin.execute(
             "SELECT nspname FROM pg_namespace WHERE nspname = ANY($1)", [[*wired]]
@@ -89,16 +95,19 @@ class ProfileTenant(Tenant):
         return {name: wired[name] for (name,) in found} | dict.fromkeys(own, "write")
 
 
-class InSchema(Place):
+class PostgresSchema(Location):
     def __init__(self, tenant: Tenant, naming: _Naming) -> None:
         self._tenant = tenant
         self._naming = naming
 
     def __str__(self) -> str:
-        return f"{quoted(self._name)} in PostgreSQL at {self._keys.pool}"
+        return f"{quoted(self._name)} in PostgreSQL at {self._roles.pool}"
 
     def exists(self) -> bool:
-        with self._explaining(), self._keys.pool.transaction(self._tenant.login(), _READ) as (c, _):
+        with (
+            self._explaining(),
+            self._roles.pool.transaction(self._tenant.login(), _READ) as (c, _),
+        ):
             found = c.execute("SELECT 1 FROM pg_namespace WHERE nspname = $1", [self._name])
             return bool(found.fetchone())
 
@@ -106,7 +115,7 @@ class InSchema(Place):
         if not self.exists():
             return None
         select = f"{_READ}; SELECT tableoid, writes FROM {self._state}"
-        with self._explaining(), self._keys.pool.transaction(None, select) as (_, row):
+        with self._explaining(), self._roles.pool.transaction(None, select) as (_, row):
             return row
 
     def reading(
@@ -126,13 +135,13 @@ class InSchema(Place):
 
     def prepare(self, schema: Schema, fill: Callable[[Transaction], None] | None = None) -> None:
         self._tenant.require(self._name)
-        with self._explaining(), self._keys.administering(self._name) as admin:
+        with self._explaining(), self._roles.administering(self._name) as admin:
             version = self._version(admin)
             if fill and version:
                 raise occupied(self)
             if version < schema.version:
                 admin.execute(f"LOCK {self._state}; SET LOCAL search_path = {self._search_path}")
-                tx = Statements(Session(admin, self._search_path))
+                tx = Statements(OpenConnection(admin, self._search_path))
                 if fill:
                     fill(tx)
                 else:
@@ -143,15 +152,15 @@ class InSchema(Place):
         self._tenant.align()
 
     def erase(self) -> None:
-        self._keys.erase([self._name])
+        self._roles.erase([self._name])
 
     @property
-    def _keys(self) -> Keys:
-        return self._tenant.keys()
+    def _roles(self) -> Roles:
+        return self._tenant.roles()
 
     @property
     def _name(self) -> str:
-        return self._naming(self._keys.names)
+        return self._naming(self._roles.names)
 
     @property
     def _state(self) -> str:
@@ -159,7 +168,7 @@ class InSchema(Place):
 
     @property
     def _search_path(self) -> str:
-        return f"{quoted(self._name)}, {self._keys.extensions}"
+        return f"{quoted(self._name)}, {self._roles.extensions}"
 
     @contextmanager
     def _transaction(self, schema: Schema, begin: str, probe: str) -> Iterator[Transaction]:
@@ -169,11 +178,11 @@ class InSchema(Place):
                 self.prepare(schema)
                 if not (connection := self._begin(stack, opening)):
                     raise _unwired()
-            yield Statements(Session(connection, self._search_path))
+            yield Statements(OpenConnection(connection, self._search_path))
 
     def _begin(self, stack: ExitStack, opening: str) -> Connection | None:
         """A connection inside a transaction, or None if the schema needs preparing first."""
-        pool, login = self._keys.pool, self._tenant.login()
+        pool, login = self._roles.pool, self._tenant.login()
         with ExitStack() as attempt:
             try:
                 connection, ready = attempt.enter_context(pool.transaction(login, opening))
@@ -184,9 +193,9 @@ class InSchema(Place):
                 stack.enter_context(attempt.pop_all())
             return connection if ready else None
 
-    def _joins(self, session: Session, probe: str) -> bool:
+    def _joins(self, session: OpenConnection, probe: str) -> bool:
         """Whether an open read sees the schema ready. If not, it takes a read of its own."""
-        with explaining(self._keys.pool):
+        with explaining(self._roles.pool):
             with suppress(*_ABSENCE, errors.InsufficientPrivilege):
                 if opened(session.connection, f"SAVEPOINT joining; {probe}"):
                     return True
@@ -194,8 +203,8 @@ class InSchema(Place):
             return False
 
     @contextmanager
-    def _beside(self, session: Session) -> Iterator[Transaction]:
-        with explaining(self._keys.pool):
+    def _beside(self, session: OpenConnection) -> Iterator[Transaction]:
+        with explaining(self._roles.pool):
             yield Statements(session, self._search_path)
 
     def _version(self, admin: Connection) -> int:
@@ -215,17 +224,17 @@ class InSchema(Place):
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
-        with explaining(self._keys.pool):
+        with explaining(self._roles.pool):
             try:
                 yield
             except _DAMAGE as error:
                 raise self._damaged(error) from error
             except psycopg.OperationalError:
-                self._tenant.doubt()  # Its role may be what is missing.
+                self._tenant.invalidate()  # Its role may be what is missing.
                 raise
 
 
-class CacheSchema(InSchema):
+class CacheSchema(PostgresSchema):
     def _too_new(self) -> StorageError:
         self.erase()
         return discarded(self, "was written by a newer cloison")
@@ -235,7 +244,7 @@ class CacheSchema(InSchema):
         return discarded(self, f"was damaged ({cause(error)})")
 
 
-class BorrowedSchema(InSchema):
+class BorrowedSchema(PostgresSchema):
     """Another profile's. It is not even created or migrated from here."""
 
     def __init__(self, tenant: Tenant, naming: _Naming, refusal: str) -> None:
@@ -244,7 +253,7 @@ class BorrowedSchema(InSchema):
 
     def prepare(self, schema: Schema, fill: Callable[[Transaction], None] | None = None) -> None:
         self._tenant.require(self._name)
-        with self._explaining(), self._keys.administering(self._name) as admin:
+        with self._explaining(), self._roles.administering(self._name) as admin:
             exists = self._name in schemas(admin, self._name)
             if not exists or self._version(admin) != schema.version:
                 raise StorageError(self._refusal)
@@ -254,23 +263,23 @@ class BorrowedSchema(InSchema):
         return damaged(self, cause(error), self._refusal)
 
 
-class Schemas(Databases):
+class PostgresDatabases(Databases):
     def __init__(self, tenant: Tenant, prefix: _Naming) -> None:
         self._tenant = tenant
         self._prefix = prefix
 
-    def of_records(self, name: str) -> Place:
-        return InSchema(self._tenant, lambda names: self._prefix(names) + part(name))
+    def of_records(self, name: str) -> Location:
+        return PostgresSchema(self._tenant, lambda names: self._prefix(names) + part(name))
 
-    def of_cache(self, name: str) -> Place:
+    def of_cache(self, name: str) -> Location:
         return CacheSchema(
             self._tenant, lambda names: self._prefix(names) + part(CACHE_MARK + name)
         )
 
     def recorded(self) -> list[str]:
-        keys = self._tenant.keys()
-        prefix = self._prefix(keys.names)
-        own = (name.removeprefix(prefix) for name in keys.listed(prefix))
+        roles = self._tenant.roles()
+        prefix = self._prefix(roles.names)
+        own = (name.removeprefix(prefix) for name in roles.listed(prefix))
         return [name for name in own if not name.startswith(CACHE_MARK)]
 
 

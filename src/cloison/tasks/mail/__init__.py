@@ -4,20 +4,20 @@ import asyncio
 from collections.abc import Callable
 from secrets import token_hex
 
-from cloison.admin.settings import destination
+from cloison.admin.settings import route_profile
 from cloison.home import Home
 from cloison.home.routes import Imap, Route
 from cloison.storage import disk
 from cloison.tasks.jobs import Result
 
 
-async def check_route(home: Home, route: Route, report: Callable[[Result], None]) -> None:
+async def poll_route(home: Home, route: Route, report: Callable[[Result], None]) -> None:
     """Raises what stops the route. A webhook has nothing else to do until it is called."""
 
     def tell(receipt: str) -> None:
         report(Result(route.profile, None, receipts=(f"Route {route.name}: {receipt}",)))
 
-    profile = await asyncio.to_thread(destination, home, route)
+    profile = await asyncio.to_thread(route_profile, home, route)
     if isinstance(route, Imap):
         from cloison.tasks.mail.drafting import Drafter
 

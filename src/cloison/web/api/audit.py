@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from cloison.admin import audit
-from cloison.admin.audit.report import Kind
+from cloison.admin.audit.report import FaultKind
 from cloison.storage.background import Runner
 from cloison.web.api.shapes import PAGE_SIZE, Limit, Offset, Shown, Slice, home_router
 from cloison.web.background import WHOLE_HOME, Status, latest, runner
@@ -62,7 +62,7 @@ class Reach(Shown):
 
 
 class Fault(Shown):
-    kind: Kind
+    kind: FaultKind
     profile: str | None
     message: str
     fix: str

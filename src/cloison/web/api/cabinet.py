@@ -61,7 +61,9 @@ class Cabinet(Shown):
 @router.get("/cabinet")
 def read_cabinet(home: Owner, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Cabinet:
     names = Slice[str].of(home.profiles()[offset:], limit)
-    shown = [Compartment.model_validate(overview.compartment(home, name)) for name in names.items]
+    shown = [
+        Compartment.model_validate(overview.profile_overview(home, name)) for name in names.items
+    ]
     return Cabinet(
         compartments=Slice[Compartment](items=shown, more=names.more),
         banks=list(map(BankUse.model_validate, overview.banks_of(home, names.items))),

@@ -94,7 +94,7 @@ def fix_findings(
     """Make the mechanical moves, then start a new checkup. One that fails stops no other."""
     key = _key(home, profile)
     try:
-        mended = doctor.mend(home, profile, wanted.findings)
+        mended = doctor.fix_findings(home, profile, wanted.findings)
         gone = {one.finding.id for one in mended if one.done}
         for scope in {key, WHOLE_HOME}:
             checkups.revise(scope, lambda found: [f for f in found if f.id not in gone])

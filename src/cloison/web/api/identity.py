@@ -22,4 +22,4 @@ def read_identity(visit: Owning) -> IdentityFile:
 
 @router.put("/identity")
 def save_identity(visit: Owning, draft: Draft) -> Saved:
-    return Saved.of(settings.save(visit.profile, draft.text, draft.version))
+    return Saved.of(settings.save_identity(visit.profile, draft.text, draft.version))

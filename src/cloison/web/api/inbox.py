@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from cloison.admin import inbox
+from cloison.admin.migration import inbox
 from cloison.web.api.migration import Destination, MigrationEntry
 from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Shown, Slice, home_router
 from cloison.web.callers import Owner

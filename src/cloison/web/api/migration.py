@@ -10,9 +10,9 @@ from fastapi import UploadFile
 from pydantic import Field
 
 from cloison.admin import migration
-from cloison.admin.migration import Applied, Entry, Outcome, Plan, deciding
-from cloison.admin.migration.deciding import Standing, standing
-from cloison.admin.migration.entries import Kind
+from cloison.admin.migration import Applied, Plan, editing
+from cloison.admin.migration.editing import PlannedState, planned_state
+from cloison.admin.migration.entries import EntryKind, EntryOutcome, PlanEntry
 from cloison.errors import ConflictError, InputError, NotFoundError
 from cloison.home import Home
 from cloison.language.validation import storable
@@ -26,7 +26,7 @@ from cloison.web.paths import typed_path
 router = home_router("Migration")
 
 
-EntryState = Literal[Standing, "written", "proposed", "waiting"]
+EntryState = Literal[PlannedState, "written", "proposed", "waiting"]
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def plan_migration(home: Owner, migrations: Migrations, source: MigrationSource)
 def plan_migration_of_upload(home: Owner, migrations: Migrations, file: UploadFile) -> Status:
     """The same, for a text or Markdown file of facts."""
     name, data = name_of(file), file.file.read()
-    return _start_planning(home, migrations, lambda: deciding.plan_of_upload(home, name, data))
+    return _start_planning(home, migrations, lambda: editing.plan_of_upload(home, name, data))
 
 
 @router.delete("/migration")
@@ -144,7 +144,7 @@ def close_migration(_: Owner, migrations: Migrations) -> Done:
 class MigrationEntry(Shown):
     id: str
     text: str
-    kind: Kind
+    kind: EntryKind
     file: str
     line: int
     heading: str
@@ -158,17 +158,17 @@ class MigrationEntry(Shown):
     """Why it goes there, or what became of it."""
 
     @classmethod
-    def planned(cls, entry: Entry) -> Self:
-        state = standing(entry)
+    def planned(cls, entry: PlanEntry) -> Self:
+        state = planned_state(entry)
         said = entry.earlier if state == "known" else entry.skip or entry.reason
         return cls.of(entry, state, said)
 
     @classmethod
-    def applied(cls, outcome: Outcome) -> Self:
+    def applied(cls, outcome: EntryOutcome) -> Self:
         return cls.of(outcome.entry, outcome.status, outcome.detail)
 
     @classmethod
-    def of(cls, entry: Entry, state: EntryState, detail: str) -> Self:
+    def of(cls, entry: PlanEntry, state: EntryState, detail: str) -> Self:
         return cls(
             id=entry.id,
             text=storable(entry.text),
@@ -209,9 +209,9 @@ def decide_migration_entries(home: Owner, migrations: Migrations, given: EntryDe
     with migrations.lock:
         before = _unapplied(migrations).plan
         if given.skip:
-            plan = deciding.skipped(before, given.entries)
+            plan = editing.skipped(before, given.entries)
         else:
-            plan = deciding.placed(home, before, given.entries, given.profile, given.level)
+            plan = editing.placed(home, before, given.entries, given.profile, given.level)
         migrations.revise(WHOLE_HOME, lambda _: _Held(plan))
     return Done(receipt="The plan is changed. Nothing is written until you apply it.")
 

@@ -7,7 +7,7 @@ from fastapi import Request
 from pydantic import SecretStr
 
 from cloison.admin import settings
-from cloison.admin.settings import model_refusal, told
+from cloison.admin.settings import model_refusal, warning_of_wiring_changes
 from cloison.errors import NotFoundError
 from cloison.home.settings import HOME_FILE, profile_file
 from cloison.models.detect import USUAL_URLS, detect
@@ -90,8 +90,8 @@ class NewKey(Given):
 
 @router.put("/model")
 def set_default_model(home: Owner, choice: DefaultModelChoice) -> Done:
-    with told(home):
-        settings.choose(home, None, choice.table(), choice.secret(), choice.profiles)
+    with warning_of_wiring_changes(home):
+        settings.choose_model(home, None, choice.table(), choice.secret(), choice.profiles)
     return Done(receipt=f"{choice.name} is the home's default model.")
 
 
@@ -122,14 +122,14 @@ def read_model(home: Owner, visit: Owning) -> ProfileModel:
 @router.put("/profiles/{profile}/model")
 def set_model(home: Owner, visit: Owning, choice: ModelChoice) -> Done:
     name = visit.profile.name
-    with told(home):
-        settings.choose(home, name, choice.table(), choice.secret(), [name])
+    with warning_of_wiring_changes(home):
+        settings.choose_model(home, name, choice.table(), choice.secret(), [name])
     return Done(receipt=f"{choice.name} is the model of {name}.")
 
 
 @router.delete("/profiles/{profile}/model")
 def unset_model(home: Owner, visit: Owning) -> Done:
-    with told(home):
+    with warning_of_wiring_changes(home):
         home.settings.edit(profile_file(visit.profile.name), {"model": None})
     return Done(receipt=f"{visit.profile.name} follows the home's default.")
 
@@ -137,7 +137,7 @@ def unset_model(home: Owner, visit: Owning) -> Done:
 @router.post("/profiles/{profile}/model/test")
 def try_model(visit: Owning) -> Done:
     """Make one tiny request. It holds nothing of the profile."""
-    return Done(receipt=asyncio.run(settings.try_out(visit.profile)))
+    return Done(receipt=asyncio.run(settings.try_model(visit.profile)))
 
 
 @router.get("/profiles/{profile}/keys")

@@ -1,6 +1,6 @@
 """The home's settings, every settings file as text, and their history."""
 
-from cloison.admin.settings import told
+from cloison.admin.settings import warning_of_wiring_changes
 from cloison.home.settings import HOME_FILE
 from cloison.web.api.model import Model
 from cloison.web.api.shapes import (
@@ -72,7 +72,7 @@ def save_settings_file(home: Owner, file: str, draft: Draft) -> Saved:
     current = home.settings.read(file)
     # A stale draft is refused as a conflict, whatever became of its masked lines.
     text = unmasked(draft.text, current.text) if draft.version == current.version else draft.text
-    with told(home), masking_conflicts():
+    with warning_of_wiring_changes(home), masking_conflicts():
         return Saved.of(home.settings.save(file, text, draft.version))
 
 
@@ -88,5 +88,5 @@ def list_settings_changes(
 @router.post("/settings/history/{change}/undo")
 def undo_settings_change(home: Owner, change: int) -> Saved:
     """Refused if the profile could then not be opened."""
-    with told(home), masking_conflicts():
+    with warning_of_wiring_changes(home), masking_conflicts():
         return Saved.of(home.settings.undo(change))

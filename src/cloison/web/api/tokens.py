@@ -41,7 +41,7 @@ def list_tokens(home: Owner, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Sl
 
 @router.post("/tokens")
 def create_token(home: Owner, wanted: NewToken) -> IssuedToken:
-    token, secret = settings.create(
+    token, secret = settings.create_token(
         home, wanted.profile, wanted.channel, read_only=wanted.read_only, local=wanted.local
     )
     return IssuedToken(**dict(TokenRecord.model_validate(token)), token=secret)

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from cloison.errors import CloisonError, ConfigError, warn_of
 from cloison.home import Home
-from cloison.home.routes import Broken, Webhook
+from cloison.home.routes import BrokenRoute, Webhook
 from cloison.integrations import webhooks
 from cloison.profile import Profile
 from cloison.tasks.deliveries import Deliveries, Delivery
@@ -74,7 +74,7 @@ def _with_token(request: Request, name: str) -> Sender:
     visit = callers.writing(callers.bearer(request))
     route = request.app.state.home.configs.home().routes.get(name)
     if route and (route.profile, name) == (visit.profile.name, visit.channel):
-        if isinstance(route, Broken):
+        if isinstance(route, BrokenRoute):
             raise ConfigError(route.mistake)
         if isinstance(route, Webhook):
             return Sender(visit.profile, route, has_token=True)

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ConfigDict
 
 from cloison.admin import settings
-from cloison.admin.settings import bridge_notice, told
+from cloison.admin.settings import bridge_notice, warning_of_wiring_changes
 from cloison.errors import InputError, choices, warn_of
 from cloison.home.settings import bank_file
 from cloison.language.detectors import DETECTORS
@@ -133,7 +133,7 @@ def change_wiring(home: Owner, visit: Owning, change: Rewiring) -> Done:
     """Refused whole if the profile could not be opened with it."""
     current = read_wiring(home, visit).model_dump()
     if edits := dict(_differences(change.model_dump(exclude_none=True), current)):
-        with told(home):
+        with warning_of_wiring_changes(home):
             home.configure(visit.profile.name, edits)
     return _saved(bool(edits))
 
@@ -158,7 +158,7 @@ def mount_wiki(home: Owner, visit: Owning, mount: NewWikiMount) -> Done:
     path = typed_path(mount.path) if mount.path else None
     if path and not path.is_dir():
         raise InputError(f"{path} is a file. Name the folder that holds the notes.")
-    with told(home):
+    with warning_of_wiring_changes(home):
         count = settings.mount_wiki(
             home,
             visit.profile.name,
@@ -180,7 +180,7 @@ def unmount_wiki(home: Owner, visit: Owning, mount: str) -> Done:
 
 @router.post("/wiring/stores")
 def mount_store(home: Owner, visit: Owning, mount: NewStoreMount) -> Done:
-    with told(home):
+    with warning_of_wiring_changes(home):
         name = settings.mount_store(
             home, visit.profile.name, mount.name, owner=mount.profile, store=mount.store
         )

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from starlette.responses import Response
 
-from cloison.admin import inbox
+from cloison.admin.migration import inbox
 from cloison.web.api import cabinet as web_api_cabinet
 from cloison.web.api import health
 from cloison.web.api.cabinet import Cabinet

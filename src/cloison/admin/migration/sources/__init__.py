@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from cloison.admin.migration.entries import Plan
-from cloison.admin.migration.sources import claude, flat, hermes, openclaw
-from cloison.admin.migration.sources.survey import CREDENTIALS, Survey
+from cloison.admin.migration.sources import blocks, claude, hermes, openclaw
+from cloison.admin.migration.sources.reader import CREDENTIALS, SourceReader
 from cloison.clock import Clock
 from cloison.errors import InputError, NotFoundError
 from cloison.storage.disk import explaining, signature
@@ -19,16 +19,16 @@ def read(path: Path, home: Path, clock: Clock) -> Plan:
         raise NotFoundError(f"{path} does not exist. Name a memory file, or an agent's folder.")
     if real(path).is_relative_to(home):
         raise InputError(f"{path} is inside this home. Name another agent's file or folder.")
-    survey = Survey(path, home, clock)
+    source_reader = SourceReader(path, home, clock)
     with explaining("read", path):
-        kind = _read_folder(survey) if path.is_dir() else _read_file(survey)
-    survey.finish()
-    entries = tuple(part for entry in survey.entries for part in flat.opened(entry))
-    return Plan(path, kind, entries, tuple(survey.left_out), survey.profiles)
+        kind = _read_folder(source_reader) if path.is_dir() else _read_file(source_reader)
+    source_reader.finish()
+    entries = tuple(part for entry in source_reader.entries for part in blocks.opened(entry))
+    return Plan(path, kind, entries, tuple(source_reader.left_out), source_reader.profiles)
 
 
-def _read_file(survey: Survey) -> str:
-    path = survey.root
+def _read_file(source_reader: SourceReader) -> str:
+    path = source_reader.root
     if CREDENTIALS.fullmatch(path.name.lower()):
         raise InputError(f"{path} holds credentials, which are never copied. Name a memory file.")
     if path.suffix.lower() in _NOT_FLAT:
@@ -36,26 +36,26 @@ def _read_file(survey: Survey) -> str:
             f"{path} is not a text or Markdown file of facts. Save its facts one to a line, "
             "or make it searchable as it is with `kb add`."
         )
-    survey.entries += survey.facts(path)
+    source_reader.entries += source_reader.facts(path)
     return "flat file"
 
 
-def _read_folder(survey: Survey) -> str:
-    folder = survey.root
+def _read_folder(source_reader: SourceReader) -> str:
+    folder = source_reader.root
     if (folder / "cloison.toml").exists():
         raise InputError(
             f"{folder} is a cloison home already. Use it as one (`cloison --home FOLDER`), or "
             "bring in its profiles with `export` and `import`."
         )
     if hermes.recognises(folder):
-        hermes.read(survey)
+        hermes.read(source_reader)
         return "Hermes home"
     is_claudes = (folder / "CLAUDE.md").exists() and not (folder / "SOUL.md").exists()
     if openclaw.recognises(folder) and not is_claudes:
-        openclaw.read(survey)
+        openclaw.read(source_reader)
         return "OpenClaw workspace"
     if claude.recognises(folder):
-        claude.read(survey)
+        claude.read(source_reader)
         return "Claude Code memory"
     raise InputError(
         f"{folder} is not a Hermes home, an OpenClaw workspace or a Claude Code memory folder. "

@@ -7,9 +7,9 @@ from pathlib import Path
 from textwrap import dedent
 from urllib.parse import unquote
 
-from cloison.admin.migration.entries import Entry
-from cloison.admin.migration.sources import flat
-from cloison.admin.migration.sources.survey import Survey, take_skills
+from cloison.admin.migration.entries import PlanEntry
+from cloison.admin.migration.sources import blocks
+from cloison.admin.migration.sources.reader import SourceReader, take_skills
 from cloison.language import frontmatter
 from cloison.language.patterns import LazyPattern
 from cloison.ops.promote import states_a_fact
@@ -36,46 +36,50 @@ def recognises(folder: Path) -> bool:
     return any(any(folder.glob(sign)) for sign in _SIGNS)
 
 
-def read(survey: Survey) -> None:
-    root = survey.root
+def read(source_reader: SourceReader) -> None:
+    root = source_reader.root
     for folder in (root, root / ".claude"):
-        rules = survey.markdown(folder / "rules")
+        rules = source_reader.markdown(folder / "rules")
         for path in (*(folder / name for name in _INSTRUCTIONS), *rules):
-            survey.take(path, lambda file: _instructions(survey, file))
-        take_skills(survey, folder / "skills")
-    projects = (project / "memory" for project in survey.children(root / "projects"))
+            source_reader.take(path, lambda file: _instructions(source_reader, file))
+        take_skills(source_reader, folder / "skills")
+    projects = (project / "memory" for project in source_reader.children(root / "projects"))
     for folder in (*([root] if (root / _INDEX).exists() else []), root / "memory", *projects):
-        for path in survey.children(folder, ".md"):
+        for path in source_reader.children(folder, ".md"):
             if path.name == _INDEX:
-                survey.take(path, lambda file: _index(survey, file))
+                source_reader.take(path, lambda file: _index(source_reader, file))
             elif path.name not in _INSTRUCTIONS:
-                survey.take(path, lambda file: _topic(survey, file))
+                source_reader.take(path, lambda file: _topic(source_reader, file))
 
 
-def _instructions(survey: Survey, path: Path) -> list[Entry]:
+def _instructions(source_reader: SourceReader, path: Path) -> list[PlanEntry]:
     why = "It imports another file. Migrate that file by itself."
-    return [replace(e, skip=why) if _IMPORT.fullmatch(e.text) else e for e in survey.facts(path)]
+    return [
+        replace(e, skip=why) if _IMPORT.fullmatch(e.text) else e for e in source_reader.facts(path)
+    ]
 
 
-def _index(survey: Survey, path: Path) -> list[Entry]:
+def _index(source_reader: SourceReader, path: Path) -> list[PlanEntry]:
     topics: dict[str, str] = {}
-    for topic in survey.children(path.parent, ".md"):
+    for topic in source_reader.children(path.parent, ".md"):
         if topic != path:
-            with survey.reporting(topic):
-                topics[topic.name] = survey.text(topic)
+            with source_reader.reporting(topic):
+                topics[topic.name] = source_reader.text(topic)
     pointers: list[int] = []
-    facts = [fact for e in survey.facts(path) for fact in _beyond_pointers(e, topics, pointers)]
+    facts = [
+        fact for e in source_reader.facts(path) for fact in _beyond_pointers(e, topics, pointers)
+    ]
     if pointers:
         lines = ", ".join(map(str, pointers))
-        survey.leave(path, f"Line(s) {lines} only describe files that are read themselves.")
+        source_reader.leave(path, f"Line(s) {lines} only describe files that are read themselves.")
     return facts
 
 
 def _beyond_pointers(
-    whole: Entry, topics: Mapping[str, str], pointers: list[int]
-) -> Iterator[Entry]:
+    whole: PlanEntry, topics: Mapping[str, str], pointers: list[int]
+) -> Iterator[PlanEntry]:
     """A line that points to a missing file is all that is left of that memory."""
-    for entry in flat.opened(whole):
+    for entry in blocks.opened(whole):
         link = _POINTER.match(entry.text)
         if not link or (topic := topics.get(Path(unquote(link["file"])).name)) is None:
             yield entry
@@ -83,27 +87,30 @@ def _beyond_pointers(
         summary, _, below = entry.text[link.end() :].partition("\n")
         summary, title = summary.lstrip(" \u00a0:,—–-"), " ".join(link["title"].split())
         if adds_to(_POINTER.sub("", summary), f"{title}\n{topic}"):
-            yield replace(entry, text=summary, heading=flat.nested(entry.heading, title))
+            yield replace(entry, text=summary, heading=blocks.nested(entry.heading, title))
         else:
             pointers.append(entry.line)
-        for block in flat.blocks(f"# {title or link['file']}\n{dedent(below)}", entry.line):
-            heading = flat.nested(entry.heading, block.heading)
+        for block in blocks.split_blocks(f"# {title or link['file']}\n{dedent(below)}", entry.line):
+            heading = blocks.nested(entry.heading, block.heading)
             child = replace(entry, text=block.text, line=block.line, heading=heading)
             yield from _beyond_pointers(child, topics, pointers)
 
 
-def _topic(survey: Survey, path: Path) -> list[Entry]:
-    document = frontmatter.parse(survey.text(path))
+def _topic(source_reader: SourceReader, path: Path) -> list[PlanEntry]:
+    document = frontmatter.parse(source_reader.text(path))
     metadata = document.fields.get("metadata")
     kind = document.text("type") or (metadata.get("type") if isinstance(metadata, dict) else "")
     name = document.text("name", "title") or path.stem
     title = (
         name if " " in name else re.sub(rf"\A{re.escape(str(kind))}[-_]|[-_]", " ", name).strip()
     )
-    entries = survey.facts(path, heading=title)
+    entries = source_reader.facts(path, heading=title)
     description = document.text("description")
     if description and (not entries or has_other_data(description, f"{name}\n{document.body}")):
-        entries = [Entry(description, path, heading=title, day=survey.day_of(path)), *entries]
+        entries = [
+            PlanEntry(description, path, heading=title, day=source_reader.day_of(path)),
+            *entries,
+        ]
     return [replace(entry, about_user=kind in _ABOUT_THE_USER) for entry in entries]
 
 

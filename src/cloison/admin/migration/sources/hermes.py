@@ -11,8 +11,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ValidationError
 
-from cloison.admin.migration.entries import Entry, ForeignJob, digest
-from cloison.admin.migration.sources.survey import Survey, take_skills
+from cloison.admin.migration.entries import ForeignJob, PlanEntry, digest
+from cloison.admin.migration.sources.reader import SourceReader, take_skills
 from cloison.errors import InputError
 from cloison.jobs import Schedule
 from cloison.language import frontmatter
@@ -54,58 +54,58 @@ def recognises(folder: Path) -> bool:
     return any(any(folder.glob(sign)) for sign in _SIGNS)
 
 
-def read(survey: Survey) -> None:
-    if survey.root.parent.name == "profiles":
-        _read_profile(survey, survey.root)
+def read(source_reader: SourceReader) -> None:
+    if source_reader.root.parent.name == "profiles":
+        _read_profile(source_reader, source_reader.root)
         return
-    _read_agent(survey, survey.root)
-    for folder in survey.children(survey.root / "profiles"):
+    _read_agent(source_reader, source_reader.root)
+    for folder in source_reader.children(source_reader.root / "profiles"):
         if folder.is_dir() and not folder.name.startswith("."):
-            _read_profile(survey, folder)
+            _read_profile(source_reader, folder)
 
 
-def _read_profile(survey: Survey, folder: Path) -> None:
-    mission = _settings(survey, folder / "profile.yaml").text("description")
-    with survey.belonging_to(name_from(folder.name) or "hermes", mission):
-        _read_agent(survey, folder)
+def _read_profile(source_reader: SourceReader, folder: Path) -> None:
+    mission = _settings(source_reader, folder / "profile.yaml").text("description")
+    with source_reader.belonging_to(name_from(folder.name) or "hermes", mission):
+        _read_agent(source_reader, folder)
 
 
-def _read_agent(survey: Survey, folder: Path) -> None:
-    survey.take(folder / "SOUL.md", lambda path: survey.facts(path, "identity"))
+def _read_agent(source_reader: SourceReader, folder: Path) -> None:
+    source_reader.take(folder / "SOUL.md", lambda path: source_reader.facts(path, "identity"))
     for place in (folder / "memories", folder):
-        survey.take(place / "MEMORY.md", survey.facts)
-        survey.take(
+        source_reader.take(place / "MEMORY.md", source_reader.facts)
+        source_reader.take(
             place / "USER.md",
-            lambda path: [replace(e, about_user=True) for e in survey.facts(path)],
+            lambda path: [replace(e, about_user=True) for e in source_reader.facts(path)],
         )
-    bundled, disabled = _bundled(survey, folder), _disabled(survey, folder)
+    bundled, disabled = _bundled(source_reader, folder), _disabled(source_reader, folder)
 
-    def excuse(name: str, skill: Path) -> str:
+    def skip_reason(name: str, skill: Path) -> str:
         if name in bundled and bundled[name] == _hash(skill):
             return "Hermes bundles this skill, and it is unmodified. `skills add` copies it anyway."
         return "It is off in Hermes. `skills add` copies it anyway." if name in disabled else ""
 
-    take_skills(survey, folder / "skills", excuse)
-    survey.take(folder / "cron" / "jobs.json", lambda path: read_jobs(survey, path))
+    take_skills(source_reader, folder / "skills", skip_reason)
+    source_reader.take(folder / "cron" / "jobs.json", lambda path: read_jobs(source_reader, path))
 
 
-def _bundled(survey: Survey, folder: Path) -> dict[str, str]:
+def _bundled(source_reader: SourceReader, folder: Path) -> dict[str, str]:
     """By name, the hash that each had when Hermes put it there."""
     manifest, text = folder / "skills" / ".bundled_manifest", ""
-    with survey.reporting(manifest):
+    with source_reader.reporting(manifest):
         text = disk.read_text(manifest) or ""
     return {n.strip(): h.strip() for n, _, h in (line.partition(":") for line in text.split("\n"))}
 
 
-def _disabled(survey: Survey, folder: Path) -> list[str]:
-    skills = _settings(survey, folder / "config.yaml").fields.get("skills")
+def _disabled(source_reader: SourceReader, folder: Path) -> list[str]:
+    skills = _settings(source_reader, folder / "config.yaml").fields.get("skills")
     return frontmatter.as_texts(skills.get("disabled", ())) if isinstance(skills, dict) else []
 
 
-def _settings(survey: Survey, path: Path) -> frontmatter.Document:
+def _settings(source_reader: SourceReader, path: Path) -> frontmatter.Document:
     """Without its comments, which are most of the file."""
     lines: list[str] = []
-    with survey.reporting(path):
+    with source_reader.reporting(path):
         lines = (disk.read_text(path) or "").split("\n")
     kept = "\n".join(line for line in lines if not line.lstrip().startswith(("#", "---")))
     return frontmatter.parse(f"---\n{kept}\n---\n")
@@ -154,9 +154,9 @@ class _Job(BaseModel):
         ]
 
 
-def read_jobs(survey: Survey, path: Path) -> list[Entry]:
+def read_jobs(source_reader: SourceReader, path: Path) -> list[PlanEntry]:
     try:
-        stored = json.loads(survey.text(path), strict=False)
+        stored = json.loads(source_reader.text(path), strict=False)
     except (ValueError, RecursionError) as error:
         raise InputError(f"It is not valid JSON ({error}). Mend it, then migrate again.") from error
     jobs = stored.get("jobs") if isinstance(stored, dict) else stored
@@ -165,14 +165,16 @@ def read_jobs(survey: Survey, path: Path) -> list[Entry]:
     entries = []
     for number, written in enumerate(jobs, 1):
         try:
-            entries.append(_entry(_Job.model_validate(written), path, survey.clock.now()))
+            entries.append(_entry(_Job.model_validate(written), path, source_reader.clock.now()))
         except ValidationError as error:
             field = ".".join(map(str, error.errors()[0]["loc"])) or "form"
-            survey.leave(path, f"The {field} of job {number} is unknown. Use `jobs add` for it.")
+            source_reader.leave(
+                path, f"The {field} of job {number} is unknown. Use `jobs add` for it."
+            )
     return entries
 
 
-def _entry(job: _Job, path: Path, now: datetime) -> Entry:
+def _entry(job: _Job, path: Path, now: datetime) -> PlanEntry:
     prompt = (job.prompt or "").strip() or (job.script and f"Run the script {job.script}.") or ""
     text = "\n\n".join(filter(None, (prompt, " ".join(job.commands))))
     schedule, name = _schedule(job.schedule), name_from(job.name or job.id) or "job"
@@ -181,7 +183,7 @@ def _entry(job: _Job, path: Path, now: datetime) -> Entry:
         skip = "It was to run once, and its time has passed." if is_over else ""
     except InputError as error:
         skip = f"Add it with `jobs add` instead. {error}"
-    return Entry(
+    return PlanEntry(
         *(text or name, path, 1, "job", job.name or ""),
         job=ForeignJob(name, schedule, tuple(dict.fromkeys(_needs(job)))),
         id=digest(job.id or name, job.id or text),

@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from cloison.admin.migration.entries import Entry
-from cloison.admin.migration.sources.survey import Survey, take_skills
+from cloison.admin.migration.entries import PlanEntry
+from cloison.admin.migration.sources.reader import SourceReader, take_skills
 from cloison.errors import InputError
 from cloison.language.validation import name_from
 
@@ -32,66 +32,72 @@ def recognises(folder: Path) -> bool:
     )
 
 
-def read(survey: Survey) -> None:
-    _read_workspace(survey, survey.root)
-    if (survey.root / "openclaw.json").exists():
-        for folder in survey.children(survey.root):
+def read(source_reader: SourceReader) -> None:
+    _read_workspace(source_reader, source_reader.root)
+    if (source_reader.root / "openclaw.json").exists():
+        for folder in source_reader.children(source_reader.root):
             if folder.name == "workspace":
-                _read_workspace(survey, folder)
+                _read_workspace(source_reader, folder)
             elif folder.name.startswith("workspace-") and folder.is_dir():
-                with survey.belonging_to(
+                with source_reader.belonging_to(
                     name_from(folder.name.removeprefix("workspace-")) or "agent"
                 ):
-                    _read_workspace(survey, folder)
+                    _read_workspace(source_reader, folder)
 
 
-def _read_workspace(survey: Survey, folder: Path) -> None:
+def _read_workspace(source_reader: SourceReader, folder: Path) -> None:
     for name in ("SOUL.md", "IDENTITY.md"):
-        survey.take(folder / name, lambda path: _filled(survey, survey.facts(path, "identity")))
-    survey.take(folder / "USER.md", lambda path: _user(survey, path))
-    for path in survey.children(folder, ".md"):
+        source_reader.take(
+            folder / name,
+            lambda path: _filled(source_reader, source_reader.facts(path, "identity")),
+        )
+    source_reader.take(folder / "USER.md", lambda path: _user(source_reader, path))
+    for path in source_reader.children(folder, ".md"):
         if path.name in ("AGENTS.md", "TOOLS.md", "MEMORY.md", "memory.md"):
-            survey.take(path, survey.facts)
+            source_reader.take(path, source_reader.facts)
         elif path.name in _NOT_MEMORY:
-            survey.leave(path, _NOT_MEMORY[path.name])
-    for path in survey.markdown(folder / "memory"):
-        survey.take(path, lambda page: _page(survey, page))
+            source_reader.leave(path, _NOT_MEMORY[path.name])
+    for path in source_reader.markdown(folder / "memory"):
+        source_reader.take(path, lambda page: _page(source_reader, page))
     for skills in (folder / "skills", folder / ".agents" / "skills"):
-        take_skills(survey, skills)
+        take_skills(source_reader, skills)
 
 
-def _filled(survey: Survey, entries: list[Entry]) -> list[Entry]:
+def _filled(source_reader: SourceReader, entries: list[PlanEntry]) -> list[PlanEntry]:
     blank = [entry for entry in entries if _BLANK_FIELD.fullmatch(entry.text)]
     if blank:
-        survey.leave(blank[0].source, f"{len(blank)} field(s) were never filled in.")
+        source_reader.leave(blank[0].source, f"{len(blank)} field(s) were never filled in.")
     return [entry for entry in entries if entry not in blank]
 
 
-def _user(survey: Survey, path: Path) -> list[Entry]:
-    lines = survey.text(path).split("\n")
+def _user(source_reader: SourceReader, path: Path) -> list[PlanEntry]:
+    lines = source_reader.text(path).split("\n")
 
-    def skip(entry: Entry) -> str:
+    def skip(entry: PlanEntry) -> str:
         above = "\n".join(lines[: entry.line - 1]).rstrip().rpartition("\n")[2]
         return "It is marked as superseded." if _SUPERSEDED.search(above) else ""
 
-    return [replace(e, about_user=True, skip=skip(e)) for e in _filled(survey, survey.facts(path))]
+    return [
+        replace(e, about_user=True, skip=skip(e))
+        for e in _filled(source_reader, source_reader.facts(path))
+    ]
 
 
-def _page(survey: Survey, path: Path) -> list[Entry]:
+def _page(source_reader: SourceReader, path: Path) -> list[PlanEntry]:
     if not (dated := _DATED.match(path.name)):
-        return survey.facts(path)
+        return source_reader.facts(path)
     try:
         day = date.fromisoformat(dated[0])
     except ValueError as error:
         raise InputError(f"{dated[0]} is no day. Rename the file, then migrate again.") from error
-    entries = [replace(entry, day=day) for entry in survey.facts(path, "journal")]
-    if not survey.text(path).startswith("# Session:"):
+    entries = [replace(entry, day=day) for entry in source_reader.facts(path, "journal")]
+    if not source_reader.text(path).startswith("# Session:"):
         return entries
-    survey.leave(path, "Of a saved session, only the user's own words are taken.")
+    source_reader.leave(path, "Of a saved session, only the user's own words are taken.")
     return list(_users_words(entries))
 
 
-def _users_words(entries: list[Entry]) -> Iterator[Entry]:
+def _users_words(entries: list[PlanEntry]) -> Iterator[PlanEntry]:
     speaker = "user"
     for entry in entries:
         if turn := _TURN.match(entry.text):

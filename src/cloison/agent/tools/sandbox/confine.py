@@ -66,7 +66,7 @@ def empty_view() -> Iterator[View]:
 def view_of(handles: Handles) -> Iterator[View]:
     own, network = handles.folder, handles.agent.grants.network
     workspace, skills = own.resolve("workspace"), handles.skills.folders()
-    hidden = (own.root, *own.fence.barred)
+    hidden = (own.root, *own.allowed_paths.denied)
     for name, folder in (("workspace/", workspace), *skills.items()):
         if any(path.is_relative_to(folder) for path in hidden):
             raise WallError(

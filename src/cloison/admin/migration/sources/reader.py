@@ -11,8 +11,8 @@ from datetime import date, datetime
 from functools import cache
 from pathlib import Path
 
-from cloison.admin.migration.entries import Entry, Kind, LeftOut, digest
-from cloison.admin.migration.sources import flat
+from cloison.admin.migration.entries import EntryKind, LeftOut, PlanEntry, digest
+from cloison.admin.migration.sources import blocks
 from cloison.clock import Clock
 from cloison.errors import CloisonError, InputError, NotFoundError
 from cloison.language import frontmatter
@@ -21,7 +21,7 @@ from cloison.skills import skill as reader
 from cloison.skills.folder import Package, gather
 from cloison.storage import disk
 from cloison.storage.decoding import decode
-from cloison.storage.paths import Fence, Folder
+from cloison.storage.paths import AllowedPaths, Folder
 from cloison.storage.tree import Tree
 
 CREDENTIALS = re.compile(
@@ -42,28 +42,28 @@ _REASONS = {
 _COMMENT = re.compile(r"^[ \t]*<!--(?:(?!-->).)*-->[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
-Excuse = Callable[[str, Path], str]
+SkipReason = Callable[[str, Path], str]
 """Given a skill's name and folder, why it stays behind. Empty if it does not."""
 
 
-class Survey:
+class SourceReader:
     def __init__(self, root: Path, home: Path, clock: Clock) -> None:
         self.root = root
         self.clock = clock
         # A link into the home would carry one profile's files to another.
-        self.fence = Fence((), (home,), lambda _path, _granted: False)
-        self.entries: list[Entry] = []
+        self.allowed_paths = AllowedPaths((), (home,), lambda _path, _granted: False)
+        self.entries: list[PlanEntry] = []
         self.left_out: list[LeftOut] = []
         self.profiles: dict[str, str] = {}
         self._claimed: set[Path] = set()
 
     def text(self, path: Path) -> str:
         self._claimed.add(path)
-        if (text := disk.read_text(self.fence.admit(path, path.name))) is None:
+        if (text := disk.read_text(self.allowed_paths.admit(path, path.name))) is None:
             raise NotFoundError(f"{path} is a link to nothing. Mend it or remove it.")
         return text
 
-    def facts(self, path: Path, kind: Kind = "fact", heading: str = "") -> list[Entry]:
+    def facts(self, path: Path, kind: EntryKind = "fact", heading: str = "") -> list[PlanEntry]:
         """Not yet taken, so that a reader can still amend them."""
         text = self.text(path)
         document = frontmatter.parse(text)
@@ -72,13 +72,15 @@ class Survey:
         if _COMMENT.search(document.body):
             self.leave(path, "Its <!-- comments --> are no facts.")
         day, top = self.day_of(path), heading or document.text("title", "name")
-        found = list(flat.blocks(document.body, document.body_line))
-        own = [block for block in found if not holds(block.text)]
+        found = list(blocks.split_blocks(document.body, document.body_line))
+        own = [block for block in found if not is_template(block.text)]
         if untouched := len(found) - len(own):
             self.leave(path, f"{untouched} passage(s) are the other agent's own template.")
-        return [Entry(b.text, path, b.line, kind, flat.nested(top, b.heading), day) for b in own]
+        return [
+            PlanEntry(b.text, path, b.line, kind, blocks.nested(top, b.heading), day) for b in own
+        ]
 
-    def take(self, path: Path, read: Callable[[Path], Sequence[Entry]]) -> None:
+    def take(self, path: Path, read: Callable[[Path], Sequence[PlanEntry]]) -> None:
         """Read a file if it is there. One that cannot be read stops no other."""
         if path.is_symlink() or path.exists():
             self._claimed.add(path)
@@ -136,33 +138,39 @@ class Survey:
                 self.leave(path, next(why for it, why in _REASONS.items() if it.fullmatch(name)))
 
 
-def take_skills(survey: Survey, folder: Path, excuse: Excuse = lambda _name, _folder: "") -> None:
-    packages, rest = gather(Tree(Folder(folder, survey.fence, f"{folder.name}/")).list())
+def take_skills(
+    source_reader: SourceReader, folder: Path, skip_reason: SkipReason = lambda _name, _folder: ""
+) -> None:
+    packages, rest = gather(
+        Tree(Folder(folder, source_reader.allowed_paths, f"{folder.name}/")).list()
+    )
     for name, problem in rest.problems.items():
-        survey.leave(folder / name, problem)
+        source_reader.leave(folder / name, problem)
     for package in packages:
-        survey.take(folder / package.folder, _reader_of(survey, package, excuse))
+        source_reader.take(folder / package.folder, _reader_of(source_reader, package, skip_reason))
 
 
-def secret_in(manifest: Path, fence: Fence) -> str:
+def secret_in(manifest: Path, allowed_paths: AllowedPaths) -> str:
     """Why the skill may not be copied as it is now. Empty if it may."""
-    packages, _ = gather(Tree(Folder(manifest.parent, fence)).list())
+    packages, _ = gather(Tree(Folder(manifest.parent, allowed_paths)).list())
     return next((why for package in packages for why in _secrets(package.contents(""))), "")
 
 
-def _reader_of(survey: Survey, package: Package, excuse: Excuse) -> Callable[[Path], list[Entry]]:
-    def read(folder: Path) -> list[Entry]:
+def _reader_of(
+    source_reader: SourceReader, package: Package, skip_reason: SkipReason
+) -> Callable[[Path], list[PlanEntry]]:
+    def read(folder: Path) -> list[PlanEntry]:
         manifest = folder / package.manifest
-        text = survey.text(manifest)
-        if why := excuse(frontmatter.parse(text).text("name") or folder.name, folder):
-            survey.leave(folder, why)
+        text = source_reader.text(manifest)
+        if why := skip_reason(frontmatter.parse(text).text("name") or folder.name, folder):
+            source_reader.leave(folder, why)
             return []
         contents = package.contents("")
         skill = reader.read(
             contents[package.manifest], package.placed(f"{folder.name}/", "profile")
         )
         said, skip = f"{skill.name}: {skill.description}", next(_secrets(contents), "")
-        return [Entry(said, manifest, kind="skill", id=digest(text), skip=skip)]
+        return [PlanEntry(said, manifest, kind="skill", id=digest(text), skip=skip)]
 
     return read
 
@@ -178,7 +186,7 @@ def _secrets(contents: Mapping[str, bytes]) -> Iterator[str]:
             yield f"Line {line} of its {name} holds {secret.kind}. Remove it, then migrate again."
 
 
-def holds(passage: str) -> bool:
+def is_template(passage: str) -> bool:
     return digest(passage) in _digests()
 
 

@@ -7,52 +7,52 @@ from itertools import combinations, product
 from pathlib import Path
 
 from cloison.admin import banks
+from cloison.admin.audit.owned_paths import HomeScan, Inode, OwnedPaths
 from cloison.admin.audit.report import Fault
-from cloison.admin.audit.wiring import Inode, Survey, Territory
 from cloison.errors import CloisonError
 from cloison.storage.paths import real, within
 
 
 @dataclass(frozen=True)
-class _Party:
+class _Holder:
     name: str
     profile: str | None
-    territory: Territory
+    owned: OwnedPaths
     shared: list[Path]
 
 
-def crossings(survey: Survey) -> Iterator[Fault]:
-    shared = {name: list(map(real, config.shared)) for name, config in survey.configs.items()}
-    parties = [
-        *(_Party(f"profile {n}", n, t, shared.get(n, [])) for n, t in survey.profiles.items()),
-        *(_Party(f"bank {n}", None, t, []) for n, t in survey.banks.items()),
+def disk_leaks(scan: HomeScan) -> Iterator[Fault]:
+    shared = {name: list(map(real, config.shared)) for name, config in scan.configs.items()}
+    holders = [
+        *(_Holder(f"profile {n}", n, t, shared.get(n, [])) for n, t in scan.profiles.items()),
+        *(_Holder(f"bank {n}", None, t, []) for n, t in scan.banks.items()),
     ]
-    for party in parties:
-        yield from _links(survey, party)
-        for path in party.territory.unlisted:
-            message = f"{survey.shown(path)} cannot be listed, so its links were not checked."
-            yield Fault("inconclusive", party.profile, message, "Check its permissions.")
-    for one, other in combinations([party for party in parties if party.territory.outside], 2):
-        yield from _undeclared(survey, one, other)
-    yield from _hard_links(survey, parties)
-    yield from _copied_banks(survey)
+    for holder in holders:
+        yield from _links(scan, holder)
+        for path in holder.owned.unlisted:
+            message = f"{scan.shown(path)} cannot be listed, so its links were not checked."
+            yield Fault("inconclusive", holder.profile, message, "Check its permissions.")
+    for one, other in combinations([holder for holder in holders if holder.owned.outside], 2):
+        yield from _undeclared(scan, one, other)
+    yield from _hard_links(scan, holders)
+    yield from _copied_banks(scan)
 
 
-def _links(survey: Survey, party: _Party) -> Iterator[Fault]:
-    deployment = survey.home.path / "skills"
-    for link, target in party.territory.links.items():
-        wired = party.profile is not None and survey.may_read(party.profile, target)
-        if party.territory.is_foreign(target) and not (wired or within(target, [deployment])):
+def _links(scan: HomeScan, holder: _Holder) -> Iterator[Fault]:
+    deployment = scan.home.path / "skills"
+    for link, target in holder.owned.links.items():
+        wired = holder.profile is not None and scan.may_read(holder.profile, target)
+        if holder.owned.is_foreign(target) and not (wired or within(target, [deployment])):
             yield Fault(
                 "link",
-                party.profile,
-                f"{survey.shown(link)} is a link to {survey.shown(target)}, beyond {party.name}.",
+                holder.profile,
+                f"{scan.shown(link)} is a link to {scan.shown(target)}, beyond {holder.name}.",
                 "Remove the link. To share what it leads to, wire that in profile.toml.",
             )
 
 
-def _undeclared(survey: Survey, one: _Party, other: _Party) -> Iterator[Fault]:
-    for ours, theirs in product(one.territory.outside, other.territory.outside):
+def _undeclared(scan: HomeScan, one: _Holder, other: _Holder) -> Iterator[Fault]:
+    for ours, theirs in product(one.owned.outside, other.owned.outside):
         outer, inner = sorted((ours.path, theirs.path), key=lambda path: len(path.parts))
         # A link in a folder that both use stands or falls with that folder.
         same_link = ours.link is not None and ours.link == theirs.link
@@ -61,23 +61,23 @@ def _undeclared(survey: Survey, one: _Party, other: _Party) -> Iterator[Fault]:
                 "undeclared",
                 one.profile,
                 f"Both {one.name} ({ours.how}) and {other.name} ({theirs.how}) use "
-                f"{survey.shown(inner)}, which they have not both declared shared.",
+                f"{scan.shown(inner)}, which they have not both declared shared.",
                 "Give each its own, or list it under `shared` in the profile.toml of both.",
             )
 
 
-def _declared(path: Path, *parties: _Party) -> bool:
-    return all(within(path, party.shared) for party in parties)
+def _declared(path: Path, *holders: _Holder) -> bool:
+    return all(within(path, holder.shared) for holder in holders)
 
 
-def _hard_links(survey: Survey, parties: list[_Party]) -> Iterator[Fault]:
-    names: dict[Inode, list[tuple[_Party, Path]]] = defaultdict(list)
-    for party in parties:
-        for inode, paths in party.territory.twins.items():
-            names[inode].append((party, paths[0]))
+def _hard_links(scan: HomeScan, holders: list[_Holder]) -> Iterator[Fault]:
+    names: dict[Inode, list[tuple[_Holder, Path]]] = defaultdict(list)
+    for holder in holders:
+        for inode, paths in holder.owned.hard_links.items():
+            names[inode].append((holder, paths[0]))
     pairs: dict[tuple[str | None, str, str], list[tuple[Path, Path]]] = defaultdict(list)
-    for holders in names.values():
-        for (one, ours), (other, theirs) in combinations(holders, 2):
+    for sharers in names.values():
+        for (one, ours), (other, theirs) in combinations(sharers, 2):
             if ours != theirs and not any(_declared(p, one, other) for p in (ours, theirs)):
                 pairs[one.profile, one.name, other.name].append((ours, theirs))
     for (profile, first, second), [(ours, theirs), *more] in pairs.items():
@@ -85,18 +85,18 @@ def _hard_links(survey: Survey, parties: list[_Party]) -> Iterator[Fault]:
         yield Fault(
             "hard-link",
             profile,
-            f"{survey.shown(ours)} and {survey.shown(theirs)} are one file under two names, "
+            f"{scan.shown(ours)} and {scan.shown(theirs)} are one file under two names, "
             f"in {first} and in {second}.{also}",
             "Replace one with a file of its own, and take out what belongs to the other.",
         )
 
 
-def _copied_banks(survey: Survey) -> Iterator[Fault]:
+def _copied_banks(scan: HomeScan) -> Iterator[Fault]:
     """An id is drawn at random, so two banks hold the same one only if a database was copied."""
     ids: dict[str, set[str]] = {}
-    for name in banks.existing(survey.home):
+    for name in banks.existing(scan.home):
         try:
-            with banks.opened(survey.home, name).database.read() as tx:
+            with banks.opened(scan.home, name).database.read() as tx:
                 ids[name] = {episode for (episode,) in tx.rows("SELECT id FROM episodes")}
         except CloisonError as error:
             yield Fault("inconclusive", None, str(error), f"Mend bank {name}, then audit again.")

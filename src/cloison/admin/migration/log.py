@@ -11,13 +11,13 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from cloison.admin.migration.entries import Entry, digest
+from cloison.admin.migration.entries import PlanEntry, digest
 from cloison.home import Home
 from cloison.storage import disk
 from cloison.storage.database import Row, Schema
 
 State = Literal["started", "waiting", "done", "dropped"]
-ENTRY = TypeAdapter(Entry)
+ENTRY = TypeAdapter(PlanEntry)
 
 SCHEMA = Schema(
     (
@@ -33,7 +33,7 @@ SCHEMA = Schema(
 
 
 @dataclass(frozen=True)
-class Mark:
+class LogRow:
     number: int
     id: str
     file: str
@@ -42,14 +42,14 @@ class Mark:
     profile: str | None
     level: int
     chosen: bool
-    entry: Entry | None
+    entry: PlanEntry | None
 
     def __str__(self) -> str:
         if self.state == "done":
             return f"It was migrated to {self.profile} before."
         return "It waits in the inbox." if self.state == "waiting" else "You dropped it before."
 
-    def settles(self, entry: Entry) -> bool:
+    def settles(self, entry: PlanEntry) -> bool:
         """Only a new decision of the owner's reopens an entry, and never one that was written."""
         if self.state in ("started", "done"):
             return self.state == "done"
@@ -57,12 +57,12 @@ class Mark:
         return not entry.chosen or (is_same and not entry.earlier)
 
 
-class Ledger:
+class MigrationLog:
     def __init__(self, home: Home) -> None:
         self._lock = home.path / "state" / "migration.lock"
         self._database = home.storage.of_home().records("migration", SCHEMA)
 
-    def marks(self) -> dict[str, Mark]:
+    def rows(self) -> dict[str, LogRow]:
         """Oldest first. Reading makes no database."""
         if not self._database.exists():
             return {}
@@ -71,9 +71,9 @@ class Ledger:
                 "SELECT seq, id, file, state, profile, level, chosen, entry "
                 "FROM entries ORDER BY seq"
             )
-        return {row[1]: _mark(row) for row in rows}
+        return {row[1]: _log_row(row) for row in rows}
 
-    def record(self, entries: Iterable[Entry], state: State) -> None:
+    def record(self, entries: Iterable[PlanEntry], state: State) -> None:
         keeps_words = state in ("started", "waiting")
         rows = [
             (
@@ -92,7 +92,7 @@ class Ledger:
                     rows,
                 )
 
-    def erase(self, entries: Sequence[Entry]) -> None:
+    def erase(self, entries: Sequence[PlanEntry]) -> None:
         """As if they had never been seen."""
         if entries:
             with self._database.write() as tx:
@@ -105,7 +105,7 @@ class Ledger:
             yield
 
 
-def _mark(row: Row) -> Mark:
+def _log_row(row: Row) -> LogRow:
     number, entry_id, file, state, profile, level, chosen, words = row
     entry = ENTRY.validate_json(words) if words else None
-    return Mark(number, entry_id, file, state, profile, level, bool(chosen), entry)
+    return LogRow(number, entry_id, file, state, profile, level, bool(chosen), entry)

@@ -1,6 +1,6 @@
 """What the wiring of a home entitles each profile to. The probe is judged against this.
 
-It is measured here afresh, and not asked of the fence: the fence is what the audit tests.
+It is measured here afresh, and not asked of `AllowedPaths`: `AllowedPaths` is what the audit tests.
 """
 
 import os
@@ -21,14 +21,14 @@ Inode = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Claim:
+class OwnedPath:
     path: Path
     how: Literal["folder", "link", "mount", "source"]
     writable: bool
     link: Path | None = None
 
 
-class Survey:
+class HomeScan:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.layout = layout = home.configs.layout
@@ -42,18 +42,18 @@ class Survey:
             except CloisonError as error:
                 self.unreadable[name] = str(error)
         self.profiles = {
-            name: Territory.of(home.path, layout.profile(name), self._outside(name))
+            name: OwnedPaths.of(home.path, layout.profile(name), self._outside(name))
             for name in home.profiles()
         }
-        self.banks = {name: Territory.of(home.path, layout.bank(name)) for name in layout.banks()}
+        self.banks = {name: OwnedPaths.of(home.path, layout.bank(name)) for name in layout.banks()}
 
     def may_read(self, profile: str, path: Path) -> bool:
         return any(self.covers(root, path) for root in self._readable.get(profile, ()))
 
     def may_write(self, profile: str, path: Path) -> bool:
         bank = self.banks.get(self.configs[profile].retain or "")
-        claims = [*self.profiles[profile].claims, *(bank.claims if bank else ())]
-        return any(claim.writable and self.covers(claim.path, path) for claim in claims)
+        paths = [*self.profiles[profile].paths, *(bank.paths if bank else ())]
+        return any(used.writable and self.covers(used.path, path) for used in paths)
 
     def covers(self, root: Path, path: Path) -> bool:
         """A folder that holds the home does not give what is in the home."""
@@ -67,7 +67,7 @@ class Survey:
     @cached_property
     def _readable(self) -> dict[str, list[Path]]:
         return {
-            name: [*(claim.path for claim in self.profiles[name].claims), *self._borrowed(config)]
+            name: [*(used.path for used in self.profiles[name].paths), *self._borrowed(config)]
             for name, config in self.configs.items()
         }
 
@@ -89,15 +89,17 @@ class Survey:
             for store, sources in stores.items()
         }
 
-    def _outside(self, name: str) -> Iterator[Claim]:
+    def _outside(self, name: str) -> Iterator[OwnedPath]:
         if name not in self.configs:
             return
         for mount in self.configs[name].mounts:
-            yield from (Claim(real(path), "mount", mount.writable) for path in mount.outside_paths)
+            yield from (
+                OwnedPath(real(path), "mount", mount.writable) for path in mount.outside_paths
+            )
         folder = self.layout.profile(name)
         for sources in self.stores[name].values():
             for source in filter(leaves_the_profile, sources):
-                yield Claim(real(folder / source), "source", writable=False)
+                yield OwnedPath(real(folder / source), "source", writable=False)
 
 
 def leaves_the_profile(source: str) -> bool:
@@ -109,29 +111,29 @@ def printable_path(path: Path) -> str:
 
 
 @dataclass
-class Territory:
+class OwnedPaths:
     home: Path
     folder: Path
     """As it is named in the home, which may be a link."""
-    claims: list[Claim] = field(default_factory=list)
+    paths: list[OwnedPath] = field(default_factory=list)
     links: dict[Path, Path] = field(default_factory=dict)
     """Each symbolic link, followed or not, and where it ends."""
-    twins: dict[Inode, list[Path]] = field(default_factory=lambda: defaultdict(list))
+    hard_links: dict[Inode, list[Path]] = field(default_factory=lambda: defaultdict(list))
     """The files that have more than one name."""
     unlisted: list[Path] = field(default_factory=list)
 
     @classmethod
-    def of(cls, home: Path, folder: Path, outside: Iterable[Claim] = ()) -> "Territory":
-        territory = cls(home, folder)
+    def of(cls, home: Path, folder: Path, outside: Iterable[OwnedPath] = ()) -> "OwnedPaths":
+        owned = cls(home, folder)
         if real(folder) != folder:
-            territory.links[folder] = real(folder)
-        territory._explore([Claim(real(folder), "folder", writable=True), *outside])
-        return territory
+            owned.links[folder] = real(folder)
+        owned._explore([OwnedPath(real(folder), "folder", writable=True), *outside])
+        return owned
 
     @property
-    def outside(self) -> list[Claim]:
+    def outside(self) -> list[OwnedPath]:
         """What it uses beyond the home."""
-        return [claim for claim in self.claims if not claim.path.is_relative_to(self.home)]
+        return [used for used in self.paths if not used.path.is_relative_to(self.home)]
 
     def is_foreign(self, path: Path) -> bool:
         return path.is_relative_to(self.home) and not path.is_relative_to(self.folder)
@@ -147,16 +149,16 @@ class Territory:
                     found.append(target)
         return found
 
-    def _explore(self, claims: list[Claim]) -> None:
+    def _explore(self, paths: list[OwnedPath]) -> None:
         sealed, seen = real(self.folder / "workspace"), {self.home}
-        for claim in claims:
-            if self.is_foreign(claim.path):
+        for used in paths:
+            if self.is_foreign(used.path):
                 continue
-            self.claims.append(claim)
-            for link in self._walk(claim.path, seen):
+            self.paths.append(used)
+            for link in self._walk(used.path, seen):
                 target = self.links[link] = real(link)
-                if not within(link, [sealed]) and not within(target, [self.home, claim.path]):
-                    claims.append(Claim(target, "link", claim.writable, link))
+                if not within(link, [sealed]) and not within(target, [self.home, used.path]):
+                    paths.append(OwnedPath(target, "link", used.writable, link))
 
     def _walk(self, top: Path, seen: set[Path]) -> Iterator[Path]:
         """Yields the links. Like cloison's own walks, it enters no hidden folder."""
@@ -187,4 +189,4 @@ class Territory:
 
     def _count_names(self, path: str, status: os.stat_result | None) -> None:
         if status and status.st_nlink > 1:
-            self.twins[status.st_dev, status.st_ino].append(Path(path))
+            self.hard_links[status.st_dev, status.st_ino].append(Path(path))

@@ -79,7 +79,7 @@ class Secrets:
 
 
 @dataclass(frozen=True)
-class Borrowings:
+class MountedData:
     """What a profile's records hold of the banks, wikis and stores that are not its own."""
 
     bank: str | None

@@ -15,10 +15,10 @@ from cloison.episodes import Banks
 from cloison.episodes.mission import Mission
 from cloison.errors import ConfigError, InputError
 from cloison.handles import Handles, Lazy
-from cloison.home.allowed_paths import Site
+from cloison.home.allowed_paths import ProfileFolders
 from cloison.home.config import NO_EMBEDDER, Configs, EmbedderConfig, HomeConfig, ProfileConfig
-from cloison.home.local_only import agent_settings, leak
-from cloison.home.profile_id import Birth
+from cloison.home.layout import ProfileId
+from cloison.home.local_only import agent_settings, local_only_conflict
 from cloison.home.storage import CurrentStorage
 from cloison.memory.identity import Identity
 from cloison.memory.journal import Journal
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from cloison.wiki import Wiki
 
 
-class Models:
+class SearchModels:
     def __init__(self, home: Path, supplied: Embedder | str | os.PathLike[str] | None) -> None:
         self.reranker = LocalReranker()
         self._home = home
@@ -81,17 +81,17 @@ class Models:
 
 
 @dataclass(frozen=True)
-class Commons:
+class HomeServices:
     """What the profiles of one home have in common. None of it holds their knowledge."""
 
     configs: Configs
-    models: Models
+    models: SearchModels
     time: Callable[[], datetime]
     background: Background
     storage: CurrentStorage
 
 
-class Assembly:
+class _HandlesBuilder:
     """Every place is resolved and judged at once, though a level is built only when it is used."""
 
     def __init__(
@@ -100,22 +100,22 @@ class Assembly:
         home: HomeConfig,
         config: ProfileConfig,
         missions: Mapping[str, Mission],
-        commons: Commons,
+        services: HomeServices,
     ) -> None:
-        site, storage = Site(commons.configs, name, config), commons.storage()
-        self._name, self._config, self._missions, self._commons = name, config, missions, commons
-        self._own = site.own_folder()
+        folders, storage = ProfileFolders(services.configs, name, config), services.storage()
+        self._name, self._config, self._missions, self._services = name, config, missions, services
+        self._own = folders.own_folder()
         storage.refuse_renamed(name)
-        self._wikis = {mount: site.mount(mount) for mount in config.mounts}
-        self._store_mounts = [site.store(mount, storage) for mount in config.stores]
+        self._wikis = {mount: folders.mount(mount) for mount in config.mounts}
+        self._store_mounts = [folders.store(mount, storage) for mount in config.stores]
         self._databases = storage.of_profile(name, self._own)
-        self._places = {bank: storage.bank(bank, name) for bank in config.banks}
-        self._clock = Clock(home.zone, commons.time)
-        self._embedder = commons.models.embedder(home.embedder, config.local_only, self._own)
+        self._locations = {bank: storage.bank(bank, name) for bank in config.banks}
+        self._clock = Clock(home.zone, services.time)
+        self._embedder = services.models.embedder(home.embedder, config.local_only, self._own)
         self._changes = Changes(
             self._own, [tree.folder for tree in self._wikis.values()], self._databases, self._clock
         )
-        self._agent = agent_settings(commons.configs, name, home, config)
+        self._agent = agent_settings(services.configs, name, home, config)
 
     def handles(self) -> Handles:
         own, changes, budgets = self._own, self._changes, self._config.budgets
@@ -132,7 +132,7 @@ class Assembly:
             budget=budgets.turn,
             embedder=self._embedder,
             clock=self._clock,
-            background=self._commons.background,
+            background=self._services.background,
             folder=own,
             databases=self._databases,
             agent=self._agent,
@@ -141,9 +141,9 @@ class Assembly:
     def _skills(self) -> Skills:
         from cloison.skills import Skills, Switches
 
-        own, root = self._own, self._commons.configs.layout.root / "skills"
+        own, root = self._own, self._services.configs.layout.root / "skills"
         deployment = Folder(
-            root, replace(own.fence, granted=(root,)), "home/skills/", writable=False
+            root, replace(own.allowed_paths, granted=(root,)), "home/skills/", writable=False
         )
         switches = Switches(self._config.skills_enabled, self._config.skills_disabled)
         return Skills(
@@ -169,21 +169,21 @@ class Assembly:
             self._databases,
             self._changes,
             self._clock,
-            self._commons.background,
+            self._services.background,
         )
 
     def _stores(self, wiki: Wiki) -> Stores:
         from cloison.knowledge.stores import Stores
 
-        commons = self._commons
+        services = self._services
         return Stores(
-            lambda: Site(commons.configs, self._name, self._config).own_folder(),
+            lambda: ProfileFolders(services.configs, self._name, self._config).own_folder(),
             self._databases,
             self._store_mounts,
             wiki,
             self._changes,
             self._embedder,
-            commons.background,
+            services.background,
             self._clock,
         )
 
@@ -193,25 +193,25 @@ class Assembly:
         from cloison.episodes.store import SCHEMA
         from cloison.episodes.writer import BankWriter
 
-        commons, embedder, clock = self._commons, self._embedder, self._clock
+        services, embedder, clock = self._services, self._embedder, self._clock
         readers = [
-            Bank(name, self._missions[name], Database(self._places[name], SCHEMA))
+            Bank(name, self._missions[name], Database(self._locations[name], SCHEMA))
             for name in self._config.recall
         ]
         writer, indexer = None, None
         if name := self._config.retain:
             database, mission = (
-                WritableDatabase(self._places[name], SCHEMA),
+                WritableDatabase(self._locations[name], SCHEMA),
                 self._missions[name],
             )
             if embedder is not None:
-                indexer = Indexer(database, mission, embedder, commons.background, clock)
+                indexer = Indexer(database, mission, embedder, services.background, clock)
             writer = BankWriter(name, mission, database, indexer, clock)
-        return Banks(readers, writer, commons.models.reranker, clock)
+        return Banks(readers, writer, services.models.reranker, clock)
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _Inputs:
     home: HomeConfig
     profile: ProfileConfig
     missions: Mapping[str, Mission]
@@ -221,32 +221,32 @@ class _Plan:
 class Wiring:
     """Keeps the handles of one profile, and no other, in step with the settings files."""
 
-    def __init__(self, name: str, commons: Commons) -> None:
+    def __init__(self, name: str, services: HomeServices) -> None:
         self._name = name
-        self._commons = commons
-        self._birth = Birth(commons.configs.layout.profile(name))
-        self._built: tuple[_Plan, Handles] | None = None
+        self._services = services
+        self._id = ProfileId(services.configs.layout.profile(name))
+        self._built: tuple[_Inputs, Handles] | None = None
         self._closed = False
         self._lock = threading.Lock()
 
     def is_current(self) -> bool:
         """False once its profile is gone, even if another has taken the name."""
-        return self._birth.still_holds()
+        return self._id.is_current()
 
     def handles(self) -> Handles:
         with self._lock:
             if self._closed:
                 raise self._refusal()
             if not self.is_current():
-                self._commons.configs.layout.require_profile(self._name)
+                self._services.configs.layout.require_profile(self._name)
                 raise self._refusal()
-            plan = self._plan(self._commons.configs.profile(self._name))
+            plan = self._plan(self._services.configs.profile(self._name))
             if self._built is None or self._built[0] != plan:
                 self._release()
                 self._built = (plan, self._build(plan))
             return self._built[1]
 
-    def rehearse(self, profile: ProfileConfig) -> None:
+    def check_opens(self, profile: ProfileConfig) -> None:
         """Raise what opening the profile would raise if these were its settings."""
         self._build(self._plan(profile)).close()
 
@@ -266,17 +266,19 @@ class Wiring:
             self._built[1].close()
             self._built = None
 
-    def _plan(self, profile: ProfileConfig) -> _Plan:
-        configs, name = self._commons.configs, self._name
+    def _plan(self, profile: ProfileConfig) -> _Inputs:
+        configs, name = self._services.configs, self._name
         home = configs.home()
-        is_remote = not profile.local_only and self._commons.models.is_remote(home.embedder)
-        if is_remote and (mistake := leak(configs, name, profile, "embedder")):
+        is_remote = not profile.local_only and self._services.models.is_remote(home.embedder)
+        if is_remote and (mistake := local_only_conflict(configs, name, profile, "embedder")):
             raise mistake
         env = signature(configs.layout.profile(name) / ".env")
-        return _Plan(home, profile, configs.missions(name, profile), env)
+        return _Inputs(home, profile, configs.missions(name, profile), env)
 
-    def _build(self, plan: _Plan) -> Handles:
-        return Assembly(self._name, plan.home, plan.profile, plan.missions, self._commons).handles()
+    def _build(self, plan: _Inputs) -> Handles:
+        return _HandlesBuilder(
+            self._name, plan.home, plan.profile, plan.missions, self._services
+        ).handles()
 
 
 def _secret(own: Folder, name: str) -> str:

@@ -12,13 +12,21 @@ from cloison.home.lifecycle import COMMON
 from cloison.language.markdown import WIKI
 from cloison.language.patterns import LazyPattern, word_set
 from cloison.ops.promote import states_a_fact
-from cloison.placement.level import EPISODE, REFERENCE, SKILL, Shelf, is_general, is_rule, shelf_of
+from cloison.placement.level import (
+    EPISODE,
+    REFERENCE,
+    SKILL,
+    LevelChoice,
+    choose_level,
+    is_general,
+    is_rule,
+)
 from cloison.placement.themes import (
     HINT,
     NO_DOMAIN,
     WORD,
-    Reading,
     Theme,
+    ThemeScores,
     bare_words,
     domains,
     phrases,
@@ -42,7 +50,7 @@ MOST_MISSION_WORDS = 2
 CLEAR_LEAD = 0.04
 WORDLESS_LEAD = 0.08
 """Needed when no telling word speaks for the winner."""
-CONTESTED_LEAD = 0.13
+LEAD_OVER_RIVAL = 0.13
 """Needed over a rival that has a telling word of its own."""
 LEAST_SCORE = 0.11
 
@@ -88,15 +96,15 @@ _TITLE = LazyPattern(r"\*\*[^*\n]*[^*\n.!]\*\* | __[^_\n]*[^_\n.!]__ | .*:\**")
 
 
 @dataclass(frozen=True)
-class Entry:
-    text: Reading
-    heading: Reading
+class ScoredText:
+    text: ThemeScores
+    heading: ThemeScores
     ties: Mapping[str | None, str]
     """By profile, a name in it that is known to go with that profile alone."""
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ProfileChoice:
     profile: str | None
     sure: bool
     reason: str
@@ -105,10 +113,10 @@ class Verdict:
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class CandidateProfile:
     name: str | None
     """None stands for the themes that no profile takes."""
-    subjects: Sequence[Reading] = ()
+    subjects: Sequence[ThemeScores] = ()
     domain: str | None = None
     """The domain that it covers as a whole, if it does."""
     themes: tuple[Theme, ...] = ()
@@ -120,7 +128,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class _Case:
-    candidate: Candidate
+    candidate: CandidateProfile
     score: float
     told: str
     """How a heading or a name points to it, if one does."""
@@ -128,35 +136,35 @@ class _Case:
     """Those of the text that its mission alone uses."""
 
 
-def judge(entry: Entry, candidates: Sequence[Candidate]) -> Verdict:
+def choose_profile(entry: ScoredText, candidates: Sequence[CandidateProfile]) -> ProfileChoice:
     cases = sorted((_case(entry, one) for one in candidates), key=lambda case: -case.score)
     best, rival = cases[0], cases[1] if len(cases) > 1 else None
     name = best.candidate.name
     if rival is None and name:
-        return Verdict(name, True, f"{name} is the only profile that can take it.")
+        return ProfileChoice(name, True, f"{name} is the only profile that can take it.")
     if best.score <= 0 or not any(map(str.isalpha, entry.text.text)):
-        return Verdict(None, False, "Nothing in it points to a profile.")
+        return ProfileChoice(None, False, "Nothing in it points to a profile.")
     if name is None:
-        return Verdict(None, False, f"No profile is for {_main_theme(entry, best).title}.")
+        return ProfileChoice(None, False, f"No profile is for {_main_theme(entry, best).title}.")
     reason = best.told or _by_subject(entry, best)
     if rival and best.score - rival.score < _lead_needed(entry, best, rival):
         other = rival.candidate.name or "a profile that this home lacks"
-        return Verdict(name, False, f"{reason}, but it could also go to {other}.")
+        return ProfileChoice(name, False, f"{reason}, but it could also go to {other}.")
     if best.score < LEAST_SCORE or (best.candidate.is_particular and not best.told):
-        return Verdict(name, False, f"{reason}, but there is little to go by.")
-    return Verdict(name, True, f"{reason}.", bool(best.told))
+        return ProfileChoice(name, False, f"{reason}, but there is little to go by.")
+    return ProfileChoice(name, True, f"{reason}.", bool(best.told))
 
 
-def _lead_needed(entry: Entry, best: _Case, rival: _Case) -> float:
+def _lead_needed(entry: ScoredText, best: _Case, rival: _Case) -> float:
     theirs = set(rival.candidate.themes) - set(best.candidate.themes)
     if any(weight >= WORD for weight in entry.text.words_for(theirs).values()):
-        return CONTESTED_LEAD
+        return LEAD_OVER_RIVAL
     themed = sum(entry.text.words_for(best.candidate.themes).values())
     is_worded = best.told or themed > HINT or (best.own_words and not best.candidate.domain)
     return CLEAR_LEAD if is_worded else WORDLESS_LEAD
 
 
-def _case(entry: Entry, candidate: Candidate) -> _Case:
+def _case(entry: ScoredText, candidate: CandidateProfile) -> _Case:
     text = entry.text
     own = [w for w in dict.fromkeys(words(text.text)) if candidate.terms & set(content_terms(w))]
     # A narrow profile has few themes or none, so it leans on its mission's words.
@@ -169,7 +177,7 @@ def _case(entry: Entry, candidate: Candidate) -> _Case:
     return _Case(candidate, score, next(iter(pointers), ""), own)
 
 
-def _pointers(entry: Entry, candidate: Candidate) -> dict[str, float]:
+def _pointers(entry: ScoredText, candidate: CandidateProfile) -> dict[str, float]:
     """What names the profile outright, the strongest first."""
     if (name := candidate.name) is None:
         return {}
@@ -187,7 +195,7 @@ def _pointers(entry: Entry, candidate: Candidate) -> dict[str, float]:
     return found
 
 
-def _is_proper_name(candidate: Candidate, text: str) -> bool:
+def _is_proper_name(candidate: CandidateProfile, text: str) -> bool:
     """Unlike "work" or "garden", which a text may use in passing."""
     name = candidate.name or ""
     if domain_called(name) or any(theme.names.among([name]) for theme in candidate.themes):
@@ -195,7 +203,7 @@ def _is_proper_name(candidate: Candidate, text: str) -> bool:
     return candidate.is_particular or bare_words(name)[0] in mentions(text)
 
 
-def _by_subject(entry: Entry, case: _Case) -> str:
+def _by_subject(entry: ScoredText, case: _Case) -> str:
     name = case.candidate.name
     if case.own_words and not case.candidate.domain:
         return f"It shares words with the mission of {name}{_quoted(case.own_words, entry)}"
@@ -207,17 +215,17 @@ def _by_subject(entry: Entry, case: _Case) -> str:
     return f"It is about {theme.title}{_quoted(telling, entry)}, which fits {name}"
 
 
-def _main_theme(entry: Entry, case: _Case) -> Theme:
+def _main_theme(entry: ScoredText, case: _Case) -> Theme:
     return max(case.candidate.themes, key=lambda t: entry.text.pull([t]) + entry.heading.pull([t]))
 
 
-def _quoted(folded: Sequence[str], entry: Entry) -> str:
+def _quoted(folded: Sequence[str], entry: ScoredText) -> str:
     as_written = {fold(word): word for word in re.findall(r"\w+", entry.text.text)}
     shown = ", ".join(f'"{as_written.get(word, word)}"' for word in folded[:3])
     return f" ({shown})" if shown else ""
 
 
-def candidates(missions: Mapping[str, str], embedder: Embedder | None) -> list[Candidate]:
+def candidates(missions: Mapping[str, str], embedder: Embedder | None) -> list[CandidateProfile]:
     drafts = [_Draft.of(name, mission, embedder) for name, mission in missions.items()]
     takers = {theme: _takers(theme, drafts) for theme in themes() if theme.domain != NO_DOMAIN}
     uses = Counter(term for draft in drafts for term in draft.candidate.terms)
@@ -231,12 +239,12 @@ def candidates(missions: Mapping[str, str], embedder: Embedder | None) -> list[C
         for draft in drafts
     ]
     left = tuple(theme for theme in takers if not takers[theme])
-    return [*taken, Candidate(None, themes=left)] if left else taken
+    return [*taken, CandidateProfile(None, themes=left)] if left else taken
 
 
 @dataclass(frozen=True, eq=False)
 class _Draft:
-    candidate: Candidate
+    candidate: CandidateProfile
     listed: Counter[Theme]
     """How many of its mission's subjects fall under each theme."""
 
@@ -248,7 +256,7 @@ class _Draft:
         is_particular = not names_in(mission).isdisjoint(bare_words(name))
         domain = None if is_particular else _domain(name, listed, subjects)
         terms = frozenset(content_terms(mission))
-        return cls(Candidate(name, subjects, domain, (), terms, is_particular), listed)
+        return cls(CandidateProfile(name, subjects, domain, (), terms, is_particular), listed)
 
     def claim(self, theme: Theme) -> int:
         candidate = self.candidate
@@ -274,12 +282,12 @@ def _takers(theme: Theme, drafts: Sequence[_Draft]) -> list[_Draft]:
     return [d for d in drafts if len(drafts) == 1 and not d.listed and not d.candidate.terms]
 
 
-def _theme_of(subject: Reading) -> Theme | None:
+def _theme_of(subject: ThemeScores) -> Theme | None:
     theme = max((t for t in themes() if t.domain != NO_DOMAIN), key=lambda t: subject.pull([t]))
     return theme if subject.clues[theme] or subject.pull([theme]) >= _PLAINLY_ABOUT else None
 
 
-def _domain(name: str, listed: Counter[Theme], subjects: Sequence[Reading]) -> str | None:
+def _domain(name: str, listed: Counter[Theme], subjects: Sequence[ThemeScores]) -> str | None:
     """The one that most of a broad mission is about, or else the one that it is named after."""
     for domain in domains():
         within = [count for theme, count in listed.items() if theme.domain == domain]
@@ -332,7 +340,7 @@ def mentions(text: str) -> dict[str, str]:
 
 
 @dataclass
-class Directory:
+class KnownNames:
     """How often each name has been seen with each profile."""
 
     _seen: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -362,24 +370,26 @@ def is_a_title(text: str) -> bool:
     return bool(_TITLE.fullmatch(text)) and not is_rule(text.strip("*_"))
 
 
-def says_a_domain(heading: Reading) -> bool:
+def says_a_domain(heading: ThemeScores) -> bool:
     """As "Invoices" does, and "Tone" does not."""
     said = heading.words_for(theme for theme in themes() if theme.domain != NO_DOMAIN)
     return any(weight >= WORD for weight in said.values())
 
 
-def among_neighbours(verdicts: Sequence[Verdict], subjects: Sequence[str]) -> list[Verdict]:
+def among_neighbours(
+    verdicts: Sequence[ProfileChoice], subjects: Sequence[str]
+) -> list[ProfileChoice]:
     """A habit is not for all if it stands among one profile's facts, as on a client's card."""
     homes = defaultdict[str, Counter[str | None]](Counter)
     for verdict, subject in zip(verdicts, subjects, strict=True):
         if verdict.sure and verdict.profile != COMMON and subject:
             homes[subject][verdict.profile] += 1
 
-    def doubted(verdict: Verdict, subject: str) -> Verdict:
+    def doubted(verdict: ProfileChoice, subject: str) -> ProfileChoice:
         if verdict.profile != COMMON or len(homes[subject]) != 1 or _is_about_the_user(subject):
             return verdict
         [name] = homes[subject]
-        return Verdict(name, False, f'Other entries under "{subject}" go to {name}.')
+        return ProfileChoice(name, False, f'Other entries under "{subject}" go to {name}.')
 
     return list(map(doubted, verdicts, subjects))
 
@@ -390,23 +400,23 @@ def items_of(text: str) -> list[str]:
 
 
 def across_items(
-    verdict: Verdict,
-    shelf: Shelf,
-    entry: Entry,
-    items: Sequence[Reading],
-    field: Sequence[Candidate],
-) -> Verdict:
+    verdict: ProfileChoice,
+    level_choice: LevelChoice,
+    entry: ScoredText,
+    items: Sequence[ThemeScores],
+    field: Sequence[CandidateProfile],
+) -> ProfileChoice:
     """A list goes whole to one place, so none of its items may belong in another."""
     if not verdict.sure:
         return verdict
     for item in items:
-        own = judge(replace(entry, text=item), field)
+        own = choose_profile(replace(entry, text=item), field)
         is_long = len(item.text.split()) >= _FEWEST_WORDS_OF_A_FACT
         # A step of a few words means little without the others.
-        counts = own.sure and is_long if shelf.level == SKILL else own.sure or is_long
+        counts = own.sure and is_long if level_choice.level == SKILL else own.sure or is_long
         if own.profile != verdict.profile and counts and not is_general(item):
             doubt = f"But one of its lines may belong in {own.profile or 'no profile'}."
-        elif shelf.level == EPISODE and _lasts(item):
+        elif level_choice.level == EPISODE and _lasts(item):
             doubt = "But one of its lines is a lasting fact."
         else:
             continue
@@ -414,8 +424,8 @@ def across_items(
     return verdict
 
 
-def _lasts(item: Reading) -> bool:
-    return shelf_of(item).level == REFERENCE and states_a_fact(item.text)
+def _lasts(item: ThemeScores) -> bool:
+    return choose_level(item).level == REFERENCE and states_a_fact(item.text)
 
 
 def _is_about_the_user(subject: str) -> bool:

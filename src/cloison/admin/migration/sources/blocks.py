@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from textwrap import dedent
 
-from cloison.admin.migration.entries import Entry
+from cloison.admin.migration.entries import PlanEntry
 from cloison.language.outline import Fact, Outline
 from cloison.language.secrets import find_secrets
 from cloison.ops.promote import states_a_fact
@@ -14,10 +14,10 @@ from cloison.placement.level import (
     RESIDENT,
     SIGNS_OF_AN_EPISODE,
     SKILL,
+    choose_level,
     episode_signs,
     is_order,
     is_rule,
-    shelf_of,
 )
 from cloison.placement.themes import read
 from cloison.search.terms import function_words, words
@@ -47,7 +47,7 @@ _DEEPEST_HEADING = 10
 
 
 @dataclass(frozen=True)
-class Block:
+class TextBlock:
     text: str
     line: int
     heading: str = ""
@@ -76,7 +76,7 @@ def is_title(line: str) -> bool:
     return len(said) == 1 or not (instructs or states_a_fact(title.replace("*", "")))
 
 
-def blocks(text: str, first_line: int = 1) -> Iterator[Block]:
+def split_blocks(text: str, first_line: int = 1) -> Iterator[TextBlock]:
     """Between `§` lines, a text is one entry unless it is itself a list."""
     parts, above = _SEPARATOR.split(text), dict[int, str]()
     for part in parts:
@@ -84,7 +84,7 @@ def blocks(text: str, first_line: int = 1) -> Iterator[Block]:
             yield from _Reader(part, first_line, above, len(parts) == 1).blocks()
         elif part.strip():
             blank = part[: len(part) - len(part.lstrip())].count("\n")
-            yield Block(part.strip(), first_line + blank, nested(*above.values()))
+            yield TextBlock(part.strip(), first_line + blank, nested(*above.values()))
         first_line += part.count("\n")
 
 
@@ -121,7 +121,7 @@ class _Reader:
         self._above = above
         self._is_whole = is_whole
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[TextBlock]:
         sections: dict[int | None, list[Fact]] = {}
         for fact in self._outline.facts:
             sections.setdefault(fact.heading.line if fact.heading else None, []).append(fact)
@@ -135,11 +135,11 @@ class _Reader:
             heads_nothing = not facts and next_depth <= depth and self._is_whole
             if heads_nothing and depth > 1 and len(title.split()) > _LONGEST_LABEL_WORDS:
                 above = nested(*self._above.values())
-                yield Block(title, self._first_line + heading.line, above)
+                yield TextBlock(title, self._first_line + heading.line, above)
             self._above[depth] = title
             yield from self._section(facts or [])
 
-    def _section(self, facts: Sequence[Fact]) -> Iterator[Block]:
+    def _section(self, facts: Sequence[Fact]) -> Iterator[TextBlock]:
         start, labels = 0, list[_Label]()
         while start < len(facts):
             first, stop = facts[start], start + 1
@@ -150,7 +150,7 @@ class _Reader:
                 heading = nested(*self._above.values(), *(label.title for label in labels))
                 stop = self._end(facts, start, is_titled=bool(heading))
                 line = self._first_line + first.lines.start
-                yield Block(self._text(facts[start:stop]), line, heading)
+                yield TextBlock(self._text(facts[start:stop]), line, heading)
                 labels = [label for label in labels if label.heads(facts, stop)]
             start = stop
 
@@ -268,7 +268,7 @@ def _is_wrapped(facts: Sequence[Fact], place: int) -> bool:
     return ends and (hangs or not following.text[0].isupper())
 
 
-def opened(entry: Entry) -> Iterator[Entry]:
+def opened(entry: PlanEntry) -> Iterator[PlanEntry]:
     label, _, below = entry.text.partition("\n")
     heading = nested(entry.heading, title_of(label))
     children = _children(below) if below and is_title(label) else []
@@ -290,12 +290,12 @@ def _children(below: str) -> list[Fact]:
     return facts if are_bullets and says_more and not (are_steps or outline.headings) else []
 
 
-def _stays_whole(entry: Entry, heading: str, children: list[Fact]) -> bool:
+def _stays_whole(entry: PlanEntry, heading: str, children: list[Fact]) -> bool:
     """As a procedure does, what stands beside a password, and habits, which keep no heading."""
     if entry.skip or entry.kind not in ("fact", "journal"):
         return True
     if heading.count(HEADING_SEPARATOR) >= _DEEPEST_HEADING or find_secrets(entry.text):
         return True
     whole, *parts = read([entry.text, *(child.text for child in children)])
-    has_a_habit = any(shelf_of(part, heading).level <= RESIDENT for part in parts)
-    return has_a_habit or shelf_of(whole, heading).level <= SKILL
+    has_a_habit = any(choose_level(part, heading).level <= RESIDENT for part in parts)
+    return has_a_habit or choose_level(whole, heading).level <= SKILL

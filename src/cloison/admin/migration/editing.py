@@ -1,17 +1,28 @@
-"""A plan as a TOML file that its owner edits."""
+"""How the owner edits a plan: a few entries at a time in the console, or as a TOML file."""
 
 import json
+from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import Literal
 
 from pydantic import ValidationError
 
-from cloison.admin.migration.applying import quoted, refuse
-from cloison.admin.migration.entries import LEVELS, SKIPPED, Entry, Plan
-from cloison.admin.migration.ledger import ENTRY
-from cloison.errors import ConfigError, NotFoundError
-from cloison.storage.disk import signature
-from cloison.storage.toml import Table
+from cloison.admin.migration.applying import check, quoted, refuse
+from cloison.admin.migration.entries import LEVELS, SKIPPED, Plan, PlanEntry
+from cloison.admin.migration.log import ENTRY
+from cloison.admin.migration.planning import plan
+from cloison.errors import CloisonError, ConfigError, InputError, NotFoundError
+from cloison.home import Home
+from cloison.storage.disk import explaining, signature
+from cloison.storage.toml import TomlTable
+
+PlannedState = Literal["sure", "unsure", "skipped", "known"]
+"""What stays `unsure` goes to the inbox. `known` was dealt with by an earlier migration."""
+
+_LONGEST_NAME = 60
+
 
 _HEADER = """\
 # A plan for `cloison migrate THIS_FILE --from-plan --apply`. Nothing is written until then.
@@ -23,6 +34,63 @@ _HEADER = """\
 # Levels: 0 identity, 1 resident memory, 2 skills, 3 the wiki, 4 the bank.
 """
 _EDITABLE = ("text", "profile", "level", "note", "sure", "skip")
+
+
+def planned_state(entry: PlanEntry) -> PlannedState:
+    if entry.skip:
+        return "skipped"
+    return "known" if entry.is_settled else "sure" if entry.sure else "unsure"
+
+
+def plan_of_upload(home: Home, name: str, data: bytes) -> Plan:
+    """The file is on disk only while it is read."""
+    last = PureWindowsPath(name).name[-_LONGEST_NAME:]  # It splits on either kind of slash.
+    source = Path(last if last.strip(". ") and last.isprintable() else "memory.md")
+    with TemporaryDirectory(prefix="cloison-upload-") as folder:
+        with explaining("write", copy := Path(folder, source)):
+            copy.write_bytes(data)
+        try:
+            found = plan(home, copy)
+        except CloisonError as error:
+            raise InputError(str(error).replace(str(copy), source.name)) from error
+    left_out = (
+        replace(left, source=source, reason=left.reason.replace(str(copy), source.name))
+        for left in found.left_out
+    )
+    entries = (replace(entry, source=source) for entry in found.entries)
+    return replace(found, source=source, entries=tuple(entries), left_out=tuple(left_out))
+
+
+def placed(
+    home: Home, before: Plan, ids: Collection[str], profile: str | None, level: int | None
+) -> Plan:
+    """What is not given stays as it was guessed."""
+    moved = [
+        replace(e.moved(profile or e.profile, e.level if level is None else level), skip="")
+        for e in _open_to_decide(before, ids)
+    ]
+    check(home, replace(before, entries=tuple(moved)))
+    return _with(before, moved)
+
+
+def skipped(before: Plan, ids: Collection[str]) -> Plan:
+    kept = (entry for entry in _open_to_decide(before, ids) if not entry.skip)
+    return _with(before, [replace(entry, skip=SKIPPED, chosen=True) for entry in kept])
+
+
+def _open_to_decide(before: Plan, ids: Collection[str]) -> list[PlanEntry]:
+    entries = {entry.id: entry for entry in before.entries}
+    for name in ids:
+        if name not in entries:
+            raise NotFoundError(f"This plan has no entry {name!r}. Read the plan again.")
+        if planned_state(entry := entries[name]) == "known":
+            raise InputError(f"{quoted(entry.text)}: {entry.earlier} Change it where it now is.")
+    return [entries[name] for name in dict.fromkeys(ids)]
+
+
+def _with(before: Plan, changed: Collection[PlanEntry]) -> Plan:
+    by_id = {entry.id: entry for entry in changed}
+    return replace(before, entries=tuple(by_id.get(entry.id, entry) for entry in before.entries))
 
 
 def plan_text(plan: Plan) -> str:
@@ -46,14 +114,14 @@ def plan_text(plan: Plan) -> str:
 def read_plan(path: Path) -> Plan:
     if signature(path) is None:
         raise NotFoundError(f"There is no plan {path}. Write one with `migrate PATH --write-plan`.")
-    file = Table.read(path).only("source", "format", "new_profiles", "entry")
+    file = TomlTable.read(path).only("source", "format", "new_profiles", "entry")
     written, new = file.values.get("entry", []), file.table("new_profiles")
     if not file.text("source") or not isinstance(written, list):
         raise ConfigError(f"{path} is not a plan. Write one with `migrate PATH --write-plan`.")
     entries, mistakes = [], []
     for values in written:
         try:
-            entries.append(_entry(Table(path, values if isinstance(values, dict) else {})))
+            entries.append(_entry(TomlTable(path, values if isinstance(values, dict) else {})))
         except ConfigError as error:
             said = values.get("text", "") if isinstance(values, dict) else values
             mistakes.append(f"{quoted(str(said))}: {str(error).removeprefix(f'{path}: ')}")
@@ -62,13 +130,13 @@ def read_plan(path: Path) -> Plan:
     return Plan(Path(file.text("source")), file.text("format"), tuple(entries), (), profiles)
 
 
-def _section(entry: Entry) -> str:
+def _section(entry: PlanEntry) -> str:
     if entry.skip or not entry.sure:
         return "Skipped" if entry.skip else "UNSURE"
     return f"{entry.profile}, level {entry.level}: {LEVELS[entry.level]}"
 
 
-def _entry_lines(entry: Entry) -> list[str]:
+def _entry_lines(entry: PlanEntry) -> list[str]:
     shown = {key: getattr(entry, key) for key in _EDITABLE}
     shown |= {"profile": entry.profile or "", "skip": bool(entry.skip)}
     planned = ENTRY.dump_python(entry, mode="json", exclude={"text"}, exclude_defaults=True)
@@ -80,7 +148,7 @@ def _entry_lines(entry: Entry) -> list[str]:
     ]
 
 
-def _entry(table: Table) -> Entry:
+def _entry(table: TomlTable) -> PlanEntry:
     table.only(*_EDITABLE, "planned")
     try:
         planned = ENTRY.validate_python({**json.loads(table.text("planned")), "text": ""})

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cloison.admin.migration import Entry, Outcome, Plan, apply
-from cloison.admin.migration.ledger import Ledger
+from cloison.admin.migration import Plan, apply
+from cloison.admin.migration.entries import EntryOutcome, PlanEntry
+from cloison.admin.migration.log import MigrationLog
 from cloison.errors import NotFoundError
 from cloison.home import Home
 
 
-def waiting(home: Home) -> dict[int, Entry]:
+def waiting(home: Home) -> dict[int, PlanEntry]:
     """By number, oldest first. Each has its best guess of a place, and why it waits."""
-    marks = Ledger(home).marks().values()
-    return {mark.number: mark.entry for mark in marks if mark.state == "waiting" and mark.entry}
+    rows = MigrationLog(home).rows().values()
+    return {
+        logged.number: logged.entry for logged in rows if logged.state == "waiting" and logged.entry
+    }
 
 
 def file(
@@ -23,7 +26,7 @@ def file(
     *,
     note: str = "",
     override: bool = False,
-) -> tuple[Outcome, ...]:
+) -> tuple[EntryOutcome, ...]:
     """Write entries where the owner says, or else as guessed. One that is refused stays."""
     entries = []
     for entry in _named(home, numbers):
@@ -32,15 +35,15 @@ def file(
     return apply(home, Plan(home.path, "inbox", tuple(entries)), override=override).outcomes
 
 
-def drop(home: Home, numbers: Sequence[int]) -> list[Entry]:
+def drop(home: Home, numbers: Sequence[int]) -> list[PlanEntry]:
     """Erase their words for good. A later migration does not bring them back."""
-    ledger = Ledger(home)
-    with ledger.locked():
-        ledger.record(entries := _named(home, numbers), "dropped")
+    log = MigrationLog(home)
+    with log.locked():
+        log.record(entries := _named(home, numbers), "dropped")
     return entries
 
 
-def _named(home: Home, numbers: Sequence[int]) -> list[Entry]:
+def _named(home: Home, numbers: Sequence[int]) -> list[PlanEntry]:
     entries = waiting(home)
     if unknown := [number for number in numbers if number not in entries]:
         raise NotFoundError(f"No entry {unknown[0]} waits. Take its number from `inbox`.")
