@@ -31,7 +31,7 @@ from cloison.home.config import HomeConfig, ProfileConfig, mission_of
 from cloison.search.embedder import DEFAULT_EMBEDDER
 from cloison.search.local import LocalEmbedder
 from cloison.settings import Grants, ModelSettings
-from cloison.storage.toml import Table
+from cloison.storage.toml import TomlTable
 from cloison.web import api, server
 from tests.support.chat_server import ChatServer, text
 
@@ -157,9 +157,9 @@ def keys_read_by(reader, sample):
 
         return call
 
-    spies = {n: spy(getattr(Table, n)) for n in ("only", "text", "flag", "count", "amount")}
-    with patch.multiple(Table, **spies):
-        reader(Table.parse(re.sub(r"\.[A-Z]+", lambda m: m[0].lower(), sample), DOCS))
+    spies = {n: spy(getattr(TomlTable, n)) for n in ("only", "text", "flag", "count", "amount")}
+    with patch.multiple(TomlTable, **spies):
+        reader(TomlTable.parse(re.sub(r"\.[A-Z]+", lambda m: m[0].lower(), sample), DOCS))
     return {
         key: f"`{json.dumps(defaults[key])}`" if key in defaults else ""
         for key in keys
