@@ -98,7 +98,8 @@ def test_what_came_by_wiring_is_not_sent_again_once_unwired(home, chat_server, t
     reads = (call("wiki_read", note="NAS"), call("table_lookup", key="nas-1"))
     chat_server.script(parallel(*reads, call("knowledge_search", query="nas")), "Seen.")
     conversation = chat(agent, ["What is the nas? [[NAS]]"])
-    assert sent(chat_server.requests[-1]).count(CANARY) == 5
+    # The named note, an episode, a recorded passage, and the result of each tool.
+    assert sent(chat_server.requests[-1]).count(CANARY) == 6
 
     home.configure("common", {"recall": ["work"], "wiki.homelab": None, "stores": None})
     chat(agent, ["And now?"], conversation)
