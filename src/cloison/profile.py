@@ -113,7 +113,7 @@ class Profile:
             learned = Learned(warnings=[f"This turn is kept, and not yet learnt from. {error}"])
         warn_of(learned.warnings)
         pending.catch_up(self)
-        return Recorded(conversation, learned.receipts)
+        return Recorded(conversation, list(map(str, learned.receipts)))
 
     def retain(
         self, episodes: Iterable[Episode | str] | Episode | str, *, override: bool = False

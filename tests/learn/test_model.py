@@ -232,7 +232,7 @@ def test_a_believed_standing_earns_a_near_miss_its_line(work, model, unsure):
 
     [receipt] = distilled(work).receipts
 
-    assert (suggested(work), resident(work).count(RULE), RULE in receipt) == ([], 1, True)
+    assert (suggested(work), resident(work).count(RULE), receipt.text) == ([], 1, RULE)
     assert verdict(work, conversation) == ("always", "model")
     recorded(work, OFF, conversation=conversation)
     assert RULE not in resident(work)

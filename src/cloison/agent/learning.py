@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from cloison.agent import receipts
 from cloison.agent.tools.context import ToolContext
+from cloison.conversations.receipts import TurnReceipt
 from cloison.errors import CloisonError
 from cloison.language.secrets import redact
-from cloison.learn.exchange import PROPOSED, RETAINED, Learned
+from cloison.learn.exchange import Learned
 from cloison.learn.support import restated, verdicts
 from cloison.learn.turns import learn_live
 
@@ -37,7 +37,7 @@ class Learning:
         saved = self._saved(self._early, resident=resident)
         found = next((told for line, told in saved if _is_same_sentence(line, sentence)), None)
         self._answered |= found is not None
-        return found and self._tool_context.note(found)
+        return self._tool_context.note(found) if found else None
 
     def finish(self, *, silently: bool) -> None:
         """A stranger is told nothing. Nor is "retained" said of a request that has its receipt."""
@@ -47,13 +47,12 @@ class Learning:
             self._learn(tell_of_the_bank=not (self._answered or self._tool_context.has_remembered))
 
     def _learn(self, *, tell_of_the_bank: bool) -> Learned:
-        learned, changes = self._learnt(), self._tool_context.handles.changes
-        for line in learned.receipts:
-            is_the_banks = receipts.read(line, changes).status in ("retained", "refused")
-            if tell_of_the_bank or not is_the_banks:
-                self._tool_context.note(line)
-        for line in learned.warnings:
-            self._tool_context.note(line)
+        learned = self._learnt()
+        for receipt in learned.receipts:
+            if tell_of_the_bank or receipt.code not in ("retained", "refused"):
+                self._tool_context.note(receipt)
+        for warning in learned.warnings:
+            self._tool_context.note(TurnReceipt("notice", warning))
         return learned
 
     def _learnt(self) -> Learned:
@@ -65,7 +64,7 @@ class Learning:
             )
             return Learned()
 
-    def _saved(self, learned: Learned, *, resident: bool) -> Iterator[tuple[str, str]]:
+    def _saved(self, learned: Learned, *, resident: bool) -> Iterator[tuple[str, TurnReceipt]]:
         """Each text that learning saved or proposed and tells of, with its receipt."""
         from cloison.learn.belief import receipt
 
@@ -76,11 +75,11 @@ class Learning:
         if resident:
             return
         for proposal in filter(None, map(handles.changes.find, learned.proposals)):
-            if (told := PROPOSED.format(file=proposal.file, id=proposal.id)) in learned.receipts:
+            if (told := TurnReceipt.of_change(proposal)) in learned.receipts:
                 yield from ((line, told) for line in proposal.lines()[1])
         for passage in handles.banks.find(learned.episodes).values():
             if passage.verdict and passage.verdict.asked:
-                yield passage.text, f"{RETAINED} {passage.bank} as {passage.id}."
+                yield passage.text, TurnReceipt("retained", bank=passage.bank, episode=passage.id)
 
 
 def _is_same_sentence(saved: str, sentence: str) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from cloison.agent.run import TurnError
 from cloison.agent.tools.context import ToolContext
@@ -26,11 +27,11 @@ async def kept(bench: ToolContext, conversation: str) -> AsyncIterator[None]:
         failure = _cause(error)
         raise
     finally:  # With no `await`, which a second cancellation would cut short.
-        receipts = tuple(bench.receipts)
-        warnings = (w for w in dict.fromkeys(bench.warnings) if not w.endswith(receipts))
-        outcome = Outcome(
-            tuple(map(_safe, receipts)), tuple(map(_safe, warnings)), _safe(failure), stopped
-        )
+        receipts = tuple(replace(r, text=_safe(r.text), file=_safe(r.file)) for r in bench.receipts)
+        warnings = tuple(map(_safe, dict.fromkeys(bench.warnings)))
+        outcome = Outcome(receipts, warnings, _safe(failure), stopped)
+        if stopped:  # Whoever asked gets no reply to read the receipts in.
+            bench.warnings += [f"Before the turn was stopped: {r}" for r in bench.receipts]
         try:
             if outcome != Outcome() and (
                 (turn := conversations.browsing().last_turn(conversation)) > previous

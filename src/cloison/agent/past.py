@@ -6,15 +6,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
-from cloison.agent import receipts
-from cloison.agent.receipts import Receipt
 from cloison.context import origins
 from cloison.conversations.messages import ToolCall
+from cloison.conversations.receipts import TurnReceipt
 from cloison.conversations.transcript import Conversation, Entry, Piece
 from cloison.errors import NotFoundError
 from cloison.handles import Handles
 from cloison.learn.support import asked_to_remember
+from cloison.storage.history import Changes
+
+Status = Literal[
+    "saved", "undone", "proposed", "reviewed", "rejected", "retained", "refused", "unchanged"
+]
 
 CITATION = re.compile(r"\[(\d{1,6}(?:\s*,\s*\d{1,6})*)\]")
 _NUMBERED = re.compile(r"\[(\d+)\] (https?://\S+?|.*?\.\w{1,8}|.*)(?:, (.*))?", re.DOTALL)
@@ -39,6 +44,17 @@ class Cited:
 
 
 @dataclass(frozen=True)
+class PastReceipt:
+    """A receipt as it stands today: its change may have been undone or reviewed since."""
+
+    stored: TurnReceipt
+    text: str
+    status: Status
+    change: int | None = None
+    """While it can be undone, or waits for review."""
+
+
+@dataclass(frozen=True)
 class PastTurn:
     id: int
     at: datetime
@@ -46,7 +62,7 @@ class PastTurn:
     steps: list[Step]
     sources: list[Cited]
     """The passages that the reply cites, or, if it cites none, those that it was given."""
-    receipts: list[Receipt]
+    receipts: list[PastReceipt]
     warnings: tuple[str, ...]
     failure: str
     stopped: bool
@@ -97,25 +113,49 @@ def _read(handles: Handles, conversation: Conversation, stored: Sequence[Entry])
     has_no_bank = handles.banks.writable is None and not conversation.untrusted
     wished = _to_retain(handles, first, steps) if has_no_bank else []
     return PastTurn(
-        *(first.seq, first.at, message, steps),
+        first.seq,
+        first.at,
+        message,
+        steps,
         sources=_sources(handles, conversation, stored, steps),
-        receipts=[receipts.read(text, handles.changes) for text in outcome.receipts],
+        receipts=[_as_it_stands(receipt, handles.changes) for receipt in outcome.receipts],
         warnings=outcome.warnings,
         failure=outcome.failure,
         stopped=outcome.stopped,
-        unretained={**dict.fromkeys(wished, ""), **outcome.sent_on},
+        unretained=dict.fromkeys(wished, "") | {t: str(r) for t, r in outcome.sent_on.items()},
     )
 
 
+def _as_it_stands(receipt: TurnReceipt, changes: Changes) -> PastReceipt:
+    def told(text: str, status: Status, change: int | None = None) -> PastReceipt:
+        return PastReceipt(receipt, receipt.lead + text, status, change)
+
+    if receipt.code == "retained" or receipt.code == "refused":
+        return told(str(receipt), receipt.code)
+    if receipt.change is None:
+        return told(str(receipt), "unchanged")
+    found, file = changes.find(receipt.change), receipt.file
+    match receipt.code, found.status if found and found.file == file else None:
+        case "proposed", "proposed":
+            waits = f"Not saved yet: the change to {file} waits for review."
+            return told(waits, "proposed", receipt.change)
+        case "proposed", "rejected":
+            return told(f"Not saved: the change to {file} was rejected.", "rejected")
+        case "proposed", _:
+            return told(f"The change to {file} has been reviewed.", "reviewed")
+        case _, "undone":
+            return told(f"Saved in {file}, then undone.", "undone")
+        case _, "applied":
+            return told(f"Saved in {file}.", "saved", receipt.change)
+    return told(f"Saved in {file}.", "saved")
+
+
 def _steps(stored: Sequence[Entry]) -> Iterator[Step]:
-    results = {entry.message.answers: entry.message.text for entry in stored}
+    errors = {entry.message.answers: entry.error for entry in stored}
     for message in (entry.message for entry in stored if entry.message.role == "assistant"):
         if message.text.strip():
             yield Step(message.text)
-        for call in message.calls:
-            result = results.get(call, "")
-            failed = result.startswith("Error: ")
-            yield Step(call=call, error=result.removeprefix("Error: ") if failed else "")
+        yield from (Step(call=call, error=errors.get(call, "")) for call in message.calls)
 
 
 def _sources(

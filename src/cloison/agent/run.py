@@ -13,6 +13,7 @@ from cloison.agent.tools.context import ToolContext
 from cloison.agent.turn import Listener, Turn
 from cloison.agent.window import Window
 from cloison.conversations.messages import Usage
+from cloison.conversations.receipts import TurnReceipt
 from cloison.conversations.transcript import SUB_AGENT, UNATTENDED, Conversation, Entry
 from cloison.errors import CloisonError, ModelError, NotFoundError
 from cloison.language.secrets import find_secrets, redact
@@ -99,9 +100,8 @@ class Run:
         await asyncio.to_thread(self._learn, learning)
         sources = self._sources(turn, text)
         warnings = list(dict.fromkeys(tool_context.warnings))
-        return Reply(
-            text, conversation.id, self.usage, list(tool_context.receipts), sources, warnings
-        )
+        receipts = list(map(str, tool_context.receipts))
+        return Reply(text, conversation.id, self.usage, receipts, sources, warnings)
 
     async def _answer(self, turn: Turn) -> str:
         """Return the reply. However the turn ends, the user hears of what it saved."""
@@ -110,12 +110,9 @@ class Run:
             return await turn.answer(self._halt)
         except asyncio.CancelledError:
             tool_context.stop.set()
-            tool_context.warnings += [
-                f"Before the turn was stopped: {r}" for r in tool_context.receipts
-            ]
             raise
         except CloisonError as error:
-            cause = " ".join([str(error), *tool_context.receipts])
+            cause = " ".join(map(str, [error, *tool_context.receipts]))
             if isinstance(error, NotFoundError):  # It was deleted meanwhile, so nothing is kept.
                 raise NotFoundError(cause) from error
             raise TurnError(cause, self._conversation.id) from error
@@ -123,7 +120,8 @@ class Run:
     def _learn(self, learning: Learning) -> None:
         tool_context, conversation = self.tool_context, self._conversation
         if conversation.read_only and asked_to_remember(tool_context.handles, self._said()[-1]):
-            tool_context.note("Not saved. This token may only read: use one that may write.")
+            cause = "This token may only read: use one that may write."
+            tool_context.note(TurnReceipt("refused", cause, error="read_only"))
         if not (conversation.read_only or conversation.channel in UNATTENDED):
             learning.finish(silently=conversation.untrusted)
 

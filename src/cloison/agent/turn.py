@@ -155,14 +155,17 @@ class Turn:
     async def _run_tool(self, call: ToolCall, *, allowed: bool) -> None:
         if self._listener.on_call:
             self._listener.on_call(call)
+        cause = ""
         try:
             too_many = f"Not run: make at most {MOST_CALLS_AT_ONCE} calls at once."
             result = await tools.use(self._tool_context, call) if allowed else too_many
         except CloisonError as error:
-            result = f"Error: {for_a_model(error)}"
+            result, cause = f"Error: {for_a_model(error)}", error.cause
         text, pieces = (result, ()) if isinstance(result, str) else ("", result)
         self._tool_context.tainted |= any(map(is_data, pieces))
-        await asyncio.to_thread(self._store, Message("tool", text, answers=call), pieces)
+        await asyncio.to_thread(
+            self._store, Message("tool", text, answers=call), pieces, error=cause
+        )
 
     async def _give_up(self, reason: str) -> str:
         text = f"[cloison stopped this turn: {reason}.]"
@@ -178,6 +181,7 @@ class Turn:
         *,
         interrupted: bool = False,
         extras: MessageExtras = NO_EXTRAS,
+        error: str = "",
     ) -> None:
         """Append to the transcript. No secret reaches it, and so none is sent to the model."""
         kept = [origins.for_keeping(replace(piece, text=_safe(piece.text))) for piece in pieces]
@@ -196,6 +200,7 @@ class Turn:
             repeated=extras.repeated,
             replaces=extras.replaces,
             speaker=extras.speaker,
+            error=error,
         )
         self.pieces += kept
 

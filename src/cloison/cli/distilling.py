@@ -21,6 +21,7 @@ def distill(run: Invocation) -> None:
     for warning in done.warnings:
         warn(warning)
     data = asdict(done) | {"beliefs": list(map(change_data, done.beliefs)), "backlog": left}
+    data["receipts"] = list(map(str, done.receipts))
     run.show(data, lambda: _render(done, left.usage))
     hint(run)
     if done.errors:

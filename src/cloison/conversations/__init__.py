@@ -173,6 +173,7 @@ class Conversations:
         repeated: bool = False,
         replaces: int = 0,
         speaker: str = "",
+        error: str = "",
     ) -> Entry:
         """`view` is saved in the same transaction. `at` dates a message that was said earlier.
 
@@ -183,7 +184,8 @@ class Conversations:
         entry = Entry(0, self._clock.local(at or now), message, tuple(pieces), interrupted)
         with self._database.write() as tx:
             _get(tx, conversation)
-            entry = replace(entry, repeated=repeated, speaker=redact(storable(speaker)))
+            speaker, error = redact(storable(speaker)), redact(storable(error))
+            entry = replace(entry, repeated=repeated, speaker=speaker, error=error)
             if replaces:
                 entry = _in_place_of(tx, conversation, replaces, entry)
             seq = tx.value(tables.INSERT_ENTRY, conversation, *tables.columns(entry))
@@ -299,7 +301,8 @@ def _in_place_of(tx: Transaction, conversation: str, turn: int, entry: Entry) ->
     postings.remove(tx, [each.seq for each in (asked, *replies)])
     uncount = "UPDATE conversations SET messages = messages - ? WHERE id = ?"
     tx.execute(uncount, 1 + len(replies), conversation)
-    reply = "\n\n".join([*(each.message.text for each in replies), *asked.outcome.receipts])
+    said = [each.message.text for each in replies]
+    reply = "\n\n".join([*said, *map(str, asked.outcome.receipts)])
     return replace(
         entry,
         repeated=entry.repeated or asked.repeated,

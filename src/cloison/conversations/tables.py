@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from cloison.conversations.messages import Message, ToolCall, Usage
+from cloison.conversations.old_receipts import convert_receipts
+from cloison.conversations.receipts import TurnReceipt
 from cloison.conversations.transcript import (
     Calibration,
     Conversation,
@@ -70,6 +72,11 @@ CREATE TABLE news (change INTEGER PRIMARY KEY)
 `distilled` is its place. `lines` says which exchange each learnt line of a file came from, and
 `news` lists the changes that the user has not been told of."""
 
+_TOOL_ERRORS = """
+ALTER TABLE entries ADD error TEXT NOT NULL DEFAULT '';
+UPDATE entries SET error = substr(text, 8) WHERE role = 'tool' AND substr(text, 1, 7) = 'Error: '
+"""
+
 CONVERSATION = (
     "id, title, channel, started, updated, messages, "
     "requests, input_tokens, output_tokens, cost, stores, view, untrusted, read_only"
@@ -79,11 +86,13 @@ CHARGE = (
     "output_tokens = output_tokens + ?, cost = cost + ?"
 )
 """An unknown cost is NULL, and so is any sum that it enters."""
-_ENTRY_COLUMNS = "at, role, text, calls, answers, pieces, interrupted, repeated, speaker, replaced"
+_ENTRY_COLUMNS = (
+    "at, role, text, calls, answers, pieces, interrupted, repeated, speaker, replaced, error"
+)
 ENTRY = f"seq, {_ENTRY_COLUMNS}, outcome, judged, hidden"
 INSERT_ENTRY = (
     f"INSERT INTO entries (conversation, {_ENTRY_COLUMNS}) "
-    "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq"
+    "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq"
 )
 
 
@@ -93,7 +102,9 @@ def _reindex(tx: Transaction) -> None:
 
 
 SCHEMA = Schema(
-    (f"{_TABLES}; {postings.TABLES}; {queue.TABLES}", _LEARNING), ANALYSIS_VERSION, _reindex
+    (f"{_TABLES}; {postings.TABLES}; {queue.TABLES}", _LEARNING, convert_receipts, _TOOL_ERRORS),
+    ANALYSIS_VERSION,
+    _reindex,
 )
 
 
@@ -117,7 +128,7 @@ def conversation(row: Row) -> Conversation:
 
 def entry(row: Row) -> Entry:
     seq, at, role, text, calls, answers, pieces, interrupted, repeated, *rest = row
-    speaker, replaced, outcome, judged, hidden = rest
+    speaker, replaced, error, outcome, judged, hidden = rest
     answered = json.loads(answers)
     message = Message(
         role,
@@ -125,15 +136,19 @@ def entry(row: Row) -> Entry:
         tuple(ToolCall(**c) for c in json.loads(calls)),
         answered and ToolCall(**answered),
     )
-    attached = tuple(Piece(**piece) for piece in json.loads(pieces))
-    ended = Outcome(**_with_tuples(json.loads(outcome)))
     return Entry(
-        *(seq, datetime.fromisoformat(at), message, attached, bool(interrupted), ended),
+        seq,
+        datetime.fromisoformat(at),
+        message,
+        pieces=tuple(Piece(**piece) for piece in json.loads(pieces)),
+        interrupted=bool(interrupted),
+        outcome=_outcome(outcome),
         repeated=bool(repeated),
         speaker=speaker,
         replaced=tuple(json.loads(replaced)),
         judged=judged and tuple(map(_judged, json.loads(judged))),
         hidden=hidden,
+        error=error,
     )
 
 
@@ -142,7 +157,14 @@ def columns(written: Entry) -> Row:
     nested = (message.calls, message.answers, written.pieces)
     encoded = (json.dumps(value, default=asdict) for value in nested)
     rest = (written.interrupted, written.repeated, written.speaker, json.dumps(written.replaced))
-    return (written.at.isoformat(), message.role, message.text, *encoded, *rest)
+    return (written.at.isoformat(), message.role, message.text, *encoded, *rest, written.error)
+
+
+def _outcome(stored: str) -> Outcome:
+    fields = json.loads(stored)
+    fields["receipts"] = [TurnReceipt(**receipt) for receipt in fields.get("receipts", ())]
+    fields["sent_on"] = {text: TurnReceipt(**r) for text, r in fields.get("sent_on", {}).items()}
+    return Outcome(**_with_tuples(fields))
 
 
 def _judged(fields: dict[str, Any]) -> Judged:

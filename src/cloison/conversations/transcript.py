@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from cloison.conversations.messages import Message, Usage
+from cloison.conversations.receipts import TurnReceipt
 from cloison.language.verdict import Judged
 
 SUB_AGENT = "sub-agent"
@@ -44,11 +45,11 @@ class Piece:
 class Outcome:
     """What cloison itself has to say of a turn. No model is sent it."""
 
-    receipts: tuple[str, ...] = ()
+    receipts: tuple[TurnReceipt, ...] = ()
     warnings: tuple[str, ...] = ()
     failure: str = ""
     stopped: bool = False
-    sent_on: Mapping[str, str] = field(default_factory=dict)
+    sent_on: Mapping[str, TurnReceipt] = field(default_factory=dict)
     """What the owner has since sent to another profile, each text with that bank's receipt."""
 
 
@@ -71,6 +72,8 @@ class Entry:
     """The verdict on each sentence of a user's message. None until it has been learnt from."""
     hidden: Hidden = ""
     """No search that a model can make finds a hidden turn."""
+    error: str = ""
+    """Why the tool that this message answers for has failed, if it has."""
 
 
 @dataclass(frozen=True)

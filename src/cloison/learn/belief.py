@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from cloison.conversations.progress import Lines, digest
+from cloison.conversations.receipts import TurnReceipt
 from cloison.episodes.mission import area_of
 from cloison.errors import BudgetError
 from cloison.handles import Handles
@@ -12,7 +13,7 @@ from cloison.language.dates import periods
 from cloison.language.outline import Outline
 from cloison.language.tokens import shorten
 from cloison.language.verdict import ONE_AT_A_TIME, STANDING, STATED, Verdict
-from cloison.learn.exchange import AUTHOR, PROPOSED, RETAINED, SAVED, Exchange, Learned
+from cloison.learn.exchange import AUTHOR, Exchange, Learned
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
 from cloison.learn.links import ALIKE, EPISODES_COMPARED, MAY_CHANGE
@@ -212,7 +213,7 @@ class Beliefs:
             self._learned.beliefs.append(change)
             self._learned.proposals += [change.id] if waits else []
             if told := receipt(change):  # One line is enough, and this one says the most.
-                others = [line for line in self._learned.receipts if not line.startswith(RETAINED)]
+                others = [r for r in self._learned.receipts if r.code != "retained"]
                 self._learned.receipts[:] = [*others, told]
 
     def _belongs_here(self, sentence: Sentence) -> bool:
@@ -265,16 +266,15 @@ def _surely_replaces(line: Reading, verdict: Verdict, chance: float) -> bool:
     return verdict.kind == "rule" and verdict.subject != "caution" and chance >= SURELY_REPLACES
 
 
-def receipt(change: Change) -> str | None:
-    """One line for the user. A mere suggestion is not worth an interruption."""
-    gone, added = (" ".join(_facts(lines)) for lines in change.lines())
-    named = {"file": change.file, "id": change.id}
+def receipt(change: Change) -> TurnReceipt | None:
+    """What the user is told of a change. A mere suggestion is not worth an interruption."""
     if change.status == "applied":
-        told = "For every conversation" if added else "No longer true"
-        return f'{told}: "{shorten(added or gone, 80)}" {SAVED.format(**named)}'
+        gone, added = (" ".join(_facts(lines)) for lines in change.lines())
+        line = shorten(added or gone, 80)
+        return TurnReceipt("learnt" if added else "withdrawn", line, change.id, change.file)
     if change.status != "proposed" or not change.hold or change.hold.code == "near_miss":
         return None
-    return f"{change.hold.because} {PROPOSED.format(**named)}"
+    return replace(TurnReceipt.of_change(change), hold=change.hold.code)
 
 
 def _why_it_waits(change: Change) -> HoldCode | None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from secrets import token_hex
 
-from cloison.episodes.episode import NewPassage, Record
+from cloison.conversations.receipts import TurnReceipt
+from cloison.episodes.episode import NewPassage, Receipt, Record
 from cloison.episodes.nearest import nearest
 from cloison.episodes.ranking.cues import is_small_talk
 from cloison.episodes.writer import BankWriter
@@ -14,7 +15,7 @@ from cloison.language import split
 from cloison.language.secrets import REDACTED
 from cloison.language.verdict import STANDING, STATED, Verdict
 from cloison.learn import echoes, links
-from cloison.learn.exchange import RETAINED, Exchange, Learned, Rejected
+from cloison.learn.exchange import Exchange, Learned, Rejected
 from cloison.learn.judge import LIKELY, Judge, Sentence
 from cloison.search.embedder import pack
 
@@ -27,9 +28,9 @@ EMBEDDED_AT_ONCE = 1000
 PASTED_JUDGED_AT_ONCE = 10
 """In passages, by the mission."""
 
-_SECRET = "It held a secret."
-_FORGOTTEN = "It was forgotten since."
-_NO_BANK = "Not saved. This profile retains into no bank: say it in the profile where it belongs."
+_SECRET = Receipt(False, None, "It held a secret.", "secret")
+_FORGOTTEN = Receipt(False, None, "It was forgotten since.", "forgotten")
+_NO_BANK = "This profile retains into no bank: say it in the profile where it belongs."
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,11 @@ def admitted(
     """Without secrets, forgotten words, what the mission refuses, and what the reply repeats."""
     bank = handles.banks.writable
     refusals = _refusals(bank, sentences, exchange.at)
-    learned.rejected += (Rejected(text, reason) for text, reason in refusals.items())
-    if bank and (told := [r for r in refusals.values() if r not in (_SECRET, _FORGOTTEN)]):
+    learned.rejected += (Rejected(text, refusal.reason) for text, refusal in refusals.items())
+    if bank and (told := [r.reason for r in refusals.values() if r.code == "mission"]):
         learned.warnings.append(f"Bank {bank.name!r} did not record part of this turn. {told[0]}")
-    if any(s.verdict.asked and refusals.get(s.text) == _SECRET for s in sentences):
-        learned.receipts.append(f"Not saved. {_SECRET}")
+    if any(s.verdict.asked and refusals.get(s.text) is _SECRET for s in sentences):
+        learned.receipts.append(TurnReceipt("refused", _SECRET.reason, error=_SECRET.code))
     said = [sentence for sentence in sentences if sentence.text not in refusals]
     spans = split.sentences(exchange.reply) if bank and not exchange.stranger else []
     replied = [Sentence(s, exchange.reply[s.start : s.end], Verdict("assistant")) for s in spans]
@@ -80,7 +81,9 @@ def record(
     recorded, bank = Recorded(), handles.banks.writable
     if bank is None:
         asked = (s for s in evidence.said if s.verdict.asked and s.verdict.holds != "always")
-        learned.receipts += [_NO_BANK] if any(asked) else []
+        learned.receipts += (
+            [TurnReceipt("refused", _NO_BANK, error="no_bank")] if any(asked) else []
+        )
         return recorded
     said, replied = _grouped(evidence.said), _grouped(evidence.replied)
     if exchange.reply and not replied and all(_only_asks(group) for group in said):
@@ -102,13 +105,15 @@ def record(
 
 def _refusals(
     bank: BankWriter | None, sentences: Sequence[Sentence], said_at: datetime | None
-) -> dict[str, str]:
+) -> dict[str, Receipt]:
     """Why each may not be kept. What the user says again after forgetting it is new."""
     texts = [sentence.text for sentence in sentences]
     found = {text: _SECRET for text in texts if REDACTED in text}
     if bank and texts:
         found |= dict.fromkeys(bank.forgotten_among(texts, said_at), _FORGOTTEN)
-        found |= {text: why for text in texts if (why := bank.mission.refusal_by_pattern(text))}
+        for text in texts:
+            if why := bank.mission.refusal_by_pattern(text):
+                found[text] = Receipt(False, None, why, "mission")
     return found
 
 
@@ -223,7 +228,7 @@ def _tell(bank: BankWriter, passages: Sequence[Record], learned: Learned) -> Non
         )
     asked = (p for p in passages if p.verdict and p.verdict.asked and not p.withheld)
     if first := next(asked, None):
-        learned.receipts.append(f"{RETAINED} {bank.name} as {first.id}.")
+        learned.receipts.append(TurnReceipt("retained", bank=bank.name, episode=first.id))
 
 
 def record_past(

@@ -6,18 +6,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from cloison.conversations.messages import Usage
+from cloison.conversations.receipts import TurnReceipt
 from cloison.conversations.transcript import Entry, Hidden
 from cloison.language.verdict import Judged
 from cloison.storage.change_log import Change
 
 AUTHOR = "learn"
 """Of the lines that learning writes."""
-
-RETAINED = "Retained in bank"
-SAVED = "Saved in {file} (`undo {id}` takes it back)."
-PROPOSED = (
-    "Not saved yet: the change to {file} waits for the owner's review (`review accept {id}`)."
-)
 
 
 @dataclass(frozen=True)
@@ -73,7 +68,7 @@ class Learned:
     journal: list[str] = field(default_factory=list)
     proposals: list[int] = field(default_factory=list)
     rejected: list[Rejected] = field(default_factory=list)
-    receipts: list[str] = field(default_factory=list)
+    receipts: list[TurnReceipt] = field(default_factory=list)
     """For the user: what was saved at their request, or for every later conversation."""
     warnings: list[str] = field(default_factory=list)
     """For the user too: what was held back or erased, and what went less well than it should."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from cloison.conversations.receipts import TurnReceipt
 from cloison.episodes.episode import Episode
 from cloison.handles import Handles
 from cloison.language.verdict import STATED
-from cloison.learn.exchange import AUTHOR, PROPOSED, Exchange, Learned, Rejected
+from cloison.learn.exchange import AUTHOR, Exchange, Learned, Rejected
 from cloison.learn.judge import Sentence
 from cloison.proposals import propose_episode
 from cloison.storage.change_log import Change, Hold, Origin
@@ -25,7 +26,7 @@ def propose(
             lines.add(change.id, change.file, sentence.text, exchange.conversation, exchange.ref)
             learned.proposals.append(change.id)
             if verdict.asked and not exchange.stranger:
-                learned.receipts.append(PROPOSED.format(file=change.file, id=change.id))
+                learned.receipts.append(TurnReceipt.of_change(change))
 
 
 def _proposal(handles: Handles, exchange: Exchange, text: str) -> Change | None:

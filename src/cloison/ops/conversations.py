@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cloison import documents
 from cloison.context import origins
+from cloison.conversations.receipts import TurnReceipt
 from cloison.conversations.transcript import UNATTENDED, Conversation, Entry
 from cloison.episodes.episode import Episode
 from cloison.errors import InputError, ModelError, NotFoundError, warn_of
@@ -106,19 +107,19 @@ def remember(profile: Profile, written: str) -> str:
     """What follows `/remember`: an episode or, after `--section NAME` or `--user`, a fact."""
     flag, _, rest = written.partition(" ")
     if flag not in RESIDENT_FLAGS:
-        return retain(profile, Episode(require_text(written, "The text to remember")))
+        return str(retain(profile, Episode(require_text(written, "The text to remember"))))
     section, _, fact = rest.partition(" ") if flag == "--section" else (None, "", rest)
     if change := profile.remember(fact, section, user=flag == "--user"):
         return f"Saved in {change.file} (change {change.id})."
     return "It says so already."
 
 
-def retain(profile: Profile, episode: Episode) -> str:
+def retain(profile: Profile, episode: Episode) -> TurnReceipt:
     """The bank's receipt. Its refusal is raised."""
     [receipt] = profile.retain(episode)
     if not receipt.stored:
         raise InputError(receipt.reason, receipt.code)
-    return f"Retained in bank {profile.banks.writer().name} as {receipt.id}."
+    return TurnReceipt("retained", bank=profile.banks.writer().name, episode=receipt.id or "")
 
 
 def delete(profile: Profile, conversation: str) -> int:

@@ -40,7 +40,7 @@ async def learn_pending(profile: Profile, *, quiet_only: bool = True) -> Learnin
             report.distilled = done = await distill(handles, quiet_only=quiet_only)
             if done.episodes or done.journal or done.proposals:
                 report.receipts.append(done.summary())
-            report.receipts += done.receipts
+            report.receipts += map(str, done.receipts)
             report.warnings += done.warnings
             report.errors += done.errors
     with _reporting_to(report):  # The wiring may have changed while the model read.
@@ -80,7 +80,7 @@ def _fold_and_propose(handles: Handles, report: LearningReport) -> None:
 
     with _reporting_to(report):
         folded = fold(handles, wait=False)
-        report.receipts += folded.learned.receipts
+        report.receipts += map(str, folded.learned.receipts)
         report.warnings += folded.learned.warnings
         report.errors += folded.problems
         handles.conversations.lines().announce(change.id for change in folded.learned.beliefs)

@@ -6,6 +6,7 @@ from cloison.agent.tools import memory, reference, sandbox, workspace
 from cloison.agent.tools.context import Result, ToolContext
 from cloison.agent.tools.tool import Tool
 from cloison.conversations.messages import ToolCall
+from cloison.conversations.receipts import TurnReceipt
 from cloison.errors import CloisonError, NotFoundError, WallError, choices
 
 __all__ = ["TOOLS", "offered", "sandbox", "use"]
@@ -75,11 +76,13 @@ async def use(bench: ToolContext, call: ToolCall) -> Result:
     tool = TOOLS[call.name]
     try:
         if reason := tool.off(bench):
-            raise WallError(f"The tool {tool.name} is off: {reason}.")
+            has_no_bank = tool.function is memory.retain and _no_bank_to_write(bench)
+            code = "no_bank" if has_no_bank else ""
+            raise WallError(f"The tool {tool.name} is off: {reason}.", code)
         return await tool.call(bench, call.arguments)
     except CloisonError as error:
         if tool.writes:
-            bench.note(f"Not saved. {error}")
+            bench.note(TurnReceipt.of_refusal(error))
         raise
 
 

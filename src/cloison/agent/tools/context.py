@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from cloison.context import origins
+from cloison.conversations.receipts import TurnReceipt
 from cloison.conversations.transcript import Piece
 from cloison.handles import Handles
 from cloison.knowledge import Passage
 from cloison.language.secrets import redact
 from cloison.language.tokens import head_within
-from cloison.learn.exchange import PROPOSED, SAVED
 from cloison.ops.moves import takes_unasked
 from cloison.profile import Profile
 from cloison.search.query import Query
@@ -58,7 +58,7 @@ class ToolContext:
     citations: int = 0
     delegate: Callable[[str], Awaitable[str]] | None = None
     stop: threading.Event = field(default_factory=threading.Event)
-    receipts: list[str] = field(default_factory=list)
+    receipts: list[TurnReceipt] = field(default_factory=list)
     """What storage did, or refused to do. The user is shown these, whatever the model says."""
     warnings: list[str] = field(default_factory=list)
 
@@ -84,12 +84,9 @@ class ToolContext:
         return takes_unasked(changes, file, lines, by=self.author, message=self.message, name=name)
 
     def receipt(self, change: Change | None, because: HoldCode | None = None) -> str:
-        if change is None:
-            return self.note("Nothing was changed: the file says so already.")
-        if change.status == "proposed":
+        if change and change.status == "proposed":
             self._explain(change, because)
-        words = PROPOSED if change.status == "proposed" else SAVED
-        return self.note(words.format(file=change.file, id=change.id))
+        return self.note(TurnReceipt.of_change(change))
 
     def _explain(self, proposal: Change, because: HoldCode | None) -> None:
         origin: Origin = "job" if self.scheduled else "conversation"
@@ -99,10 +96,11 @@ class ToolContext:
         hold = proposal.hold or Hold(because or cause, origin)
         self.handles.changes.explain(proposal, replace(hold, conversation=self.conversation))
 
-    def note(self, receipt: str) -> str:
+    def note(self, receipt: TurnReceipt) -> str:
+        """Keep a receipt for the user, and return it in words for the model."""
         if receipt not in self.receipts:
             self.receipts.append(receipt)
-        return receipt
+        return str(receipt)
 
     def cited(self, passage: Passage) -> Piece:
         """Numbered through the whole conversation, so that a number always means one passage."""

@@ -7,12 +7,12 @@ from cloison import proposals
 from cloison.agent.tools.context import AGENT, Result, ToolContext, data
 from cloison.context.items import dated
 from cloison.context.triggers import as_loaded
+from cloison.conversations.receipts import TurnReceipt
 from cloison.conversations.transcript import Piece
 from cloison.episodes.episode import Episode, Selection
 from cloison.errors import InputError
 from cloison.language.secrets import redact
 from cloison.language.validation import require_text
-from cloison.learn.exchange import RETAINED
 from cloison.learn.support import as_learnt
 from cloison.ops import moves
 from cloison.past_conversations import PastConversations
@@ -79,11 +79,11 @@ def keep(bench: ToolContext, episode: Episode, *, is_the_users: bool) -> str:
         )
     writer = handles.banks.writer()
     if not episode.replaces and (held := writer.holding(episode.text, handles.clock.now())):
-        return bench.note(f"{RETAINED} {writer.name} as {held.id}.")
+        return bench.note(TurnReceipt("retained", bank=writer.name, episode=held.id))
     [receipt] = writer.retain([episode], False, bench.warnings.append)
     if not receipt.stored:
         raise InputError(receipt.reason, receipt.code)
-    return bench.note(f"{RETAINED} {writer.name} as {receipt.id}.")
+    return bench.note(TurnReceipt("retained", bank=writer.name, episode=receipt.id or ""))
 
 
 def recall(bench: ToolContext, query: str) -> Result:

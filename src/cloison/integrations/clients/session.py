@@ -72,7 +72,7 @@ class Session:
         if (conversation := handles.conversations.keyed(*self._name)) is None:
             return []
         learned = learn_live(handles, conversation)
-        return [] if self.untrusted else [*learned.receipts, *learned.warnings]
+        return [] if self.untrusted else [*map(str, learned.receipts), *learned.warnings]
 
     def _awaits_reply(self) -> bool:
         is_unanswered = [said.role for said in self._messages()[-1:]] == ["user"]

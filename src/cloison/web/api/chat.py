@@ -10,7 +10,6 @@ from fastapi import Path, Query
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from cloison.agent import Agent, past
-from cloison.agent.receipts import Status
 from cloison.conversations.transcript import Entry, Fate, Piece
 from cloison.errors import NotFoundError, warn_of
 from cloison.language.validation import require_text
@@ -138,9 +137,9 @@ class CitedPassage(Shown):
     text: str
 
 
-class TurnReceipt(Shown):
+class ShownReceipt(Shown):
     text: str
-    status: Status
+    status: past.Status
     change: int | None
     """While it can be undone, or waits for review."""
 
@@ -152,7 +151,7 @@ class Turn(Shown):
     steps: list[TurnStep]
     sources: list[CitedPassage]
     """The passages that the reply cites, or, if it cites none, those that it was given."""
-    receipts: list[TurnReceipt]
+    receipts: list[ShownReceipt]
     warnings: list[str]
     failure: str
     stopped: bool

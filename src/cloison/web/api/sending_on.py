@@ -37,4 +37,4 @@ def send_on(home: Owner, visit: Owning, given: ToSendOn) -> Done:
     if said:
         sent_on = {**said.outcome.sent_on, given.text: receipt}
         handles.conversations.conclude(said.seq, replace(said.outcome, sent_on=sent_on))
-    return Done(receipt=receipt)
+    return Done(receipt=str(receipt))
