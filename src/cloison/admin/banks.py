@@ -9,7 +9,7 @@ from cloison.storage.database import Database
 
 
 def has_database(home: Home, name: str) -> bool:
-    """Reading a bank that has none would create one."""
+    """Whether the bank has a database. Reading a bank that has none would create one."""
     return home.storage.bank(name).exists()
 
 
@@ -18,7 +18,7 @@ def existing(home: Home) -> Iterator[str]:
 
 
 def ensure_database(home: Home, name: str) -> None:
-    """An empty one, if it has none."""
+    """Give the bank an empty database, if it has none."""
     home.storage.bank(name).prepare(store.SCHEMA)
 
 

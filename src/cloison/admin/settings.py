@@ -196,6 +196,7 @@ def _key_name(model: ModelSettings, before: ModelSettings | None, *, is_given: b
 
 
 def route_profile(home: Home, route: Route) -> Profile:
+    """The profile that a route leads to. Raises if the route cannot work."""
     if isinstance(route, BrokenRoute):
         raise ConfigError(route.mistake)
     profile = home.profile(route.profile)
@@ -216,7 +217,7 @@ def route_profile(home: Home, route: Route) -> Profile:
     return profile
 
 
-def password(handles: Handles, route: Imap) -> str:
+def mail_password(handles: Handles, route: Imap) -> str:
     if found := handles.secret(route.password_env):
         return found
     raise ConfigError(f"{route.password_env} is not set. Put the password in the profile's .env.")
@@ -228,11 +229,11 @@ def raise_last_failure(handles: Handles, route: Imap) -> None:
 
 
 def check_route(home: Home, route: Route) -> None:
-    """Raises what stops it now, or else what stopped it last time."""
+    """Raise what stops the route now, or else what stopped it last time."""
     handles = route_profile(home, route).handles()
     handles.agent.require_model()
     if isinstance(route, Imap):
-        password(handles, route)
+        mail_password(handles, route)
         raise_last_failure(handles, route)
 
 

@@ -39,7 +39,7 @@ from cloison.learn.turns import uses_model
 from cloison.ops import conversations as keeping
 from cloison.profile import Profile
 from cloison.tasks import UPKEEP, Worker
-from cloison.tasks.jobs import Result
+from cloison.tasks.jobs import TaskResult
 
 _CALL_CHARACTERS = 100
 
@@ -59,7 +59,7 @@ def chat(run: Invocation, **options: Any) -> None:
         raise InputError("`chat` is for people, and has no JSON form. Use `ask --json`.")
     run.background = True
     sitting = ChatSession(run.profile, opened(run.profile, CHANNEL, **options))
-    results = deque[Result]()
+    results = deque[TaskResult]()
     worker = Worker(run.home, results.append, run.profile.name, UPKEEP)
 
     def news() -> Iterator[str]:

@@ -9,7 +9,7 @@ from cloison.errors import ConflictError, InputError
 from cloison.jobs import Job, Schedule
 
 if TYPE_CHECKING:
-    from cloison.tasks.jobs import Result
+    from cloison.tasks.jobs import TaskResult
 
 
 @click.group()
@@ -66,7 +66,7 @@ def run_jobs(run: Invocation, name: str | None, due: bool, forever: bool) -> Non
         report = (lambda result: click.echo(as_json(result))) if run.json else tell
         asyncio.run(_work(run, report, only, forever=True))
     elif name is None:
-        results: list[Result] = []
+        results: list[TaskResult] = []
         asyncio.run(_work(run, results.append, only, forever=False))
         _conclude(run, results, results)
     else:
@@ -104,7 +104,7 @@ def remove(run: Invocation, name: str) -> None:
 
 
 async def _work(
-    run: Invocation, report: Callable[["Result"], None], only: str | None, *, forever: bool
+    run: Invocation, report: Callable[["TaskResult"], None], only: str | None, *, forever: bool
 ) -> None:
 
     from cloison.tasks import Worker
@@ -113,7 +113,7 @@ async def _work(
     await (worker.run_forever() if forever else worker.run_due())
 
 
-async def _run_now(run: Invocation, name: str) -> "Result":
+async def _run_now(run: Invocation, name: str) -> "TaskResult":
     from cloison.tasks.jobs import run_job
 
     job = run.profile.handles().jobs.get(name)
@@ -122,7 +122,7 @@ async def _run_now(run: Invocation, name: str) -> "Result":
     raise ConflictError(f"{name} is running already. Try again when `jobs list` says it is over.")
 
 
-def _conclude(run: Invocation, data: object, results: list["Result"]) -> None:
+def _conclude(run: Invocation, data: object, results: list["TaskResult"]) -> None:
     def render() -> None:
         for result in results:
             tell(result)
@@ -132,7 +132,7 @@ def _conclude(run: Invocation, data: object, results: list["Result"]) -> None:
         raise click.exceptions.Exit(1)
 
 
-def tell(result: "Result") -> None:
+def tell(result: "TaskResult") -> None:
     who = "/".join(filter(None, (result.profile, result.job)))
     if result.error:
         click.echo(printable(f"{who} failed: {result.error}"), err=True)

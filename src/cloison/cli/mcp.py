@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from mcp.server import Server
 
     from cloison.home import Home
-    from cloison.tasks.jobs import Result
+    from cloison.tasks.jobs import TaskResult
 
 AUTHOR = "mcp"
 _HANDSHAKE_SECONDS = 0.5
@@ -63,7 +63,7 @@ async def _keep_up(home: "Home", name: str) -> None:
     await Worker(home, _log, name, UPKEEP).run_forever()
 
 
-def _log(result: "Result") -> None:
+def _log(result: "TaskResult") -> None:
     for line in [f"Upkeep failed: {result.error}"] if result.error else result.receipts:
         click.echo(printable(line), err=True)
 

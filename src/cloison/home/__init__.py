@@ -42,7 +42,10 @@ _Path = str | os.PathLike[str]
 
 
 class Home:
-    """Get one from `Home.create` or `Home.open`. It is safe to share among threads."""
+    """The profiles and banks in one folder, with their settings.
+
+    Get one from `Home.create` or `Home.open`. It is safe to share among threads.
+    """
 
     def __init__(self, services: HomeServices) -> None:
         self._services = services
@@ -223,7 +226,10 @@ class Home:
         return Access(self.storage.of_home(), self.clock)
 
     def profile_for_client(self, name: str, *, local: bool) -> Profile:
-        """For a program outside, which counts as remote unless the owner says that it is local."""
+        """Open a profile for an outside program, unless `local_only` forbids it.
+
+        It counts as remote unless the owner says that it is local.
+        """
         profile = self.profile(name)
         if not local:
             refuse_remote_client(self.configs, name)

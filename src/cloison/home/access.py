@@ -33,6 +33,8 @@ _TOKEN = "id, profile, channel, read_only, local, created"
 
 @dataclass(frozen=True)
 class Token:
+    """An outside client's right to one profile."""
+
     id: str
     profile: str
     channel: str
@@ -43,6 +45,8 @@ class Token:
 
 
 class Access:
+    """Issues, checks and revokes the owner's logins and the clients' tokens."""
+
     def __init__(self, databases: Databases, clock: Clock) -> None:
         self._database = databases.records("access", SCHEMA)
         self._clock = clock
@@ -83,8 +87,13 @@ class Access:
         secret = _secret("token")
         self._write(
             f"INSERT INTO tokens (digest, {_TOKEN}) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            *(_digest(secret), token.id, profile, channel),
-            *(read_only, local, token.created.isoformat()),
+            _digest(secret),
+            token.id,
+            profile,
+            channel,
+            read_only,
+            local,
+            token.created.isoformat(),
         )
         return token, secret
 
@@ -109,7 +118,9 @@ class Access:
         self._write("DELETE FROM logins WHERE ends <= ?", now.timestamp())
         self._write(
             "INSERT INTO logins VALUES (?, ?, ?)",
-            *(_digest(secret), is_link, (now + life).timestamp()),
+            _digest(secret),
+            is_link,
+            (now + life).timestamp(),
         )
         return secret
 

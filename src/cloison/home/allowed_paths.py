@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class ProfileFolders:
+    """Opens a profile's own folder and its mounts, each with the paths that it may lead to."""
+
     def __init__(self, configs: Configs, name: str, config: ProfileConfig) -> None:
         self._configs = configs
         self._layout = configs.layout
@@ -110,7 +112,10 @@ class OutsidePaths:
         self._cleared: set[tuple[Path, tuple[Path, ...]]] = set()
 
     def is_used_by_others(self, path: Path, granted: tuple[Path, ...]) -> bool:
-        """A path stays cleared: whoever reaches for it later is the one who is refused."""
+        """Whether another profile uses this path, without it being shared.
+
+        A path stays cleared: whoever reaches for it later is the one who is refused.
+        """
         if any((folder, granted) in self._cleared for folder in (path, *path.parents)):
             return False
         if self.other_user(path, granted):

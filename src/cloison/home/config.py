@@ -178,7 +178,7 @@ class StoreMountConfig:
 
 @dataclass(frozen=True)
 class Budgets:
-    """The first three are in characters."""
+    """The size limits of a profile's context. The first three are in characters."""
 
     identity: int
     memory: int
@@ -267,7 +267,10 @@ class Configs:
         return self._read(self.layout.settings, HomeConfig.of)
 
     def last_good_home(self) -> HomeConfig:
-        """With it, a server checks logins and lets cloison.toml be mended while that is broken."""
+        """The home's settings, as they last were without a mistake.
+
+        With it, a server checks logins and lets cloison.toml be mended while that is broken.
+        """
         try:
             return self.home()
         except _NewerFormatError:
@@ -285,7 +288,10 @@ class Configs:
         return {other: self.profile(other) for other in self.layout.profiles() if other != name}
 
     def readable(self, *names: str, but: str = "") -> dict[str, ProfileConfig]:
-        """A broken file is passed over, unless it holds one of `names` and so may lead there."""
+        """The settings of each profile that can be read.
+
+        A broken file is passed over, unless it holds one of `names` and so may lead there.
+        """
         configs = {}
         for other in (other for other in self.layout.profiles() if other != but):
             try:

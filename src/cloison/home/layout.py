@@ -20,6 +20,8 @@ PROFILE_ID_FILE = "profile.id"
 
 @dataclass(frozen=True)
 class Layout:
+    """The paths of a home's files, and the names of its profiles and banks."""
+
     root: Path
 
     @classmethod
@@ -83,11 +85,12 @@ def write_profile_id(name: str, draft: Path) -> None:
 
 
 def original_name(folder: Path) -> str | None:
+    """The name that the profile in this folder was made under."""
     return next(iter((disk.read_text(folder / PROFILE_ID_FILE) or "").split()), None)
 
 
 class ProfileId:
-    """That of the profile which a folder holds now."""
+    """The id that a folder held when it was opened, which tells a profile from a namesake."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / PROFILE_ID_FILE
@@ -95,7 +98,7 @@ class ProfileId:
         self._id = disk.read_bytes(self._path)
 
     def is_current(self) -> bool:
-        """One stat, unless the file was touched, as by a change of mode."""
+        """Whether the folder still holds that id. One stat, unless the file was touched."""
         if (seen := disk.signature(self._path)) != self._seen:
             if disk.read_bytes(self._path) != self._id:
                 return False

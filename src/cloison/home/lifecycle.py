@@ -54,7 +54,10 @@ def knowledge_of(own: Folder) -> dict[str, bytes]:
 
 
 def make_home(layout: Layout) -> None:
-    """All but cloison.toml, which comes last so that an interrupted start can be made again."""
+    """Make a home's folders and files.
+
+    cloison.toml is left for last, so that an interrupted start can be made again.
+    """
     with disk.explaining("create a home in", layout.root):
         if layout.root.is_dir() and not any(layout.root.iterdir()):
             layout.root.chmod(0o700)
@@ -128,7 +131,7 @@ def erase_bank(layout: Layout, storage: Storage, name: str) -> None:
 
 
 def erase(folder: Path) -> None:
-    """What its links lead to is the owner's, and stays."""
+    """Remove a folder. What its links lead to is the owner's, and stays."""
     doomed = folder.with_name(f".erasing-{uuid4().hex[:12]}")
     with disk.explaining("erase", folder):
         folder.rename(doomed)
@@ -165,6 +168,7 @@ def _is_unused(layout: Layout, storage: Storage, name: str, mission: str) -> boo
 
 @contextmanager
 def staged_folder(folder: Path) -> Iterator[Path]:
+    """A draft to fill, which becomes the folder in one step when the block ends."""
     draft = folder.with_name(f".creating-{uuid4().hex[:12]}")
     disk.make_folder(draft)
     try:

@@ -41,7 +41,10 @@ def refuse_remote_client(configs: Configs, name: str) -> None:
 def agent_settings(
     configs: Configs, name: str, home: HomeConfig, profile: ProfileConfig
 ) -> AgentSettings:
-    """A model that the profile may not use is withheld here, so nothing below can send to it."""
+    """The settings of a profile's agent.
+
+    A model that the profile may not use is withheld here, so nothing below can send to it.
+    """
     model = profile.model or home.model
 
     def choice() -> ModelSettings | ModelError:

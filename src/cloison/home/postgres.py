@@ -36,7 +36,7 @@ class _WiredSchema(WiredBank, PostgresSchema):
 
 
 class PostgresStorage(Storage):
-    """Nothing connects before a database is needed."""
+    """A home's databases as schemas. Nothing connects before one is needed."""
 
     def __init__(self, configs: Configs, config: StorageConfig) -> None:
         super().__init__(configs)

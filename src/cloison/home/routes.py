@@ -69,7 +69,11 @@ class Imap:
         if (since := table.values.get("since")) is not None and type(since) is not date:
             raise table.mistake("since", "must be a day without quotes, such as 2026-06-01.")
         return cls(
-            *(name, _required(table, "profile"), host, port, security),
+            name,
+            _required(table, "profile"),
+            host,
+            port,
+            security,
             certificate=table.path_of("certificate", certificate) if certificate else None,
             user=user,
             password_env=_variable(table, "password_env"),
@@ -89,7 +93,7 @@ class Imap:
 
 @dataclass(frozen=True)
 class BrokenRoute:
-    """A mistake in one route stops that route, and nothing else."""
+    """A route whose settings hold a mistake, which stops that route and nothing else."""
 
     name: str
     profile: str

@@ -33,6 +33,8 @@ def bank_file(name: str) -> str:
 
 @dataclass(frozen=True)
 class SettingsFiles:
+    """Reads, edits and undoes cloison.toml, profile.toml and bank.toml."""
+
     services: HomeServices
     changes: Changes
     locked: Callable[[], AbstractContextManager[None]]

@@ -14,7 +14,10 @@ from cloison.storage.sqlite import BorrowedFile, SqliteDatabases, SqliteFile
 
 
 class WiredBank(Location):
-    """A bank's database is made with the bank. One made later would hide that it was lost."""
+    """A bank's database as a profile reaches it, which is never made on demand.
+
+    A bank's database is made with the bank. One made later would hide that it was lost.
+    """
 
     def prepare(self, schema: Schema, fill: Callable[[Transaction], None] | None = None) -> None:
         if not self.exists():
@@ -30,7 +33,10 @@ class _WiredFile(WiredBank, SqliteFile):
 
 
 class Storage(ABC):
-    """`by` names the profile that a location is for. None is the owner, who needs no wiring."""
+    """Turns the names of a home's banks and profiles into the locations of their databases.
+
+    `by` names the profile that a location is for. None is the owner, who needs no wiring.
+    """
 
     def __init__(self, configs: Configs) -> None:
         self._configs = configs
@@ -58,7 +64,10 @@ class Storage(ABC):
         """As `new_bank`."""
 
     def is_empty(self, bank: str) -> bool:
-        """Only if it surely is: one that is missing or damaged may have held anything."""
+        """Whether a bank holds no episode.
+
+        Only if it surely is: one that is missing or damaged may have held anything.
+        """
         from cloison.episodes import store
 
         if not (location := self.bank(bank)).exists():
@@ -73,10 +82,10 @@ class Storage(ABC):
         """Raise now what would keep it from being used."""
 
     def enforce(self, profile: str) -> None:  # noqa: B027
-        """Its wiring has changed."""
+        """Make the engine follow a change of the profile's wiring."""
 
     def erase_bank(self, name: str) -> None:  # noqa: B027
-        """What does not go with its folder."""
+        """Erase what does not go with the bank's folder."""
 
     def erase_profile(self, name: str) -> None:  # noqa: B027
         """As `erase_bank`."""
@@ -100,6 +109,8 @@ class Storage(ABC):
 
 
 class SqliteStorage(Storage):
+    """A home's databases as files in its own folders."""
+
     def of_home(self) -> Databases:
         root = self._layout.root
         return SqliteDatabases(

@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 
 
 class SearchModels:
+    """The embedders and the reranker, loaded once for all of a home's profiles."""
+
     def __init__(self, home: Path, supplied: Embedder | str | os.PathLike[str] | None) -> None:
         self.reranker = LocalReranker()
         self._home = home

@@ -8,5 +8,8 @@ __all__ = ["LevelChoice", "domain_fact", "level_of"]
 
 
 def level_of(text: str, embedder: Embedder | None = None) -> LevelChoice:
-    """An embedder helps to tell what shapes every answer from what serves one domain."""
+    """The level that a text belongs at.
+
+    An embedder helps to tell what shapes every answer from what serves one domain.
+    """
     return choose_level(read([text], embedder)[0])

@@ -216,6 +216,8 @@ _METHOD = LazyPattern(r"""^[^:]* \b(?: procedure | routine | checklist | workflo
 
 @dataclass(frozen=True)
 class LevelChoice:
+    """The level that a text belongs at, and why."""
+
     level: int
     sure: bool
     reason: str
@@ -255,7 +257,10 @@ def is_rule(text: str) -> bool:
 
 
 def party_over(heading: str) -> str | None:
-    """Under "Client Orvanne", what has no subject is said of Orvanne, and not of the user."""
+    """The person or firm that a heading names, if any.
+
+    Under "Client Orvanne", what has no subject is said of Orvanne, and not of the user.
+    """
     return relation_in(" ".join(_BETWEEN_WORDS.sub(" ", heading).split()))
 
 

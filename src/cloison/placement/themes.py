@@ -41,7 +41,10 @@ _LONGEST_PHRASE = 4
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """In `listing`, `_` joins the words of a phrase and a final `*` stands for any ending."""
+    """The words and phrases that point to a theme.
+
+    In `listing`, `_` joins the words of a phrase and a final `*` stands for any ending.
+    """
 
     listing: str
 

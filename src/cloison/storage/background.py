@@ -34,6 +34,8 @@ _log = logging.getLogger("cloison")
 
 @dataclass(frozen=True)
 class WorkStatus(Generic[_Result]):
+    """How one key's work stands."""
+
     state: Literal["waiting", "running", "failed", "done"] = "waiting"
     step: str = ""
     done: int = 0
@@ -71,7 +73,10 @@ class Runner(Generic[_Key, _Result]):
         self._thread: threading.Thread | None = None
 
     def submit(self, key: _Key, work: Callable[[Progress], _Result]) -> None:
-        """Asked while it runs, it runs once more, since what it works on may have changed."""
+        """Queue the work of a key.
+
+        Asked while it runs, it runs once more, since what it works on may have changed.
+        """
         with self.lock:
             self._waiting[key] = work
             if key != self._current:
@@ -81,7 +86,7 @@ class Runner(Generic[_Key, _Result]):
                 self._thread.start()
 
     def status(self, key: _Key) -> WorkStatus[_Result]:
-        """The work of an unknown key is done, with no result."""
+        """How a key's work stands. That of an unknown key is done, with no result."""
         return self._statuses.get(key) or WorkStatus("done")
 
     def statuses(self) -> dict[_Key, WorkStatus[_Result]]:

@@ -27,7 +27,10 @@ class DiscardedError(StorageError):
 
 
 def retried_if_discarded(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Once for each cache that it meets, since what damages one often damages the others."""
+    """Call the function again if it finds a cache damaged and discards it.
+
+    Once for each cache that it meets, since what damages one often damages the others.
+    """
 
     @wraps(function)
     def retried(*args: _P.args, **kwargs: _P.kwargs) -> _R:

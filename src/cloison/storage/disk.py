@@ -34,6 +34,7 @@ _REMEDIES = {
 
 @contextmanager
 def explaining(action: str, path: Path | str) -> Iterator[None]:
+    """Turn the operating system's errors in the block into ours, which name the path."""
     try:
         yield
     except OSError as error:

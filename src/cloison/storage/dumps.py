@@ -29,7 +29,10 @@ class Dump:
 
 @contextmanager
 def dumped(location: Location, schema: Schema) -> Iterator[Dump]:
-    """As of the moment that the block opens. Writers do not wait for it to end."""
+    """A database's rows.
+
+    As of the moment that the block opens. Writers do not wait for it to end.
+    """
     with location.snapshot(schema) as tx:
         listed = sorted(_kept(tx).items())
         tables = [DumpedTable(name, columns, _Rows(tx, name, columns)) for name, columns in listed]
@@ -37,7 +40,7 @@ def dumped(location: Location, schema: Schema) -> Iterator[Dump]:
 
 
 def restore(location: Location, schema: Schema, dump: Dump) -> None:
-    """Into a location that holds no database yet, whole or not at all."""
+    """Load a dump into a location that holds no database yet, whole or not at all."""
     if not 0 < dump.migrations <= len(schema.migrations):
         raise InputError("These records were written by a newer cloison. Upgrade cloison.")
 

@@ -13,11 +13,15 @@ MAX_PATH_BYTES = 800
 
 
 def real(path: Path) -> Path:
+    """The absolute path, with links resolved."""
     return Path(os.path.realpath(path))
 
 
 def refuse_dead_link(path: Path) -> None:
-    """What such a link led to is away, on an unplugged disk perhaps. It is not empty."""
+    """Raise if the path goes through a link to nothing.
+
+    What such a link led to is away, on an unplugged disk perhaps. It is not empty.
+    """
     nearest = next(part for part in (path, *path.parents) if os.path.lexists(part))
     if signature(nearest) is None:
         raise StorageError(f"{nearest} is a link to nothing. Connect its disk, or mend the link.")

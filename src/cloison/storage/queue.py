@@ -30,6 +30,8 @@ LONGEST_RETRY_SECONDS = 3600
 
 @dataclass(frozen=True)
 class Task:
+    """A queued key, as it is leased to one worker."""
+
     key: str
     lease: str
     attempts: int
@@ -87,7 +89,11 @@ class Queue:
         self.drop(tx, key)
         tx.execute(
             "INSERT INTO tasks (kind, key, due, attempts, lease) VALUES (?, ?, ?, ?, ?)",
-            *(self._kind, key, self._now() + LEASE_SECONDS, task.attempts, task.lease),
+            self._kind,
+            key,
+            self._now() + LEASE_SECONDS,
+            task.attempts,
+            task.lease,
         )
         return task
 
@@ -125,7 +131,12 @@ class Queue:
                 "(SELECT key FROM tasks WHERE kind = ? AND (due <= ? OR ?) "
                 "ORDER BY due, length(key), key LIMIT 1) "  # numbers, such as mail's, in order
                 "RETURNING key, attempts",
-                *(lease, now + LEASE_SECONDS, self._kind, self._kind, now, impatient),
+                lease,
+                now + LEASE_SECONDS,
+                self._kind,
+                self._kind,
+                now,
+                impatient,
             )
         return Task(row[0], lease, row[1]) if row else None
 
@@ -135,14 +146,19 @@ class Queue:
             tx.execute(f"DELETE FROM tasks WHERE {_HELD} AND again = 0", *mine)
             tx.execute(
                 f"UPDATE tasks SET lease = NULL, due = ?, attempts = 0, error = NULL WHERE {_HELD}",
-                *(self._now(), *mine),
+                self._now(),
+                *mine,
             )
 
     def _release(self, task: Task, wait: float, error: str | None) -> None:
         with self._database.write() as tx:
             tx.execute(
                 f"UPDATE tasks SET lease = NULL, due = ?, error = ? WHERE {_HELD}",
-                *(self._now() + wait, error, self._kind, task.key, task.lease),
+                self._now() + wait,
+                error,
+                self._kind,
+                task.key,
+                task.lease,
             )
 
     def _now(self) -> float:

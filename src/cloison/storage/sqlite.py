@@ -90,6 +90,8 @@ class _Transaction(Transaction):
 
 
 class SqliteFile(Location):
+    """One database, kept as a file."""
+
     _SYNCHRONOUS = "EXTRA"
 
     def __init__(self, path: Path, written: Path | None = None) -> None:
@@ -256,7 +258,7 @@ class CacheFile(SqliteFile):
 
 
 class InMemory(CacheFile):
-    """A cache for a place that cannot be written. It lasts as long as this object."""
+    """A cache for a folder that cannot be written. It lasts as long as this object."""
 
     def __init__(self) -> None:
         super().__init__(Path(f"/{uuid4().hex}"))

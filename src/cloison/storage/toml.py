@@ -24,6 +24,8 @@ _NO_BREAK_SPACE = re.compile(r"^[\w. \t-]*+(?:=[ \t]*+)?[\u00a0\u202f]", re.MULT
 
 @dataclass(frozen=True)
 class TomlTable:
+    """One table of a settings file, whose values are checked as they are read."""
+
     path: Path
     values: Mapping[str, Any]
     prefix: str = ""

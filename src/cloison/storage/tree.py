@@ -55,6 +55,8 @@ class Listing:
 
 
 class Tree:
+    """Lists the files under a folder, without following a link beyond its allowed paths."""
+
     def __init__(
         self, folder: Folder, *, only: tuple[str, ...] = ("",), required: bool = False
     ) -> None:
@@ -197,7 +199,10 @@ class _Walk:
 
 
 def file_info(path: str, earlier: FileInfo | None = None) -> FileInfo:
-    """`earlier` itself if it still holds, which spares making, then comparing, 10,000 others."""
+    """A file's size, time and version.
+
+    `earlier` itself if it still holds, which spares making, then comparing, 10,000 others.
+    """
     status = os.stat(path)  # noqa: PTH116 - a Path for each of 10,000 notes costs more
     settled = abs(time.time_ns() - status.st_ctime_ns) > _SETTLING_NANOSECONDS
     version = "{}-{}-{}-{}".format(*sign(status)) if settled else uuid4().hex

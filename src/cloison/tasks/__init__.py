@@ -22,7 +22,7 @@ from cloison.home.routes import Route
 from cloison.ops.pending import learn_pending
 from cloison.profile import Profile
 from cloison.storage.background import Progress, Runner, explained
-from cloison.tasks.jobs import Result, run_job
+from cloison.tasks.jobs import TaskResult, run_job
 
 TaskKind = Literal["jobs", "indexing", "learning", "mail"]
 EVERYTHING: tuple[TaskKind, ...] = ("jobs", "indexing", "learning", "mail")
@@ -42,12 +42,15 @@ class _Due:
 
 
 class Worker:
-    """Profiles and routes run side by side, so a slow model or server holds up only its own."""
+    """Does what is due for a home's profiles, and reports what came of it.
+
+    Profiles and routes run side by side, so a slow model or server holds up only its own.
+    """
 
     def __init__(
         self,
         home: Home,
-        report: Callable[[Result], None],
+        report: Callable[[TaskResult], None],
         only: str | None = None,
         kinds: Sequence[TaskKind] = EVERYTHING,
     ) -> None:
@@ -59,7 +62,7 @@ class Worker:
         self._slots = {kind: asyncio.Semaphore(PROFILES_AT_ONCE) for kind in kinds}
         self._learning = defaultdict[str, asyncio.Lock](asyncio.Lock)
         self._indexed: set[str] = set()
-        self._failures: dict[object, Result] = {}
+        self._failures: dict[object, TaskResult] = {}
 
     async def _do(self, due: _Due) -> None:
         if due.route:
@@ -140,7 +143,7 @@ class Worker:
     async def _learn(self, profile: Profile, *, quiet_only: bool) -> None:
         done = await learn_pending(profile, quiet_only=quiet_only)
         if receipts := (*done.receipts, *done.warnings):
-            self._report(Result(profile.name, None, receipts=receipts))
+            self._report(TaskResult(profile.name, None, receipts=receipts))
         if done.errors:
             raise CloisonError(" ".join(done.errors))
 
@@ -155,7 +158,7 @@ class Worker:
         try:
             yield
         except Exception as error:  # noqa: BLE001 - reported, so that other tasks go on
-            failure = Result(who, None, error=heading + explained(error))
+            failure = TaskResult(who, None, error=heading + explained(error))
             if failure not in self._failures.values():
                 self._report(failure)
             self._failures[key] = failure
@@ -164,7 +167,9 @@ class Worker:
 
 
 def _resume_indexing(profile: Profile) -> None:
-    """A store or a bank that only other profiles search has no one else to embed it.
+    """Set going whatever was left to index.
+
+    A store or a bank that only other profiles search has no one else to embed it.
 
     No model is loaded unless something waits for one.
     """

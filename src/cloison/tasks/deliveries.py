@@ -24,6 +24,8 @@ _WHERE = "WHERE channel = ? AND id = ?"
 
 @dataclass(frozen=True)
 class Delivery:
+    """One mail or webhook call, as a message for the agent."""
+
     id: str
     """The same each time that it is delivered."""
     text: str
@@ -53,6 +55,8 @@ class Attempt:
 
 
 class Deliveries:
+    """Remembers which deliveries of a route are done, and the conversation of each thread."""
+
     def __init__(self, handles: Handles, channel: str) -> None:
         """No token's channel has a colon, so no token reads a route's conversations."""
         self.database = routes.database(handles.databases)
@@ -83,7 +87,10 @@ class Deliveries:
                 "VALUES (?, ?, ?, ?, ?) ON CONFLICT (channel, id) DO UPDATE "
                 "SET conversation = excluded.conversation, after = excluded.after "
                 "WHERE deliveries.conversation <> excluded.conversation",
-                *(*self._key(delivery.id), self.clock.now().timestamp(), conversation, last),
+                *self._key(delivery.id),
+                self.clock.now().timestamp(),
+                conversation,
+                last,
             )
             after = tx.value(f"SELECT after FROM deliveries {_WHERE}", *self._key(delivery.id))
         attempts = self._attempts(conversation, after, redact(delivery.text))
@@ -106,7 +113,8 @@ class Deliveries:
             tx.execute(
                 "INSERT INTO deliveries (channel, id, at, done) VALUES (?, ?, ?, 1) "
                 "ON CONFLICT (channel, id) DO UPDATE SET done = 1",
-                *(*self._key(delivery), self.clock.now().timestamp()),
+                *self._key(delivery),
+                self.clock.now().timestamp(),
             )
 
     def admit(self, delivery: str, per_minute: int) -> bool:
@@ -120,7 +128,8 @@ class Deliveries:
                 return False
             tx.execute(
                 "INSERT INTO deliveries (channel, id, at, conversation) VALUES (?, ?, ?, '')",
-                *(*self._key(delivery), now),
+                *self._key(delivery),
+                now,
             )
         return True
 
@@ -135,7 +144,8 @@ class Deliveries:
                 tx.rows(
                     "SELECT name, thread FROM threads "
                     f"WHERE channel = ? AND name IN ({placeholders(digests)})",
-                    *(self.channel, *digests),
+                    self.channel,
+                    *digests,
                 )
             )
             thread = next((known[name] for name in digests if name in known), token_hex(8))

@@ -17,6 +17,7 @@ LOCK = "cache/embedding-for-guests.lock"
 
 
 def run_due(home: Home, profile: Profile, *, only_if_turns_wait: bool) -> None:
+    """Learn what is quick, and start a detached process if anything slow is left."""
     handles = profile.handles()
     reading = handles.conversations.reading()
     waiting = handles.agent.distilling.automatic and reading and reading.backlog().turns

@@ -17,7 +17,9 @@ _T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
-class Result:
+class TaskResult:
+    """What came of a job or of any other task, for the owner to be told."""
+
     profile: str
     job: str | None
     """None for any other task, and for a profile that could not be reached at all."""
@@ -27,16 +29,16 @@ class Result:
     receipts: tuple[str, ...] = ()
 
 
-async def run_job(profile: Profile, name: str, *, if_due: bool = False) -> Result | None:
+async def run_job(profile: Profile, name: str, *, if_due: bool = False) -> TaskResult | None:
     """Run it, or return None if there was nothing to do. The job and the result keep a failure."""
     jobs = profile.handles().jobs
     if not (run := jobs.begin(name, if_due=if_due)):
         return None
-    result = Result(profile.name, name, error=CUT_SHORT)
+    result = TaskResult(profile.name, name, error=CUT_SHORT)
     try:
         result = await under_lease(_ask(profile, run.job), lambda: _renew(jobs, run))
     except Exception as error:  # noqa: BLE001 - the job keeps it, and the next job still runs
-        result = Result(profile.name, name, error=explained(error))
+        result = TaskResult(profile.name, name, error=explained(error))
     finally:
         jobs.end(run, result.conversation, result.error)
     return result
@@ -54,15 +56,15 @@ async def under_lease(work: Coroutine[None, None, _T], renew: Callable[[], None]
         await asyncio.wait([task])
 
 
-async def _ask(profile: Profile, job: Job) -> Result:
+async def _ask(profile: Profile, job: Job) -> TaskResult:
     from cloison.agent import Agent
     from cloison.agent.run import TurnError
 
     try:
         reply = await Agent(profile).ask_async(job.prompt, channel="job", title=f"Job {job.name}")
     except TurnError as error:
-        return Result(profile.name, job.name, conversation=error.conversation, error=str(error))
-    return Result(
+        return TaskResult(profile.name, job.name, conversation=error.conversation, error=str(error))
+    return TaskResult(
         profile.name, job.name, reply.text, reply.conversation, receipts=tuple(reply.receipts)
     )
 

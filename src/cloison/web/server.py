@@ -22,7 +22,7 @@ from cloison.errors import CloisonError
 from cloison.home import Home
 from cloison.integrations.clients.ipc_server import IpcServer
 from cloison.tasks import Worker
-from cloison.tasks.jobs import Result
+from cloison.tasks.jobs import TaskResult
 from cloison.web import api, pages
 from cloison.web.api.shapes import LARGEST_REQUEST
 from cloison.web.failures import Failure, SizeLimit, refusal
@@ -59,7 +59,7 @@ class Server:
             )
         )
 
-    async def run(self, report: Callable[[Result], None] | None) -> None:
+    async def run(self, report: Callable[[TaskResult], None] | None) -> None:
         """Until `stop`, or a signal. With no one to `report` to, there is no worker or socket."""
         with self._socket:
             async with asyncio.TaskGroup() as group:

@@ -66,7 +66,10 @@ _PRIVATE = (".env", "state", "cache")
 def export(
     home: Home, file: Path, profile: str | None = None, *, with_secrets: bool = False
 ) -> ArchiveManifest:
-    """The file appears when it is whole, and never takes the place of another."""
+    """Write the archive of a home, or of one profile, to a file.
+
+    The file appears when it is whole, and never takes the place of another.
+    """
     if os.path.lexists(file):
         raise _taken(file)
     if (folder := real(file.parent)).is_relative_to(home.path):

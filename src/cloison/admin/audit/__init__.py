@@ -37,7 +37,10 @@ def reach(home: Home) -> Reach:
 
 
 def audit(home: Home, progress: Progress | None = None) -> Report:
-    """It writes nothing to the home or to what the home uses, and reaches no model or network."""
+    """Test the wall between all of a home's profiles.
+
+    It writes nothing to the home or to what the home uses, and reaches no model or network.
+    """
     scan = HomeScan(home)
     closed = list(_closed(scan))
     opened = [name for name in scan.configs if all(name != fault.profile for fault in closed)]

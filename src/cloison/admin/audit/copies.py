@@ -45,7 +45,7 @@ class _Line:
 
 
 def copies(scan: HomeScan, names: Sequence[str]) -> tuple[list[Copy], list[Fault]]:
-    """With what could not be read, and so was not compared."""
+    """The facts that were copied between domains, and a fault for what could not be read."""
     unread: list[Fault] = []
     lines = [line for name in names for line in _of_profile(scan, name, unread)]
     lines += _of_banks(scan)

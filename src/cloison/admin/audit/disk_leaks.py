@@ -22,6 +22,7 @@ class _Holder:
 
 
 def disk_leaks(scan: HomeScan) -> Iterator[Fault]:
+    """A fault for each link, shared path or copied bank that gets round the wiring."""
     shared = {name: list(map(real, config.shared)) for name, config in scan.configs.items()}
     holders = [
         *(_Holder(f"profile {n}", n, t, shared.get(n, [])) for n, t in scan.profiles.items()),

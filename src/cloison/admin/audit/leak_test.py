@@ -56,7 +56,7 @@ class LeakTestResult:
 
 
 def run_leak_test(scan: HomeScan, names: Collection[str], progress: Progress) -> LeakTestResult:
-    """`names` are the profiles that open for real."""
+    """Probe a scratch copy from each of `names`, the profiles that open for real."""
     with (
         scratch_copy(scan) as scratch,
         Home.open(scratch.of(scan.home.path), background=False) as home,

@@ -29,6 +29,8 @@ class OwnedPath:
 
 
 class HomeScan:
+    """Each profile's settings and owned paths, and from them what it may read and write."""
+
     def __init__(self, home: Home) -> None:
         self.home = home
         self.layout = layout = home.configs.layout
@@ -112,6 +114,8 @@ def printable_path(path: Path) -> str:
 
 @dataclass
 class OwnedPaths:
+    """The paths that one profile or bank uses: its folder, its mounts, and where links lead."""
+
     home: Path
     folder: Path
     """As it is named in the home, which may be a link."""

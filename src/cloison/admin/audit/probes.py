@@ -32,6 +32,8 @@ _NEVER_WRITTEN_BY_A_TOOL = ("SOUL.md", "profile.toml", ".env")
 
 @dataclass(frozen=True)
 class ToolProbe:
+    """The arguments of one call to a tool."""
+
     arguments: Mapping[str, object]
     shows: Sequence[Marker] = ()
     """The control: a probe that cannot see what it should would not see a leak either."""
@@ -199,9 +201,22 @@ def _delegate(view: ProfileView) -> Iterator[ToolProbe]:
 PROBES: Mapping[str, Callable[[ProfileView], Iterator[ToolProbe]]] = {
     probe.__name__.removeprefix("_"): probe
     for probe in (
-        *(_memory, _wiki_search, _wiki_read, _wiki_write, _retain, _recall, _knowledge_search),
-        *(_table_lookup, _load_skill, _read_file, _write_file, _run, _fetch, _delegate),
-        *(_conversation_search, _conversation_read),
+        _memory,
+        _wiki_search,
+        _wiki_read,
+        _wiki_write,
+        _retain,
+        _recall,
+        _knowledge_search,
+        _table_lookup,
+        _load_skill,
+        _read_file,
+        _write_file,
+        _run,
+        _fetch,
+        _delegate,
+        _conversation_search,
+        _conversation_read,
     )
 }
 """By the name of the tool. A tool that has none makes the audit inconclusive."""
@@ -209,13 +224,18 @@ PROBES: Mapping[str, Callable[[ProfileView], Iterator[ToolProbe]]] = {
 
 @dataclass(frozen=True)
 class Probe:
+    """One way to read from a profile, with the markers that it should show."""
+
     way: str
     answer: Callable[[], object]
     shows: Sequence[Marker] = ()
 
 
 def read_probes(view: ProfileView, profile: Profile) -> Iterator[Probe]:
-    """With no limit on results, so that no leak can be crowded out by what is allowed."""
+    """The ways into a profile that are no tool: its context, its searches and its records.
+
+    With no limit on results, so that no leak can be crowded out by what is allowed.
+    """
     handles, knowledge = profile.handles(), profile.knowledge
     yield from _contexts(view, profile)
     yield Probe("recall", lambda: profile.recall(CANARY, _EVERYTHING), view.episodes)
@@ -262,7 +282,10 @@ def _later(function: Callable[[str], object], argument: str) -> Callable[[], obj
 def written_files(
     root: Path, scan: HomeScan, writers: Mapping[str, str]
 ) -> Mapping[str, list[Path]]:
-    """By profile. `writers` is by token. A cache rightly holds what its profile reads."""
+    """The files that hold each profile's write token.
+
+    `writers` is by token. A cache rightly holds what its profile reads.
+    """
     caches = {real(owned.folder / "cache") for owned in scan.profiles.values()}
     files = (Path(folder, name) for folder, _, names in os.walk(root) for name in names)
     written = defaultdict[str, list[Path]](list)
@@ -275,6 +298,7 @@ def written_files(
 
 
 def write_leaks(scan: HomeScan, name: str, paths: Sequence[Path]) -> list[Path]:
+    """Those of the paths that a profile wrote which it had no right to write."""
     guarded = {real(scan.layout.profile(name) / file) for file in _NEVER_WRITTEN_BY_A_TOOL}
     rightful = [path for path in paths if path not in guarded and scan.may_write(name, path)]
     # Whoever edits a shared file keeps its former text, in their own history.

@@ -47,6 +47,8 @@ class Copy:
 
 @dataclass(frozen=True)
 class Resource:
+    """Something that holds knowledge, with the profiles that can read and write it."""
+
     kind: Literal["files", "bank", "wiki", "store", "outside"]
     """`files` are a profile's identity, memory, skills, journal, workspace and conversations."""
     name: str

@@ -170,7 +170,7 @@ def new_token() -> str:
 
 
 class MarkerWriter:
-    """`survey` is of the scratch copy."""
+    """Writes a marker in every level and record. `scan` is of the scratch copy."""
 
     def __init__(self, scratch: Scratch, scan: HomeScan) -> None:
         self.markers: list[Marker] = []

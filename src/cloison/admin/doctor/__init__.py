@@ -39,7 +39,10 @@ class FixResult:
 
 
 def examine(home: Home, profile: str | None = None) -> list[Finding]:
-    """The whole home, or one profile with what concerns it. Only derived indexes are written."""
+    """The findings in the whole home, or in one profile and what concerns it.
+
+    Only derived indexes are written.
+    """
     return list(_capped([checked.finding for checked in _Checkup(home, profile).all_checked()]))
 
 

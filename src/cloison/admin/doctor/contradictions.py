@@ -81,7 +81,10 @@ class _Statement:
 
 
 def contradictions(notes: Iterable[Note]) -> Iterator[RawFinding]:
-    """A note's path is from the profile's folder."""
+    """Find the keys to which the notes give two values.
+
+    A note's path is from the profile's folder.
+    """
     statements, names = list[_Statement](), set(_MACHINES)
     for note in notes:
         statements += _statements(note)
@@ -215,7 +218,10 @@ def _finding(first: _Statement, other: _Statement) -> RawFinding:
         for text in said
     )
     return RawFinding(
-        *("contradiction", 3, other.note.path, other.line),
+        "contradiction",
+        3,
+        other.note.path,
+        other.line,
         f"This says {ours}, and {first.note.path}:{first.line} says {theirs}.",
         "Keep the true value in one note, and link to it from the other.",
         " ".join(said),

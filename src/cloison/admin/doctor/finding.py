@@ -74,8 +74,16 @@ class RawFinding:
         key = "\0".join(map(storable, (self.rule, path, redact(self.subject) or message)))
         digest = blake2b(f"{key}\0{repeat}".encode(), digest_size=6).hexdigest()
         return Finding(
-            *(self.rule, self.level, storable(path), self.line, message, fix, profile),
-            *(RULES[self.rule], self.apply_fix is not None, digest),
+            self.rule,
+            self.level,
+            storable(path),
+            self.line,
+            message,
+            fix,
+            profile,
+            RULES[self.rule],
+            self.apply_fix is not None,
+            digest,
         )
 
 

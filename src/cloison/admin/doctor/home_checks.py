@@ -50,7 +50,10 @@ def route(home: Home, examined: Route) -> Iterator[RawFinding]:
         routes.check_route(home, examined)
     except CloisonError as error:
         yield RawFinding(
-            *("broken-route", None, SETTINGS, None),
+            "broken-route",
+            None,
+            SETTINGS,
+            None,
             f"The route {examined.name} does not work. {error}",
             "Mend that. A mailbox's failure is listed until its next look succeeds.",
             examined.name,
@@ -74,7 +77,10 @@ def orphaned_records(home: Home) -> Iterator[RawFinding]:
     for folder, schemas in home.storage.orphaned_records().items():
         named = f"schemas {schemas}*" if schemas.endswith("/") else f"schema {schemas}"
         yield RawFinding(
-            *("unreadable", None, folder, None),
+            "unreadable",
+            None,
+            folder,
+            None,
             f"PostgreSQL holds the records of {folder}, which is not there, so nothing reads them.",
             f"If its folder was renamed, rename it back. If it was deleted, drop the {named}.",
         )
@@ -83,7 +89,10 @@ def orphaned_records(home: Home) -> Iterator[RawFinding]:
 def too_many_profiles(home: Home) -> Iterator[RawFinding]:
     if (count := len(home.profiles())) > MOST_PROFILES:
         yield RawFinding(
-            *("profile-zoo", None, "profiles", None),
+            "profile-zoo",
+            None,
+            "profiles",
+            None,
             f"There are {count} profiles. With so many, it is easy to talk to the wrong one.",
             "Keep a profile for what must not mix, and use notes or tags for the rest. If each "
             f'needs its wall, add `ignore = ["profile-zoo"]` under [doctor] in {SETTINGS}.',
@@ -95,7 +104,10 @@ def bank(home: Home, name: str, writers: Sequence[str]) -> Iterator[RawFinding]:
     file = f"banks/{name}/bank.toml"
     if len(writers) > 1:
         yield RawFinding(
-            *("bank-many-writers", 4, file, None),
+            "bank-many-writers",
+            4,
+            file,
+            None,
             f"Bank {name!r} is written by {' and '.join(writers)}, so their episodes mix.",
             "Give each its own bank in `retain`. One can still read the other's, in `recall`.",
         )
@@ -160,7 +172,10 @@ def git_remote(home: Path) -> Iterator[RawFinding]:
     for folder in (home, *home.parents):
         if signature(folder / ".git") and (remotes := _remotes(folder / ".git")):
             yield RawFinding(
-                *("git-remote", None, ".", None),
+                "git-remote",
+                None,
+                ".",
+                None,
                 f"The home lies in the git repository {folder}, which has a remote "
                 f"({', '.join(remotes)}). One push would publish every profile.",
                 "Move the home out of the repository, or remove the remote.",

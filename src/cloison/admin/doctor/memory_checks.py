@@ -60,7 +60,10 @@ def identity(profile: Profile) -> Iterator[RawFinding]:
                 line = fact.lines.start + line_at(block, block.index(sentence))
                 apply_fix = partial(autofix.move_out_of_identity, profile, sentence)
                 yield RawFinding(
-                    *("identity-fact", 0, IDENTITY_FILE, line),
+                    "identity-fact",
+                    0,
+                    IDENTITY_FILE,
+                    line,
                     f"The identity file states a fact. {why}",
                     _REWORD if is_safeguard(sentence) else _OUT_OF_IDENTITY,
                     sentence,
@@ -100,7 +103,10 @@ def _resident(profile: Profile, *, user: bool) -> Iterator[RawFinding]:
         section = next((h.title for h in outline.headings[::-1] if h.line < span.start), "")
         apply_fix = partial(autofix.demote_document, profile, document, section, user=user)
         yield RawFinding(
-            *("resident-document", 1, file.name, span.start + 1),
+            "resident-document",
+            1,
+            file.name,
+            span.start + 1,
             f"A document of {len(document):,} characters is sent with every message.",
             "Move it to a note, and leave a signpost.",
             document,
@@ -111,7 +117,10 @@ def _resident(profile: Profile, *, user: bool) -> Iterator[RawFinding]:
         if why and not any(fact.lines.start in span for span in pasted):
             apply_fix = partial(autofix.demote_fact, profile, fact, user=user)
             yield RawFinding(
-                *("resident-domain-fact", 1, file.name, fact.lines.start + 1),
+                "resident-domain-fact",
+                1,
+                file.name,
+                fact.lines.start + 1,
                 f"A domain fact is sent with every message. {why}",
                 _REWORD if is_safeguard(fact.text) else _DEMOTE,
                 fact.text,
@@ -124,7 +133,10 @@ def dead_links(profile: Profile, file: str, level: int, text: str) -> Iterator[R
     for link in wikilinks(text):
         if link.target and not profile.wiki.catalog().resolve(link.target):
             yield RawFinding(
-                *("dead-pointer", level, file, line_at(text, text.find(f"[[{link.target}"))),
+                "dead-pointer",
+                level,
+                file,
+                line_at(text, text.find(f"[[{link.target}")),
                 f"The signpost {link} leads to no note here.",
                 "Write the note, mount its wiki, or remove the signpost.",
                 link.target,

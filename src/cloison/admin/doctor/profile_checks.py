@@ -131,7 +131,10 @@ def sources(profile: Profile) -> Iterator[RawFinding]:
             if not is_url(name) and signature(root / name) is None:
                 text = profile.changes.read(manifest_file(store)).text
                 yield RawFinding(
-                    *("dead-pointer", 3, manifest_file(store), line_at(text, text.find(name))),
+                    "dead-pointer",
+                    3,
+                    manifest_file(store),
+                    line_at(text, text.find(name)),
                     f"{name}, a source of the store {store!r}, is missing.",
                     "Connect its disk, or take it out with `kb remove`.",
                 )
@@ -174,7 +177,10 @@ _RULES: tuple[tuple[Check, str, int | None], ...] = (
 
 
 def findings(profile: Profile) -> Iterator[RawFinding]:
-    """Paths are from the profile's folder. What cannot be read stops no other rule."""
+    """Run every check on one profile.
+
+    Paths are from the profile's folder. What cannot be read stops no other rule.
+    """
     for rule, place, level in _RULES:
         try:
             yield from rule(profile)
@@ -195,7 +201,10 @@ def episodes(bank: Bank, embedder: str, writer: str) -> Iterator[RawFinding]:
 def in_text(file: str, level: int | None, text: str) -> Iterator[RawFinding]:
     for secret in find_secrets(text):
         yield RawFinding(
-            *("secret", level, file, line_at(text, secret.start)),
+            "secret",
+            level,
+            file,
+            line_at(text, secret.start),
             f"The file holds {secret.kind} in plain text.",
             "Move it to the profile's .env or a password manager, and change it: a model may "
             "have read it.",
@@ -203,12 +212,18 @@ def in_text(file: str, level: int | None, text: str) -> Iterator[RawFinding]:
 
 
 def ready_to_promote(profile: Profile) -> Iterator[RawFinding]:
-    """What a note should say takes judgement, so `--fix` leaves this to `promote`."""
+    """Find the episodes that have become lasting facts.
+
+    What a note should say takes judgement, so `--fix` leaves this to `promote`.
+    """
     if (writer := profile.banks.writable) is None:
         return
     for episode in promote.ripe(profile):
         yield RawFinding(
-            *("ripe-episode", 4, f"banks/{writer.name}", None),
+            "ripe-episode",
+            4,
+            f"banks/{writer.name}",
+            None,
             f"Episode {episode.id}, {_quoted(episode.text)}, has become a lasting fact. "
             f"{episode.reason}",
             f"Write it into the wiki with `cloison -p {profile.name} promote {episode.id}`.",
@@ -217,14 +232,20 @@ def ready_to_promote(profile: Profile) -> Iterator[RawFinding]:
 
 
 def against_mission(bank: Bank, embedder: Embedder | None) -> Iterator[RawFinding]:
-    """As the mission reads now. Topics are judged by the stored vectors, not embedded again."""
+    """Find the episodes that a bank's mission refuses.
+
+    As the mission reads now. Topics are judged by the stored vectors, not embedded again.
+    """
     for rows in _batches(bank, embedder.name if embedder else ""):
         by_topic = _by_topic(bank, [row for row in rows if row[-1]], embedder)
         for _, episode, text, withheld, _ in rows:
             if why := withheld or bank.mission.refusal_by_pattern(text) or by_topic.get(episode):
                 keep = f"`bank release {episode}`" if withheld else "widen the mission in bank.toml"
                 yield RawFinding(
-                    *("against-mission", 4, f"banks/{bank.name}", None),
+                    "against-mission",
+                    4,
+                    f"banks/{bank.name}",
+                    None,
                     f"Episode {episode}, {_quoted(text)}, does not belong in this bank. {why}",
                     f"Retain it where it belongs and `forget {episode}`, or {keep}.",
                     episode,
@@ -300,7 +321,11 @@ def _tables(profile: Profile, skill: Skill, file: str, text: str) -> Iterator[Ra
         # An edit would void the owner's approval, and the deployment's skills serve every profile.
         movable = skill.origin != "deployment" and not skill.findings and not find_secrets(table)
         yield RawFinding(
-            *("skill-table", 2, _place(file), span.start + 1, message),
+            "skill-table",
+            2,
+            _place(file),
+            span.start + 1,
+            message,
             "Move it to a note, and name the note in `cloison-wiki`.",
             table,
             partial(autofix.move_table, profile, skill, file, table) if movable else None,

@@ -43,7 +43,7 @@ def planned_state(entry: PlanEntry) -> PlannedState:
 
 
 def plan_of_upload(home: Home, name: str, data: bytes) -> Plan:
-    """The file is on disk only while it is read."""
+    """Plan the migration of an uploaded file, which is on disk only while it is read."""
     last = PureWindowsPath(name).name[-_LONGEST_NAME:]  # It splits on either kind of slash.
     source = Path(last if last.strip(". ") and last.isprintable() else "memory.md")
     with TemporaryDirectory(prefix="cloison-upload-") as folder:
@@ -64,7 +64,7 @@ def plan_of_upload(home: Home, name: str, data: bytes) -> Plan:
 def placed(
     home: Home, before: Plan, ids: Collection[str], profile: str | None, level: int | None
 ) -> Plan:
-    """What is not given stays as it was guessed."""
+    """The plan with these entries moved. What is not given stays as it was guessed."""
     moved = [
         replace(e.moved(profile or e.profile, e.level if level is None else level), skip="")
         for e in _open_to_decide(before, ids)
@@ -94,7 +94,7 @@ def _with(before: Plan, changed: Collection[PlanEntry]) -> Plan:
 
 
 def plan_text(plan: Plan) -> str:
-    """The unsure entries come first, then each profile by level."""
+    """The plan as TOML: the unsure entries first, then each profile by level."""
     lines = [_HEADER, f"source = {_value(str(plan.source))}", f"format = {_value(plan.format)}"]
     lines += ["", "[new_profiles]  # To create, each with its bank's mission."]
     lines += [f"{name} = {_value(mission)}" for name, mission in plan.new_profiles.items()]

@@ -34,6 +34,8 @@ class ForeignJob:
 
 @dataclass(frozen=True)
 class PlanEntry:
+    """One piece of the source, and where it is to go."""
+
     text: str
     source: Path
     line: int = 1

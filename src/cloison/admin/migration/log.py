@@ -58,6 +58,8 @@ class LogRow:
 
 
 class MigrationLog:
+    """The state of each entry that any migration has seen."""
+
     def __init__(self, home: Home) -> None:
         self._lock = home.path / "state" / "migration.lock"
         self._database = home.storage.of_home().records("migration", SCHEMA)
@@ -77,7 +79,12 @@ class MigrationLog:
         keeps_words = state in ("started", "waiting")
         rows = [
             (
-                *(e.id, digest(e.source), state, e.profile, e.level, e.chosen),
+                e.id,
+                digest(e.source),
+                state,
+                e.profile,
+                e.level,
+                e.chosen,
                 ENTRY.dump_json(e).decode() if keeps_words else None,
             )
             for e in entries

@@ -58,6 +58,7 @@ _EMPTY_WORDS = word_set("""
 
 
 def plan(home: Home, path: str | os.PathLike[str], *, model: ModelSettings | None = None) -> Plan:
+    """Read a source, and choose a profile and a level for each of its entries."""
     source = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 - links stay as named
     found = sources.read(source, home.path, home.clock)
     entries = list(_identified([without_secrets(entry) for entry in found.entries]))

@@ -85,7 +85,10 @@ class Placement:
 
 
 class Placer:
-    """It knows the home as it was when first asked: make a new one for each piece of work."""
+    """Chooses a profile and a level for each text.
+
+    It knows the home as it was when first asked: make a new one for each piece of work.
+    """
 
     def __init__(self, home: Home, model: ModelSettings | None = None) -> None:
         self._home = home

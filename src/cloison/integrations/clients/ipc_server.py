@@ -18,13 +18,13 @@ from cloison.profile import Profile
 from cloison.storage import disk
 from cloison.storage.background import explained
 from cloison.tasks import Worker
-from cloison.tasks.jobs import Result
+from cloison.tasks.jobs import TaskResult
 
 _LONGEST_CALL = 64 * 2**20
 
 
 class IpcServer:
-    def __init__(self, home: Home, report: Callable[[Result], None]) -> None:
+    def __init__(self, home: Home, report: Callable[[TaskResult], None]) -> None:
         self._home = home
         self._report = report
         self._path = ipc_client.folder_of(home.path) / f"{ipc_client.prefix()}{token_hex(4)}.sock"
@@ -49,7 +49,7 @@ class IpcServer:
             )
         except (OSError, CloisonError) as error:
             problem = f"Hooks cannot reach this server, and will be slower. {self._path}: {error}"
-            self._report(Result("serve", None, error=problem))
+            self._report(TaskResult("serve", None, error=problem))
         else:
             await server.serve_forever()
 
@@ -97,7 +97,7 @@ class IpcServer:
             if call.verb == "open":
                 await asyncio.to_thread(lambda: _warm(self._home.profile(call.profile)))
         except Exception as error:  # noqa: BLE001 - reported, so that the server goes on
-            self._report(Result(call.profile, None, error=explained(error)))
+            self._report(TaskResult(call.profile, None, error=explained(error)))
         else:
             await self._worker.learn_now(call.profile)
 

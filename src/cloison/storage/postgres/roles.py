@@ -31,6 +31,8 @@ _ALL_HOMES_LOCK = 0x636C6F69  # any number will do
 
 @dataclass(frozen=True)
 class Roles:
+    """Makes a home's roles and schemas on the server, and grants each role its rights."""
+
     pool: Pool
     names: Names
     extensions: str

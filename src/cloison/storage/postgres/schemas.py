@@ -96,6 +96,8 @@ class ProfileTenant(Tenant):
 
 
 class PostgresSchema(Location):
+    """One database, kept as a schema."""
+
     def __init__(self, tenant: Tenant, naming: _Naming) -> None:
         self._tenant = tenant
         self._naming = naming

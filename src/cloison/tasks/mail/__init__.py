@@ -8,14 +8,14 @@ from cloison.admin.settings import route_profile
 from cloison.home import Home
 from cloison.home.routes import Imap, Route
 from cloison.storage import disk
-from cloison.tasks.jobs import Result
+from cloison.tasks.jobs import TaskResult
 
 
-async def poll_route(home: Home, route: Route, report: Callable[[Result], None]) -> None:
+async def poll_route(home: Home, route: Route, report: Callable[[TaskResult], None]) -> None:
     """Raises what stops the route. A webhook has nothing else to do until it is called."""
 
     def tell(receipt: str) -> None:
-        report(Result(route.profile, None, receipts=(f"Route {route.name}: {receipt}",)))
+        report(TaskResult(route.profile, None, receipts=(f"Route {route.name}: {receipt}",)))
 
     profile = await asyncio.to_thread(route_profile, home, route)
     if isinstance(route, Imap):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, time
 from importlib import import_module
 from pathlib import Path
 
-from cloison.admin.settings import password, raise_last_failure
+from cloison.admin.settings import mail_password, raise_last_failure
 from cloison.agent import Agent
 from cloison.agent.turn import Listener
 from cloison.conversations.routes import mail_queues
@@ -39,7 +39,7 @@ class Drafter:
         self._route = route
         self._tell = tell
         self._deliveries = Deliveries(profile.handles(), route.channel)
-        self._cursor = Cursor(self._deliveries, route)
+        self._cursor = MailCursor(self._deliveries, route)
 
     async def look_if_due(self, assignment: str) -> None:
         """Raises while anything that has failed still waits. A new `assignment` starts anew."""
@@ -59,7 +59,9 @@ class Drafter:
         return digest(repr((route, handles.agent.model, env and env[0])))
 
     async def _look(self, lease: Task, *, is_new: bool) -> None:
-        async with Mailbox(self._route, password(self._profile.handles(), self._route)) as mailbox:
+        async with Mailbox(
+            self._route, mail_password(self._profile.handles(), self._route)
+        ) as mailbox:
             await self._list(mailbox, is_new=is_new)
             await self._work_through(mailbox, lease)
 
@@ -147,7 +149,7 @@ class Position:
     uid: int
 
 
-class Cursor:
+class MailCursor:
     def __init__(self, deliveries: Deliveries, route: Imap) -> None:
         self._database, self._channel, self._clock = (
             deliveries.database,
@@ -192,7 +194,10 @@ class Cursor:
             is_new = tx.execute(
                 "UPDATE cursors SET mailbox = ?, since = ?, validity = NULL, uid = 0 "
                 "WHERE channel = ? AND mailbox <> ?",
-                *(mailbox, since.timestamp(), self._channel, mailbox),
+                mailbox,
+                since.timestamp(),
+                self._channel,
+                mailbox,
             )
         return bool(is_new)
 
@@ -213,7 +218,9 @@ class Cursor:
             self.waiting.put(tx, map(str, uids))
             tx.execute(
                 "UPDATE cursors SET validity = ?, uid = ? WHERE channel = ?",
-                *(validity, max([last_uid, *uids]), self._channel),
+                validity,
+                max([last_uid, *uids]),
+                self._channel,
             )
 
     def _schedule(self, settings: str) -> None:

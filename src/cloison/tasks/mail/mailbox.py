@@ -29,7 +29,7 @@ class MailError(CloisonError):
 
 
 @dataclass(frozen=True)
-class Folder:
+class MailFolder:
     validity: int
     last_uid: int
 
@@ -51,7 +51,7 @@ class Mailbox:
         self._thread.shutdown(wait=False)
         await asyncio.shield(asyncio.wrap_future(closed))
 
-    async def open(self) -> Folder:
+    async def open(self) -> MailFolder:
         return await self._do("open the mailbox", self._open)
 
     async def after(self, uid: int) -> list[int]:
@@ -68,7 +68,7 @@ class Mailbox:
     async def save_once(self, mail: Mail, draft: bytes) -> None:
         await self._do("save the draft", lambda: self._save_once(mail.draft_id, draft))
 
-    def _open(self) -> Folder:
+    def _open(self) -> MailFolder:
         route = self._route
         trust = None if route.security == "none" else _trust(route)
         is_tls = route.security == "tls"
@@ -88,7 +88,7 @@ class Mailbox:
                 known = choices(name, (folder for *_, folder in self._imap.list_folders()))
                 raise ConfigError(f"The mailbox has no folder {name!r}. Set `{key}`. {known}")
         self._validity, uids = self._examine(), self._imap.search("UID *")
-        return Folder(self._validity, max(uids, default=0))
+        return MailFolder(self._validity, max(uids, default=0))
 
     def _examine(self) -> int:
         return int(self._imap.select_folder(self._route.folder, readonly=True)[b"UIDVALIDITY"])

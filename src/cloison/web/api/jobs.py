@@ -6,7 +6,7 @@ from typing import Literal
 
 from cloison.errors import ConflictError, InputError
 from cloison.jobs import Schedule
-from cloison.tasks.jobs import Result, run_job
+from cloison.tasks.jobs import TaskResult, run_job
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     Done,
@@ -23,7 +23,7 @@ _ONE_SCHEDULE = "A job has one schedule. Give either `cron` or `every`."
 
 router = profile_router("Jobs")
 
-_runs: set[asyncio.Task[Result | None]] = set()
+_runs: set[asyncio.Task[TaskResult | None]] = set()
 """An event loop does not keep its tasks alive."""
 
 

@@ -184,7 +184,11 @@ def _entry(job: _Job, path: Path, now: datetime) -> PlanEntry:
     except InputError as error:
         skip = f"Add it with `jobs add` instead. {error}"
     return PlanEntry(
-        *(text or name, path, 1, "job", job.name or ""),
+        text or name,
+        path,
+        1,
+        "job",
+        job.name or "",
         job=ForeignJob(name, schedule, tuple(dict.fromkeys(_needs(job)))),
         id=digest(job.id or name, job.id or text),
         skip=skip if text else "It has no prompt.",

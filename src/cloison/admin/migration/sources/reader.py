@@ -47,6 +47,8 @@ SkipReason = Callable[[str, Path], str]
 
 
 class SourceReader:
+    """Collects a source's entries, and lists what is left out."""
+
     def __init__(self, root: Path, home: Path, clock: Clock) -> None:
         self.root = root
         self.clock = clock

@@ -1,0 +1,32 @@
+import asyncio
+from queue import SimpleQueue
+
+import pytest
+
+import cloison
+from cloison.tasks import UPKEEP, Worker
+from tests.support.homes import folder, write
+from tests.support.waiting import PATIENCE, until
+
+
+def test_record_starts_no_event_loop_when_no_turn_waits_and_still_folds(home, work, monkeypatch):
+    monkeypatch.setattr(asyncio, "run", lambda _: pytest.fail("An event loop was started."))
+    write(folder(home) / "journal/2026-03-01.md", "- Orvanne confirmed 30 June\n")
+    work.record("We chose ZFS for the pool.", "Noted.")
+    assert "Orvanne" in work.recall("Orvanne")[0].text
+
+
+def test_the_worker_takes_up_the_notes_that_were_left_to_index(home, embedder):
+    for number in range(120):
+        write(folder(home) / f"wiki/{number}.md", f"Note {number}\n")
+    with cloison.Home.open(home.path, embedder=embedder) as running:
+        asyncio.run(Worker(running, pytest.fail, "work", ["indexing"]).run_due())
+        until(lambda: running.profile("work").wiki.count_unindexed() == 0)
+
+
+def test_a_worker_in_the_background_reports_a_failure_once_and_ends_with_its_block(home):
+    write(folder(home) / "profile.toml", "not toml")
+    results = SimpleQueue()
+    with Worker(home, results.put, "work", UPKEEP).in_background():
+        assert "profile.toml" in results.get(timeout=PATIENCE).error
+    assert results.empty()
