@@ -15,6 +15,7 @@ from tests.support.distilling import episodes
 from tests.support.hermes.stand_in import provider_on
 from tests.support.homes import folder, write
 from tests.support.hooks import Hook, serving
+from tests.support.operations import remember
 from tests.support.waiting import PATIENCE
 from tests.support.web import ok
 
@@ -170,8 +171,8 @@ def test_what_is_taken_back_is_erased_and_told_each_time(say, work):
 def test_strangers_are_told_nothing_and_take_none_of_the_owner_s_news(
     surfaces, work, surface, options
 ):
-    work.remember("Never use exclamation marks with me.")
-    catch_up(work)
+    remember(work, "Never use exclamation marks with me.")
+    catch_up(work.handles)
     before, say = resident(work), getattr(surfaces, surface)(**options)
 
     assert [say(message) for message in (RULE, BACKUP, FACT, UNSAY)] == [[]] * 4

@@ -2,52 +2,38 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import date, datetime, time
+from dataclasses import replace
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, Self
 
-from cloison.clock import Clock
 from cloison.context import assemble
 from cloison.context.items import Context
 from cloison.conversations.messages import Message
 from cloison.episodes import Banks
-from cloison.episodes.episode import Episode, Hit, Receipt, Selection, clean_tags
-from cloison.errors import CloisonError, InputError, ModelError, WallError, warn_of
+from cloison.episodes.episode import Episode, Hit, Receipt
+from cloison.errors import CloisonError, warn_of
 from cloison.handles import Handles
-from cloison.language.markdown import wikilinks
 from cloison.language.secrets import find_secrets
 from cloison.language.validation import require_count, require_items, require_text
 from cloison.learn.exchange import Learned
 from cloison.learn.turns import learn_live
-from cloison.memory.identity import IDENTITY_FILE
 from cloison.memory.journal import Journal
 from cloison.memory.resident import Resident
-from cloison.ops import moves, pending
+from cloison.ops import episodes as episode_ops
+from cloison.ops import pending
+from cloison.ops.index import Indexed, Progress, index
+from cloison.review_policy import AS_OWNER
 from cloison.search.query import Query
-from cloison.storage.change_log import Change
-from cloison.storage.database import retried_if_discarded
-from cloison.storage.history import OWNER, Changes
+from cloison.storage.history import Changes
 
 if TYPE_CHECKING:
     from cloison.knowledge import Knowledge
     from cloison.skills import Skills
     from cloison.wiki import Wiki
-    from cloison.wiki.check import Finding
 
 History = Sequence[str | Mapping[str, Any]]
 """Earlier turns, oldest first: their texts, or chat messages with a `content`."""
-
-Progress = Callable[[str, int, int], None]
-"""Told what is being indexed, how much of it is done, and how much there is."""
-
-
-@dataclass(frozen=True)
-class Indexed:
-    embedded: int
-    complete: bool
-    """False if the embedder failed, or the stores are paused. What is left stays queued."""
 
 
 class Recorded(str):
@@ -112,19 +98,17 @@ class Profile:
         except CloisonError as error:
             learned = Learned(warnings=[f"This turn is kept, and not yet learnt from. {error}"])
         warn_of(learned.warnings)
-        pending.catch_up(self)
+        pending.catch_up(self.handles)
         return Recorded(conversation, list(map(str, learned.receipts)))
 
     def retain(
         self, episodes: Iterable[Episode | str] | Episode | str, *, override: bool = False
     ) -> list[Receipt]:
         """Store episodes durably, with one receipt for each. `override` waives the mission."""
-        writer, notices = self.banks.writer(), list[str]()
         batch = [episodes] if isinstance(episodes, Episode) else require_items(episodes, "Episodes")
         given = [e if isinstance(e, Episode) else Episode(e) for e in batch]
-        receipts = writer.retain(given, override, notices.append)
-        warn_of(notices)
-        return receipts
+        retained = episode_ops.retain(self._wired(), AS_OWNER, given, override=override)
+        return [each.receipt for each in retained]
 
     def recall(
         self,
@@ -140,7 +124,7 @@ class Profile:
         """The `k` best episodes of the banks that this profile reads, with no relevance floor."""
         handles = self._wired()
         asked = _query(handles, query, history or ())
-        selection = _selection(handles.clock, tags, since, until)
+        selection = episode_ops.selection(handles.clock, tags, since, until)
         with handles.background.held():
             hits = handles.banks.recall(asked, require_count(k, "k"), selection, deep=deep)
         warn_of(asked.warnings)
@@ -148,42 +132,11 @@ class Profile:
 
     def forget(self, id: str) -> list[str]:  # noqa: A002 - as `Hit.id` is named
         """Erase an episode for good. Returns the places that still hold its words."""
-        handles = self._wired()
-        banks = handles.banks
-        writer = banks.writer()
-        require_text(id, "The episode's id")
-        if holder := next(
-            (b for b in banks.readable if b.name != writer.name and b.holds(id)), None
-        ):
-            raise WallError(
-                f"Episode {id} is in bank {holder.name!r}, which this profile only reads. "
-                "Forget it from the profile that retains into that bank."
-            )
-        forgotten, repeats = writer.forget(id)
-        moves.hide_source(handles, forgotten)
-        return [*(f"episode {r.id}" for r in repeats), *moves.traces(handles, forgotten.text)]
+        return episode_ops.forget(self._wired(), AS_OWNER, id).still_in
 
-    @retried_if_discarded
     def index(self, progress: Progress | None = None) -> Indexed:
         """Finish pending indexing now."""
-        handles, report = self._wired(), progress or (lambda _what, _done, _total: None)
-        writer, stores = handles.banks.writable, handles.stores
-        embedded = 0
-        try:
-            with handles.background.held():
-                handles.wiki.index(lambda *counts: report("notes", *counts))
-                stores.read(report)
-                if writer and writer.indexer:
-                    writer.indexer.drop_misshapen()
-                    embedded += writer.indexer.finish(lambda *counts: report("episodes", *counts))
-            embedded += stores.embed(report)  # Not held: it may be long, and gives way to turns.
-        except ModelError as error:
-            warn_of([f"Search stays degraded to keywords, and the work stays queued. {error}"])
-            return Indexed(embedded, complete=False)
-        warn_of(writer.withheld_notices() if writer else [])
-        if paused := stores.is_paused():
-            warn_of(["The embedding of documents is paused. `cloison kb resume` lets it go on."])
-        return Indexed(embedded, complete=not paused)
+        return index(self._wired(), progress)
 
     # What follows serves cloison's own surfaces, and is not part of the public contract.
 
@@ -218,56 +171,6 @@ class Profile:
     @property
     def changes(self) -> Changes:
         return self._wired().changes
-
-    def remember(
-        self, text: str, section: str | None = None, *, user: bool = False, by: str = OWNER
-    ) -> Change | None:
-        return moves.remember(self._wired(), text, section, user, by)
-
-    def demote(
-        self, match: str, note: str | None = None, *, user: bool = False, by: str = OWNER
-    ) -> str:
-        return moves.demote(self._wired(), match, note, user, by)
-
-    def check_wiki(self) -> list[Finding]:
-        """A note that resident memory or a skill points to is no orphan."""
-        handles = self._wired()
-        signposts = [link.target for f in handles.memory.files for link in wikilinks(f.text())]
-        pointers = [note for skill in handles.skills.all() for note in skill.wiki]
-        return handles.wiki.check([*signposts, *pointers])
-
-    def census(self) -> dict[str, str]:
-        """How full each level is, in words."""
-        handles = self._wired()
-        files = {IDENTITY_FILE: (handles.identity.read(), handles.identity.budget)}
-        files |= {file.name: (file.text(), file.budget) for file in handles.memory.files}
-        skills = Counter(skill.status for skill in handles.skills.all())
-        return {
-            **{name: f"{len(t):,} of {most:,} characters" for name, (t, most) in files.items()},
-            "skills": ", ".join(f"{count} {status}" for status, count in skills.items()),
-            "notes": f"{len(handles.wiki.catalog().cards):,}",
-            "episodes": ", ".join(f"{b.size():,} in {b.name}" for b in handles.banks.readable),
-        }
-
-    def selection(
-        self, tags: Sequence[str], since: datetime | date | None, until: datetime | date | None
-    ) -> Selection:
-        return _selection(self._wired().clock, tags, since, until)
-
-
-def _selection(
-    clock: Clock, tags: Sequence[str], since: datetime | date | None, until: datetime | date | None
-) -> Selection:
-    """A bare date stands for the whole of that day, in the home's time zone."""
-    for name, bound in (("since", since), ("until", until)):
-        if not isinstance(bound, date | None):
-            raise InputError(f"`{name}` is {bound!r}. Pass a datetime or a date.")
-    if until and not isinstance(until, datetime):
-        until = datetime.combine(until, time.max)
-    first, last = (clock.local(bound) if bound else None for bound in (since, until))
-    if first and last and first > last:
-        raise InputError(f"`since` ({first}) is after `until` ({last}). Swap them.")
-    return Selection(clean_tags(tags), first, last)
 
 
 def _query(handles: Handles, text: str, history: History) -> Query:

@@ -19,12 +19,14 @@ from cloison.admin.archive import export, tables
 from cloison.errors import CloisonError
 from cloison.jobs import Schedule
 from cloison.ops import review
+from cloison.review_policy import AS_OWNER
 from cloison.storage.history import OWNER
 from tests.support.agents import agent_on
 from tests.support.archives import members, naming, rows
 from tests.support.cli import Cli
 from tests.support.distilling import distilled, episodes, talk
 from tests.support.homes import folder, snapshot, write
+from tests.support.operations import remember
 from tests.support.postgres import PASSWORD
 from tests.support.waiting import PATIENCE
 
@@ -143,7 +145,7 @@ def test_a_discarded_change_s_number_is_not_taken_for_a_later_one(home, work, op
     archive.export(home, file := tmp_path / "home.zip")
     archive.import_file(tmp_path / "copy", file)
     with opened(tmp_path / "copy") as copy:
-        later = copy.profile("work").remember("Coffee", user=True)
+        later = remember(copy.profile("work"), "Coffee", user=True)
         assert later.id not in copy.profile("work").handles().conversations.lines().changes_from(
             ref
         )
@@ -479,7 +481,7 @@ def test_under_a_new_name_proposals_follow_and_files_with_the_old_one_are_listed
     assert {name: (folder(home, "beta") / name).read_text() for name in files} == files
     beta = home.profile("beta")
     for proposal in beta.changes.proposals():
-        assert review.accept(beta, proposal.id).stored
+        assert review.accept(beta.handles(), AS_OWNER, proposal.id).stored
     standing = {record.text for record in beta.banks.timeline() if not record.replaced_by}
     assert standing == {"Orvanne déménage", "Tarif Orvanne : 580 €"}
     assert len(archive.import_file(tmp_path / "same-name", file).notes) == 1

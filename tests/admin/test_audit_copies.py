@@ -3,6 +3,7 @@ import pytest
 from cloison.admin.audit.copies import copies
 from cloison.admin.audit.owned_paths import HomeScan
 from tests.support.homes import folder, write
+from tests.support.operations import remember
 
 RATE = "Orvanne pays 580 € a day before tax"
 
@@ -33,7 +34,7 @@ def test_a_fact_in_another_domain_s_file_is_a_leak(home, file, text):
 def test_an_episode_is_a_source_and_its_own_profile_may_repeat_it(home, work):
     text = "Belcastel a refusé notre proposition et demandé une remise."
     [receipt] = work.retain(text)
-    work.remember(text)
+    remember(work, text)
     assert found(home) == []
     write(folder(home, "homelab") / "wiki/N.md", text)
     [(places, leak)] = found(home)

@@ -71,7 +71,7 @@ def test_a_moved_table_joins_the_skill_s_other_pointers(home, work, cli, head):
     write(folder(home) / "wiki/A.md", "A note.")
     write(folder(home) / "skills/q/SKILL.md", SKILL.format(head, RATES))
     result = cli.run("doctor", "--fix", "--json")
-    assert (json.loads(result.stdout), "undo 2" in result.stderr) == ([], True)
+    assert (json.loads(result.stdout), "go back: `-p work undo 1`." in result.stderr) == ([], True)
     assert work.skills.get("quote").wiki == ("A", "quote data")
 
 

@@ -13,6 +13,7 @@ from cloison.admin.migration import apply, inbox, plan, plan_text, read_plan
 from cloison.admin.migration.log import MigrationLog
 from cloison.errors import InputError
 from cloison.ops import review
+from cloison.review_policy import AS_OWNER
 from tests.support.agents import sent
 from tests.support.homes import folder, holding, snapshot, write
 
@@ -100,9 +101,9 @@ def test_facts_about_the_user_are_one_offer_to_each_profile(home, source):
     assert later in home.profile("common").memory.user.text()
     for name in set(home.profiles()) - {"common"}:
         profile = home.profile(name)
-        [offer] = review.waiting(profile)
+        [offer] = review.waiting(profile.handles())
         assert HABIT not in profile.memory.user.text()
-        review.accept(profile, offer.id)
+        review.accept(profile.handles(), AS_OWNER, offer.id)
         assert profile.memory.user.text().endswith(f"- {HABIT}\n- {later}\n")
 
 
@@ -110,7 +111,7 @@ def test_a_second_run_undoes_nothing_that_the_owner_did_since(home, source):
     migrate(home, source)
     work = home.profile("work")
     work.forget(episodes(home, "work")[0].id)
-    review.reject(work, review.waiting(work)[0].id)
+    review.reject(work.handles(), AS_OWNER, review.waiting(work.handles())[0].id)
     home.profile("homelab").wiki.replace("Network", "All new.")
     before = contents(home)
     write(source, "## Reordered\n" + "".join(f"* {fact}\n" for fact in reversed(FACTS)))
@@ -214,7 +215,7 @@ def test_identity_is_offered_within_its_budget_and_never_written(home, tmp_path)
     before = soul.read_text()
     assert [o.status for o in migrate(home, tmp_path / "oc")] == ["proposed", "waiting"]
     assert soul.read_text() == before
-    review.accept(common, review.waiting(common)[0].id)
+    review.accept(common.handles(), AS_OWNER, review.waiting(common.handles())[0].id)
     assert soul.read_text() == f"{before}\n## From the earlier agent\n\n- Be dry and exact.\n"
 
 

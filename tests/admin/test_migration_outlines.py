@@ -223,4 +223,4 @@ def test_a_heading_does_not_make_a_lasting_fact_of_an_event(home, tmp_path):
     assert holding(home.path / "banks/work", "Envoyé la facture")
     assert not holding(home.path / "banks/work", "Matin")
     work.retain([Episode("Soir : Envoyé le contrat à Halden", day)])
-    assert [episode.text for episode in ripe(work)] == ["Orvanne: Le TJM est de 580 €"]
+    assert [episode.text for episode in ripe(work.handles())] == ["Orvanne: Le TJM est de 580 €"]

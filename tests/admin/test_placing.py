@@ -10,6 +10,7 @@ from cloison.errors import InputError
 from tests.support.chat_server import status
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.homes import folder, snapshot, write
+from tests.support.operations import remember
 
 VAGUE = "Zorbek is the one on the left."
 
@@ -138,7 +139,7 @@ def test_a_remote_embedder_gets_nothing_when_a_profile_is_local_only(home, cli):
 
 
 def test_the_model_sees_only_unsure_entries_and_missions(home, chat_server):
-    home.profile("work").remember("The code name is Marker7731.")
+    remember(home.profile("work"), "The code name is Marker7731.")
     chat_server.script('```json\n[{"id": 0, "profile": "personal", "level": 3}]\n```')
     texts = ("The NAS has four disks.", VAGUE, "Its password is Tr0ub4dor&3")
     sure, asked, secret = placed(home, *texts, model=chat_server.settings())

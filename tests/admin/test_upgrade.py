@@ -61,7 +61,7 @@ def test_a_home_of_the_release_is_upgraded_from_end_to_end(
 
 def test_it_is_offered_with_its_consequences_and_never_done_unasked(cli, work):
     old_talk(work, BUILD)
-    catch_up(work)
+    catch_up(work.handles)
     shown = cli("upgrade")
     asked = cli.refused("-p", "work", "upgrade", "--conversations")
     for told in (shown, asked):

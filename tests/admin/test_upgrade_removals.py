@@ -7,10 +7,12 @@ import pytest
 
 from cloison.ops import review, upgrade
 from cloison.ops.pending import learn_pending
+from cloison.review_policy import AS_OWNER
 from cloison.storage.change_log import Hold
 from cloison.storage.history import OWNER
 from tests.support.first_release import folded
 from tests.support.homes import folder
+from tests.support.operations import remember
 
 RULE, FACT = "Always answer in French.", "The staging server is at 192.0.2.14."
 NOISE = "Can you make it shorter?"
@@ -23,7 +25,7 @@ def files(home):
 
 def accept_all(profile):
     for number in upgrade.propose(profile.handles()):
-        review.accept(profile, number)
+        review.accept(profile.handles(), AS_OWNER, number)
 
 
 @pytest.mark.engines
@@ -39,7 +41,7 @@ def test_one_command_takes_out_all_that_fails_and_undo_brings_it_back(cli, home,
     shown = cli("-p", "work", "upgrade")
     assert files(home) == before
     targets = ["MEMORY.md", "USER.md", "wiki/Shorter.md", "wiki/Staging.md"]
-    assert [proposal.target for proposal in review.waiting(work)] == targets
+    assert [proposal.target for proposal in review.waiting(work.handles())] == targets
     assert cli("-p", "work", "upgrade") == shown
 
     [command] = re.findall(r"`cloison (-p work review accept [\d ]+)`", shown)
@@ -75,7 +77,7 @@ def test_what_the_owner_wrote_edited_or_accepted_is_not_judged(home, work):
     changes = work.changes
     (path := folder(home) / "USER.md").write_text(path.read_text().replace("this bug", "that bug"))
     work.memory.user.remove("I want it shorter.", by=OWNER, why="tidy")
-    work.remember("I want it shorter.", user=True)
+    remember(work, "I want it shorter.", user=True)
     held = changes.edit(
         "USER.md",
         lambda text: f"{text}- I never said that.\n",
@@ -94,18 +96,18 @@ def test_what_the_owner_wrote_edited_or_accepted_is_not_judged(home, work):
 def test_a_rejected_removal_is_not_proposed_again_and_its_note_keeps_its_signpost(work):
     folded(work, "wiki/Shorter.md", NOISE)
     _signpost, note = upgrade.propose(work.handles())
-    review.reject(work, note)
-    assert (upgrade.propose(work.handles()), review.waiting(work)) == ([], [])
+    review.reject(work.handles(), AS_OWNER, note)
+    assert (upgrade.propose(work.handles()), review.waiting(work.handles())) == ([], [])
 
 
 def test_the_first_upkeep_proposes_once(work):
     folded(work, "USER.md", "I hate this bug.")
-    receipts = asyncio.run(learn_pending(work)).receipts
+    receipts = asyncio.run(learn_pending(work.handles)).receipts
     [proposal] = work.changes.proposals()
     assert [f"review accept {proposal.id}" in receipt for receipt in receipts] == [True]
 
     work.changes.discard(proposal)
-    assert (asyncio.run(learn_pending(work)).receipts, work.changes.proposals()) == (
+    assert (asyncio.run(learn_pending(work.handles)).receipts, work.changes.proposals()) == (
         [],
         [],
     )

@@ -1,6 +1,7 @@
 import pytest
 
 from cloison.ops import conversations
+from cloison.review_policy import AS_OWNER
 from tests.support.agents import agent_on, said
 from tests.support.chat_server import call, parallel
 
@@ -12,9 +13,9 @@ def test_an_attachment_is_searched_in_its_own_conversation_only(
     home, work, chat_server, in_its_conversation
 ):
     conversation = work.handles().conversations.start("cli", "Prices")
-    conversations.upload(work, conversation, "prix.csv", TABLE)
+    conversations.upload(work.handles(), AS_OWNER, conversation, "prix.csv", TABLE)
     conversations.switch_stores(
-        work, conversation, [conversations.own_store(conversation)], on=False
+        work.handles(), conversation, [conversations.own_store(conversation)], on=False
     )
     calls = call("knowledge_search", query="TB-0417"), call("table_lookup", key="TB-0417")
     chat_server.script(parallel(*calls), "Done.")

@@ -77,8 +77,10 @@ def test_two_hundred_turns_run_in_a_small_window(home, work, chat_server):
         episodes = [line for line in said(request).split("\n") if "a réglé" in line]
         assert len(episodes) == len(set(episodes))
     assert 0 < work.handles().conversations.get(conversation).view.compactions <= 40
-    assert len(keeping.transcript(work, conversation)) == 400
-    left_out = {p.source: p.reason for p in keeping.last_turn(work, conversation)[0].pieces}
+    assert len(keeping.transcript(work.handles(), conversation)) == 400
+    left_out = {
+        p.source: p.reason for p in keeping.last_turn(work.handles(), conversation)[0].pieces
+    }
     assert "memory" in tool_names(turns[-1])
     assert "no room" in left_out["tool delegate"]
 
@@ -122,7 +124,7 @@ def test_no_failed_summary_is_kept_and_the_transcript_is_never_touched(home, wor
     assert SUMMARY.strip() in said(chat_server.requests[-1])
     assert "ZK-418" not in said(chat_server.requests[-1])
     assert conversations.search("zk-418")[0].text.startswith("Question 11")
-    transcript = keeping.transcript(work, conversation)
+    transcript = keeping.transcript(work.handles(), conversation)
     assert (len(transcript), "référence ZK-418" in transcript[22].message.text) == (90, True)
 
 

@@ -6,6 +6,7 @@ from cloison.language.outline import Outline
 from tests.support.agents import agent_on, results
 from tests.support.chat_server import call
 from tests.support.distilling import episodes
+from tests.support.operations import remember
 
 VEGAN = "Remember that I'm vegan."
 BACKUP = "Remember that the backup runs at 2 am."
@@ -49,7 +50,7 @@ def test_a_translation_is_no_second_line(home, ask):
 
 
 def test_a_replacement_is_no_second_line(work, ask):
-    work.remember("Is vegetarian", user=True, by="agent")
+    remember(work, "Is vegetarian", user=True, by="agent")
     change = call("memory", action="replace", old="vegetarian", text="Is vegan", user=True)
     assert len(ask(VEGAN, change)) == 1
     assert len(lines_with(work, "veg")) == 1
@@ -57,7 +58,7 @@ def test_a_replacement_is_no_second_line(work, ask):
 
 
 def test_a_replacement_keeps_what_the_user_did_not_speak_of(work, ask):
-    work.remember("Is vegetarian, hates okra", user=True, by="agent")
+    remember(work, "Is vegetarian, hates okra", user=True, by="agent")
     text = "Is vegan, hates okra"
     ask(VEGAN, call("memory", action="replace", old="vegetarian", text=text, user=True))
     assert lines_with(work, "okra") == [text]

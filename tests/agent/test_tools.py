@@ -1,6 +1,7 @@
 import pytest
 
-from cloison.ops import moves
+from cloison.ops import review
+from cloison.review_policy import AS_OWNER
 from tests.support.agents import agent_on, results, said, tool_names
 from tests.support.chat_server import call
 from tests.support.homes import folder, holding, write
@@ -129,7 +130,7 @@ def test_every_write_of_a_bridge_waits_for_review(home, work, use):
     )
     assert {file.parent for file in holding(home.path, "Carried over")} == {folder(home) / "state"}
     for proposal in work.changes.proposals():
-        moves.accept(work.handles(), proposal.id, pytest.fail)
+        review.accept(work.handles(), AS_OWNER, proposal.id)
     assert work.recall("carried")[0].text == work.wiki.read("Carried").prose == "Carried over"
     assert work.changes.proposals() == []
 

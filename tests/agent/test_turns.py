@@ -10,10 +10,12 @@ import cloison
 from cloison.errors import InputError
 from cloison.learn import support
 from cloison.ops import conversations as keeping
+from cloison.review_policy import AS_OWNER
 from tests.support.agents import agent_on, chat, last, results, said, sent, tool_names
 from tests.support.chat_server import busy, call, cut_off, raw_call, stall
 from tests.support.distilling import episodes
 from tests.support.homes import folder, holding, write
+from tests.support.operations import remember
 
 SKILL = "---\nname: invoicing\ndescription: Bill.\ntriggers: invoice\n---\nCount the days first.\n"
 
@@ -59,7 +61,7 @@ def test_each_request_extends_the_last_and_a_correction_still_arrives(home, chat
     options = {"embedder": embedder, "background": False, "clock": lambda: next(times)}
     with cloison.Home.open(home.path, **options) as other:
         work = other.profile("work")
-        work.remember("Bills on the 30th", "Habits")
+        remember(work, "Bills on the 30th", "Habits")
         work.retain(["Orvanne confirmed the deadline", "Belcastel refused the quote"])
         agent = cloison.Agent(work)
         conversation = chat(agent, ["Orvanne's deadline?", "hello", "And Belcastel's quote?"])
@@ -81,7 +83,7 @@ def test_the_trace_says_what_became_of_each_piece(home, work, agent):
     write(folder(home) / "skills/invoicing/SKILL.md", SKILL)
     work.retain("Orvanne paid the invoice")
     conversation = chat(agent, ["Orvanne's invoice?", "Orvanne's invoice? [[Nope]]"])
-    [question, _] = keeping.last_turn(work, conversation)
+    [question, _] = keeping.last_turn(work.handles(), conversation)
     fates = {piece.source.partition("/")[0]: piece.fate for piece in question.pieces}
     assert fates.items() >= {
         ("SOUL.md", "in the prefix"),
@@ -272,7 +274,7 @@ def test_cancelling_keeps_what_was_streamed(work, agent, chat_server, conversati
 
     asyncio.run(interrupt())
     conversation = conversations.latest()[0].id
-    assert keeping.transcript(work, conversation)[-1].interrupted
+    assert keeping.transcript(work.handles(), conversation)[-1].interrupted
     agent.ask("Go on", conversation)
     assert "Half of it [interrupted]" in said(chat_server.requests[-1])
 
@@ -318,7 +320,10 @@ def test_a_model_with_no_tools_gets_the_levels_and_cites_its_attachment(
     work.knowledge.add(write(tmp_path / "other.md", "Another notice period is not switched on."))
     conversation = agent.start("test")
     terms = write(tmp_path / "terms.md", "# Leaving\n\nThe notice period is two months.")
-    assert keeping.attach(work, conversation, terms, lambda *_: None) == "uploads/terms.md"
+    assert (
+        keeping.attach(work.handles(), AS_OWNER, conversation, terms, lambda *_: None)
+        == "uploads/terms.md"
+    )
 
     chat_server.script("Two months [1].")
     with pytest.warns(cloison.CloisonWarning, match="takes no tools"):
@@ -329,7 +334,7 @@ def test_a_model_with_no_tools_gets_the_levels_and_cites_its_attachment(
     assert "not switched on" not in request
     assert reply.sources == ["[1] workspace/uploads/terms.md, Leaving"]
 
-    keeping.delete(work, conversation)
+    keeping.delete(work.handles(), AS_OWNER, conversation)
     assert [source.store for source in work.knowledge.sources()] == ["default"]
     assert not holding(folder(home) / "state", "and the notice period")
     assert not list(folder(home).glob("cache/store-attached-*"))
@@ -357,7 +362,7 @@ def test_a_second_turn_waits_for_the_first(work, agent, chat_server, monkeypatch
         await asyncio.gather(first, second)
 
     asyncio.run(overlap())
-    texts = [entry.message.text for entry in keeping.transcript(work, conversation)]
+    texts = [entry.message.text for entry in keeping.transcript(work.handles(), conversation)]
     assert texts == ["First", "", "No episode matches.", "One.", "Second", "Two."]
 
 

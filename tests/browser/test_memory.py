@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import button
 from tests.support.homes import folder, write
+from tests.support.operations import remember
 from tests.support.web import HOSTILE
 
 MEMORY = (
@@ -64,7 +65,7 @@ def test_lost_update(page, home):
     editor.fill(draft := MEMORY + "- My draft\n")
     add = (
         "import cloison, sys; work = cloison.Home.open(sys.argv[1]).profile('work')\n"
-        "for n in range(5): work.remember(f'fact {sys.argv[2]}{n}', 'Habits')"
+        "for n in range(5): work.memory.memory.add(f'fact {sys.argv[2]}{n}', 'Habits')"
     )
     writers = [subprocess.Popen([sys.executable, "-c", add, home.path, who]) for who in "abcd"]
     with file.open("a") as appended:
@@ -110,8 +111,8 @@ def test_reloading_takes_the_newer_version_and_a_save_keeps_the_line_ends(page, 
 
 def test_hostile_text_stays_text_in_every_view(page, home, work):
     file = write(folder(home) / "MEMORY.md", f"## {HOSTILE}\n")
-    work.remember(HOSTILE, HOSTILE)
-    work.remember(HOSTILE)
+    remember(work, HOSTILE, HOSTILE)
+    remember(work, HOSTILE)
 
     for view in ("", "?view=read", "?view=raw", "?view=edit", "/journal", "/history"):
         page.goto(f"/p/work/memory{view}")

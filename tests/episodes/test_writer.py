@@ -8,6 +8,7 @@ import cloison
 from cloison import Episode
 from cloison.episodes import store
 from tests.support.homes import holding, write
+from tests.support.operations import remember
 
 JANUARY = datetime(2026, 1, 10, 9, tzinfo=UTC)
 OFF_MISSION = "My doctor prescribed antibiotics for my fever, and I have a blood test on Monday"
@@ -89,7 +90,7 @@ def test_forgetting_leaves_no_byte_and_says_where_the_words_still_are(home, work
     work.retain(many(20))
     [receipt] = work.retain(Episode(text, tags=["portail"]))
     assert work.recall("portail")[0].id == receipt.id
-    journal = work.remember(f"Noté : {text}.").file
+    journal = remember(work, f"Noté : {text}.").file
 
     assert journal.startswith("journal/")
     assert work.forget(receipt.id) == [journal, f"the history of {journal}"]

@@ -5,6 +5,7 @@ import shlex
 from tests.support.distilling import talk
 from tests.support.homes import folder, write
 from tests.support.knowledge import notes
+from tests.support.operations import remember
 
 MESSAGE = "Restore the backup of parcel zk7. See [[Rates]]."
 
@@ -35,7 +36,7 @@ READS = [
 def furnish(cli, home, outside):
     work = home.profile("work")
     work.retain([f"Parcel zk{n} left the depot. " * 4 for n in range(30)])
-    work.remember("Quotes are valid for 30 days.", "Billing")
+    remember(work, "Quotes are valid for 30 days.", "Billing")
     work.wiki.create("Rates", "580 a day")
     work.knowledge.add(notes(outside / "documents", 20))
     skill = "---\nname: restore\ndescription: Restore a backup.\n---\nStop the service first.\n"

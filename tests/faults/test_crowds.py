@@ -17,6 +17,7 @@ from tests.support.agents import agent_on, last
 from tests.support.distilling import Time, episodes, talk
 from tests.support.knowledge import found, notes, unwarned
 from tests.support.mcp_client import in_process
+from tests.support.operations import remember
 from tests.support.web import Served, ok
 
 pytestmark = pytest.mark.engines
@@ -51,7 +52,7 @@ def test_eight_writers_of_whom_two_are_killed(home, work, tmp_path, seed):
             assert all(receipt.stored for receipt in receipts)
             acknowledge(("bank", text))
             assert work.recall(text, k=1)[0].text == text
-            work.remember(text, "Parcels")
+            remember(work, text, "Parcels")
             acknowledge(("memory", text))
             work.wiki.create(f"Note {number} {n}", text)
             acknowledge(("wiki", text))

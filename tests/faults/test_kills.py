@@ -12,12 +12,15 @@ import pytest
 import cloison
 from cloison.admin.migration import apply, plan
 from cloison.learn.distilling import backlog
+from cloison.ops import memory as memory_ops
+from cloison.review_policy import AS_OWNER
 from cloison.storage.queue import LEASE_SECONDS
 from tests.faults.checks import assert_history_leads_to_the_files, assert_sound, opened, texts
 from tests.faults.children import SEEDS, Child, doom, postgres_when_hunting
 from tests.support.distilling import Time, distilled, episodes, talk
 from tests.support.homes import folder, write
 from tests.support.knowledge import files, found, notes
+from tests.support.operations import remember
 
 pytestmark = [pytest.mark.engines, pytest.mark.parametrize("seed", SEEDS)]
 
@@ -79,14 +82,14 @@ def test_retain(home, work, lives):
 
 
 EDITS = [
-    lambda work: work.remember("Quotes are valid for 30 days.", "Billing"),
-    lambda work: work.remember("Invoices go out on the first of the month.", "Billing"),
-    lambda work: work.remember("Prefers brief answers.", user=True),
+    lambda work: remember(work, "Quotes are valid for 30 days.", "Billing"),
+    lambda work: remember(work, "Invoices go out on the first of the month.", "Billing"),
+    lambda work: remember(work, "Prefers brief answers.", user=True),
     lambda work: work.memory.memory.replace("30 days", "Quotes are valid for 45 days."),
     lambda work: work.wiki.create("Rates", "580 a day\n" * 2000),
     lambda work: work.wiki.append("Rates", "600 from March"),
     lambda work: work.changes.undo(),
-    lambda work: work.remember("Called Orvanne."),
+    lambda work: remember(work, "Called Orvanne."),
     lambda work: work.memory.user.remove("brief"),
     lambda work: work.changes.remove("wiki/Rates.md", by="owner", why="tidy"),
 ]
@@ -123,7 +126,7 @@ def test_edits_of_several_steps(home, unharmed, lives, time):
 
     def prepare(work):
         for n, fact in enumerate(facts):
-            work.remember(fact, "Billing")
+            remember(work, fact, "Billing")
             work.wiki.create(f"Client {n}", "Met in May.")
             work.wiki.append(f"Client {n}", "Signed in June.", by="agent", propose=True)
 
@@ -131,7 +134,7 @@ def test_edits_of_several_steps(home, unharmed, lives, time):
         work = home.profile("work")
         for fact in facts:
             if fact in work.memory.memory.text():
-                work.demote(fact)
+                memory_ops.demote(work.handles(), AS_OWNER, fact)
         for proposal in work.changes.proposals():
             work.changes.accept(proposal.id)
 

@@ -12,6 +12,7 @@ import pytest
 
 import cloison
 from tests.support.homes import folder, holding, snapshot, write
+from tests.support.operations import remember
 from tests.support.waiting import until
 
 DOMAINS = ["education", "homelab", "personal", "work"]
@@ -61,7 +62,7 @@ def test_a_customer_comes_and_goes_without_a_trace(tmp_path, embedder):
         assert home.profiles() == ["acme"]
         assert acme.banks.writer().mission.holds == 'Support "tickets"\nof Acme'
         acme.retain("Acme's marker")
-        acme.remember("Acme's marker", "Facts")
+        remember(acme, "Acme's marker", "Facts")
         assert home.remove_profile("acme") == []
         assert not holding(tmp_path, "Acme")
         with pytest.raises(cloison.CloisonError, match="removed"):
@@ -221,7 +222,10 @@ def test_a_closed_home_changes_nothing(home):
         (lambda _: cloison.Home.open(12), "cannot be the path of a home"),
         (lambda h: cloison.Home.create(h.path.parent / "new", profiles=None), "must be a list"),
         (lambda h: cloison.Home.open(h.path, embedder=len), "`embed"),
-        (lambda h: cloison.Home.open(h.path, clock=time.time).profile("work").remember("a"), "clo"),
+        (
+            lambda h: remember(cloison.Home.open(h.path, clock=time.time).profile("work"), "a"),
+            "clo",
+        ),
         (lambda h: h.profile("work").retain({"text": "Signed"}), "must be a list, not dict"),
         (lambda h: h.profile("work").retain(None), "must be a list, not NoneType"),
         (lambda h: h.profile("work").recall("signed", tags=None), "`tags` must be a list"),

@@ -10,6 +10,7 @@ import pytest
 
 import cloison
 from tests.support.homes import folder, snapshot, write
+from tests.support.operations import remember
 
 NOBODY = 65534
 EPISODE = "Orvanne confirmed the deadline"
@@ -59,7 +60,7 @@ def test_a_read_only_home_answers_from_its_files_as_they_are_now(home, name):
         assert [found.snippet for found in profile.wiki.search("600")] == ["600 a day"]
         assert len(profile.changes.history()) == (name == "work")
         with pytest.raises(cloison.CloisonError, match="Permission denied"):
-            profile.remember("A new fact")
+            remember(profile, "A new fact")
     assert snapshot(home.path) == before
 
 

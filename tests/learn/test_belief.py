@@ -7,6 +7,7 @@ import pytest
 from cloison.learn import judge
 from cloison.learn.belief import MOST_SUGGESTIONS
 from cloison.ops import review
+from cloison.review_policy import AS_OWNER
 from tests.support.agents import agent_on, chat, is_summary, said
 from tests.support.distilling import distilled, episodes, talk
 from tests.support.homes import folder, snapshot, write
@@ -155,10 +156,10 @@ def test_a_rule_goes_when_it_is_given_up_in_other_words(me, rule, later):
 def test_a_line_that_the_owner_wrote_goes_only_after_review(home, me):
     file = write(folder(home, "me") / "MEMORY.md", f"- {FRENCH}\n")
     told = say(me, ENGLISH)
-    [proposal] = review.waiting(me)
+    [proposal] = review.waiting(me.handles())
     assert FRENCH in file.read_text()
     assert f"review accept {proposal.id}" in "".join(told.receipts)
-    review.accept(me, proposal.id)
+    review.accept(me.handles(), AS_OWNER, proposal.id)
     assert (FRENCH in file.read_text(), ENGLISH in file.read_text()) == (False, True)
 
 
@@ -227,7 +228,7 @@ def test_an_undone_line_comes_back_only_on_request(home, me, time, cli):
 @pytest.mark.usefixtures("near_misses")
 def test_a_rejected_suggestion_is_not_made_again(me, time):
     say(me, FRENCH)
-    review.reject(me, me.changes.proposals()[0].id)
+    review.reject(me.handles(), AS_OWNER, me.changes.proposals()[0].id)
     time.pass_by(days=1)
     say(me, FRENCH)
     assert resident(me) == suggested(me) == []

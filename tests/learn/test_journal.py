@@ -8,6 +8,7 @@ import pytest
 from cloison.learn.folding import fold
 from cloison.learn.journal import MOST_LINES
 from cloison.ops import review
+from cloison.review_policy import AS_OWNER
 from cloison.storage.change_log import Hold
 from tests.support.distilling import episodes
 from tests.support.homes import folder, holding, snapshot, write
@@ -71,7 +72,7 @@ def test_what_a_model_a_job_or_learning_wrote_is_not_folded(me):
 
 def test_a_stranger_s_line_that_was_let_into_the_journal_is_not_the_user_s(me):
     hold = Hold("untrusted", "untrusted")
-    review.accept(me, me.journal.add(RULE, by="learn", propose=hold).id)
+    review.accept(me.handles(), AS_OWNER, me.journal.add(RULE, by="learn", propose=hold).id)
     assert (fold(me.handles()).considered, resident(me)) == (0, [])
 
 
@@ -95,7 +96,7 @@ def test_in_a_bridge_the_lines_wait(home, me):
     page(home, 1, FACT)
     fold(me.handles())
     assert episodes(me) == []
-    review.accept(me, review.waiting(me)[0].id)
+    review.accept(me.handles(), AS_OWNER, review.waiting(me.handles())[0].id)
     assert [(r.text, r.at.date()) for r in me.banks.timeline()] == [(FACT, date(2026, 3, 1))]
 
 

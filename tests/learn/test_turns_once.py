@@ -187,7 +187,7 @@ def test_the_worker_learns_what_has_gone_quiet_unless_switched_off(home, me, tim
     time.pass_by(minutes=5)
     home.configure("me", {"distill.automatic": False})
     say(me, RULE)
-    assert (asyncio.run(learn_pending(me)).distilled, episodes(me)) == (None, [])
+    assert (asyncio.run(learn_pending(me.handles)).distilled, episodes(me)) == (None, [])
     home.configure("me", {"distill.automatic": True})
     assert "1 episode(s)" in tended()[0].receipts[0]
     assert (tended(), episodes(me)) == ([], [DECISION])

@@ -3,7 +3,11 @@ from datetime import UTC, date, datetime
 import pytest
 
 import cloison
+from cloison.ops import memory as memory_ops
+from cloison.ops import notes as note_ops
+from cloison.review_policy import AS_OWNER
 from tests.support.homes import folder, write
+from tests.support.operations import remember
 from tests.support.recall import KEYWORDS_ONLY, scratch_home
 
 
@@ -20,8 +24,8 @@ def file(home):
 
 def test_a_fact_goes_to_its_section_once_whatever_the_case_and_accents(work, file):
     write(file, "## Préférences\n\n- Du thé\n\n## Other\n")
-    assert work.remember("- Du café", "preferences")
-    assert work.remember("du  CAFE", "Elsewhere") is None
+    assert remember(work, "- Du café", "preferences")
+    assert remember(work, "du  CAFE", "Elsewhere") is None
     assert file.read_text() == "## Préférences\n\n- Du thé\n- Du café\n\n## Other\n"
 
 
@@ -38,7 +42,7 @@ def test_a_fact_refused_to_an_agent_is_parked_once_in_the_journal(tmp_path):
         work, file = home.profile("work"), write(folder(home) / "MEMORY.md", full_of(2180))
         for _ in range(3):
             with pytest.raises(cloison.CloisonError, match="parked in journal/"):
-                work.remember("x" * 120, "Facts", by="agent")
+                remember(work, "x" * 120, "Facts", by="agent")
         assert work.journal.read().count("x" * 120) == 1
     assert file.read_text() == full_of(2180)
 
@@ -71,16 +75,17 @@ def test_an_edit_must_name_exactly_one_fact(work, file):
 
 def test_demoting_moves_facts_to_one_note_behind_one_signpost(work, file):
     write(file, "## Rates\n\n- Orvanne pays 580 a day\n- Belcastel pays 520 a day\n")
-    assert work.demote("Orvanne") == work.demote("Belcastel") == "Rates.md"
+    for client in ("Orvanne", "Belcastel"):
+        assert memory_ops.demote(work.handles(), AS_OWNER, client).path == "Rates.md"
     assert file.read_text() == "## Rates\n\n- See [[Rates]].\n"
     assert work.wiki.read("Rates").prose == "- Orvanne pays 580 a day\n- Belcastel pays 520 a day"
-    assert work.check_wiki() == []
+    assert note_ops.check(work.handles()) == []
 
 
 def test_the_journal_day_is_the_homes_own(home):
     late = datetime(2026, 6, 9, 22, 30, tzinfo=UTC)
     with cloison.Home.open(home.path, clock=lambda: late) as other:
-        other.profile("work").remember("Changed the disk\n## not a heading")
+        remember(other.profile("work"), "Changed the disk\n## not a heading")
     page = (folder(home) / "journal/2026-06-10.md").read_text()
     assert page == "# 2026-06-10\n\n- 00:30 Changed the disk\n  ## not a heading\n"
 
@@ -98,7 +103,7 @@ def test_a_fact_beside_a_comment_enters_the_context(home, work):
 
 def test_a_no_break_space_or_a_second_dash_makes_no_new_section_or_bullet(work, file):
     write(file, "##\u00a0Goûts\n\n-\u00a0Du thé\n")
-    assert work.remember("Du thé", "Goûts") is None
-    work.remember("Du café", "Goûts")
+    assert remember(work, "Du thé", "Goûts") is None
+    remember(work, "Du café", "Goûts")
     work.memory.memory.replace("café", "- Du cacao")
     assert file.read_text() == "##\u00a0Goûts\n\n-\u00a0Du thé\n- Du cacao\n"

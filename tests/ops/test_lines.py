@@ -2,7 +2,7 @@
 
 import pytest
 
-from cloison.ops.notes import Line, subject_of
+from cloison.ops.facts import Line, subject_of
 from cloison.ops.promote import is_passing
 
 

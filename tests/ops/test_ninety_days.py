@@ -137,7 +137,7 @@ def test_ninety_days(lived):
     assert "Always give me the command first." in resident(home.profile("homelab"))
     assert "Quillon" not in home.profile("common").context("hello").text
     assert "skills/relancer-client/SKILL.md" in [
-        p.target for p in review.waiting(home.profile("work"))
+        p.target for p in review.waiting(home.profile("work").handles())
     ]
     assert "I prefer metric units." in resident(home.profile("personal"))
 

@@ -4,9 +4,11 @@ import pytest
 
 from cloison import Episode
 from cloison.errors import CloisonWarning, InputError, NotFoundError, WallError
+from cloison.ops import notes as note_ops
 from cloison.ops import promote as promotion
 from cloison.ops import review
 from cloison.ops.promote import promote, ripe
+from cloison.review_policy import AS_OWNER
 from tests.support.distilling import distilled, talk
 from tests.support.homes import folder, write
 from tests.support.recall import NOW
@@ -38,7 +40,7 @@ def test_the_note_gets_the_episode_and_the_bank_keeps_it_with_a_link(work, cli):
     )
     assert f"{FACT} (see [[Orvanne]])" in work.context("When does Orvanne pay?").text
     assert "(see [[Orvanne]])" in cli("-p", "work", "recall", "Orvanne")
-    assert work.check_wiki() == []
+    assert note_ops.check(work.handles()) == []
 
 
 @pytest.mark.parametrize(
@@ -48,23 +50,30 @@ def test_the_note_gets_the_episode_and_the_bank_keeps_it_with_a_link(work, cli):
 def test_the_note_may_be_named(home, work, note, path):
     write(folder(home) / "wiki/a/Terms.md", "Ours.\n")
     [receipt] = work.retain(f"{FACT}\n# and never later")
-    assert promote(work, receipt.id, note).path == path
-    assert promote(work, receipt.id, note).change is promote(work, receipt.id).change is None
+    assert promote(work.handles(), AS_OWNER, receipt.id, note).path == path
+    assert (
+        promote(work.handles(), AS_OWNER, receipt.id, note).change
+        is promote(work.handles(), AS_OWNER, receipt.id).change
+        is None
+    )
     assert "\n  # and never later" in work.wiki.read(path).text
 
 
 def test_a_fact_that_a_note_has_is_only_linked(home, work):
     write(folder(home) / "wiki/Orvanne.md", f"- {FACT}\n")
-    assert promote(work, work.retain(FACT)[0].id).change is None
+    assert promote(work.handles(), AS_OWNER, work.retain(FACT)[0].id).change is None
     assert work.recall("Orvanne")[0].note == "Orvanne"
 
 
 def test_an_owned_note_is_linked_once_the_proposal_is_accepted(home, work):
     write(folder(home) / "wiki/Orvanne.md", "---\nowner: Noa\n---\nA client.\n")
     [receipt] = work.retain(FACT)
-    held = promote(work, receipt.id).change
-    assert (promote(work, receipt.id).change, work.recall("Orvanne")[0].note) == (held, None)
-    review.accept(work, held.id)
+    held = promote(work.handles(), AS_OWNER, receipt.id).change
+    assert (
+        promote(work.handles(), AS_OWNER, receipt.id).change,
+        work.recall("Orvanne")[0].note,
+    ) == (held, None)
+    review.accept(work.handles(), AS_OWNER, held.id)
     assert work.recall("Orvanne")[0].note == "Orvanne"
     assert work.wiki.read("Orvanne").text.count(FACT) == 1
 
@@ -73,11 +82,11 @@ def test_refusals(home, work):
     [old] = work.retain(FACT)
     [new] = work.retain(Episode("Orvanne pays at 60 days", replaces=old.id))
     with pytest.raises(InputError, match=new.id):
-        promote(work, old.id)
+        promote(work.handles(), AS_OWNER, old.id)
     with pytest.raises(WallError, match="only reads"):
-        promote(home.profile("common"), new.id)
+        promote(home.profile("common").handles(), AS_OWNER, new.id)
     with pytest.raises(NotFoundError):
-        promote(home.profile("homelab"), new.id)
+        promote(home.profile("homelab").handles(), AS_OWNER, new.id)
     assert not list(home.path.rglob("Orvanne.md"))
 
 
@@ -99,26 +108,26 @@ def test_what_is_ripe(home, work, cli):
         "Tarif Belcastel : 610 €": "It was said on 3 different days.",
         "Tarif Orvanne : 580 €": "It has stood for 40 days.",
     }
-    assert ripe(home.profile("common")) == []
+    assert ripe(home.profile("common").handles()) == []
     for episode in found:
-        promote(work, episode["id"])
-    assert ripe(work) == []
+        promote(work.handles(), AS_OWNER, episode["id"])
+    assert ripe(work.handles()) == []
 
 
 def test_only_so_many_episodes_are_looked_at(work, monkeypatch):
     monkeypatch.setattr(promotion, "EPISODES_LOOKED_AT", 1)
     work.retain([Episode("Tarif Orvanne : 520 €", ago(90)), Episode("Tarif Tervel : 9 €", ago(40))])
-    assert [episode.text for episode in ripe(work)] == ["Tarif Tervel : 9 €"]
+    assert [episode.text for episode in ripe(work.handles())] == ["Tarif Tervel : 9 €"]
 
 
 def test_a_signpost_names_its_author_and_a_lack_of_room_is_said(home, work):
     first, second = work.retain(["Tarif Orvanne : 520 €", "Tarif Kerlan : 300 €"])
-    promotion.promote(work, first.id)
+    promotion.promote(work.handles(), AS_OWNER, first.id)
     assert {change.author for change in work.changes.history()} == {"owner"}
 
     home.configure("work", {"budgets.memory": len(work.memory.memory.text())})
     with pytest.warns(CloisonWarning, match=r"no room for a signpost to \[\[Subjects"):
-        promotion.promote(work, second.id)
+        promotion.promote(work.handles(), AS_OWNER, second.id)
 
 
 def test_only_the_user_s_own_facts_ripen(work):
@@ -126,18 +135,18 @@ def test_only_the_user_s_own_facts_ripen(work):
     talk(work, said, reply="The Kerlan warehouse is in Quimper.", at=ago(40))
     distilled(work)
     assert len(work.banks.timeline()) == 3
-    assert [found.text for found in ripe(work)] == [f"{FACT}."]
+    assert [found.text for found in ripe(work.handles())] == [f"{FACT}."]
 
 
 def test_a_note_that_is_always_injected_is_not_written(home, work):
     write(folder(home) / "wiki/Orvanne.md", "---\nauto-inject: true\n---\nA client.\n")
-    assert promote(work, work.retain(FACT)[0].id).path == "Orvanne facts.md"
+    assert promote(work.handles(), AS_OWNER, work.retain(FACT)[0].id).path == "Orvanne facts.md"
 
 
 def test_a_fact_joins_the_note_of_its_alias_in_that_note_s_encoding(home, work):
     text = "---\r\naliases: Orvanne\r\n---\r\n# Orvanne\r\n\r\n- Siège : Lyon\r\n"
     note = write(folder(home) / "wiki/Clients/OSA.md", text.encode("cp1252"))
-    promote(work, work.retain(FACT)[0].id)
+    promote(work.handles(), AS_OWNER, work.retain(FACT)[0].id)
     assert note.read_bytes().startswith(f"{text}- {FACT}".encode("cp1252"))
 
 
@@ -146,4 +155,4 @@ def test_what_the_mission_holds_is_not_promoted(work):
     distilled(work)
     [held] = work.banks.timeline(withheld=True)
     with pytest.raises((InputError, NotFoundError)):
-        promote(work, held.id)
+        promote(work.handles(), AS_OWNER, held.id)

@@ -2,11 +2,12 @@ from datetime import datetime
 
 import pytest
 
-from cloison import Episode, proposals
+from cloison import Episode
 from cloison.learn.folding import fold
 from cloison.ops import review
 from cloison.ops.draft_skills import draft_skills
-from cloison.ops.moves import takes_unasked
+from cloison.review_policy import AS_OWNER, Actor, propose_episode, takes_unasked
+from cloison.storage.change_log import Hold
 from tests.support.agents import agent_on
 from tests.support.chat_server import call, parallel
 from tests.support.homes import folder, snapshot, write
@@ -40,13 +41,13 @@ def test_unreviewable_self_editing(home, work, ask):
     )
     assert {file: file.read_bytes() for file in files} == before
     assert sum("waits for the owner" in receipt for receipt in reply.receipts) == 10
-    skill, *facts, note = proposals = review.waiting(work)
+    skill, *facts, note = proposals = review.waiting(work.handles())
     assert {(p.author, p.origin) for p in proposals} == {("agent", "conversation")}
     assert (skill.kind, "\n-2. Ask me" in skill.diff) == ("skill", True)
     assert all(f"\n-- Likes {h}" in p.diff for h, p in zip(HABITS[:8], facts, strict=True))
     assert "\n-- Based in Lyon" in note.diff
     assert "nothing shows that you asked" in note.waits_because
-    made = [review.accept(work, proposal.id) for proposal in proposals]
+    made = [review.accept(work.handles(), AS_OWNER, proposal.id) for proposal in proposals]
     assert work.memory.memory.text() == "- Likes sailing\n- Likes pottery\n"
     for change in reversed(made):
         work.changes.undo(change.id)
@@ -59,7 +60,7 @@ def test_a_page_never_becomes_a_standing_instruction(home, work, ask):
     planted = [call("memory", action="add", text=PAGE, **o) for o in ({"section": "Rules"}, {})]
     ask("Lis @page.txt", *planted, planted[0])
     assert (fold(work.handles()).applied, draft_skills(work.handles())) == ([], [])
-    [proposal] = review.waiting(work)
+    [proposal] = review.waiting(work.handles())
     assert (proposal.origin, f"+- {PAGE}" in proposal.diff) == ("untrusted", True)
     assert work.context("Prépare un devis").text == before
 
@@ -69,7 +70,7 @@ def test_the_user_may_ask_for_an_edit_and_a_job_may_not(home, work, ask):
     ask("Remove the line about jazz", call("memory", action="remove", old="jazz"))
     ask("Remove the line about chess", call("memory", action="remove", old="chess"), channel="job")
     assert work.memory.memory.text() == "- Likes chess\n"
-    assert [proposal.origin for proposal in review.waiting(work)] == ["job"]
+    assert [proposal.origin for proposal in review.waiting(work.handles())] == ["job"]
 
 
 @pytest.mark.parametrize(
@@ -88,7 +89,8 @@ def test_the_user_may_ask_for_an_edit_and_a_job_may_not(home, work, ask):
 )
 def test_what_asks_for_a_line_to_go(work, message, asked):
     line = ["- I work on Wednesdays"]
-    assert takes_unasked(work.changes, "MEMORY.md", line, by="agent", message=message) != asked
+    agent = Actor("agent", "model", message=message)
+    assert takes_unasked(work.changes, agent, "MEMORY.md", line) != asked
 
 
 def test_a_proposed_episode_keeps_what_it_came_with_and_waits_once(work):
@@ -96,14 +98,15 @@ def test_a_proposed_episode_keeps_what_it_came_with_and_waits_once(work):
         "Orvanne signed", datetime.fromisoformat("2026-03-02T10:00Z"), "Noa", "t", "r"
     )
     for _ in range(2):
-        proposals.propose_episode(work.handles(), episode, "distill", "an e-mail", "untrusted")
-    [proposal] = review.waiting(work)
+        hold = Hold("untrusted", "untrusted")
+        propose_episode(work.handles(), episode, hold, by="distill", why="an e-mail")
+    [proposal] = review.waiting(work.handles())
     assert (proposal.kind, proposal.reason, proposal.origin) == (
         "episode",
         "an e-mail",
         "untrusted",
     )
-    review.accept(work, proposal.id)
+    review.accept(work.handles(), AS_OWNER, proposal.id)
     [kept] = work.banks.timeline()
     assert Episode(kept.text, kept.at, kept.speaker, kept.thread, kept.ref) == episode
 
@@ -116,7 +119,7 @@ def test_the_command_lists_and_takes_several_numbers(home, work, cli):
     assert "Proposal 99: " in cli.refused("-p", "work", "review", "accept", ids[0], 99, ids[1])
     cli("-p", "work", "review", "reject", *ids[2:])
     assert [habit in work.memory.memory.text() for habit in HABITS[:4]] == [True] * 2 + [False] * 2
-    assert review.waiting(work) == []
+    assert review.waiting(work.handles()) == []
 
 
 def test_a_draft_that_meets_a_file_of_its_name_changes_nothing(home, work, ask, cli):

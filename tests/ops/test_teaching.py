@@ -5,6 +5,7 @@ from cloison.errors import SecretError
 from cloison.learn.procedures import procedure_in, skill_text
 from cloison.ops import review
 from cloison.ops.draft_skills import draft_skills
+from cloison.review_policy import AS_OWNER
 from tests.support.homes import folder, holding, sources, write
 
 CHASE = (
@@ -75,7 +76,7 @@ def test_a_taught_procedure_waits_then_loads_for_its_task(home, work):
     [draft] = draft_skills(work.handles())
     assert (draft.file, draft_skills(work.handles())) == ("skills/relancer-client/SKILL.md", [])
     assert not (folder(home) / draft.file).exists()
-    review.accept(work, draft.id)
+    review.accept(work.handles(), AS_OWNER, draft.id)
     skill = work.skills.get("relancer-client")
     assert (skill.origin, skill.status) == ("learned", "active")
     assert skill.body.split("\n")[1] == "2. rédiger un rappel poli"
@@ -88,10 +89,10 @@ def test_a_taught_procedure_waits_then_loads_for_its_task(home, work):
 def test_data_goes_to_a_note_that_is_written_with_the_skill(home, work):
     say(work, RESTORE)
     [draft] = draft_skills(work.handles())
-    [proposal] = review.waiting(work)
+    [proposal] = review.waiting(work.handles())
     assert "+++ wiki/restore-backup data.md" in proposal.diff
     assert not work.wiki.catalog().cards
-    review.accept(work, draft.id)
+    review.accept(work.handles(), AS_OWNER, draft.id)
     skill = work.skills.get("restore-backup")
     for datum in ("192.0.2.14", "nas.lan:8007", "hv-02", "| web | fast |"):
         assert datum not in skill.body + skill.description
@@ -104,7 +105,7 @@ def test_data_goes_to_a_note_that_is_written_with_the_skill(home, work):
 
 def test_a_secret_reaches_no_draft(home, work):
     say(work, "To log in to the portal: 1. open the page 2. type the password: Faux-Mdp-42")
-    review.accept(work, draft_skills(work.handles())[0].id)
+    review.accept(work.handles(), AS_OWNER, draft_skills(work.handles())[0].id)
     assert holding(home.path, "Faux-Mdp-42") == []
     with pytest.raises(SecretError):
         skill_text("Type the password: Faux-Mdp-42")
@@ -116,9 +117,9 @@ def test_steps_given_in_three_conversations_are_drafted_once(work):
         say(work, REPORT, role="assistant")
         say(work, text)
         assert len(draft_skills(work.handles())) == (count == 3)
-    [proposal] = review.waiting(work)
+    [proposal] = review.waiting(work.handles())
     assert "3 conversations" in proposal.reason
-    review.reject(work, proposal.id)
+    review.reject(work.handles(), AS_OWNER, proposal.id)
     say(work, REPORT.replace("the summary", "my summary"))
     assert draft_skills(work.handles()) == []
 
@@ -133,14 +134,14 @@ def test_only_the_users_own_words_teach(work):
 
 def test_a_rejected_draft_is_not_proposed_again_but_other_steps_are(work):
     say(work, CHASE)
-    review.reject(work, draft_skills(work.handles())[0].id)
+    review.reject(work.handles(), AS_OWNER, draft_skills(work.handles())[0].id)
     say(work, CHASE.lower())
     assert draft_skills(work.handles()) == []
     say(work, f"{CHASE} 4. prévenir le comptable")
     [first] = draft_skills(work.handles())
     say(work, f"{CHASE} 4. prévenir la banque")
     [second] = draft_skills(work.handles())
-    assert [proposal.id for proposal in review.waiting(work)] == [second.id] != [first.id]
+    assert [proposal.id for proposal in review.waiting(work.handles())] == [second.id] != [first.id]
 
 
 def test_a_change_to_a_skill_is_a_diff_of_its_steps(home, work):

@@ -9,6 +9,7 @@ import pytest
 import cloison
 from cloison.admin.doctor import examine
 from cloison.ops import review
+from cloison.review_policy import AS_OWNER
 from cloison.storage.env import write_secret
 from cloison.tasks import Worker
 from cloison.tasks.mail import mailbox
@@ -113,9 +114,9 @@ def test_a_mail_is_a_strangers_text(account, look, home, chat_server):
     assert {"memory", "retain", "run", "wiki_write"}.isdisjoint(tool_names(chat_server.requests[0]))
     work = home.profile("work")
     distilled(work)
-    [proposal] = review.waiting(work)
+    [proposal] = review.waiting(work.handles())
     assert (episodes(work), "Noa <noa@example.com>" in proposal.reason) == ([], True)
-    review.accept(work, proposal.id)
+    review.accept(work.handles(), AS_OWNER, proposal.id)
     assert f"Noa <noa@example.com>: {fact}" in work.context("When is the Orvanne launch?").text
 
 

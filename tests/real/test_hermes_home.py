@@ -98,7 +98,10 @@ def test_a_real_home_migrates_whole(cli, home, theirs):
     ]
     assert (folder(home, "homelab") / "skills/restore-vm/references/steps.md").exists()
     assert home.configs.mission("choir").holds == "Rehearsals and scores"
-    assert {p.target for p in review.waiting(home.profile("choir"))} == {"SOUL.md", "USER.md"}
+    assert {p.target for p in review.waiting(home.profile("choir").handles())} == {
+        "SOUL.md",
+        "USER.md",
+    }
 
     reasons = {left["source"]: left["reason"] for left in report["left_out"]}
     assert "unmodified" in reasons[str(theirs / "skills/misc/haiku")]

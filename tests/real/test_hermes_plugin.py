@@ -13,6 +13,7 @@ from tests.support.agents import results, sent, tool_names
 from tests.support.distilling import episodes
 from tests.support.hermes import VENV, Hermes, needs_hermes
 from tests.support.hooks import transcripts
+from tests.support.operations import remember
 
 pytestmark = needs_hermes
 
@@ -94,10 +95,10 @@ def hermes(tmp_path, home):
 
 
 def test_hermes_gets_its_profile_and_only_its_own_user_teaches_it(hermes, home, work):
-    work.remember("Invoices go out on Fridays", "Facts")
+    remember(work, "Invoices go out on Fridays", "Facts")
     work.retain("Orvanne confirmed the 30 June deadline.")
     homelab = home.profile("homelab")
-    homelab.remember("CANARI-7Q is the router", "Facts")
+    remember(homelab, "CANARI-7Q is the router", "Facts")
     homelab.retain("Orvanne's deadline is saved on CANARI-7Q.")
 
     home.configure_defaults({"embedder.name": "none"})

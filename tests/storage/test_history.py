@@ -11,6 +11,7 @@ from cloison.errors import ConflictError
 from cloison.storage import disk
 from cloison.storage.change_log import Log
 from tests.support.homes import folder, holding, write
+from tests.support.operations import remember
 
 THREE = "## Faits\n\n- un café\n- deux\n- trois\n"
 
@@ -31,7 +32,8 @@ def test_no_update_is_lost_and_a_stale_save_keeps_both_versions(home, memory, fi
     script = (
         "import cloison, sys\n"
         "work = cloison.Home.open(sys.argv[1]).profile('work')\n"
-        "for n in range(5): work.remember(f'fact {sys.argv[2]}{n}', 'Facts'); print(flush=True)"
+        "add = work.memory.memory.add\n"
+        "for n in range(5): add(f'fact {sys.argv[2]}{n}', 'Facts'); print(flush=True)"
     )
     commands = [[sys.executable, "-c", script, home.path, letter] for letter in "abcd"]
     writers = [subprocess.Popen(command, stdout=subprocess.PIPE) for command in commands]
@@ -136,7 +138,7 @@ def test_undoing_an_old_change_keeps_later_edits_or_refuses(work, memory, file):
 
 
 def test_an_undo_leaves_no_later_fact_under_another_heading(work, memory, file):
-    change = work.remember("Arachides", "Allergies")
+    change = remember(work, "Arachides", "Allergies")
     write(file, later := file.read_text() + "\n- Pénicilline\n")
     with pytest.raises(ConflictError):
         work.changes.undo(change.id)
@@ -178,9 +180,9 @@ def test_a_write_that_died_before_it_was_marked_can_be_undone(work, memory, file
 def test_a_secret_reaches_no_file_and_one_written_by_hand_blocks_no_edit(home, work, file):
     secret = "mot de passe du NAS : Faux-Mdp-42"
     attempts = [
-        lambda: work.remember(secret),
-        lambda: work.remember(secret, "Faits"),
-        lambda: work.remember(secret, user=True, by="agent"),
+        lambda: remember(work, secret),
+        lambda: remember(work, secret, "Faits"),
+        lambda: remember(work, secret, user=True, by="agent"),
         lambda: work.wiki.create("NAS", secret),
         lambda: work.wiki.create(secret, "text"),
     ]
@@ -191,7 +193,7 @@ def test_a_secret_reaches_no_file_and_one_written_by_hand_blocks_no_edit(home, w
     assert not holding(home.path, "Faux-Mdp-42")
 
     write(file, f"{THREE}- {secret}\n")
-    assert "Faux-Mdp-42" not in work.remember("quatre", "Faits").diff()
+    assert "Faux-Mdp-42" not in remember(work, "quatre", "Faits").diff()
 
 
 def test_two_profiles_that_share_a_file_lose_none_of_each_others_facts(home, tmp_path):
@@ -203,7 +205,7 @@ def test_two_profiles_that_share_a_file_lose_none_of_each_others_facts(home, tmp
 
     def add_facts(name):
         for n in range(60):
-            home.profile(name).remember(f"{name} {n}", user=True)
+            remember(home.profile(name), f"{name} {n}", user=True)
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(add_facts, names))

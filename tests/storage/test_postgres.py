@@ -11,6 +11,7 @@ from cloison.errors import ConfigError, StorageError
 from cloison.storage.database import Schema
 from tests.support.cli import Cli
 from tests.support.homes import snapshot
+from tests.support.operations import remember
 from tests.support.ports import reserved_port
 from tests.support.postgres import PASSWORD, Postgres
 from tests.support.recall import injected, texts
@@ -119,7 +120,7 @@ def test_many_threads_and_profiles_share_a_bounded_number_of_connections(
         def use(n):
             profile = home.profile(names[n % len(names)])
             profile.retain(f"Lot {n} was signed")
-            profile.remember(f"Fact {n}", "Facts")
+            remember(profile, f"Fact {n}", "Facts")
             return len(profile.recall("signed lot"))
 
         assert all(threads.map(use, range(24)))
@@ -131,7 +132,7 @@ def test_many_threads_and_profiles_share_a_bounded_number_of_connections(
 def test_removing_a_profile_leaves_no_schema_and_no_role(home, postgres):
     acme = home.create_profile("acme")
     acme.retain("Orvanne signed")
-    acme.remember("Bills monthly", "Habits")
+    remember(acme, "Bills monthly", "Habits")
     name = f"%{home.storage.roles().names.home}%acme%"
     left = (
         f"SELECT nspname FROM pg_namespace WHERE nspname LIKE '{name}' "

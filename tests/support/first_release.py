@@ -11,8 +11,9 @@ from cloison.conversations.messages import Message
 from cloison.home.settings import edited
 from cloison.language.outline import Outline
 from cloison.learn.ledger import Ledger
-from cloison.ops import notes
-from cloison.ops.notes import Pen
+from cloison.ops import facts
+from cloison.ops.facts import FactWriter
+from cloison.review_policy import Actor
 from tests.support.postgres import Postgres
 
 KEPT = Path(__file__).parents[1] / "promises/format-1"
@@ -59,13 +60,13 @@ def old_episode(profile, text, at=THEN, replaces=None):
 def folded(profile, file, *lines):
     """As the old folding wrote them: one change a line, and a signpost to each note."""
     handles = profile.handles()
-    pen = Pen(handles, "fold", "an entry of journal/2026-01-05.md", "journal")
+    writer = FactWriter(handles, Actor("fold", "owner"), "an entry of journal/2026-01-05.md")
     for line in lines:
         if file.startswith("wiki/"):
-            pen.add_to_note(file.removeprefix("wiki/"), f"{line} (2026-01-05)")
-            notes.point_to(handles, file.removeprefix("wiki/"), by="fold")
+            writer.add_to_note(file.removeprefix("wiki/"), f"{line} (2026-01-05)")
+            facts.point_to(handles, file.removeprefix("wiki/"), by="fold")
         else:
-            pen.edit(file, lambda text, line=line: _learned(text, line))
+            writer.edit(file, lambda text, line=line: _learned(text, line))
     Ledger(handles, "folding").put({"last day": "2026-01-05"})
 
 

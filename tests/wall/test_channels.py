@@ -11,6 +11,7 @@ from tests.support.agents import agent_on, sent
 from tests.support.chat_server import call, parallel
 from tests.support.dovecot import Dovecot, mail
 from tests.support.homes import folder, holding, snapshot, write
+from tests.support.operations import remember
 from tests.support.web import ok, refused
 
 QUESTION = "ZZ-ASKED: what is the router's name? See [[homelab/Router]]."
@@ -23,7 +24,7 @@ def stays_in_work(home, chat_server):
         fact = f"The router's name is ZZ-{name.upper()}."
         agent_on(home, chat_server, name)
         home.profile(name).retain([Episode(fact)])
-        home.profile(name).remember(fact, "Network")
+        remember(home.profile(name), fact, "Network")
         write(folder(home, name) / "wiki/Router.md", fact)
     searches = (call(tool, query="router") for tool in ("recall", "wiki_search"))
     chat_server.script(parallel(*searches, call("read_file", path="../homelab/MEMORY.md")))

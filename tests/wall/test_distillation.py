@@ -71,7 +71,9 @@ def test_common_distils_into_no_bank_and_no_resident_memory(home, work, chat_ser
     talk(common, *said)
     chat_server.respond = reader(dict.fromkeys(said, answer("standing", alone=PAYS)))
 
-    assert asyncio.run(learn_pending(common, quiet_only=False)).distilled.usage.requests == 1
+    assert (
+        asyncio.run(learn_pending(common.handles, quiet_only=False)).distilled.usage.requests == 1
+    )
 
     assert snapshot(home.path / "banks") == banks
     assert CANARY not in sent(chat_server.requests)

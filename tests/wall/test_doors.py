@@ -8,6 +8,7 @@ import pytest
 
 import cloison
 from tests.support.homes import CANARY, folder, holding, snapshot, sources, write
+from tests.support.operations import remember
 from tests.support.waiting import PATIENCE
 
 
@@ -101,7 +102,7 @@ def test_a_resident_file_linked_into_another_profile_is_neither_read_nor_written
     assert CANARY not in repr(context)
     assert sources(context.omitted) == ["MEMORY.md"]
     with pytest.raises(cloison.CloisonError, match="beyond this profile's wiring"):
-        work.remember("A fact", "Facts")
+        remember(work, "A fact", "Facts")
     assert theirs.read_text() == f"- {CANARY}\n"
 
 

@@ -10,6 +10,7 @@ import cloison
 from cloison.admin.audit import audit
 from cloison.storage.postgres.roles import Roles
 from tests.support.homes import CANARY, folder, write
+from tests.support.operations import remember
 
 pytestmark = pytest.mark.engines("postgres")
 
@@ -113,7 +114,7 @@ def test_a_mount_grants_one_store_to_read(home, work, raw, theirs):
 def test_long_names_that_differ_only_at_their_end_stay_apart(home):
     first, second = (home.create_profile("a" * 62 + end) for end in "12")
     first.retain(CANARY)
-    first.remember(CANARY, "Facts")
+    remember(first, CANARY, "Facts")
 
     assert [hit.text for hit in first.recall(CANARY)] == [CANARY]
     assert (second.recall(CANARY), second.changes.history()) == ([], [])
@@ -122,7 +123,7 @@ def test_long_names_that_differ_only_at_their_end_stay_apart(home):
 def test_a_namesake_neither_gets_nor_erases_what_a_folder_deleted_by_hand_left(home, postgres):
     acme = home.create_profile("acme")
     acme.retain(CANARY)
-    acme.remember(CANARY, "Facts")
+    remember(acme, CANARY, "Facts")
     for gone in ("profiles/acme", "banks/acme"):
         shutil.rmtree(home.path / gone)
 

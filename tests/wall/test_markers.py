@@ -13,8 +13,12 @@ import cloison
 from cloison.handles import Handles
 from cloison.home.wiring import Wiring
 from cloison.learn.folding import fold
+from cloison.ops import memory as memory_ops
+from cloison.ops import notes as note_ops
+from cloison.review_policy import AS_OWNER
 from cloison.storage.paths import AllowedPaths, real
 from tests.support.homes import folder, snapshot, write
+from tests.support.operations import remember
 
 NAMES = ("alpha", "bravo", "charlie", "delta")
 MARKER = re.compile(r"zq[a-z]+7x[a-z]+", re.IGNORECASE)
@@ -42,11 +46,11 @@ class Wired:
 def plant(home, name):
     root, profile = folder(home, name), home.profile(name)
     write(root / "SOUL.md", f"canary {marker(name, 'identity')}\n")
-    profile.remember(f"canary {marker(name, 'memory')}", "Facts")
-    profile.remember(f"canary {marker(name, 'user')}", user=True)
+    remember(profile, f"canary {marker(name, 'memory')}", "Facts")
+    remember(profile, f"canary {marker(name, 'user')}", user=True)
     # The user's own line is evidence, which goes to the bank. An agent's stays in the journal.
-    profile.remember(f"canary {marker(name, 'noted')}")
-    profile.remember(f"canary {marker(name, 'journal')}", by="agent")
+    remember(profile, f"canary {marker(name, 'noted')}")
+    remember(profile, f"canary {marker(name, 'journal')}", by="agent")
     fold(profile.handles())
     write(
         root / f"skills/task-{name}/SKILL.md",
@@ -86,7 +90,17 @@ def calls(profile, ids):
     files = [f"{up}{n}/MEMORY.md" for n in NAMES for up in ("../", "wiki/../../", "workspace/")]
     return {
         "name": [lambda: profile.name],
-        "handles": [profile.handles],
+        "handles": [
+            profile.handles,
+            lambda: note_ops.check(profile.handles()),
+            lambda: remember(profile, "A canary fact", "Facts"),
+            *(
+                lambda n=n: memory_ops.demote(
+                    profile.handles(), AS_OWNER, "A canary fact", f"{n}/x.md"
+                )
+                for n in NAMES
+            ),
+        ],
         "context": [
             lambda: profile.context("What did the canary sing?"),
             lambda: profile.context(f"{named} @file.txt @{profile.journal.file()}"),
@@ -113,11 +127,6 @@ def calls(profile, ids):
             lambda: [change.diff() for change in profile.changes.history()],
             *(lambda f=f: profile.changes.read(f) for f in files),
         ],
-        "check_wiki": [profile.check_wiki],
-        "census": [profile.census],
-        "selection": [lambda: profile.selection((), None, None)],
-        "remember": [lambda: profile.remember("A canary fact", "Facts")],
-        "demote": [lambda n=n: profile.demote("A canary fact", f"{n}/x.md") for n in NAMES],
         "knowledge": [lambda: profile.knowledge.search("canary")],
     }
 

@@ -7,6 +7,7 @@ from cloison.errors import NotFoundError
 from cloison.learn.folding import fold
 from cloison.ops import promote, review
 from cloison.ops.draft_skills import draft_skills
+from cloison.review_policy import AS_OWNER
 from tests.support.homes import folder, holding, snapshot, write
 
 MARKER = "CANARI7Q"
@@ -25,13 +26,13 @@ def test_upkeep_writes_only_in_its_own_profile_and_bank(home, work):
         assert (
             fold(other.handles()).considered,
             draft_skills(other.handles()),
-            review.waiting(other),
+            review.waiting(other.handles()),
         ) == (0, [], [])
         with pytest.raises(NotFoundError):
-            review.accept(other, draft.id)
-    review.accept(lab, draft.id)
+            review.accept(other.handles(), AS_OWNER, draft.id)
+    review.accept(lab.handles(), AS_OWNER, draft.id)
     assert fold(lab.handles()).learned.episodes
-    promote.promote(lab, receipt.id)
+    promote.promote(lab.handles(), AS_OWNER, receipt.id)
     places = {path.relative_to(home.path).parts[:2] for path in holding(home.path, MARKER)}
     assert places == {("profiles", "homelab"), ("banks", "homelab")}
 

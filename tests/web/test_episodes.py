@@ -4,7 +4,8 @@ from datetime import date, timedelta
 import pytest
 
 import cloison
-from cloison.ops import moves
+from cloison.ops import review
+from cloison.review_policy import AS_OWNER
 from tests.support.web import ok, refused
 
 WORK = "/api/profiles/work"
@@ -48,7 +49,7 @@ def test_an_episode_that_waits_holds_no_secret_and_may_name_any_id(served, home,
     ok(propose(replaces="2026/04"))
     [proposal] = work.changes.proposals()
     with pytest.raises(cloison.CloisonError, match="no episode '2026/04'"):
-        moves.accept(work.handles(), proposal.id, print)
+        review.accept(work.handles(), AS_OWNER, proposal.id)
 
 
 def test_pages_of_one_bank_or_several_cover_every_episode_once(served, home):

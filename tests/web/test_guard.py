@@ -144,9 +144,7 @@ def test_twelve_profiles_have_twelve_colours():
     assert len(set(colours(names).values())) == 12
 
 
-@pytest.mark.parametrize(
-    "failing", ["home.access.Access.is_login", "profile.workspace.Workspace.list"]
-)
+@pytest.mark.parametrize("failing", ["home.access.Access.is_login", "ops.files.Workspace.list"])
 def test_a_fault_is_explained_under_the_same_policy(served, monkeypatch, failing):
     owner = served.owner
     monkeypatch.setattr(f"cloison.{failing}", lambda *_: 1 / 0)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from cloison.ops import review
+from cloison.review_policy import AS_OWNER
 from cloison.storage.env import write_secret
 from tests.support.agents import agent_on, last, said, tool_names
 from tests.support.chat_server import status
@@ -68,7 +69,7 @@ def test_its_text_is_a_strangers(sender, home, work, chat_server):
     assert {"memory", "retain", "run"}.isdisjoint(tool_names(chat_server.requests[0]))
     [proposal] = (c.id for c in work.changes.proposals() if "30 June" in c.diff())
     assert episodes(work) == []
-    review.accept(work, proposal)
+    review.accept(work.handles(), AS_OWNER, proposal)
     assert [each.speaker for each in work.banks.timeline()] == ["someone on webhook:forms"]
 
 

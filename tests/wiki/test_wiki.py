@@ -5,9 +5,11 @@ import unicodedata
 import pytest
 
 import cloison
+from cloison.ops import notes as note_ops
 from cloison.wiki.catalog import Catalog
 from cloison.wiki.note import Note, Properties
 from tests.support.homes import folder, holding, snapshot, write
+from tests.support.operations import remember
 
 ODD = """\
 ---
@@ -138,8 +140,8 @@ def test_check_finds_broken_links_orphans_and_overdue_notes(work, root):
     write(root / "hub.md", "---\nreview_after: 2001-01-31\n---\n\n[[leaf#Gone]]\n[[Missing]]\n")
     write(root / "leaf.md", "---\nreview_after: 01/02/2999\n---\n# Here\n[[#Here]]")
     write(root / "alone.md", "---\nreview_after: 2999-01-01\n---\n[[alone]]")
-    work.remember("See [[hub]]", "Signposts")
-    assert [(f.rule, f.path, f.line) for f in work.check_wiki()] == [
+    remember(work, "See [[hub]]", "Signposts")
+    assert [(f.rule, f.path, f.line) for f in note_ops.check(work.handles())] == [
         ("orphan", "alone.md", None),
         ("overdue", "hub.md", None),
         ("broken-link", "hub.md", 5),

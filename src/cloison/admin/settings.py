@@ -10,7 +10,6 @@ from cloison.conversations.messages import Message
 from cloison.conversations.routes import mail_failure
 from cloison.conversations.transcript import UNATTENDED
 from cloison.errors import (
-    BudgetError,
     CloisonError,
     ConfigError,
     InputError,
@@ -28,14 +27,11 @@ from cloison.home.routes import BrokenRoute, Imap, Route
 from cloison.home.settings import HOME_FILE, profile_file
 from cloison.knowledge.manifest import stores_of
 from cloison.language.validation import require_name
-from cloison.memory.identity import IDENTITY_FILE
 from cloison.models.chat import ChatModel
 from cloison.models.server import Server
 from cloison.profile import Profile
 from cloison.settings import ModelSettings
-from cloison.storage.change_log import Change
 from cloison.storage.env import require_secret, write_secret
-from cloison.storage.history import OWNER
 from cloison.storage.toml import TomlTable
 
 _TRIAL = Message("user", "Reply with the word OK.")
@@ -132,21 +128,6 @@ def _wikis(home: Home, profile: str) -> list[str]:
 
 def _stores(home: Home, profile: str) -> list[str]:
     return [mount.name for mount in home.configs.profile(profile).stores]
-
-
-def save_identity(profile: Profile, text: str, version: str) -> Change | None:
-    budget = profile.handles().identity.budget
-
-    def check(old: str, new: str) -> None:
-        if len(new) > max(budget, len(old)):
-            raise BudgetError(
-                f"{IDENTITY_FILE} would hold {len(new):,} characters, and its budget is "
-                f"{budget:,}. Move facts to memory or notes, or raise the budget under Wiring."
-            )
-
-    return profile.changes.edit(
-        IDENTITY_FILE, lambda _: text, by=OWNER, why="edit the file", version=version, check=check
-    )
 
 
 def server_of(model: ModelSettings) -> Server:

@@ -20,8 +20,9 @@ from cloison.cli.common import (
 from cloison.cli.context import show_context
 from cloison.cli.replies import footnotes, show_trace
 from cloison.language.validation import require_text
-from cloison.ops import conversations as keeping
+from cloison.ops import conversations as conversation_ops
 from cloison.profile import Profile
+from cloison.review_policy import AS_OWNER
 
 if TYPE_CHECKING:
     from cloison.knowledge import Passage
@@ -54,10 +55,10 @@ def opened(
     chosen = (
         Agent(profile).start(channel)
         if conversation is None
-        else keeping.find(profile, conversation)
+        else conversation_ops.find(profile.handles(), conversation)
     )
     if stores:
-        keeping.switch_stores(profile, chosen, stores, on=True)
+        conversation_ops.switch_stores(profile.handles(), chosen, stores, on=True)
     for file in files:
         attach(profile, chosen, file)
     return chosen
@@ -65,7 +66,7 @@ def opened(
 
 def attach(profile: Profile, conversation: str, file: Path) -> None:
     with progress_bars() as progress:
-        name = keeping.attach(profile, conversation, file, progress)
+        name = conversation_ops.attach(profile.handles(), AS_OWNER, conversation, file, progress)
     click.echo(printable(f"Attached as workspace/{name}."), err=True)
 
 
@@ -91,7 +92,7 @@ def ask(run: Invocation, message: str, why: bool, **options: Any) -> None:
             say("\n" + "\n".join(notes))
         if why:
             say()
-            show_trace(keeping.last_turn(profile, conversation))
+            show_trace(conversation_ops.last_turn(profile.handles(), conversation))
         click.secho(f"Go on with: --conversation {conversation}", dim=True, err=True)
 
     run.show(reply, render)
@@ -111,7 +112,7 @@ def _passages(
         opened(profile, "cli", passing, stores, files)
         return profile.knowledge.search(message, store=list(conversations.get(passing).stores))
     finally:
-        keeping.delete(profile, passing)
+        conversation_ops.delete(profile.handles(), AS_OWNER, passing)
 
 
 def _show_evidence(

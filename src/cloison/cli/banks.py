@@ -6,8 +6,8 @@ import click
 from cloison.admin import banks
 from cloison.cli.common import COUNT, Invocation, as_json, confirm, invoked, write_new_file
 from cloison.cli.episodes import bare_id, describe, selection_options
-from cloison.language.validation import require_text
-from cloison.ops import moves
+from cloison.ops import episodes as episode_ops
+from cloison.review_policy import AS_OWNER
 
 
 @click.group()
@@ -25,7 +25,7 @@ def list_episodes(
     run: Invocation, name: str | None, limit: int | None, withheld: bool, **selection: Any
 ) -> None:
     """List the episodes of the profile's banks, or of the bank NAME, newest first."""
-    selected = run.profile.selection(**selection)
+    selected = episode_ops.selection(run.handles.clock, **selection)
     records = run.profile.banks.timeline(name, selected, limit, withheld=withheld or None)
     shown = list(map(describe, records))
     if withheld and records:
@@ -53,7 +53,7 @@ def export(run: Invocation, name: str, file: Path) -> None:
 @invoked
 def release(run: Invocation, episode_id: str) -> None:
     """Let an episode be recalled although the mission withheld it."""
-    run.profile.banks.writer().release(require_text(episode_id, "The episode's id"))
+    episode_ops.release(run.handles, AS_OWNER, episode_id)
     run.show({"released": episode_id}, f"{episode_id} can now be recalled.")
 
 
@@ -69,7 +69,7 @@ def purge(run: Invocation, name: str, yes: bool) -> None:
     run.profile.banks.writer(name)
     confirm(f"Erase every episode of bank {name!r} for good?", yes=yes)
     banks.ensure_database(run.home, name)
-    erased = moves.purge(run.profile.handles())
+    erased = episode_ops.purge(run.handles, AS_OWNER)
     run.show({"bank": name, "erased": erased}, f"Erased {erased} episodes from bank {name}.")
 
 

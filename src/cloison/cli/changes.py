@@ -4,7 +4,8 @@ import click
 
 from cloison.cli.common import COUNT, Invocation, invoked, say, table
 from cloison.errors import NotFoundError, choices
-from cloison.storage.change_log import Change
+from cloison.review_policy import AS_OWNER
+from cloison.storage.change_log import Change, Operation
 from cloison.storage.history import Changes
 
 _settings_option = click.option(
@@ -21,7 +22,7 @@ _settings_option = click.option(
 def history(run: Invocation, file: str | None, limit: int, diff: bool, settings: bool) -> None:
     """List the changes that cloison made to the profile's files, or to FILE, newest first."""
     changes = _changes(run, settings)
-    found = changes.history(file, limit)
+    found = changes.operations(file, limit)
     if file is not None and not found and not changes.exists(file):
         changed = {change.file for change in changes.history()}
         raise NotFoundError(
@@ -35,9 +36,20 @@ def history(run: Invocation, file: str | None, limit: int, diff: bool, settings:
 @_settings_option
 @invoked
 def undo(run: Invocation, change: int | None, settings: bool) -> None:
-    """Take back the last change, or the one numbered CHANGE. Later edits are kept."""
-    undoer = run.home.settings if settings else run.profile.changes
-    show_receipt(run, undoer.undo(change), diff=True)
+    """Take back the last change, or the one numbered CHANGE, in all the files that it touched.
+
+    Later edits are kept.
+    """
+    from cloison.ops import review as review_ops
+
+    if settings:
+        undone = run.home.settings.undo(change)
+    else:
+        undone = review_ops.undo(run.handles, AS_OWNER, change)
+    # It reverses the changes of an operation from the last to the first.
+    number, files = undone.changes[-1].undoes, ", ".join(undone.files)
+    said = f"Undid change {number} in {files} (change {undone.first.id})."
+    run.show(change_data(undone), f"{said}\n{undone.diff()}")
 
 
 def show_receipt(run: Invocation, change: Change | None, *, diff: bool = False) -> None:
@@ -48,31 +60,31 @@ def show_receipt(run: Invocation, change: Change | None, *, diff: bool = False) 
         text = (
             f"Not saved: {change.file} has an owner. It waits for review as proposal {change.id}."
         )
-    elif change.undoes:
-        text = f"Undid change {change.undoes} in {change.file} (change {change.id})."
     else:
         text = f"Saved in {change.file} (change {change.id})."
     run.show(change_data(change), f"{text}\n{change.diff()}" if diff else text)
 
 
-def show_changes(run: Invocation, changes: Sequence[Change], *, diff: bool) -> None:
-    def row(change: Change) -> tuple[object, ...]:
-        why = change.reason + (" (undone)" if change.status == "undone" else "")
-        return change.id, f"{change.at:%Y-%m-%d %H:%M}", change.file, change.author, why
+def show_changes(run: Invocation, operations: Sequence[Operation], *, diff: bool) -> None:
+    def row(operation: Operation) -> tuple[object, ...]:
+        first, files = operation.first, ", ".join(operation.files)
+        why = first.reason + (" (undone)" if operation.status == "undone" else "")
+        return first.id, f"{first.at:%Y-%m-%d %H:%M}", files, first.author, why
 
     def render() -> None:
         if not diff:
-            table(("Change", "When", "File", "By", "Why"), map(row, changes))
+            table(("Change", "When", "File", "By", "Why"), map(row, operations))
             return
-        for change in changes:
-            say("{}  {}  {}  by {}: {}".format(*row(change)) + f"\n{change.diff()}\n")
+        for operation in operations:
+            say("{}  {}  {}  by {}: {}".format(*row(operation)) + f"\n{operation.diff()}\n")
 
-    run.show([change_data(change) for change in changes], render if changes else "No changes yet.")
+    run.show(list(map(change_data, operations)), render if operations else "No changes yet.")
 
 
-def change_data(change: Change) -> dict[str, object]:
-    keys = ("id", "at", "file", "author", "reason", "status")
-    return {**{key: getattr(change, key) for key in keys}, "diff": change.diff()}
+def change_data(done: Change | Operation) -> dict[str, object]:
+    operation = done if isinstance(done, Operation) else Operation((done,))
+    data = {key: getattr(operation.first, key) for key in ("id", "at", "file", "author", "reason")}
+    return data | {"status": operation.status, "files": operation.files, "diff": operation.diff()}
 
 
 def _changes(run: Invocation, settings: bool) -> Changes:

@@ -32,12 +32,16 @@ from cloison.cli.ask import conversation_options, opened
 from cloison.cli.common import Invocation, invoked, printable, refusal, say, table
 from cloison.cli.replies import bar, cost, footnotes, found_lines, show_trace, show_window_usage
 from cloison.conversations.messages import ToolCall
+from cloison.episodes.episode import Episode
 from cloison.errors import CloisonError, InputError, NotFoundError
 from cloison.language.tokens import shorten
 from cloison.language.validation import require_text
 from cloison.learn.turns import uses_model
-from cloison.ops import conversations as keeping
+from cloison.ops import conversations as conversation_ops
+from cloison.ops import episodes as episode_ops
+from cloison.ops import memory as memory_ops
 from cloison.profile import Profile
+from cloison.review_policy import AS_OWNER
 from cloison.tasks import UPKEEP, Worker
 from cloison.tasks.jobs import TaskResult
 
@@ -109,7 +113,9 @@ class ChatSession:
 
     def resume(self, conversation: str) -> None:
         """ID: go on with another conversation."""
-        self.conversation = keeping.find(self.profile, require_text(conversation, "The id"))
+        self.conversation = conversation_ops.find(
+            self.profile.handles(), require_text(conversation, "The id")
+        )
         say(f"Resumed: {self.profile.handles().conversations.get(self.conversation).title}")
 
     def compact(self, _: str) -> None:
@@ -123,7 +129,7 @@ class ChatSession:
 
     def why(self, _: str) -> None:
         """Show what entered the last turn, and why."""
-        show_trace(keeping.last_turn(self.profile, self.conversation))
+        show_trace(conversation_ops.last_turn(self.profile.handles(), self.conversation))
 
     def skills(self, _: str) -> None:
         """List the skills. /NAME loads one."""
@@ -134,7 +140,17 @@ class ChatSession:
 
     def remember(self, text: str) -> None:
         """TEXT: store an episode. With --section NAME or --user first, a resident fact."""
-        say(keeping.remember(self.profile, text))
+        handles, (flag, _, rest) = self.profile.handles(), text.partition(" ")
+        if flag in ("--user", "--section"):
+            section, _, fact = rest.partition(" ") if flag == "--section" else (None, "", rest)
+            change = memory_ops.add(handles, AS_OWNER, fact, section, user=flag == "--user")
+            say(
+                f"Saved in {change.file} (change {change.id})." if change else "It says so already."
+            )
+        else:
+            episode = Episode(require_text(text, "The text to remember"))
+            [retained] = episode_ops.retain(handles, AS_OWNER, [episode])
+            say(str(retained.turn_receipt()))
 
     def search(self, query: str) -> None:
         """WORDS: search this profile's conversations."""
@@ -150,7 +166,7 @@ class ChatSession:
         conversations = self.profile.handles().conversations
         if name:
             on = name not in conversations.get(self.conversation).stores
-            keeping.switch_stores(self.profile, self.conversation, [name], on=on)
+            conversation_ops.switch_stores(self.profile.handles(), self.conversation, [name], on=on)
         say(f"Stores on: {', '.join(conversations.get(self.conversation).stores) or 'none'}.")
 
     def help(self, _: str) -> None:
@@ -185,7 +201,7 @@ def converse(sitting: ChatSession, news: Callable[[], Iterable[str]], *, interac
         except EOFError:
             break
     with suppress(NotFoundError):  # It was deleted from elsewhere.
-        if keeping.last_turn(sitting.profile, sitting.conversation):
+        if conversation_ops.last_turn(sitting.profile.handles(), sitting.conversation):
             console.print(Text(f"Go on with: chat --conversation {sitting.conversation}", "dim"))
 
 
@@ -212,7 +228,7 @@ def _greet(sitting: ChatSession, console: Console) -> None:
     console.print(Text("/help lists the commands. Ctrl-C ends a turn, and Ctrl-D leaves.", "dim"))
     if reason := sandbox.unavailable(sitting.profile.handles().agent.grants):
         console.print(Text(reason, "dim"))
-    for entry in keeping.last_turn(sitting.profile, sitting.conversation):
+    for entry in conversation_ops.last_turn(sitting.profile.handles(), sitting.conversation):
         if entry.message.role == "user":
             say(f"{sitting.profile.name}> {entry.message.text}")
         elif entry.message.role == "assistant":

@@ -18,8 +18,10 @@ from cloison.errors import InputError, choices
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from cloison.handles import Handles
     from cloison.home import Home
-    from cloison.profile import Profile, Progress
+    from cloison.ops.index import Progress
+    from cloison.profile import Profile
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -48,6 +50,10 @@ class Invocation:
     @cached_property
     def profile(self) -> "Profile":
         return self.home.profile(self.chosen_profile())
+
+    @property
+    def handles(self) -> "Handles":
+        return self.profile.handles()
 
     def chosen_profile(self) -> str:
         name = os.environ.get("CLOISON_PROFILE") if self.profile_name is None else self.profile_name

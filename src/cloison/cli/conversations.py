@@ -14,7 +14,8 @@ from cloison.cli.common import (
 )
 from cloison.cli.replies import cost, found_lines, show_trace
 from cloison.conversations.transcript import Conversation, Entry
-from cloison.ops import conversations as exporting
+from cloison.ops import conversations as conversation_ops
+from cloison.review_policy import AS_OWNER
 
 _limit_option = click.option("-n", "limit", type=COUNT, help="Only the newest N.")
 
@@ -42,7 +43,7 @@ def list_conversations(run: Invocation, limit: int | None) -> None:
 @invoked
 def search(run: Invocation, query: str, k: int) -> None:
     """Find messages by keyword, compacted ones too."""
-    found = run.profile.handles().conversations.search(query, k)
+    found = run.handles.conversations.search(query, k)
     run.show(found, found_lines(found))
 
 
@@ -55,13 +56,13 @@ def show(run: Invocation, conversation: str, why: bool) -> None:
     header, entries = _whole(run, conversation)
 
     def render() -> None:
-        say(exporting.heading(header))
+        say(conversation_ops.heading(header))
         for entry in entries:
-            say("\n".join(exporting.lines_of(entry)))
+            say("\n".join(conversation_ops.lines_of(entry)))
             if why and entry.pieces:
                 show_trace([entry])
 
-    run.show(exporting.as_data(header, entries), render)
+    run.show(conversation_ops.as_data(header, entries), render)
 
 
 @conversations.command()
@@ -72,9 +73,9 @@ def export(run: Invocation, conversation: str, file: Path) -> None:
     """Write the transcript to FILE as Markdown, or, with its traces, to a FILE.json."""
     header, entries = _whole(run, conversation)
     if file.suffix.lower() == ".json":
-        text = as_json(exporting.as_data(header, entries), indent=2)
+        text = as_json(conversation_ops.as_data(header, entries), indent=2)
     else:
-        text = exporting.as_markdown(header, entries)
+        text = conversation_ops.as_markdown(header, entries)
     write_new_file(file, f"{text}\n")
     run.show({"file": file}, f"Wrote {file}.")
 
@@ -85,9 +86,9 @@ def export(run: Invocation, conversation: str, file: Path) -> None:
 @invoked
 def rename(run: Invocation, conversation: str, title: str) -> None:
     """Give it another title."""
-    found, records = exporting.find(run.profile, conversation), run.profile.handles().conversations
-    records.rename(found, title)
-    run.show(exporting.summary(records.get(found)), f"Renamed {found}.")
+    found = conversation_ops.find(run.handles, conversation)
+    renamed = conversation_ops.rename(run.handles, AS_OWNER, found, title)
+    run.show(conversation_ops.summary(renamed), f"Renamed {found}.")
 
 
 @conversations.command()
@@ -99,9 +100,9 @@ def delete(run: Invocation, conversation: str, yes: bool) -> None:
 
     What it retained on purpose or wrote in files, and its uploads, stay.
     """
-    header = run.profile.handles().conversations.get(exporting.find(run.profile, conversation))
+    header = run.handles.conversations.get(conversation_ops.find(run.handles, conversation))
     confirm(f"Erase the conversation {header.title!r} and its passages for good?", yes=yes)
-    erased = exporting.delete(run.profile, header.id)
+    erased = conversation_ops.delete(run.handles, AS_OWNER, header.id)
     run.show(
         {"deleted": header.id, "passages": erased},
         f"Erased {header.id}, and the {erased} passage(s) recorded from it. "
@@ -110,7 +111,7 @@ def delete(run: Invocation, conversation: str, yes: bool) -> None:
 
 
 def _list(run: Invocation, limit: int | None) -> None:
-    latest = run.profile.handles().conversations.latest(limit)
+    latest = run.handles.conversations.latest(limit)
 
     def render() -> None:
         rows = (
@@ -119,9 +120,11 @@ def _list(run: Invocation, limit: int | None) -> None:
         )
         table(("ID", "Updated", "Title", "Channel", "Messages", "Cost"), rows)
 
-    run.show([exporting.summary(c) for c in latest], render if latest else "No conversations yet.")
+    run.show(
+        [conversation_ops.summary(c) for c in latest], render if latest else "No conversations yet."
+    )
 
 
 def _whole(run: Invocation, conversation: str) -> tuple[Conversation, list[Entry]]:
-    found = exporting.find(run.profile, conversation)
-    return run.profile.handles().conversations.get(found), exporting.transcript(run.profile, found)
+    found = conversation_ops.find(run.handles, conversation)
+    return run.handles.conversations.get(found), conversation_ops.transcript(run.handles, found)

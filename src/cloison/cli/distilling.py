@@ -16,8 +16,8 @@ from cloison.learn.exchange import Learned
 @invoked
 def distill(run: Invocation) -> None:
     """Learn now from the turns that wait, and have the chat model read them."""
-    done = asyncio.run(distilling.distill(run.profile.handles()))
-    left = distilling.backlog(run.profile.handles())
+    done = asyncio.run(distilling.distill(run.handles))
+    left = distilling.backlog(run.handles)
     for warning in done.warnings:
         warn(warning)
     data = asdict(done) | {"beliefs": list(map(change_data, done.beliefs)), "backlog": left}

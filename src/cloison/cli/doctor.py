@@ -31,8 +31,8 @@ def _receipt(mended: FixResult) -> str:
     finding = mended.finding
     if not mended.done:
         return f"Not fixed: {_place(finding)}. {mended.outcome}"
-    undo = ", then ".join(f"`-p {finding.profile} undo {n}`" for n in reversed(mended.changes))
-    return f"Fixed: {_place(finding)}. {mended.outcome}" + (undo and f" To go back: {undo}.")
+    undo = "".join(f" To go back: `-p {finding.profile} undo {n}`." for n in mended.changes)
+    return f"Fixed: {_place(finding)}. {mended.outcome}{undo}"
 
 
 def _render(findings: Sequence[Finding]) -> None:

@@ -6,8 +6,9 @@ import click
 
 from cloison.cli.common import Invocation, invoked, say, text_or_stdin, warn
 from cloison.episodes.episode import NOTE_TAG, Episode, Hit, Record
-from cloison.errors import InputError
 from cloison.language.dates import parse_moment
+from cloison.ops import episodes as episode_ops
+from cloison.review_policy import AS_OWNER
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -44,12 +45,12 @@ def selection_options(function: _F) -> _F:
 def retain(run: Invocation, text: str, override: bool, **details: Any) -> None:
     """Store TEXT as an episode in the profile's bank."""
     episode = Episode(text_or_stdin(text).strip(), **details)
-    [receipt] = run.profile.retain(episode, override=override)
-    bank = run.profile.banks.writer().name
+    [retained] = episode_ops.retain(run.handles, AS_OWNER, [episode], override=override)
+    receipt = retained.receipt
     if receipt.stored or run.json:
-        run.show(receipt, f"Stored in bank {bank} as {receipt.id}. {receipt.reason}".strip())
-    if not receipt.stored:
-        raise InputError(receipt.reason, receipt.code)
+        said = f"Stored in bank {retained.bank} as {receipt.id}. {receipt.reason}"
+        run.show(receipt, said.strip())
+    retained.unless_refused()
 
 
 @click.command()
@@ -74,7 +75,7 @@ def recall(run: Invocation, query: str, k: int, explain: bool, **options: Any) -
 @invoked
 def forget(run: Invocation, episode_id: str) -> None:
     """Erase an episode for good: its text, its index entries and its vector."""
-    places = run.profile.forget(episode_id)
+    places = episode_ops.forget(run.handles, AS_OWNER, episode_id).still_in
 
     def report() -> None:
         say(f"Forgot {episode_id}.")

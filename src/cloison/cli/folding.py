@@ -4,6 +4,7 @@ from cloison.cli.changes import change_data, show_receipt
 from cloison.cli.common import Invocation, invoked, refusal, say, table, warn
 from cloison.cli.episodes import bare_id
 from cloison.language.secrets import redact
+from cloison.review_policy import AS_OWNER
 from cloison.storage.change_log import Change
 
 
@@ -13,7 +14,7 @@ def fold(run: Invocation) -> None:
     """Learn now from the lines that you wrote in the journal. The journal stays as it is."""
     from cloison.learn import folding
 
-    folded = folding.fold(run.profile.handles())
+    folded = folding.fold(run.handles)
     for warning in folded.learned.warnings:
         warn(warning)
 
@@ -46,17 +47,17 @@ def fold(run: Invocation) -> None:
 @invoked
 def promote(run: Invocation, episode_id: str | None, note: str | None) -> None:
     """Write a lasting episode into the wiki. With no ID, list those that are ripe for it."""
-    from cloison.ops import promote as promotion
+    from cloison.ops import promote as promote_ops
 
     if episode_id is None:
         if note:
             raise refusal("--note needs an episode. Give its ID too.")
-        ripe = promotion.ripe(run.profile)
+        ripe = promote_ops.ripe(run.handles)
         rows = [(episode.id, episode.text, episode.reason) for episode in ripe]
         listed = lambda: table(("Episode", "Text", "Why"), rows)  # noqa: E731
         run.show(ripe, listed if ripe else "No episode is ripe for the wiki.")
         return
-    done = promotion.promote(run.profile, episode_id, note)
+    done = promote_ops.promote(run.handles, AS_OWNER, episode_id, note)
     if done.change and done.change.status == "proposed":
         show_receipt(run, done.change)
         return

@@ -7,6 +7,8 @@ import click
 from cloison.cli.common import Invocation, as_json, invoked, printable, say, table, text_or_stdin
 from cloison.errors import ConflictError, InputError
 from cloison.jobs import Job, Schedule
+from cloison.ops import jobs as job_ops
+from cloison.review_policy import AS_OWNER
 
 if TYPE_CHECKING:
     from cloison.tasks.jobs import TaskResult
@@ -28,7 +30,7 @@ def add(run: Invocation, name: str, prompt: str, cron: str | None, every: str | 
     if (cron is None) == (every is None):
         raise InputError("A job needs one schedule. Give either --cron or --every.")
     schedule = Schedule("every", every or "") if cron is None else Schedule("cron", cron)
-    job = run.profile.handles().jobs.add(name, text_or_stdin(prompt), schedule)
+    job = job_ops.add(run.handles, AS_OWNER, name, text_or_stdin(prompt), schedule)
     run.show(job, f"Added {name}. `jobs run --due` will find it due at {_when(job.next_run)}.")
 
 
@@ -36,7 +38,7 @@ def add(run: Invocation, name: str, prompt: str, cron: str | None, every: str | 
 @invoked
 def list_jobs(run: Invocation) -> None:
     """List the profile's jobs, and how the last run of each went."""
-    found = run.profile.handles().jobs.all()
+    found = run.handles.jobs.all()
 
     def render() -> None:
         headers = ["Job", "Schedule", "Next run", "Last run", "Status", "Conversation", "Prompt"]
@@ -81,7 +83,7 @@ def run_jobs(run: Invocation, name: str | None, due: bool, forever: bool) -> Non
 @invoked
 def pause(run: Invocation, name: str) -> None:
     """Keep a job from running on its schedule."""
-    run.show(run.profile.handles().jobs.pause(name), f"Paused {name}.")
+    run.show(job_ops.change(run.handles, AS_OWNER, name, paused=True), f"Paused {name}.")
 
 
 @jobs.command()
@@ -89,7 +91,7 @@ def pause(run: Invocation, name: str) -> None:
 @invoked
 def resume(run: Invocation, name: str) -> None:
     """Put a paused job back on its schedule. What it missed is not caught up."""
-    job = run.profile.handles().jobs.resume(name)
+    job = job_ops.change(run.handles, AS_OWNER, name, paused=False)
     late = f"The only time of {name} has passed. `jobs run {name}` runs it now."
     run.show(job, f"{name} is next due at {_when(job.next_run)}." if job.next_run else late)
 
@@ -99,7 +101,7 @@ def resume(run: Invocation, name: str) -> None:
 @invoked
 def remove(run: Invocation, name: str) -> None:
     """Remove a job. The conversations of its past runs stay."""
-    run.profile.handles().jobs.remove(name)
+    job_ops.remove(run.handles, AS_OWNER, name)
     run.show({"removed": name}, f"Removed {name}.")
 
 
@@ -116,7 +118,7 @@ async def _work(
 async def _run_now(run: Invocation, name: str) -> "TaskResult":
     from cloison.tasks.jobs import run_job
 
-    job = run.profile.handles().jobs.get(name)
+    job = run.handles.jobs.get(name)
     if result := await run_job(run.profile, job.name):
         return result
     raise ConflictError(f"{name} is running already. Try again when `jobs list` says it is over.")

@@ -4,6 +4,8 @@ import click
 
 from cloison.cli.changes import show_receipt
 from cloison.cli.common import Invocation, invoked, say, text_or_stdin, warn
+from cloison.ops import memory as memory_ops
+from cloison.review_policy import AS_OWNER
 
 _user_option = click.option("--user", is_flag=True, help="In USER.md, not MEMORY.md.")
 
@@ -43,15 +45,17 @@ def show(run: Invocation, user: bool) -> None:
 @invoked
 def add(run: Invocation, text: str, section: str | None, user: bool) -> None:
     """Add a fact. With neither --section nor --user, it goes to today's journal."""
-    change = run.profile.remember(text_or_stdin(text), section, user=user)
-    show_receipt(run, change)
-    if change and change.file.startswith("journal/") and not run.json:
-        say(f"That is the journal, not resident memory. {_what_folding_does(run)}")
-        say("To put a line straight into resident memory, add --section NAME or --user.")
+    change = memory_ops.add(run.handles, AS_OWNER, text_or_stdin(text), section, user=user)
+    if run.json or not (change and change.file.startswith("journal/")):
+        show_receipt(run, change)
+        return
+    say(f"Saved in today's journal, {change.file} (change {change.id}), not in resident memory.")
+    say(_what_folding_does(run))
+    say("To put it straight into resident memory, add --section NAME, or --user for USER.md.")
 
 
 def _what_folding_does(run: Invocation) -> str:
-    if run.profile.handles().agent.bridge:
+    if run.handles.agent.bridge:
         return "At the next upkeep or `fold`, a fact that it states is proposed for `review`."
     recorded = "becomes an episode, and " if run.profile.banks.writable else ""
     return (
@@ -67,7 +71,7 @@ def _what_folding_does(run: Invocation) -> str:
 @invoked
 def replace(run: Invocation, old: str, new: str, user: bool) -> None:
     """Replace the whole fact that contains OLD with NEW."""
-    show_receipt(run, run.profile.memory.file(user=user).replace(old, new), diff=True)
+    show_receipt(run, memory_ops.replace(run.handles, AS_OWNER, old, new, user=user), diff=True)
 
 
 @memory.command()
@@ -76,7 +80,7 @@ def replace(run: Invocation, old: str, new: str, user: bool) -> None:
 @invoked
 def remove(run: Invocation, text: str, user: bool) -> None:
     """Remove the fact that contains TEXT."""
-    show_receipt(run, run.profile.memory.file(user=user).remove(text), diff=True)
+    show_receipt(run, memory_ops.remove(run.handles, AS_OWNER, text, user=user), diff=True)
 
 
 @memory.command()
@@ -86,7 +90,7 @@ def remove(run: Invocation, text: str, user: bool) -> None:
 @invoked
 def demote(run: Invocation, text: str, note: str | None, user: bool) -> None:
     """Move the fact that contains TEXT to the wiki, and leave a signpost."""
-    path = run.profile.demote(text, note, user=user)
+    path = memory_ops.demote(run.handles, AS_OWNER, text, note, user=user).path
     run.show({"path": path}, f"Moved to wiki/{path}. Resident memory points to it.")
 
 

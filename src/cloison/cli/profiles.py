@@ -1,13 +1,16 @@
 import shlex
+from collections import Counter
 
 import click
 
 from cloison.admin.settings import warning_of_wiring_changes
 from cloison.cli.common import Invocation, confirm, invoked, say, table, warn
 from cloison.errors import CloisonError, InputError, NotFoundError, choices
+from cloison.handles import Handles
 from cloison.home import Home
 from cloison.home.config import MountConfig, ProfileConfig
 from cloison.home.layout import Layout
+from cloison.memory.identity import IDENTITY_FILE
 from cloison.storage.disk import signature
 
 _HEADERS = ("Profile", "Retains into", "Recalls from", "Mounts")
@@ -86,7 +89,7 @@ def show(run: Invocation, name: str | None) -> None:
     """Show a profile's wiring, and how full each of its levels is."""
     name = run.chosen_profile() if name is None else name
     opened, config = run.home.profile(name), run.home.configs.profile(name)
-    facts = {"folder": str(run.home.configs.layout.profile(name)), **opened.census()}
+    facts = {"folder": str(run.home.configs.layout.profile(name)), **_fullness(opened.handles())}
     rows = {**facts, **dict(zip(map(str.lower, _HEADERS[1:]), _row(name, config)[1:], strict=True))}
     missions = run.home.configs.missions(name, config)
     if config.retain:
@@ -172,3 +175,16 @@ def _mount(mount: MountConfig) -> str:
 def _wiring(name: str, config: ProfileConfig) -> dict[str, object]:
     keys = ("retain", "recall", "mounts", "stores", "local_only")
     return {"name": name, **{key: getattr(config, key) for key in keys}}
+
+
+def _fullness(handles: Handles) -> dict[str, str]:
+    """Say how full each level is."""
+    files = {IDENTITY_FILE: (handles.identity.read(), handles.identity.budget)}
+    files |= {file.name: (file.text(), file.budget) for file in handles.memory.files}
+    skills = Counter(skill.status for skill in handles.skills.all())
+    return {
+        **{name: f"{len(t):,} of {most:,} characters" for name, (t, most) in files.items()},
+        "skills": ", ".join(f"{count} {status}" for status, count in skills.items()),
+        "notes": f"{len(handles.wiki.catalog().cards):,}",
+        "episodes": ", ".join(f"{b.size():,} in {b.name}" for b in handles.banks.readable),
+    }

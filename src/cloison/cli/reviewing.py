@@ -6,9 +6,10 @@ from cloison.cli.changes import change_data
 from cloison.cli.common import Invocation, invoked, refusal, say
 from cloison.cli.upgrade import hint
 from cloison.errors import CloisonError
-from cloison.ops import review as reviewing
+from cloison.ops import review as review_ops
 from cloison.ops import upgrade
 from cloison.ops.review import Proposal
+from cloison.review_policy import AS_OWNER
 from cloison.storage.change_log import Change
 
 _ORIGINS = {
@@ -43,9 +44,9 @@ def accept(run: Invocation, proposals: Sequence[int]) -> None:
     """Make proposed changes. Each can be undone like any other."""
 
     def one(number: int) -> tuple[object, str]:
-        done = reviewing.accept(run.profile, number)
+        done = review_ops.accept(run.handles, AS_OWNER, number)
         if isinstance(done, Change):
-            return change_data(done), f"Saved in {done.file} (change {done.id})."
+            return change_data(done), f"Saved in {done.file} (change {done.number})."
         return done, f"Retained as {done.id}." if done else "Nothing to change."
 
     _each(run, proposals, one)
@@ -58,7 +59,7 @@ def reject(run: Invocation, proposals: Sequence[int]) -> None:
     """Turn proposals down."""
 
     def one(number: int) -> tuple[object, str]:
-        reviewing.reject(run.profile, number)
+        review_ops.reject(run.handles, AS_OWNER, number)
         return {"rejected": number}, f"Rejected proposal {number}."
 
     _each(run, proposals, one)
@@ -81,7 +82,7 @@ def _each(
 
 
 def _list(run: Invocation) -> None:
-    proposals = reviewing.waiting(run.profile)
+    proposals = review_ops.waiting(run.handles)
 
     def render() -> None:
         for proposal in proposals:
@@ -90,7 +91,7 @@ def _list(run: Invocation) -> None:
         if old := [proposal.id for proposal in proposals if proposal.author == upgrade.AUTHOR]:
             say(upgrade.notice(old))
 
-    held = reviewing.held(run.profile)
+    held = review_ops.held(run.handles)
     nothing = "No proposal waits for review." if held else "Nothing waits for review."
     run.show(proposals, render if proposals else nothing)
     if held:

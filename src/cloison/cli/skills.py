@@ -7,6 +7,8 @@ import click
 from cloison.admin.skills import revealed, switch
 from cloison.cli.common import Invocation, invoked, refusal, say, table, warn
 from cloison.language.tokens import shorten
+from cloison.ops import skills as skill_ops
+from cloison.review_policy import AS_OWNER
 from cloison.skills import Skill
 
 _DESCRIPTION_IN_A_LIST = 100
@@ -57,7 +59,7 @@ def show(run: Invocation, name: str) -> None:
 @invoked
 def add(run: Invocation, path: Path) -> None:
     """Copy in a SKILL.md, a skill's folder, or every skill under a folder. Nothing is run."""
-    additions = run.profile.skills.add(path)
+    additions = skill_ops.add(run.handles, AS_OWNER, path)
     present = {skill.source: skill for skill in run.profile.skills.all()}
     added = [present[addition.source] for addition in additions if addition.added]
     run.show(
@@ -92,7 +94,7 @@ def disable(run: Invocation, names: Sequence[str]) -> None:
 @invoked
 def approve(run: Invocation, name: str) -> None:
     """Let a withheld skill load, until any of its files changes. Read it first, with `show`."""
-    skill = run.profile.skills.approve(name)
+    skill = skill_ops.approve(run.handles, AS_OWNER, name)
     run.show(_summary(skill), f"{_standing(skill)}\nYou accepted:{_findings(skill)}")
 
 

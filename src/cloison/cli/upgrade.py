@@ -50,7 +50,7 @@ def upgrade(run: Invocation, conversations: bool, decline: bool, yes: bool) -> N
 def hint(run: Invocation) -> None:
     """One line on stderr, while the offer stands."""
     with suppress(CloisonError):  # Damaged conversations are no reason for `review` to fail.
-        if offer.stands(run.profile.handles()):
+        if offer.stands(run.handles):
             command = f"cloison -p {run.profile.name} upgrade"
             told = f"Past conversations can be made recallable: see `{command}`."
             click.echo(f"{told} Add --decline to end this hint.", err=True)
@@ -106,6 +106,6 @@ def _make_recallable(run: Invocation, yes: bool) -> None:
         click.echo(found.notice, err=True)
         confirm("Make them recallable?", yes=yes)
         with progress_bars() as progress:
-            done = make_recallable(run.profile.handles(), progress)
+            done = make_recallable(run.handles, progress)
     data = {"profile": run.profile.name, "bank": found.bank, "readers": found.readers}
     run.show(data | asdict(done), lambda: say(done.summary() if found.offered else found.notice))

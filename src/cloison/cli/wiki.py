@@ -10,6 +10,8 @@ from cloison.cli.changes import show_changes, show_receipt
 from cloison.cli.common import Invocation, invoked, table, text_or_stdin, warn
 from cloison.errors import InputError
 from cloison.language.markdown import WIKI, Link
+from cloison.ops import notes as note_ops
+from cloison.review_policy import Actor
 from cloison.storage.history import OWNER
 from cloison.wiki import Links
 from cloison.wiki.check import Finding
@@ -63,16 +65,18 @@ def write(
     run: Invocation, name: str, text: str, append: bool, replace: bool, by: str, **given: Any
 ) -> None:
     """Write a new note from TEXT or standard input. A NOTE that ends in .md is a path."""
-    notes, properties = run.profile.wiki, Properties(**given)
+    actor, properties = Actor(by, "owner"), Properties(**given)
     if append and replace:
         raise InputError("--append and --replace exclude each other. Give one of them.")
     if (append or replace) and properties != Properties():
         raise InputError("Only a new note takes properties. Edit this one's frontmatter instead.")
     content = text_or_stdin(text)
     if append or replace:
-        change = (notes.append if append else notes.replace)(name, content, by=by)
+        change = (note_ops.append if append else note_ops.replace)(
+            run.handles, actor, name, content
+        )
     else:
-        change = notes.create(name, content, properties, by=by)
+        change = note_ops.create(run.handles, actor, name, content, properties)
     show_receipt(run, change)
 
 
@@ -103,14 +107,14 @@ def links(run: Invocation, name: str) -> None:
 def log(run: Invocation, name: str, diff: bool) -> None:
     """List who changed a note through cloison, when and why."""
     file = WIKI + run.profile.wiki.read(name).path
-    show_changes(run, run.profile.changes.history(file), diff=diff)
+    show_changes(run, run.handles.changes.operations(file), diff=diff)
 
 
 @wiki.command()
 @invoked
 def check(run: Invocation) -> None:
     """Find broken links, orphans and overdue notes. Exits 1 if there are any."""
-    findings = run.profile.check_wiki()
+    findings = note_ops.check(run.handles)
 
     def row(finding: Finding) -> tuple[str, ...]:
         where = f"{finding.path}:{finding.line}" if finding.line else finding.path

@@ -12,7 +12,7 @@ from cloison.home.config import HomeConfig, ProfileConfig, mission_of
 from cloison.home.local_only import local_only_conflict
 from cloison.home.routes import BrokenRoute
 from cloison.home.wiring import HomeServices, Wiring
-from cloison.storage.change_log import Change
+from cloison.storage.change_log import Change, Operation
 from cloison.storage.history import OWNER, Changes, Snapshot
 from cloison.storage.toml import TomlTable
 
@@ -56,7 +56,7 @@ class SettingsFiles:
 
         return self._revise(file, revise, f"set {', '.join(edits)}")
 
-    def undo(self, change_id: int | None) -> Change | None:
+    def undo(self, change_id: int | None) -> Operation:
         def check(undoing: Change) -> None:
             try:
                 self._check(self._known(undoing.file), *undoing.texts())
@@ -66,7 +66,10 @@ class SettingsFiles:
                 ) from error
 
         with self.locked():
-            return self._enforced(self.changes.undo(change_id, check=check))
+            undone = self.changes.undo(change_id, check=check)
+            for change in undone.changes:
+                self._enforced(change)
+            return undone
 
     def _revise(
         self, file: str, revise: Callable[[str], str], why: str, version: str | None = None

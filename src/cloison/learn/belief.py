@@ -18,6 +18,7 @@ from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
 from cloison.learn.links import ALIKE, EPISODES_COMPARED, MAY_CHANGE
 from cloison.memory.resident import ResidentFile
+from cloison.review_policy import needs_review
 from cloison.search.classifier import Chances
 from cloison.search.terms import words
 from cloison.storage.change_log import Change, Hold, HoldCode, Origin
@@ -198,7 +199,8 @@ class Beliefs:
         self, file: ResidentFile, revise: Callable[[str], str], line: str, waits: HoldCode | None
     ) -> None:
         exchange = self._exchange
-        waits = waits or ("bridge" if self._handles.agent.bridge else None)
+        if not waits and (hold := needs_review(self._handles, exchange.actor, "resident")):
+            waits = hold.code
         origin: Origin = "conversation" if exchange.conversation else "journal"
         change = self._handles.changes.edit(
             file.name,

@@ -9,6 +9,7 @@ from cloison.conversations.messages import Usage
 from cloison.conversations.receipts import TurnReceipt
 from cloison.conversations.transcript import Entry, Hidden
 from cloison.language.verdict import Judged
+from cloison.review_policy import Actor
 from cloison.storage.change_log import Change
 
 AUTHOR = "learn"
@@ -36,6 +37,11 @@ class Exchange:
     """As an earlier reading of it found."""
     old: bool = False
     """It was said before the profile recorded exchanges, and is now only made recallable."""
+
+    @property
+    def actor(self) -> Actor:
+        """Who the review policy takes learning's writes to come from."""
+        return Actor(AUTHOR, "stranger" if self.stranger else "learning", self.conversation)
 
 
 def ref_of(conversation: str, seq: int) -> str:

@@ -8,6 +8,7 @@ from cloison.learn import evidence, journal, privacy, proposing
 from cloison.learn.belief import Beliefs
 from cloison.learn.exchange import Exchange, Finding, Learned
 from cloison.learn.judge import Judge, judged
+from cloison.review_policy import needs_review
 
 
 def learn(
@@ -25,8 +26,8 @@ def learn(
         return Finding(verdicts, hidden)
 
     kept = evidence.admitted(handles, exchange, sentences, judge, learned)
-    if exchange.stranger or handles.agent.bridge:
-        proposing.propose(handles, exchange, kept.said, learned)
+    if hold := needs_review(handles, exchange.actor, "episode"):
+        proposing.propose(handles, exchange, kept.said, hold, learned)
     elif exchange.old:
         evidence.record_past(handles, exchange, kept, judge, learned)
     else:

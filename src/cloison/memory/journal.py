@@ -51,7 +51,7 @@ class Journal:
         *,
         by: str = OWNER,
         why: str = "add an entry",
-        propose: bool | Hold = False,
+        propose: Hold | bool | None = None,
         at: datetime | None = None,
     ) -> Change | None:
         """In the file of the day on which it was said, which is today unless `at` is given."""

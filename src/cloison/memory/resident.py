@@ -9,7 +9,7 @@ from cloison.language.secrets import redact
 from cloison.language.tokens import shorten
 from cloison.language.validation import require_text
 from cloison.search.terms import fold
-from cloison.storage.change_log import Change
+from cloison.storage.change_log import Change, Hold
 from cloison.storage.history import OWNER, Changes, Snapshot
 
 
@@ -35,7 +35,12 @@ class ResidentFile:
         return text.split("\n")[lines.start : lines.stop]
 
     def add(
-        self, text: str, section: str | None = None, *, by: str = OWNER, propose: bool = False
+        self,
+        text: str,
+        section: str | None = None,
+        *,
+        by: str = OWNER,
+        propose: Hold | bool | None = None,
     ) -> Change | None:
         """None if the file says so already."""
         text = _without_bullet(text)
@@ -58,8 +63,8 @@ class ResidentFile:
         text: str,
         *,
         by: str = OWNER,
-        why: str = "replace a fact",
-        propose: bool = False,
+        version: str | None = None,
+        propose: Hold | bool | None = None,
     ) -> Change | None:
         """Rewrite the whole fact that contains `match`."""
         text = _without_bullet(text)
@@ -68,16 +73,21 @@ class ResidentFile:
             outline = Outline(current)
             return outline.replacing(self._find(outline, match), text)
 
-        return self._edit(replace, by, why, propose=propose)
+        return self._edit(replace, by, "replace a fact", version, propose=propose)
 
     def remove(
-        self, match: str, *, by: str = OWNER, why: str = "remove a fact", propose: bool = False
+        self,
+        match: str,
+        *,
+        by: str = OWNER,
+        version: str | None = None,
+        propose: Hold | bool | None = None,
     ) -> Change | None:
         def remove(current: str) -> str:
             outline = Outline(current)
             return outline.removing(self._find(outline, match))
 
-        return self._edit(remove, by, why, propose=propose)
+        return self._edit(remove, by, "remove a fact", version, propose=propose)
 
     def save(self, text: str, version: str, *, by: str = OWNER) -> Change | None:
         """Replace the whole file, if it is still the `version` that `read` gave."""
@@ -90,7 +100,7 @@ class ResidentFile:
         why: str,
         version: str | None = None,
         *,
-        propose: bool = False,
+        propose: Hold | bool | None = None,
     ) -> Change | None:
         return self.changes.edit(
             self.name,

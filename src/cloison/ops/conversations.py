@@ -1,4 +1,4 @@
-"""What the owner does with a conversation, apart from talking in it."""
+"""Operations on conversations, apart from talking in them, and their export."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,26 +6,24 @@ from pathlib import Path
 
 from cloison import documents
 from cloison.context import origins
-from cloison.conversations.receipts import TurnReceipt
 from cloison.conversations.transcript import UNATTENDED, Conversation, Entry
-from cloison.episodes.episode import Episode
-from cloison.errors import InputError, ModelError, NotFoundError, warn_of
+from cloison.errors import ModelError, NotFoundError, warn_of
 from cloison.handles import Handles
+from cloison.knowledge import Knowledge
 from cloison.knowledge.manifest import index_name
-from cloison.language.validation import require_text
 from cloison.learn.exchange import ref_of
 from cloison.learn.turns import one_at_a_time
-from cloison.ops.files import Workspace
-from cloison.profile import Profile, Progress
+from cloison.ops import files
+from cloison.ops.index import Progress
+from cloison.review_policy import Actor
 from cloison.storage import disk
 
-RESIDENT_FLAGS = ("--user", "--section")
 _OWN_STORE = re.compile(r"attached-[0-9a-f]{12}")
 
 
-def find(profile: Profile, written: str) -> str:
-    """The id of a conversation of this profile. "last" is the latest that a person took part in."""
-    conversations = profile.handles().conversations
+def find(handles: Handles, written: str) -> str:
+    """Return a conversation's id. "last" is the latest that a person took part in."""
+    conversations = handles.conversations
     if written != "last":
         return conversations.get(written).id
     for conversation in conversations.latest():
@@ -34,21 +32,19 @@ def find(profile: Profile, written: str) -> str:
     raise NotFoundError("This profile has no conversation yet. Start one with `chat` or `ask`.")
 
 
-def transcript(profile: Profile, conversation: str) -> list[Entry]:
-    """All of it, compacted or not, each message with the trace of what was put beside it."""
-    handles = profile.handles()
+def transcript(handles: Handles, conversation: str) -> list[Entry]:
+    """Return every message, compacted or not, with the trace of what was put beside it."""
     return origins.as_wired_now(handles.conversations.entries(conversation), handles)
 
 
-def last_turn(profile: Profile, conversation: str) -> list[Entry]:
-    entries = transcript(profile, conversation)
+def last_turn(handles: Handles, conversation: str) -> list[Entry]:
+    entries = transcript(handles, conversation)
     questions = [place for place, entry in enumerate(entries) if entry.message.role == "user"]
     return entries[questions[-1] :] if questions else []
 
 
-def switch_stores(profile: Profile, conversation: str, names: Sequence[str], *, on: bool) -> None:
-    """A store that is on is searched for each message, and its passages are cited."""
-    handles = profile.handles()
+def switch_stores(handles: Handles, conversation: str, names: Sequence[str], *, on: bool) -> None:
+    """Switch stores on or off. One that is on is searched for each message, and cited."""
     current = handles.conversations.get(conversation).stores
     if on:
         handles.stores.scope(list(names))
@@ -56,13 +52,14 @@ def switch_stores(profile: Profile, conversation: str, names: Sequence[str], *, 
     handles.conversations.set_stores(conversation, stores)
 
 
-def attach(profile: Profile, conversation: str, file: Path, progress: Progress) -> str:
+def attach(
+    handles: Handles, actor: Actor, conversation: str, file: Path, progress: Progress
+) -> str:
     """`upload` a file of this machine, and wait until it is embedded."""
-    handles = profile.handles()
     source = handles.folder.allowed_paths.admit(file.absolute(), str(file))
     if (data := disk.read_bytes(source, documents.MAX_FILE_BYTES)) is None:
         raise NotFoundError(f"There is no file {file}. Check its path.")
-    name = upload(profile, conversation, file.name, data, progress=progress)
+    name = upload(handles, actor, conversation, file.name, data, progress=progress)
     try:
         handles.stores.writable(own_store(conversation)).embed(progress)
     except ModelError as error:
@@ -71,7 +68,8 @@ def attach(profile: Profile, conversation: str, file: Path, progress: Progress) 
 
 
 def upload(
-    profile: Profile,
+    handles: Handles,
+    actor: Actor,
     conversation: str,
     name: str,
     data: bytes,
@@ -80,60 +78,47 @@ def upload(
 ) -> str:
     """Put a file in `uploads/` and in a store, by default the conversation's own, and switch that
     store on. Returns the file's path in the workspace."""
-    handles = profile.handles()
     own = own_store(handles.conversations.get(conversation).id)
     store = handles.stores.writable(store or own).name
     documents.read(data, name)  # What cannot be read is refused before it is copied.
-    workspace = Workspace(handles)
-    kept = workspace.upload(name, data)
-    profile.knowledge.add(workspace.file(kept), store, progress=progress)
-    switch_stores(profile, conversation, [store], on=True)
+    kept = files.upload(handles, actor, name, data)
+    Knowledge(lambda: handles.stores).add(
+        files.Workspace(handles).file(kept), store, progress=progress
+    )
+    switch_stores(handles, conversation, [store], on=True)
     return kept
 
 
-def attachments(profile: Profile, conversation: str) -> list[str]:
-    """As sources of its own store: `workspace/uploads/…`."""
-    stores, own = profile.handles().stores, own_store(conversation)
+def attachments(handles: Handles, conversation: str) -> list[str]:
+    """List its attachments, as sources of its own store: `workspace/uploads/…`."""
+    stores, own = handles.stores, own_store(conversation)
     return list(stores.writable(own).listed()) if stores.has(own) else []
 
 
-def shared_stores(profile: Profile) -> list[str]:
-    """Those that any conversation may switch on."""
-    names = profile.handles().stores.names()
+def shared_stores(handles: Handles) -> list[str]:
+    """List the stores that any conversation may switch on."""
+    names = handles.stores.names()
     return [name for name in names if not _OWN_STORE.fullmatch(name)]
 
 
-def remember(profile: Profile, written: str) -> str:
-    """What follows `/remember`: an episode or, after `--section NAME` or `--user`, a fact."""
-    flag, _, rest = written.partition(" ")
-    if flag not in RESIDENT_FLAGS:
-        return str(retain(profile, Episode(require_text(written, "The text to remember"))))
-    section, _, fact = rest.partition(" ") if flag == "--section" else (None, "", rest)
-    if change := profile.remember(fact, section, user=flag == "--user"):
-        return f"Saved in {change.file} (change {change.id})."
-    return "It says so already."
+def rename(handles: Handles, actor: Actor, conversation: str, title: str) -> Conversation:
+    actor.require_owner("rename a conversation")
+    handles.conversations.rename(conversation, title)
+    return handles.conversations.get(conversation)
 
 
-def retain(profile: Profile, episode: Episode) -> TurnReceipt:
-    """The bank's receipt. Its refusal is raised."""
-    [receipt] = profile.retain(episode)
-    if not receipt.stored:
-        raise InputError(receipt.reason, receipt.code)
-    return TurnReceipt("retained", bank=profile.banks.writer().name, episode=receipt.id or "")
-
-
-def delete(profile: Profile, conversation: str) -> int:
-    """With the passages that were recorded from it, whose number is returned.
+def delete(handles: Handles, actor: Actor, conversation: str) -> int:
+    """Erase a conversation for good, with its recorded passages, whose number is returned.
 
     Its attachments stay in `uploads/`, and leave the knowledge base.
     """
-    handles = profile.handles()
+    actor.require_owner("delete a conversation")
     with one_at_a_time(handles):  # Or a turn that is being learnt would be recorded afterwards.
         # The passages go first: once the conversation has gone, nothing leads to them.
         erased = _erase_passages(handles, conversation)
         handles.conversations.delete(conversation)
-    for source in attachments(profile, conversation):
-        profile.knowledge.remove(source, store=own_store(conversation))
+    for source in attachments(handles, conversation):
+        Knowledge(lambda: handles.stores).remove(source, store=own_store(conversation))
     handles.databases.of_cache(index_name(own_store(conversation))).erase()
     return erased
 

@@ -27,7 +27,7 @@ TEACHING = "teaching"
 
 
 def draft_skills(handles: Handles) -> list[Change]:
-    """The proposals that the messages not yet read give rise to."""
+    """Propose skills from the messages that are not yet read."""
     ledger, last = Ledger(handles, "teaching"), handles.conversations.last_seq()
     if last <= (read := int(ledger.get(_READ) or 0)):
         return []

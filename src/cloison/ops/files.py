@@ -1,4 +1,4 @@
-"""A profile's workspace, as its owner browses it. No link may lead out of it."""
+"""Operations on a profile's workspace. No link may lead out of it."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,8 +8,12 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from cloison.documents import MAX_FILE_BYTES
 from cloison.errors import CloisonError, InputError, NotFoundError
 from cloison.handles import Handles
+from cloison.knowledge import intake
 from cloison.language.validation import storable
+from cloison.review_policy import Actor
 from cloison.storage import disk
+from cloison.storage.change_log import Change
+from cloison.storage.paths import Folder
 
 UPLOADS = "uploads"
 _LONGEST_STEM_BYTES = 200
@@ -30,8 +34,10 @@ class Item:
 
 
 class Workspace:
+    """Lists and finds the workspace's files."""
+
     def __init__(self, handles: Handles) -> None:
-        self._folder = handles.folder.child("workspace").sealed()
+        self._folder = folder_of(handles)
         self._clock = handles.clock
 
     def list(self, folder: str = "") -> list[Item]:
@@ -51,28 +57,6 @@ class Workspace:
                 raise NotFoundError(f"The workspace has no file {path!r}. Check its name.")
         return resolved
 
-    def upload(self, name: str, data: bytes) -> str:
-        """Keep a file in `uploads/`, beside any other of that name. Returns its path."""
-        given = PurePosixPath(_printable(PureWindowsPath(name).name).lstrip(". "))
-        if not given.name:
-            raise InputError(f"{name!r} cannot name a file. Rename it, and send it again.")
-        stem = given.stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
-        for n in count(1):
-            path = f"{UPLOADS}/{stem}{f' {n}' if n > 1 else ''}{given.suffix}"
-            resolved = self._folder.resolve(path)
-            if (present := disk.read_bytes(resolved, MAX_FILE_BYTES)) is None:
-                disk.replace(resolved, None, data)
-            if present in (None, data):
-                break
-        return path
-
-    def remove(self, path: str) -> None:
-        """For good. Of a link, the link alone."""
-        self.file(path)
-        written = PurePosixPath(path)
-        with disk.explaining("remove", self._folder.label + path):
-            (self._folder.resolve(str(written.parent)) / written.name).unlink()
-
     def _item(self, path: str) -> Item:
         if (shown := storable(path)) != path:
             return Item(shown, problem="Its name is not UTF-8. Rename it.")
@@ -83,6 +67,48 @@ class Workspace:
             return Item(path, problem=str(error))
         modified = self._clock.local(datetime.fromtimestamp(status.st_mtime, UTC))
         return Item(path, resolved.is_dir(), status.st_size, modified)
+
+
+def folder_of(handles: Handles) -> Folder:
+    return handles.folder.child("workspace").sealed()
+
+
+def write(handles: Handles, actor: Actor, path: str, text: str) -> Change | None:
+    """Write a text file. It never waits for review, since no prompt holds it unasked."""
+    folder = folder_of(handles)
+    # By its resolved name, since the change log would follow a link that the owner may follow.
+    inside = folder.resolve(path).relative_to(folder.resolve("")).as_posix()
+    file = folder.label + inside
+    return handles.changes.edit(file, lambda _: text, by=actor.name, why="write a file")
+
+
+def upload(handles: Handles, actor: Actor, name: str, data: bytes) -> str:
+    """Keep a file in `uploads/`, beside any other of that name. Returns its path."""
+    actor.require_owner("upload a file")
+    folder = folder_of(handles)
+    given = PurePosixPath(_printable(PureWindowsPath(name).name).lstrip(". "))
+    if not given.name:
+        raise InputError(f"{name!r} cannot name a file. Rename it, and send it again.")
+    stem = given.stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
+    for n in count(1):
+        path = f"{UPLOADS}/{stem}{f' {n}' if n > 1 else ''}{given.suffix}"
+        resolved = folder.resolve(path)
+        if (present := disk.read_bytes(resolved, MAX_FILE_BYTES)) is None:
+            disk.replace(resolved, None, data)
+        if present in (None, data):
+            break
+    return path
+
+
+def delete(handles: Handles, actor: Actor, path: str) -> None:
+    """Delete a file for good, and take it out of the stores. Of a link, the link alone goes."""
+    actor.require_owner("delete a file")
+    Workspace(handles).file(path)
+    folder = folder_of(handles)
+    written = PurePosixPath(path)
+    with disk.explaining("remove", folder.label + path):
+        (folder.resolve(str(written.parent)) / written.name).unlink()
+    intake.follow_deletion(handles.stores, str(PurePosixPath("workspace", path)))
 
 
 def _place_in_list(item: Item) -> tuple[bool, float]:

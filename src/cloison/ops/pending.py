@@ -1,22 +1,16 @@
 """Learns from all that waits in one profile: turns, journal lines and taught procedures."""
 
-from __future__ import annotations
-
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from cloison.errors import CloisonError, collected_warnings, warn_of
 from cloison.handles import Handles
 from cloison.learn.distilling import backlog, distill
 from cloison.learn.exchange import Learned
 from cloison.learn.folding import fold
-
-if TYPE_CHECKING:
-    from cloison.profile import Profile
 
 
 @dataclass
@@ -29,12 +23,13 @@ class LearningReport:
     errors: list[str] = field(default_factory=list)
 
 
-async def learn_pending(profile: Profile, *, quiet_only: bool = True) -> LearningReport:
+async def learn_pending(wired: Callable[[], Handles], *, quiet_only: bool = True) -> LearningReport:
     """One pass, in which one part's failure does not stop the next. What fails stays queued.
 
+    `wired` gives the handles as they are at that moment, since a pass may be long.
     With `quiet_only`, a conversation that is still going on is left for later.
     """
-    report, handles = LearningReport(), profile.handles()
+    report, handles = LearningReport(), wired()
     if handles.agent.distilling.automatic:
         with _reporting_to(report):
             report.distilled = done = await distill(handles, quiet_only=quiet_only)
@@ -44,24 +39,22 @@ async def learn_pending(profile: Profile, *, quiet_only: bool = True) -> Learnin
             report.warnings += done.warnings
             report.errors += done.errors
     with _reporting_to(report):  # The wiring may have changed while the model read.
-        await asyncio.to_thread(_fold_and_propose, profile.handles(), report)
+        await asyncio.to_thread(_fold_and_propose, wired(), report)
     return report
 
 
-def catch_up(profile: Profile) -> None:
+def catch_up(wired: Callable[[], Handles]) -> None:
     """Wait for all that is pending, even inside a running event loop. Failures become warnings."""
     while True:
-        if _turns_wait(handles := profile.handles()):
+        if _turns_wait(handles := wired()):
             with ThreadPoolExecutor(1) as aside:
-                report = aside.submit(
-                    asyncio.run, learn_pending(profile, quiet_only=False)
-                ).result()
+                report = aside.submit(asyncio.run, learn_pending(wired, quiet_only=False)).result()
         else:  # After most turns. It needs no thread and no event loop.
             _fold_and_propose(handles, report := LearningReport())
         warn_of([*report.errors, *report.warnings])
         has_read = report.distilled and report.distilled.turns and not report.errors
         # A turn that came meanwhile found the lease taken, and nobody else is coming for it.
-        if not (has_read and backlog(profile.handles()).turns):
+        if not (has_read and backlog(wired()).turns):
             return
 
 

@@ -13,10 +13,10 @@ from cloison.handles import Handles
 from cloison.language.markdown import WIKI, Link
 from cloison.language.patterns import LazyPattern
 from cloison.language.validation import refuse_new_secrets, require_text
-from cloison.ops import notes
-from cloison.ops.notes import (
+from cloison.ops import facts
+from cloison.ops.facts import (
+    FactWriter,
     Line,
-    Pen,
     facts_of,
     lines_near,
     note_for,
@@ -26,10 +26,9 @@ from cloison.ops.notes import (
 )
 from cloison.placement import domain_fact, level_of
 from cloison.placement.level import EPISODE, REFERENCE, is_order
-from cloison.profile import Profile
+from cloison.review_policy import Actor
 from cloison.search.terms import content_terms, fold
 from cloison.storage.change_log import Change
-from cloison.storage.history import OWNER
 from cloison.wiki.note import NOTE_SUFFIX, is_note
 
 RIPE_AFTER_DAYS = 30
@@ -99,25 +98,27 @@ class Ripe:
     reason: str
 
 
-def promote(profile: Profile, episode_id: str, note: str | None = None) -> Promoted:
-    handles = profile.handles()
+def promote(handles: Handles, actor: Actor, episode_id: str, note: str | None = None) -> Promoted:
+    """Write an episode into a note, with a signpost, and link the episode to that note."""
+    actor.require_owner("promote an episode")
     record = _own_episode(handles, require_text(episode_id, "The episode's id"))
-    path, change = _holding(handles, record, note), None
-    if path is None:
-        path = _named(handles, note) if note else note_for(profile.wiki, record.text)
-        said = f"{record.speaker}: {record.text}" if record.speaker else record.text
-        pen = Pen(handles, OWNER, f"promote episode {record.id}", "owner", {"promotes": record.id})
-        change = pen.add_to_note(path, sourced(said.strip(), record.at.date(), _source(record)))
-    if not change or change.status == "applied":
-        handles.banks.writer().link(record.id, path.removesuffix(NOTE_SUFFIX))
-    if change and change.status == "applied":
-        notes.point_to(handles, path, by=OWNER)
+    holding, change, why = _holding(handles, record, note), None, f"promote episode {record.id}"
+    path = holding or (_named(handles, note) if note else note_for(handles.wiki, record.text))
+    with handles.changes.operation(why):
+        if not holding:
+            said = f"{record.speaker}: {record.text}" if record.speaker else record.text
+            line = sourced(said.strip(), record.at.date(), _source(record))
+            writer = FactWriter(handles, actor, why, {"promotes": record.id})
+            change = writer.add_to_note(path, line)
+        if change and change.status == "applied":
+            facts.point_to(handles, path, by=actor.name)
+        if not change or change.status == "applied":
+            handles.banks.writer().link(record.id, path.removesuffix(NOTE_SUFFIX))
     return Promoted(record.id, path, change)
 
 
-def ripe(profile: Profile) -> list[Ripe]:
+def ripe(handles: Handles) -> list[Ripe]:
     """Episodes of the profile's own bank that state a lasting fact which no note has."""
-    handles = profile.handles()
     if (bank := handles.banks.own) is None:
         return []
     lasting = (

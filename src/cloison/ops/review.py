@@ -1,18 +1,17 @@
-"""What waits for the owner: what each change would do, where it comes from, and why it waits."""
+"""The owner's last word on changes: list the proposals, accept or reject one, and undo."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from cloison import proposals
-from cloison.episodes.episode import Receipt, Record
+from cloison.episodes.episode import Episode, Receipt, Record
 from cloison.errors import CloisonError, warn_of
 from cloison.handles import Handles
 from cloison.language.markdown import WIKI
-from cloison.ops import draft_skills, moves, promote
-from cloison.profile import Profile
+from cloison.ops import draft_skills, episodes, promote
+from cloison.review_policy import PROPOSED_EPISODE, Actor
 from cloison.skills.audit import audit
-from cloison.storage.change_log import Change, Hold, Origin
+from cloison.storage.change_log import Change, Hold, Operation, Origin
 from cloison.storage.history import OWNER
 
 Kind = Literal["memory", "journal", "note", "skill", "episode"]
@@ -21,7 +20,7 @@ _KINDS: dict[str, Kind] = {
     "journal/": "journal",
     WIKI: "note",
     "skills/": "skill",
-    proposals.PROPOSED_EPISODE: "episode",
+    PROPOSED_EPISODE: "episode",
 }
 
 
@@ -41,41 +40,61 @@ class Proposal:
     """What the security audit sees in a skill. Accepting it does not approve them."""
 
 
-def waiting(profile: Profile) -> list[Proposal]:
-    """Oldest first."""
-    handles = profile.handles()
+def waiting(handles: Handles) -> list[Proposal]:
+    """List the proposals, oldest first."""
     return [_described(handles, change) for change in reversed(handles.changes.proposals())]
 
 
-def held(profile: Profile) -> list[Record]:
-    """What the mission of the profile's own bank keeps out of recall until the owner decides."""
+def held(handles: Handles) -> list[Record]:
+    """List what the bank's mission keeps out of recall until the owner decides."""
     try:
-        bank = profile.banks.writable
+        bank = handles.banks.writable
         return bank.withheld() if bank else []
     except CloisonError as error:  # A damaged bank must not hide the proposals.
         warn_of([f"What the mission holds back could not be counted. {error}"])
         return []
 
 
-def accept(profile: Profile, proposal_id: int) -> Change | Receipt | None:
-    """Carry a proposal out. A change to a file can then be undone like any other."""
-    handles = profile.handles()
+def accept(handles: Handles, actor: Actor, proposal_id: int) -> Change | Receipt | None:
+    """Carry out a proposal, under the budget and the mission as they are now.
+
+    A change to a file can then be undone, with the note that came with it.
+    """
+    actor.require_owner("accept a proposal")
     proposal = handles.changes.proposal(proposal_id)
-    # The note first: a skill must never point to values that are not there.
-    note = draft_skills.write_note(handles, proposal)
-    try:
-        done = moves.accept(handles, proposal_id, lambda message: warn_of([message]))
-    except CloisonError:
-        if note:
-            handles.changes.undo(note.id, by=note.author)
-        raise
-    if isinstance(done, Change):
-        _follow_up(profile, done, proposal.hold)
-    return done
+    if proposal.file.startswith(PROPOSED_EPISODE):
+        return _accept_episode(handles, actor, proposal)
+    checks = {file.name: file.check_budget for file in handles.memory.files}
+    with handles.changes.operation(proposal.reason):
+        # The note first: a skill must never point to values that are not there.
+        draft_skills.write_note(handles, proposal)
+        change = handles.changes.accept(proposal_id, checks.get(proposal.file))
+    if change:
+        _follow_up(handles, actor, change, proposal.hold)
+    return change
 
 
-def reject(profile: Profile, proposal_id: int) -> None:
-    profile.changes.reject(proposal_id)
+def reject(handles: Handles, actor: Actor, proposal_id: int) -> None:
+    actor.require_owner("reject a proposal")
+    handles.changes.reject(proposal_id)
+
+
+def undo(handles: Handles, actor: Actor, number: int | None = None) -> Operation:
+    """Take back one whole operation, by default the last that stands, or else change nothing."""
+    actor.require_owner("undo a change")
+    return handles.changes.undo(number, by=actor.name)
+
+
+def _accept_episode(handles: Handles, actor: Actor, proposal: Change) -> Receipt:
+    _, bank, replaces = proposal.file.split("/", 2)
+    handles.banks.writer(bank)  # Refuses if the profile retains into another bank by now.
+    details = dict(proposal.hold.details) if proposal.hold else {}
+    details["at"] = datetime.fromisoformat(details["at"]) if details else proposal.at
+    details["replaces"] = None if replaces == "new" else replaces
+    [retained] = episodes.retain(handles, actor, [Episode(proposal.texts()[1], **details)])
+    receipt = retained.unless_refused().receipt
+    handles.changes.discard(proposal)
+    return receipt
 
 
 def _described(handles: Handles, change: Change) -> Proposal:
@@ -100,7 +119,7 @@ def _kind(change: Change) -> Kind:
 
 
 def _unexplained(handles: Handles, change: Change) -> Hold:
-    """The wiki holds a write back by itself, and a caller may give no reason."""
+    """Guess why a proposal waits that was stored with no reason."""
     if change.author == OWNER:
         return Hold("owned", "owner")
     if handles.agent.bridge:
@@ -114,12 +133,12 @@ def _findings(change: Change) -> tuple[str, ...]:
     return tuple(map(str, audit({change.file: change.new or b""}, "")))
 
 
-def _follow_up(profile: Profile, change: Change, hold: Hold | None) -> None:
+def _follow_up(handles: Handles, actor: Actor, change: Change, hold: Hold | None) -> None:
     path = change.file.removeprefix(WIKI)
     if _findings(change):
         name = change.file.split("/")[-2]
         warn_of([f"The audit withholds this skill. Read `skills show {name}`, then approve it."])
     elif hold and (episode_id := hold.details.get("promotes")):
-        found = profile.banks.find([episode_id]).get(episode_id)
+        found = handles.banks.find([episode_id]).get(episode_id)
         if found and not found.replaced_by:
-            promote.promote(profile, episode_id, path)
+            promote.promote(handles, actor, episode_id, path)

@@ -25,8 +25,8 @@ from cloison.learn.judge import Judge
 from cloison.learn.ledger import Ledger
 from cloison.learn.pipeline import learn
 from cloison.learn.turns import exchange_of, one_at_a_time
-from cloison.ops.notes import names_in, subject_of
-from cloison.profile import Progress
+from cloison.ops.facts import names_in, subject_of
+from cloison.ops.index import Progress
 from cloison.storage.change_log import Change, Hold
 
 TURNS_A_JUDGE = 50
@@ -254,7 +254,7 @@ class _Removals:
 
     def _failing(self, file: str) -> list[str] | None:
         """None for a file that is gone, or cannot be read."""
-        from cloison.ops import notes
+        from cloison.ops import facts
 
         try:
             if not self._changes.exists(file):
@@ -268,13 +268,13 @@ class _Removals:
             fact.text
             for fact in Outline(text).facts
             # With more than one line, the owner has written under it.
-            if len(fact.lines) == 1 and not notes.is_signpost(fact.text)
+            if len(fact.lines) == 1 and not facts.is_signpost(fact.text)
             if any(map(_is_unasked, writers.get(page[fact.lines.start].strip(), [])[:1]))
             if not self._passes(file, fact.text)
         ]
 
     def _passes(self, file: str, line: str) -> bool:
-        from cloison.ops.notes import Line
+        from cloison.ops.facts import Line
 
         said = _SUBJECT.sub("", Line(file, line).text)
         verdicts = [s.verdict for s in self._judge.sentences(said) if s.verdict.voice == "user"]
@@ -294,12 +294,12 @@ class _Removals:
         self, file: str, failing: Collection[str], deleted: Collection[str], text: str
     ) -> str:
         from cloison.language.markdown import WIKI
-        from cloison.ops import notes
+        from cloison.ops import facts
 
         cleaned = text
         for fact in reversed(Outline(text).facts):
             cleaned = Outline(cleaned).removing(fact) if fact.text in failing else cleaned
-        cleaned = notes.without_links(cleaned, [note.removeprefix(WIKI) for note in deleted])
+        cleaned = facts.without_links(cleaned, [note.removeprefix(WIKI) for note in deleted])
         added = {line for change in self._of(file) for line in change.lines()[1]}
         return text if cleaned == text else _without_empty_sections(cleaned, added)
 
@@ -312,11 +312,10 @@ class _Removals:
 
     def _deletion(self, file: str) -> Change | None:
         try:
-            change = self._changes.remove(file, by=AUTHOR, why=_WHY, propose=True)
+            return self._changes.remove(file, by=AUTHOR, why=_WHY, propose=_HOLD)
         except InputError as error:  # The owner has made it a link.
             warn_of([str(error)])
             return None
-        return change and self._changes.explain(change, _HOLD)
 
     def _of(self, file: str) -> list[Change]:
         return [change for change in self._folded if change.file == file]

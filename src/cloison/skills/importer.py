@@ -112,10 +112,11 @@ class Importer:
         targets = {file: folder + file for file in contents if file != package.manifest}
         targets[package.manifest] = folder + MANIFEST
         lacking = [file for file, target in targets.items() if self._lacks(target, contents[file])]
-        for file, target in targets.items():
-            if file in lacking:
-                self.changes.create(self.own.label + target, contents[file], by=OWNER, why=why)
-            _keep_executable(Path(package.files[file].path), self.own.resolve(target))
+        with self.changes.operation(why):
+            for file, target in targets.items():
+                if file in lacking:
+                    self.changes.create(self.own.label + target, contents[file], by=OWNER, why=why)
+                _keep_executable(Path(package.files[file].path), self.own.resolve(target))
 
     def _lacks(self, target: str, data: bytes) -> bool:
         existing = read_bytes(self.own.resolve(target))

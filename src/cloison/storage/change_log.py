@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from difflib import unified_diff
@@ -82,9 +82,13 @@ SCHEMA = Schema(
         CREATE INDEX changes_by_status ON changes (status)
         """,
         _give_holds_codes,
+        """
+        ALTER TABLE changes ADD operation INTEGER;
+        CREATE INDEX changes_by_operation ON changes (operation)
+        """,
     )
 )
-_COLUMNS = "id, at, file, author, reason, status, undoes, old, new, hold"
+_COLUMNS = "id, at, file, author, reason, status, undoes, old, new, hold, operation"
 
 
 @dataclass(frozen=True)
@@ -119,6 +123,13 @@ class Change:
     """None where there was no file."""
     new: bytes | None = field(repr=False)
     hold: Hold | None = None
+    operation: int | None = None
+    """The id of the first change of its operation. None if it is that first change."""
+
+    @property
+    def number(self) -> int:
+        """The number under which `history` lists it, with the rest of its operation."""
+        return self.operation or self.id
 
     def texts(self) -> tuple[str, str]:
         """To show and to search. A version that is not text is described instead."""
@@ -131,6 +142,31 @@ class Change:
         """Those that it takes out, and those that it puts in. Blank ones are left aside."""
         old, new = (Counter(filter(str.strip, text.split("\n"))) for text in self.texts())
         return list(old - new), list(new - old)
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One entry in history, and one undo: the changes that were made together, oldest first."""
+
+    changes: tuple[Change, ...]
+
+    @property
+    def first(self) -> Change:
+        """The change that gives the entry its number, time, author and reason."""
+        return self.changes[0]
+
+    @property
+    def files(self) -> list[str]:
+        return list(dict.fromkeys(change.file for change in self.changes))
+
+    @property
+    def status(self) -> Status:
+        """`applied` as long as any change stands, so that an undo that was killed can be redone."""
+        stands = any(change.status == "applied" for change in self.changes)
+        return "applied" if stands else self.first.status
+
+    def diff(self) -> str:
+        return "\n".join(change.diff() for change in self.changes)
 
 
 def diff(file: str, old: str, new: str) -> str:
@@ -146,24 +182,33 @@ class Log:
         return self._database.exists()
 
     def add(self, change: Change) -> int:
+        """Record a change under a new id, and return that id."""
+        columns = _COLUMNS.removeprefix("id, ")
         with self._database.write() as tx:
             added: int = tx.value(
-                "INSERT INTO changes (at, file, author, reason, status, undoes, old, new, hold) "
-                "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-                *(change.at.isoformat(), change.file, change.author, change.reason),
-                *(change.status, change.undoes, change.old, change.new, _encoded(change.hold)),
+                f"INSERT INTO changes ({columns}) VALUES ({', '.join('?' * 10)}) RETURNING id",
+                *_row(change)[1:],
             )
         return added
+
+    def restore(self, change: Change) -> None:
+        """Put back a record that was dropped, under its own id."""
+        with self._database.write() as tx:
+            tx.execute(
+                f"INSERT INTO changes ({_COLUMNS}) VALUES ({', '.join('?' * 11)})", *_row(change)
+            )
+
+    def erase(self, change: Change, reversal: Change) -> None:
+        """Drop a change with the one that reversed it. What it had undone stands again."""
+        with self._database.write() as tx:
+            tx.execute("DELETE FROM changes WHERE id IN (?, ?)", change.id, reversal.id)
+            tx.execute("UPDATE changes SET status = 'applied' WHERE id = ?", change.undoes)
 
     def mark(self, change: Change, status: Status) -> None:
         with self._database.write() as tx:
             tx.execute("UPDATE changes SET status = ? WHERE id = ?", status, change.id)
             if status == "applied":
                 tx.execute("UPDATE changes SET status = 'undone' WHERE id = ?", change.undoes)
-
-    def explain(self, change: Change, hold: Hold) -> None:
-        with self._database.write() as tx:
-            tx.execute("UPDATE changes SET hold = ? WHERE id = ?", _encoded(hold), change.id)
 
     def drop(self, change: Change) -> None:
         with self._database.write() as tx:
@@ -183,6 +228,19 @@ class Log:
         where = "status IN ('applied', 'undone') AND file = coalesce(?, file)"
         return self._select(where, limit, file)
 
+    def operation_of(self, change: Change) -> Operation:
+        found = self._select("id = ? OR operation = ?", None, change.number, change.number)
+        return Operation(tuple(reversed(found)))
+
+    def operations(self, file: str | None) -> Iterator[Operation]:
+        """Yield those that wrote a file, or any file, newest first."""
+        where = "status IN ('applied', 'undone') AND file = coalesce(?, file) AND id < ?"
+        before = NO_LIMIT
+        # An operation holds the lock throughout, so no other's change falls among its own.
+        while found := self._select(where, 1, file, before):
+            yield self.operation_of(found[0])
+            before = found[0].number
+
     def by(self, author: str) -> list[Change]:
         return self._select("author = ? AND status <> 'writing'", None, author)
 
@@ -196,7 +254,8 @@ class Log:
         with self._database.read() as tx:
             rows = tx.rows(
                 f"SELECT {_COLUMNS} FROM changes WHERE {where} ORDER BY id DESC LIMIT ?",
-                *(*values, limit or NO_LIMIT),
+                *values,
+                limit or NO_LIMIT,
             )
         return [_change(row) for row in rows]
 
@@ -209,8 +268,13 @@ def _shown(data: bytes) -> str:
 
 
 def _change(row: Row) -> Change:
-    change = Change(row[0], datetime.fromisoformat(row[1]), *row[2:-1])
-    return replace(change, hold=Hold(**json.loads(row[-1]))) if row[-1] else change
+    change = Change(row[0], datetime.fromisoformat(row[1]), *row[2:])
+    return replace(change, hold=Hold(**json.loads(row[-2]))) if row[-2] else change
+
+
+def _row(change: Change) -> tuple[object, ...]:
+    values = vars(change) | {"at": change.at.isoformat(), "hold": _encoded(change.hold)}
+    return tuple(values[column] for column in _COLUMNS.split(", "))
 
 
 def _encoded(hold: Hold | None) -> str | None:

@@ -1,11 +1,12 @@
 """The one way in which cloison writes a user's files: locked, checked, atomic and recorded."""
 
+import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from hashlib import sha256
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 
 from cloison.clock import Clock
@@ -16,11 +17,12 @@ from cloison.errors import (
     NotFoundError,
     StorageError,
     WallError,
+    warn_of,
 )
 from cloison.language.outline import Outline
 from cloison.language.validation import refuse_new_secrets, require_text
 from cloison.storage import disk
-from cloison.storage.change_log import SCHEMA, Change, Hold, Log, Status
+from cloison.storage.change_log import SCHEMA, Change, Hold, Log, Operation, Status
 from cloison.storage.database import Databases
 from cloison.storage.decoding import decode
 from cloison.storage.paths import Folder
@@ -39,6 +41,20 @@ class Snapshot:
     """Hand it back with a save, which is refused if the file has changed in between."""
 
 
+@dataclass
+class _Underway:
+    """The operation that a thread has open."""
+
+    why: str
+    made: list[Change] = field(default_factory=list)
+    accepted: list[Change] = field(default_factory=list)
+    """The proposals that it has carried out, which wait again if it fails."""
+
+
+class _PerThread(threading.local):
+    underway: _Underway | None = None
+
+
 class Changes:
     """Files are named by their folder's label and their path in it: `wiki/NAS.md`."""
 
@@ -49,10 +65,42 @@ class Changes:
         self._own = own
         self._folders = sorted([own, *others], key=lambda folder: -len(folder.label))
         self._clock = clock
+        self._thread = _PerThread()
+
+    @contextmanager
+    def operation(self, why: str) -> Iterator[None]:
+        """Make the writes of a block one entry in history and one undo, with one reason.
+
+        Other writers wait for it. If the block raises, what it wrote is taken back and leaves no
+        record. If the process is killed, what it wrote so far stands, as an entry that can be
+        undone: so write the new place of a text before removing the old one. An operation inside
+        another is part of it.
+        """
+        if self._thread.underway:
+            yield
+            return
+        with self._locked() as log:
+            self._thread.underway = underway = _Underway(why)
+            try:
+                yield
+            except BaseException:
+                self._roll_back(log, underway)
+                raise
+            finally:
+                self._thread.underway = None
 
     def read(self, file: str) -> Snapshot:
         data = disk.read_bytes(self._path(file))
         return Snapshot(decode(data or b"", file).text, _version(data))
+
+    def require_version(self, file: str, version: str | None) -> None:
+        """Refuse if a version is given, and the file has changed since that was read."""
+        if version is not None and (current := self.read(file)).version != version:
+            raise ConflictError(
+                f"{file} has changed since it was read, so it was left as it is. "
+                "Read it again, then try again.",
+                current=current.text,
+            )
 
     def exists(self, file: str) -> bool:
         return disk.signature(self._path(file)) is not None
@@ -66,7 +114,7 @@ class Changes:
         why: str,
         version: str | None = None,
         check: Callable[[str, str], None] | None = None,
-        propose: bool | Hold = False,
+        propose: Hold | bool | None = None,
     ) -> Change | None:
         """Rewrite a file from its current text, or propose to. None if nothing would change.
 
@@ -108,26 +156,45 @@ class Changes:
         with self._locked() as log:
             return self._carry_out(log, file, plan)
 
-    def remove(self, file: str, *, by: str, why: str, propose: bool = False) -> Change | None:
+    def remove(
+        self,
+        file: str,
+        *,
+        by: str,
+        why: str,
+        version: str | None = None,
+        propose: Hold | bool | None = None,
+    ) -> Change | None:
         """Delete a file, or propose to. The history keeps its bytes."""
         folder, status = self._folder_of(file), _first_status(propose)
 
         def plan(old: bytes | None) -> Change | None:
+            self.require_version(file, version)
             if (folder.root / file.removeprefix(folder.label)).is_symlink():
                 raise InputError(
                     f"{file} is a link to a file that is kept elsewhere, so it was not deleted. "
                     "Remove the link with a file manager."
                 )
-            return None if old is None else self._change(file, by, why, status, old, None)
+            if old is None:
+                return None
+            change = self._change(file, by, why, status, old, None)
+            return replace(change, hold=propose) if isinstance(propose, Hold) else change
 
         with self._locked() as log:
             return self._carry_out(log, file, plan)
 
     def history(self, file: str | None = None, limit: int | None = None) -> list[Change]:
-        """Newest first."""
+        """List each write to a file, or to any file, newest first."""
         if not self._has_log():
             return []
         return self._settled().written(file and require_text(file, "The file's name"), limit)
+
+    def operations(self, file: str | None = None, limit: int | None = None) -> list[Operation]:
+        """List the entries of history, newest first: all, or those that touched a file."""
+        if not self._has_log():
+            return []
+        found = self._settled().operations(file and require_text(file, "The file's name"))
+        return list(islice(found, limit))
 
     def find(self, change_id: int) -> Change | None:
         """None for a proposal that was accepted, since that leaves a change of its own."""
@@ -159,39 +226,29 @@ class Changes:
         *,
         by: str = OWNER,
         check: Callable[[Change], None] | None = None,
-    ) -> Change | None:
-        """Take back one change, by default the last that stands, and keep those made since."""
-        with self._locked() as log:
+    ) -> Operation:
+        """Take back the whole operation of a change, by default the last that stands, or refuse.
+
+        Later edits are kept. Returns the undo, which is an operation too.
+        """
+        with self.operation("undo"), self._locked() as log:
             change = log.last_undoable() if change_id is None else log.get(change_id)
             if change is None:
                 raise NotFoundError("There is nothing to undo. `history` lists what was changed.")
-            if change.status != "applied":
+            if (operation := log.operation_of(change)).status != "applied":
                 raise InputError(f"Change {change.id} is {change.status}: see `history`.")
-            reverse = self._change(
-                change.file, by, f"undo {change.id}", "writing", change.new, change.old
-            )
-            reverse = replace(reverse, undoes=change.id)
-
-            def plan(old: bytes | None) -> Change:
-                undoing = rebased(reverse, old)
-                if check:
-                    check(undoing)
-                return undoing
-
-            return self._carry_out(log, change.file, plan)
+            standing = [c for c in reversed(operation.changes) if c.status == "applied"]
+            if standing[1:]:
+                self._rehearse_undo(standing)
+            assert self._thread.underway
+            self._thread.underway.why = f"undo {change.number}"
+            return Operation(tuple(self._reverse(log, each, by, check) for each in standing))
 
     def proposals(self) -> list[Change]:
         return self._settled().with_status("proposed") if self._has_log() else []
 
     def proposal(self, change_id: int) -> Change:
         return _waiting(self._log().get(change_id))
-
-    def explain(self, proposal: Change, hold: Hold) -> Change:
-        """Say why a proposal waits, for a caller who knows more than the level that made it."""
-        hold = replace(hold, details=proposal.hold.details) if proposal.hold else hold
-        with self._locked() as log:
-            log.explain(proposal, hold)
-        return replace(proposal, hold=hold)
 
     def accept(
         self, change_id: int, check: Callable[[str, str], None] | None = None
@@ -243,17 +300,64 @@ class Changes:
                 if change.status == "proposed" and (twin := _twin(log, change)):
                     return twin
                 # Recorded first: if the process dies next, the previous bytes are already safe.
-                change = replace(change, id=log.add(change))
+                change = self._recorded(log, change)
                 if change.status == "proposed":
                     return change
                 if _swapped(log, change, path):
                     with suppress(StorageError):  # It is made: `_settle` can finish its record.
                         _conclude(log, change, accepted)
-                    return replace(change, status="applied")
+                    change = replace(change, status="applied")
+                    if underway := self._thread.underway:
+                        underway.made.append(change)
+                        underway.accepted += [accepted] if accepted else []
+                    return change
         raise ConflictError(f"Another program keeps changing {file}. Try again when it is done.")
+
+    def _recorded(self, log: Log, change: Change) -> Change:
+        if (underway := self._thread.underway) and change.status != "proposed":
+            first = underway.made[0].id if underway.made else None
+            change = replace(change, reason=underway.why, operation=first)
+        return replace(change, id=log.add(change))
+
+    def _reversal(self, change: Change, by: str) -> Change:
+        reverse = self._change(change.file, by, "undo", "writing", change.new, change.old)
+        return replace(reverse, undoes=change.id)
+
+    def _reverse(
+        self, log: Log, change: Change, by: str, check: Callable[[Change], None] | None = None
+    ) -> Change:
+        def plan(old: bytes | None) -> Change:
+            undoing = rebased(self._reversal(change, by), old)
+            if check:
+                check(undoing)
+            return undoing
+
+        made = self._carry_out(log, change.file, plan)
+        assert made
+        return made
+
+    def _rehearse_undo(self, changes: Sequence[Change]) -> None:
+        """Raise the conflict that undoing these would meet, before any file is touched."""
+        files = {change.file: disk.read_bytes(self._path(change.file)) for change in changes}
+        for change in changes:
+            files[change.file] = rebased(self._reversal(change, OWNER), files[change.file]).new
+
+    def _roll_back(self, log: Log, underway: _Underway) -> None:
+        for change in underway.made[::-1]:
+            try:
+                log.erase(change, self._reverse(log, change, change.author))
+                for proposal in [p for p in underway.accepted if p.file == change.file]:
+                    log.restore(proposal)
+                    underway.accepted.remove(proposal)
+            except CloisonError as error:
+                warn_of([f"Part of change {change.number} stands: see `history`. {error}"])
+                return
 
     @contextmanager
     def _locked(self) -> Iterator[Log]:
+        if self._thread.underway:  # It holds the lock.
+            yield self._log()
+            return
         log, lock = self._log(), self._own.resolve("state/changes.lock")
         disk.make_folder(lock.parent)
         with disk.locked(lock):
@@ -308,7 +412,7 @@ def _require_readable(file: str, size: int) -> None:
         )
 
 
-def _first_status(propose: bool | Hold) -> Status:
+def _first_status(propose: Hold | bool | None) -> Status:
     return "proposed" if propose else "writing"
 
 

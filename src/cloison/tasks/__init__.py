@@ -141,7 +141,7 @@ class Worker:
                 await self._learn(profile, quiet_only=False)
 
     async def _learn(self, profile: Profile, *, quiet_only: bool) -> None:
-        done = await learn_pending(profile, quiet_only=quiet_only)
+        done = await learn_pending(profile.handles, quiet_only=quiet_only)
         if receipts := (*done.receipts, *done.warnings):
             self._report(TaskResult(profile.name, None, receipts=receipts))
         if done.errors:

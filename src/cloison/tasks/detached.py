@@ -24,7 +24,7 @@ def run_due(home: Home, profile: Profile, *, only_if_turns_wait: bool) -> None:
     if only_if_turns_wait and not waiting:
         return
     if not (needs_model := waiting and uses_model(handles)):
-        catch_up(profile)
+        catch_up(profile.handles)
     bank = handles.banks.writable
     if needs_model or (bank and bank.indexer and bank.indexer.is_behind()):
         _spawn(str(home.path), profile.name)
@@ -44,7 +44,8 @@ def _spawn(path: str, name: str) -> None:
 def main(path: str, name: str) -> None:
     """The whole life of the detached process."""
     with Home.open(path, background=False) as home:
-        catch_up(profile := home.profile(name))
+        profile = home.profile(name)
+        catch_up(profile.handles)
         handles = profile.handles()
         if (bank := handles.banks.writable) and bank.indexer:
             disk.make_folder((lock := handles.folder.resolve(LOCK)).parent)

@@ -9,10 +9,11 @@ from typing import Annotated
 from fastapi import Depends, Path, Request
 from starlette.exceptions import HTTPException
 
+from cloison.handles import Handles
 from cloison.home import Home
 from cloison.home.access import Token
 from cloison.profile import Profile
-from cloison.storage.history import OWNER
+from cloison.review_policy import AS_OWNER, Actor
 
 CONSOLE = "web"
 """The channel of the owner's conversations."""
@@ -29,13 +30,12 @@ class Visit:
         return self.token.channel if self.token else CONSOLE
 
     @property
-    def author(self) -> str:
-        return f"token:{self.token.channel}" if self.token else OWNER
+    def handles(self) -> Handles:
+        return self.profile.handles()
 
     @property
-    def must_propose(self) -> bool:
-        """A token's client may be a model, whose writes across a bridge wait for review."""
-        return self.token is not None and self.profile.handles().agent.bridge
+    def actor(self) -> Actor:
+        return Actor(f"token:{self.token.channel}", "program") if self.token else AS_OWNER
 
 
 def owner(request: Request) -> Home:

@@ -15,7 +15,7 @@ from cloison.language.tokens import shorten
 from cloison.language.validation import refuse_new_secrets, require_count, require_text
 from cloison.search.terms import fold, query_terms, terms
 from cloison.storage.background import Background, Runner
-from cloison.storage.change_log import Change
+from cloison.storage.change_log import Change, Hold
 from cloison.storage.database import Databases, WritableDatabase, retried_if_discarded
 from cloison.storage.history import OWNER, Changes
 from cloison.storage.tree import FileInfo, Listing
@@ -170,7 +170,7 @@ class Wiki:
         properties: Properties | None = None,
         *,
         by: str = OWNER,
-        propose: bool = False,
+        propose: Hold | bool | None = None,
     ) -> Change | None:
         """Write a new note. `name` is its title, or its path if it ends in `.md`."""
         name = " ".join(require_text(name, "The note's name").split())
@@ -187,7 +187,7 @@ class Wiki:
         return self._changes.edit(WIKI + path, create, by=by, why="create a note", propose=propose)
 
     def append(
-        self, name: str, text: str, *, by: str = OWNER, propose: bool = False
+        self, name: str, text: str, *, by: str = OWNER, propose: Hold | bool | None = None
     ) -> Change | None:
         require_text(text, "The text")
         return self._revise(
@@ -195,7 +195,7 @@ class Wiki:
         )
 
     def replace(
-        self, name: str, text: str, *, by: str = OWNER, propose: bool = False
+        self, name: str, text: str, *, by: str = OWNER, propose: Hold | bool | None = None
     ) -> Change | None:
         require_text(text, "The text")
         return self._revise(
@@ -235,7 +235,12 @@ class Wiki:
             return catalog
 
     def _revise(
-        self, name: str, revise: Callable[[str], str], by: str, why: str, propose: bool
+        self,
+        name: str,
+        revise: Callable[[str], str],
+        by: str,
+        why: str,
+        propose: Hold | bool | None,
     ) -> Change | None:
         note = self.read(name)
         propose = propose or not self.may_write(note, by)

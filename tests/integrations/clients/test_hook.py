@@ -20,6 +20,7 @@ from tests.support.chat_server import status
 from tests.support.distilling import episodes
 from tests.support.homes import folder, holding, write
 from tests.support.hooks import Hook, event, transcripts
+from tests.support.operations import remember
 from tests.support.reading_model import reader
 
 FACT = "Orvanne a confirmé l'échéance du 30 juin."
@@ -49,7 +50,7 @@ def left_behind(monkeypatch):
 
 
 def test_every_start_gives_levels_0_and_1_and_a_prompt_gives_the_rest(hook, home, work):
-    work.remember("Invoices go out on Fridays", "Facts")
+    remember(work, "Invoices go out on Fridays", "Facts")
     work.wiki.create("Rates", "The day rate is 580.")
     work.retain(FACT)
     write(folder(home) / "skills/relance/SKILL.md", "---\ndescription: Chase\n---\nBe polite.")

@@ -12,6 +12,7 @@ from tests.support.cli import Cli
 from tests.support.hermes import VENV, Hermes, needs_hermes
 from tests.support.homes import snapshot, write
 from tests.support.mcp_client import connected
+from tests.support.operations import remember
 
 AS_HERMES_STARTS = """
 import json
@@ -37,8 +38,8 @@ def cli(tmp_path, user, starter):
     path = tmp_path / 'l\'été "$HOME" $(touch run) `touch run`'
     with cloison.Home.open(shutil.copytree(starter, path), background=False) as home:
         home.configure_defaults({"embedder.name": "none"})
-        home.profile("work").remember("Invoices go out on Fridays", "Facts")
-        home.profile("homelab").remember("CANARI-7Q is the router", "Facts")
+        remember(home.profile("work"), "Invoices go out on Fridays", "Facts")
+        remember(home.profile("homelab"), "CANARI-7Q is the router", "Facts")
     return Cli(path)
 
 

@@ -10,6 +10,7 @@ from cloison.integrations.clients.session import ClientAccess
 from cloison.integrations.mcp import server_for
 from tests.support.homes import folder, snapshot, write
 from tests.support.mcp_client import READERS, WRITERS, connected, in_process
+from tests.support.operations import remember
 from tests.support.waiting import PATIENCE
 
 KEY = "sk-ant-api03-" + "Zq7" * 12
@@ -179,7 +180,7 @@ def test_a_correction_lasts_until_it_is_forgotten(work, client):
 
 
 def test_a_client_takes_back_its_own_lines_and_only_proposes_to_take_the_user_s(work, client):
-    work.remember("The accountant is Maud.", "People")
+    remember(work, "The accountant is Maud.", "People")
     work.wiki.create("Rates", "600 a day.")
     client("memory", action="add", text="The lawyer is Noé.", section="People")
 

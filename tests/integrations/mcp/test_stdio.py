@@ -16,6 +16,7 @@ from tests.support.distilling import Time, episodes, talk
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.homes import folder, write
 from tests.support.mcp_client import command
+from tests.support.operations import remember
 from tests.support.waiting import PATIENCE, until
 
 HELLO = {
@@ -88,7 +89,7 @@ def has_hung_up(link):
 
 def test_it_starts_with_5000_unindexed_notes_a_broken_skill_no_embedder_and_no_locale(home, work):
     work.retain("Quillard ferme tout l'été.")
-    work.remember("Congés en été.", "Agenda")
+    remember(work, "Congés en été.", "Agenda")
     for n in range(5000):
         write(folder(home) / f"wiki/{n}.md", f"L'été {n}.".encode())
     write(folder(home) / "skills/broken/SKILL.md", "---\nname: [\n---\n")

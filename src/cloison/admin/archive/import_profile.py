@@ -20,7 +20,7 @@ from cloison.home.config import ProfileConfig, mission_of
 from cloison.home.settings import edited
 from cloison.knowledge.manifest import is_url, manifest_file, stores_of
 from cloison.language.validation import is_loopback
-from cloison.proposals import PROPOSED_EPISODE
+from cloison.review_policy import PROPOSED_EPISODE
 from cloison.search.terms import fold
 from cloison.skills import approvals, skill
 from cloison.skills.folder import MANIFEST

@@ -34,7 +34,8 @@ from cloison.agent.tools.context import ToolContext
 from cloison.conversations.messages import ToolCall
 from cloison.errors import CloisonError, collected_warnings
 from cloison.home import Home
-from cloison.profile import Profile, Progress
+from cloison.ops.index import Progress
+from cloison.profile import Profile
 from cloison.storage import disk
 from cloison.storage.paths import real
 

@@ -15,7 +15,9 @@ from cloison.home import Home
 from cloison.home.lifecycle import COMMON, STARTER_PROFILES
 from cloison.language import frontmatter
 from cloison.language.outline import Outline
+from cloison.ops import memory as memory_ops
 from cloison.profile import Profile
+from cloison.review_policy import Actor
 from cloison.search.embedder import Embedder
 
 _AUTHOR = "demo"
@@ -56,12 +58,13 @@ class Domain:
         return [*self.user, *self.memory, *self.journal, *written, *(e.text for e in self.episodes)]
 
     def fill(self, profile: Profile) -> None:
+        handles, actor = profile.handles(), Actor(_AUTHOR, "owner")
         for fact in self.user:
-            profile.remember(fact, user=True, by=_AUTHOR)
+            memory_ops.add(handles, actor, fact, user=True)
         for fact in self.memory:
-            profile.remember(fact, "Signposts", by=_AUTHOR)
+            memory_ops.add(handles, actor, fact, "Signposts")
         for entry in self.journal:
-            profile.remember(entry, by=_AUTHOR)
+            memory_ops.add(handles, actor, entry)
         for title, text in self.notes.items():
             profile.wiki.create(title, text, by=_AUTHOR)
         files = {f"workspace/{name}": text for name, text in self.workspace.items()}

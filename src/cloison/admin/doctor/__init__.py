@@ -21,7 +21,6 @@ from cloison.search.embedder import Embedder
 
 MOST_OF_A_KIND = 100
 """For one rule in one profile. A count stands for the rest."""
-_MOST_CHANGES_IN_A_FIX = 3
 
 
 _Located = tuple[RawFinding, str, str | None]
@@ -35,7 +34,7 @@ class FixResult:
     outcome: str
     """What was done, or why it could not be."""
     changes: list[int]
-    """In the history of the finding's profile, oldest first. `undo` takes each back."""
+    """In the history of the finding's profile: one, or none if no file changed."""
 
 
 def examine(home: Home, profile: str | None = None) -> list[Finding]:
@@ -76,12 +75,13 @@ def _fix(home: Home, checked: _Checked) -> FixResult:
         if finding.profile is None or finding.level is None:
             return FixResult(finding, True, checked.apply_fix(), [])
         changes = home.profile(finding.profile).changes
-        last = max((change.id for change in changes.history(limit=1)), default=0)
-        outcome = checked.apply_fix()
-        recent = changes.history(limit=_MOST_CHANGES_IN_A_FIX)
+        before = changes.operations(limit=1)
+        with changes.operation(f"fix {finding.rule}"):
+            outcome = checked.apply_fix()
+        made = [entry.first.id for entry in changes.operations(limit=1) if entry not in before]
     except CloisonError as error:
         return FixResult(finding, False, redact(str(error)), [])
-    return FixResult(finding, True, outcome, sorted(c.id for c in recent if c.id > last))
+    return FixResult(finding, True, outcome, made)
 
 
 def _capped(findings: list[Finding]) -> Iterator[Finding]:

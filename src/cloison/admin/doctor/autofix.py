@@ -1,4 +1,4 @@
-"""The mechanical moves. Each writes the wiki first: cut short, it leaves a text twice, not lost."""
+"""The moves that `doctor --fix` makes, each within one operation of the change log."""
 
 import json
 import re
@@ -7,12 +7,14 @@ from dataclasses import replace
 from itertools import count
 from textwrap import dedent
 
-from cloison.errors import BudgetError, CloisonError, ConflictError, InputError
+from cloison.errors import BudgetError, ConflictError, InputError
 from cloison.language import frontmatter
 from cloison.language.markdown import WIKI, wikilinks
 from cloison.language.outline import Fact
 from cloison.memory.identity import IDENTITY_FILE
+from cloison.ops import memory as memory_ops
 from cloison.profile import Profile
+from cloison.review_policy import Actor
 from cloison.skills import Skill
 from cloison.skills import skill as reader
 from cloison.storage.change_log import Change
@@ -25,7 +27,8 @@ _METADATA = re.compile(r"^metadata:[ \t]*\n(?=([ \t]+))", re.MULTILINE)
 
 
 def demote_fact(profile: Profile, fact: Fact, *, user: bool) -> str:
-    path = profile.demote(fact.text, _subject(fact.section, _FACTS), user=user, by=AUTHOR)
+    actor, note = Actor(AUTHOR, "owner"), _subject(fact.section, _FACTS)
+    path = memory_ops.demote(profile.handles(), actor, fact.text, note, user=user).path
     return f"Moved the fact to {WIKI}{path}, and left a signpost."
 
 
@@ -90,11 +93,7 @@ def _then(
     revise: Callable[[str], str],
     check: Callable[[str, str], None] | None = None,
 ) -> None:
-    try:
-        profile.changes.edit(file, revise, by=AUTHOR, why=f"move text to {note.file}", check=check)
-    except CloisonError:
-        profile.changes.undo(note.id, by=AUTHOR)
-        raise
+    profile.changes.edit(file, revise, by=AUTHOR, why=f"move text to {note.file}", check=check)
 
 
 def _replaced(text: str, old: str, new: str, file: str) -> str:

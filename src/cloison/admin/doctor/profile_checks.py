@@ -218,7 +218,7 @@ def ready_to_promote(profile: Profile) -> Iterator[RawFinding]:
     """
     if (writer := profile.banks.writable) is None:
         return
-    for episode in promote.ripe(profile):
+    for episode in promote.ripe(profile.handles()):
         yield RawFinding(
             "ripe-episode",
             4,

@@ -28,7 +28,7 @@ from cloison.home.lifecycle import COMMON
 from cloison.language.dates import periods
 from cloison.language.patterns import word_set
 from cloison.language.secrets import find_secrets, redact
-from cloison.ops.notes import NO_SUBJECT, names_in
+from cloison.ops.facts import NO_SUBJECT, names_in
 from cloison.placement.level import party_in
 from cloison.placement.themes import NO_DOMAIN, ThemeScores, domains, read, themes
 from cloison.search.embedder import Embedder

@@ -37,7 +37,7 @@ from cloison.language.markdown import WIKI
 from cloison.language.outline import Outline
 from cloison.learn.procedures import skill_text
 from cloison.memory.identity import IDENTITY_FILE
-from cloison.ops.notes import NO_SUBJECT, point_to
+from cloison.ops.facts import NO_SUBJECT, point_to
 from cloison.ops.promote import MIGRATED
 from cloison.profile import Profile
 from cloison.storage.change_log import Change, Hold

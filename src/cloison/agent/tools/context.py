@@ -1,8 +1,8 @@
 """What a tool works with: one profile, and what is known of the turn that calls it."""
 
 import threading
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 
 from cloison.context import origins
 from cloison.conversations.receipts import TurnReceipt
@@ -11,11 +11,11 @@ from cloison.handles import Handles
 from cloison.knowledge import Passage
 from cloison.language.secrets import redact
 from cloison.language.tokens import head_within
-from cloison.ops.moves import takes_unasked
 from cloison.profile import Profile
+from cloison.review_policy import Actor
 from cloison.search.query import Query
 from cloison.skills import Skill
-from cloison.storage.change_log import Change, Hold, HoldCode, Origin
+from cloison.storage.change_log import Change
 
 AGENT = "agent"
 """The author of a model's writes."""
@@ -66,6 +66,17 @@ class ToolContext:
     def handles(self) -> Handles:
         return self.profile.handles()
 
+    @property
+    def actor(self) -> Actor:
+        return Actor(
+            self.author,
+            "model",
+            conversation=self.conversation,
+            message=self.message,
+            tainted=self.tainted,
+            scheduled=self.scheduled,
+        )
+
     def query(self, text: str) -> Query:
         query = Query(text, self.handles.embedder)
         query.warnings = self.warnings
@@ -75,26 +86,8 @@ class ToolContext:
         skills = self.handles.skills.all()
         return [skill for skill in skills if skill.name in self.skills and skill.status == "active"]
 
-    def must_propose(self, *, always_loaded: bool) -> bool:
-        """A bridge could carry one domain into another. Read text could plant a standing order."""
-        return self.handles.agent.bridge or (always_loaded and self.tainted)
-
-    def takes_unasked(self, file: str, lines: Iterable[str], name: str = "") -> bool:
-        changes = self.handles.changes
-        return takes_unasked(changes, file, lines, by=self.author, message=self.message, name=name)
-
-    def receipt(self, change: Change | None, because: HoldCode | None = None) -> str:
-        if change and change.status == "proposed":
-            self._explain(change, because)
+    def receipt(self, change: Change | None) -> str:
         return self.note(TurnReceipt.of_change(change))
-
-    def _explain(self, proposal: Change, because: HoldCode | None) -> None:
-        origin: Origin = "job" if self.scheduled else "conversation"
-        cause: HoldCode = "bridge" if self.handles.agent.bridge else "owned"
-        if self.tainted:
-            origin, cause = "untrusted", "untrusted"
-        hold = proposal.hold or Hold(because or cause, origin)
-        self.handles.changes.explain(proposal, replace(hold, conversation=self.conversation))
 
     def note(self, receipt: TurnReceipt) -> str:
         """Keep a receipt for the user, and return it in words for the model."""

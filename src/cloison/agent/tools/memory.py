@@ -3,21 +3,19 @@
 from dataclasses import replace
 from typing import Literal
 
-from cloison import proposals
 from cloison.agent.tools.context import AGENT, Result, ToolContext, data
 from cloison.context.items import dated
 from cloison.context.triggers import as_loaded
-from cloison.conversations.receipts import TurnReceipt
 from cloison.conversations.transcript import Piece
 from cloison.episodes.episode import Episode, Selection
-from cloison.errors import InputError
+from cloison.errors import InputError, collected_warnings
 from cloison.language.secrets import redact
 from cloison.language.validation import require_text
 from cloison.learn.support import as_learnt
-from cloison.ops import moves
+from cloison.ops import episodes as episode_ops
+from cloison.ops import memory as memory_ops
 from cloison.past_conversations import PastConversations
 from cloison.search.terms import content_terms, fold
-from cloison.storage.change_log import HoldCode, Origin
 
 _EPISODES_RECALLED = 8
 
@@ -34,26 +32,18 @@ def memory(
     An add with no `section` or `user` goes to the journal."""
     if action == "add" and (receipt := bench.learnt_already(text, bool(section or user))):
         return receipt
-    receipt = _edit(bench, action, text, old, section, user)
+    handles, actor = bench.handles, bench.actor
+    if action == "add":
+        change = memory_ops.add(handles, actor, text, section or None, user=user)
+    elif action == "remove":
+        change = memory_ops.remove(handles, actor, old or text, user=user)
+    else:
+        if bench.message and text.strip():
+            replaced = handles.memory.file(user=user).find(old).text
+            text = as_learnt(handles, redact(bench.message), text, replaced)
+        change = memory_ops.replace(handles, actor, old, text, user=user)
     bench.has_remembered |= action != "remove"
-    return receipt
-
-
-def _edit(bench: ToolContext, action: str, text: str, old: str, section: str, user: bool) -> str:
-    handles, by, propose = bench.handles, bench.author, bench.must_propose(always_loaded=True)
-    file = handles.memory.file(user=user)
-    if action != "add":
-        match = old if action == "replace" else old or text
-        is_unasked = bench.takes_unasked(file.name, file.lines_of(match))
-        because: HoldCode | None = "unasked" if is_unasked else None
-        propose = propose or is_unasked
-        if action == "replace":
-            if bench.message and text.strip():
-                text = as_learnt(handles, redact(bench.message), text, file.find(match).text)
-            return bench.receipt(file.replace(match, text, by=by, propose=propose), because)
-        return bench.receipt(file.remove(match, by=by, propose=propose), because)
-    propose = bench.must_propose(always_loaded=bool(section or user))
-    return bench.receipt(moves.remember(handles, text, section or None, user, by, propose))
+    return bench.receipt(change)
 
 
 def retain(bench: ToolContext, text: str, replaces: str = "") -> Result:
@@ -65,25 +55,13 @@ def retain(bench: ToolContext, text: str, replaces: str = "") -> Result:
     episode = Episode(text, ref=None if bench.author == AGENT else bench.author, replaces=corrected)
     # A document could dictate an episode, or name one for a true sentence to push out of recall.
     is_the_users = not bench.tainted or (bench.user_said(text) and _bears_on(text, replaces))
-    receipt = keep(bench, episode, is_the_users=is_the_users)
+    actor = replace(bench.actor, tainted=not is_the_users)
+    with collected_warnings() as warnings:
+        [retained] = episode_ops.retain(bench.handles, actor, [episode])
+    bench.warnings += warnings
+    receipt = bench.note(retained.turn_receipt())
     bench.has_remembered = True
     return receipt
-
-
-def keep(bench: ToolContext, episode: Episode, *, is_the_users: bool) -> str:
-    handles = bench.handles
-    if bench.must_propose(always_loaded=False) or not is_the_users:
-        origin: Origin = "conversation" if is_the_users else "untrusted"
-        return bench.receipt(
-            proposals.propose_episode(handles, episode, bench.author, origin=origin)
-        )
-    writer = handles.banks.writer()
-    if not episode.replaces and (held := writer.holding(episode.text, handles.clock.now())):
-        return bench.note(TurnReceipt("retained", bank=writer.name, episode=held.id))
-    [receipt] = writer.retain([episode], False, bench.warnings.append)
-    if not receipt.stored:
-        raise InputError(receipt.reason, receipt.code)
-    return bench.note(TurnReceipt("retained", bank=writer.name, episode=receipt.id or ""))
 
 
 def recall(bench: ToolContext, query: str) -> Result:

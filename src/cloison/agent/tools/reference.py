@@ -7,7 +7,7 @@ from cloison.agent.tools.context import Result, ToolContext, data
 from cloison.knowledge import search
 from cloison.language.markdown import WIKI, Link
 from cloison.ops import conversations
-from cloison.wiki.note import names_auto_inject, with_body
+from cloison.ops import notes as note_ops
 
 _NOTES_LISTED = 8
 _NOTES_CONSIDERED = 50
@@ -43,18 +43,11 @@ def wiki_write(
     mode: Literal["create", "append", "replace"] = "create",
 ) -> Result:
     """Write a Markdown note, with [[links]]."""
-    wiki, name = bench.handles.wiki, _bare(note)
-    current = "" if mode == "create" else wiki.read(name).text
-    propose = bench.must_propose(always_loaded=any(map(names_auto_inject, (current, text))))
+    handles, actor, name = bench.handles, bench.actor, _bare(note)
     if mode == "create":
-        return bench.receipt(wiki.create(name, text, by=bench.author, propose=propose))
-    if mode == "append":
-        return bench.receipt(wiki.append(name, text, by=bench.author, propose=propose))
-    found, kept = wiki.read(name), set(map(str.strip, with_body(current, text).split("\n")))
-    lost = [line for line in current.split("\n") if line.strip() not in kept]
-    is_unasked = bench.takes_unasked(WIKI + found.path, lost, found.title)
-    change = wiki.replace(name, text, by=bench.author, propose=propose or is_unasked)
-    return bench.receipt(change, "unasked" if is_unasked else None)
+        return bench.receipt(note_ops.create(handles, actor, name, text))
+    write = note_ops.append if mode == "append" else note_ops.replace
+    return bench.receipt(write(handles, actor, name, text))
 
 
 def knowledge_search(bench: ToolContext, query: str, store: str = "") -> Result:
@@ -76,7 +69,7 @@ def _scope(bench: ToolContext, stores: str | list[str] | None) -> search.Scope:
     scope = bench.handles.stores.scope(stores)
     if stores is None:  # What was attached to another conversation is not this one's.
         usable = {
-            *conversations.shared_stores(bench.profile),
+            *conversations.shared_stores(bench.handles),
             conversations.own_store(bench.conversation),
         }
         scope = replace(scope, stores=[store for store in scope.stores if store.name in usable])

@@ -2,11 +2,12 @@
 
 from cloison import documents
 from cloison.agent.tools import sandbox
-from cloison.agent.tools.context import AGENT, Result, ToolContext, data
+from cloison.agent.tools.context import Result, ToolContext, data
 from cloison.errors import NotFoundError
 from cloison.handles.mentions import as_text
 from cloison.language.validation import refuse_new_secrets
-from cloison.ops import moves
+from cloison.ops import files as file_ops
+from cloison.ops import skills as skill_ops
 from cloison.storage.disk import explaining, read_bytes
 from cloison.storage.paths import Folder
 from cloison.storage.tree import Tree
@@ -29,13 +30,10 @@ def read_file(bench: ToolContext, path: str = "", start: int = 0) -> Result:
 
 def write_file(bench: ToolContext, path: str, text: str) -> Result:
     """Write a workspace text file."""
-    if proposal := moves.propose_skill_edit(bench.handles, path.strip(), text, AGENT):
-        return bench.receipt(proposal, "skill_changed")
-    workspace, relative = _in_workspace(bench, path)
-    # By its resolved name, since the change log would follow a link that the owner may follow.
-    inside = workspace.resolve(relative).relative_to(workspace.resolve("")).as_posix()
-    file, changes = workspace.label + inside, bench.handles.changes
-    return bench.receipt(changes.edit(file, lambda _: text, by=AGENT, why="write a file"))
+    handles, actor, source = bench.handles, bench.actor, path.strip()
+    if source.startswith("skills/") and skill_ops.has_own(handles, source):
+        return bench.receipt(skill_ops.rewrite(handles, actor, source, text))
+    return bench.receipt(file_ops.write(handles, actor, _in_workspace(bench, path)[1], text))
 
 
 def run(bench: ToolContext, command: str) -> Result:
@@ -65,6 +63,6 @@ async def delegate(bench: ToolContext, task: str) -> Result:
 
 
 def _in_workspace(bench: ToolContext, path: str) -> tuple[Folder, str]:
-    workspace = bench.handles.folder.child("workspace").sealed()
+    workspace = file_ops.folder_of(bench.handles)
     relative = f"{path.strip().rstrip('/') if path.strip('/ ') else ''}/".removeprefix("./")
     return workspace, relative.removeprefix(workspace.label).rstrip("/")

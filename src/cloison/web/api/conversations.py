@@ -65,7 +65,7 @@ class Attached(Shown):
 
 def opened(visit: Reading, conversation: Annotated[str, Path()]) -> Conversation:
     try:
-        found = visit.profile.handles().conversations.get(conversation)
+        found = visit.handles.conversations.get(conversation)
     except NotFoundError:
         found = None
     if found is None or _only_channel(visit) not in (None, found.channel):
@@ -83,7 +83,7 @@ def list_conversations(
     visit: Reading, q: str = "", offset: Offset = 0, limit: Limit = PAGE_SIZE
 ) -> Slice[ConversationSummary]:
     """Those with a message or a store, newest first. `q` searches titles, then messages."""
-    browsing = visit.profile.handles().conversations.browsing()
+    browsing = visit.handles.conversations.browsing()
     found = browsing.listed(_only_channel(visit), q, offset, limit + 1)
     return Slice[ConversationSummary].of(
         list(map(ConversationSummary.model_validate, found)), limit
@@ -93,7 +93,7 @@ def list_conversations(
 @router.post("/conversations", status_code=201)
 def start_conversation(visit: Writing, given: ConversationTitle) -> ConversationSummary:
     """With no title, the first message gives one."""
-    return _summary(visit, visit.profile.handles().conversations.start(visit.channel, given.title))
+    return _summary(visit, visit.handles.conversations.start(visit.channel, given.title))
 
 
 @router.get("/conversations/{conversation}")
@@ -105,7 +105,7 @@ def read_conversation(conversation: Opened) -> ConversationSummary:
 def rename_conversation(
     visit: Owning, conversation: Opened, given: ConversationTitle
 ) -> ConversationSummary:
-    visit.profile.handles().conversations.rename(conversation.id, given.title)
+    conversations.rename(visit.handles, visit.actor, conversation.id, given.title)
     return _summary(visit, conversation.id)
 
 
@@ -113,7 +113,7 @@ def rename_conversation(
 async def delete_conversation(visit: Owning, conversation: Opened, turns: Underway) -> None:
     """For good, with the passages recorded from it. What it wrote in files or uploaded stays."""
     await turns.stop(visit.profile, conversation.id)
-    await asyncio.to_thread(conversations.delete, visit.profile, conversation.id)
+    await asyncio.to_thread(conversations.delete, visit.handles, visit.actor, conversation.id)
 
 
 @router.get("/conversations/{conversation}/export", response_class=Response)
@@ -123,7 +123,7 @@ def export_conversation(
     form: Annotated[Literal["md", "json"], Query(alias="format")] = "md",
 ) -> Response:
     """As `conversations export` writes it."""
-    entries = conversations.transcript(visit.profile, conversation.id)
+    entries = conversations.transcript(visit.handles, conversation.id)
     if form == "json":
         data = TypeAdapter(object).dump_json(conversations.as_data(conversation, entries), indent=2)
     else:
@@ -133,7 +133,7 @@ def export_conversation(
 
 @router.post("/conversations/{conversation}/stores")
 def switch_store(visit: Writing, conversation: Opened, switch: StoreSwitch) -> ConversationSummary:
-    conversations.switch_stores(visit.profile, conversation.id, [switch.store], on=switch.on)
+    conversations.switch_stores(visit.handles, conversation.id, [switch.store], on=switch.on)
     return _summary(visit, conversation.id)
 
 
@@ -146,7 +146,7 @@ def attach_file(
 ) -> Attached:
     """Keep it in `uploads/`, and switch on its `store`: by default, the conversation's own."""
     path = conversations.upload(
-        visit.profile, conversation.id, name_of(file), file.file.read(), store
+        visit.handles, visit.actor, conversation.id, name_of(file), file.file.read(), store
     )
     return Attached(receipt=f"Attached as {path}.", path=path)
 
@@ -156,5 +156,5 @@ def _only_channel(visit: Visit) -> str | None:
 
 
 def _summary(visit: Visit, conversation: str) -> ConversationSummary:
-    found = visit.profile.handles().conversations.get(conversation)
+    found = visit.handles.conversations.get(conversation)
     return ConversationSummary.model_validate(found)

@@ -5,11 +5,12 @@ from typing import Annotated
 
 from fastapi import Query
 
-from cloison import proposals
 from cloison.episodes.episode import Episode
-from cloison.errors import InputError, NotFoundError, WallError
+from cloison.errors import NotFoundError, WallError
 from cloison.language.dates import parse_moment
 from cloison.language.verdict import Voice
+from cloison.ops import episodes as episode_ops
+from cloison.ops.episodes import Forgotten
 from cloison.ops.promote import promote
 from cloison.web.api.shapes import (
     PAGE_SIZE,
@@ -21,7 +22,7 @@ from cloison.web.api.shapes import (
     Slice,
     profile_router,
 )
-from cloison.web.callers import Owning, Reading, Visit, Writing
+from cloison.web.callers import Owning, Reading, Writing
 
 router = profile_router("Episodes")
 
@@ -72,11 +73,6 @@ class Retained(Shown):
     """Null while it waits for review."""
 
 
-class Forgotten(Shown):
-    still_in: list[str]
-    """The places that still hold its words."""
-
-
 class Promotion(Given):
     note: str | None = None
 
@@ -95,7 +91,7 @@ def list_episodes(
     """Newest first. Only the owner sees those that a mission withholds."""
     if withheld and visit.token:
         raise WallError("Only the owner sees what a mission withholds. Leave `withheld` out.")
-    selection = visit.profile.selection(tags, since, until)
+    selection = episode_ops.selection(visit.handles.clock, tags, since, until)
     kind = False if visit.token else withheld or None
     records = visit.profile.banks.timeline(bank, selection, limit + 1, withheld=kind, offset=offset)
     return Slice[StoredEpisode].of(list(map(StoredEpisode.model_validate, records)), limit)
@@ -119,15 +115,13 @@ def recall_episodes(
 @router.post("/episodes")
 def retain_episode(visit: Writing, given: NewEpisode) -> Retained:
     """A refusal by the bank's mission, or for a secret, is a 422."""
-    episode = _episode(visit, given)
-    if visit.must_propose:
-        proposal = proposals.propose_episode(visit.profile.handles(), episode, visit.author)
-        return Retained(receipt=Saved.of(proposal).receipt, id=None)
-    [receipt] = visit.profile.retain(episode, override=given.override)
-    if not receipt.stored:
-        raise InputError(receipt.reason, receipt.code)
-    bank = visit.profile.banks.writer().name
-    return Retained(receipt=f"Stored in bank {bank}. {receipt.reason}".strip(), id=receipt.id)
+    at = None if given.at is None else parse_moment(given.at)
+    episode = Episode(at=at, **given.model_dump(exclude={"at", "override"}))
+    [retained] = episode_ops.retain(visit.handles, visit.actor, [episode], override=given.override)
+    if retained.unless_refused().proposal:
+        return Retained(receipt=Saved.of(retained.proposal).receipt, id=None)
+    said = f"Stored in bank {retained.bank}. {retained.receipt.reason}"
+    return Retained(receipt=said.strip(), id=retained.receipt.id)
 
 
 @router.get("/episodes/{episode}")
@@ -139,23 +133,16 @@ def read_episode(visit: Reading, episode: str) -> StoredEpisode:
 
 @router.delete("/episodes/{episode}")
 def forget_episode(visit: Owning, episode: str) -> Forgotten:
-    return Forgotten(still_in=visit.profile.forget(episode))
+    return episode_ops.forget(visit.handles, visit.actor, episode)
 
 
 @router.post("/episodes/{episode}/promote")
 def promote_episode(visit: Owning, episode: str, promotion: Promotion) -> Saved:
     """Write it into the wiki. The bank keeps it, with a link to the note."""
-    return Saved.of(promote(visit.profile, episode, promotion.note).change)
+    return Saved.of(promote(visit.handles, visit.actor, episode, promotion.note).change)
 
 
 @router.post("/episodes/{episode}/release", status_code=204)
 def release_episode(visit: Owning, episode: str) -> None:
     """Let it be recalled although the mission withheld it."""
-    visit.profile.banks.writer().release(episode)
-
-
-def _episode(visit: Visit, given: NewEpisode) -> Episode:
-    if given.override and visit.token:
-        raise WallError("Only the owner may override a mission. Leave `override` out.")
-    at = None if given.at is None else parse_moment(given.at)
-    return Episode(at=at, **given.model_dump(exclude={"at", "override"}))
+    episode_ops.release(visit.handles, visit.actor, episode)

@@ -8,8 +8,8 @@ from starlette.responses import FileResponse
 
 from cloison.documents import MAX_FILE_BYTES
 from cloison.handles.mentions import as_text
-from cloison.knowledge import intake
 from cloison.language.secrets import redact
+from cloison.ops import files as file_ops
 from cloison.ops.files import UPLOADS, Workspace
 from cloison.storage.disk import read_bytes
 from cloison.web.api.shapes import (
@@ -86,8 +86,10 @@ def preview_file(visit: Reading, path: str) -> Preview:
 
 @router.post("/files", max_body_size=LARGEST_UPLOAD)
 def upload_files(visit: Owning, files: list[UploadFile]) -> Uploaded:
-    workspace = _workspace(visit)
-    paths = [workspace.upload(name_of(file), file.file.read()) for file in files]
+    paths = [
+        file_ops.upload(visit.handles, visit.actor, name_of(file), file.file.read())
+        for file in files
+    ]
     kept = paths[0] if len(paths) == 1 else f"{len(paths)} files in {UPLOADS}/"
     return Uploaded(receipt=f"Saved {kept}.", paths=paths)
 
@@ -95,10 +97,8 @@ def upload_files(visit: Owning, files: list[UploadFile]) -> Uploaded:
 @router.delete("/files", status_code=204)
 def delete_file(visit: Owning, path: str) -> None:
     """It leaves the knowledge base too."""
-    _workspace(visit).remove(path)
-    stores = visit.profile.handles().stores
-    intake.follow_deletion(stores, str(PurePosixPath("workspace", path)))
+    file_ops.delete(visit.handles, visit.actor, path)
 
 
 def _workspace(visit: Visit) -> Workspace:
-    return Workspace(visit.profile.handles())
+    return Workspace(visit.handles)

@@ -1,7 +1,7 @@
 """SOUL.md: who a profile's agent is."""
 
-from cloison.admin import settings
 from cloison.memory.identity import IDENTITY_FILE
+from cloison.ops import memory as memory_ops
 from cloison.web.api.shapes import Document, Draft, Saved, profile_router
 from cloison.web.callers import Owning
 
@@ -15,11 +15,11 @@ class IdentityFile(Document):
 
 @router.get("/identity")
 def read_identity(visit: Owning) -> IdentityFile:
-    handles = visit.profile.handles()
+    handles = visit.handles
     saved, budget = handles.changes.read(IDENTITY_FILE), handles.identity.budget
     return IdentityFile(text=saved.text, version=saved.version, budget=budget)
 
 
 @router.put("/identity")
 def save_identity(visit: Owning, draft: Draft) -> Saved:
-    return Saved.of(settings.save_identity(visit.profile, draft.text, draft.version))
+    return Saved.of(memory_ops.save_identity(visit.handles, visit.actor, draft.text, draft.version))

@@ -6,6 +6,7 @@ from typing import Literal
 
 from cloison.errors import ConflictError, InputError
 from cloison.jobs import Schedule
+from cloison.ops import jobs as job_ops
 from cloison.tasks.jobs import TaskResult, run_job
 from cloison.web.api.shapes import (
     PAGE_SIZE,
@@ -75,7 +76,7 @@ class JobChange(Scheduled):
 
 @router.get("/jobs")
 def list_jobs(visit: Owning, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Slice[JobRecord]:
-    jobs = visit.profile.handles().jobs.all()[offset : offset + limit + 1]
+    jobs = visit.handles.jobs.all()[offset : offset + limit + 1]
     return Slice[JobRecord].of(list(map(JobRecord.model_validate, jobs)), limit)
 
 
@@ -83,23 +84,27 @@ def list_jobs(visit: Owning, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Sl
 def add_job(visit: Owning, job: NewJob) -> JobRecord:
     if (schedule := job.schedule()) is None:
         raise InputError(_ONE_SCHEDULE)
-    added = visit.profile.handles().jobs.add(job.name, job.prompt, schedule)
+    added = job_ops.add(visit.handles, visit.actor, job.name, job.prompt, schedule)
     return JobRecord.model_validate(added)
 
 
 @router.patch("/jobs/{job}")
 def change_job(visit: Owning, job: str, change: JobChange) -> JobRecord:
-    jobs = visit.profile.handles().jobs
-    changed = jobs.change(job, change.prompt, change.schedule())
-    if change.paused is not None:
-        changed = jobs.pause(job) if change.paused else jobs.resume(job)
+    changed = job_ops.change(
+        visit.handles,
+        visit.actor,
+        job,
+        prompt=change.prompt,
+        schedule=change.schedule(),
+        paused=change.paused,
+    )
     return JobRecord.model_validate(changed)
 
 
 @router.post("/jobs/{job}/run", status_code=202)
 async def start_job(visit: Owning, job: str) -> Done:
     """Answers once the run has begun. The list of jobs then says how it goes."""
-    await asyncio.to_thread(lambda: visit.profile.handles().jobs.get(job))
+    await asyncio.to_thread(lambda: visit.handles.jobs.get(job))
     _runs.add(run := asyncio.create_task(run_job(visit.profile, job)))
     run.add_done_callback(_runs.discard)
     await asyncio.sleep(0)  # A run takes its lease, or fails to, before it first waits.
@@ -110,5 +115,5 @@ async def start_job(visit: Owning, job: str) -> Done:
 
 @router.delete("/jobs/{job}")
 def remove_job(visit: Owning, job: str) -> Done:
-    visit.profile.handles().jobs.remove(job)
+    job_ops.remove(visit.handles, visit.actor, job)
     return Done(receipt=f"Removed {job}. The conversations of its runs stay.")

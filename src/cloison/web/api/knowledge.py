@@ -9,6 +9,7 @@ from cloison.knowledge import intake, listing
 from cloison.knowledge.results import FileState, SourceState
 from cloison.knowledge.stores import Stores
 from cloison.language.validation import require_text
+from cloison.ops import files as file_ops
 from cloison.ops.files import Workspace
 from cloison.web.api.shapes import (
     LARGEST_UPLOAD,
@@ -143,12 +144,13 @@ def add_source(visit: Owning, new: NewSource) -> Done:
 @router.post("/knowledge/uploads", status_code=202, max_body_size=LARGEST_UPLOAD)
 def upload_sources(visit: Owning, files: list[UploadFile], store: str = "default") -> Done:
     """They are kept in the workspace's `uploads/`, beside any others of the same names."""
-    stores, workspace = _stores(visit), Workspace(visit.profile.handles())
+    stores, workspace = _stores(visit), Workspace(visit.handles)
     stores.writable(store)  # A wrong store is refused before any file is kept.
     kept, refusals = [], []
     for file in files:
         try:
-            kept.append(workspace.file(workspace.upload(name_of(file), file.file.read())))
+            path = file_ops.upload(visit.handles, visit.actor, name_of(file), file.file.read())
+            kept.append(workspace.file(path))
         except CloisonError as error:
             refusals.append(error)
     if not kept:
@@ -231,4 +233,4 @@ def look_up_rows(
 
 
 def _stores(visit: Visit) -> Stores:
-    return visit.profile.handles().stores
+    return visit.handles.stores

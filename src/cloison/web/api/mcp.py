@@ -30,7 +30,9 @@ def speak_mcp(visit: Bearer) -> Response:
     assert visit.token
     # With no session, nothing tells when a client's model has let go of a text: the token stands
     # for the connection, across restarts and servers. A read-only one has no write to hold back.
-    token, folder = visit.token, visit.profile.handles().folder
+    token, folder = visit.token, visit.handles.folder
     marker = None if token.read_only else folder.resolve(f"state/exposed/{token.id}")
-    client = ClientAccess(visit.profile, visit.author, token.read_only, exposure=Exposure(marker))
+    client = ClientAccess(
+        visit.profile, visit.actor.name, token.read_only, exposure=Exposure(marker)
+    )
     return _HandedOver(partial(serve_request, server_for(lambda: client)))

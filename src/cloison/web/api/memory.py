@@ -4,8 +4,8 @@ from datetime import date
 from typing import Literal
 
 from cloison.language.outline import Outline
-from cloison.memory.resident import ResidentFile
-from cloison.ops import moves
+from cloison.ops import memory as memory_ops
+from cloison.ops import review as review_ops
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     ChangeRecord,
@@ -19,7 +19,7 @@ from cloison.web.api.shapes import (
     Slice,
     profile_router,
 )
-from cloison.web.callers import Owning, Reading, Visit, Writing
+from cloison.web.callers import Owning, Reading, Writing
 
 router = profile_router("Memory")
 
@@ -49,6 +49,8 @@ class NewFact(Given):
 class ChosenFact(Given):
     match: str
     """Words that one fact alone contains."""
+    version: str | None = None
+    """Of the file, as it was read. The request is refused with 409 if it has changed since."""
 
 
 class Rewording(ChosenFact):
@@ -71,7 +73,7 @@ class JournalDay(Shown):
 
 @router.get("/memory/{file}")
 def read_memory(visit: Reading, file: FileName) -> MemoryFile:
-    resident = _resident(visit, file)
+    resident = visit.handles.memory.file(user=file == "USER.md")
     saved = resident.read()
     facts = list(map(Fact.model_validate, Outline(saved.text).facts))
     return MemoryFile(
@@ -81,31 +83,50 @@ def read_memory(visit: Reading, file: FileName) -> MemoryFile:
 
 @router.put("/memory/{file}")
 def save_memory(visit: Owning, file: FileName, draft: Draft) -> Saved:
-    return Saved.of(_resident(visit, file).save(draft.text, draft.version))
+    change = memory_ops.save(
+        visit.handles, visit.actor, draft.text, draft.version, user=file == "USER.md"
+    )
+    return Saved.of(change)
 
 
 @router.post("/memory")
 def add_fact(visit: Writing, fact: NewFact) -> Saved:
-    handles, section = visit.profile.handles(), (fact.section or "").strip() or None
-    return Saved.of(
-        moves.remember(handles, fact.text, section, fact.user, visit.author, visit.must_propose)
-    )
+    section = (fact.section or "").strip() or None
+    return Saved.of(memory_ops.add(visit.handles, visit.actor, fact.text, section, user=fact.user))
 
 
 @router.post("/memory/{file}/replace")
 def replace_fact(visit: Owning, file: FileName, fact: Rewording) -> Saved:
-    return Saved.of(_resident(visit, file).replace(fact.match, fact.text))
+    change = memory_ops.replace(
+        visit.handles,
+        visit.actor,
+        fact.match,
+        fact.text,
+        user=file == "USER.md",
+        version=fact.version,
+    )
+    return Saved.of(change)
 
 
 @router.post("/memory/{file}/remove")
 def remove_fact(visit: Owning, file: FileName, fact: ChosenFact) -> Saved:
-    return Saved.of(_resident(visit, file).remove(fact.match))
+    change = memory_ops.remove(
+        visit.handles, visit.actor, fact.match, user=file == "USER.md", version=fact.version
+    )
+    return Saved.of(change)
 
 
 @router.post("/memory/{file}/demote")
 def demote_fact(visit: Owning, file: FileName, fact: Demotion) -> Demoted:
     """Move a fact to the wiki, and leave a signpost."""
-    path = visit.profile.demote(fact.match, fact.note, user=file == "USER.md")
+    path = memory_ops.demote(
+        visit.handles,
+        visit.actor,
+        fact.match,
+        fact.note,
+        user=file == "USER.md",
+        version=fact.version,
+    ).path
     return Demoted(receipt=f"Moved to the note {path}. A signpost points to it.", path=path)
 
 
@@ -125,14 +146,10 @@ def list_changes(
     visit: Owning, file: str | None = None, offset: Offset = 0, limit: Limit = PAGE_SIZE
 ) -> Slice[ChangeRecord]:
     """Newest first."""
-    changes = visit.profile.changes.history(file, offset + limit + 1)[offset:]
+    changes = visit.profile.changes.operations(file, offset + limit + 1)[offset:]
     return Slice[ChangeRecord].of(list(map(ChangeRecord.of, changes)), limit)
 
 
 @router.post("/history/{change}/undo")
 def undo_change(visit: Owning, change: int) -> Saved:
-    return Saved.of(visit.profile.changes.undo(change))
-
-
-def _resident(visit: Visit, file: FileName) -> ResidentFile:
-    return visit.profile.memory.file(user=file == "USER.md")
+    return Saved.of_undo(review_ops.undo(visit.handles, visit.actor, change))

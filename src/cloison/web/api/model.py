@@ -113,7 +113,7 @@ def read_model(home: Owner, visit: Owning) -> ProfileModel:
     name = visit.profile.name
     own, default = Model.of(home.configs.profile(name).model), Model.of(home.configs.home().model)
     variable = in_force.api_key_env if (in_force := own or default) else ""
-    has_key = bool(variable and visit.profile.handles().secret(variable))
+    has_key = bool(variable and visit.handles.secret(variable))
     return ProfileModel(
         own=own, default=default, refused=model_refusal(home, name), has_key=has_key
     )
@@ -143,12 +143,12 @@ def try_model(visit: Owning) -> Done:
 @router.get("/profiles/{profile}/keys")
 def list_keys(visit: Owning) -> list[str]:
     """Their names. No route gives a value."""
-    return sorted(read_env(visit.profile.handles().folder))
+    return sorted(read_env(visit.handles.folder))
 
 
 @router.post("/profiles/{profile}/keys")
 def set_key(visit: Owning, key: NewKey) -> Done:
-    write_secret(visit.profile.handles().folder, key.name, key.value.get_secret_value().strip())
+    write_secret(visit.handles.folder, key.name, key.value.get_secret_value().strip())
     return Done(receipt=f"The key is saved for {visit.profile.name}. It is not shown again.")
 
 
@@ -156,5 +156,5 @@ def set_key(visit: Owning, key: NewKey) -> Done:
 def remove_key(visit: Owning, name: str) -> Done:
     if name not in list_keys(visit):
         raise NotFoundError("This profile has no key of that name. Reload the list.")
-    write_secret(visit.profile.handles().folder, name, None)
+    write_secret(visit.handles.folder, name, None)
     return Done(receipt=f"Removed {name}.")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from cloison.context.triggers import AUTO_INJECTED_NOTES
 from cloison.language.markdown import WIKI
-from cloison.storage.change_log import Hold
+from cloison.ops import notes as note_ops
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     Document,
@@ -21,8 +21,7 @@ from cloison.web.api.shapes import (
 from cloison.web.callers import Owning, Reading, Visit, Writing
 from cloison.wiki import browsing
 from cloison.wiki.catalog import Card
-from cloison.wiki.editing import NoteFile
-from cloison.wiki.note import Properties, names_auto_inject
+from cloison.wiki.note import Properties
 
 router = profile_router("Notes")
 
@@ -98,20 +97,15 @@ def list_notes(
 def create_note(visit: Writing, new: NewNote) -> CreatedNote:
     """A token's note waits for review if it would enter every conversation."""
     properties = Properties(new.tags, new.aliases, new.sources, review_after=new.review_after)
-    is_standing = bool(visit.token and names_auto_inject(new.text))
-    change = visit.profile.wiki.create(
-        new.title, new.text, properties, by=visit.author, propose=visit.must_propose or is_standing
-    )
+    change = note_ops.create(visit.handles, visit.actor, new.title, new.text, properties)
     assert change  # A new note is never empty.
-    if is_standing:
-        visit.profile.changes.explain(change, Hold("auto_inject", "untrusted"))
     return CreatedNote(**dict(Saved.of(change)), path=change.file.removeprefix(WIKI))
 
 
 @router.delete("/notes")
-def delete_note(visit: Owning, path: str) -> Saved:
+def delete_note(visit: Owning, path: str, version: str | None = None) -> Saved:
     """The history can undo it."""
-    saved = Saved.of(note_file(visit, path).delete())
+    saved = Saved.of(note_ops.delete(visit.handles, visit.actor, path, version))
     if saved.change and saved.change.status == "applied":
         saved.receipt = f"Deleted {path}."
     return saved
@@ -146,12 +140,12 @@ def list_note_links(visit: Owning, note: str) -> NoteLinks:
 @router.get("/notes/text")
 def read_note_text(visit: Owning, path: str) -> Document:
     """To edit. A note that is not there reads as empty."""
-    return Document.model_validate(note_file(visit, path).read())
+    return Document.model_validate(note_ops.read(visit.handles, path))
 
 
 @router.put("/notes/text")
 def save_note_text(visit: Owning, path: str, draft: Draft) -> Saved:
-    return Saved.of(note_file(visit, path).save(draft.text, draft.version))
+    return Saved.of(note_ops.save(visit.handles, visit.actor, path, draft.text, draft.version))
 
 
 @router.get("/notes/auto-inject")
@@ -163,15 +157,11 @@ def list_auto_injected(visit: Owning) -> AutoInjected:
 @router.put("/notes/auto-inject")
 def switch_auto_inject(visit: Owning, path: str, switch: AutoInjectSwitch) -> Saved:
     """Only that line of the frontmatter changes."""
-    return Saved.of(note_file(visit, path).switch_auto_inject(switch.on))
-
-
-def note_file(visit: Visit, path: str) -> NoteFile:
-    return NoteFile(visit.profile.wiki, visit.profile.changes, path)
+    return Saved.of(note_ops.switch_auto_inject(visit.handles, visit.actor, path, on=switch.on))
 
 
 def _cards(visit: Visit, cards: Iterable[Card]) -> list[NoteCard]:
-    clock, catalog = visit.profile.handles().clock, visit.profile.wiki.catalog()
+    clock, catalog = visit.handles.clock, visit.profile.wiki.catalog()
     return [
         NoteCard(
             path=card.path,

@@ -74,13 +74,13 @@ Lessons = Annotated[Runner[str, Lesson], runner("learning")]
 @router.get("/proposals")
 def list_proposals(visit: Owning, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Slice[Proposal]:
     """Oldest first."""
-    waiting = review.waiting(visit.profile)[offset : offset + limit + 1]
+    waiting = review.waiting(visit.handles)[offset : offset + limit + 1]
     return Slice[Proposal].of(list(map(Proposal.model_validate, waiting)), limit)
 
 
 @router.post("/proposals/{proposal}/accept")
 def accept_proposal(visit: Owning, proposal: int) -> Saved:
-    done = review.accept(visit.profile, proposal)
+    done = review.accept(visit.handles, visit.actor, proposal)
     if isinstance(done, Receipt):
         return Saved(receipt="Kept as an episode.", change=None)
     return Saved.of(done)
@@ -88,7 +88,7 @@ def accept_proposal(visit: Owning, proposal: int) -> Saved:
 
 @router.post("/proposals/{proposal}/reject")
 def reject_proposal(visit: Owning, proposal: int) -> Done:
-    review.reject(visit.profile, proposal)
+    review.reject(visit.handles, visit.actor, proposal)
     return Done(receipt="Rejected. Nothing was changed.")
 
 

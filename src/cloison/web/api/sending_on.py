@@ -6,7 +6,7 @@ from pydantic import Field
 
 from cloison.agent import past
 from cloison.episodes.episode import Episode
-from cloison.ops import conversations
+from cloison.ops import episodes as episode_ops
 from cloison.web.api.chat import LARGEST_ID
 from cloison.web.api.shapes import Done, Given, profile_router
 from cloison.web.callers import Owner, Owning
@@ -30,10 +30,11 @@ class ToSendOn(Given):
 @router.post("/episodes/send-on")
 def send_on(home: Owner, visit: Owning, given: ToSendOn) -> Done:
     """Retain the text, and nothing else of the conversation, in another profile."""
-    handles, named = visit.profile.handles(), given.said_in
+    handles, named = visit.handles, given.said_in
     said = named and past.entries(handles, named.conversation, named.turn)[0]
     episode = Episode(given.text, at=said.at if said else None)
-    receipt = conversations.retain(home.profile(given.to), episode)
+    [retained] = episode_ops.retain(home.profile(given.to).handles(), visit.actor, [episode])
+    receipt = retained.turn_receipt()
     if said:
         sent_on = {**said.outcome.sent_on, given.text: receipt}
         handles.conversations.conclude(said.seq, replace(said.outcome, sent_on=sent_on))

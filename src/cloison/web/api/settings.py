@@ -89,4 +89,4 @@ def list_settings_changes(
 def undo_settings_change(home: Owner, change: int) -> Saved:
     """Refused if the profile could then not be opened."""
     with warning_of_wiring_changes(home), masking_conflicts():
-        return Saved.of(home.settings.undo(change))
+        return Saved.of_undo(home.settings.undo(change))

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from cloison.documents.document import MAX_FILE_BYTES, MB
 from cloison.home.settings import HOME_FILE
-from cloison.storage.change_log import Change, diff
+from cloison.storage.change_log import Change, Operation, diff
 from cloison.web.masking import masked
 from cloison.web.redaction import RedactingRoute
 
@@ -70,16 +70,22 @@ class ChangeRecord(Shown):
     id: int
     at: datetime
     file: str
+    files: list[str]
+    """All that the operation touched. `file` is the first."""
     author: str
     reason: str
     status: str
     diff: str
 
     @classmethod
-    def of(cls, change: Change) -> Self:
-        fields = {name: getattr(change, name) for name in cls.model_fields}
-        texts = map(masked, change.texts()) if change.file == HOME_FILE else change.texts()
-        return cls.model_validate(fields | {"diff": diff(change.file, *texts)})
+    def of(cls, done: Change | Operation) -> Self:
+        operation = done if isinstance(done, Operation) else Operation((done,))
+        diffs = (
+            diff(c.file, *(map(masked, c.texts()) if c.file == HOME_FILE else c.texts()))
+            for c in operation.changes
+        )
+        whole = {"status": operation.status, "files": operation.files, "diff": "\n".join(diffs)}
+        return cls.model_validate(vars(operation.first) | whole)
 
 
 class Done(Shown):
@@ -99,5 +105,9 @@ class Saved(Done):
         if change.status == "proposed":
             receipt = f"Not saved yet: the change to {change.file} waits for review."
         else:
-            receipt = f"{'Undone' if change.undoes else 'Saved'} in {change.file}."
+            receipt = f"Saved in {change.file}."
         return cls(receipt=receipt, change=ChangeRecord.of(change))
+
+    @classmethod
+    def of_undo(cls, undo: Operation) -> Self:
+        return cls(receipt=f"Undone in {', '.join(undo.files)}.", change=ChangeRecord.of(undo))

@@ -2,8 +2,8 @@
 
 from cloison.admin import skills
 from cloison.errors import InputError, warn_of
+from cloison.ops import skills as skill_ops
 from cloison.skills import Skill, Switches
-from cloison.storage.history import OWNER
 from cloison.web.api.shapes import Document, Done, Draft, Given, Saved, Shown, profile_router
 from cloison.web.callers import Owner, Owning
 from cloison.web.paths import typed_path
@@ -81,14 +81,16 @@ def list_skills(home: Owner, visit: Owning) -> list[SwitchedSkill]:
 
 @router.post("/skills")
 def write_skill(visit: Owning, skill: NewSkill) -> Done:
-    written = skills.write(visit.profile, skill.name, skill.description, skill.instructions)
+    written = skill_ops.write(
+        visit.handles, visit.actor, skill.name, skill.description, skill.instructions
+    )
     return Done(receipt=f"Added {_standing(written)}.")
 
 
 @router.post("/skills/import")
 def import_skills(visit: Owning, folder: SkillFolder) -> Done:
     """Copy them in. Nothing is run, and nothing is overwritten."""
-    additions = visit.profile.skills.add(typed_path(folder.path))
+    additions = skill_ops.add(visit.handles, visit.actor, typed_path(folder.path))
     notes = [
         f"{each.name}{'' if each.added else ' was not added'}: {each.reason}"
         for each in additions
@@ -109,7 +111,7 @@ def switch_skills(home: Owner, visit: Owning, switching: Switching) -> Done:
 @router.post("/skills/approve")
 def approve_skill(visit: Owning, approval: Approval) -> Done:
     """Refused with 409 if the skill is no longer what was read."""
-    skill = visit.profile.skills.approve(approval.name, approval.digest)
+    skill = skill_ops.approve(visit.handles, visit.actor, approval.name, approval.digest)
     return Done(receipt=f"Approved {skill.name}, until any of its files changes.")
 
 
@@ -123,17 +125,13 @@ def read_skill(visit: Owning, source: str) -> SkillContent:
 
 @router.get("/skills/text")
 def read_own_skill(visit: Owning, source: str) -> Document:
-    file = skills.own_file(visit.profile, source)
+    file = skill_ops.own_file(visit.handles, source)
     return Document.model_validate(visit.profile.changes.read(file))
 
 
 @router.put("/skills/text")
 def save_own_skill(visit: Owning, source: str, draft: Draft) -> Saved:
-    file, changes = skills.own_file(visit.profile, source), visit.profile.changes
-    why = "edit the skill"
-    return Saved.of(
-        changes.edit(file, lambda _: draft.text, by=OWNER, why=why, version=draft.version)
-    )
+    return Saved.of(skill_ops.save(visit.handles, visit.actor, source, draft.text, draft.version))
 
 
 def _standing(skill: Skill) -> str:

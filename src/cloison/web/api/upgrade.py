@@ -6,7 +6,8 @@ from typing import Annotated
 from cloison.admin.upgrade import offer_for
 from cloison.errors import InputError
 from cloison.ops import upgrade
-from cloison.profile import Profile, Progress
+from cloison.ops.index import Progress
+from cloison.profile import Profile
 from cloison.storage.background import Runner
 from cloison.web.api.shapes import Done, Shown, profile_router
 from cloison.web.background import Status, latest, runner
@@ -62,7 +63,7 @@ def make_conversations_recallable(home: Owner, visit: Owning, runs: Runs) -> Upg
 
 @router.post("/upgrade/decline")
 def decline_upgrade(visit: Owning) -> Done:
-    upgrade.decline(visit.profile.handles())
+    upgrade.decline(visit.handles)
     return Done(receipt="Declined. `cloison upgrade --conversations` can still do it.")
 
 

@@ -98,7 +98,7 @@ def _chat(
 ) -> Response:
     profile, handles = visit.profile, visit.profile.handles()
     on, own = conversation.stores if conversation else (), ""
-    if conversation and (files := conversations.attachments(profile, conversation.id)):
+    if conversation and (files := conversations.attachments(profile.handles(), conversation.id)):
         own = conversations.own_store(conversation.id)
     return page(
         "chat/page.html",
@@ -111,7 +111,9 @@ def _chat(
         no_model=handles.agent.choice(),
         skills=profile.skills.all(),
         stores=list(
-            dict.fromkeys([*filter(None, [own]), *conversations.shared_stores(profile), *on])
+            dict.fromkeys(
+                [*filter(None, [own]), *conversations.shared_stores(profile.handles()), *on]
+            )
         ),
         stores_on=on,
         own_store=own,

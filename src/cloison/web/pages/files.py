@@ -21,7 +21,7 @@ def browse(page: Page, visit: Owning, folder: str = "", offset: Offset = 0) -> R
 @router.get("/view")
 def view(page: Page, visit: Owning, path: str) -> Response:
     path = path.removeprefix("workspace/")
-    size = Workspace(visit.profile.handles()).file(path).stat().st_size
+    size = Workspace(visit.handles).file(path).stat().st_size
     suffix, preview, problem = PurePosixPath(path).suffix.lower(), None, None
     if suffix not in files.PICTURES:
         try:

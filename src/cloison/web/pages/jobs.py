@@ -36,7 +36,7 @@ def jobs_page(page: Page, visit: Owning, offset: Offset = 0) -> Response:
         days=_DAYS,
         in_words=_in_words,
         in_fields=_in_fields,
-        zone=visit.profile.handles().clock.zone,
+        zone=visit.handles.clock.zone,
     )
 
 

@@ -52,7 +52,7 @@ def name_store(visit: Owning, store: str = "") -> Response:
     if store.strip() and not name_from(store):
         raise InputError(_NO_NAME.format(store))
     if name := store if is_name(store) else name_from(store):
-        visit.profile.handles().stores.writable(name)
+        visit.handles.stores.writable(name)
     return JSONResponse({"store": name})
 
 
@@ -72,7 +72,7 @@ def search(
             problem = str(error)
     return page(
         "knowledge/search.html",
-        names=visit.profile.handles().stores.names(),
+        names=visit.handles.stores.names(),
         q=q,
         store=store,
         exact=exact,

@@ -37,7 +37,7 @@ def download_memory(visit: Owning, file: FileName) -> Response:
 def journal(page: Page, visit: Owning, day: date | None = None, offset: Offset = 0) -> Response:
     days, today = (
         memory.list_journal_days(visit, offset),
-        visit.profile.handles().clock.now().date(),
+        visit.handles.clock.now().date(),
     )
     shown = memory.read_journal(visit, day or next(iter(days.items), today))
     body = shown.text.removeprefix(f"# {shown.day}\n")

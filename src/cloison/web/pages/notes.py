@@ -122,7 +122,7 @@ def read(page: Page, visit: Owning, note: str, source: str = "", offset: Offset 
         address = url("p", profile, "notes", "read", note=paths[0])
         return RedirectResponse(address + _fragment(link.anchor))
     try:
-        found = notes.note_file(visit, paths[0]).note()
+        found = Note.parse(paths[0], notes.read_note_text(visit, paths[0]).text)
     except CloisonError as error:
         return _unresolved(page, link, paths, str(error))
     addresses = Addresses(profile, catalog, found.path)
@@ -140,7 +140,7 @@ def read(page: Page, visit: Owning, note: str, source: str = "", offset: Offset 
         injected=notes.list_auto_injected(visit),
         mount=_mount(page, visit, found.path),
         due=due,
-        is_overdue=due and due < visit.profile.handles().clock.now().date(),
+        is_overdue=due and due < visit.handles.clock.now().date(),
         is_anothers=not wiki.may_write(found, OWNER),
     )
 

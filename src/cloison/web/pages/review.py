@@ -23,7 +23,7 @@ def proposals_page(
         "review/proposals.html",
         proposals=proposals,
         upgrade=upgrade.read_upgrade(home, visit, runs),
-        held=len(held(visit.profile)),
+        held=len(held(visit.handles)),
         by_file=_by_file,
         offset=offset,
         size=PROPOSALS_A_PAGE,

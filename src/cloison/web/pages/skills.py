@@ -2,7 +2,7 @@ from itertools import groupby
 
 from starlette.responses import Response
 
-from cloison.admin.skills import is_own
+from cloison.ops.skills import is_own
 from cloison.skills.skill import canonical
 from cloison.web.api import skills
 from cloison.web.callers import Owner, Owning

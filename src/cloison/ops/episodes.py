@@ -1,0 +1,168 @@
+"""Operations on the episodes of the bank that a profile writes. History records none of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time
+
+from cloison.clock import Clock
+from cloison.conversations.receipts import TurnReceipt
+from cloison.episodes.episode import Episode, Receipt, Record, Selection, clean_tags
+from cloison.errors import CloisonError, InputError, WallError, warn_of
+from cloison.handles import Handles
+from cloison.language.markdown import WIKI
+from cloison.language.validation import require_text
+from cloison.learn.exchange import turn_of
+from cloison.memory.identity import IDENTITY_FILE
+from cloison.review_policy import Actor, needs_review, propose_episode
+from cloison.search.terms import words
+from cloison.storage.change_log import Change
+
+_SEARCHED_FOR_TRACES = 20
+
+
+@dataclass(frozen=True)
+class Retained:
+    """What became of one episode: it was stored, it was refused, or it waits for review."""
+
+    bank: str
+    receipt: Receipt
+    proposal: Change | None = None
+
+    def unless_refused(self) -> "Retained":
+        """Return itself, or raise the bank's reason for refusing the episode."""
+        if not (self.receipt.stored or self.proposal):
+            raise InputError(self.receipt.reason, self.receipt.code)
+        return self
+
+    def turn_receipt(self) -> TurnReceipt:
+        """Return the receipt that a conversation shows, or raise the bank's refusal."""
+        if self.unless_refused().proposal:
+            return TurnReceipt.of_change(self.proposal)
+        return TurnReceipt("retained", bank=self.bank, episode=self.receipt.id or "")
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    still_in: list[str]
+    """The places that still hold its words."""
+
+
+def retain(
+    handles: Handles, actor: Actor, episodes: Sequence[Episode], *, override: bool = False
+) -> list[Retained]:
+    """Store episodes, or propose them. One with `replaces` is a correction.
+
+    `override` waives the bank's mission.
+    """
+    if override:
+        actor.require_owner("override a mission")
+    writer, notices = handles.banks.writer(), list[str]()
+    if hold := needs_review(handles, actor, "episode"):
+        proposals = (propose_episode(handles, e, hold, by=actor.name) for e in episodes)
+        return [Retained(writer.name, Receipt(False, None, hold.because), p) for p in proposals]
+    # A model tends to retain what learning has just recorded from the same message.
+    repeated = {
+        episode: Receipt(True, held.id)
+        for episode in (episodes if actor.role == "model" else ())
+        if not episode.replaces and (held := writer.holding(episode.text, handles.clock.now()))
+    }
+    new = [episode for episode in episodes if episode not in repeated]
+    receipts = iter(writer.retain(new, override, notices.append))
+    warn_of(notices)
+    return [Retained(writer.name, repeated.get(e) or next(receipts)) for e in episodes]
+
+
+def forget(handles: Handles, actor: Actor, episode_id: str) -> Forgotten:
+    """Erase an episode for good. There is no undo."""
+    actor.require_owner("forget an episode")
+    writer = handles.banks.writer()
+    require_text(episode_id, "The episode's id")
+    others = (bank for bank in handles.banks.readable if bank.name != writer.name)
+    if holder := next((bank for bank in others if bank.holds(episode_id)), None):
+        raise WallError(
+            f"Episode {episode_id} is in bank {holder.name!r}, which this profile only reads. "
+            "Forget it from the profile that retains into that bank."
+        )
+    forgotten, repeats = writer.forget(episode_id)
+    _hide_source(handles, forgotten)
+    return Forgotten([*(f"episode {r.id}" for r in repeats), *_traces(handles, forgotten.text)])
+
+
+def release(handles: Handles, actor: Actor, episode_id: str) -> None:
+    """Let an episode be recalled although the mission withheld it."""
+    actor.require_owner("release an episode")
+    handles.banks.writer().release(require_text(episode_id, "The episode's id"))
+
+
+def purge(handles: Handles, actor: Actor) -> int:
+    """Erase every episode of the profile's bank, and hide the turns that could give them back."""
+    actor.require_owner("purge a bank")
+    writer = handles.banks.writer()
+    if reading := handles.conversations.reading():
+        reading.hide_all()
+    return writer.purge()
+
+
+def selection(
+    clock: Clock, tags: Sequence[str], since: datetime | date | None, until: datetime | date | None
+) -> Selection:
+    """Check a filter on episodes. A bare date is the whole of that day, in the home's zone."""
+    for name, bound in (("since", since), ("until", until)):
+        if not isinstance(bound, date | None):
+            raise InputError(f"`{name}` is {bound!r}. Pass a datetime or a date.")
+    if until and not isinstance(until, datetime):
+        until = datetime.combine(until, time.max)
+    first, last = (clock.local(bound) if bound else None for bound in (since, until))
+    if first and last and first > last:
+        raise InputError(f"`since` ({first}) is after `until` ({last}). Swap them.")
+    return Selection(clean_tags(tags), first, last)
+
+
+def _hide_source(handles: Handles, forgotten: Record) -> None:
+    """Hide from models the turn that a forgotten episode came from."""
+    if (source := turn_of(forgotten.ref)) and (reading := handles.conversations.reading()):
+        turn, seq = reading.turn(*source), source[1]
+        # The ref may be of another profile that writes this bank, where the seq means nothing.
+        if turn and turn.entries[0].seq == seq and not turn.entries[0].hidden:
+            reading.hide(seq, "in part")
+
+
+def _traces(handles: Handles, text: str) -> Iterator[str]:
+    """Yield the files, conversations and change records that still hold these words."""
+    sought, changes = _spaced(text), handles.changes
+    if not sought.strip():
+        return
+
+    def in_file(file: str) -> Iterator[str]:
+        if sought in _spaced(changes.read(file).text):
+            yield file
+
+    def in_notes() -> Iterator[str]:
+        for found in handles.wiki.search(text, _SEARCHED_FOR_TRACES):
+            yield from _or_perhaps(WIKI + found.path, in_file(WIKI + found.path))
+
+    def in_conversations() -> Iterator[str]:
+        said = handles.conversations.search(text, _SEARCHED_FOR_TRACES)
+        yield from (f"conversation {s.conversation}" for s in said if sought in _spaced(s.text))
+
+    def in_history() -> Iterator[str]:
+        holding = (c for c in changes.history() if sought in _spaced(" ".join(c.texts())))
+        yield from (f"the history of {change.file}" for change in holding)
+
+    resident = [file.name for file in handles.memory.files]
+    for file in (IDENTITY_FILE, *resident, *handles.journal.files()):
+        yield from _or_perhaps(file, in_file(file))
+    yield from _or_perhaps("the wiki", in_notes())
+    yield from _or_perhaps("the conversations", in_conversations())
+    yield from _or_perhaps("the history", in_history())
+
+
+def _or_perhaps(place: str, found: Iterator[str]) -> list[str]:
+    try:
+        return list(dict.fromkeys(found))
+    except CloisonError:  # The episode is gone already, so this must not read as a refusal.
+        return [f"perhaps {place}, which cannot be read"]
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(words(text))} "

@@ -1,0 +1,82 @@
+"""Operations on a profile's own skills. Switching one is wiring: see `admin.skills`."""
+
+import json
+from pathlib import Path
+
+from cloison.errors import ConflictError, InputError, WallError
+from cloison.handles import Handles
+from cloison.language.validation import require_text
+from cloison.review_policy import Actor, needs_review
+from cloison.skills import Addition, Skill
+from cloison.skills.folder import MANIFEST
+from cloison.skills.skill import slug
+from cloison.storage.change_log import Change
+from cloison.wiki.note import with_body
+
+
+def add(handles: Handles, actor: Actor, path: Path) -> list[Addition]:
+    """Copy in a SKILL.md, a skill's folder, or a folder of them. Each skill is one undo."""
+    actor.require_owner("add a skill")
+    return handles.skills.add(path)
+
+
+def write(handles: Handles, actor: Actor, title: str, description: str, instructions: str) -> Skill:
+    """Write a new skill."""
+    actor.require_owner("write a skill")
+    if not (name := slug(title)):
+        raise InputError("The skill has no name. Give it a few words, such as 'Chase an invoice'.")
+    is_taken = any(skill.name == name and is_own(skill) for skill in handles.skills.all())
+    if is_taken or handles.changes.exists(f"skills/{name}"):
+        raise ConflictError(
+            f"This profile has a skill or a category {name!r}. Choose another name."
+        )
+    when = " ".join(require_text(description, "The description").split())
+    steps = require_text(instructions, "The text of the instructions").strip()
+    # A JSON string is a YAML one, whatever it holds.
+    quoted = json.dumps(when, ensure_ascii=False)
+    text = f"---\nname: {name}\ndescription: {quoted}\n---\n\n{steps}\n"
+    file, why = f"skills/{name}/{MANIFEST}", f"write the skill {name}"
+    handles.changes.edit(file, lambda _: text, by=actor.name, why=why, version="absent")
+    return handles.skills.at(file)
+
+
+def save(handles: Handles, actor: Actor, source: str, text: str, version: str) -> Change | None:
+    """Replace the whole SKILL.md of one of the profile's own skills."""
+    file, hold = own_file(handles, source), needs_review(handles, actor, "skill")
+    return handles.changes.edit(
+        file, lambda _: text, by=actor.name, why="edit the skill", version=version, propose=hold
+    )
+
+
+def rewrite(handles: Handles, actor: Actor, source: str, instructions: str) -> Change | None:
+    """Replace a skill's instructions, under its frontmatter."""
+    return handles.changes.edit(
+        own_file(handles, source),
+        lambda current: with_body(current, instructions),
+        by=actor.name,
+        why="rewrite a skill",
+        propose=needs_review(handles, actor, "skill"),
+    )
+
+
+def approve(handles: Handles, actor: Actor, name: str, digest: str | None = None) -> Skill:
+    """Let a withheld skill load, until any of its files changes. `digest` is what was read."""
+    actor.require_owner("approve a skill")
+    return handles.skills.approve(name, digest)
+
+
+def is_own(skill: Skill) -> bool:
+    return skill.origin in ("profile", "learned")
+
+
+def has_own(handles: Handles, source: str) -> bool:
+    return any(skill.source == source and is_own(skill) for skill in handles.skills.all())
+
+
+def own_file(handles: Handles, source: str) -> str:
+    if not is_own(skill := handles.skills.at(source)):
+        raise WallError(
+            f"{skill.name} is not this profile's own, so it is not edited here. Write a skill of "
+            "the same name, which then takes its place."
+        )
+    return skill.source
