@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import cloison
 from cloison import Episode
 from cloison.admin import archive
-from cloison.admin.archive import export, tables
+from cloison.admin.archive import exporter, tables
 from cloison.errors import CloisonError
 from cloison.jobs import Schedule
 from cloison.ops import review
@@ -271,7 +271,7 @@ def test_the_owners_links_are_archived_as_content_and_the_rest_is_reported(home,
 @pytest.mark.engines
 def test_an_archive_taken_amid_writes_is_consistent(home, work, tmp_path, monkeypatch):
     """Before each database is read, a whole round of writes lands, from another thread."""
-    rounds, dumped = iter(range(100)), export.dumped
+    rounds, dumped = iter(range(100)), exporter.dumped
 
     def write_a_round():
         n = next(rounds)
@@ -293,8 +293,8 @@ def test_an_archive_taken_amid_writes_is_consistent(home, work, tmp_path, monkey
 
     write_a_round()
     work.changes.edit("wiki/n.md", lambda _: ".", by=OWNER, why="count")
-    monkeypatch.setattr(export, "dumped", amid_writes)
-    monkeypatch.setattr(export, "SECONDS_UNDER_LOCK", PATIENCE)
+    monkeypatch.setattr(exporter, "dumped", amid_writes)
+    monkeypatch.setattr(exporter, "SECONDS_UNDER_LOCK", PATIENCE)
     (editor := threading.Thread(target=edit_until, args=[done := threading.Event()])).start()
     try:
         archive.export(home, file := tmp_path / "a.zip", "work")
@@ -314,7 +314,7 @@ def test_an_archive_taken_amid_writes_is_consistent(home, work, tmp_path, monkey
 
 def test_files_that_take_too_long_are_read_outside_the_lock(home, lived, tmp_path, monkeypatch):
     archive.export(home, locked := tmp_path / "a.zip", "work")
-    monkeypatch.setattr(export, "SECONDS_UNDER_LOCK", 0)
+    monkeypatch.setattr(exporter, "SECONDS_UNDER_LOCK", 0)
     archive.export(home, free := tmp_path / "b.zip", "work")
     assert members(locked).keys() == members(free).keys()
 

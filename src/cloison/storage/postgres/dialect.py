@@ -12,7 +12,7 @@ import psycopg
 
 from cloison.errors import StorageError
 from cloison.storage.database import BUSY_SECONDS, Row, Transaction
-from cloison.storage.postgres.pool import Connection, Pool
+from cloison.storage.postgres.pool import Pool, PostgresConnection
 
 STATE_TABLE = "schema_state"
 """In every schema: its version, and a count of writes, whose row is the writer's lock."""
@@ -68,7 +68,7 @@ _REMEDIES = {
 class OpenConnection:
     """One open transaction, which reads of several schemas may share."""
 
-    connection: Connection
+    connection: PostgresConnection
     search_path: str
 
 
@@ -154,7 +154,7 @@ class Statements(Transaction):
             *values,
         )
 
-    def _connection(self) -> Connection:
+    def _connection(self) -> PostgresConnection:
         session = self.session
         if session.search_path != self._search_path:
             session.connection.execute(f"SET LOCAL search_path = {self._search_path}")

@@ -36,7 +36,7 @@ _SESSION = (
     "SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
 )
 
-Connection = psycopg.Connection[Row]
+PostgresConnection = psycopg.Connection[Row]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class RoleLogin:
     password: str = field(repr=False)
 
 
-_Idle = list[tuple[RoleLogin | None, Connection]]
+_Idle = list[tuple[RoleLogin | None, PostgresConnection]]
 
 
 class Pool:
@@ -66,7 +66,7 @@ class Pool:
     @contextmanager
     def transaction(
         self, login: RoleLogin | None, opening: str
-    ) -> Iterator[tuple[Connection, Row | None]]:
+    ) -> Iterator[tuple[PostgresConnection, Row | None]]:
         """Committed if the block ends. With no login, it is that of the URL.
 
         `opening` holds the first statements, from BEGIN on. The row is the last one's.
@@ -99,7 +99,7 @@ class Pool:
         with self._changed:
             self._finalizer()
 
-    def _take(self, login: RoleLogin | None, thread: int) -> Connection | None:
+    def _take(self, login: RoleLogin | None, thread: int) -> PostgresConnection | None:
         """A slot, with a connection if an idle one will do."""
         with self._changed:
             if self._process != os.getpid():  # A fork must not speak on its parent's sockets.
@@ -121,7 +121,7 @@ class Pool:
             return None
 
     def _give_back(
-        self, login: RoleLogin | None, connection: Connection | None, thread: int
+        self, login: RoleLogin | None, connection: PostgresConnection | None, thread: int
     ) -> None:
         is_clean = False
         try:
@@ -135,7 +135,7 @@ class Pool:
                 self._holders -= Counter([thread])
                 self._changed.notify_all()
 
-    def _connect(self, login: RoleLogin | None) -> Connection:
+    def _connect(self, login: RoleLogin | None) -> PostgresConnection:
         own = {"user": login.role, "password": login.password} if login else {}
         address = make_conninfo("", **{**self._settings, **own})
         # Nothing is prepared, since the same statement means other tables in each schema.
@@ -151,7 +151,7 @@ class Pool:
         return connection
 
 
-def opened(connection: Connection, statements: str) -> Row | None:
+def opened(connection: PostgresConnection, statements: str) -> Row | None:
     """In one round trip. Returns the last one's row."""
     cursor = connection.execute(statements)
     while cursor.nextset():
@@ -159,7 +159,7 @@ def opened(connection: Connection, statements: str) -> Row | None:
     return cursor.fetchone() if cursor.description else None
 
 
-def _rolled_back(connection: Connection) -> bool:
+def _rolled_back(connection: PostgresConnection) -> bool:
     """Whether the connection is fit for another transaction."""
     if connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
         try:

@@ -17,7 +17,7 @@ from cloison.errors import StorageError
 from cloison.storage.database import too_new
 from cloison.storage.postgres.dialect import cause, explaining
 from cloison.storage.postgres.names import Names, quoted
-from cloison.storage.postgres.pool import Connection, Pool, RoleLogin
+from cloison.storage.postgres.pool import Pool, PostgresConnection, RoleLogin
 
 Right = Literal["read", "write"]
 
@@ -68,7 +68,7 @@ class Roles:
         return RoleLogin(role, hmac.new(self.secret, role.encode(), "sha256").hexdigest())
 
     @contextmanager
-    def administering(self, subject: str = "") -> Iterator[Connection]:
+    def administering(self, subject: str = "") -> Iterator[PostgresConnection]:
         """As the user of the URL, one process at a time for each subject."""
         lock = int.from_bytes(hmac.digest(self.secret, subject.encode(), "sha256")[:7])
         with explaining(self.pool), self.pool.transaction(None, _locking(lock)) as (admin, _):
@@ -78,7 +78,7 @@ class Roles:
         with explaining(self.pool), self.pool.transaction(None, "BEGIN") as (admin, _):
             return schemas(admin, prefix)
 
-    def admit(self, admin: Connection, profile: str) -> None:
+    def admit(self, admin: PostgresConnection, profile: str) -> None:
         """Make the profile's role, unless it has one."""
         login = self.login(profile)
         if _has_role(admin, login.role):
@@ -93,7 +93,7 @@ class Roles:
             database = quoted(admin.info.dbname)
             admin.execute(f"GRANT CONNECT ON DATABASE {database} TO {quoted(login.role)}")
 
-    def reach(self, admin: Connection, profile: str) -> set[tuple[str, Right]]:
+    def reach(self, admin: PostgresConnection, profile: str) -> set[tuple[str, Right]]:
         """The home's schemas in which the server lets the role use a table, by whatever grant."""
         rows = admin.execute(
             "SELECT nspname, bool_or(has_table_privilege($1, t.oid, 'INSERT, UPDATE, DELETE')) "
@@ -104,7 +104,7 @@ class Roles:
         )
         return {(schema, "write" if writes else "read") for schema, writes in rows}
 
-    def grant(self, admin: Connection, profile: str, wanted: Mapping[str, Right]) -> None:
+    def grant(self, admin: PostgresConnection, profile: str, wanted: Mapping[str, Right]) -> None:
         """These rights, on schemas that exist, and no others."""
         held, role = dict(self.reach(admin, profile)), quoted(self.names.role(profile))
         for name in sorted(held.keys() | wanted.keys()):
@@ -155,12 +155,12 @@ class Roles:
                 _drop_role(admin, role)
 
 
-def schemas(admin: Connection, prefix: str) -> list[str]:
+def schemas(admin: PostgresConnection, prefix: str) -> list[str]:
     select = "SELECT nspname FROM pg_namespace WHERE starts_with(nspname, $1) ORDER BY 1"
     return [name for (name,) in admin.execute(select, [prefix])]
 
 
-def _revoke(admin: Connection, name: str, role: str) -> None:
+def _revoke(admin: PostgresConnection, name: str, role: str) -> None:
     schema = quoted(name)
     admin.execute(
         f"ALTER DEFAULT PRIVILEGES IN SCHEMA {schema} REVOKE ALL ON TABLES FROM {role}; "
@@ -169,14 +169,14 @@ def _revoke(admin: Connection, name: str, role: str) -> None:
     )
 
 
-def _drop_role(admin: Connection, role: str) -> None:
+def _drop_role(admin: PostgresConnection, role: str) -> None:
     admin.execute(
         f"REVOKE CONNECT ON DATABASE {quoted(admin.info.dbname)} FROM {quoted(role)}; "
         f"DROP ROLE {quoted(role)}"
     )
 
 
-def _has_role(admin: Connection, role: str) -> bool:
+def _has_role(admin: PostgresConnection, role: str) -> bool:
     return bool(admin.execute("SELECT 1 FROM pg_roles WHERE rolname = $1", [role]).fetchone())
 
 
@@ -184,7 +184,7 @@ def _locking(number: int) -> str:
     return f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({number})"
 
 
-def _pgvector(admin: Connection, pool: Pool) -> str:
+def _pgvector(admin: PostgresConnection, pool: Pool) -> str:
     """Install the extension if need be, and return its schema."""
     if (encoding := admin.info.parameter_status("server_encoding")) != "UTF8":
         raise StorageError(

@@ -25,7 +25,7 @@ from cloison.storage.postgres.dialect import (
     explaining,
 )
 from cloison.storage.postgres.names import CACHE_MARK, Names, part, quoted
-from cloison.storage.postgres.pool import Connection, RoleLogin, opened
+from cloison.storage.postgres.pool import PostgresConnection, RoleLogin, opened
 from cloison.storage.postgres.roles import Right, Roles, schemas
 
 _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -86,7 +86,7 @@ class ProfileTenant(Tenant):
     def invalidate(self) -> None:
         self._doubts += 1
 
-    def rights(self, admin: Connection) -> dict[str, Right]:
+    def rights(self, admin: PostgresConnection) -> dict[str, Right]:
         own = schemas(admin, self.roles().names.of_profile(self._profile))
         wired = self._wired()
         found = admin.execute(
@@ -182,7 +182,7 @@ class PostgresSchema(Location):
                     raise _unwired()
             yield Statements(OpenConnection(connection, self._search_path))
 
-    def _begin(self, stack: ExitStack, opening: str) -> Connection | None:
+    def _begin(self, stack: ExitStack, opening: str) -> PostgresConnection | None:
         """A connection inside a transaction, or None if the schema needs preparing first."""
         pool, login = self._roles.pool, self._tenant.login()
         with ExitStack() as attempt:
@@ -209,7 +209,7 @@ class PostgresSchema(Location):
         with explaining(self._roles.pool):
             yield Statements(session, self._search_path)
 
-    def _version(self, admin: Connection) -> int:
+    def _version(self, admin: PostgresConnection) -> int:
         if self._name not in schemas(admin, self._name):
             admin.execute(
                 f"CREATE SCHEMA {quoted(self._name)}; "
