@@ -281,7 +281,7 @@ def scratch_terminal():
         stack.enter_context(patch.dict(os.environ, variables, clear=True))
         stack.enter_context(chdir(folder / "cloison"))
         stack.enter_context(patch("cloison.home.system_time", lambda: terminal.now))
-        stack.enter_context(patch("cloison.home.assembly.LocalEmbedder", load_embedder))
+        stack.enter_context(patch("cloison.home.wiring.LocalEmbedder", load_embedder))
         stack.enter_context(patch("tzlocal.get_localzone_name", lambda: "UTC"))
         yield terminal
 
