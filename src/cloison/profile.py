@@ -28,7 +28,7 @@ from cloison.search.query import Query
 from cloison.storage.history import Changes
 
 if TYPE_CHECKING:
-    from cloison.knowledge import Knowledge
+    from cloison.ops.knowledge import Knowledge
     from cloison.skills import Skills
     from cloison.wiki import Wiki
 
@@ -64,9 +64,9 @@ class Profile:
     @property
     def knowledge(self) -> Knowledge:
         """The documents that this profile can search."""
-        from cloison.knowledge import Knowledge
+        from cloison.ops.knowledge import Knowledge
 
-        return Knowledge(lambda: self._wired().stores)
+        return Knowledge(self._wired)
 
     def context(
         self, message: str, *, history: History | None = None, max_tokens: int | None = None

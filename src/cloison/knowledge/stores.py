@@ -119,6 +119,7 @@ class Stores:
             raise NotFoundError(f"{source} is no source of this profile. {choices(source, known)}")
         holders = [store for store, sources in listed.items() if source in sources]
         for store in holders:
+            self.runner.cancel((store.name, source))
             store.remove(source)
         return [store.name for store in holders]
 

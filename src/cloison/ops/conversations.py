@@ -9,11 +9,10 @@ from cloison.context import origins
 from cloison.conversations.transcript import UNATTENDED, Conversation, Entry
 from cloison.errors import ModelError, NotFoundError, warn_of
 from cloison.handles import Handles
-from cloison.knowledge import Knowledge
 from cloison.knowledge.manifest import index_name
 from cloison.learn.exchange import ref_of
 from cloison.learn.turns import one_at_a_time
-from cloison.ops import files
+from cloison.ops import files, knowledge
 from cloison.ops.index import Progress
 from cloison.review_policy import Actor
 from cloison.storage import disk
@@ -82,9 +81,7 @@ def upload(
     store = handles.stores.writable(store or own).name
     documents.read(data, name)  # What cannot be read is refused before it is copied.
     kept = files.upload(handles, actor, name, data)
-    Knowledge(lambda: handles.stores).add(
-        files.Workspace(handles).file(kept), store, progress=progress
-    )
+    knowledge.add(handles, actor, files.Workspace(handles).file(kept), store, progress=progress)
     switch_stores(handles, conversation, [store], on=True)
     return kept
 
@@ -118,7 +115,7 @@ def delete(handles: Handles, actor: Actor, conversation: str) -> int:
         erased = _erase_passages(handles, conversation)
         handles.conversations.delete(conversation)
     for source in attachments(handles, conversation):
-        Knowledge(lambda: handles.stores).remove(source, store=own_store(conversation))
+        knowledge.remove(handles, actor, source, own_store(conversation))
     handles.databases.of_cache(index_name(own_store(conversation))).erase()
     return erased
 

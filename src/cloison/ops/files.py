@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from cloison.documents import MAX_FILE_BYTES
 from cloison.errors import CloisonError, InputError, NotFoundError
 from cloison.handles import Handles
-from cloison.knowledge import intake
 from cloison.language.validation import storable
+from cloison.ops import knowledge
 from cloison.review_policy import Actor
 from cloison.storage import disk
 from cloison.storage.change_log import Change
@@ -108,7 +108,7 @@ def delete(handles: Handles, actor: Actor, path: str) -> None:
     written = PurePosixPath(path)
     with disk.explaining("remove", folder.label + path):
         (folder.resolve(str(written.parent)) / written.name).unlink()
-    intake.follow_deletion(handles.stores, str(PurePosixPath("workspace", path)))
+    knowledge.follow_deletion(handles.stores, str(PurePosixPath("workspace", path)))
 
 
 def _place_in_list(item: Item) -> tuple[bool, float]:

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 from fastapi import Query, UploadFile
 
 from cloison.errors import CloisonError, warn_of
-from cloison.knowledge import intake, listing
+from cloison.knowledge import listing
 from cloison.knowledge.results import FileState, SourceState
-from cloison.knowledge.stores import Stores
 from cloison.language.validation import require_text
 from cloison.ops import files as file_ops
+from cloison.ops import knowledge as knowledge_ops
 from cloison.ops.files import Workspace
 from cloison.web.api.shapes import (
     LARGEST_UPLOAD,
@@ -22,7 +22,7 @@ from cloison.web.api.shapes import (
     Slice,
     profile_router,
 )
-from cloison.web.callers import Owning, Reading, Visit
+from cloison.web.callers import Owning, Reading
 from cloison.web.downloads import name_of
 from cloison.web.paths import typed_path
 
@@ -114,7 +114,7 @@ class EmbeddingSwitch(Given):
 
 @router.get("/knowledge")
 def describe_knowledge(visit: Owning) -> KnowledgeOverview:
-    stores = _stores(visit)
+    stores = visit.handles.stores
     work = [
         SourceWork(store=store, source=source, **vars(status))
         for (store, source), status in stores.runner.statuses().items()
@@ -128,7 +128,7 @@ def list_sources(
     visit: Owning, store: str | None = None, offset: Offset = 0, limit: Limit = PAGE_SIZE
 ) -> Slice[SourceRecord]:
     """Store by store, the latest added first."""
-    found = listing.sources_in(_stores(visit), store, offset, limit + 1)
+    found = listing.sources_in(visit.handles.stores, store, offset, limit + 1)
     return Slice[SourceRecord].of(list(map(SourceRecord.model_validate, found)), limit)
 
 
@@ -137,14 +137,14 @@ def add_source(visit: Owning, new: NewSource) -> Done:
     source = require_text(new.source, "The source").strip()
     if not source.lower().startswith(("http://", "https://")):
         source = str(typed_path(source, or_else=", or with https:// for a web page"))
-    intake.add(_stores(visit), new.store, [source])
+    knowledge_ops.add_in_background(visit.handles, visit.actor, [source], new.store)
     return Done(receipt=f"Reading {source}.")
 
 
 @router.post("/knowledge/uploads", status_code=202, max_body_size=LARGEST_UPLOAD)
 def upload_sources(visit: Owning, files: list[UploadFile], store: str = "default") -> Done:
     """They are kept in the workspace's `uploads/`, beside any others of the same names."""
-    stores, workspace = _stores(visit), Workspace(visit.handles)
+    stores, workspace = visit.handles.stores, Workspace(visit.handles)
     stores.writable(store)  # A wrong store is refused before any file is kept.
     kept, refusals = [], []
     for file in files:
@@ -156,7 +156,7 @@ def upload_sources(visit: Owning, files: list[UploadFile], store: str = "default
     if not kept:
         raise refusals[0]
     warn_of(map(str, refusals))
-    intake.add(stores, store, list(map(str, kept)))
+    knowledge_ops.add_in_background(visit.handles, visit.actor, list(map(str, kept)), store)
     what = f"{len(kept):,} files" if kept[1:] else kept[0].name
     return Done(receipt=f"Added {what} to {store}.")
 
@@ -164,28 +164,30 @@ def upload_sources(visit: Owning, files: list[UploadFile], store: str = "default
 @router.delete("/knowledge/sources")
 def remove_source(visit: Owning, store: str, source: str) -> Done:
     """Its files are left as they are."""
-    intake.remove(_stores(visit), store, source)
+    knowledge_ops.remove(visit.handles, visit.actor, source, store)
     return Done(receipt=f"{source} is not in {store} any more.")
 
 
 @router.delete("/knowledge/stores/{store}")
 def remove_store(visit: Owning, store: str) -> Done:
     """Its files are left as they are."""
-    intake.remove(_stores(visit), store, None)
+    knowledge_ops.remove_store(visit.handles, visit.actor, store)
     return Done(receipt=f"Removed the store {store}. Its files are untouched.")
 
 
 @router.post("/knowledge/sync", status_code=202)
 def sync_sources(visit: Owning, wanted: SyncWanted) -> Done:
     """Read what has changed, and fetch URLs again."""
-    count = intake.sync(_stores(visit), wanted.store, wanted.source)
+    count = knowledge_ops.sync_in_background(
+        visit.handles, visit.actor, wanted.store, wanted.source
+    )
     return Done(receipt="Looking for changes." if count else "Nothing to sync yet.")
 
 
 @router.put("/knowledge/embedding")
 def switch_embedding(visit: Owning, switch: EmbeddingSwitch) -> Done:
     """While it is paused, new passages are found by keyword only."""
-    _stores(visit).set_paused(switch.paused)
+    knowledge_ops.set_paused(visit.handles, visit.actor, paused=switch.paused)
     return Done(receipt="Paused." if switch.paused else "Resumed.")
 
 
@@ -194,7 +196,7 @@ def list_source_files(
     visit: Owning, store: str, source: str, offset: Offset = 0, limit: Limit = PAGE_SIZE
 ) -> Slice[SourceFile]:
     """Those with a problem first."""
-    found = listing.files_in(_stores(visit), store, source, offset, limit + 1)
+    found = listing.files_in(visit.handles.stores, store, source, offset, limit + 1)
     return Slice[SourceFile].of(list(map(SourceFile.model_validate, found)), limit)
 
 
@@ -208,7 +210,7 @@ def read_indexed_text(
     limit: Limit = PAGE_SIZE,
 ) -> IndexedText:
     """The document that a passage cites. With no `offset`, the slice that holds `locator`."""
-    found = listing.text_of(_stores(visit), store, source, locator, offset, limit)
+    found = listing.text_of(visit.handles.stores, store, source, locator, offset, limit)
     items = list(map(IndexedPassage.model_validate, found.excerpts))
     more = found.offset + limit < found.total
     return IndexedText(items=items, more=more, offset=found.offset, total=found.total)
@@ -230,7 +232,3 @@ def look_up_rows(
     """The rows of tables that have exactly this key."""
     rows = visit.profile.knowledge.lookup(key, store=store)[offset : offset + limit + 1]
     return Slice[FoundPassage].of(list(map(FoundPassage.model_validate, rows)), limit)
-
-
-def _stores(visit: Visit) -> Stores:
-    return visit.handles.stores
