@@ -9,11 +9,12 @@ from typing import Annotated
 from fastapi import Path, Query
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from cloison.agent import Agent, past
+from cloison.agent import Agent, Reply, past
+from cloison.agent.past import Cited
 from cloison.conversations.transcript import Entry, Fate, Piece
 from cloison.errors import NotFoundError, warn_of
 from cloison.language.validation import require_text
-from cloison.web.api.conversations import Opened, Spent, opened
+from cloison.web.api.conversations import Opened, opened
 from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Shown, Slice, profile_router
 from cloison.web.callers import Owning, Reading, Writing
 from cloison.web.turns import Underway
@@ -35,16 +36,6 @@ class Question(Said):
     """Go on with this one, rather than start another."""
 
 
-class Answer(Shown):
-    text: str
-    conversation: str
-    usage: Spent
-    receipts: list[str]
-    """What storage saved or refused. Trust these, and not the reply's own words."""
-    sources: list[str]
-    warnings: list[str]
-
-
 class WindowUse(Shown):
     """In the model's tokens, as well as they can be estimated."""
 
@@ -57,7 +48,7 @@ class WindowUse(Shown):
 
 
 @router.post("/ask")
-async def ask_agent(visit: Writing, turns: Underway, question: Question) -> Answer:
+async def ask_agent(visit: Writing, turns: Underway, question: Question) -> Reply:
     """One whole turn. It goes on, and is stored, even if the caller hangs up."""
     require_text(question.message, "The message")
     if question.conversation is None:
@@ -66,7 +57,7 @@ async def ask_agent(visit: Writing, turns: Underway, question: Question) -> Answ
         conversation = (await asyncio.to_thread(opened, visit, question.conversation)).id
     reply = await (await turns.start(visit.profile, conversation, question.message)).answered()
     warn_of(reply.warnings)
-    return Answer.model_validate(reply)
+    return reply
 
 
 @router.post("/conversations/{conversation}/turns", status_code=204)
@@ -129,14 +120,6 @@ class TurnStep(Shown):
     error: str
 
 
-class CitedPassage(Shown):
-    number: int
-    source: str
-    locator: str
-    store: str
-    text: str
-
-
 class ShownReceipt(Shown):
     text: str
     status: past.Status
@@ -149,7 +132,7 @@ class Turn(Shown):
     at: datetime
     message: str
     steps: list[TurnStep]
-    sources: list[CitedPassage]
+    sources: list[Cited]
     """The passages that the reply cites, or, if it cites none, those that it was given."""
     receipts: list[ShownReceipt]
     warnings: list[str]
@@ -189,10 +172,10 @@ def explain_turn(visit: Reading, conversation: Opened, turn: Number) -> list[Tra
 
 
 @router.get("/conversations/{conversation}/passages/{number}")
-def read_cited_passage(visit: Reading, conversation: Opened, number: Number) -> CitedPassage:
+def read_cited_passage(visit: Reading, conversation: Opened, number: Number) -> Cited:
     """What `[number]` stands for, as the model was given it."""
     if found := past.passage(visit.profile.handles(), conversation.id, number):
-        return CitedPassage.model_validate(found)
+        return found
     raise NotFoundError(
         f"This conversation has no passage [{number}], or its store is no longer this profile's."
     )

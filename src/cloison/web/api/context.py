@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from cloison.context.items import ContextItem
 from cloison.web.api.shapes import Given, Shown, profile_router
 from cloison.web.callers import Reading
 
@@ -15,19 +16,9 @@ class ContextWanted(Given):
     max_tokens: int | None = Field(None, ge=1)
 
 
-class ContextPiece(Shown):
-    level: int
-    trigger: str
-    source: str
-    text: str
-    tokens: int
-    reason: str
-    ref: str | None
-
-
 class Assembled(Shown):
-    items: list[ContextPiece]
-    omitted: list[ContextPiece]
+    items: list[ContextItem]
+    omitted: list[ContextItem]
     warnings: list[str]
     tokens: int
     text: str

@@ -8,6 +8,7 @@ from fastapi import Depends, Form, Path, Query, UploadFile
 from pydantic import TypeAdapter
 from starlette.responses import Response
 
+from cloison.conversations.messages import Usage
 from cloison.conversations.transcript import Conversation
 from cloison.errors import NotFoundError
 from cloison.ops import conversations
@@ -28,14 +29,6 @@ from cloison.web.turns import Underway
 router = profile_router("Conversations")
 
 
-class Spent(Shown):
-    requests: int
-    input_tokens: int
-    output_tokens: int
-    cost: float | None
-    """In US dollars. Null if a price is unknown."""
-
-
 class ConversationSummary(Shown):
     id: str
     title: str
@@ -43,7 +36,7 @@ class ConversationSummary(Shown):
     started: datetime
     updated: datetime
     messages: int
-    usage: Spent
+    usage: Usage
     stores: list[str]
     """Searched for each message."""
 

@@ -5,8 +5,8 @@ from typing import Annotated, get_args
 from pydantic import Field
 
 from cloison.admin import doctor
-from cloison.admin.doctor import finding
-from cloison.admin.doctor.finding import Severity
+from cloison.admin.doctor import FixResult, finding
+from cloison.admin.doctor.finding import Finding, Severity
 from cloison.home import Home
 from cloison.storage.background import Runner
 from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Shown, Slice, home_router
@@ -18,20 +18,6 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 router = home_router("Health")
 
 Checkups = Annotated[Runner[str, list[finding.Finding]], runner("checkup")]
-
-
-class Finding(Shown):
-    id: str
-    rule: str
-    severity: Severity
-    profile: str | None
-    level: int | None
-    path: str
-    """From the home."""
-    line: int | None
-    message: str
-    fix: str
-    fixable: bool
 
 
 class Checkup(Shown):
@@ -47,16 +33,8 @@ class FixWanted(Given):
     """Their ids. By default, all that are fixable."""
 
 
-class Fix(Shown):
-    finding: Finding
-    done: bool
-    outcome: str
-    changes: list[int]
-    """In the history of the finding's profile."""
-
-
 class Fixed(Done):
-    fixes: list[Fix]
+    fixes: list[FixResult]
 
 
 @router.get("/checkup")
@@ -70,7 +48,7 @@ def read_checkup(
     """The last one since the server started. With no `profile`, that of the whole home."""
     status, kept = latest(checkups, _key(home, profile))
     found = sorted(kept or (), key=lambda finding: SEVERITIES.index(finding.severity))
-    shown = list(map(Finding.model_validate, found[offset : offset + limit + 1]))
+    shown = found[offset : offset + limit + 1]
     return Checkup(
         status=status,
         counts={grade: sum(f.severity == grade for f in found) for grade in SEVERITIES},
@@ -106,7 +84,7 @@ def fix_findings(
     if len(mended) != 1:
         failures = (text for text, one in zip(said, mended, strict=True) if not one.done)
         said = [f"Fixed {len(gone)} of {len(mended)}.", *failures]
-    return Fixed(receipt=" ".join(said), fixes=list(map(Fix.model_validate, mended)))
+    return Fixed(receipt=" ".join(said), fixes=mended)
 
 
 def _key(home: Home, profile: str | None) -> str:

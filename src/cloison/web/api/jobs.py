@@ -1,11 +1,9 @@
 """A profile's jobs."""
 
 import asyncio
-from datetime import datetime
-from typing import Literal
 
 from cloison.errors import ConflictError, InputError
-from cloison.jobs import Schedule
+from cloison.jobs import Job, Schedule
 from cloison.ops import jobs as job_ops
 from cloison.tasks.jobs import TaskResult, run_job
 from cloison.web.api.shapes import (
@@ -14,7 +12,6 @@ from cloison.web.api.shapes import (
     Given,
     Limit,
     Offset,
-    Shown,
     Slice,
     profile_router,
 )
@@ -26,25 +23,6 @@ router = profile_router("Jobs")
 
 _runs: set[asyncio.Task[TaskResult | None]] = set()
 """An event loop does not keep its tasks alive."""
-
-
-class JobSchedule(Shown):
-    kind: Literal["cron", "every", "once"]
-    expression: str
-
-
-class JobRecord(Shown):
-    name: str
-    prompt: str
-    schedule: JobSchedule
-    paused: bool
-    lacks: str
-    next_run: datetime | None
-    status: Literal["new", "running", "ok", "failed"]
-    """Of its last run, as is all that follows."""
-    last_run: datetime | None
-    conversation: str | None
-    error: str | None
 
 
 class Scheduled(Given):
@@ -75,22 +53,21 @@ class JobChange(Scheduled):
 
 
 @router.get("/jobs")
-def list_jobs(visit: Owning, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Slice[JobRecord]:
+def list_jobs(visit: Owning, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Slice[Job]:
     jobs = visit.handles.jobs.all()[offset : offset + limit + 1]
-    return Slice[JobRecord].of(list(map(JobRecord.model_validate, jobs)), limit)
+    return Slice[Job].of(jobs, limit)
 
 
 @router.post("/jobs")
-def add_job(visit: Owning, job: NewJob) -> JobRecord:
+def add_job(visit: Owning, job: NewJob) -> Job:
     if (schedule := job.schedule()) is None:
         raise InputError(_ONE_SCHEDULE)
-    added = job_ops.add(visit.handles, visit.actor, job.name, job.prompt, schedule)
-    return JobRecord.model_validate(added)
+    return job_ops.add(visit.handles, visit.actor, job.name, job.prompt, schedule)
 
 
 @router.patch("/jobs/{job}")
-def change_job(visit: Owning, job: str, change: JobChange) -> JobRecord:
-    changed = job_ops.change(
+def change_job(visit: Owning, job: str, change: JobChange) -> Job:
+    return job_ops.change(
         visit.handles,
         visit.actor,
         job,
@@ -98,7 +75,6 @@ def change_job(visit: Owning, job: str, change: JobChange) -> JobRecord:
         schedule=change.schedule(),
         paused=change.paused,
     )
-    return JobRecord.model_validate(changed)
 
 
 @router.post("/jobs/{job}/run", status_code=202)

@@ -6,7 +6,8 @@ from fastapi import Query, UploadFile
 
 from cloison.errors import CloisonError, warn_of
 from cloison.knowledge import listing
-from cloison.knowledge.results import FileState, SourceState
+from cloison.knowledge.listing import Excerpt, SourceSummary, StoreSummary
+from cloison.knowledge.results import FileStatus, Passage
 from cloison.language.validation import require_text
 from cloison.ops import files as file_ops
 from cloison.ops import knowledge as knowledge_ops
@@ -31,17 +32,6 @@ router = profile_router("Knowledge")
 Scope = Annotated[list[str] | None, Query()]
 
 
-class StoreRecord(Shown):
-    name: str
-    mounted: bool
-    """Another profile's, and so read-only."""
-    sources: int
-    passages: int
-    unembedded: int
-    """The passages that are found by keyword only, until they get their vectors."""
-    problem: str | None
-
-
 class SourceWork(Shown):
     store: str
     source: str
@@ -53,44 +43,13 @@ class SourceWork(Shown):
 
 
 class KnowledgeOverview(Shown):
-    stores: list[StoreRecord]
+    stores: list[StoreSummary]
     work: list[SourceWork]
     """Empty once all that was asked for has been read."""
     paused: bool
 
 
-class SourceRecord(Shown):
-    name: str
-    store: str
-    status: SourceState
-    problem: str | None
-    is_folder: bool
-    files: int
-    troubled: int
-    """The files that are not searched whole."""
-    passages: int
-
-
-class SourceFile(Shown):
-    path: str
-    status: FileState
-    passages: int
-    problems: list[str]
-
-
-class IndexedPassage(Shown):
-    locator: str
-    text: str
-
-
-class FoundPassage(IndexedPassage):
-    source: str
-    store: str
-    """Empty for a row of a note's table."""
-    score: float
-
-
-class IndexedText(Slice[IndexedPassage]):
+class IndexedText(Slice[Excerpt]):
     offset: int
     total: int
 
@@ -119,17 +78,17 @@ def describe_knowledge(visit: Owning) -> KnowledgeOverview:
         SourceWork(store=store, source=source, **vars(status))
         for (store, source), status in stores.runner.statuses().items()
     ]
-    records = list(map(StoreRecord.model_validate, listing.stores_in(stores)))
+    records = listing.stores_in(stores)
     return KnowledgeOverview(stores=records, work=work, paused=stores.is_paused())
 
 
 @router.get("/knowledge/sources")
 def list_sources(
     visit: Owning, store: str | None = None, offset: Offset = 0, limit: Limit = PAGE_SIZE
-) -> Slice[SourceRecord]:
+) -> Slice[SourceSummary]:
     """Store by store, the latest added first."""
     found = listing.sources_in(visit.handles.stores, store, offset, limit + 1)
-    return Slice[SourceRecord].of(list(map(SourceRecord.model_validate, found)), limit)
+    return Slice[SourceSummary].of(found, limit)
 
 
 @router.post("/knowledge/sources", status_code=202)
@@ -194,10 +153,10 @@ def switch_embedding(visit: Owning, switch: EmbeddingSwitch) -> Done:
 @router.get("/knowledge/files")
 def list_source_files(
     visit: Owning, store: str, source: str, offset: Offset = 0, limit: Limit = PAGE_SIZE
-) -> Slice[SourceFile]:
+) -> Slice[FileStatus]:
     """Those with a problem first."""
     found = listing.files_in(visit.handles.stores, store, source, offset, limit + 1)
-    return Slice[SourceFile].of(list(map(SourceFile.model_validate, found)), limit)
+    return Slice[FileStatus].of(found, limit)
 
 
 @router.get("/knowledge/text")
@@ -211,7 +170,7 @@ def read_indexed_text(
 ) -> IndexedText:
     """The document that a passage cites. With no `offset`, the slice that holds `locator`."""
     found = listing.text_of(visit.handles.stores, store, source, locator, offset, limit)
-    items = list(map(IndexedPassage.model_validate, found.excerpts))
+    items = found.excerpts
     more = found.offset + limit < found.total
     return IndexedText(items=items, more=more, offset=found.offset, total=found.total)
 
@@ -219,16 +178,15 @@ def read_indexed_text(
 @router.get("/knowledge/search")
 def search_knowledge(
     visit: Reading, q: str, store: Scope = None, limit: Limit = 10
-) -> list[FoundPassage]:
+) -> list[Passage]:
     """`store` may be repeated, and may be `workspace` or `memory`."""
-    found = visit.profile.knowledge.search(q, limit, store=store)
-    return list(map(FoundPassage.model_validate, found))
+    return visit.profile.knowledge.search(q, limit, store=store)
 
 
 @router.get("/knowledge/lookup")
 def look_up_rows(
     visit: Reading, key: str, store: Scope = None, offset: Offset = 0, limit: Limit = PAGE_SIZE
-) -> Slice[FoundPassage]:
+) -> Slice[Passage]:
     """The rows of tables that have exactly this key."""
     rows = visit.profile.knowledge.lookup(key, store=store)[offset : offset + limit + 1]
-    return Slice[FoundPassage].of(list(map(FoundPassage.model_validate, rows)), limit)
+    return Slice[Passage].of(rows, limit)

@@ -19,7 +19,7 @@ from cloison.web.api.shapes import (
     profile_router,
 )
 from cloison.web.callers import Owning, Reading, Visit, Writing
-from cloison.wiki import browsing
+from cloison.wiki import Links, browsing
 from cloison.wiki.catalog import Card
 from cloison.wiki.note import Properties
 
@@ -51,13 +51,6 @@ class NoteRecord(Shown):
     owner: str
     review_after: str
     auto_inject: bool
-
-
-class NoteLinks(Shown):
-    links_to: list[str]
-    linked_from: list[str]
-    broken: list[str]
-    ambiguous: dict[str, list[str]]
 
 
 class AutoInjected(Shown):
@@ -133,8 +126,8 @@ def read_note(visit: Reading, note: str) -> NoteRecord:
 
 
 @router.get("/notes/links")
-def list_note_links(visit: Owning, note: str) -> NoteLinks:
-    return NoteLinks.model_validate(visit.profile.wiki.links(note))
+def list_note_links(visit: Owning, note: str) -> Links:
+    return visit.profile.wiki.links(note)
 
 
 @router.get("/notes/text")

@@ -8,9 +8,9 @@ from cloison.episodes.episode import Receipt
 from cloison.learn import distilling, folding
 from cloison.learn.turns import uses_model
 from cloison.ops import review
+from cloison.ops.review import Proposal
 from cloison.profile import Profile
 from cloison.storage.background import Runner
-from cloison.storage.change_log import Origin
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     Done,
@@ -25,21 +25,6 @@ from cloison.web.background import Status, latest, runner
 from cloison.web.callers import Owning
 
 router = profile_router("Review")
-
-
-class Proposal(Shown):
-    id: int
-    at: datetime
-    kind: review.Kind
-    target: str
-    diff: str
-    author: str
-    reason: str
-    origin: Origin
-    conversation: str | None
-    waits_because: str
-    findings: list[str]
-    """What the security audit sees in a skill. Accepting it does not approve them."""
 
 
 class Lesson(Shown):
@@ -75,7 +60,7 @@ Lessons = Annotated[Runner[str, Lesson], runner("learning")]
 def list_proposals(visit: Owning, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Slice[Proposal]:
     """Oldest first."""
     waiting = review.waiting(visit.handles)[offset : offset + limit + 1]
-    return Slice[Proposal].of(list(map(Proposal.model_validate, waiting)), limit)
+    return Slice[Proposal].of(waiting, limit)
 
 
 @router.post("/proposals/{proposal}/accept")

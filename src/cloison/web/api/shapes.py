@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Generic, Self, TypeVar
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from cloison.documents.document import MAX_FILE_BYTES, MB
 from cloison.home.settings import HOME_FILE
@@ -39,15 +39,17 @@ class Given(BaseModel):
 
 
 class Shown(BaseModel):
-    """A response's body. It names its fields, so that no inner value becomes public by accident."""
+    """A response's body, where no core dataclass has just the fields that may be shown."""
 
     model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
 
 
 class Slice(Shown, Generic[_T]):
+    # Pydantic would look for docstrings at each `Slice[X]`, and fails within a long signature.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[_T]
-    more: bool
-    """Whether a greater `offset` gives more."""
+    more: bool = Field(description="Whether a greater `offset` gives more.")
 
     @classmethod
     def of(cls, fetched: Sequence[_T], limit: int) -> Self:

@@ -1,24 +1,17 @@
 """The tokens by which programs come into one profile."""
 
-from datetime import datetime
+from dataclasses import dataclass
 
 from cloison.admin import settings
-from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Shown, Slice, home_router
+from cloison.home.access import Token
+from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Slice, home_router
 from cloison.web.callers import Owner
 
 router = home_router("Tokens")
 
 
-class TokenRecord(Shown):
-    id: str
-    profile: str
-    channel: str
-    read_only: bool
-    local: bool
-    created: datetime
-
-
-class IssuedToken(TokenRecord):
+@dataclass(frozen=True)
+class IssuedToken(Token):
     token: str
     """The secret. It is not kept, so it cannot be had again."""
 
@@ -33,10 +26,10 @@ class NewToken(Given):
 
 
 @router.get("/tokens")
-def list_tokens(home: Owner, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Slice[TokenRecord]:
+def list_tokens(home: Owner, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Slice[Token]:
     """Newest first."""
     found = home.access.tokens()[::-1][offset : offset + limit + 1]
-    return Slice[TokenRecord].of(list(map(TokenRecord.model_validate, found)), limit)
+    return Slice[Token].of(found, limit)
 
 
 @router.post("/tokens")
@@ -44,7 +37,7 @@ def create_token(home: Owner, wanted: NewToken) -> IssuedToken:
     token, secret = settings.create_token(
         home, wanted.profile, wanted.channel, read_only=wanted.read_only, local=wanted.local
     )
-    return IssuedToken(**dict(TokenRecord.model_validate(token)), token=secret)
+    return IssuedToken(**vars(token), token=secret)
 
 
 @router.delete("/tokens/{token}")

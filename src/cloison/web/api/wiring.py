@@ -1,7 +1,6 @@
 """What a profile reads, writes and may do, and its bank's mission."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from pydantic import ConfigDict
@@ -9,9 +8,10 @@ from pydantic import ConfigDict
 from cloison.admin import settings
 from cloison.admin.settings import bridge_notice, warning_of_wiring_changes
 from cloison.errors import InputError, choices, warn_of
+from cloison.home.config import MountConfig, StoreMountConfig
 from cloison.home.settings import bank_file
 from cloison.language.detectors import DETECTORS
-from cloison.web.api.shapes import Done, Given, Shown, profile_router
+from cloison.web.api.shapes import Done, Given, profile_router
 from cloison.web.callers import Owner, Owning
 from cloison.web.paths import typed_path
 
@@ -66,23 +66,9 @@ class BankMission(Given):
     topics: list[str]
 
 
-class WikiMount(Shown):
-    name: str
-    profile: str
-    path: Path | None
-    folders: list[str]
-    writable: bool
-
-
-class StoreMount(Shown):
-    name: str
-    profile: str
-    store: str
-
-
 class ProfileWiring(Rewiring):
-    wikis: list[WikiMount]
-    stores: list[StoreMount]
+    wikis: list[MountConfig]
+    stores: list[StoreMountConfig]
     mission: BankMission | None
     """Of the bank that it writes to."""
     bridge: str
@@ -121,8 +107,8 @@ def read_wiring(home: Owner, visit: Owning) -> ProfileWiring:
         tools=ToolGrants.model_validate(config.grants),
         budgets=Budgets(**{key: sizes[key] for key in Budgets.model_fields}),
         distill=Distillation.model_validate(config.distilling),
-        wikis=list(map(WikiMount.model_validate, config.mounts)),
-        stores=list(map(StoreMount.model_validate, config.stores)),
+        wikis=list(config.mounts),
+        stores=list(config.stores),
         mission=mission,
         bridge=bridge_notice(visit.profile.name, config),
     )

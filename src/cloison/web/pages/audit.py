@@ -3,8 +3,9 @@ from dataclasses import dataclass, field
 
 from starlette.responses import Response
 
+from cloison.admin.audit.report import Reach, Resource
 from cloison.web.api import audit
-from cloison.web.api.audit import Audits, Place, Reach
+from cloison.web.api.audit import Audits
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owner
 from cloison.web.pages.fix_links import where_to_mend
@@ -21,7 +22,7 @@ class _Standing:
 
     reads: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     read_by: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    elsewhere: list[Place] = field(default_factory=list)
+    elsewhere: list[Resource] = field(default_factory=list)
     """The outside folders, and the banks that nobody writes."""
 
 
@@ -55,7 +56,7 @@ def _standings(reach: Reach) -> dict[str, _Standing]:
     return standings
 
 
-def _thing(place: Place) -> str:
+def _thing(place: Resource) -> str:
     if place.kind == "store":
         return f"the store “{place.name.partition('/')[2]}”"
     if place.kind == "wiki":

@@ -1,6 +1,6 @@
 """Where in the console a file of the home is mended, and how."""
 
-from cloison.web.api.health import Finding
+from cloison.admin.doctor.finding import Finding
 from cloison.web.rendering import url
 
 _BY_RULE = {

@@ -2,8 +2,8 @@ import re
 
 from starlette.responses import Response
 
+from cloison.jobs import Schedule
 from cloison.web.api import jobs
-from cloison.web.api.jobs import JobSchedule
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owning
 from cloison.web.pages.frame import Page, page_router
@@ -40,7 +40,7 @@ def jobs_page(page: Page, visit: Owning, offset: Offset = 0) -> Response:
     )
 
 
-def _in_fields(schedule: JobSchedule) -> tuple[str, str]:
+def _in_fields(schedule: Schedule) -> tuple[str, str]:
     """The choice of days, and the time. One that the form cannot spell is chosen by its kind."""
     at = _AT_A_TIME.fullmatch(schedule.expression)
     if schedule.kind == "cron" and at:
@@ -50,7 +50,7 @@ def _in_fields(schedule: JobSchedule) -> tuple[str, str]:
     return schedule.kind, ""
 
 
-def _in_words(schedule: JobSchedule) -> str:
+def _in_words(schedule: Schedule) -> str:
     kind, written = schedule.kind, schedule.expression
     days, time = _in_fields(schedule)
     if time:

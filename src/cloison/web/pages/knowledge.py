@@ -4,12 +4,13 @@ from fastapi import Query
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from cloison.errors import CloisonError, InputError, NotFoundError, collected_warnings, warn_of
+from cloison.knowledge.listing import SourceSummary
 from cloison.knowledge.manifest import is_url
+from cloison.knowledge.results import Passage
 from cloison.knowledge.stores import LIVE_SCOPES
 from cloison.language.markdown import WIKI
 from cloison.language.validation import is_name, name_from
 from cloison.web.api import knowledge
-from cloison.web.api.knowledge import FoundPassage, SourceRecord
 from cloison.web.api.shapes import Offset, Slice
 from cloison.web.callers import Owning
 from cloison.web.pages.frame import Page, page_router
@@ -30,7 +31,7 @@ def sources(page: Page, visit: Owning, store: str = "", offset: Offset = 0) -> R
         store = ""
     overview = knowledge.describe_knowledge(visit)
     chosen = next((known for known in overview.stores if known.name == store), None)
-    listed = Slice[SourceRecord](items=[], more=False)
+    listed = Slice[SourceSummary](items=[], more=False)
     if chosen or not store:
         listed = knowledge.list_sources(visit, store or None, offset)
     mounts = page.home.configs.profile(visit.profile.name).stores
@@ -61,7 +62,7 @@ def search(
     page: Page, visit: Owning, q: str = "", store: str = "", exact: bool = False, offset: Offset = 0
 ) -> Response:
     scope, problem = [store] if store else None, None
-    found = Slice[FoundPassage](items=[], more=False)
+    found = Slice[Passage](items=[], more=False)
     with collected_warnings() as gaps:  # Above the page, they would push the results away.
         try:
             if q.strip() and exact:

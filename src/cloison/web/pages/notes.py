@@ -13,13 +13,12 @@ from cloison.language.markdown import WIKI, Link, scan
 from cloison.storage.change_log import Change
 from cloison.storage.history import OWNER
 from cloison.web.api import notes
-from cloison.web.api.notes import NoteLinks
 from cloison.web.api.shapes import PAGE_SIZE, Offset
 from cloison.web.callers import Owning, Visit
 from cloison.web.markdown import to_html
 from cloison.web.pages.frame import Page, page_router
 from cloison.web.rendering import url
-from cloison.wiki import browsing
+from cloison.wiki import Links, browsing
 from cloison.wiki.catalog import Catalog
 from cloison.wiki.note import Note, anchor_key, is_note, review_day
 
@@ -58,7 +57,7 @@ class Addresses:
             return None  # It links only within its mount, so a new note would not mend it.
         return url("p", self.profile, "notes", "new", title=link.target)
 
-    def neighbours(self, links: NoteLinks) -> tuple[list[Neighbour], list[Neighbour]]:
+    def neighbours(self, links: Links) -> tuple[list[Neighbour], list[Neighbour]]:
         unsure = dict.fromkeys(links.ambiguous, "ambiguous") | dict.fromkeys(
             links.broken, "missing"
         )
