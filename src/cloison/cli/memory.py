@@ -2,8 +2,8 @@ from datetime import datetime
 
 import click
 
-from cloison.cli.changes import show_receipt
 from cloison.cli.common import Invocation, invoked, say, text_or_stdin, warn
+from cloison.cli.history import show_receipt
 from cloison.ops import memory as memory_ops
 from cloison.review_policy import AS_OWNER
 

@@ -6,8 +6,8 @@ import click
 
 from cloison.admin import settings
 from cloison.admin.settings import warning_of_wiring_changes
-from cloison.cli.changes import show_changes, show_receipt
 from cloison.cli.common import Invocation, invoked, table, text_or_stdin, warn
+from cloison.cli.history import show_changes, show_receipt
 from cloison.errors import InputError
 from cloison.language.markdown import WIKI, Link
 from cloison.ops import notes as note_ops

@@ -3,11 +3,7 @@
 from typing import Annotated
 
 from cloison.admin import audit
-from cloison.admin.audit.report import (
-    Copy,
-    Fault,
-    Reach,
-)
+from cloison.admin.audit.report import Copy, Fault, Reach
 from cloison.storage.background import Runner
 from cloison.web.api.shapes import PAGE_SIZE, Limit, Offset, Shown, Slice, home_router
 from cloison.web.background import WHOLE_HOME, Status, latest, runner

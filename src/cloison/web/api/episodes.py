@@ -1,19 +1,24 @@
 """The banks that a profile reads, and the one that it writes."""
 
+from dataclasses import replace
 from datetime import date, datetime
 from typing import Annotated
 
 from fastapi import Query
+from pydantic import Field
 
+from cloison.agent import past
 from cloison.episodes.episode import Episode
 from cloison.errors import NotFoundError, WallError
 from cloison.language.dates import parse_moment
 from cloison.language.verdict import Voice
-from cloison.ops import episodes as episode_ops
+from cloison.ops import episodes
 from cloison.ops.episodes import Forgotten
 from cloison.ops.promote import promote
+from cloison.web.api.chat import LARGEST_ID
 from cloison.web.api.shapes import (
     PAGE_SIZE,
+    Done,
     Given,
     Limit,
     Offset,
@@ -22,7 +27,7 @@ from cloison.web.api.shapes import (
     Slice,
     profile_router,
 )
-from cloison.web.callers import Owning, Reading, Writing
+from cloison.web.callers import Owner, Owning, Reading, Writing
 
 router = profile_router("Episodes")
 
@@ -91,7 +96,7 @@ def list_episodes(
     """Newest first. Only the owner sees those that a mission withholds."""
     if withheld and visit.token:
         raise WallError("Only the owner sees what a mission withholds. Leave `withheld` out.")
-    selection = episode_ops.selection(visit.handles.clock, tags, since, until)
+    selection = episodes.selection(visit.handles.clock, tags, since, until)
     kind = False if visit.token else withheld or None
     records = visit.profile.banks.timeline(bank, selection, limit + 1, withheld=kind, offset=offset)
     return Slice[StoredEpisode].of(list(map(StoredEpisode.model_validate, records)), limit)
@@ -117,7 +122,7 @@ def retain_episode(visit: Writing, given: NewEpisode) -> Retained:
     """A refusal by the bank's mission, or for a secret, is a 422."""
     at = None if given.at is None else parse_moment(given.at)
     episode = Episode(at=at, **given.model_dump(exclude={"at", "override"}))
-    [retained] = episode_ops.retain(visit.handles, visit.actor, [episode], override=given.override)
+    [retained] = episodes.retain(visit.handles, visit.actor, [episode], override=given.override)
     if retained.unless_refused().proposal:
         return Retained(receipt=Saved.of(retained.proposal).receipt, id=None)
     said = f"Stored in bank {retained.bank}. {retained.receipt.reason}"
@@ -133,7 +138,7 @@ def read_episode(visit: Reading, episode: str) -> StoredEpisode:
 
 @router.delete("/episodes/{episode}")
 def forget_episode(visit: Owning, episode: str) -> Forgotten:
-    return episode_ops.forget(visit.handles, visit.actor, episode)
+    return episodes.forget(visit.handles, visit.actor, episode)
 
 
 @router.post("/episodes/{episode}/promote")
@@ -145,4 +150,31 @@ def promote_episode(visit: Owning, episode: str, promotion: Promotion) -> Saved:
 @router.post("/episodes/{episode}/release", status_code=204)
 def release_episode(visit: Owning, episode: str) -> None:
     """Let it be recalled although the mission withheld it."""
-    episode_ops.release(visit.handles, visit.actor, episode)
+    episodes.release(visit.handles, visit.actor, episode)
+
+
+class TurnNamed(Given):
+    conversation: str
+    turn: int = Field(ge=1, le=LARGEST_ID)
+
+
+class ToSendOn(Given):
+    text: str
+    to: str
+    """The profile whose bank takes it."""
+    said_in: TurnNamed | None = None
+    """That turn dates the episode, and keeps the receipt."""
+
+
+@router.post("/episodes/send-on")
+def send_on(home: Owner, visit: Owning, given: ToSendOn) -> Done:
+    """Retain the text, and nothing else of the conversation, in another profile."""
+    handles, named = visit.handles, given.said_in
+    said = named and past.entries(handles, named.conversation, named.turn)[0]
+    episode = Episode(given.text, at=said.at if said else None)
+    [retained] = episodes.retain(home.profile(given.to).handles(), visit.actor, [episode])
+    receipt = retained.turn_receipt()
+    if said:
+        sent_on = {**said.outcome.sent_on, given.text: receipt}
+        handles.conversations.conclude(said.seq, replace(said.outcome, sent_on=sent_on))
+    return Done(receipt=str(receipt))

@@ -6,15 +6,7 @@ from cloison.errors import ConflictError, InputError
 from cloison.jobs import Job, Schedule
 from cloison.ops import jobs as job_ops
 from cloison.tasks.jobs import TaskResult, run_job
-from cloison.web.api.shapes import (
-    PAGE_SIZE,
-    Done,
-    Given,
-    Limit,
-    Offset,
-    Slice,
-    profile_router,
-)
+from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Slice, profile_router
 from cloison.web.callers import Owning
 
 _ONE_SCHEDULE = "A job has one schedule. Give either `cron` or `every`."

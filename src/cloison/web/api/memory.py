@@ -1,11 +1,11 @@
-"""Resident memory, the journal, and the history of a profile's files."""
+"""Identity, resident memory, the journal, and the history of a profile's files."""
 
 from datetime import date
 from typing import Literal
 
 from cloison.language.outline import Outline
-from cloison.ops import memory as memory_ops
-from cloison.ops import review as review_ops
+from cloison.memory.identity import IDENTITY_FILE
+from cloison.ops import memory, review
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     ChangeRecord,
@@ -83,7 +83,7 @@ def read_memory(visit: Reading, file: FileName) -> MemoryFile:
 
 @router.put("/memory/{file}")
 def save_memory(visit: Owning, file: FileName, draft: Draft) -> Saved:
-    change = memory_ops.save(
+    change = memory.save(
         visit.handles, visit.actor, draft.text, draft.version, user=file == "USER.md"
     )
     return Saved.of(change)
@@ -92,12 +92,12 @@ def save_memory(visit: Owning, file: FileName, draft: Draft) -> Saved:
 @router.post("/memory")
 def add_fact(visit: Writing, fact: NewFact) -> Saved:
     section = (fact.section or "").strip() or None
-    return Saved.of(memory_ops.add(visit.handles, visit.actor, fact.text, section, user=fact.user))
+    return Saved.of(memory.add(visit.handles, visit.actor, fact.text, section, user=fact.user))
 
 
 @router.post("/memory/{file}/replace")
 def replace_fact(visit: Owning, file: FileName, fact: Rewording) -> Saved:
-    change = memory_ops.replace(
+    change = memory.replace(
         visit.handles,
         visit.actor,
         fact.match,
@@ -110,7 +110,7 @@ def replace_fact(visit: Owning, file: FileName, fact: Rewording) -> Saved:
 
 @router.post("/memory/{file}/remove")
 def remove_fact(visit: Owning, file: FileName, fact: ChosenFact) -> Saved:
-    change = memory_ops.remove(
+    change = memory.remove(
         visit.handles, visit.actor, fact.match, user=file == "USER.md", version=fact.version
     )
     return Saved.of(change)
@@ -119,7 +119,7 @@ def remove_fact(visit: Owning, file: FileName, fact: ChosenFact) -> Saved:
 @router.post("/memory/{file}/demote")
 def demote_fact(visit: Owning, file: FileName, fact: Demotion) -> Demoted:
     """Move a fact to the wiki, and leave a signpost."""
-    path = memory_ops.demote(
+    path = memory.demote(
         visit.handles,
         visit.actor,
         fact.match,
@@ -152,4 +152,21 @@ def list_changes(
 
 @router.post("/history/{change}/undo")
 def undo_change(visit: Owning, change: int) -> Saved:
-    return Saved.of_undo(review_ops.undo(visit.handles, visit.actor, change))
+    return Saved.of_undo(review.undo(visit.handles, visit.actor, change))
+
+
+class IdentityFile(Document):
+    budget: int
+    """In characters."""
+
+
+@router.get("/identity")
+def read_identity(visit: Owning) -> IdentityFile:
+    handles = visit.handles
+    saved, budget = handles.changes.read(IDENTITY_FILE), handles.identity.budget
+    return IdentityFile(text=saved.text, version=saved.version, budget=budget)
+
+
+@router.put("/identity")
+def save_identity(visit: Owning, draft: Draft) -> Saved:
+    return Saved.of(memory.save_identity(visit.handles, visit.actor, draft.text, draft.version))

@@ -1,4 +1,4 @@
-"""Taking in another agent's memory. The server holds one plan at a time, in memory."""
+"""Taking in another agent's memory: one plan at a time, and the inbox of unsure entries."""
 
 import secrets
 from collections import Counter
@@ -10,7 +10,7 @@ from fastapi import UploadFile
 from pydantic import Field
 
 from cloison.admin import migration
-from cloison.admin.migration import Applied, Plan, editing
+from cloison.admin.migration import Applied, Plan, editing, inbox
 from cloison.admin.migration.editing import PlannedState, planned_state
 from cloison.admin.migration.entries import EntryKind, EntryOutcome, PlanEntry
 from cloison.errors import ConflictError, InputError, NotFoundError
@@ -259,3 +259,52 @@ def entries_of(plan: Plan, applied: Applied | None) -> list[MigrationEntry]:
     if applied:
         return list(map(MigrationEntry.applied, applied.outcomes))
     return list(map(MigrationEntry.planned, plan.entries))
+
+
+class InboxEntry(Shown):
+    number: int
+    entry: MigrationEntry
+    """With its best guess of a place, and why it waits."""
+
+
+class InboxChoice(Given):
+    numbers: list[int] = Field(min_length=1)
+
+
+class Filing(InboxChoice, Destination):
+    override: bool = False
+    """Store an episode that the bank's mission refuses."""
+
+
+class Filed(Done):
+    entries: list[MigrationEntry]
+    """One that is refused is `waiting` still."""
+
+
+@router.get("/inbox")
+def list_inbox(home: Owner, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Slice[InboxEntry]:
+    """Oldest first."""
+    waiting = list(inbox.waiting(home).items())[offset : offset + limit + 1]
+    entries = [
+        InboxEntry(number=number, entry=MigrationEntry.of(entry, "waiting", entry.reason))
+        for number, entry in waiting
+    ]
+    return Slice[InboxEntry].of(entries, limit)
+
+
+@router.post("/inbox/file")
+def file_inbox_entries(home: Owner, given: Filing) -> Filed:
+    outcomes = inbox.file(home, given.numbers, given.profile, given.level, override=given.override)
+    entries = list(map(MigrationEntry.applied, outcomes))
+    said = {"written": "Filed in {}: {}", "proposed": "It waits for review in {}: {}"}
+    if len(entries) == 1:
+        receipt = said.get(entries[0].state, "Not filed in {}. {}")
+        return Filed(receipt=receipt.format(entries[0].profile, entries[0].detail), entries=entries)
+    filed = sum(entry.state in said for entry in entries)
+    return Filed(receipt=f"Filed {filed} of {len(entries)}.", entries=entries)
+
+
+@router.post("/inbox/drop")
+def drop_inbox_entries(home: Owner, given: InboxChoice) -> Done:
+    """Erase their words for good. A later migration does not bring them back."""
+    return Done(receipt=f"Dropped {len(inbox.drop(home, given.numbers))}.")

@@ -2,7 +2,7 @@ from collections import Counter
 
 from starlette.responses import Response
 
-from cloison.web.api import inbox, migration
+from cloison.web.api import migration
 from cloison.web.api.migration import EntryState, MigrationPlan, Migrations
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owner
@@ -47,7 +47,7 @@ def migration_page(
 
 @router.get("/inbox")
 def inbox_page(page: Page, home: Owner, offset: Offset = 0) -> Response:
-    waiting = inbox.list_inbox(home, offset, ENTRIES_A_PAGE)
+    waiting = migration.list_inbox(home, offset, ENTRIES_A_PAGE)
     return page("migration/inbox.html", inbox=waiting, offset=offset, size=ENTRIES_A_PAGE)
 
 

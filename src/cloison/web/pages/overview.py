@@ -1,5 +1,6 @@
-"""The home's first page: how full each profile is, and which banks it reads and writes."""
+"""The pages on the whole home: its profiles side by side, and one message in each."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -7,12 +8,14 @@ from datetime import timedelta
 from starlette.responses import Response
 
 from cloison.admin.migration import inbox
-from cloison.web.api import cabinet as web_api_cabinet
-from cloison.web.api import health
-from cloison.web.api.cabinet import Cabinet
+from cloison.errors import CloisonError, collected_warnings
+from cloison.home import Home
+from cloison.web.api import context, health, overview
+from cloison.web.api.context import Assembled, ContextWanted
 from cloison.web.api.health import Checkups
+from cloison.web.api.overview import Cabinet, Placement, Unplaced
 from cloison.web.api.shapes import Offset
-from cloison.web.callers import Owner
+from cloison.web.callers import Owner, Visit
 from cloison.web.pages.frame import Page, page_router
 
 PROFILES_A_PAGE = 6
@@ -29,7 +32,7 @@ _Ends = tuple[int, int]
 
 @router.get("/cabinet")
 def cabinet_page(page: Page, home: Owner, checkups: Checkups, offset: Offset = 0) -> Response:
-    shown = web_api_cabinet.read_cabinet(home, offset, PROFILES_A_PAGE)
+    shown = overview.read_cabinet(home, offset, PROFILES_A_PAGE)
     checkup = health.read_checkup(home, checkups)
     checked = checkup.status.finished
     return page(
@@ -104,3 +107,49 @@ def _port(column: int, pipe: _Ends, depths: dict[_Ends, int]) -> int:
     here = sorted((other for other in depths if column in other), key=place)
     gap = min(_WIDEST_GAP, _COLUMN / (len(here) + 2))
     return round((column + 0.5) * _COLUMN + (here.index(pipe) - (len(here) - 1) / 2) * gap)
+
+
+@dataclass(frozen=True)
+class _Side:
+    profile: str
+    context: Assembled | None = None
+    problem: str = ""
+    warnings: tuple[str, ...] = ()
+
+
+@router.get("/compare")
+def compare_page(
+    page: Page, home: Owner, message: str = "", place: bool = False, offset: Offset = 0
+) -> Response:
+    """Placing reads much of every profile, so it waits to be asked for."""
+    names = home.profiles()[offset:] if message.strip() else []
+    sides = [_side(home, name, message) for name in names[:PROFILES_A_PAGE]]
+    texts = ({piece.text for piece in side.context.items} for side in sides if side.context)
+    return page(
+        "home/compare.html",
+        message=message,
+        sides=sides,
+        holders=Counter(text for some in texts for text in some),
+        placement=_placement(home, message) if sides and place else None,
+        offset=offset,
+        more=len(names) > PROFILES_A_PAGE,
+        size=PROFILES_A_PAGE,
+    )
+
+
+def _side(home: Home, name: str, message: str) -> _Side:
+    try:
+        visit = Visit(home.profile(name))
+        wanted = ContextWanted(message=message, max_tokens=None)
+        with collected_warnings() as warnings:  # Above the page, they would name no profile.
+            assembled = context.assemble_context(visit, wanted)
+        return _Side(name, assembled, warnings=tuple(warnings))
+    except CloisonError as error:
+        return _Side(name, problem=str(error))
+
+
+def _placement(home: Home, message: str) -> Placement | str:
+    try:
+        return overview.place_text(home, Unplaced(text=message))
+    except CloisonError as error:
+        return str(error)

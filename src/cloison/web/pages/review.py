@@ -3,7 +3,7 @@ import re
 from starlette.responses import Response
 
 from cloison.ops.review import held
-from cloison.web.api import review, upgrade
+from cloison.web.api import review
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owner, Owning
 from cloison.web.pages.frame import Page, page_router
@@ -16,13 +16,13 @@ router = page_router("/p/{profile}/review")
 
 @router.get("")
 def proposals_page(
-    page: Page, home: Owner, visit: Owning, runs: upgrade.Runs, offset: Offset = 0
+    page: Page, home: Owner, visit: Owning, runs: review.Runs, offset: Offset = 0
 ) -> Response:
     proposals = review.list_proposals(visit, offset, PROPOSALS_A_PAGE)
     return page(
         "review/proposals.html",
         proposals=proposals,
-        upgrade=upgrade.read_upgrade(home, visit, runs),
+        upgrade=review.read_upgrade(home, visit, runs),
         held=len(held(visit.handles)),
         by_file=_by_file,
         offset=offset,

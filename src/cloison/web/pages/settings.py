@@ -1,10 +1,11 @@
-"""None of these pages needs a profile to open, so that a broken one can be mended from here."""
+"""The home's settings. No page needs a profile to open, so that a broken one can be mended."""
 
 from zoneinfo import available_timezones
 
 from starlette.responses import Response
 
-from cloison.web.api import profiles, settings, tokens
+from cloison.documents.document import MAX_FILE_BYTES, MB
+from cloison.web.api import access, profiles, settings
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owner
 from cloison.web.pages.frame import Page, page_router
@@ -33,7 +34,7 @@ def default_model(page: Page, home: Owner) -> Response:
 
 @router.get("/tokens")
 def tokens_page(page: Page, home: Owner, offset: Offset = 0) -> Response:
-    return page("settings/tokens.html", tokens=tokens.list_tokens(home, offset), offset=offset)
+    return page("settings/tokens.html", tokens=access.list_tokens(home, offset), offset=offset)
 
 
 @router.get("/history")
@@ -51,3 +52,8 @@ def settings_history(page: Page, home: Owner, offset: Offset = 0) -> Response:
 @router.get("/edit")
 def settings_editor(page: Page, home: Owner, file: str) -> Response:
     return page("settings/editor.html", file=file, text=settings.read_settings_file(home, file))
+
+
+@router.get("/backup")
+def backup(page: Page, _: Owner) -> Response:
+    return page("settings/backup.html", largest=MAX_FILE_BYTES // MB)

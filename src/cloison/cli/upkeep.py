@@ -1,11 +1,53 @@
+"""The commands that do now what upkeep would: distill, fold, promote and index."""
+
+import asyncio
+from dataclasses import asdict
+
 import click
 
-from cloison.cli.changes import change_data, show_receipt
-from cloison.cli.common import Invocation, invoked, refusal, say, table, warn
+from cloison.cli.common import Invocation, invoked, progress_bars, refusal, say, table, warn
 from cloison.cli.episodes import bare_id
+from cloison.cli.history import change_data, show_receipt
+from cloison.cli.replies import cost
+from cloison.cli.upgrade import hint
+from cloison.conversations.messages import Usage
 from cloison.language.secrets import redact
+from cloison.learn import distilling
+from cloison.learn.exchange import Learned
 from cloison.review_policy import AS_OWNER
 from cloison.storage.change_log import Change
+
+
+@click.command()
+@invoked
+def distill(run: Invocation) -> None:
+    """Learn now from the turns that wait, and have the chat model read them."""
+    done = asyncio.run(distilling.distill(run.handles))
+    left = distilling.backlog(run.handles)
+    for warning in done.warnings:
+        warn(warning)
+    data = asdict(done) | {"beliefs": list(map(change_data, done.beliefs)), "backlog": left}
+    data["receipts"] = list(map(str, done.receipts))
+    run.show(data, lambda: _render(done, left.usage))
+    hint(run)
+    if done.errors:
+        raise refusal(f"{left.turns} turn(s) stay queued. {' '.join(done.errors)}")
+
+
+def _render(done: Learned, so_far: Usage) -> None:
+    if done.turns or not done.errors:
+        say(done.summary())
+    for line in (*done.journal, *done.receipts):
+        say(f"+ {line}")
+    for rejected in done.rejected:
+        say(f"- {rejected.text}\n  {rejected.reason}")
+    if done.usage.requests:
+        say(f"This run: {_spent(done.usage)}. All learning so far: {_spent(so_far)}.")
+
+
+def _spent(usage: Usage) -> str:
+    tokens = usage.input_tokens + usage.output_tokens
+    return f"{usage.requests} request(s), {tokens:,} tokens, cost {cost(usage)}"
 
 
 @click.command()
@@ -70,3 +112,15 @@ def _row(change: Change) -> tuple[object, ...]:
     gone, added = change.lines()
     line = redact(added[-1].removeprefix("- ")) if added else f"(removed) {redact(gone[-1])}"
     return change.id, change.file, line, "waits" if change.status == "proposed" else "made"
+
+
+@click.command()
+@invoked
+def index(run: Invocation) -> None:
+    """Finish pending indexing now. If it is interrupted, it goes on from where it was."""
+    with progress_bars() as progress:
+        indexed = run.profile.index(progress)
+    state = "All is indexed" if indexed.complete else "Indexing is not finished"
+    run.show(indexed, f"{state}: {indexed.embedded} new vectors.")
+    if not indexed.complete:
+        raise click.exceptions.Exit(1)

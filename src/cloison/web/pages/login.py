@@ -1,14 +1,14 @@
-"""The way in: the login link, and where it leads."""
+"""The way in: the login link, the welcome page, and where they lead."""
 
 from fastapi import Request
 from starlette.exceptions import HTTPException
-from starlette.responses import RedirectResponse
+from starlette.responses import RedirectResponse, Response
 
 from cloison.home import Home
 from cloison.home.access import LOGIN_LIFE
 from cloison.web.callers import Owner, Owning
 from cloison.web.guard import cookie_name
-from cloison.web.pages.frame import page_router
+from cloison.web.pages.frame import Page, page_router
 from cloison.web.rendering import url
 
 FIRST_PROFILE = "personal"
@@ -52,3 +52,9 @@ def arrive(request: Request, home: Owner) -> RedirectResponse:
 @router.get("/p/{profile}")
 def enter(visit: Owning) -> RedirectResponse:
     return RedirectResponse(url("p", visit.profile.name, "chat"), _SEE_OTHER)
+
+
+@router.get("/welcome")
+def welcome(page: Page, home: Owner) -> Response:
+    onward = url("p", FIRST_PROFILE, "chat") if FIRST_PROFILE in home.profiles() else url("cabinet")
+    return page("welcome.html", onward=onward, first=FIRST_PROFILE, cookie=WELCOMED_COOKIE)

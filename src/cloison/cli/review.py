@@ -2,8 +2,8 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from cloison.cli.changes import change_data
 from cloison.cli.common import Invocation, invoked, refusal, say
+from cloison.cli.history import change_data
 from cloison.cli.upgrade import hint
 from cloison.errors import CloisonError
 from cloison.ops import review as review_ops

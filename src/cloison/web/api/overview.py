@@ -1,8 +1,9 @@
-"""How full each profile is, and who reads and writes which bank."""
+"""The whole home: how full each profile is, its wiring, and where a text belongs."""
 
 from cloison.admin import overview
 from cloison.admin.overview import BankUse, ProfileOverview
-from cloison.web.api.shapes import PAGE_SIZE, Limit, Offset, Shown, Slice, home_router
+from cloison.language.validation import require_text
+from cloison.web.api.shapes import PAGE_SIZE, Given, Limit, Offset, Shown, Slice, home_router
 from cloison.web.callers import Owner
 
 router = home_router("Whole home")
@@ -22,3 +23,23 @@ def read_cabinet(home: Owner, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> C
         compartments=Slice[ProfileOverview](items=shown, more=names.more),
         banks=overview.banks_of(home, names.items),
     )
+
+
+class Unplaced(Given):
+    text: str
+
+
+class Placement(Shown):
+    profile: str | None
+    level: int
+    sure: bool
+    reason: str
+
+
+@router.post("/place")
+def place_text(home: Owner, given: Unplaced) -> Placement:
+    """Nothing is stored, and no chat model is called."""
+    from cloison.admin.placer import Placer, TextToPlace
+
+    [found] = Placer(home).place([TextToPlace(require_text(given.text, "The text").strip())])
+    return Placement.model_validate(found)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cloison.cli.common import Invocation, invoked, say, table, write_new_file
-from cloison.cli.placing import model_options
+from cloison.cli.place import model_options
 from cloison.errors import InputError
 from cloison.language.tokens import shorten
 from cloison.settings import ModelSettings

@@ -1,13 +1,15 @@
-"""The tokens by which programs come into one profile."""
+"""Who may come in: the tokens of programs, and the end of the owner's login."""
 
 from dataclasses import dataclass
+
+from fastapi import Request
 
 from cloison.admin import settings
 from cloison.home.access import Token
 from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Slice, home_router
 from cloison.web.callers import Owner
 
-router = home_router("Tokens")
+router = home_router("Access")
 
 
 @dataclass(frozen=True)
@@ -44,3 +46,16 @@ def create_token(home: Owner, wanted: NewToken) -> IssuedToken:
 def revoke_token(home: Owner, token: str) -> Done:
     home.access.revoke(token)
     return Done(receipt="The token is revoked.")
+
+
+class Leaving(Given):
+    everywhere: bool = False
+    """End every login and every link, not this one alone."""
+
+
+@router.post("/logout", status_code=204)
+def log_out(home: Owner, request: Request, leaving: Leaving) -> None:
+    if leaving.everywhere:
+        home.access.log_out_everywhere()
+    else:
+        home.access.log_out(request.state.caller.secret)
