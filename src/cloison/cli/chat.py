@@ -62,7 +62,7 @@ def chat(run: Invocation, **options: Any) -> None:
     if run.json:
         raise InputError("`chat` is for people, and has no JSON form. Use `ask --json`.")
     run.background = True
-    sitting = ChatSession(run.profile, opened(run.profile, CHANNEL, **options))
+    session = ChatSession(run.profile, opened(run.profile, CHANNEL, **options))
     results = deque[TaskResult]()
     worker = Worker(run.home, results.append, run.profile.name, UPKEEP)
 
@@ -73,7 +73,7 @@ def chat(run: Invocation, **options: Any) -> None:
             yield from [f"Upkeep failed: {result.error}"] if result.error else result.receipts
 
     with worker.in_background():
-        converse(sitting, news, interactive=sys.stdin.isatty() and sys.stdout.isatty())
+        converse(session, news, interactive=sys.stdin.isatty() and sys.stdout.isatty())
     if not uses_model(run.profile.handles()):  # Nobody should wait for a model in order to leave.
         asyncio.run(worker.learn_now(run.profile.name))
     tell(news())
@@ -181,19 +181,19 @@ class ChatSession:
         self.over = True
 
 
-def converse(sitting: ChatSession, news: Callable[[], Iterable[str]], *, interactive: bool) -> None:
+def converse(session: ChatSession, news: Callable[[], Iterable[str]], *, interactive: bool) -> None:
     """From a pipe, each line is a message."""
     console = Console()
     read: Callable[[str], str] = _read_piped_line
     if interactive:
-        read = reader(sitting)
-        _greet(sitting, console)
-    while not sitting.over:
+        read = reader(session)
+        _greet(session, console)
+    while not session.over:
         tell(news())
         try:
-            line = read(_status(sitting) if interactive else "")
-            if line.strip() and not sitting.obeys(line):
-                _turn(sitting, line, console)
+            line = read(_status(session) if interactive else "")
+            if line.strip() and not session.obeys(line):
+                _turn(session, line, console)
         except KeyboardInterrupt:
             console.print(Text("Stopped. Ctrl-D leaves.", "dim"))
         except CloisonError as error:
@@ -201,8 +201,8 @@ def converse(sitting: ChatSession, news: Callable[[], Iterable[str]], *, interac
         except EOFError:
             break
     with suppress(NotFoundError):  # It was deleted from elsewhere.
-        if conversation_ops.last_turn(sitting.profile.handles(), sitting.conversation):
-            console.print(Text(f"Go on with: chat --conversation {sitting.conversation}", "dim"))
+        if conversation_ops.last_turn(session.profile.handles(), session.conversation):
+            console.print(Text(f"Go on with: chat --conversation {session.conversation}", "dim"))
 
 
 def tell(news: Iterable[str]) -> None:
@@ -216,31 +216,31 @@ def _read_piped_line(_status: str) -> str:
     raise EOFError
 
 
-def _status(sitting: ChatSession) -> str:
+def _status(session: ChatSession) -> str:
     """A mistake in the settings is shown here, and the prompt stays open while it is mended."""
     try:
-        return printable(sitting.status())
+        return printable(session.status())
     except CloisonError as error:
         return printable(str(error))
 
 
-def _greet(sitting: ChatSession, console: Console) -> None:
+def _greet(session: ChatSession, console: Console) -> None:
     console.print(Text("/help lists the commands. Ctrl-C ends a turn, and Ctrl-D leaves.", "dim"))
-    if reason := sandbox.unavailable(sitting.profile.handles().agent.grants):
+    if reason := sandbox.unavailable(session.profile.handles().agent.grants):
         console.print(Text(reason, "dim"))
-    for entry in conversation_ops.last_turn(sitting.profile.handles(), sitting.conversation):
+    for entry in conversation_ops.last_turn(session.profile.handles(), session.conversation):
         if entry.message.role == "user":
-            say(f"{sitting.profile.name}> {entry.message.text}")
+            say(f"{session.profile.name}> {entry.message.text}")
         elif entry.message.role == "assistant":
             console.print(_markdown(entry.message.text))
 
 
-def _turn(sitting: ChatSession, message: str, console: Console) -> None:
+def _turn(session: ChatSession, message: str, console: Console) -> None:
     stream = _Stream(console)
     with Live(get_renderable=stream.tail, console=console, transient=True, refresh_per_second=8):
         try:
             listener = Listener(stream.add, stream.show_call)
-            reply = asyncio.run(sitting.agent.turn(message, sitting.conversation, listener))
+            reply = asyncio.run(session.agent.turn(message, session.conversation, listener))
         finally:
             stream.settle()
     for note in footnotes(reply):
@@ -311,28 +311,28 @@ COMMANDS: dict[str, Callable[[ChatSession, str], None]] = {
 }
 
 
-def reader(sitting: ChatSession) -> Callable[[str], str]:
+def reader(session: ChatSession) -> Callable[[str], str]:
     """Reads one message under a status line.
 
     Its history is what was said in this profile's chats, so there is no second copy to keep apart,
     to clear of secrets or to delete.
     """
-    said = sitting.profile.handles().conversations.said_by_user(CHANNEL, _LINES_OF_HISTORY)
-    session: PromptSession[str] = PromptSession(
-        [("bold", f"{sitting.profile.name}> ")],
+    said = session.profile.handles().conversations.said_by_user(CHANNEL, _LINES_OF_HISTORY)
+    terminal: PromptSession[str] = PromptSession(
+        [("bold", f"{session.profile.name}> ")],
         history=InMemoryHistory(said),
-        completer=_Commands(sitting),
+        completer=_Commands(session),
         key_bindings=_keys(),
         multiline=True,
         reserve_space_for_menu=4,
         style=Style.from_dict({"bottom-toolbar": "noreverse ansibrightblack"}),
     )
-    return lambda status: session.prompt(bottom_toolbar=status)
+    return lambda status: terminal.prompt(bottom_toolbar=status)
 
 
 class _Commands(Completer):
-    def __init__(self, sitting: ChatSession) -> None:
-        self._names = [*COMMANDS, *sitting.skill_commands()]
+    def __init__(self, session: ChatSession) -> None:
+        self._names = [*COMMANDS, *session.skill_commands()]
 
     def get_completions(self, document: Document, _: CompleteEvent) -> Iterable[Completion]:
         typed = document.text_before_cursor

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import permutations
 from pathlib import PurePosixPath
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from cloison.conversations.progress import Reading, Turn
 from cloison.errors import CloisonError, InputError, ModelError, warn_of
@@ -19,15 +19,15 @@ from cloison.language.patterns import LazyPattern
 from cloison.language.sentences import fragments
 from cloison.language.verdict import STATED
 from cloison.language.wrapping import unwrapped
-from cloison.learn import privacy
 from cloison.learn.exchange import Exchange, Learned
-from cloison.learn.judge import Judge
 from cloison.learn.ledger import Ledger
-from cloison.learn.pipeline import learn
 from cloison.learn.turns import exchange_of, one_at_a_time
 from cloison.ops.facts import names_in, subject_of
 from cloison.ops.index import Progress
 from cloison.storage.change_log import Change, Hold
+
+if TYPE_CHECKING:  # Learning loads numpy, and `review` only shows the offer.
+    from cloison.learn.judge import Judge
 
 TURNS_A_JUDGE = 50
 """A judge keeps the vectors that it makes, and each message is read twice."""
@@ -95,8 +95,16 @@ def make_recallable(handles: Handles, progress: Progress) -> Recalled:
 
 
 def _record(
-    handles: Handles, reading: Reading, conversation: str, turn: Turn, judge: Judge, done: Recalled
+    handles: Handles,
+    reading: Reading,
+    conversation: str,
+    turn: Turn,
+    judge: "Judge",
+    done: Recalled,
 ) -> None:
+    from cloison.learn import privacy
+    from cloison.learn.pipeline import learn
+
     said, learned = turn.entries[0], Learned()
     exchange = replace(
         exchange_of(handles, handles.conversations.get(conversation), turn), old=True
@@ -191,8 +199,9 @@ def stands(handles: Handles) -> bool:
     return bool(past_exchanges(handles)) and not why_refused(handles) and not is_declined(handles)
 
 
-def strict_judge(handles: Handles) -> Judge:
+def strict_judge(handles: Handles) -> "Judge":
     """It raises rather than go by words alone, which misses more of what is off the record."""
+    from cloison.learn.judge import Judge
 
     def stop(_warning: str) -> NoReturn:
         # The judge warns while it handles the embedder's error, which names cause and remedy.

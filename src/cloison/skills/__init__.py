@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cloison.errors import ConflictError, InputError, NotFoundError, choices
 from cloison.search.query import Query
@@ -10,12 +11,14 @@ from cloison.skills import approvals
 from cloison.skills.approvals import Approvals
 from cloison.skills.folder import Shelf, bundled, bundled_shelf
 from cloison.skills.importer import Addition, Importer
-from cloison.skills.matching import Matcher
 from cloison.skills.skill import Match, Skill, Switches, canonical, entries_of, slug
 from cloison.skills.vectors import VectorCache
 from cloison.storage.database import Databases
 from cloison.storage.history import Changes
 from cloison.storage.paths import Folder
+
+if TYPE_CHECKING:
+    from cloison.skills.matching import Matcher
 
 __all__ = ["Addition", "Match", "Skill", "Skills", "Switches"]
 
@@ -27,7 +30,7 @@ class _View:
     shelved: tuple[Skill, ...]
     approvals: Approvals
     skills: tuple[Skill, ...]
-    matcher: Matcher
+    matcher: "Matcher"
     warnings: tuple[str, ...]
 
 
@@ -129,6 +132,8 @@ class Skills:
         return shelves.get(skill.origin, self._own)
 
     def _view(self) -> _View:
+        from cloison.skills.matching import Matcher  # It loads numpy.
+
         shelved = (*self._own.skills(), *self._deployment.skills(), *bundled())
         audited = any(skill.findings for skill in shelved)
         approved = Approvals.read(self._changes) if audited else Approvals()

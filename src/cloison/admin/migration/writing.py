@@ -219,7 +219,7 @@ def _lacking(profile: Profile, job: ForeignJob) -> list[str]:
     from cloison.agent.tools.context import ToolContext
 
     skills = [f"/{skill.name}" for skill in profile.skills.all() if skill.status == "active"]
-    delegation = ["delegate"]  # Off on this bench only, which belongs to no turn.
+    delegation = ["delegate"]  # Off in this context only, which belongs to no turn.
     at_hand = {*offered(ToolContext(profile)), *delegation, *skills}
     return [need for need in job.needs if need not in at_hand]
 

@@ -12,29 +12,29 @@ from cloison.errors import CloisonError, NotFoundError, WallError, choices
 __all__ = ["TOOLS", "offered", "sandbox", "use"]
 
 
-def _no_bank_to_write(bench: ToolContext) -> str | None:
-    return None if bench.handles.banks.writable else "this profile retains into no bank"
+def _no_bank_to_write(tool_context: ToolContext) -> str | None:
+    return None if tool_context.handles.banks.writable else "this profile retains into no bank"
 
 
-def _no_bank_to_read(bench: ToolContext) -> str | None:
-    return None if bench.handles.banks.readable else "this profile recalls from no bank"
+def _no_bank_to_read(tool_context: ToolContext) -> str | None:
+    return None if tool_context.handles.banks.readable else "this profile recalls from no bank"
 
 
-def _untrusted(bench: ToolContext) -> str | None:
-    return None if bench.handles.trusted else "an untrusted conversation reads no other"
+def _untrusted(tool_context: ToolContext) -> str | None:
+    return None if tool_context.handles.trusted else "an untrusted conversation reads no other"
 
 
-def _no_sandbox(bench: ToolContext) -> str | None:
-    return sandbox.unavailable(bench.handles.agent.grants)
+def _no_sandbox(tool_context: ToolContext) -> str | None:
+    return sandbox.unavailable(tool_context.handles.agent.grants)
 
 
-def _not_granted(bench: ToolContext) -> str | None:
-    granted = bench.handles.agent.grants.fetch
+def _not_granted(tool_context: ToolContext) -> str | None:
+    granted = tool_context.handles.agent.grants.fetch
     return None if granted else "it needs `fetch = true` under [tools] in profile.toml"
 
 
-def _too_deep(bench: ToolContext) -> str | None:
-    return None if bench.delegate else "the limit on the depth of delegation is reached"
+def _too_deep(tool_context: ToolContext) -> str | None:
+    return None if tool_context.delegate else "the limit on the depth of delegation is reached"
 
 
 # The most needed first: a small window takes as many as it has room for.
@@ -60,8 +60,12 @@ _ACTIONS = (workspace.run, workspace.fetch, workspace.delegate)
 
 
 def _off_for_strangers(tool: Tool) -> Tool:
-    def off(bench: ToolContext) -> str | None:
-        return "an untrusted conversation only reads" if bench.read_only else tool.off(bench)
+    def off(tool_context: ToolContext) -> str | None:
+        return (
+            "an untrusted conversation only reads"
+            if tool_context.read_only
+            else tool.off(tool_context)
+        )
 
     return replace(tool, off=off) if tool.writes or tool.function in _ACTIONS else tool
 
@@ -69,22 +73,24 @@ def _off_for_strangers(tool: Tool) -> Tool:
 TOOLS = {tool.name: _off_for_strangers(tool) for tool in _TOOLS}
 
 
-async def use(bench: ToolContext, call: ToolCall) -> Result:
+async def use(tool_context: ToolContext, call: ToolCall) -> Result:
     """A write that is refused leaves a receipt, as one that is made does."""
     if call.name not in TOOLS:
-        raise NotFoundError(f"There is no tool {call.name!r}. {choices(call.name, offered(bench))}")
+        raise NotFoundError(
+            f"There is no tool {call.name!r}. {choices(call.name, offered(tool_context))}"
+        )
     tool = TOOLS[call.name]
     try:
-        if reason := tool.off(bench):
-            has_no_bank = tool.function is memory.retain and _no_bank_to_write(bench)
+        if reason := tool.off(tool_context):
+            has_no_bank = tool.function is memory.retain and _no_bank_to_write(tool_context)
             code = "no_bank" if has_no_bank else ""
             raise WallError(f"The tool {tool.name} is off: {reason}.", code)
-        return await tool.call(bench, call.arguments)
+        return await tool.call(tool_context, call.arguments)
     except CloisonError as error:
         if tool.writes:
-            bench.note(TurnReceipt.of_refusal(error))
+            tool_context.note(TurnReceipt.of_refusal(error))
         raise
 
 
-def offered(bench: ToolContext) -> list[str]:
-    return [name for name, tool in TOOLS.items() if not tool.off(bench)]
+def offered(tool_context: ToolContext) -> list[str]:
+    return [name for name, tool in TOOLS.items() if not tool.off(tool_context)]

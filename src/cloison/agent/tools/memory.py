@@ -21,7 +21,7 @@ _EPISODES_RECALLED = 8
 
 
 def memory(
-    bench: ToolContext,
+    tool_context: ToolContext,
     action: Literal["add", "replace", "remove"],
     text: str = "",
     old: str = "",
@@ -30,46 +30,50 @@ def memory(
 ) -> Result:
     """Edit resident memory, or with `user`, the user's profile. `old` quotes the fact to change.
     An add with no `section` or `user` goes to the journal."""
-    if action == "add" and (receipt := bench.learnt_already(text, bool(section or user))):
+    if action == "add" and (receipt := tool_context.learnt_already(text, bool(section or user))):
         return receipt
-    handles, actor = bench.handles, bench.actor
+    handles, actor = tool_context.handles, tool_context.actor
     if action == "add":
         change = memory_ops.add(handles, actor, text, section or None, user=user)
     elif action == "remove":
         change = memory_ops.remove(handles, actor, old or text, user=user)
     else:
-        if bench.message and text.strip():
+        if tool_context.message and text.strip():
             replaced = handles.memory.file(user=user).find(old).text
-            text = as_learnt(handles, redact(bench.message), text, replaced)
+            text = as_learnt(handles, redact(tool_context.message), text, replaced)
         change = memory_ops.replace(handles, actor, old, text, user=user)
-    bench.has_remembered |= action != "remove"
-    return bench.receipt(change)
+    tool_context.has_remembered |= action != "remove"
+    return tool_context.receipt(change)
 
 
-def retain(bench: ToolContext, text: str, replaces: str = "") -> Result:
+def retain(tool_context: ToolContext, text: str, replaces: str = "") -> Result:
     """Store a fact if asked: conversations are remembered by themselves. `replaces` quotes an
     episode it corrects."""
-    if not replaces.strip() and (receipt := bench.learnt_already(text, False)):
+    if not replaces.strip() and (receipt := tool_context.learnt_already(text, False)):
         return receipt
-    corrected = _quoted(bench, replaces) if replaces.strip() else None
-    episode = Episode(text, ref=None if bench.author == AGENT else bench.author, replaces=corrected)
+    corrected = _quoted(tool_context, replaces) if replaces.strip() else None
+    episode = Episode(
+        text, ref=None if tool_context.author == AGENT else tool_context.author, replaces=corrected
+    )
     # A document could dictate an episode, or name one for a true sentence to push out of recall.
-    is_the_users = not bench.tainted or (bench.user_said(text) and _bears_on(text, replaces))
-    actor = replace(bench.actor, tainted=not is_the_users)
+    is_the_users = not tool_context.tainted or (
+        tool_context.user_said(text) and _bears_on(text, replaces)
+    )
+    actor = replace(tool_context.actor, tainted=not is_the_users)
     with collected_warnings() as warnings:
-        [retained] = episode_ops.retain(bench.handles, actor, [episode])
-    bench.warnings += warnings
-    receipt = bench.note(retained.turn_receipt())
-    bench.has_remembered = True
+        [retained] = episode_ops.retain(tool_context.handles, actor, [episode])
+    tool_context.warnings += warnings
+    receipt = tool_context.note(retained.turn_receipt())
+    tool_context.has_remembered = True
     return receipt
 
 
-def recall(bench: ToolContext, query: str) -> Result:
+def recall(tool_context: ToolContext, query: str) -> Result:
     """Search past episodes."""
-    banks = bench.handles.banks
-    if named := {name for skill in bench.loaded_skills() for name in skill.banks}:
+    banks = tool_context.handles.banks
+    if named := {name for skill in tool_context.loaded_skills() for name in skill.banks}:
         banks = replace(banks, readable=[bank for bank in banks.readable if bank.name in named])
-    hits = banks.recall(bench.query(query), _EPISODES_RECALLED, Selection(), deep=False)
+    hits = banks.recall(tool_context.query(query), _EPISODES_RECALLED, Selection(), deep=False)
     current = [hit for hit in hits if not hit.replaced_by]
     return [
         Piece(
@@ -84,31 +88,33 @@ def recall(bench: ToolContext, query: str) -> Result:
     ] or "No episode matches."
 
 
-def conversation_search(bench: ToolContext, query: str) -> Result:
+def conversation_search(tool_context: ToolContext, query: str) -> Result:
     """Search past conversations."""
-    return PastConversations(bench.handles).search(query) or "No past conversation matches."
+    return PastConversations(tool_context.handles).search(query) or "No past conversation matches."
 
 
-def conversation_read(bench: ToolContext, conversation: str, start: int = 0) -> Result:
+def conversation_read(tool_context: ToolContext, conversation: str, start: int = 0) -> Result:
     """Read a conversation."""
     named = require_text(conversation, "The conversation's id").strip()
     # As a result names it, which is how a small model passes it on.
     sought = named.removeprefix("conversation ").partition(",")[0]
-    pieces, rest = PastConversations(bench.handles).read(sought, start, int(bench.room * 0.8))
+    pieces, rest = PastConversations(tool_context.handles).read(
+        sought, start, int(tool_context.room * 0.8)
+    )
     more = [data(f"conversation {sought}", f"[Cut here. Read on with start={rest}.]")]
     return [*pieces, *(more if rest else ())] or "Nothing more was said there."
 
 
-def load_skill(bench: ToolContext, name: str) -> Result:
+def load_skill(tool_context: ToolContext, name: str) -> Result:
     """Load a skill."""
-    skill = bench.handles.skills.get(name)
+    skill = tool_context.handles.skills.get(name)
     if skill.status != "active":
         raise InputError(
             f"The skill {skill.name} is {skill.status}. Only the owner can change that."
         )
-    if skill.by_name_only and skill.name not in bench.skills:
+    if skill.by_name_only and skill.name not in tool_context.skills:
         raise InputError(f"Only the user can load this skill. Ask them to type /{skill.name}.")
-    bench.skills.add(skill.name)
+    tool_context.skills.add(skill.name)
     return [Piece(2, "task", skill.source, as_loaded(skill), reason="asked for by the model")]
 
 
@@ -116,12 +122,12 @@ def _bears_on(text: str, replaces: str) -> bool:
     return not replaces.strip() or not set(content_terms(text)).isdisjoint(content_terms(replaces))
 
 
-def _quoted(bench: ToolContext, quotation: str) -> str:
+def _quoted(tool_context: ToolContext, quotation: str) -> str:
     """The id of the episode that is meant. A quotation costs a small model less than ids would."""
-    banks = bench.handles.banks
+    banks = tool_context.handles.banks
     if banks.find([quotation]):
         return quotation
-    hits = banks.recall(bench.query(quotation), _EPISODES_RECALLED, Selection(), deep=False)
+    hits = banks.recall(tool_context.query(quotation), _EPISODES_RECALLED, Selection(), deep=False)
     meant = [
         hit for hit in hits if not hit.replaced_by and fold(quotation.strip()) in fold(dated(hit))
     ]

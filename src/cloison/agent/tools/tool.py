@@ -42,9 +42,9 @@ class Tool:
         required = {"required": schema["required"]} if "required" in schema else {}
         return {"type": "object", "properties": properties, **required}
 
-    async def call(self, bench: ToolContext, arguments: str) -> Result:
+    async def call(self, tool_context: ToolContext, arguments: str) -> Result:
         """Off the event loop, since storage is synchronous."""
-        result = await asyncio.to_thread(self.function, bench, **self._parsed(arguments))
+        result = await asyncio.to_thread(self.function, tool_context, **self._parsed(arguments))
         return await result if inspect.isawaitable(result) else result
 
     def _parsed(self, arguments: str) -> dict[str, Any]:

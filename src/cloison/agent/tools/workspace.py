@@ -13,31 +13,33 @@ from cloison.storage.paths import Folder
 from cloison.storage.tree import Tree
 
 
-def read_file(bench: ToolContext, path: str = "", start: int = 0) -> Result:
+def read_file(tool_context: ToolContext, path: str = "", start: int = 0) -> Result:
     """Read a workspace file, or list a folder."""
-    workspace, relative = _in_workspace(bench, path)
+    workspace, relative = _in_workspace(tool_context, path)
     resolved, source = workspace.resolve(relative), workspace.label + relative
     with explaining("read", source):
         is_folder = not relative or resolved.is_dir()
     if is_folder:
         listing = Tree(workspace, only=(relative,)).list()
         lines = [*sorted(listing.files), *listing.problems.values()]
-        return bench.page(source, "\n".join(lines), start)
+        return tool_context.page(source, "\n".join(lines), start)
     if (content := read_bytes(resolved, documents.MAX_FILE_BYTES)) is None:
         raise NotFoundError(f"There is no file {source}. List the workspace with an empty path.")
-    return bench.page(source, as_text(content, relative), start)
+    return tool_context.page(source, as_text(content, relative), start)
 
 
-def write_file(bench: ToolContext, path: str, text: str) -> Result:
+def write_file(tool_context: ToolContext, path: str, text: str) -> Result:
     """Write a workspace text file."""
-    handles, actor, source = bench.handles, bench.actor, path.strip()
+    handles, actor, source = tool_context.handles, tool_context.actor, path.strip()
     if source.startswith("skills/") and skill_ops.has_own(handles, source):
-        return bench.receipt(skill_ops.rewrite(handles, actor, source, text))
-    return bench.receipt(file_ops.write(handles, actor, _in_workspace(bench, path)[1], text))
+        return tool_context.receipt(skill_ops.rewrite(handles, actor, source, text))
+    return tool_context.receipt(
+        file_ops.write(handles, actor, _in_workspace(tool_context, path)[1], text)
+    )
 
 
-def run(bench: ToolContext, command: str) -> Result:
-    outcome = sandbox.run(bench.handles, command, bench.stop)
+def run(tool_context: ToolContext, command: str) -> Result:
+    outcome = sandbox.run(tool_context.handles, command, tool_context.stop)
     status = "" if outcome.exit_code is None else f"Exit code {outcome.exit_code}."
     return [data("command", f"{status} {outcome.note}".strip() + f"\n{outcome.output}")]
 
@@ -45,7 +47,7 @@ def run(bench: ToolContext, command: str) -> Result:
 run.__doc__ = f"Run a shell command in the workspace. {sandbox.SKILLS_HINT}"
 
 
-def fetch(bench: ToolContext, url: str, start: int = 0) -> Result:
+def fetch(tool_context: ToolContext, url: str, start: int = 0) -> Result:
     """Read a public web page."""
     from cloison.documents.fetch import fetch as download
 
@@ -53,16 +55,16 @@ def fetch(bench: ToolContext, url: str, start: int = 0) -> Result:
     fetched = download(url)
     document = documents.read(fetched.data, fetched.name)
     text = "\n\n".join([*document.problems, *(piece.text for piece in document.pieces)])
-    return bench.page(fetched.url, text, start)
+    return tool_context.page(fetched.url, text, start)
 
 
-async def delegate(bench: ToolContext, task: str) -> Result:
+async def delegate(tool_context: ToolContext, task: str) -> Result:
     """Give a task to a sub-agent, which cannot see this conversation."""
-    assert bench.delegate
-    return [data("sub-agent", await bench.delegate(task))]
+    assert tool_context.delegate
+    return [data("sub-agent", await tool_context.delegate(task))]
 
 
-def _in_workspace(bench: ToolContext, path: str) -> tuple[Folder, str]:
-    workspace = file_ops.folder_of(bench.handles)
+def _in_workspace(tool_context: ToolContext, path: str) -> tuple[Folder, str]:
+    workspace = file_ops.folder_of(tool_context.handles)
     relative = f"{path.strip().rstrip('/') if path.strip('/ ') else ''}/".removeprefix("./")
     return workspace, relative.removeprefix(workspace.label).rstrip("/")
