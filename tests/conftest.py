@@ -4,16 +4,15 @@ import shutil
 import socket
 from functools import cache
 
-import numpy as np
 import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
 import cloison
 from cloison.home.lifecycle import STARTER_PROFILES
-from cloison.search.local import LocalEmbedder
 from tests.support.chat_server import ChatServer
 from tests.support.cli import Cli
+from tests.support.local_models import real_embedder, share_default_models
 from tests.support.waiting import PATIENCE
 
 ENGINES = ("sqlite", "postgres")
@@ -77,19 +76,16 @@ def pytest_runtest_makereport():
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def shared_models():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        share_default_models(monkeypatch)
+        yield
+
+
 @pytest.fixture(scope="session")
 def embedder():
-    """The real default model, loaded once. It embeds each text once for all the tests."""
-    model = LocalEmbedder()
-    compute, vectors = model.embed, {}
-
-    def embed(texts):
-        if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
-            vectors.update(zip(new, compute(new), strict=True))
-        return np.array([vectors[text] for text in texts], np.float32)
-
-    model.embed = embed
-    return model
+    return real_embedder()
 
 
 @pytest.fixture(scope="session")

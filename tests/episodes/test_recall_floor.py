@@ -6,7 +6,8 @@ import pytest
 
 from cloison import Episode
 from cloison.search.embedder import unit_vectors
-from tests.support.recall import KEYWORDS_ONLY, filled, injected, real_embedder, scratch_home
+from tests.support.local_models import real_embedder
+from tests.support.recall import KEYWORDS_ONLY, filled, injected, scratch_home
 
 BILLING = "Facturation Orvanne à 45 jours"
 ORVANNE = "The Orvanne deadline is 30 June"

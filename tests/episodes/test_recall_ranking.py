@@ -8,7 +8,8 @@ from cloison import Episode
 from cloison.episodes.episode import Selection
 from cloison.search.local import LocalReranker
 from cloison.search.query import Query
-from tests.support.recall import KEYWORDS_ONLY, filled, real_embedder, scratch_home, texts
+from tests.support.local_models import real_embedder
+from tests.support.recall import KEYWORDS_ONLY, filled, scratch_home, texts
 
 FINDABLE = {
     "hv-02": "La facturation tourne sur hv-02",

@@ -2,15 +2,12 @@
 
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import cache
 
 import cloison
-from cloison.search.local import LocalEmbedder
+from tests.support.local_models import real_embedder
 
 NOW = datetime(2026, 6, 10, 12, tzinfo=UTC)  # a Wednesday
 KEYWORDS_ONLY = "none"
-
-real_embedder = cache(LocalEmbedder)
 
 
 @contextmanager
