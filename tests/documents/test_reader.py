@@ -63,7 +63,7 @@ def test_an_unreadable_file_is_refused_by_name_with_its_cause(name):
     ("limit", "name", "things"),
     [
         ("reader.MAX_FILE_BYTES", "a.pdf", "MB"),
-        ("pdf.pages.MAX_PAGES", "a.pdf", "pages"),
+        ("formats.pdf.MAX_PAGES", "a.pdf", "pages"),
         ("formats.pptx.MAX_PAGES", "a.pptx", "slides"),
         ("tables.MAX_ROWS", "a.csv", "rows"),
         ("tables.MAX_CELLS", "a.md", "cells"),
@@ -71,7 +71,7 @@ def test_an_unreadable_file_is_refused_by_name_with_its_cause(name):
         ("formats.xlsx.MAX_ROWS", "a.xlsx", "rows"),
         ("formats.html.MAX_CELLS", "a.html", "cells"),
         ("formats.json.MAX_ROWS", "a.json", "records"),
-        ("office.package.MAX_ARCHIVE_PARTS", "a.docx", "parts"),
+        ("office.MAX_ARCHIVE_PARTS", "a.docx", "parts"),
     ],
 )
 def test_limits(monkeypatch, limit, name, things):
