@@ -33,10 +33,6 @@ def pytest_addoption(parser):
     parser.addoption("--engine", default=ENGINES[0], choices=ENGINES, help="for unmarked tests")
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: run by `make test-slow`, not by `make test`")
-
-
 def pytest_generate_tests(metafunc):
     marker = metafunc.definition.get_closest_marker("engines")
     if marker and "engine" in metafunc.fixturenames:

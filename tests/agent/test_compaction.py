@@ -58,6 +58,7 @@ def assert_all_fit(server, window=4096):
         assert tokens_in(request) + reply <= window
 
 
+@pytest.mark.slow
 def test_two_hundred_turns_run_in_a_small_window(home, work, chat_server):
     fill(folder(home) / "MEMORY.md", 2200)
     fill(folder(home) / "USER.md", 1375)

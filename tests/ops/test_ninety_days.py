@@ -121,6 +121,7 @@ def lived(tmp_path, embedder):
         yield home, servers, asyncio.run(live(home, agents, now))
 
 
+@pytest.mark.slow
 def test_ninety_days(lived):
     home, servers, reports = lived
     assert [report.error for report in reports if report.error] == []

@@ -61,6 +61,7 @@ def test_through_a_webhook(served, home, stays_in_work):
     stays_in_work(served.bearer("work", "work").post("/hooks/work", json=body).text)
 
 
+@pytest.mark.slow
 def test_through_a_mailbox(home, stays_in_work):
     with Dovecot() as dovecot:
         (account := dovecot.account()).route(home, since=date(2020, 1, 1))

@@ -84,6 +84,7 @@ def test_a_path_that_the_client_would_expand_is_refused(cli):
 
 
 @needs_hermes
+@pytest.mark.slow
 def test_the_real_hermes_has_the_provider_until_the_undo(cli, user):
     hermes = Hermes(user)
 
