@@ -137,7 +137,7 @@ def _show_plan(plan: "Plan", saved: Path | None) -> None:
     for name in sorted({entry.profile or "" for entry in placed}):
         rows = [[e.level, _place(e), _text(e)] for e in placed if e.profile == name]
         title = f"{name} (to be created)" if name in plan.new_profiles else name
-        _section(title, ["Level", "Place", "PlanEntry"], rows)
+        _section(title, ["Level", "Place", "Entry"], rows)
     rows = [[e.profile, e.level, _text(e), _origin(e), e.reason] for e in unsure]
     headers = ["Guess", "Level", "Entry", "From", "Why"]
     _section("Unsure: these will wait in the inbox", headers, rows)
@@ -177,7 +177,7 @@ def _show_outcomes(outcomes: Sequence["EntryOutcome"]) -> None:
         ]
         for o in outcomes
     ]
-    _section("", ["Where", "Entry", "EntryOutcome"], sorted(rows, key=lambda row: (row[0], row[2])))
+    _section("", ["Where", "Entry", "Outcome"], sorted(rows, key=lambda row: (row[0], row[2])))
 
 
 def _show_left_out(plan: "Plan") -> None:
