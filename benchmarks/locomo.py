@@ -13,7 +13,7 @@ from statistics import fmean
 import cloison
 from benchmarks import data
 from cloison.episodes import cache
-from cloison.episodes.ranking import evidence
+from cloison.episodes.ranking import measures
 from tests.support.postgres import Postgres
 
 K = 10
@@ -29,7 +29,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.candidates:
         cache.MOST_VECTORS_HELD = 0
-        evidence.NEAREST_BY_INDEX = evidence.BEST_BY_WORDS = options.candidates
+        measures.NEAREST_BY_INDEX = measures.BEST_BY_WORDS = options.candidates
     os.environ["TZ"] = "UTC"  # the home's zone, so that each turn keeps the day it was written with
 
     off_topic, outcomes = data.off_topic(options.data), defaultdict(list)

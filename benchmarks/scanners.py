@@ -11,7 +11,7 @@ from itertools import combinations
 from pathlib import Path
 
 from benchmarks.missions import BANKS, locomo_turns, starter_mission
-from cloison.episodes.duplicates import Statement
+from cloison.episodes.duplicates import ComparableText
 from cloison.language.dates import periods
 from cloison.language.detectors import DETECTORS
 from cloison.language.secrets import find_secrets
@@ -40,7 +40,7 @@ def microseconds_each(function, inputs):
 
 def compare_all(texts):
     """The pairs of texts that repeat, and those that revise."""
-    pairs = list(combinations(map(Statement.of, texts), 2))
+    pairs = list(combinations(map(ComparableText.of, texts), 2))
     return sum(a.repeats(b) for a, b in pairs), sum(a.revises(b) for a, b in pairs)
 
 

@@ -44,7 +44,7 @@ FIGURES = {
     + of("storage.database", "BUSY_SECONDS"),
     "An archive": of("admin.archive.zip_file", "SUSPECT_SIZE SUSPECT_RATIO LARGEST_MANIFEST"),
     "A query": of("search.terms", "CHARACTERS_READ_AT_EACH_END"),
-    "Terms": of("episodes.ranking.cues", "MOST_TERMS MOST_PERIODS"),
+    "Terms": of("episodes.ranking.question", "MOST_TERMS MOST_PERIODS"),
     "A key": of("knowledge.keys", "LONGEST_KEY"),
     "Notes,": [*of("handles.mentions", "MOST_NAMED"), BUDGETS.turn.reference_tokens],
     "A message": [],

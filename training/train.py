@@ -13,7 +13,7 @@ from cloison.language import split
 from cloison.language.verdict import ONE_AT_A_TIME, STANDING, STATED
 from cloison.learn import features
 from cloison.learn.features import Reading
-from cloison.search.classifier import WEIGHTS, Classifier, Features, Floats, trained, wording
+from cloison.search.classifier import WEIGHTS, Classifier, Features, Floats, trained, word_features
 from cloison.search.embedder import Embedder, unit_vectors
 from cloison.search.local import LocalEmbedder
 from training.network import Example, Recipe, fit
@@ -166,7 +166,9 @@ def labelled(folder: str, question: str) -> Callable[[Embedder], Groups]:
     def load(embedder: Embedder) -> Groups:
         answers, texts = zip(*rows(folder), strict=True)
         parts = zip(answers, texts, unit_vectors(embedder, texts), strict=True)
-        return [[(Features(vector, wording(text)), {question: a})] for a, text, vector in parts]
+        return [
+            [(Features(vector, word_features(text)), {question: a})] for a, text, vector in parts
+        ]
 
     return load
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cloison.episodes.duplicates import Statement, differ_in_value, is_repeat
+from cloison.episodes.duplicates import ComparableText, differ_in_value, is_repeat
 
 
 def pairs(listing):
@@ -117,7 +117,7 @@ TEXTS = st.sampled_from(SAMPLES) | st.lists(WORDS, max_size=6).map(" ".join) | s
 @settings(max_examples=200)
 @given(TEXTS, TEXTS)
 def test_both_relations_are_symmetric_and_exclude_each_other(a, b):
-    one, other = Statement.of(a), Statement.of(b)
+    one, other = ComparableText.of(a), ComparableText.of(b)
     assert one.repeats(one)
     assert one.repeats(other) == other.repeats(one)
     assert one.revises(other) == other.revises(one)

@@ -11,7 +11,7 @@ import pytest
 from cloison.conversations.messages import Message, ToolCall
 from cloison.errors import ModelError
 from cloison.models import ChatModel, ToolSpec
-from cloison.models.exchange import Relay
+from cloison.models.messages import Relay
 from tests.support.chat_server import (
     ChatServer,
     call,

@@ -106,4 +106,4 @@ def test_an_export_is_imported_whole(kept, tmp_path, embedder, chat_server):
 def test_what_was_forgotten_is_still_recognised():
     """A tombstone is a hash of words. If they are split another way, the text is learnt again."""
     spoken = words("Le main-d’œuvre de l'ÉTÉ : 1 250 € sur hv-02, en C++. 明天续签合同")
-    assert tombstones._mark(b"salt", spoken) == "4aa4ba55b7b2e6ee446be67c"
+    assert tombstones._digest(b"salt", spoken) == "4aa4ba55b7b2e6ee446be67c"

@@ -6,7 +6,7 @@ import pytest
 
 import cloison
 from cloison.episodes import cache, store
-from cloison.episodes.ranking import evidence
+from cloison.episodes.ranking import measures
 from cloison.errors import ConfigError, StorageError
 from cloison.storage.database import Schema
 from tests.support.cli import Cli
@@ -159,8 +159,8 @@ def test_a_profile_with_more_tables_than_the_server_can_lock_at_once_is_removed(
 
 def test_a_large_bank_is_searched_through_its_index_by_meaning_and_by_words(work, monkeypatch):
     monkeypatch.setattr(cache, "MOST_VECTORS_HELD", 30)
-    monkeypatch.setattr(evidence, "NEAREST_BY_INDEX", 20)  # A narrower search loses its way.
-    monkeypatch.setattr(evidence, "BEST_BY_WORDS", 3)
+    monkeypatch.setattr(measures, "NEAREST_BY_INDEX", 20)  # A narrower search loses its way.
+    monkeypatch.setattr(measures, "BEST_BY_WORDS", 3)
     cat, lot = "Le chat du voisin dort sur le canapé", "Shipment ZK-418 is late"
     [forgettable, _] = work.retain([cat, lot], override=True)
     work.index()

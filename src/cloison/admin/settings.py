@@ -28,7 +28,7 @@ from cloison.home.settings import HOME_FILE, profile_file
 from cloison.knowledge.manifest import stores_of
 from cloison.language.validation import require_name
 from cloison.models.chat import ChatModel
-from cloison.models.server import Server
+from cloison.models.server import ModelServer
 from cloison.profile import Profile
 from cloison.settings import ModelSettings
 from cloison.storage.env import require_secret, write_secret
@@ -130,9 +130,9 @@ def _stores(home: Home, profile: str) -> list[str]:
     return [mount.name for mount in home.configs.profile(profile).stores]
 
 
-def server_of(model: ModelSettings) -> Server:
+def server_of(model: ModelSettings) -> ModelServer:
     """For its address and the name of its key. It holds no key."""
-    return Server(model, lambda _name: None)
+    return ModelServer(model, lambda _name: None)
 
 
 def choose_model(

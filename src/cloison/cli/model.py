@@ -9,7 +9,7 @@ from cloison.cli.common import Invocation, invoked, warn
 from cloison.errors import NotFoundError
 from cloison.home.local_only import NO_MODEL
 from cloison.models.detect import USUAL_URLS, detect
-from cloison.models.server import Server
+from cloison.models.server import ModelServer
 from cloison.settings import ModelSettings
 
 
@@ -93,7 +93,7 @@ def _show(run: Invocation, name: str | None) -> None:
 
 
 def _facts(chosen: ModelSettings) -> dict[str, str]:
-    server = Server(chosen, lambda _name: None)
+    server = ModelServer(chosen, lambda _name: None)
     key, window = server.key_name, chosen.context_window
     facts = {
         "server": f"{server.url} ({'local' if chosen.local else 'remote'})",

@@ -9,8 +9,8 @@ from cloison.documents import tables
 from cloison.documents.document import (
     PIECE_CHARACTERS,
     SHORT_CHARACTERS,
+    InputFile,
     Piece,
-    Source,
     label,
     span,
     split,
@@ -31,7 +31,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Heading:
+class HeadingBlock:
     level: int
     title: str
     written: Paragraph | None = None
@@ -39,39 +39,41 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     rows: Sequence[Sequence[str]]
     has_header: bool | None = None
     """Whether the first row is one, where the format says. Otherwise the cells decide."""
 
 
 @dataclass(frozen=True)
-class Place:
+class PageStart:
     """The start of a page or a slide, by which the blocks after it are cited."""
 
     name: str
 
 
-Block = Paragraph | Heading | Table | Place
+Block = Paragraph | HeadingBlock | TableBlock | PageStart
 
 
-def to_pieces(blocks: Iterable[Block], source: Source) -> list[Piece]:
+def to_pieces(blocks: Iterable[Block], source: InputFile) -> list[Piece]:
     cutter = _Cutter(source)
     for block in source.paced(blocks):
         match block:
             case Paragraph():
                 cutter.add_paragraph(block)
-            case Heading():
+            case HeadingBlock():
                 cutter.add_heading(block)
-            case Table():
+            case TableBlock():
                 cutter.add_table(block)
-            case Place():
+            case PageStart():
                 cutter.move_to(block)
     return cutter.finish()
 
 
 def first_title(blocks: Iterable[Block]) -> str:
-    return next((label(b.title) for b in blocks if isinstance(b, Heading) and b.level <= 1), "")
+    return next(
+        (label(b.title) for b in blocks if isinstance(b, HeadingBlock) and b.level <= 1), ""
+    )
 
 
 def plain_text(block: Block) -> str:
@@ -79,30 +81,30 @@ def plain_text(block: Block) -> str:
     match block:
         case Paragraph():
             return block.text
-        case Heading():
+        case HeadingBlock():
             return block.title
-        case Table():
+        case TableBlock():
             return "\n".join(" | ".join(row) for row in block.rows)
-        case Place():
+        case PageStart():
             return ""
 
 
 class _Cutter:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self._source = source
         self._pieces: list[Piece] = []
         self._place = ""
-        self._trail: list[Heading] = []
-        self._waiting: list[Heading] = []  # headings that are in no piece yet
+        self._trail: list[HeadingBlock] = []
+        self._waiting: list[HeadingBlock] = []  # headings that are in no piece yet
         self._body: list[tuple[int, Paragraph]] = []  # each with its number
         self._paragraphs = 0
         self._tables = 0
 
-    def move_to(self, place: Place) -> None:
+    def move_to(self, place: PageStart) -> None:
         self.finish()
         self._place = place.name
 
-    def add_heading(self, heading: Heading) -> None:
+    def add_heading(self, heading: HeadingBlock) -> None:
         if not heading.title.strip():
             return
         self._close()
@@ -122,7 +124,7 @@ class _Cutter:
                 self._body = title
             self._body.append((self._paragraphs, part))
 
-    def add_table(self, table: Table) -> None:
+    def add_table(self, table: TableBlock) -> None:
         if not any(cell.strip() for row in table.rows for cell in row):
             return
         title = self._take_title()
@@ -192,7 +194,7 @@ class _Cutter:
         return span("paragraph", first_number, last_number)
 
 
-def _written(heading: Heading) -> Paragraph:
+def _written(heading: HeadingBlock) -> Paragraph:
     return heading.written or Paragraph(heading.title)
 
 

@@ -90,7 +90,7 @@ class Document:
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     data: bytes
     name: str
     pause: Callable[[], None]

@@ -10,13 +10,13 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element, iterparse, parse
 from zipfile import ZipFile
 
-from cloison.documents.blocks import Block, Paragraph, Table
+from cloison.documents.blocks import Block, Paragraph, TableBlock
 from cloison.documents.document import (
     MAX_ARCHIVE_PARTS,
     MAX_TREE_BYTES,
     MAX_UNPACKED_BYTES,
     MB,
-    Source,
+    InputFile,
 )
 from cloison.documents.formats.cell_formats import shown
 from cloison.errors import InputError
@@ -33,18 +33,18 @@ _LOGO_AREA = 40 * _CENTIMETRE**2
 
 
 @dataclass(frozen=True)
-class Link:
+class Relationship:
     kind: str
     part: str
 
 
-class Package:
+class OfficePackage:
     """Names come without their namespace, which differs between the two editions of the standard.
 
     Only an attribute that points to another part keeps a prefix, as in `r:id`.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         if source.data.startswith(_COMPOUND_FILE):
             raise InputError(
                 f"{source.name} is encrypted, or is in an Office format from before 2007. "
@@ -66,7 +66,7 @@ class Package:
     def title(self) -> str:
         return "".join(core.findtext("title", "") for core in self.trees("", "core-properties"))
 
-    def links(self, part: str) -> dict[str, Link]:
+    def links(self, part: str) -> dict[str, Relationship]:
         folder, name = posixpath.split(part)
         listing = posixpath.join(folder, "_rels", f"{name}.rels")
         links = {}
@@ -74,7 +74,9 @@ class Package:
             target = posixpath.join("/", folder, unquote(link.get("Target", "")))
             target = posixpath.normpath(target).lstrip("/").lower()
             if target in self._parts and link.get("TargetMode") != "External":
-                links[link.get("Id", "")] = Link(posixpath.basename(link.get("Type", "")), target)
+                links[link.get("Id", "")] = Relationship(
+                    posixpath.basename(link.get("Type", "")), target
+                )
         return links
 
     def linked(self, part: str, *kinds: str) -> list[str]:
@@ -166,7 +168,9 @@ def lines(element: Element) -> str:
     return "\n".join(filter(str.strip, map(text, find(element, "p"))))
 
 
-def graphic(element: Element, links: Mapping[str, Link], package: Package) -> Iterator[Block]:
+def graphic(
+    element: Element, links: Mapping[str, Relationship], package: OfficePackage
+) -> Iterator[Block]:
     """The content of a `chart`, or of the `relIds` of a SmartArt diagram."""
     if link := links.get(element.get("r:dm") or element.get("r:id", "")):
         root = package.tree(link.part)
@@ -190,7 +194,7 @@ def _is_large(frame: Element) -> bool:
     return size is None or float(size.attrib["cx"]) * float(size.attrib["cy"]) > _LOGO_AREA
 
 
-def _figures(chart: Element) -> Iterator[Table]:
+def _figures(chart: Element) -> Iterator[TableBlock]:
     """A chart keeps a copy of the cells that it draws."""
     series = list(chart.iter("ser"))
     columns = [_points(one, "val", "yVal") for one in series]
@@ -198,7 +202,7 @@ def _figures(chart: Element) -> Iterator[Table]:
         categories = _points(series[0], "cat", "xVal")
         header = ["", *(one.findtext("tx//v", "") for one in series)]
         rows = [[column.get(i, "") for column in (categories, *columns)] for i in indexes]
-        yield Table([header, *rows], has_header=True)
+        yield TableBlock([header, *rows], has_header=True)
 
 
 def _points(series: Element, *tags: str) -> dict[int, str]:

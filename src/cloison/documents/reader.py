@@ -4,7 +4,14 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import PurePosixPath
 
-from cloison.documents.document import MAX_FILE_BYTES, MAX_TEXT_BYTES, MB, Document, Piece, Source
+from cloison.documents.document import (
+    MAX_FILE_BYTES,
+    MAX_TEXT_BYTES,
+    MB,
+    Document,
+    InputFile,
+    Piece,
+)
 from cloison.errors import CloisonError, InputError
 from cloison.language.validation import storable
 
@@ -53,18 +60,18 @@ def read(data: bytes, name: str, pause: Callable[[], None] = lambda: None) -> Do
             raise _Interrupted(error) from error
 
     try:
-        return read_source(Source(data, name, pause_apart))
+        return read_source(InputFile(data, name, pause_apart))
     except _Interrupted as interrupted:
         raise interrupted.error from None
 
 
-def read_source(source: Source) -> Document:
+def read_source(source: InputFile) -> Document:
     path = PurePosixPath(source.name)
     form = _FORMAT_OF.get(path.suffix.lower())
     if form is None:
         raise _unsupported(source.name, path.suffix.lower())
     _check_size(source, MAX_TEXT_BYTES if form in _TEXT_FORMATS else MAX_FILE_BYTES)
-    reader: Callable[[Source], Document] = import_module(f"{__package__}.formats.{form}").read
+    reader: Callable[[InputFile], Document] = import_module(f"{__package__}.formats.{form}").read
     try:
         document = reader(source)
     except (CloisonError, ImportError):
@@ -105,7 +112,7 @@ class _Interrupted(BaseException):
         self.error = error
 
 
-def _check_size(source: Source, limit: int) -> None:
+def _check_size(source: InputFile, limit: int) -> None:
     if not source.data:
         raise InputError(f"{source.name} is empty. Check that it was saved or downloaded whole.")
     source.check(-(-len(source.data) // MB), limit // MB, "MB")

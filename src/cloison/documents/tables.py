@@ -10,8 +10,8 @@ from cloison.documents.document import (
     MAX_CELLS,
     MAX_CHARACTERS,
     MAX_ROWS,
+    InputFile,
     Piece,
-    Source,
     label,
     span,
     split,
@@ -33,18 +33,18 @@ _WORDS = re.compile(r"[^\W\d]+(?: [^\W\d]+)*")
 
 def to_pieces(
     grid: Grid,
-    source: Source,
+    source: InputFile,
     place: str = "",
     headings: tuple[str, ...] = (),
     *,
     has_header: bool | None = None,
 ) -> list[Piece]:
-    rows: Sequence[Row] = list(_filled(grid, source))
+    rows: Sequence[GridRow] = list(_filled(grid, source))
     if has_header is None:
         tables = [(find_layout(table), table) for table in _stacked(rows, source)]
     else:
         header = [row for row in rows[:1] if has_header and row.number == 1]
-        tables = [(Layout(header=header), rows)]
+        tables = [(TableHead(header=header), rows)]
     pieces = []
     characters = 0
     for layout, table in tables:
@@ -62,7 +62,7 @@ def column_letters(column: int) -> str:
 
 
 @dataclass(frozen=True)
-class Row:
+class GridRow:
     number: int
     cells: Mapping[int, str]
     """The filled ones, by column."""
@@ -77,7 +77,7 @@ class Row:
         return 1 if self.is_one_text else len(self.cells)
 
 
-def _filled(grid: Grid, source: Source) -> Iterator[Row]:
+def _filled(grid: Grid, source: InputFile) -> Iterator[GridRow]:
     rows = cells = 0
     for number, written in source.paced(grid):
         cells += len(written)
@@ -87,10 +87,10 @@ def _filled(grid: Grid, source: Source) -> Iterator[Row]:
         }:
             rows += 1
             source.check(rows, MAX_ROWS, "rows")
-            yield Row(number, filled)
+            yield GridRow(number, filled)
 
 
-def _stacked(rows: Sequence[Row], source: Source) -> Iterator[Sequence[Row]]:
+def _stacked(rows: Sequence[GridRow], source: InputFile) -> Iterator[Sequence[GridRow]]:
     """The tables that stand one under the other, with blank rows between them."""
     if not rows:
         return
@@ -104,18 +104,18 @@ def _stacked(rows: Sequence[Row], source: Source) -> Iterator[Sequence[Row]]:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableHead:
     """What precedes a table's data."""
 
-    titles: Sequence[Row] = ()
-    header: Sequence[Row] = ()
+    titles: Sequence[GridRow] = ()
+    header: Sequence[GridRow] = ()
 
     def __len__(self) -> int:
         return len(self.titles) + len(self.header)
 
 
 def _pieces(
-    layout: Layout, rows: Sequence[Row], place: str, headings: tuple[str, ...]
+    layout: TableHead, rows: Sequence[GridRow], place: str, headings: tuple[str, ...]
 ) -> Iterator[Piece]:
     if layout.titles:
         lines = [" ".join(dict.fromkeys(row.cells.values())) for row in layout.titles]
@@ -130,7 +130,9 @@ def _pieces(
         yield _piece(row, names if data else {}, within(place, f"row {row.number}"), headings)
 
 
-def _piece(row: Row, names: Mapping[int, str], locator: str, headings: tuple[str, ...]) -> Piece:
+def _piece(
+    row: GridRow, names: Mapping[int, str], locator: str, headings: tuple[str, ...]
+) -> Piece:
     cells: dict[str, str] = {}
     shown = []
     for column, text in row.cells.items():
@@ -142,7 +144,7 @@ def _piece(row: Row, names: Mapping[int, str], locator: str, headings: tuple[str
     return Piece(" | ".join(shown), locator, headings, cells)
 
 
-def find_layout(rows: Sequence[Row]) -> Layout:
+def find_layout(rows: Sequence[GridRow]) -> TableHead:
     sample = rows[: 2 * SAMPLE_ROWS]
     widths = sorted(row.width for row in sample)
     usual = widths[len(widths) * 3 // 4]
@@ -152,12 +154,12 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     first, *below = sample[start:]
     if not below or _votes(first, below) < 0 or _is_a_form(sample[start:]):
         lone = next((i for i, row in enumerate(sample[:start]) if not row.is_one_text), start)
-        return Layout(sample[:lone])
+        return TableHead(sample[:lone])
     second_level = len(below) > 1 and _refines(first, below[0]) and _votes(below[0], below[1:]) >= 0
-    return Layout(sample[:start], [first, below[0]] if second_level else [first])
+    return TableHead(sample[:start], [first, below[0]] if second_level else [first])
 
 
-def starts_table(rows: Sequence[Row]) -> bool:
+def starts_table(rows: Sequence[GridRow]) -> bool:
     """Whether the rows after a gap are another table. Data taken for a header would be lost,
     so it takes words over figures, and either a title or a second such column."""
     titled = rows[0].is_one_text
@@ -167,7 +169,7 @@ def starts_table(rows: Sequence[Row]) -> bool:
     return _votes(header[0], below) >= (1 if titled else 2)
 
 
-def column_names(header: Sequence[Row]) -> dict[int, str]:
+def column_names(header: Sequence[GridRow]) -> dict[int, str]:
     """A name for each column that has one, made unique."""
     names: dict[int, str] = {}
     seen: Counter[str] = Counter()
@@ -179,7 +181,7 @@ def column_names(header: Sequence[Row]) -> dict[int, str]:
     return names
 
 
-def _is_title(rows: Sequence[Row], usual_width: int) -> bool:
+def _is_title(rows: Sequence[GridRow], usual_width: int) -> bool:
     """Whether the first of these rows stands above the table: a title, a date, an address."""
     row, below = rows[0], rows[1:]
     if row.width >= usual_width or not below:
@@ -197,12 +199,12 @@ def _is_title(rows: Sequence[Row], usual_width: int) -> bool:
     return votes > 0 or (votes == 0 and set_apart)
 
 
-def _is_a_form(rows: Sequence[Row]) -> bool:
+def _is_a_form(rows: Sequence[GridRow]) -> bool:
     """Whether each row brings its own label, as in `Client :` then `Date :`."""
     return all(row.cells[min(row.cells)].endswith(":") for row in rows[:2])
 
 
-def _refines(upper: Row, lower: Row) -> bool:
+def _refines(upper: GridRow, lower: GridRow) -> bool:
     """Whether `lower` divides the merged cells of `upper`, as `HT` and `TTC` do under `Prix`."""
     cells = upper.cells
     merged = {c for c, text in cells.items() if text in (cells.get(c - 1), cells.get(c + 1))}
@@ -214,7 +216,7 @@ def _refines(upper: Row, lower: Row) -> bool:
     )
 
 
-def _votes(row: Row, below: Sequence[Row]) -> int:
+def _votes(row: GridRow, below: Sequence[GridRow]) -> int:
     """Above zero if the row differs from the figures under it, below if it is more of the same."""
     votes = 0
     for column, text in row.cells.items():

@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,20 +37,20 @@ ON_PURPOSE, USER, ASSISTANT, QUOTED = range(4)
 _VOICES = {None: ON_PURPOSE, "user": USER, "assistant": ASSISTANT, "quoted": QUOTED}
 _FIRST_PERSON = re.compile(r"(?i)\b(?:i|im|me|my|we|our|je|j|moi|mon|ma|mes|nous|notre|nos)\b")
 _NAME_OR_FIGURE = re.compile(r"""[a-zà-ÿ] ["']?[A-ZÀ-Þ][a-zà-ÿ]|\d""")
-_SENTENCE = re.compile(r"[^.!?？\n]+[?？]?")
+_UP_TO_A_STOP = re.compile(r"[^.!?？\n]+[?？]?")
 
 Seqs = NDArray[np.int32]
 Flags = NDArray[np.bool_]
 
 
-class Space(NamedTuple):
+class VectorSpace(NamedTuple):
     """Which vectors to hold."""
 
     embedder: str
     dimensions: int
 
 
-class Table(NamedTuple):
+class Columns(NamedTuple):
     present: Flags  # neither forgotten nor withheld
     embedded: Flags
     vector: NDArray[np.int8]
@@ -78,7 +78,7 @@ class Table(NamedTuple):
     requests: Flags
 
     @classmethod
-    def blank(cls, rows: int, dimensions: int) -> "Table":
+    def blank(cls, rows: int, dimensions: int) -> Self:
         flags = {name: np.zeros(rows, bool) for name in _FLAGS}
         numbers = {name: np.zeros(rows, np.int32) for name in cls._fields}
         vector = np.zeros((rows, dimensions), np.int8)
@@ -89,10 +89,10 @@ class Table(NamedTuple):
 
 
 @dataclass(frozen=True)
-class View:
+class BankView:
     """The mirror as of one transaction."""
 
-    table: Table
+    table: Columns
     mentions: NDArray[np.int32]
     """A row of (seq, first day, last day) for each period that an episode's text names."""
     speakers: Mapping[str, tuple[int, ...]]
@@ -124,7 +124,7 @@ class Mirror:
     def is_loaded(self) -> bool:
         return self._copy is not None
 
-    def view(self, tx: Transaction, space: Space | None) -> View:
+    def view(self, tx: Transaction, space: VectorSpace | None) -> BankView:
         """Catch up with the store. With no space named, the vectors already held are kept."""
         epoch, revision, last = store.state(tx)
         holds_vectors = last <= MOST_VECTORS_HELD or not tx.indexes_vectors
@@ -133,7 +133,7 @@ class Mirror:
             copy, self._copy = self._copy, None
             is_stale = copy is None or (copy.epoch, copy.holds_vectors) != (epoch, holds_vectors)
             if copy is None or is_stale or space not in (None, copy.space):
-                copy = _Copy(epoch, space or Space("", 0), holds_vectors)
+                copy = _Copy(epoch, space or VectorSpace("", 0), holds_vectors)
             if copy.revision < revision:
                 copy.catch_up(tx, revision)
             self._copy = copy
@@ -143,7 +143,7 @@ class Mirror:
 class _Copy:
     """One epoch of a bank. Episodes are appended in place, so a retain costs no reload."""
 
-    def __init__(self, epoch: str, space: Space, holds_vectors: bool) -> None:
+    def __init__(self, epoch: str, space: VectorSpace, holds_vectors: bool) -> None:
         self.epoch = epoch
         self.space = space
         self.holds_vectors = holds_vectors
@@ -151,7 +151,7 @@ class _Copy:
         self._width = space.dimensions if holds_vectors else 0
         self._sample = None if holds_vectors else Matrix.unpack([], space.dimensions)
         self._size = 1
-        self._table = Table.blank(self._size, self._width)
+        self._table = Columns.blank(self._size, self._width)
         self._mentions = np.empty((0, 3), np.int32)
         self._revisions = np.empty((0, 3), np.int32)
         self._total, self._summed = np.zeros(space.dimensions), 0
@@ -160,14 +160,14 @@ class _Copy:
         self._speaker_ids: dict[str, int] = {}
         self._speakers: dict[str, tuple[int, ...]] = {}
 
-    def view(self, last: int) -> View:
+    def view(self, last: int) -> BankView:
         """Up to that seq: where writers wait for no reader, a later read may have come first."""
-        table = Table._make(column[: last + 1] for column in self._table)
+        table = Columns._make(column[: last + 1] for column in self._table)
         table = table._replace(replaced_by=table.replaced_by * (table.replaced_by <= last))
         mentions = self._mentions[: bisect_right(self._mentions[:, 0], last)]
         revisions = self._revisions[self._revisions[:, 0] <= last]
         sums = (self._total, self._summed)
-        return View(table, mentions, self._speakers, self._sample, revisions, *sums)
+        return BankView(table, mentions, self._speakers, self._sample, revisions, *sums)
 
     def catch_up(self, tx: Transaction, revision: int) -> None:
         seqs = store.changed_since(tx, self.revision)
@@ -189,7 +189,7 @@ class _Copy:
 
     def _reserve(self, size: int) -> None:
         if size > len(self._table.present):
-            larger = Table.blank(int(size * _ROOM_TO_GROW), self._width)
+            larger = Columns.blank(int(size * _ROOM_TO_GROW), self._width)
             for name, held in self._table._asdict().items():
                 getattr(larger, name)[: len(held)] = held
             self._table = larger
@@ -271,4 +271,4 @@ class _Copy:
 def _stated(text: str) -> int:
     if "?" not in text and "？" not in text:
         return len(text)
-    return len(text) - sum(len(part) for part in _SENTENCE.findall(text) if part[-1] in "?？")
+    return len(text) - sum(len(part) for part in _UP_TO_A_STOP.findall(text) if part[-1] in "?？")

@@ -83,7 +83,7 @@ _NOT_IN_A_GIST = NEVER_A_HEAD | _FILLER | frozenset(_SAME_WORD)
 
 
 @dataclass(frozen=True)
-class Claim:
+class Assertion:
     subject: tuple[str, ...]
     """Stems, in order, with the numbers that say which one is meant: "invoice 41"."""
     opening: int
@@ -92,7 +92,7 @@ class Claim:
     said: frozenset[str]
 
     @classmethod
-    def of(cls, words: Sequence[str]) -> Claim:
+    def of(cls, words: Sequence[str]) -> Assertion:
         verb = next((at for at, word in enumerate(words) if word in _VERBS), 0)
         subject: list[str] = []
         values: list[str] = []
@@ -117,7 +117,7 @@ class Claim:
     def announces_change(self) -> bool:
         return bool(self.said & _CHANGES) or (self.is_denied and "plus" in self.said)
 
-    def contradicts(self, other: Claim) -> bool:
+    def contradicts(self, other: Assertion) -> bool:
         said = self.said | other.said
         if "?" in said or not self.subject or not other.subject:
             return False
@@ -132,23 +132,23 @@ class Claim:
         names_one_thing = self.opening == other.opening >= FEWEST_SHARED_WORDS
         return bool(names_one_thing or said & _REPLACEMENTS) and self._swaps_ending(other)
 
-    def _swaps_value(self, other: Claim) -> bool:
+    def _swaps_value(self, other: Assertion) -> bool:
         mine, theirs = set(self.values), set(other.values)
         return not set(map(_kind, mine - theirs)).isdisjoint(map(_kind, theirs - mine))
 
-    def _adds_value(self, other: Claim) -> bool:
+    def _adds_value(self, other: Assertion) -> bool:
         """A change may recall the old value: "moved from 520 to 580"."""
         mine, theirs = set(self.values), set(other.values)
         return not set(map(_kind, mine ^ theirs)).isdisjoint(map(_kind, mine & theirs))
 
-    def _is_reworded(self, other: Claim) -> bool:
+    def _is_reworded(self, other: Assertion) -> bool:
         """« Les sauvegardes tournent à 03:00 », then « on passe les sauvegardes à 04:00 »."""
         fewer, more = sorted((set(self.subject), set(other.subject)), key=len)
         extra = more - fewer
         is_close = fewer < more and len(extra) <= min(MOST_EXTRA_WORDS, len(fewer))
         return is_close and not any(map(_may_be_value, extra))
 
-    def _swaps_ending(self, other: Claim) -> bool:
+    def _swaps_ending(self, other: Assertion) -> bool:
         """The NAS runs Unraid, then the NAS now runs TrueNAS."""
         pairs = zip(self.subject, other.subject, strict=False)
         shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
@@ -162,7 +162,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Statement:
+class ComparableText:
     """A text prepared to be compared with many others.
 
     Nearly every pair is told apart by its gist, which is cheap. Only the rest is parsed.
@@ -175,19 +175,19 @@ class Statement:
     """The first of them, if there is one."""
 
     @classmethod
-    def of(cls, text: str) -> Statement:
+    def of(cls, text: str) -> ComparableText:
         folded = fold(text)
         letters = folded.encode("ascii", "replace").translate(_LETTERS_ONLY).decode().split()
         gist = frozenset(letters) - _NOT_IN_A_GIST
         return cls(folded, gist, next(filter(gist.__contains__, letters), ""))
 
-    def repeats(self, other: Statement) -> bool:
+    def repeats(self, other: ComparableText) -> bool:
         """Is it the same but for case, accents, punctuation, filler, or one phrase moved?"""
         if self.folded == other.folded:
             return True
         return self.gist == other.gist and _say_the_same(self._words, other._words)
 
-    def revises(self, other: Statement) -> bool:
+    def revises(self, other: ComparableText) -> bool:
         """Do they give the same subject different values? It does not say which is the newer."""
         if self.head not in other.gist and other.head not in self.gist and self.head != other.head:
             return False
@@ -207,16 +207,16 @@ class Statement:
         return [_respelled(word) for word in _WORD.findall(self.folded)]
 
     @cached_property
-    def _claim(self) -> Claim:
-        return Claim.of(self._words)
+    def _claim(self) -> Assertion:
+        return Assertion.of(self._words)
 
 
 def is_repeat(a: str, b: str) -> bool:
-    return Statement.of(a).repeats(Statement.of(b))
+    return ComparableText.of(a).repeats(ComparableText.of(b))
 
 
 def differ_in_value(a: str, b: str) -> bool:
-    return Statement.of(a).revises(Statement.of(b))
+    return ComparableText.of(a).revises(ComparableText.of(b))
 
 
 def _respelled(word: str) -> str:

@@ -205,9 +205,9 @@ def _heading(topic: str) -> str:
 
 def area_of(text: str, vector: NDArray[np.float32] | None) -> str:
     """The part of life that the text plainly belongs to, if any. The vector is the default's."""
-    from cloison.search.classifier import Features, trained, wording
+    from cloison.search.classifier import Features, trained, word_features
 
-    chances = trained("areas").answers(Features(vector, wording(text)))["area"]
+    chances = trained("areas").answers(Features(vector, word_features(text)))["area"]
     return next((a for a, chance in chances.items() if chance >= PLAINLY and a != "any"), "")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from cloison.episodes import store
 from cloison.episodes.bank import Bank
-from cloison.episodes.cache import USER, Space, View
+from cloison.episodes.cache import USER, BankView, VectorSpace
 from cloison.episodes.episode import Record
 from cloison.search.classifier import Floats
 from cloison.search.embedder import Embedder, pack
@@ -39,7 +39,7 @@ def nearest(
         if embedder is None or vector is None:
             seqs = postings.most_alike(tx, content_terms(text), count * _SPARE)
         else:
-            view = bank.mirror.view(tx, Space(embedder.name, len(vector)))
+            view = bank.mirror.view(tx, VectorSpace(embedder.name, len(vector)))
             seqs = _by_meaning(tx, view, embedder.name, vector, count, users_only)
         found = store.records(tx, bank.name, seqs)
         records = {seq: found[seq] for seq in seqs if seq in found}
@@ -53,7 +53,7 @@ def nearest(
 
 
 def _by_meaning(
-    tx: Transaction, view: View, embedder: str, vector: Floats, count: int, users_only: bool
+    tx: Transaction, view: BankView, embedder: str, vector: Floats, count: int, users_only: bool
 ) -> list[int]:
     if view.sample is not None:
         return list(store.vectors_near(tx, embedder, pack(vector[None])[0], count * _SPARE))

@@ -8,7 +8,7 @@ from cloison.episodes.bank import Bank
 from cloison.episodes.episode import Hit, Selection
 from cloison.episodes.ranking import corrections, floor, signals
 from cloison.episodes.ranking.corrections import Candidate, best_first
-from cloison.episodes.ranking.cues import Cues, Kind
+from cloison.episodes.ranking.question import Kind, Question
 from cloison.episodes.ranking.scoring import scored
 from cloison.errors import ModelError
 from cloison.search.local import LocalReranker
@@ -30,9 +30,9 @@ def ranked(
     with_passages: bool,
 ) -> list[Hit]:
     """The best `k` episodes, relevant or not."""
-    cues = Cues.read(query, clock.now().date())
+    question = Question.read(query, clock.now().date())
     wanted = max(k + RUNNERS_UP, RERANKED if reranker else 0)
-    with scored(banks, query, cues, with_passages=with_passages) as results:
+    with scored(banks, query, question, with_passages=with_passages) as results:
         best = _merged([bank.candidates(bank.matching(selection)) for bank in results], wanted)
         named = {bank.name: bank for bank in results}
         passages = [
@@ -40,33 +40,33 @@ def ranked(
         ]
     if reranker and best:
         best = _reranked(best[:RERANKED], passages, query, reranker) + best[RERANKED:]
-    return [candidate.hit() for candidate in corrections.newer_first(best, cues.terms)[:k]]
+    return [candidate.hit() for candidate in corrections.newer_first(best, question.terms)[:k]]
 
 
 def relevant(
     banks: Sequence[Bank], query: Query, clock: Clock, k: int, *, with_passages: bool
 ) -> list[Hit]:
     """Up to `k` current episodes that clear the relevance floor."""
-    cues = Cues.read(query, clock.now().date())
-    if cues.kind is Kind.SMALL_TALK:
+    question = Question.read(query, clock.now().date())
+    if question.kind is Kind.SMALL_TALK:
         return []
-    with scored(banks, query, cues, with_passages=with_passages) as results:
-        clearances = [(bank, bank.clearance(cues)) for bank in results]
+    with scored(banks, query, question, with_passages=with_passages) as results:
+        clearances = [(bank, bank.clearance(question)) for bank in results]
         if (highest := max((float(c.max()) for _, c in clearances), default=-1)) < 0:
             return []
-        growth = floor.growth(results[0].evidence.episodes)
+        growth = floor.growth(results[0].measures.episodes)
         least = min(highest - floor.SLACK, floor.SURELY) - floor.SLACK_RISE * growth
         admitted = [bank.candidates(bank.joining(c, least)) for bank, c in clearances]
         best = _merged(admitted, k + RUNNERS_UP)
         retained = _merged([bank.candidates(bank.retained(c)) for bank, c in clearances], 1)
-    best = corrections.newer_first(best, cues.terms)[:k]
+    best = corrections.newer_first(best, question.terms)[:k]
     gap = floor.SCORE_GAP + floor.GAP_RISE * growth
     in_talk = bool(best and best[0].record.voice)
-    best = _answering(best, floor.decisive_lead(results[0].evidence.episodes, in_talk=in_talk))
+    best = _answering(best, floor.decisive_lead(results[0].measures.episodes, in_talk=in_talk))
     best = [found for found in best if found.score >= best[0].score - gap]
     if in_talk:  # Talk must not crowd out what was retained on purpose.
         near = [found for found in retained if found.score >= best[0].score - gap]
-        second = corrections.newer_first(near, cues.terms)[:1]
+        second = corrections.newer_first(near, question.terms)[:1]
         ids = [found.record.id for found in second]
         best[1:] = [*second, *(found for found in best[1:] if found.record.id not in ids)]
     return [found.hit() for found in best[:k]]

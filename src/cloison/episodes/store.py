@@ -258,7 +258,7 @@ def insert(tx: Transaction, arrivals: Sequence[Arrival]) -> list[int]:
     )
     admitted = {seq: a.record for seq, a in numbered.items() if not a.record.withheld}
     postings.add(tx, {seq: terms(record.text) for seq, record in admitted.items()})
-    tombstones.revive(tx, (r.text for r in admitted.values() if r.voice in (None, "user")))
+    tombstones.remove_matching(tx, (r.text for r in admitted.values() if r.voice in (None, "user")))
     return list(numbered)
 
 

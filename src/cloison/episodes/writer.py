@@ -110,7 +110,7 @@ class BankWriter:
             seq, record = self._find(tx, episode_id)
             for erased in (*store.restatements(tx, seq), seq):
                 store.erase(tx, erased)
-            tombstones.bury(tx, record, self._clock.now())
+            tombstones.add(tx, record, self._clock.now())
             return record, list(self._repeats(tx, record).values())
 
     def has_forgotten(self, text: str, since: datetime | None = None) -> bool:

@@ -29,7 +29,7 @@ _NOT_TEXT_IN_YAML = {"true", "false", "yes", "no", "on", "off", "y", "n", "null"
 
 
 @dataclass(frozen=True)
-class Document:
+class ParsedMarkdown:
     fields: Mapping[str, Value] = field(default_factory=dict)
     """By key in lower case."""
     body: str = ""
@@ -47,22 +47,22 @@ class Document:
         return self.text(*keys).lower() in ("true", "yes", "on", "oui")
 
 
-def parse(text: str) -> Document:
+def parse(text: str) -> ParsedMarkdown:
     opening = _OPENING.match(text)
     if not opening:
-        return Document(body=text)
+        return ParsedMarkdown(body=text)
     closing = _CLOSING.search(text, opening.end(), opening.end() + MAX_CHARACTERS)
     if not closing:
         problem = f"No `---` line closes the frontmatter within {MAX_CHARACTERS:,} characters."
-        return Document(body=text, problem=f"{problem} Add one.")
+        return ParsedMarkdown(body=text, problem=f"{problem} Add one.")
     head = text[opening.end() : closing.start()]
     preamble, *blocks = _blocks(head)
     if not blocks and _has_content(preamble):
-        return Document(body=text)  # Prose between two horizontal rules.
+        return ParsedMarkdown(body=text)  # Prose between two horizontal rules.
     fields = dict(map(_field, blocks))
     stray = "The frontmatter starts with a line that is not `key: value`. Mend or remove it."
     body_line = text.count("\n", 0, closing.end()) + 1
-    return Document(
+    return ParsedMarkdown(
         fields, text[closing.end() :], body_line, stray if _has_content(preamble) else None
     )
 

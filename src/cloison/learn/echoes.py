@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Self
 
 from cloison.episodes.nearest import nearest
-from cloison.episodes.ranking.cues import Aims
+from cloison.episodes.ranking.question import Aims
 from cloison.handles import Handles
 from cloison.handles.mentions import mentioned_in
 from cloison.language import split

@@ -8,7 +8,7 @@ from secrets import token_hex
 from cloison.conversations.receipts import TurnReceipt
 from cloison.episodes.episode import NewPassage, Receipt, Record
 from cloison.episodes.nearest import nearest
-from cloison.episodes.ranking.cues import is_small_talk
+from cloison.episodes.ranking.question import is_small_talk
 from cloison.episodes.writer import BankWriter
 from cloison.handles import Handles
 from cloison.language import split

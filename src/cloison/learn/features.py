@@ -16,7 +16,7 @@ from cloison.search.classifier import (
     marked,
     tokens,
     trained,
-    wording,
+    word_features,
 )
 from cloison.search.terms import content_terms
 
@@ -37,7 +37,7 @@ class Reading:
     def wording(self) -> tuple[list[str], set[str], set[str], set[str]]:
         """Its tokens, its terms, those of its names, and pieces of its words."""
         names = (word for word in self.text.split()[1:] if word[0].isupper())
-        said, _, pieces = wording(self.text)
+        said, _, pieces = word_features(self.text)
         return said, set(content_terms(self.text)), set(content_terms(" ".join(names))), set(pieces)
 
     def likeness(self, other: "Reading") -> float:
@@ -67,7 +67,7 @@ def of_sentence(message: Sequence[str], place: int, vector: Floats | None) -> Fe
     return Features(
         vector,
         [
-            *wording(text),
+            *word_features(text),
             marked("before", tokens(message[place - 1]) if place else ()),
             marked("first", tokens(message[0]) if place > 1 else ()),
         ],

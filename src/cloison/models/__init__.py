@@ -1,7 +1,7 @@
 """Chat models. This is the only code that imports the model library, on the first request."""
 
 from cloison.models.chat import ChatModel
-from cloison.models.exchange import Completion, NoToolsError, ToolSpec, WindowError
+from cloison.models.messages import Completion, NoToolsError, ToolSpec, WindowError
 from cloison.models.window import Window
 
 __all__ = ["ChatModel", "Completion", "NoToolsError", "ToolSpec", "Window", "WindowError"]

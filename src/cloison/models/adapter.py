@@ -19,18 +19,18 @@ from pydantic_ai.tools import ToolDefinition
 from cloison.conversations.messages import Message, ToolCall, Usage
 from cloison.language.validation import storable
 from cloison.models import catalogue, failures
-from cloison.models.exchange import Completion, Relay, Request, ToolSpec, spoken
-from cloison.models.server import Server
+from cloison.models.messages import ChatRequest, Completion, Relay, ToolSpec, spoken
+from cloison.models.server import ModelServer
 
 _SCHEMAS_AS_GIVEN = ModelProfile(json_schema_transformer=None)
 
 
 class Adapter:
-    def __init__(self, server: Server, client: httpx2.AsyncClient) -> None:
+    def __init__(self, server: ModelServer, client: httpx2.AsyncClient) -> None:
         self._server = server
         self._model = connect(server, client)
 
-    async def send(self, request: Request, on_text: Callable[[str], None] | None) -> Completion:
+    async def send(self, request: ChatRequest, on_text: Callable[[str], None] | None) -> Completion:
         relay = Relay(on_text) if on_text else None
         try:
             return self._completion(await self._exchange(request, relay))
@@ -39,7 +39,7 @@ class Adapter:
             # Not chained: the library's error quotes the server, which may quote the key.
             raise failures.explain(error, self._server, midway=midway) from None
 
-    async def _exchange(self, request: Request, relay: Relay | None) -> theirs.ModelResponse:
+    async def _exchange(self, request: ChatRequest, relay: Relay | None) -> theirs.ModelResponse:
         history, tools = list(_history(request)), [_tool(tool) for tool in request.tools]
         options: dict[str, Any] = {
             "model_settings": ModelSettings(max_tokens=request.max_tokens),
@@ -77,7 +77,7 @@ def _tool(tool: ToolSpec) -> ToolDefinition:
     )
 
 
-def _history(request: Request) -> Iterator[theirs.ModelMessage]:
+def _history(request: ChatRequest) -> Iterator[theirs.ModelMessage]:
     opening = [theirs.SystemPromptPart(request.system)] if request.system else []
     for answered, run in groupby(request.messages, lambda message: message.role == "assistant"):
         if answered:
@@ -115,11 +115,11 @@ def _new_text(event: theirs.ModelResponseStreamEvent) -> str:
     return ""
 
 
-def connect(server: Server, client: httpx2.AsyncClient) -> Model:
+def connect(server: ModelServer, client: httpx2.AsyncClient) -> Model:
     return (_anthropic if server.settings.provider == "anthropic" else _openai)(server, client)
 
 
-def _sdk_options(server: Server, client: httpx2.AsyncClient) -> dict[str, Any]:
+def _sdk_options(server: ModelServer, client: httpx2.AsyncClient) -> dict[str, Any]:
     return {
         "api_key": "unset",  # The client adds the real one. With none, an SDK finds its own.
         "base_url": server.url,
@@ -129,7 +129,7 @@ def _sdk_options(server: Server, client: httpx2.AsyncClient) -> dict[str, Any]:
     }
 
 
-def _anthropic(server: Server, client: httpx2.AsyncClient) -> Model:
+def _anthropic(server: ModelServer, client: httpx2.AsyncClient) -> Model:
     from anthropic import AsyncAnthropic
     from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
     from pydantic_ai.providers.anthropic import AnthropicProvider
@@ -144,7 +144,7 @@ def _anthropic(server: Server, client: httpx2.AsyncClient) -> Model:
     return AnthropicModel(name, provider=provider, profile=_SCHEMAS_AS_GIVEN, settings=breakpoints)
 
 
-def _openai(server: Server, client: httpx2.AsyncClient) -> Model:
+def _openai(server: ModelServer, client: httpx2.AsyncClient) -> Model:
     from openai import AsyncOpenAI
     from pydantic_ai.models import openai
     from pydantic_ai.profiles.openai import OpenAIModelProfile

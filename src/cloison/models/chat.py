@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from cloison.conversations.messages import Message
-from cloison.models.exchange import BusyError, Completion, Request, ToolSpec
-from cloison.models.server import Server
+from cloison.models.messages import BusyError, ChatRequest, Completion, ToolSpec
+from cloison.models.server import ModelServer
 from cloison.models.window import Window, find_window
 from cloison.settings import ModelSettings
 
@@ -24,7 +24,7 @@ class ChatModel:
 
     def __init__(self, settings: ModelSettings, secret: Callable[[str], str | None]) -> None:
         self.settings = settings
-        self._server = Server(settings, secret)
+        self._server = ModelServer(settings, secret)
 
     async def __aenter__(self) -> Self:
         self._client = self._server.client()
@@ -47,7 +47,7 @@ class ChatModel:
     ) -> Completion:
         """The model's next message, streamed through `on_text` if there is one."""
         self._server.require_key()
-        request = Request(system, messages, tools, max_tokens)
+        request = ChatRequest(system, messages, tools, max_tokens)
         for pause in _PAUSES:
             try:
                 return await self._adapter.send(request, on_text)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cloison.models.server import Server, dig, probe, rows
+from cloison.models.server import ModelServer, dig, rows, try_json
 from cloison.settings import ModelSettings
 
 # Ollama, llama.cpp, LM Studio, vLLM, Jan and KoboldCpp.
@@ -12,18 +12,22 @@ USUAL_URLS = tuple(f"http://127.0.0.1:{port}/v1" for port in (11434, 8080, 1234,
 
 
 @dataclass(frozen=True)
-class Offer:
+class DetectedModel:
     name: str
     base_url: str
 
 
-async def detect(urls: Sequence[str]) -> list[Offer]:
+async def detect(urls: Sequence[str]) -> list[DetectedModel]:
     return [offer for offers in await asyncio.gather(*map(_offers, urls)) for offer in offers]
 
 
-async def _offers(url: str) -> list[Offer]:
-    server = Server(ModelSettings("compatible", "", url, local=True), lambda _name: None)
+async def _offers(url: str) -> list[DetectedModel]:
+    server = ModelServer(ModelSettings("compatible", "", url, local=True), lambda _name: None)
     async with server.client() as client:
-        listed = await probe(client, f"{server.url}/models")
+        listed = await try_json(client, f"{server.url}/models")
     names = (dig(row, "id") for row in rows(listed, "data"))
-    return [Offer(n, server.url) for n in names if isinstance(n, str) and "embed" not in n.lower()]
+    return [
+        DetectedModel(n, server.url)
+        for n in names
+        if isinstance(n, str) and "embed" not in n.lower()
+    ]

@@ -6,8 +6,8 @@ import re
 from pydantic_ai import exceptions as theirs
 
 from cloison.errors import ModelError
-from cloison.models.exchange import BusyError, NoToolsError, WindowError
-from cloison.models.server import Server
+from cloison.models.messages import BusyError, NoToolsError, WindowError
+from cloison.models.server import ModelServer
 
 _QUOTED_CHARACTERS = 200
 _TOO_LONG = re.compile(
@@ -30,7 +30,7 @@ _NO_TOOLS = re.compile(
 )
 
 
-def explain(error: theirs.AgentRunError, server: Server, *, midway: bool) -> ModelError:
+def explain(error: theirs.AgentRunError, server: ModelServer, *, midway: bool) -> ModelError:
     """`midway` says that text was shown already, which a retry would show twice."""
     if isinstance(error, theirs.ModelTimeoutError):
         remedy = "Try again, or allow more with `cloison model set NAME --timeout SECONDS`."
@@ -48,7 +48,7 @@ def explain(error: theirs.AgentRunError, server: Server, *, midway: bool) -> Mod
     return _refusal(error, server)
 
 
-def _refusal(error: theirs.AgentRunError, server: Server) -> ModelError:
+def _refusal(error: theirs.AgentRunError, server: ModelServer) -> ModelError:
     body = getattr(error, "body", None) or error.message
     details, said = str(body), _quote(body, server.key)
     if isinstance(error, theirs.ModelContextWindowExceededError) or _TOO_LONG.search(details):
@@ -65,7 +65,7 @@ def _refusal(error: theirs.AgentRunError, server: Server) -> ModelError:
     return ModelError(server.says(f"failed ({said})", "Try again, or see the server's log."))
 
 
-def _status(error: theirs.ModelHTTPError, server: Server, said: str) -> ModelError:
+def _status(error: theirs.ModelHTTPError, server: ModelServer, said: str) -> ModelError:
     status = error.status_code
     if status in (401, 403):  # not quoted: such answers tend to echo a part of the key
         remedy = f"Check {server.key_name} in the profile's .env or in the environment."

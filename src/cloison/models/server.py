@@ -32,7 +32,7 @@ _PROBE_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
-class Server:
+class ModelServer:
     settings: ModelSettings
     secret: Callable[[str], str | None] = field(repr=False)
 
@@ -87,7 +87,7 @@ def _certificates() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-async def probe(client: httpx2.AsyncClient, url: str, body: object = None) -> Any:
+async def try_json(client: httpx2.AsyncClient, url: str, body: object = None) -> Any:
     """The JSON at this address, or None if the server has none to give."""
     import httpx2
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from cloison.models.catalogue import known_window
-from cloison.models.server import Server, dig, probe, rows
+from cloison.models.server import ModelServer, dig, rows, try_json
 
 if TYPE_CHECKING:
     import httpx2
@@ -25,7 +25,7 @@ class Window:
     """Given when `tokens` is a guess."""
 
 
-async def find_window(server: Server, client: httpx2.AsyncClient) -> Window:
+async def find_window(server: ModelServer, client: httpx2.AsyncClient) -> Window:
     settings = server.settings
     if tokens := settings.context_window or known_window(settings):
         return Window(tokens)
@@ -33,14 +33,14 @@ async def find_window(server: Server, client: httpx2.AsyncClient) -> Window:
     return served or _guess(_ASSUMED, f"The context window of {settings.name!r} is unknown")
 
 
-async def _served(server: Server, client: httpx2.AsyncClient) -> Window | None:
+async def _served(server: ModelServer, client: httpx2.AsyncClient) -> Window | None:
     name, root = server.settings.name, server.url.removesuffix("/v1")
     props, running, shown, listed, studio = await asyncio.gather(
-        probe(client, f"{root}/props"),
-        probe(client, f"{root}/api/ps"),
-        probe(client, f"{root}/api/show", {"model": name}),
-        probe(client, f"{server.url}/models"),
-        probe(client, f"{root}/api/v0/models"),
+        try_json(client, f"{root}/props"),
+        try_json(client, f"{root}/api/ps"),
+        try_json(client, f"{root}/api/show", {"model": name}),
+        try_json(client, f"{server.url}/models"),
+        try_json(client, f"{root}/api/v0/models"),
     )
     num_ctx = _NUM_CTX.search(str(dig(shown, "parameters")))
     listing = _entry(rows(listed, "data"), "id", name)

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from cloison.episodes.duplicates import Statement
+from cloison.episodes.duplicates import ComparableText
 from cloison.errors import warn_of
 from cloison.handles import Handles
 from cloison.language import frontmatter
@@ -290,25 +290,25 @@ class Line:
     def text(self) -> str:
         return _SOURCE.sub("", self.written)
 
-    def says(self, statement: Statement) -> bool:
+    def says(self, statement: ComparableText) -> bool:
         return any(map(statement.repeats, self._readings))
 
     def is_revised_by(self, text: str) -> bool:
         """Each must name the other's subject: "the rate is now 600" could be anyone's."""
         if _are_two_items(text, self.text):
             return False
-        if lacks_its_owner(text) and not Statement.of(text).announces_change:
+        if lacks_its_owner(text) and not ComparableText.of(text).announces_change:
             return False
         return _restates_of_oneself(text, self.text) or (
-            any(map(Statement.of(text).revises, self._readings))
+            any(map(ComparableText.of(text).revises, self._readings))
             and _names_subject_of(text, self.text)
             and _names_subject_of(f"{self.title} {self.text}", text)
         )
 
     @cached_property
-    def _readings(self) -> list[Statement]:
+    def _readings(self) -> list[ComparableText]:
         titled = [f"{self.title} {self.text}"] if self.title else []
-        return [Statement.of(text) for text in (self.text, *titled)]
+        return [ComparableText.of(text) for text in (self.text, *titled)]
 
 
 def _are_two_items(one: str, other: str) -> bool:

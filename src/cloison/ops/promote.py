@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
 
-from cloison.episodes.duplicates import Statement
+from cloison.episodes.duplicates import ComparableText
 from cloison.episodes.episode import Record, Selection
 from cloison.errors import InputError, NotFoundError, WallError
 from cloison.handles import Handles
@@ -167,9 +167,9 @@ def _candidates(handles: Handles, bank: str) -> Iterator[tuple[Record, str]]:
 
 def _grouped(records: Sequence[Record]) -> list[list[Record]]:
     """The tellings of each fact."""
-    groups: dict[frozenset[str], list[tuple[Statement, list[Record]]]] = defaultdict(list)
+    groups: dict[frozenset[str], list[tuple[ComparableText, list[Record]]]] = defaultdict(list)
     for record in records:
-        statement = Statement.of(record.text)
+        statement = ComparableText.of(record.text)
         peers = groups[statement.gist]
         if same := next((found for first, found in peers if first.repeats(statement)), None):
             same.append(record)
@@ -180,7 +180,7 @@ def _grouped(records: Sequence[Record]) -> list[list[Record]]:
 
 def _is_settled(handles: Handles, record: Record) -> bool:
     """A file speaks of it already, or a later episode gives another value."""
-    statement = Statement.of(record.text)
+    statement = ComparableText.of(record.text)
     lines = lines_near(handles, record.text)
     if any(line.says(statement) or line.is_revised_by(record.text) for line in lines):
         return True
@@ -211,7 +211,7 @@ def _own_episode(handles: Handles, episode_id: str) -> Record:
 
 def _holding(handles: Handles, record: Record, note: str | None) -> str | None:
     """The note that has the episode already."""
-    wiki, statement = handles.wiki, Statement.of(record.text)
+    wiki, statement = handles.wiki, ComparableText.of(record.text)
     wanted = [_named(handles, note)] if note else []
     for path in wanted or (wiki.own(record.note) if record.note else []):
         if any(_source(record) in fact.text for fact in facts_of(handles.changes, WIKI + path)):

@@ -93,7 +93,7 @@ def tokens(text: str) -> list[str]:
     return ["0" if token.isdigit() else token for token in found]
 
 
-def wording(text: str) -> list[list[str]]:
+def word_features(text: str) -> list[list[str]]:
     """Its words, its pairs of words, and pieces of words, which typos leave mostly intact."""
     said = tokens(text)
     padded = [f"<{token}>" for token in said if len(token) >= _PIECE]

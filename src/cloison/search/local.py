@@ -31,7 +31,7 @@ ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 
 
-_PROBE_SECONDS = 5.0
+_HUB_TIMEOUT_SECONDS = 5.0
 _SAMPLED_BYTES = 1 << 16
 _HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 
@@ -99,7 +99,7 @@ class LocalReranker:
 
 
 @dataclass(frozen=True)
-class Folder:
+class ModelFolder:
     path: Path
 
     @property
@@ -123,7 +123,7 @@ class Folder:
 
 
 @dataclass(frozen=True)
-class Hub:
+class HubModel:
     name: str
 
     def find(self, filename: str) -> Path | None:
@@ -153,20 +153,24 @@ class Hub:
         from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
         try:
-            get_hf_file_metadata(hf_hub_url(self.name, "config.json"), timeout=_PROBE_SECONDS)
+            get_hf_file_metadata(hf_hub_url(self.name, "config.json"), timeout=_HUB_TIMEOUT_SECONDS)
         except Exception as error:  # noqa: BLE001 - reported by `lacking`, unless the cache suffices
             return f"{type(error).__name__}: {error}".splitlines()[0].rstrip(".")
         return None
 
 
-Source = Folder | Hub
+ModelSource = ModelFolder | HubModel
 
 
-def source_of(name_or_folder: str | Path) -> Source:
+def source_of(name_or_folder: str | Path) -> ModelSource:
     path = Path(name_or_folder).expanduser()
     if isinstance(name_or_folder, str) and _HUB_NAME.fullmatch(name_or_folder):
-        return Folder(path.absolute()) if (path / "config.json").is_file() else Hub(name_or_folder)
-    return Folder(path.absolute())
+        return (
+            ModelFolder(path.absolute())
+            if (path / "config.json").is_file()
+            else HubModel(name_or_folder)
+        )
+    return ModelFolder(path.absolute())
 
 
 def assets_folder() -> Path:

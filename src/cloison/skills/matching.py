@@ -202,7 +202,7 @@ FLOORS = {Intent.TASK: 0.33, Intent.HINT: 0.42, Intent.QUESTION: 0.70, Intent.RE
 
 
 @dataclass(frozen=True)
-class Cues:
+class MatchTexts:
     whole: str
     phrases: tuple[str, ...]
     """Each use that the description lists, so that one named late counts as much as the first."""
@@ -212,7 +212,7 @@ class Cues:
     """Whether it fetches facts, such as the weather, so that a question is a task for it."""
 
     @classmethod
-    def of(cls, skill: Skill) -> Cues:
+    def of(cls, skill: Skill) -> MatchTexts:
         name = skill.name.replace("-", " ")
         # What a skill is not for would attract the very messages that it turns down.
         uses = _EXCLUSION.sub("", skill.description).strip()
@@ -232,8 +232,8 @@ class Descriptions:
     def __init__(self, skills: Sequence[Skill], vectors: VectorCache) -> None:
         self._skills = skills
         self._vectors = vectors
-        self._cues = [Cues.of(skill) for skill in skills]
-        self._holders = Counter(keyword for cue in self._cues for keyword in cue.keywords)
+        self._texts = [MatchTexts.of(skill) for skill in skills]
+        self._holders = Counter(keyword for each in self._texts for keyword in each.keywords)
         self._meanings: dict[tuple[str, int], Meanings] = {}
 
     def matching(self, query: Query) -> list[tuple[Skill, str]]:
@@ -245,29 +245,29 @@ class Descriptions:
         kept = sorted(
             (-score, place)
             for place, score in enumerate(scores)
-            if score >= least and score >= self._floor(self._cues[place], intent)
+            if score >= least and score >= self._floor(self._texts[place], intent)
         )
-        return [(self._skills[place], _reason(self._cues[place], query)) for _, place in kept]
+        return [(self._skills[place], _reason(self._texts[place], query)) for _, place in kept]
 
     def _scores(self, query: Query) -> list[float]:
         sought, closeness = keywords(query.terms), self._closeness(query)
         weight = KEYWORD_WEIGHT if closeness else KEYWORD_WEIGHT_ALONE
         return [
             (closeness[place] if closeness else 0)
-            + weight * self._evidence(self._cues[place], sought)
+            + weight * self._evidence(self._texts[place], sought)
             - (BUNDLED_HANDICAP if skill.origin == "bundled" else 0)
             for place, skill in enumerate(self._skills)
         ]
 
-    def _floor(self, cues: Cues, intent: Intent) -> float:
-        floor = LOOKUP_FLOOR if cues.looks_up and intent is Intent.QUESTION else FLOORS[intent]
+    def _floor(self, texts: MatchTexts, intent: Intent) -> float:
+        floor = LOOKUP_FLOOR if texts.looks_up and intent is Intent.QUESTION else FLOORS[intent]
         return floor + RISE_PER_DOUBLING * log2(max(len(self._skills) / FEW_SKILLS, 1))
 
-    def _evidence(self, cues: Cues, sought: set[str]) -> float:
+    def _evidence(self, texts: MatchTexts, sought: set[str]) -> float:
         """Shared keywords. One that several skills have says less about each."""
         weights = (
-            (NAME_WEIGHT if keyword in cues.name_keywords else 1) / self._holders[keyword] ** 0.5
-            for keyword in sought & cues.keywords
+            (NAME_WEIGHT if keyword in texts.name_keywords else 1) / self._holders[keyword] ** 0.5
+            for keyword in sought & texts.keywords
         )
         return float(min(sum(weights), MOST_KEYWORDS))
 
@@ -278,15 +278,15 @@ class Descriptions:
         if space not in self._meanings:
             embed = partial(self._vectors.of, query.embedder, len(query.vector), query.warn)
             try:
-                self._meanings[space] = Meanings.of(self._cues, embed)
+                self._meanings[space] = Meanings.of(self._texts, embed)
             except ModelError as error:
                 query.warn(f"Skills are matched by keywords only. {error}")
                 return None
         return self._meanings[space].closeness(query.vector)
 
 
-def _reason(cues: Cues, query: Query) -> str:
-    shared = [w for w in dict.fromkeys(words(query.gist)) if keywords(terms(w)) & cues.keywords]
+def _reason(texts: MatchTexts, query: Query) -> str:
+    shared = [w for w in dict.fromkeys(words(query.gist)) if keywords(terms(w)) & texts.keywords]
     evidence = ", ".join(shared[:MOST_KEYWORDS]) or "by meaning"
     return f"the message fits its description ({evidence})"
 
@@ -333,12 +333,14 @@ class Meanings:
     starts: Sequence[int]
 
     @classmethod
-    def of(cls, cues: Sequence[Cues], embed: Callable[[Sequence[str]], Vectors]) -> Meanings:
+    def of(
+        cls, skills: Sequence[MatchTexts], embed: Callable[[Sequence[str]], Vectors]
+    ) -> Meanings:
         requests = [request.strip() for request in _GENERIC_REQUESTS.split("|")]
-        texts = [text for cue in cues for text in (cue.whole, *cue.phrases)]
+        texts = [text for each in skills for text in (each.whole, *each.phrases)]
         of_requests, of_texts = np.split(embed([*requests, *texts]), [len(requests)])
         generic = normalised(of_requests.mean(axis=0))
-        starts = list(accumulate((1 + len(cue.phrases) for cue in cues[:-1]), initial=0))
+        starts = list(accumulate((1 + len(each.phrases) for each in skills[:-1]), initial=0))
         return cls(generic, without(of_texts, generic), starts)
 
     def closeness(self, message: Vectors) -> list[float]:

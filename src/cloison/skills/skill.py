@@ -6,7 +6,7 @@ from typing import Literal
 
 from cloison.errors import InputError
 from cloison.language import frontmatter
-from cloison.language.frontmatter import Document, Value
+from cloison.language.frontmatter import ParsedMarkdown, Value
 from cloison.language.patterns import LazyPattern
 from cloison.language.tokens import shorten
 from cloison.language.validation import require_text
@@ -147,7 +147,7 @@ def read(data: bytes, placed: Skill) -> Skill:
     )
 
 
-def _description(document: Document, source: str) -> str:
+def _description(document: ParsedMarkdown, source: str) -> str:
     if not document.fields:
         raise InputError(f"{source}:1: {document.problem or _NO_FRONTMATTER}")
     # To YAML, a description in square brackets or in bullets is a list.
@@ -157,22 +157,22 @@ def _description(document: Document, source: str) -> str:
     return require_text(" ".join(written.split()), f"{source}:1: The description")
 
 
-def _section(value: Value | None) -> Document:
+def _section(value: Value | None) -> ParsedMarkdown:
     fields = value if isinstance(value, Mapping) else {}
-    return Document({key.lower().replace("_", "-"): item for key, item in fields.items()})
+    return ParsedMarkdown({key.lower().replace("_", "-"): item for key, item in fields.items()})
 
 
-def _declared(key: str, metadata: Document, document: Document) -> tuple[str, ...]:
+def _declared(key: str, metadata: ParsedMarkdown, document: ParsedMarkdown) -> tuple[str, ...]:
     """A key that lost its indentation still counts."""
     return metadata.texts(key) or document.texts(key)
 
 
-def _category(document: Document, metadata: Document) -> str:
+def _category(document: ParsedMarkdown, metadata: ParsedMarkdown) -> str:
     places = (metadata, document, _section(metadata.fields.get("hermes")))
     return next(filter(None, (slug(p.text("cloison-category", "category")) for p in places)), "")
 
 
-def _notes(document: Document, description: str) -> list[str]:
+def _notes(document: ParsedMarkdown, description: str) -> list[str]:
     notes = [document.problem] if document.problem else []
     if len(description) > MAX_DESCRIPTION_CHARACTERS:
         notes.append(

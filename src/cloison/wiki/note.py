@@ -43,7 +43,7 @@ class Note:
     path: str
     """From the wiki's root. A mounted note's path starts with the mount's name."""
     text: str
-    document: frontmatter.Document
+    document: frontmatter.ParsedMarkdown
 
     @classmethod
     def parse(cls, path: str, text: str) -> "Note":

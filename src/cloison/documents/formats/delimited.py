@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from cloison.documents import tables
-from cloison.documents.document import MAX_ROWS, Document, Source, spans
+from cloison.documents.document import MAX_ROWS, Document, InputFile, spans
 from cloison.storage.decoding import split_lines
 
 _SEPARATORS = "\t;,|"
@@ -18,7 +18,7 @@ _COMMA_IN_A_VALUE = re.compile(r"(?<=\d),(?=\d)|, ")
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # How exports protect leading zeros from Excel.
 
 
-def read(source: Source) -> Document:
+def read(source: InputFile) -> Document:
     text = source.text().removesuffix("\x1a")
     declared = _DECLARED.match(text)  # A spreadsheet hides this line, so it is not a row.
     separator = declared[1] if declared else _separator(text[:_SAMPLE_CHARACTERS])
@@ -44,7 +44,7 @@ def _all_decimals(sample: str) -> bool:
     return all(re.fullmatch(r"[^,]*|-?[\d\s]+,\d+\W*", line) for line in sample.split("\n"))
 
 
-def _check_length(lines: Sequence[str], separator: str, source: Source) -> None:
+def _check_length(lines: Sequence[str], separator: str, source: InputFile) -> None:
     """`csv` alone counts ten times faster than rows are read. Where it fails, reading decides."""
     if len(lines) > MAX_ROWS:
         filled = (1 for cells in csv.reader(lines, delimiter=separator) if "".join(cells).strip())

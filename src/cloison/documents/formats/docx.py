@@ -8,16 +8,16 @@ from xml.etree.ElementTree import Element
 from cloison.documents import office
 from cloison.documents.blocks import (
     Block,
-    Heading,
+    HeadingBlock,
+    PageStart,
     Paragraph,
-    Place,
-    Table,
+    TableBlock,
     first_title,
     plain_text,
     to_pieces,
 )
-from cloison.documents.document import LABEL_CHARACTERS, MAX_COLUMNS, Document, Source
-from cloison.documents.office import Package, value
+from cloison.documents.document import LABEL_CHARACTERS, MAX_COLUMNS, Document, InputFile
+from cloison.documents.office import OfficePackage, value
 
 _HEADING_STYLE = re.compile(r"(?:heading|titre) ?(\d)|title")
 _CONTENTS_STYLE = re.compile(r"toc \d")
@@ -34,21 +34,21 @@ _ROMAN = (
 _MOST_SPELLED = 4000
 
 
-def read(source: Source) -> Document:
-    package = Package(source)
+def read(source: InputFile) -> Document:
+    package = OfficePackage(source)
     part, root = package.main("document")
     blocks = list(_Story(package, part).blocks(root))
     margins = dict.fromkeys(map(office.lines, package.trees(part, "header", "footer")))
     worded = [Paragraph(text) for text in margins if any(map(str.isalpha, text))]
     return Document(
         first_title(blocks) or package.title(),
-        to_pieces(blocks, source) + to_pieces([Place("header and footer"), *worded], source),
+        to_pieces(blocks, source) + to_pieces([PageStart("header and footer"), *worded], source),
         package.unread(part, "the document") + office.unread_pictures(root, "the document"),
     )
 
 
 class _Story:
-    def __init__(self, package: Package, part: str) -> None:
+    def __init__(self, package: OfficePackage, part: str) -> None:
         self._package = package
         self._links = package.links(part)
         self._numbering = Numbering(package.trees(part, "numbering"))
@@ -84,7 +84,7 @@ class _Story:
         text = f"{label} {text}".lstrip()
         level = _level(names, _setting(lineage, "outlineLvl"))
         is_clause = len(text) > LABEL_CHARACTERS  # Contracts number whole clauses as headings.
-        yield Paragraph(text) if level is None or is_clause else Heading(level, text)
+        yield Paragraph(text) if level is None or is_clause else HeadingBlock(level, text)
 
     def _anchored(self, paragraph: Element) -> Iterator[Block]:
         """Notes, boxes and charts follow the paragraph that they belong to."""
@@ -117,7 +117,7 @@ class _Story:
         for row, row_cells in zip(rows, cells, strict=True):
             grid.append(self._row(row, row_cells, grid[-1] if grid else []))
         is_a_form = [_is_bold(cell) for cell in cells[0]] == [True, False]
-        yield Table(grid, has_header=False if is_a_form else None)
+        yield TableBlock(grid, has_header=False if is_a_form else None)
 
     def _row(self, row: Element, cells: list[Element], above: list[str]) -> list[str]:
         texts = [""] * _columns(row, "trPr/gridBefore", 0)

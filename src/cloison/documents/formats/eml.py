@@ -7,13 +7,13 @@ from email import message_from_bytes, policy
 from email.message import Message
 from mimetypes import guess_extension
 
-from cloison.documents.blocks import Block, Paragraph, Place, plain_text, to_pieces
+from cloison.documents.blocks import Block, PageStart, Paragraph, plain_text, to_pieces
 from cloison.documents.document import (
     MAX_ATTACHMENT_DEPTH,
     MAX_HEADER_BYTES,
     Document,
+    InputFile,
     Piece,
-    Source,
     decode_declared,
     label,
     within,
@@ -34,7 +34,7 @@ _STUB_SHARE = 0.5
 """A plain version with less of the HTML version's text than this only says "see the HTML"."""
 
 
-def read(source: Source) -> Document:
+def read(source: InputFile) -> Document:
     source.check(source.depth, MAX_ATTACHMENT_DEPTH, "e-mails within each other")
     sent = _as_sent(source)
     for header in _PARSED_HEADER.finditer(sent):
@@ -49,13 +49,13 @@ def read(source: Source) -> Document:
         )
     subject = label(headers.get("Subject", ""))
     envelope = Paragraph("\n".join(f"{name}: {text}" for name, text in headers.items()))
-    blocks = [Place("message"), envelope, *_body(message, source)]
+    blocks = [PageStart("message"), envelope, *_body(message, source)]
     pieces, problems = to_pieces(blocks, source), []
     for part in _attachments(message):
         source.pause()
         name = _file_name(part, source)
         try:
-            attached = read_source(Source(_content(part), name, source.pause, source.depth + 1))
+            attached = read_source(InputFile(_content(part), name, source.pause, source.depth + 1))
         except InputError as error:
             problems.append(f"An attachment was skipped: {error}")
         else:
@@ -65,24 +65,24 @@ def read(source: Source) -> Document:
     return Document(subject, [replace(p, headings=above + p.headings) for p in pieces], problems)
 
 
-def _as_sent(source: Source) -> bytes:
+def _as_sent(source: InputFile) -> bytes:
     """An editor may have saved it again with a byte order mark, or a blank first line."""
     has_mark = source.data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
     return (source.text().encode() if has_mark else source.data).lstrip()
 
 
-def _header(message: Message, name: str, source: Source) -> str:
+def _header(message: Message, name: str, source: InputFile) -> str:
     raw = (text for key, text in message.raw_items() if key.lower() == name.lower())
     return ", ".join(_unfolded(text, source) for text in raw)
 
 
-def _unfolded(header: str, source: Source) -> str:
+def _unfolded(header: str, source: InputFile) -> str:
     """Decoded as free text, since the parser of addresses drops what is not quite one."""
     text = decode(header.encode("utf-8", "surrogateescape"), source.name).text
     return " ".join(policy.default.header_factory("Subject", " ".join(text.split())).split())
 
 
-def _body(part: Message, source: Source) -> list[Block]:
+def _body(part: Message, source: InputFile) -> list[Block]:
     versions = [_body(child, source) for child in _children(part)]
     if part.get_content_subtype() == "alternative":
         fullest = max(map(_length, versions), default=0)
@@ -121,7 +121,7 @@ def _is_decoration(part: Message) -> bool:
     return is_logo or bool(_SIGNATURES.fullmatch(part.get_content_type()))
 
 
-def _file_name(part: Message, source: Source) -> str:
+def _file_name(part: Message, source: InputFile) -> str:
     name = _unfolded(part.get_filename() or "unnamed", source)
     return name if "." in name else name + (guess_extension(part.get_content_type()) or "")
 

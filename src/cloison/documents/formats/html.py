@@ -9,9 +9,9 @@ from lxml import etree
 
 from cloison.documents.blocks import (
     Block,
-    Heading,
+    HeadingBlock,
     Paragraph,
-    Table,
+    TableBlock,
     first_title,
     plain_text,
     to_pieces,
@@ -22,7 +22,7 @@ from cloison.documents.document import (
     MAX_COLUMNS,
     MAX_NESTING,
     Document,
-    Source,
+    InputFile,
     decode_declared,
 )
 
@@ -87,7 +87,7 @@ _CONTENT_TAGS = {"main", "article", "h1", "pre"}
 _LINKED_SHARE = 0.6
 
 
-def read(source: Source) -> Document:
+def read(source: InputFile) -> Document:
     declared = _CHARSET.search(source.data, 0, _HEAD_BYTES)
     charset = declared[1].decode() if declared else None
     title, blocks = parse(decode_declared(source.data, charset, source.name), source)
@@ -95,7 +95,7 @@ def read(source: Source) -> Document:
     return Document(title or first_title(blocks), pieces, [] if pieces else [_NO_CONTENT])
 
 
-def parse(markup: str, source: Source) -> tuple[str, list[Block]]:
+def parse(markup: str, source: InputFile) -> tuple[str, list[Block]]:
     """A page's title and its blocks."""
     root = _tree(markup)
     title = root.findtext("head/title", "")
@@ -128,7 +128,7 @@ def _flatten_depths(root: Element) -> None:
 
 
 class _Page:
-    def __init__(self, source: Source, skipped: Set[Element]) -> None:
+    def __init__(self, source: InputFile, skipped: Set[Element]) -> None:
         self._source = source
         self._skipped = skipped
 
@@ -150,7 +150,9 @@ class _Page:
         if tag in _LEVELS:
             title = self._text(element).strip("¶\u200b ")
             yield (
-                Paragraph(title) if len(title) > LABEL_CHARACTERS else Heading(_LEVELS[tag], title)
+                Paragraph(title)
+                if len(title) > LABEL_CHARACTERS
+                else HeadingBlock(_LEVELS[tag], title)
             )
         elif tag == "pre":
             yield Paragraph("".join(self._code(element)).strip("\n"))
@@ -200,7 +202,7 @@ class _Page:
             return
         for caption in table.findall("caption"):
             yield Paragraph(self._text(caption))
-        yield Table(self._grid(rows), _has_header(rows))
+        yield TableBlock(self._grid(rows), _has_header(rows))
 
     def _grid(self, rows: list[list[Element]]) -> list[list[str]]:
         """A cell that spans rows or columns is repeated in each."""

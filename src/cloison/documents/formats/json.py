@@ -12,8 +12,8 @@ from cloison.documents.document import (
     MAX_ROWS,
     PIECE_CHARACTERS,
     Document,
+    InputFile,
     Piece,
-    Source,
     label,
     spans,
     split,
@@ -38,7 +38,7 @@ class _Object:
 Value = _Object | list["Value"] | str | bool | None
 
 
-def read(source: Source) -> Document:
+def read(source: InputFile) -> Document:
     roots, problems = _roots(source)
     pieces, characters = [], 0
     for place, root in source.paced(roots):
@@ -50,7 +50,7 @@ def read(source: Source) -> Document:
     return Document("", pieces, problems)
 
 
-def _roots(source: Source) -> tuple[list[tuple[str, Value]], list[str]]:
+def _roots(source: InputFile) -> tuple[list[tuple[str, Value]], list[str]]:
     """The file's one value, or one for each line: either is found under either suffix."""
     text = source.text()
     try:
@@ -67,7 +67,7 @@ def _roots(source: Source) -> tuple[list[tuple[str, Value]], list[str]]:
     return [("line 1" if is_one_record else "", whole)], []
 
 
-def _lines(text: str, source: Source) -> tuple[list[tuple[str, Value]], list[int]]:
+def _lines(text: str, source: InputFile) -> tuple[list[tuple[str, Value]], list[int]]:
     lines = enumerate(map(str.strip, text.split("\n")), 1)
     records = ((n, line) for n, line in lines if line and not line.startswith(("//", "#")))
     counted = list(islice(records, MAX_ROWS + 1))
@@ -81,7 +81,7 @@ def _lines(text: str, source: Source) -> tuple[list[tuple[str, Value]], list[int
     return roots, broken
 
 
-def _parse(text: str, source: Source) -> Value:
+def _parse(text: str, source: InputFile) -> Value:
     try:
         return _strictly(text, source)
     except json.JSONDecodeError as error:
@@ -92,7 +92,7 @@ def _parse(text: str, source: Source) -> Value:
     return _strictly(_TRAILING_COMMA.sub(lambda match: match[1] or " ", uncommented), source)
 
 
-def _strictly(text: str, source: Source) -> Value:
+def _strictly(text: str, source: InputFile) -> Value:
     try:
         value: Value = _DECODER.decode(text)
     except RecursionError:
@@ -106,14 +106,14 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def _invalid(source: Source, error: json.JSONDecodeError) -> InputError:
+def _invalid(source: InputFile, error: json.JSONDecodeError) -> InputError:
     return InputError(
         f"{source.name} is not valid JSON at line {error.lineno}, column {error.colno} "
         f"({error.msg}). Mend it, or rename it to .txt to have it read as text."
     )
 
 
-def _pieces(value: Value, path: str, place: str, source: Source, depth: int) -> Iterator[Piece]:
+def _pieces(value: Value, path: str, place: str, source: InputFile, depth: int) -> Iterator[Piece]:
     """A value stays whole, but for the records that it lists and the members too long for it."""
     source.check(depth, MAX_NESTING, "levels of nesting")
     locator = within(place, path) if depth or not place else place
@@ -136,7 +136,7 @@ def _pieces(value: Value, path: str, place: str, source: Source, depth: int) -> 
 
 
 def _few_leaves(
-    value: Value, path: str, source: Source, depth: int
+    value: Value, path: str, source: InputFile, depth: int
 ) -> list[tuple[str, str]] | None:
     """The values within this one by path, or None if it makes pieces of its own."""
     source.check(depth, MAX_NESTING, "levels of nesting")

@@ -8,8 +8,15 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from cloison.documents.blocks import Block, Heading, Paragraph, Table, first_title, to_pieces
-from cloison.documents.document import Document, Source
+from cloison.documents.blocks import (
+    Block,
+    HeadingBlock,
+    Paragraph,
+    TableBlock,
+    first_title,
+    to_pieces,
+)
+from cloison.documents.document import Document, InputFile
 from cloison.documents.formats.plain import paragraphs
 from cloison.language import frontmatter
 
@@ -20,13 +27,15 @@ _LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 _ANCHOR = re.compile(r" \{#[\w-]+\}$")
 
 
-def read(source: Source) -> Document:
+def read(source: InputFile) -> Document:
     text = source.text()
     note = frontmatter.parse(text)
     head = text[: len(text) - len(note.body)]
     blocks = list(_blocks(note.body, note.body_line))
     # Frontmatter holds facts too. It opens the first piece, since it is too slight to be one.
-    opening = next((i for i, b in enumerate(blocks) if not isinstance(b, Heading)), len(blocks))
+    opening = next(
+        (i for i, b in enumerate(blocks) if not isinstance(b, HeadingBlock)), len(blocks)
+    )
     blocks.insert(opening, Paragraph(head.strip("-\n "), line=2))
     return Document(note.text("title") or first_title(blocks), to_pieces(blocks, source))
 
@@ -58,9 +67,9 @@ def _block(token: Token, following: Token, lines: Sequence[str], line: int) -> B
     written = Paragraph("\n".join(lines), line)
     if token.type == "heading_open":
         title = _ANCHOR.sub("", _EMPHASISED.sub(r"\2", following.content))
-        return Heading(int(token.tag[1]), title, written)
+        return HeadingBlock(int(token.tag[1]), title, written)
     if token.type == "table_open":
-        return Table([_cells(row) for row in (lines[0], *lines[2:])], has_header=True)
+        return TableBlock([_cells(row) for row in (lines[0], *lines[2:])], has_header=True)
     return written
 
 

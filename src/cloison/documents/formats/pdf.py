@@ -14,13 +14,13 @@ from itertools import pairwise
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from cloison.documents.blocks import Block, Heading, Paragraph, Place, to_pieces
+from cloison.documents.blocks import Block, HeadingBlock, PageStart, Paragraph, to_pieces
 from cloison.documents.document import (
     LABEL_CHARACTERS,
     MAX_CHARACTERS,
     MAX_PAGES,
     Document,
-    Source,
+    InputFile,
     spans,
 )
 from cloison.errors import InputError
@@ -74,17 +74,17 @@ _FIRST_HALVES = frozenset({"ci", "celui", "celle", "ceux", "peut", "après", "de
 _SECOND_HALVES = frozenset({"vous", "nous", "même", "mêmes", "il", "ils", "elle", "elles", "à"})
 
 
-def read(source: Source) -> Document:
+def read(source: InputFile) -> Document:
     contents = extract(source)
     pages = list(without_running_lines(contents.pages))
-    layout = Layout(pages, contents.outline)
+    layout = PdfLayout(pages, contents.outline)
     blocks = [block for page in source.paced(pages) for block in layout.blocks(page)]
     title = "" if _LEFT_BY_A_PROGRAM.fullmatch(contents.title) else contents.title
     return Document(title, to_pieces(blocks, source), list(_problems(contents)))
 
 
 @dataclass(frozen=True)
-class Line:
+class PdfLine:
     text: str
     top: float
     bottom: float
@@ -94,9 +94,9 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Page:
+class PdfPage:
     number: int
-    lines: Sequence[Line] = ()
+    lines: Sequence[PdfLine] = ()
     height: float = 0
     annotations: Sequence[str] = ()
     is_unreadable: bool = False
@@ -114,7 +114,7 @@ class Bookmark:
 @dataclass(frozen=True)
 class Contents:
     title: str
-    pages: Sequence[Page]
+    pages: Sequence[PdfPage]
     outline: Sequence[Bookmark]
     attachments: int
 
@@ -131,7 +131,7 @@ def _problems(contents: Contents) -> Iterator[str]:
         yield "The files attached to this PDF were not read. Save them apart, and add them too."
 
 
-def extract(source: Source) -> Contents:
+def extract(source: InputFile) -> Contents:
     with _LOCK:
         document = _open(source)
         count = len(document)
@@ -152,7 +152,7 @@ def extract(source: Source) -> Contents:
             document.close()
 
 
-def _open(source: Source) -> pdfium.PdfDocument:
+def _open(source: InputFile) -> pdfium.PdfDocument:
     try:
         return pdfium.PdfDocument(source.data)
     except pdfium.PdfiumError as error:
@@ -163,27 +163,27 @@ def _open(source: Source) -> pdfium.PdfDocument:
         ) from error
 
 
-def _page(document: pdfium.PdfDocument, index: int) -> Page:
+def _page(document: pdfium.PdfDocument, index: int) -> PdfPage:
     try:
         with closing(document[index]) as page, closing(page.get_textpage()) as glyphs:
             text = glyphs.get_text_range(errors="replace")
             length = len("".join(text.split()))
             if len(_NOT_TEXT.findall(text.replace("\r", ""))) > _MOST_NOT_TEXT * length:
-                return Page(index + 1, is_unreadable=True)
+                return PdfPage(index + 1, is_unreadable=True)
             lines, notes = list(_lines(glyphs, text)), list(_annotations(page))
             is_scan = length < _CAPTION_CHARACTERS and _is_picture(page, has_text=length > 0)
-            return Page(index + 1, lines, page.get_height(), notes, is_unreadable=is_scan)
+            return PdfPage(index + 1, lines, page.get_height(), notes, is_unreadable=is_scan)
     except pdfium.PdfiumError:
-        return Page(index + 1, is_damaged=True)
+        return PdfPage(index + 1, is_damaged=True)
 
 
-def _lines(glyphs: pdfium.PdfTextPage, text: str) -> Iterator[Line]:
+def _lines(glyphs: pdfium.PdfTextPage, text: str) -> Iterator[PdfLine]:
     wide = 0  # PDFium counts in UTF-16, where an emoji is two characters.
     for line in _LINE.finditer(text):
         _, top, first_size = _glyph(glyphs, line.start() + wide)
         wide += len(line[0].encode("utf-16-le")) // 2 - len(line[0])
         right, bottom, last_size = _glyph(glyphs, line.end() + wide - 1)
-        yield Line(line[0], top, bottom, right, min(first_size, last_size))
+        yield PdfLine(line[0], top, bottom, right, min(first_size, last_size))
 
 
 def _glyph(glyphs: pdfium.PdfTextPage, position: int) -> tuple[float, float, float]:
@@ -238,8 +238,8 @@ def _text(getter: Callable[..., int], *arguments: object) -> str:
     return bytes(buffer).decode("utf-16-le", "replace").replace("\r", "\n").strip("\0 \n")
 
 
-class Layout:
-    def __init__(self, pages: Sequence[Page], outline: Sequence[Bookmark]) -> None:
+class PdfLayout:
+    def __init__(self, pages: Sequence[PdfPage], outline: Sequence[Bookmark]) -> None:
         self._speller = Speller(line.text for page in pages for line in page.lines)
         self._titles = {_bare(bookmark.title) for bookmark in outline} - {""}
         self._bookmarks = defaultdict(list)
@@ -256,21 +256,21 @@ class Layout:
         larger = sorted((size for size in sizes if size > self._large), reverse=True)
         self._levels = {} if outline else {size: level for level, size in enumerate(larger, 1)}
 
-    def blocks(self, page: Page) -> Iterator[Block]:
-        yield Place(f"page {page.number}")
+    def blocks(self, page: PdfPage) -> Iterator[Block]:
+        yield PageStart(f"page {page.number}")
         lines = self._without_contents(page.lines)
         right = max((line.right for line in lines), default=0)
         for bookmark in self._bookmarks[page.number]:
             start, end = self._find(bookmark, lines)
             yield from self._paragraphs(lines[:start], right)
-            yield Heading(
+            yield HeadingBlock(
                 bookmark.level, bookmark.title, Paragraph(self._text(lines[start:end], 0))
             )
             lines = lines[end:]
         yield from self._paragraphs(lines, right)
         yield from map(Paragraph, page.annotations)
 
-    def _without_contents(self, lines: Sequence[Line]) -> Sequence[Line]:
+    def _without_contents(self, lines: Sequence[PdfLine]) -> Sequence[PdfLine]:
         """A table of contents matches every question and answers none. The outline repeats it."""
         entries = [line for line in lines if self._is_entry(line.text)]
         is_contents = any(_LEADER.search(line.text) for line in entries)
@@ -281,7 +281,7 @@ class Layout:
         unnumbered = title.partition(" ")[2]
         return title != text and not self._titles.isdisjoint({_bare(title), _bare(unnumbered)})
 
-    def _find(self, bookmark: Bookmark, lines: Sequence[Line]) -> tuple[int, int]:
+    def _find(self, bookmark: Bookmark, lines: Sequence[PdfLine]) -> tuple[int, int]:
         """The lines that a bookmark's title is printed on: none, at the top, if it is not there."""
         title = _bare(bookmark.title)
         bare = [_bare(line.text) for line in lines]
@@ -297,19 +297,19 @@ class Layout:
         has_label = above and above.size > self._large and _CHAPTER_LABEL.fullmatch(above.text)
         return start - bool(has_label), end
 
-    def _paragraphs(self, lines: Sequence[Line], right: float) -> Iterator[Block]:
+    def _paragraphs(self, lines: Sequence[PdfLine], right: float) -> Iterator[Block]:
         starts = [i for i, pair in enumerate(pairwise(lines), 1) if self._are_apart(*pair)]
         for start, end in pairwise([0, *starts, len(lines)] if lines else []):
             text, level = self._text(lines[start:end], right), self._levels.get(lines[start].size)
             is_title = len(text) <= LABEL_CHARACTERS and any(map(str.isalpha, text))
-            yield Heading(level, text) if level and is_title else Paragraph(text)
+            yield HeadingBlock(level, text) if level and is_title else Paragraph(text)
 
-    def _are_apart(self, above: Line, below: Line) -> bool:
+    def _are_apart(self, above: PdfLine, below: PdfLine) -> bool:
         if self._levels.get(above.size) != self._levels.get(below.size):
             return True
         return not -1 < _step(above, below) <= _PARAGRAPH_GAP * self._usual_step
 
-    def _text(self, lines: Sequence[Line], right: float) -> str:
+    def _text(self, lines: Sequence[PdfLine], right: float) -> str:
         """A line that ran out of room goes on. Lists, tables and code keep their line ends."""
         text = lines[0].text if lines else ""
         for above, below in pairwise(lines):
@@ -323,7 +323,7 @@ def _bare(text: str) -> str:
     return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKC", text)).casefold()
 
 
-def _step(above: Line, below: Line) -> float:
+def _step(above: PdfLine, below: PdfLine) -> float:
     """The distance between two lines, in heights of their type."""
     return round((above.bottom - below.top) / (max(above.size, below.size) or 1), 1)
 
@@ -334,7 +334,7 @@ def _usual_step(steps: Counter[float]) -> float:
     return min(common or steps or [1])
 
 
-def without_running_lines(pages: Sequence[Page]) -> Iterator[Page]:
+def without_running_lines(pages: Sequence[PdfPage]) -> Iterator[PdfPage]:
     """The first of each ends its page, since a letterhead may hold facts found nowhere else."""
     margins = [{line: set(_keys(line, page)) for line in _in_margins(page)} for page in pages]
     repeats = Counter(key for margin in margins for key in set().union(*margin.values()))
@@ -351,7 +351,7 @@ def without_running_lines(pages: Sequence[Page]) -> Iterator[Page]:
         yield replace(page, lines=body + first_seen) if body or page.is_unreadable else page
 
 
-def _in_margins(page: Page) -> list[Line]:
+def _in_margins(page: PdfPage) -> list[PdfLine]:
     lines = sorted(page.lines, key=lambda line: line.top)
     margin = _MARGIN_SHARE * page.height
     foot = [line for line in lines[:_MARGIN_LINES] if line.top < margin]
@@ -359,7 +359,7 @@ def _in_margins(page: Page) -> list[Line]:
     return foot + head
 
 
-def _keys(line: Line, page: Page) -> Iterator[Key]:
+def _keys(line: PdfLine, page: PdfPage) -> Iterator[Key]:
     """Only a number that follows the pages is left out: the others are facts."""
     height = round(line.top / 4)
     yield _ROMAN_AT_AN_END.sub("", line.text), 0, height

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from cloison.documents.blocks import Paragraph, to_pieces
-from cloison.documents.document import Document, Source
+from cloison.documents.document import Document, InputFile
 
 
-def read(source: Source) -> Document:
+def read(source: InputFile) -> Document:
     return Document("", to_pieces(paragraphs(source.text()), source))
 
 

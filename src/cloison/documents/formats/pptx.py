@@ -4,16 +4,23 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from cloison.documents import office
-from cloison.documents.blocks import Block, Heading, Paragraph, Place, Table, to_pieces
-from cloison.documents.document import MAX_PAGES, Document, Piece, Source, spans
-from cloison.documents.office import Package
+from cloison.documents.blocks import (
+    Block,
+    HeadingBlock,
+    PageStart,
+    Paragraph,
+    TableBlock,
+    to_pieces,
+)
+from cloison.documents.document import MAX_PAGES, Document, InputFile, Piece, spans
+from cloison.documents.office import OfficePackage
 
 _TITLES = ("title", "ctrTitle")
 _ON_EVERY_SLIDE = ("sldNum", "dt", "ftr", "hdr", "sldImg")
 
 
-def read(source: Source) -> Document:
-    package = Package(source)
+def read(source: InputFile) -> Document:
+    package = OfficePackage(source)
     part, root = package.main("presentation")
     links = package.links(part)
     slides = [links[slide.attrib["r:id"]].part for slide in root.iterfind("sldIdLst/sldId")]
@@ -22,7 +29,7 @@ def read(source: Source) -> Document:
     problems, pictures = [], []
     for number, slide in enumerate(slides, 1):
         tree, place = package.tree(slide), f"slide {number}"
-        found = to_pieces([Place(place), *_slide(package, slide, tree)], source)
+        found = to_pieces([PageStart(place), *_slide(package, slide, tree)], source)
         if not found and tree.find(".//blip") is not None:
             pictures.append(number)
         else:
@@ -39,9 +46,11 @@ def read(source: Source) -> Document:
     return Document(opening[0] if opening else package.title(), pieces, problems)
 
 
-def _slide(package: Package, part: str, root: Element) -> Iterator[Block]:
+def _slide(package: OfficePackage, part: str, root: Element) -> Iterator[Block]:
     shapes = list(office.find(root, "sp", "tbl", "chart", "relIds"))
-    yield Heading(1, " ".join(office.lines(shape) for shape in shapes if _role(shape) in _TITLES))
+    yield HeadingBlock(
+        1, " ".join(office.lines(shape) for shape in shapes if _role(shape) in _TITLES)
+    )
     links = package.links(part)
     for shape in shapes:
         if shape.tag == "tbl":
@@ -64,7 +73,7 @@ def _role(shape: Element) -> str:
     return "" if placeholder is None else placeholder.get("type", "")
 
 
-def _table(table: Element) -> Table:
+def _table(table: Element) -> TableBlock:
     grid: list[list[str]] = []
     for row in table.iter("tr"):
         texts: list[str] = []
@@ -76,4 +85,4 @@ def _table(table: Element) -> Table:
             else:
                 texts.append(office.lines(cell))
         grid.append(texts)
-    return Table(grid)
+    return TableBlock(grid)

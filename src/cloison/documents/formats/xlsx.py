@@ -8,18 +8,18 @@ from functools import lru_cache
 from xml.etree.ElementTree import Element
 
 from cloison.documents import office, tables
-from cloison.documents.blocks import Block, Paragraph, Place, to_pieces
+from cloison.documents.blocks import Block, PageStart, Paragraph, to_pieces
 from cloison.documents.document import (
     MAX_CELLS,
     MAX_COLUMNS,
     MAX_ROWS,
     Document,
+    InputFile,
     Piece,
-    Source,
     spans,
 )
 from cloison.documents.formats.cell_formats import BUILT_IN, shown
-from cloison.documents.office import Package
+from cloison.documents.office import OfficePackage
 
 _DIGITS = "0123456789"
 _ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
@@ -35,8 +35,8 @@ class _Sheet:
     """The rows that hold a formula with no saved result."""
 
 
-def read(source: Source) -> Document:
-    package = Package(source)
+def read(source: InputFile) -> Document:
+    package = OfficePackage(source)
     part, root = package.main("workbook")
     _check_length(package, part)
     workbook, links = _Workbook(package, part, root), package.links(part)
@@ -46,7 +46,7 @@ def read(source: Source) -> Document:
         place, sheet_part = f"sheet {entry.get('name')}", links[entry.attrib["r:id"]].part
         sheet = workbook.sheet(sheet_part)
         pieces += tables.to_pieces(_grid(sheet), source, place)
-        pieces += to_pieces([Place(place), *_annotations(package, sheet_part)], source)
+        pieces += to_pieces([PageStart(place), *_annotations(package, sheet_part)], source)
         problems += package.unread(sheet_part, place)
         for shapes in package.trees(sheet_part, "drawing"):
             problems += office.unread_pictures(shapes, place)
@@ -60,7 +60,7 @@ def read(source: Source) -> Document:
     return Document(package.title(), pieces, problems)
 
 
-def _check_length(package: Package, part: str) -> None:
+def _check_length(package: OfficePackage, part: str) -> None:
     """Counting rows in the bytes is far faster than parsing them. Reading finds what it misses."""
     rows = 0
     for chunk in package.skim(set(package.linked(part, "worksheet"))):
@@ -69,7 +69,7 @@ def _check_length(package: Package, part: str) -> None:
 
 
 class _Workbook:
-    def __init__(self, package: Package, part: str, root: Element) -> None:
+    def __init__(self, package: OfficePackage, part: str, root: Element) -> None:
         self._package = package
         self._source = package.source
         self._since_1904 = any(p.get("date1904") in ("1", "true") for p in root.iter("workbookPr"))
@@ -150,7 +150,7 @@ def _grid(sheet: _Sheet) -> tables.Grid:
         yield number, [cells.get(column, "") for column in range(max(cells) + 1)]
 
 
-def _annotations(package: Package, part: str) -> Iterator[Block]:
+def _annotations(package: OfficePackage, part: str) -> Iterator[Block]:
     for comments in package.trees(part, "comments"):
         for comment in comments.iter("comment"):
             yield Paragraph(f"[Comment on {comment.get('ref')}: {_string(comment)}]")

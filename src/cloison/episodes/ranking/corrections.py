@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cloison.episodes.cache import ASSISTANT, Table, View
-from cloison.episodes.duplicates import Statement
+from cloison.episodes.cache import ASSISTANT, BankView, Columns
+from cloison.episodes.duplicates import ComparableText
 from cloison.episodes.episode import Hit, Record
-from cloison.episodes.ranking.evidence import Floats
+from cloison.episodes.ranking.measures import Floats
 from cloison.search.terms import terms
 
 SUPERSEDED = -2.0
@@ -30,7 +30,7 @@ _DELIBERATE_SIGNALS = ("date", "speaker")
 _NOTICEABLE = 0.5
 
 
-def inherited(view: View, values: Floats) -> Floats:
+def inherited(view: BankView, values: Floats) -> Floats:
     """Each episode's value, or the best of those that it replaces.
 
     "Make that 15 July" shares no word with the question that finds the deadline it corrects.
@@ -47,7 +47,7 @@ def inherited(view: View, values: Floats) -> Floats:
     return raised
 
 
-def with_companions(view: View, values: Floats, kept: Floats | float = 0.0) -> Floats:
+def with_companions(view: BankView, values: Floats, kept: Floats | float = 0.0) -> Floats:
     """Each value, raised for the passages that must come with another.
 
     What may outdate an episode comes just ahead of it, less what that one alone has `kept`. A
@@ -71,7 +71,7 @@ def with_companions(view: View, values: Floats, kept: Floats | float = 0.0) -> F
     return raised
 
 
-def _first_replies(table: Table, seqs: NDArray[np.intp]) -> NDArray[np.intp]:
+def _first_replies(table: Columns, seqs: NDArray[np.intp]) -> NDArray[np.intp]:
     """For each passage, the first of the reply to it, or itself if there is none."""
     replies = np.flatnonzero(table.voice == ASSISTANT)
     if not len(replies):
@@ -80,7 +80,7 @@ def _first_replies(table: Table, seqs: NDArray[np.intp]) -> NDArray[np.intp]:
     return np.where(table.exchange[found] == table.exchange[seqs], found, seqs)
 
 
-def supersession(view: View, scores: Floats, dated: Floats) -> dict[str, Floats]:
+def supersession(view: BankView, scores: Floats, dated: Floats) -> dict[str, Floats]:
     """The signals that corrections add. An old value that is asked for by date stays first."""
     return {
         "correction": with_companions(view, inherited(view, scores), dated) - scores,
@@ -94,7 +94,7 @@ class Candidate:
     score: float
     signals: Mapping[str, float]
     seq: int
-    statement: Statement
+    statement: ComparableText
     times: int
     """Stands for the days that it names: "yesterday", said on two days, is two facts."""
 

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from cloison.episodes.cache import ON_PURPOSE, USER
-from cloison.episodes.ranking.cues import Aims, Cues, Kind
-from cloison.episodes.ranking.evidence import Evidence, Floats
+from cloison.episodes.ranking.measures import Floats, Measures
+from cloison.episodes.ranking.question import Aims, Kind, Question
 from cloison.episodes.ranking.signals import decisions
 
 # Relevance is the cosine plus these shares of the other evidence.
@@ -53,31 +53,33 @@ LEAD, LEAD_RISE = 1.7, 0.045
 LEAD_RISE_IN_TALK = 0.09  # a fact retained on purpose stands alone, but talk comes back to a thing
 
 
-def clearance(evidence: Evidence, cues: Cues, aims: Aims) -> Floats:
+def clearance(measures: Measures, question: Question, aims: Aims) -> Floats:
     """How far above the floor each episode stands. Below it, the number is negative."""
-    if cues.kind is Kind.RECAP:
-        return np.where(evidence.time == 1, np.float32(0), np.float32(-np.inf))
-    table, rise = evidence.view.table, KEYWORD_RISE * growth(evidence.episodes)
-    if cues.kind is Kind.FOLLOW_UP and not cues.has_subject:  # a bare "why?" has only the topic
-        return np.asarray(np.square(evidence.topic) - FLOOR - rise, np.float32)
-    relevance, floor = _relevance(evidence, cues)
-    relevance += np.float32(NAMED_SPEAKER) * evidence.speaker
-    if len(cues.terms) > LONGEST_SUBJECT:
-        relevance += np.float32(SHARED_NAME) * evidence.proper
-    if cues.kind is Kind.FOLLOW_UP:
-        relevance += FOLLOWED_TOPIC * evidence.topic * (relevance >= FOOTHOLD)
-    is_bare = len(cues.terms) <= LONGEST_BARE_QUESTION
-    if cues.periods and (is_bare or evidence.cosines is not None):
-        relevance += np.float32(ON_THE_DAY * aims.past) * ((evidence.time == 1) & table.dated)
+    if question.kind is Kind.RECAP:
+        return np.where(measures.time == 1, np.float32(0), np.float32(-np.inf))
+    table, rise = measures.view.table, KEYWORD_RISE * growth(measures.episodes)
+    if (
+        question.kind is Kind.FOLLOW_UP and not question.has_subject
+    ):  # a bare "why?" has only the topic
+        return np.asarray(np.square(measures.topic) - FLOOR - rise, np.float32)
+    relevance, floor = _relevance(measures, question)
+    relevance += np.float32(NAMED_SPEAKER) * measures.speaker
+    if len(question.terms) > LONGEST_SUBJECT:
+        relevance += np.float32(SHARED_NAME) * measures.proper
+    if question.kind is Kind.FOLLOW_UP:
+        relevance += FOLLOWED_TOPIC * measures.topic * (relevance >= FOOTHOLD)
+    is_bare = len(question.terms) <= LONGEST_BARE_QUESTION
+    if question.periods and (is_bare or measures.cosines is not None):
+        relevance += np.float32(ON_THE_DAY * aims.past) * ((measures.time == 1) & table.dated)
     if table.voice.any():
         relevance += np.float32(NOT_THE_USERS) * (table.voice > USER)
         relevance += TASTE * aims.advice * table.personal * table.embedded
-        if is_bare and not cues.proper:  # "What did we settle on?"
+        if is_bare and not question.proper:  # "What did we settle on?"
             relevance += np.float32(aims.decided) * decisions(table)
-    if evidence.cosines is not None:
+    if measures.cosines is not None:
         relief = PAST_RELIEF * aims.past + OWN_RELIEF * (1 - aims.general)
-        lived = growth(min(evidence.episodes, LIVED_IN_BANK))
-        rise = RISE * growth(evidence.episodes) - relief * lived
+        lived = growth(min(measures.episodes, LIVED_IN_BANK))
+        rise = RISE * growth(measures.episodes) - relief * lived
     relevance -= np.float32(GENERAL * aims.general + TASK * aims.task) * table.embedded
     return np.asarray(relevance - floor - rise, np.float32)
 
@@ -91,13 +93,13 @@ def decisive_lead(episodes: int, *, in_talk: bool) -> float:
     return LEAD + (LEAD_RISE_IN_TALK if in_talk else LEAD_RISE) * growth(episodes) ** 3
 
 
-def _relevance(evidence: Evidence, cues: Cues) -> tuple[Floats, Floats | float]:
-    table = evidence.view.table
-    coverage = np.where(table.voice == ON_PURPOSE, evidence.coverage, evidence.own_coverage)
-    coverage = coverage * max(len(cues.terms) / LONGEST_SUBJECT, 1)
-    keywords = np.minimum(coverage * (evidence.known_by_count / (evidence.known or 1)), 1)
-    if evidence.cosines is None:
+def _relevance(measures: Measures, question: Question) -> tuple[Floats, Floats | float]:
+    table = measures.view.table
+    coverage = np.where(table.voice == ON_PURPOSE, measures.coverage, measures.own_coverage)
+    coverage = coverage * max(len(question.terms) / LONGEST_SUBJECT, 1)
+    keywords = np.minimum(coverage * (measures.known_by_count / (measures.known or 1)), 1)
+    if measures.cosines is None:
         return keywords, KEYWORD_FLOOR
-    hybrid = evidence.cosines + COVERAGE * np.minimum(coverage, 1) + KNOWN_TERMS * evidence.known
+    hybrid = measures.cosines + COVERAGE * np.minimum(coverage, 1) + KNOWN_TERMS * measures.known
     floors = np.where(table.embedded, np.float32(FLOOR), np.float32(KEYWORD_FLOOR))
     return np.where(table.embedded, hybrid, keywords), floors

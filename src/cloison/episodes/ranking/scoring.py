@@ -10,21 +10,21 @@ from numpy.typing import NDArray
 
 from cloison.episodes import store
 from cloison.episodes.bank import Bank
-from cloison.episodes.cache import ASSISTANT, ON_PURPOSE, USER, Flags, Table, View
-from cloison.episodes.duplicates import Statement
+from cloison.episodes.cache import ASSISTANT, ON_PURPOSE, USER, BankView, Columns, Flags
+from cloison.episodes.duplicates import ComparableText
 from cloison.episodes.episode import Record, Selection
 from cloison.episodes.ranking import corrections, floor, signals
 from cloison.episodes.ranking.corrections import Candidate
-from cloison.episodes.ranking.cues import Aims, Cues
-from cloison.episodes.ranking.evidence import (
-    Evidence,
+from cloison.episodes.ranking.measures import (
+    BankMatches,
     Floats,
-    Found,
-    Probe,
+    Measures,
+    QueryVector,
     centre_of,
     gather,
     speakers,
 )
+from cloison.episodes.ranking.question import Aims, Question
 from cloison.search.classifier import reads_vectors_of
 from cloison.search.query import Query
 from cloison.storage import postings
@@ -40,7 +40,7 @@ class Scored:
 
     name: str
     tx: Transaction
-    evidence: Evidence
+    measures: Measures
     signals: dict[str, Floats]
     scores: Floats
     aims: Aims
@@ -48,34 +48,34 @@ class Scored:
 
     def matching(self, selection: Selection) -> Flags:
         """The selected episodes that the message bears on at all. With vectors, that is any."""
-        evidence, table = self.evidence, self.evidence.view.table
-        found = evidence.coverage + evidence.topic + (evidence.time == 1)
-        touched = corrections.inherited(evidence.view, found) > 0
+        measures, table = self.measures, self.measures.view.table
+        found = measures.coverage + measures.topic + (measures.time == 1)
+        touched = corrections.inherited(measures.view, found) > 0
         eligible = self.recallable & (
-            touched if evidence.cosines is None else touched | table.embedded
+            touched if measures.cosines is None else touched | table.embedded
         )
         if selection == Selection():
             return eligible
         return eligible & np.isin(np.arange(len(eligible)), store.selected(self.tx, selection))
 
-    def clearance(self, cues: Cues) -> Floats:
-        view = self.evidence.view
-        clearance = corrections.inherited(view, floor.clearance(self.evidence, cues, self.aims))
+    def clearance(self, question: Question) -> Floats:
+        view = self.measures.view
+        clearance = corrections.inherited(view, floor.clearance(self.measures, question, self.aims))
         current = self.recallable & (view.table.replaced_by == 0)
         return np.where(current, clearance, np.float32(-np.inf))
 
     def joining(self, clearance: Floats, least: float) -> Flags:
         """Those that stand this high, with their replies and what must come with them."""
-        table, joins = self.evidence.view.table, clearance >= least
+        table, joins = self.measures.view.table, clearance >= least
         answered = np.zeros_like(joins)
         answered[table.exchange[joins & (table.voice != ASSISTANT)]] = True
         joins |= answered[table.exchange]
-        joins = corrections.with_companions(self.evidence.view, joins.astype(np.float32)) > 0.5
+        joins = corrections.with_companions(self.measures.view, joins.astype(np.float32)) > 0.5
         return np.asarray(joins & self.recallable & (table.replaced_by == 0))
 
     def retained(self, clearance: Floats) -> Flags:
         """Those retained on purpose that clear the floor, unless something revises them."""
-        view, table = self.evidence.view, self.evidence.view.table
+        view, table = self.measures.view, self.measures.view.table
         current = self.recallable & (table.replaced_by == 0) & table.voice.any()
         _, earlier, revises = view.revisions.T
         current[earlier[revises == 1]] = False
@@ -86,14 +86,14 @@ class Scored:
         seqs = np.flatnonzero(eligible)[::-1]
         while len(seqs):
             places = _highest(self.scores[seqs], _SORTED_AT_ONCE)
-            best = _without_copies(self.evidence.view.table, seqs[places])
+            best = _without_copies(self.measures.view.table, seqs[places])
             for start in range(0, len(best), _READ_AT_ONCE):
                 yield from self._page(best[start : start + _READ_AT_ONCE])
             seqs = np.delete(seqs, places)
 
     def passage(self, candidate: Candidate) -> str:
         """The episode as a reader needs it: with its speaker, after the turn that it answers."""
-        table = self.evidence.view.table
+        table = self.measures.view.table
         previous = int(table.previous[candidate.seq])
         if not table.present[previous]:
             return _spoken(candidate.record)
@@ -102,47 +102,57 @@ class Scored:
 
     def _page(self, seqs: NDArray[np.intp]) -> Iterator[Candidate]:
         records = store.records(self.tx, self.name, seqs.tolist())
-        times = self.evidence.view.table.times
+        times = self.measures.view.table.times
         columns = [values[seqs].tolist() for values in (self.scores, *self.signals.values())]
         for seq, score, *parts in zip(seqs.tolist(), *columns, strict=True):
             record, shares = records[seq], dict(zip(self.signals, parts, strict=True))
-            yield Candidate(record, score, shares, seq, Statement.of(record.text), int(times[seq]))
+            yield Candidate(
+                record, score, shares, seq, ComparableText.of(record.text), int(times[seq])
+            )
 
 
 @contextmanager
 def scored(
-    banks: Sequence[Bank], query: Query, cues: Cues, *, with_passages: bool = True
+    banks: Sequence[Bank], query: Query, question: Question, *, with_passages: bool = True
 ) -> Iterator[list[Scored]]:
     # Empty banks are not worth loading a model for. The order keeps two readers from deadlocking.
     filled = [bank for bank in banks if bank.mirror.is_loaded or bank.size()]
     filled.sort(key=lambda bank: bank.name)
-    if not filled or not cues.text.strip():
+    if not filled or not question.text.strip():
         yield []
         return
-    probe = Probe.of(query)  # before any transaction opens, since it may have to download a model
-    aims = Aims.of(cues.text, query.vector if reads_vectors_of(query.embedder) else None)
+    query_vector = QueryVector.of(
+        query
+    )  # before any transaction opens, since it may have to download a model
+    aims = Aims.of(question.text, query.vector if reads_vectors_of(query.embedder) else None)
     with read_together(bank.database.read for bank in filled) as txs:
         pairs = list(zip(filled, txs, strict=True))
-        views = [bank.mirror.view(tx, probe.space if probe else None) for bank, tx in pairs]
+        views = [
+            bank.mirror.view(tx, query_vector.space if query_vector else None) for bank, tx in pairs
+        ]
         found = [
-            Found(view, postings.fetch(tx, cues.vocabulary))
+            BankMatches(view, postings.fetch(tx, question.vocabulary))
             for view, tx in zip(views, txs, strict=True)
         ]
-        if probe:
+        if query_vector:
             centre = centre_of(views)
-            probe = probe.without({name for bank in found for name in speakers(bank, cues)}, query)
+            query_vector = query_vector.without(
+                {name for bank in found for name in speakers(bank, question)}, query
+            )
             for place, (bank, tx) in enumerate(pairs):
                 view, matches = found[place].view, found[place].matches
                 _warn_of_missing_vectors(bank, view, query)
-                found[place] = Found(view, matches, probe.nearness(tx, view, matches, centre))
-        parts = zip(filled, txs, gather(found, cues), strict=True)
+                found[place] = BankMatches(
+                    view, matches, query_vector.nearness(tx, view, matches, centre)
+                )
+        parts = zip(filled, txs, gather(found, question), strict=True)
         yield [
-            _score(bank.name, tx, evidence, cues, aims, with_passages)
-            for bank, tx, evidence in parts
+            _score(bank.name, tx, measures, question, aims, with_passages)
+            for bank, tx, measures in parts
         ]
 
 
-def _warn_of_missing_vectors(bank: Bank, view: View, query: Query) -> None:
+def _warn_of_missing_vectors(bank: Bank, view: BankView, query: Query) -> None:
     """The end of a long reply or paste always waits a moment for its vectors, and is no news."""
     table = view.table
     if waiting := np.count_nonzero(table.present & ~table.embedded & (table.voice <= USER)):
@@ -154,14 +164,19 @@ def _warn_of_missing_vectors(bank: Bank, view: View, query: Query) -> None:
 
 
 def _score(
-    name: str, tx: Transaction, evidence: Evidence, cues: Cues, aims: Aims, with_passages: bool
+    name: str,
+    tx: Transaction,
+    measures: Measures,
+    question: Question,
+    aims: Aims,
+    with_passages: bool,
 ) -> Scored:
-    weighed, table = signals.weigh(evidence, cues, aims), evidence.view.table
+    weighed, table = signals.weigh(measures, question, aims), measures.view.table
     scores = reduce(np.add, weighed.values())
-    corrected = corrections.supersession(evidence.view, scores, weighed["date"])
+    corrected = corrections.supersession(measures.view, scores, weighed["date"])
     scores = reduce(np.add, corrected.values(), scores)
     recallable = table.present & (with_passages | (table.voice == ON_PURPOSE))
-    return Scored(name, tx, evidence, weighed | corrected, scores, aims, recallable)
+    return Scored(name, tx, measures, weighed | corrected, scores, aims, recallable)
 
 
 def _spoken(record: Record) -> str:
@@ -175,7 +190,7 @@ def _highest(scores: Floats, count: int) -> NDArray[np.intp]:
     return places[np.argsort(-scores[places], kind="stable")[:count]]
 
 
-def _without_copies(table: Table, ranked: NDArray[np.intp]) -> NDArray[np.intp]:
+def _without_copies(table: Columns, ranked: NDArray[np.intp]) -> NDArray[np.intp]:
     """Of episodes worded exactly alike, only the best and the latest are worth reading."""
     _, bests, groups = np.unique(table.wording[ranked], return_index=True, return_inverse=True)
     recency = table.day[ranked].astype(np.int64) * len(table.day) + ranked

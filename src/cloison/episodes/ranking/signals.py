@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cloison.episodes.cache import ASSISTANT, ON_PURPOSE, QUOTED, Flags, Table
-from cloison.episodes.ranking.cues import Aims, Cues, Kind
-from cloison.episodes.ranking.evidence import Evidence, Floats
+from cloison.episodes.cache import ASSISTANT, ON_PURPOSE, QUOTED, Columns, Flags
+from cloison.episodes.ranking.measures import Floats, Measures
+from cloison.episodes.ranking.question import Aims, Kind, Question
 
 
 @dataclass(frozen=True)
@@ -62,38 +62,38 @@ TASTE = 2.9  # a preference or a constraint, unless the past is asked about
 DECISION = 4.2  # where the message asks what was decided
 
 
-def weigh(evidence: Evidence, cues: Cues, aims: Aims) -> dict[str, Floats]:
-    table = evidence.view.table
+def weigh(measures: Measures, question: Question, aims: Aims) -> dict[str, Floats]:
+    table = measures.view.table
     on_purpose = table.voice == ON_PURPOSE
     is_turn = on_purpose & ((table.previous > 0) | (table.following > 0))
-    words = np.where(on_purpose, evidence.words, evidence.own_words)
-    match = np.maximum(MATCH_WORDS * words + MATCH_MEANING * evidence.meaning, 0)
+    words = np.where(on_purpose, measures.words, measures.own_words)
+    match = np.maximum(MATCH_WORDS * words + MATCH_MEANING * measures.meaning, 0)
 
     def weight(name: str) -> Any:
         of_turn, of_statement = getattr(TURN, name), getattr(STATEMENT, name)
         return np.where(is_turn, np.float32(of_turn), np.float32(of_statement))
 
-    topic = FOLLOWED_TOPIC if cues.kind is Kind.FOLLOW_UP else NEARBY_TOPIC
+    topic = FOLLOWED_TOPIC if question.kind is Kind.FOLLOW_UP else NEARBY_TOPIC
     signals = {
         "words": weight("words") * words + weight("first_words") * np.sqrt(words),
         # Far above the mean, one more standard deviation says less.
-        "meaning": weight("meaning") * 2 * np.arcsinh(evidence.meaning / 2),
+        "meaning": weight("meaning") * 2 * np.arcsinh(measures.meaning / 2),
         "thread": weight("thread") * _best_of(table.thread, match),
-        "speaker": np.float32(SPEAKER) * evidence.speaker,
-        "date": weight("date") * (evidence.time + (evidence.time == 1)),
-        "when": weight("when") * (table.dated & cues.asks_when),
-        "topic": topic * evidence.topic,
+        "speaker": np.float32(SPEAKER) * measures.speaker,
+        "date": weight("date") * (measures.time + (measures.time == 1)),
+        "when": weight("when") * (table.dated & question.asks_when),
+        "topic": topic * measures.topic,
     }
     for applies, more in ((is_turn, _of_turns), (~is_turn, _of_statements)):
         if applies[1:].any():
-            for name, values in more(evidence, match, aims).items():
+            for name, values in more(measures, match, aims).items():
                 signals[name] = signals.get(name, 0) + values * applies
     return {name: np.asarray(values, np.float32) for name, values in signals.items()}
 
 
-def _of_turns(evidence: Evidence, _match: Floats, _aims: Aims) -> dict[str, Any]:
+def _of_turns(measures: Measures, _match: Floats, _aims: Aims) -> dict[str, Any]:
     """A short turn is usually filler."""
-    table = evidence.view.table
+    table = measures.view.table
     place = (np.arange(len(table.thread), dtype=np.int32) - table.thread).astype(np.float32)
     marks = (
         (NAME_OR_FIGURE, table.specific),
@@ -104,13 +104,13 @@ def _of_turns(evidence: Evidence, _match: Floats, _aims: Aims) -> dict[str, Any]
     )
     substance = FULLNESS * _fullness(table) + LATE_TURN * np.log1p(np.minimum(place, LATEST_TURN))
     return {
-        "lead-in": ANSWER * (np.maximum(evidence.meaning, 0) * table.asks)[table.previous],
+        "lead-in": ANSWER * (np.maximum(measures.meaning, 0) * table.asks)[table.previous],
         "substance": substance + sum(np.float32(weight) * flags for weight, flags in marks),
     }
 
 
-def _of_statements(evidence: Evidence, match: Floats, aims: Aims) -> dict[str, Any]:
-    table = evidence.view.table
+def _of_statements(measures: Measures, match: Floats, aims: Aims) -> dict[str, Any]:
+    table = measures.view.table
     substance = np.float32(OPENING) * (table.thread == table.exchange)
     if not table.voice.any():
         return {"exchange": EXCHANGE * match, "substance": substance}
@@ -136,7 +136,7 @@ def _of_statements(evidence: Evidence, match: Floats, aims: Aims) -> dict[str, A
     }
 
 
-def decisions(table: Table) -> Flags:
+def decisions(table: Columns) -> Flags:
     """What was decided in so many words, and each option that was picked."""
     found: Flags = table.decides & (table.answers == 0)
     found[table.answers] = True
@@ -144,7 +144,7 @@ def decisions(table: Table) -> Flags:
     return found
 
 
-def _fullness(table: Table) -> Floats:
+def _fullness(table: Columns) -> Floats:
     stated = np.minimum(table.stated, FULL_STATEMENT).astype(np.float32)
     return np.log((stated + BARE_STATEMENT) / (FULL_STATEMENT + BARE_STATEMENT))
 
@@ -156,6 +156,6 @@ def _best_of(groups: NDArray[np.int32], match: Floats) -> Floats:
     return best[groups]
 
 
-def _log_length(table: Table, among: Flags) -> Floats:
+def _log_length(table: Columns, among: Flags) -> Floats:
     counts = np.bincount(table.exchange[among], minlength=len(among))
     return np.log(np.maximum(counts[table.exchange], 1), dtype=np.float32)

@@ -1,14 +1,14 @@
 """The days that a French or English text speaks of.
 
-`wording` rewrites both languages into one small vocabulary, `absolute` and `relative` read dates
-from it, and `modifiers` applies what stands around them: "the end of", "the week before".
+`vocabulary` rewrites both languages into a few common words, `phrases` reads dates from them,
+and `modifiers` applies what stands around them: "the end of", "the week before".
 """
 
 from datetime import date, datetime
 
 from cloison.errors import InputError
-from cloison.language.dates import modifiers, phrases, wording
-from cloison.language.dates.period import Anchor, Period
+from cloison.language.dates import modifiers, phrases, vocabulary
+from cloison.language.dates.period import Period, ReferenceDay
 
 __all__ = ["Period", "parse_moment", "periods"]
 
@@ -26,8 +26,8 @@ def periods(text: str, today: date) -> list[Period]:
     if isinstance(today, datetime):
         today = today.date()
     found: list[Period] = []
-    for sentence, tense in wording.dated_sentences(text):
-        mentions = phrases.read(_PHRASES, sentence, Anchor(today, tense))
+    for sentence, tense in vocabulary.dated_sentences(text):
+        mentions = phrases.read(_PHRASES, sentence, ReferenceDay(today, tense))
         found += modifiers.apply(sentence, mentions)
     return list(dict.fromkeys(found))
 

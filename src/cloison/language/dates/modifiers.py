@@ -7,15 +7,15 @@ from functools import partial
 
 from cloison.language.dates.period import (
     SATURDAY,
-    Anchor,
     Period,
+    ReferenceDay,
     Tense,
     days_from,
     if_on_the_calendar,
     unit_at,
     weekday_beside,
 )
-from cloison.language.dates.phrases import COUNT, UNIT, Match, Mention, away
+from cloison.language.dates.phrases import COUNT, UNIT, DateMention, Match, away
 from cloison.language.patterns import LazyPattern
 
 _LONGEST_LEAD = 60
@@ -33,17 +33,17 @@ _OPENS_SPAN = LazyPattern(r"(?: ^ | \ (?:from|of|since|[,:(]) ) (?:\ the)? $")
 class _Reading:
     """A mention and its modifier. `lead` is the text between the mention before and them."""
 
-    mention: Mention
+    mention: DateMention
     lead: str
     modify: Callable[[Period], Period]
 
-    def periods(self, anchor: Anchor | None = None) -> list[Period]:
+    def periods(self, anchor: ReferenceDay | None = None) -> list[Period]:
         with if_on_the_calendar():
             return [self.modify(period) for period in self.mention.periods(anchor)]
         return []
 
 
-def apply(sentence: str, mentions: list[Mention]) -> Iterator[Period]:
+def apply(sentence: str, mentions: list[DateMention]) -> Iterator[Period]:
     readings = list(_readings(sentence, mentions))[::-1]
     while readings:
         reading = readings.pop()
@@ -54,7 +54,7 @@ def apply(sentence: str, mentions: list[Mention]) -> Iterator[Period]:
             yield from reading.periods()
 
 
-def _readings(sentence: str, mentions: list[Mention]) -> Iterator[_Reading]:
+def _readings(sentence: str, mentions: list[DateMention]) -> Iterator[_Reading]:
     previous_end = 0
     for mention in mentions:
         start = mention.match.start()
@@ -62,7 +62,7 @@ def _readings(sentence: str, mentions: list[Mention]) -> Iterator[_Reading]:
         previous_end = mention.match.end()
 
 
-def _reading(mention: Mention, lead: str) -> _Reading:
+def _reading(mention: DateMention, lead: str) -> _Reading:
     for pattern, modifier in _MODIFIERS:
         if match := pattern.search(lead):
             return _Reading(mention, lead[: match.start()], partial(modifier, match))
@@ -79,9 +79,9 @@ def _range(opening: _Reading, closing: _Reading) -> Period | None:
         return None
     # An end that leaves its year or week unsaid takes it from the other.
     if opening.mention.is_open_ended:
-        starts = opening.periods(Anchor(ends[0].last, Tense.PAST))
+        starts = opening.periods(ReferenceDay(ends[0].last, Tense.PAST))
     elif closing.mention.is_open_ended:
-        ends = closing.periods(Anchor(starts[0].first, Tense.FUTURE))
+        ends = closing.periods(ReferenceDay(starts[0].first, Tense.FUTURE))
     spans = (Period(start.first, end.last) for start in starts for end in ends)
     return next((span for span in spans if span.days > 0), None)
 

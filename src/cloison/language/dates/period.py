@@ -37,7 +37,7 @@ class Tense(Enum):
 
 
 @dataclass(frozen=True)
-class Anchor:
+class ReferenceDay:
     """The day from which a sentence is read, and which way it looks."""
 
     today: date

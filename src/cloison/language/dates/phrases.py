@@ -7,8 +7,8 @@ from datetime import date, timedelta
 from functools import partial
 
 from cloison.language.dates.period import (
-    Anchor,
     Period,
+    ReferenceDay,
     Tense,
     days_from,
     if_on_the_calendar,
@@ -20,7 +20,7 @@ from cloison.language.dates.period import (
 from cloison.language.patterns import LazyPattern
 
 Match = re.Match[str]
-Reader = Callable[[Match, Anchor], list[Period]]
+Reader = Callable[[Match, ReferenceDay], list[Period]]
 
 DIRECTIONS = {"last": -1, "this": 0, "next": 1}
 
@@ -79,12 +79,12 @@ class Phrase:
 
 
 @dataclass(frozen=True)
-class Mention:
+class DateMention:
     """A phrase found in a sentence. A range reads one end again, as seen from the other."""
 
     match: Match
     reader: Reader
-    anchor: Anchor
+    anchor: ReferenceDay
 
     @property
     def is_open_ended(self) -> bool:
@@ -93,14 +93,14 @@ class Mention:
         is_pinned = named & {"year", "relative_year"} or DIRECTIONS.keys() & self.match[0].split()
         return bool(named & {"month", "other", "weekday"}) and not is_pinned
 
-    def periods(self, anchor: Anchor | None = None) -> list[Period]:
+    def periods(self, anchor: ReferenceDay | None = None) -> list[Period]:
         with if_on_the_calendar():
             return self.reader(self.match, anchor or self.anchor)
         return []
 
 
 def phrase(reader: Reader, pattern: str, *, clues: str, after: str = "") -> Phrase:
-    """A pattern over whole words of the `wording` vocabulary.
+    """A pattern over whole words of the `vocabulary`.
 
     It is tried only on a sentence that holds one of the `clues`. If `after` lists words,
     separated by commas, one of them must come just before.
@@ -109,16 +109,16 @@ def phrase(reader: Reader, pattern: str, *, clues: str, after: str = "") -> Phra
     return Phrase(LazyPattern(rf"\ (?:{pattern}) (?=\ )"), reader, tuple(clues.split()), leads)
 
 
-def read(phrases: Iterable[Phrase], sentence: str, anchor: Anchor) -> list[Mention]:
+def read(phrases: Iterable[Phrase], sentence: str, anchor: ReferenceDay) -> list[DateMention]:
     """The mentions from left to right. Of two that overlap, the earlier, then the longer, wins."""
     holds = sentence.__contains__
     candidates = [
-        Mention(match, phrase.reader, anchor)
+        DateMention(match, phrase.reader, anchor)
         for phrase in phrases
         if any(map(holds, phrase.clues))
         for match in phrase.find(sentence)
     ]
-    mentions: list[Mention] = []
+    mentions: list[DateMention] = []
     for mention in sorted(candidates, key=lambda one: (one.match.start(), -one.match.end())):
         if not mentions or mention.match.start() >= mentions[-1].match.end():
             mentions.append(mention)
@@ -130,7 +130,7 @@ def direction_of(words: str) -> int:
     return sum(DIRECTIONS.get(word, 0) for word in words.split())
 
 
-def _dated(match: Match, anchor: Anchor, in_year: Callable[[int], Period]) -> list[Period]:
+def _dated(match: Match, anchor: ReferenceDay, in_year: Callable[[int], Period]) -> list[Period]:
     """Settle the year from what the phrase says of it, or else from the anchor."""
     said, today = match.groupdict(), anchor.today
     if said["year"]:
@@ -152,15 +152,15 @@ def _days_of(month: int, first: int, last: int, year: int) -> Period:
     return Period(date(year, month, first), date(year, month, last))
 
 
-def _iso_day(match: Match, _: Anchor) -> list[Period]:
+def _iso_day(match: Match, _: ReferenceDay) -> list[Period]:
     return [one_day(date(int(match["year"]), int(match["month"]), int(match["day"])))]
 
 
-def _numeric_month(match: Match, _: Anchor) -> list[Period]:
+def _numeric_month(match: Match, _: ReferenceDay) -> list[Period]:
     return [months_from(int(match["year"]), int(match["month"]))]
 
 
-def _numeric_day(match: Match, anchor: Anchor) -> list[Period]:
+def _numeric_day(match: Match, anchor: ReferenceDay) -> list[Period]:
     one, other, year = int(match["one"]), int(match["other"]), match.groupdict().get("year")
     readings: list[Period] = []
     for day, month in ((one, other), (other, one)):
@@ -174,24 +174,24 @@ def _full_year(written: str) -> int:
     return int(written) + (_CENTURY_OF_SHORT_YEARS if len(written) == 2 else 0)
 
 
-def _days_of_month(match: Match, anchor: Anchor) -> list[Period]:
+def _days_of_month(match: Match, anchor: ReferenceDay) -> list[Period]:
     first = 1 if match["day"] == "first" else int(match["day"])
     last = max(first, int(match["until"] or first))
     return _dated(match, anchor, partial(_days_of, int(match["month"]), first, last))
 
 
-def _month_or_season(match: Match, anchor: Anchor) -> list[Period]:
+def _month_or_season(match: Match, anchor: ReferenceDay) -> list[Period]:
     month, length = int(match["month"]), 1 if match["kind"] == "M" else 3
     # Most of "winter 2023" is in 2023 if it opens in the December before.
     opening = 0 if (month, length) == (12, 3) else month
     return _dated(match, anchor, lambda year: months_from(year, opening, length))
 
 
-def _quarter(match: Match, _: Anchor) -> list[Period]:
+def _quarter(match: Match, _: ReferenceDay) -> list[Period]:
     return [months_from(int(match["year"]), 3 * int(match["quarter"]) - 2, 3)]
 
 
-def _years(match: Match, _: Anchor) -> list[Period]:
+def _years(match: Match, _: ReferenceDay) -> list[Period]:
     last = int(match["year"])
     first = int(match.groupdict().get("since", last))
     return [Period(date(first, 1, 1), date(last, 12, 31))] if first <= last else []
@@ -266,16 +266,16 @@ def _bounds(count: str) -> tuple[int, int]:
     return _VAGUE_COUNTS[count.removesuffix(" of").split()[-1]]
 
 
-def _named_day(match: Match, anchor: Anchor) -> list[Period]:
+def _named_day(match: Match, anchor: ReferenceDay) -> list[Period]:
     offset = _NAMED_DAYS[match["day"]] * (2 if match["further"] else 1)
     return [unit_at("day", anchor.today, offset)]
 
 
-def _part_of_day(match: Match, anchor: Anchor) -> list[Period]:
+def _part_of_day(match: Match, anchor: ReferenceDay) -> list[Period]:
     return [unit_at("day", anchor.today, direction_of(match[0]))]
 
 
-def _adjacent_unit(match: Match, anchor: Anchor) -> list[Period]:
+def _adjacent_unit(match: Match, anchor: ReferenceDay) -> list[Period]:
     unit, direction = match["unit"], direction_of(match[0])
     if unit == "weekend" and direction == 0:
         # The coming one, unless the sentence is in the past.
@@ -284,33 +284,33 @@ def _adjacent_unit(match: Match, anchor: Anchor) -> list[Period]:
     return [unit_at(unit, anchor.today, direction)]
 
 
-def _ago(match: Match, anchor: Anchor) -> list[Period]:
+def _ago(match: Match, anchor: ReferenceDay) -> list[Period]:
     return [away(match["unit"], match["count"], anchor.today, -1)]
 
 
-def _from_now(match: Match, anchor: Anchor) -> list[Period]:
+def _from_now(match: Match, anchor: ReferenceDay) -> list[Period]:
     if anchor.tense is Tense.PAST:  # "I built it in three days" is a duration.
         return []
     return [away(match["unit"], match["count"], anchor.today, 1)]
 
 
-def _stretch(match: Match, anchor: Anchor) -> list[Period]:
+def _stretch(match: Match, anchor: ReferenceDay) -> list[Period]:
     """The last three weeks run up to today, and the next three run from it."""
     length = _bounds(match["count"])[1] * _DAYS_IN[match["unit"]]
     first = anchor.today - timedelta(length if direction_of(match[0]) < 0 else 0)
     return [days_from(first, length + 1)]
 
 
-def _adjacent_weekday(match: Match, anchor: Anchor) -> list[Period]:
+def _adjacent_weekday(match: Match, anchor: ReferenceDay) -> list[Period]:
     return [weekday_beside(int(match["weekday"]), anchor.today, direction_of(match[0]))]
 
 
-def _weekday_of_week(match: Match, anchor: Anchor) -> list[Period]:
+def _weekday_of_week(match: Match, anchor: ReferenceDay) -> list[Period]:
     monday = unit_at("week", anchor.today, direction_of(match[0])).first
     return [unit_at("day", monday, int(match["weekday"]))]
 
 
-def _weekday(match: Match, anchor: Anchor) -> list[Period]:
+def _weekday(match: Match, anchor: ReferenceDay) -> list[Period]:
     weekday, today = int(match["weekday"]), anchor.today
     if weekday == today.weekday() and anchor.tense is not Tense.FUTURE:
         return [one_day(today)]

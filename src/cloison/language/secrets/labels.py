@@ -203,7 +203,7 @@ class Tie(IntEnum):
 
 
 @dataclass(frozen=True)
-class Mention:
+class LabelledValue:
     """A label, a word near it that may be its value, and the text between them."""
 
     label: re.Match[str]
@@ -267,7 +267,7 @@ class Mention:
         return bool(_CHANGED.search(text_before(self.label) + self.between))
 
 
-def mentions(found: list[re.Match[str]], words: LazyPattern) -> Iterator[Mention]:
+def mentions(found: list[re.Match[str]], words: LazyPattern) -> Iterator[LabelledValue]:
     """Each label with the words of its line, up to the second next: none is read many times."""
     text, read_to = found[0].string, 0
     for n, label in enumerate(found):
@@ -278,7 +278,7 @@ def mentions(found: list[re.Match[str]], words: LazyPattern) -> Iterator[Mention
         for word in words.compiled.finditer(text, first, label.start()):
             between = text[word.end() : label.start()]
             if _may_be_value(word) or between.startswith((" as ", " comme ")):
-                yield Mention(label, word, between)
+                yield LabelledValue(label, word, between)
         last = min(label.end() + _REACH, found[n + 2].start() if n + 2 < len(found) else len(text))
         # A word has no length limit, but a number that is not there must not be looked for far.
         end = last + _REACH if words is NUMBER else len(text)
@@ -288,7 +288,7 @@ def mentions(found: list[re.Match[str]], words: LazyPattern) -> Iterator[Mention
             if word.start() > last or ("\n" in between and not _BELOW.fullmatch(between)):
                 break
             if _may_be_value(word) or _CLAUSE_END.match(text, word.end()):
-                yield Mention(label, word, between.removesuffix("**"))
+                yield LabelledValue(label, word, between.removesuffix("**"))
 
 
 def _may_be_value(word: re.Match[str]) -> bool:

@@ -18,7 +18,7 @@ from cloison.language.secrets.labels import (
     OWNER,
     WORD,
     WORD_AFTER_NAME,
-    Mention,
+    LabelledValue,
     Tie,
     mentions,
 )
@@ -64,7 +64,7 @@ _DATED_NAME = LazyPattern(r"\D+ 20\d\d")
 _YEAR = LazyPattern(r"(?:19|20)\d\d")
 
 
-def _is_password(mention: Mention) -> bool:
+def _is_password(mention: LabelledValue) -> bool:
     value, tie = mention.value, mention.tie()
     if tie is Tie.DIRECT:
         return _is_stated_password(mention)
@@ -75,7 +75,7 @@ def _is_password(mention: Mention) -> bool:
     return tie > Tie.NONE and looks_random(value)
 
 
-def _is_stated_password(mention: Mention) -> bool:
+def _is_stated_password(mention: LabelledValue) -> bool:
     value, direct = mention.value, DIRECT.fullmatch(mention.between)
     if direct and not direct["verb"]:
         is_echo = mention.is_quoted and text_before(mention.label).lower().endswith(_POSSESSIVES)
@@ -99,7 +99,7 @@ def _is_quoted_password(value: str) -> bool:
     return is_literal(value) and not describes(value) and not value.endswith((":", "."))
 
 
-def _is_used_as_password(mention: Mention) -> bool:
+def _is_used_as_password(mention: LabelledValue) -> bool:
     """Between "use" and "as the password", any value is one."""
     role, value = AS.fullmatch(mention.between), mention.value
     if not (role and role["as"] and GIVES.search(text_before(mention.word))):
@@ -110,7 +110,7 @@ def _is_used_as_password(mention: Mention) -> bool:
     return (is_plain_word(value) and not is_general) or looks_like_password(value)
 
 
-def _is_login(mention: Mention) -> bool:
+def _is_login(mention: LabelledValue) -> bool:
     """The password that goes with a user's or a network's name. That name is no secret."""
     label, value = mention.label, mention.value
     if mention.value_first or not _SLASH_OR_DIGIT.search(mention.between + value):
@@ -129,7 +129,7 @@ def _is_login(mention: Mention) -> bool:
     return tie >= Tie.VERB and not (is_vague or names_one) and looks_random(value)
 
 
-def _ends_pair(mention: Mention, pair: re.Match[str]) -> bool:
+def _ends_pair(mention: LabelledValue, pair: re.Match[str]) -> bool:
     value = mention.value
     if looks_random(value) or (pair["key"] and (looks_like_key(value) or _is_long_number(value))):
         return True
@@ -143,7 +143,7 @@ def _ends_pair(mention: Mention, pair: re.Match[str]) -> bool:
     return _is_name(pair["name"]) and bool(is_terse or not pair["space"])
 
 
-def _ends_vague_pair(mention: Mention, pair: re.Match[str]) -> bool:
+def _ends_vague_pair(mention: LabelledValue, pair: re.Match[str]) -> bool:
     """After "account" or "network", a folder or a product may come too."""
     value = mention.value
     if looks_random(value):
@@ -161,7 +161,7 @@ def _is_name(word: str) -> bool:
     return not _NO_NAME.fullmatch(word)
 
 
-def _is_plain_pair(mention: Mention, pair: re.Match[str]) -> bool:
+def _is_plain_pair(mention: LabelledValue, pair: re.Match[str]) -> bool:
     """`login: ines / tournesol`, with nothing after it."""
     value, end = mention.value, mention.clause_end
     is_stated = pair["sign"] or mention.is_someones
@@ -169,7 +169,7 @@ def _is_plain_pair(mention: Mention, pair: re.Match[str]) -> bool:
     return bool(is_stated and is_password and end and not end["goes_on"] and _is_name(pair["name"]))
 
 
-def _is_key(mention: Mention) -> bool:
+def _is_key(mention: LabelledValue) -> bool:
     value = mention.value
     if not looks_like_key(value):
         return False
@@ -178,7 +178,7 @@ def _is_key(mention: Mention) -> bool:
     return tie is Tie.VERB and len(value) >= _SHORTEST_LOOSE_KEY and looks_random(value)
 
 
-def _is_pin(mention: Mention) -> bool:
+def _is_pin(mention: LabelledValue) -> bool:
     value, tie = mention.value, mention.tie()
     if tie is Tie.NONE or mention.is_topic or len(_DIGIT.findall(value)) < _FEWEST_DIGITS:
         return False
@@ -207,7 +207,7 @@ class Credential:
     kind: str
     label: labels.Label
     word: LazyPattern
-    confirms: Callable[[Mention], bool]
+    confirms: Callable[[LabelledValue], bool]
 
 
 _CREDENTIALS = (

@@ -112,7 +112,7 @@ _BETWEEN_BARS = LazyPattern(r"(?: \A | \| ) (?P<cell> (?: \\. | [^|] )*+ )")
 
 
 @dataclass(frozen=True)
-class Rule:
+class SecretRule:
     """`pattern` proposes a group named `value`, and `confirms` has the last word on the match.
 
     The pattern only runs on a text that holds one of the lower-case `clues`, if there are any.
@@ -124,7 +124,7 @@ class Rule:
     clues: tuple[str, ...] = ("",)
 
 
-def apply(rules: Iterable[Rule], text: str) -> Iterator[Finding]:
+def apply(rules: Iterable[SecretRule], text: str) -> Iterator[Finding]:
     lowered = text.lower()
     for rule in rules:
         for clue in rule.clues:
@@ -170,13 +170,13 @@ def _passes_luhn(number: str) -> bool:
 
 
 _RULES = (
-    Rule("a private key", _PRIVATE_KEY, lambda _: True, ("private key",)),
-    Rule("an API key", _PREFIXED_KEY, _has_random_body),
-    Rule("an API key", _FIXED_KEY, _is_unmasked),
-    Rule("a token", _OUR_OWN, _is_unmasked, ("cloison_",)),
-    Rule("a token", _JWT, _is_unmasked, ("eyj",)),
-    Rule("a webhook's secret", _WEBHOOK, _is_unmasked, ("hooks",)),
-    Rule("a card number", _CARD, _is_card),
+    SecretRule("a private key", _PRIVATE_KEY, lambda _: True, ("private key",)),
+    SecretRule("an API key", _PREFIXED_KEY, _has_random_body),
+    SecretRule("an API key", _FIXED_KEY, _is_unmasked),
+    SecretRule("a token", _OUR_OWN, _is_unmasked, ("cloison_",)),
+    SecretRule("a token", _JWT, _is_unmasked, ("eyj",)),
+    SecretRule("a webhook's secret", _WEBHOOK, _is_unmasked, ("hooks",)),
+    SecretRule("a card number", _CARD, _is_card),
 )
 
 
@@ -228,14 +228,16 @@ def _is_credential(value: str) -> bool:
 
 
 RULES = (
-    Rule("a password", _URL, by_value(is_literal), ("://",)),
-    Rule("a token", _HEADER, by_value(_is_credential), ("bearer", "authorization")),
-    Rule("a password", _COMMAND, by_value(is_literal), ("sshpass", "mysql", "mariadb", "curl")),
-    Rule("a password", _ELEMENT, by_value(is_literal), ("</pass",)),
-    Rule("a password", _BARE_PAIR, by_value(looks_random), (" / ", " p:")),
-    Rule("a password", _PASSWORD, _sets_password, ("pass", "mdp", "psk", "pw")),
-    Rule("an API key", _KEY, _sets_key, ("key",)),
-    Rule("a token", _TOKEN, _sets_key, ("token", "secret", "jeton")),
+    SecretRule("a password", _URL, by_value(is_literal), ("://",)),
+    SecretRule("a token", _HEADER, by_value(_is_credential), ("bearer", "authorization")),
+    SecretRule(
+        "a password", _COMMAND, by_value(is_literal), ("sshpass", "mysql", "mariadb", "curl")
+    ),
+    SecretRule("a password", _ELEMENT, by_value(is_literal), ("</pass",)),
+    SecretRule("a password", _BARE_PAIR, by_value(looks_random), (" / ", " p:")),
+    SecretRule("a password", _PASSWORD, _sets_password, ("pass", "mdp", "psk", "pw")),
+    SecretRule("an API key", _KEY, _sets_key, ("key",)),
+    SecretRule("a token", _TOKEN, _sets_key, ("token", "secret", "jeton")),
 )
 
 

@@ -6,14 +6,14 @@ import sys
 from pathlib import Path
 
 from cloison.errors import ModelError
-from cloison.search.local import Source, assets_folder
+from cloison.search.local import ModelSource, assets_folder
 from cloison.search.runtime.encoder import Encoder
 
 _FORMAT = 1  # raise it when the contents of a prepared folder change
 _SECONDS_WAITED_FOR_ANOTHER_PROCESS = 900
 
 
-def load(source: Source) -> Encoder:
+def load(source: ModelSource) -> Encoder:
     folder = prepared_folder(source.name)
     try:
         if not folder.is_dir():
@@ -38,18 +38,18 @@ def prepared_folder(name: str) -> Path:
     return assets_folder() / "cloison" / f"{name.rpartition('/')[2]}-{digest}"
 
 
-def _prepare_once(source: Source, folder: Path) -> None:
+def _prepare_once(source: ModelSource, folder: Path) -> None:
     """Build beside the folder, then rename: no process ever sees half a model."""
     from filelock import FileLock
 
     from cloison.search.runtime.convert import prepare
 
     folder.parent.mkdir(parents=True, exist_ok=True)
-    draft = Path(f"{folder}.draft")
+    unfinished = Path(f"{folder}.draft")
     with FileLock(f"{folder}.lock", timeout=_SECONDS_WAITED_FOR_ANOTHER_PROCESS):
         if folder.is_dir():
             return
-        if draft.exists():
-            shutil.rmtree(draft)
-        prepare(source, draft, announce=lambda step: print(step, file=sys.stderr, flush=True))
-        draft.rename(folder)
+        if unfinished.exists():
+            shutil.rmtree(unfinished)
+        prepare(source, unfinished, announce=lambda step: print(step, file=sys.stderr, flush=True))
+        unfinished.rename(folder)

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
-from cloison.search.local import Source
+from cloison.search.local import ModelSource
 from cloison.search.runtime import encoder
-from cloison.search.runtime.encoder import GRAPH_FILE, SETTINGS_FILE, Settings
+from cloison.search.runtime.encoder import GRAPH_FILE, SETTINGS_FILE, EncoderSettings
 
 _INT8_GRAPHS = ("onnx/model_quint8_avx2.onnx", "onnx/model_quantized.onnx")
 _FLOAT_GRAPHS = ("onnx/model.onnx", "model.onnx")
@@ -38,7 +38,7 @@ _MATRIX_PEAK, _TABLE_PEAK = 63, 127
 Floats = NDArray[np.float32]
 
 
-def prepare(source: Source, folder: Path, announce: Callable[[str], None]) -> None:
+def prepare(source: ModelSource, folder: Path, announce: Callable[[str], None]) -> None:
     config = _read(_required(source, "config.json"))
     announce(f"Fetching the model {source.name} (once)...")
     definition = _read(_required(source, "tokenizer.json"))
@@ -58,11 +58,11 @@ def prepare(source: Source, folder: Path, announce: Callable[[str], None]) -> No
     announce("The model is ready.")
 
 
-def _settings(source: Source, config: dict[str, Any]) -> Settings:
+def _settings(source: ModelSource, config: dict[str, Any]) -> EncoderSettings:
     pooling = _read(source.find("1_Pooling/config.json"))
     trained_on = _read(source.find("sentence_bert_config.json")).get("max_seq_length")
     positions = config.get("max_position_embeddings", _DEFAULT_WINDOW) - _RESERVED_POSITIONS
-    return Settings(
+    return EncoderSettings(
         window=min(trained_on or _DEFAULT_WINDOW, positions),
         first_token_only=bool(pooling.get("pooling_mode_cls_token")),
         # E5's authors prescribe this prefix on both sides when texts play the same role.
@@ -70,13 +70,13 @@ def _settings(source: Source, config: dict[str, Any]) -> Settings:
     )
 
 
-def _required(source: Source, filename: str) -> Path:
+def _required(source: ModelSource, filename: str) -> Path:
     if file := source.find(filename):
         return file
     raise source.lacking(filename)
 
 
-def _first(source: Source, filenames: tuple[str, ...]) -> Path | None:
+def _first(source: ModelSource, filenames: tuple[str, ...]) -> Path | None:
     return next(filter(None, map(source.find, filenames)), None)
 
 

@@ -40,7 +40,7 @@ _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
-class Settings:
+class EncoderSettings:
     window: int
     first_token_only: bool
     prefix: str
@@ -48,7 +48,7 @@ class Settings:
 
 class Encoder:
     def __init__(self, folder: Path) -> None:
-        self._settings = Settings(**json.loads((folder / SETTINGS_FILE).read_bytes()))
+        self._settings = EncoderSettings(**json.loads((folder / SETTINGS_FILE).read_bytes()))
         self._tokenizer = Tokenizer(folder)
         self._session = _session(folder / GRAPH_FILE)
         self._inputs = [graph_input.name for graph_input in self._session.get_inputs()]

@@ -10,7 +10,7 @@ from cloison.admin import settings
 from cloison.admin.settings import model_refusal, warning_of_wiring_changes
 from cloison.errors import NotFoundError
 from cloison.home.settings import HOME_FILE, profile_file
-from cloison.models.detect import USUAL_URLS, Offer, detect
+from cloison.models.detect import USUAL_URLS, DetectedModel, detect
 from cloison.settings import ModelSettings
 from cloison.storage.env import read_env, write_secret
 from cloison.web.api.shapes import Done, Given, Shown, home_router
@@ -97,7 +97,7 @@ def unset_default_model(home: Owner) -> Done:
 
 
 @router.post("/model/detect")
-def detect_models(_: Owner, request: Request) -> list[Offer]:
+def detect_models(_: Owner, request: Request) -> list[DetectedModel]:
     """Ask the usual ports of the server's own machine. It changes nothing."""
     return asyncio.run(detect(getattr(request.app.state, "model_servers", USUAL_URLS)))
 

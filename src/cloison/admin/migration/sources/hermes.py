@@ -102,7 +102,7 @@ def _disabled(source_reader: SourceReader, folder: Path) -> list[str]:
     return frontmatter.as_texts(skills.get("disabled", ())) if isinstance(skills, dict) else []
 
 
-def _settings(source_reader: SourceReader, path: Path) -> frontmatter.Document:
+def _settings(source_reader: SourceReader, path: Path) -> frontmatter.ParsedMarkdown:
     """Without its comments, which are most of the file."""
     lines: list[str] = []
     with source_reader.reporting(path):

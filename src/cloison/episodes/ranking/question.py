@@ -10,7 +10,7 @@ from typing import Self
 
 from cloison.language.dates import Period, periods
 from cloison.language.patterns import word_set
-from cloison.search.classifier import Features, Floats, trained, wording
+from cloison.search.classifier import Features, Floats, trained, word_features
 from cloison.search.query import Query
 from cloison.search.terms import content_terms, fold, function_words, terms, words
 
@@ -81,13 +81,15 @@ class Aims:
     @classmethod
     def of(cls, text: str, vector: Floats | None) -> Self:
         """The vector is the default embedder's."""
-        aims = trained("questions").answers(Features(vector, wording(text)))["aim"]
+        aims = trained("questions").answers(Features(vector, word_features(text)))["aim"]
         past = aims["own"] + aims["decided"]
         return cls(past, aims["decided"], aims["advice"], aims["task"], aims["general"])
 
 
 @dataclass(frozen=True)
-class Cues:
+class Question:
+    """A message, analysed for recall."""
+
     text: str
     kind: Kind
     terms: Sequence[str]

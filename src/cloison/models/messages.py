@@ -18,7 +18,7 @@ class ToolSpec:
 
 
 @dataclass(frozen=True)
-class Request:
+class ChatRequest:
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec]

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloison.episodes import store
-from cloison.episodes.cache import Flags, Space, View
-from cloison.episodes.ranking.cues import Cues
+from cloison.episodes.cache import BankView, Flags, VectorSpace
+from cloison.episodes.ranking.question import Question
 from cloison.errors import ModelError
 from cloison.language.dates import Period, periods
 from cloison.search import calibration, keywords
@@ -65,17 +65,19 @@ class Nearness:
 
 
 @dataclass(frozen=True)
-class Found:
+class BankMatches:
     """What one bank holds on a message. No nearness means a search by keywords alone."""
 
-    view: View
+    view: BankView
     matches: Matches
     nearness: Nearness | None = None
 
 
 @dataclass(frozen=True)
-class Evidence:
-    view: View
+class Measures:
+    """How each episode of one bank compares with the message."""
+
+    view: BankView
     words: Floats
     """BM25 over the episode and its neighbours: about 1 if it has every term."""
     coverage: Floats
@@ -100,24 +102,24 @@ class Evidence:
     """In all the banks searched."""
 
 
-def gather(banks: Sequence[Found], cues: Cues) -> list[Evidence]:
+def gather(banks: Sequence[BankMatches], question: Question) -> list[Measures]:
     """Measure against statistics pooled over the banks, so that their scores compare."""
-    spoken = [_spoken(bank, cues) for bank in banks]
+    spoken = [_spoken(bank, question) for bank in banks]
     statistics = _statistics(banks, spoken)
-    total = sum(map(statistics.rarity, cues.terms))
-    shares = {term: statistics.rarity(term) / total for term in cues.terms}
+    total = sum(map(statistics.rarity, question.terms))
+    shares = {term: statistics.rarity(term) / total for term in question.terms}
     known = [share for term, share in shares.items() if statistics.frequencies[term]]
-    parts = zip(banks, spoken, _meanings(banks), _topics(banks, cues, statistics), strict=True)
+    parts = zip(banks, spoken, _meanings(banks), _topics(banks, question, statistics), strict=True)
     return [
-        Evidence(
+        Measures(
             bank.view,
             *_words(bank, shares, statistics, by_name),
-            proper=_proper(bank, cues),
+            proper=_proper(bank, question),
             topic=topic,
             cosines=bank.nearness.cosines if bank.nearness else None,
             meaning=meaning,
             speaker=_speaker(bank, by_name),
-            time=closeness_in_time(bank.view, cues),
+            time=closeness_in_time(bank.view, question),
             known=sum(known),
             known_by_count=len(known) / max(len(shares), 1),
             episodes=statistics.documents,
@@ -126,28 +128,28 @@ def gather(banks: Sequence[Found], cues: Cues) -> list[Evidence]:
     ]
 
 
-def speakers(bank: Found, cues: Cues) -> dict[str, str]:
+def speakers(bank: BankMatches, question: Question) -> dict[str, str]:
     """The message's words that name a speaker, each with the name as the bank spells it.
 
     A name that no episode holds may be a speaker's, written another way: Mohamed for Muhammad.
     """
     known = list(bank.view.speakers)
-    named = {name: name for name in cues.names if name in bank.view.speakers}
-    unknown = set(cues.proper) - bank.matches.postings.keys()
+    named = {name: name for name in question.names if name in bank.view.speakers}
+    unknown = set(question.proper) - bank.matches.postings.keys()
     if unknown and len(known) <= MOST_SPEAKERS_RESPELLED:
         sounds = {_without_vowels(name): name for name in known}
-        for name in (name for name in cues.names if terms(name)[-1] in unknown):
+        for name in (name for name in question.names if terms(name)[-1] in unknown):
             if len(sound := _without_vowels(name)) >= SHORTEST_SOUND and sound in sounds:
                 named.setdefault(name, sounds[sound])
     return named
 
 
-def _spoken(bank: Found, cues: Cues) -> dict[str, Flags]:
+def _spoken(bank: BankMatches, question: Question) -> dict[str, Flags]:
     """For each term that names a speaker, the episodes that they spoke."""
     speaker, bearers = bank.view.table.speaker, bank.view.speakers
     return {
         terms(name)[-1]: reduce(np.logical_or, (speaker == who for who in bearers[spelled]))
-        for name, spelled in speakers(bank, cues).items()
+        for name, spelled in speakers(bank, question).items()
     }
 
 
@@ -155,7 +157,7 @@ def _without_vowels(name: str) -> str:
     return name[:1] + "".join(letter for letter, _ in groupby(name[1:]) if letter not in "aeiouy")
 
 
-def _statistics(banks: Sequence[Found], spoken: Sequence[dict[str, Flags]]) -> Statistics:
+def _statistics(banks: Sequence[BankMatches], spoken: Sequence[dict[str, Flags]]) -> Statistics:
     """A speaker's name is as common as their turns. Else "Thanks, Noa!" would be about Noa."""
     statistics = Statistics.of([bank.matches for bank in banks])
     turns: Counter[str] = Counter()
@@ -165,7 +167,7 @@ def _statistics(banks: Sequence[Found], spoken: Sequence[dict[str, Flags]]) -> S
 
 
 def _words(
-    bank: Found, shares: dict[str, float], statistics: Statistics, spoken: dict[str, Flags]
+    bank: BankMatches, shares: dict[str, float], statistics: Statistics, spoken: dict[str, Flags]
 ) -> tuple[Floats, Floats, Floats, Floats]:
     words, coverage, own_words, own_coverage = np.zeros((4, bank.view.size), np.float32)
     for term, share in shares.items():
@@ -182,7 +184,7 @@ def _words(
     return words, coverage, own_words, own_coverage
 
 
-def _with_neighbours(view: View, holders: NDArray[Any], strength: NDArray[Any]) -> Floats:
+def _with_neighbours(view: BankView, holders: NDArray[Any], strength: NDArray[Any]) -> Floats:
     """A term's strength in each episode: its own, or the best that a neighbour lends it."""
     held = np.zeros(view.size, np.float32)
     held[holders] = strength
@@ -195,7 +197,7 @@ def _with_neighbours(view: View, holders: NDArray[Any], strength: NDArray[Any]) 
     return held
 
 
-def _speaker(bank: Found, spoken: dict[str, Flags]) -> Flags:
+def _speaker(bank: BankMatches, spoken: dict[str, Flags]) -> Flags:
     """What a named speaker said, and what is recorded about them in no one's voice."""
     named = np.zeros(bank.view.size, bool)
     for term, turns in spoken.items():
@@ -205,14 +207,14 @@ def _speaker(bank: Found, spoken: dict[str, Flags]) -> Flags:
     return named
 
 
-def _proper(bank: Found, cues: Cues) -> Flags:
+def _proper(bank: BankMatches, question: Question) -> Flags:
     named = np.zeros(bank.view.size, bool)
-    for term in bank.matches.postings.keys() & set(cues.proper):
+    for term in bank.matches.postings.keys() & set(question.proper):
         named[bank.matches.postings[term][:, 0]] = True
     return named
 
 
-def _meanings(banks: Sequence[Found]) -> list[Floats]:
+def _meanings(banks: Sequence[BankMatches]) -> list[Floats]:
     """An episode that has no vector yet counts as average."""
     cosines = [bank.nearness.usual for bank in banks if bank.nearness]
     if not any(map(len, cosines)):
@@ -224,27 +226,29 @@ def _meanings(banks: Sequence[Found]) -> list[Floats]:
     return [(centred - mean) / spread * embedded for centred, embedded in near]
 
 
-def _topics(banks: Sequence[Found], cues: Cues, statistics: Statistics) -> list[Floats]:
+def _topics(
+    banks: Sequence[BankMatches], question: Question, statistics: Statistics
+) -> list[Floats]:
     weights: dict[str, float] = {}
-    for age, turn in enumerate(cues.topics):
+    for age, turn in enumerate(question.topics):
         for term in turn:
             weights.setdefault(term, EARLIER_TURN_DECAY**age * statistics.rarity(term))
     topics = [np.zeros(bank.view.size, np.float32) for bank in banks]
     for topic, bank in zip(topics, banks, strict=True):
-        for term in weights.keys() & bank.matches.postings.keys() - set(cues.terms):
+        for term in weights.keys() & bank.matches.postings.keys() - set(question.terms):
             topic[bank.matches.postings[term][:, 0]] += weights[term]
-    latest_turn = sum(weights[term] for turn in cues.topics[:1] for term in turn)
+    latest_turn = sum(weights[term] for turn in question.topics[:1] for term in turn)
     best = max(FULLY_ON_TOPIC * latest_turn, *(float(topic.max()) for topic in topics))
     # The root keeps one shared name worth much, beside the episode that was just quoted whole.
     return [np.sqrt(topic / best) for topic in topics] if best else topics
 
 
-def closeness_in_time(view: View, cues: Cues) -> NDArray[np.float32]:
+def closeness_in_time(view: BankView, question: Question) -> NDArray[np.float32]:
     """1 for an episode that is dated in a named period, or speaks of it; fading around it."""
     closeness = np.zeros(view.size, np.float32)
     days = view.table.day.astype(np.float32)
     mentioning, starts, ends = view.mentions.T
-    for period in _meant(cues, last_day=int(view.table.day.max())):
+    for period in _meant(question, last_day=int(view.table.day.max())):
         first, last = period.first.toordinal(), period.last.toordinal()
         halvings = np.maximum((days - last) / HALF_LIFE_AFTER, (first - days) / HALF_LIFE_BEFORE)
         np.maximum(closeness, np.exp2(-halvings.clip(0, _NEGLIGIBLE_HALVINGS)), out=closeness)
@@ -253,14 +257,14 @@ def closeness_in_time(view: View, cues: Cues) -> NDArray[np.float32]:
     return closeness
 
 
-def _meant(cues: Cues, last_day: int) -> Sequence[Period]:
+def _meant(question: Question, last_day: int) -> Sequence[Period]:
     """Asked of a bank that ends years ago, "in June" is also its own last June."""
-    if not last_day or not any(period.first.toordinal() > last_day for period in cues.periods):
-        return cues.periods
-    as_of_then = periods(cues.text, date.fromordinal(last_day))
-    on_the_calendar = {_without_year(period) for period in cues.periods}
+    if not last_day or not any(period.first.toordinal() > last_day for period in question.periods):
+        return question.periods
+    as_of_then = periods(question.text, date.fromordinal(last_day))
+    on_the_calendar = {_without_year(period) for period in question.periods}
     same_dates = [period for period in as_of_then if _without_year(period) in on_the_calendar]
-    return list(dict.fromkeys([*cues.periods, *same_dates]))
+    return list(dict.fromkeys([*question.periods, *same_dates]))
 
 
 def _without_year(period: Period) -> tuple[int, int, int]:
@@ -268,8 +272,10 @@ def _without_year(period: Period) -> tuple[int, int, int]:
 
 
 @dataclass(frozen=True)
-class Probe:
-    space: Space
+class QueryVector:
+    """The message's vector, with the cosine that its embedder gives to unrelated texts."""
+
+    space: VectorSpace
     vector: Floats
     baseline: float
 
@@ -282,7 +288,7 @@ class Probe:
         except ModelError as error:
             query.degrade(error)
             return None
-        return cls(Space(query.embedder.name, len(query.vector)), query.vector, baseline)
+        return cls(VectorSpace(query.embedder.name, len(query.vector)), query.vector, baseline)
 
     def without(self, names: Collection[str], query: Query) -> Self:
         """A speaker's name would draw the message to the turns that call them by it."""
@@ -292,7 +298,9 @@ class Probe:
         vector = Query(text, query.embedder).vector
         return self if vector is None else replace(self, vector=vector)
 
-    def nearness(self, tx: Transaction, view: View, matches: Matches, centre: Floats) -> Nearness:
+    def nearness(
+        self, tx: Transaction, view: BankView, matches: Matches, centre: Floats
+    ) -> Nearness:
         """An episode that was not compared counts as usual."""
         if view.sample is None:
             cosines, centred = self._with(Matrix(view.table.vector), centre)
@@ -320,6 +328,6 @@ class Probe:
         return calibration.rescaled(cosines, self.baseline), np.asarray(centred, np.float32)
 
 
-def centre_of(views: Sequence[View]) -> Floats:
+def centre_of(views: Sequence[BankView]) -> Floats:
     total = np.sum([view.total for view in views], axis=0)
     return np.asarray(total / (sum(view.summed for view in views) + CENTRE_DOUBT), np.float32)
