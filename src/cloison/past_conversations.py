@@ -81,7 +81,7 @@ class PastConversations:
 
     def __init__(self, handles: Handles) -> None:
         self._handles = handles
-        self._reading = handles.conversations.reading() if handles.trusted else None
+        self._progress = handles.conversations.learning_progress() if handles.trusted else None
 
     def search(self, query: str) -> list[Piece]:
         """An excerpt of each of the best turns, by keyword."""
@@ -90,7 +90,7 @@ class PastConversations:
     def read(self, conversation: str, start: int, tokens: int) -> tuple[list[Piece], int | None]:
         """As much as fits from `start` on, and the `start` of the rest if there is any."""
         seq, place = divmod(max(start, 0), _MOST_SENTENCES)
-        cleared = self._reading.cleared_in(conversation) if self._reading else []
+        cleared = self._progress.cleared_in(conversation) if self._progress else []
         if not any(map(self._shown, cleared)):
             raise NotFoundError(
                 f"There is no conversation {conversation!r} to read. "
@@ -116,7 +116,7 @@ class PastConversations:
         return turn.text(piece.first_sentence)[: piece.length] if turn else None
 
     def _excerpts(self, sought: set[str]) -> Iterator[Piece]:
-        matching = self._reading.cleared_matching(sought) if self._reading else ()
+        matching = self._progress.cleared_matching(sought) if self._progress else ()
         for turn in filter(None, map(self._shown, matching)):
             shared = [len(sought.intersection(terms(s.text))) for s in turn.sentences]
             if not any(shared):  # It matched by words that are not shown.
@@ -126,7 +126,7 @@ class PastConversations:
             yield turn.piece(first, max(turn.end_within(first, EXCERPT_TOKENS), best + 1))
 
     def _shown(self, seq: int) -> Shown | None:
-        if not (found := self._reading and self._reading.cleared(seq)):
+        if not (found := self._progress and self._progress.cleared(seq)):
             return None
         conversation, turn = found
         said, *rest = turn.entries

@@ -105,7 +105,7 @@ def learning(profile):
     with profile.banks.own.database.read() as tx:
         links = tx.rows("SELECT seq, target, kind FROM links ORDER BY 1, 2")
     entries = [entry for c in conversations.latest() for entry in conversations.entries(c.id)]
-    lines = conversations.lines()
+    lines = conversations.line_sources()
     return {
         "passages": [(r.text, r.voice, r.outside, r.verdict) for r in profile.banks.timeline()],
         "links": links,
@@ -138,7 +138,7 @@ def test_what_was_learnt_comes_back_under_another_name(home, work, tmp_path):
 
 
 def test_a_discarded_change_s_number_is_not_taken_for_a_later_one(home, work, opened, tmp_path):
-    changes, lines = work.changes, work.handles().conversations.lines()
+    changes, lines = work.changes, work.handles().conversations.line_sources()
     suggestion = changes.edit("USER.md", lambda _: "- Tea\n", by="learn", why="", propose=True)
     lines.add(suggestion.id, "USER.md", "Tea", "c", ref := "conversation:c#1")
     changes.discard(suggestion)
@@ -146,9 +146,8 @@ def test_a_discarded_change_s_number_is_not_taken_for_a_later_one(home, work, op
     archive.import_file(tmp_path / "copy", file)
     with opened(tmp_path / "copy") as copy:
         later = remember(copy.profile("work"), "Coffee", user=True)
-        assert later.id not in copy.profile("work").handles().conversations.lines().changes_from(
-            ref
-        )
+        copied = copy.profile("work").handles().conversations.line_sources()
+        assert later.id not in copied.changes_from(ref)
 
 
 def _distilling(home, message):

@@ -38,7 +38,7 @@ def is_out_of_reach(profile, conversation):
 
 def hide_last(profile, conversation):
     records = profile.handles().conversations
-    records.reading().hide(records.browsing().last_turn(conversation), "this turn")
+    records.learning_progress().hide(records.last_turn(conversation), "this turn")
 
 
 @pytest.mark.engines
@@ -121,7 +121,7 @@ def test_a_hidden_turn_leaves_no_message_reply_title_or_echo(work):
 @pytest.mark.engines
 def test_hidden_turns_crowd_nothing_out(work):
     talk(work, *["Orvanne Orvanne"] * 250)
-    work.handles().conversations.reading().hide_all()
+    work.handles().conversations.learning_progress().hide_all()
     work.record(ASKED, CAUSE)
     assert ASKED in found(work)
 

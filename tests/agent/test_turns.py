@@ -398,9 +398,9 @@ def test_a_tool_that_is_granted_in_a_conversation_is_there_at_the_next_turn(
 def test_one_key_gives_one_conversation_whoever_asks_first(work):
     conversations = work.handles().conversations
     with ThreadPoolExecutor(4) as threads:
-        found = set(threads.map(lambda _: conversations.for_key("hook", "s1"), range(8)))
+        found = set(threads.map(lambda _: conversations.get_or_start("hook", "s1"), range(8)))
     assert len(found) == 1
-    assert conversations.for_key("mcp", "s1") not in found
+    assert conversations.get_or_start("mcp", "s1") not in found
 
 
 def test_after_reading_a_file_the_agent_retains_only_what_the_user_said(home, work, chat_server):

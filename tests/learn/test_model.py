@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import cloison
 from cloison.conversations.messages import Message
-from cloison.conversations.progress import Reading
+from cloison.conversations.progress import LearningProgress
 from cloison.learn import replies
 from cloison.learn.belief import MOST_SUGGESTIONS
 from cloison.learn.distilling import backlog
@@ -621,7 +621,7 @@ def test_a_run_that_dies_before_moving_on_adds_nothing_twice(work, model, monkey
     recorded(work, FACT, ASKED, TERSE)
     model.respond = reader({FACT: answer("standing"), TERSE: answer(alone=ALONE)})
     with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
-        patch.setattr(Reading, "mark_distilled", lambda *_: exit())
+        patch.setattr(LearningProgress, "mark_distilled", lambda *_: exit())
         distilled(work)
     before = known(work)
 

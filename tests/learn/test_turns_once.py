@@ -11,7 +11,7 @@ import cloison
 from cloison.agent.extras import MessageExtras
 from cloison.agent.turn import Listener
 from cloison.conversations.messages import Message
-from cloison.conversations.progress import Reading
+from cloison.conversations.progress import LearningProgress
 from cloison.errors import ModelError
 from cloison.learn.distilling import backlog
 from cloison.learn.evidence import MOST_PASSAGES
@@ -60,7 +60,7 @@ def regenerate(home, me, chat_server):
 def test_a_crash_before_the_cursor_moves_makes_no_doubles(me, monkeypatch):
     talk(me, f"{RULE} {DECISION}", reply=FINDING)
     with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
-        patch.setattr(Reading, "mark_recorded", lambda *_, **__: sys.exit())
+        patch.setattr(LearningProgress, "mark_recorded", lambda *_, **__: sys.exit())
         distilled(me)
     before = me.banks.timeline(), me.changes.history()
 

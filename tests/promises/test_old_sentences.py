@@ -10,7 +10,7 @@ import cloison
 from cloison.conversations import tables
 from cloison.conversations.receipts import TurnReceipt
 from cloison.storage import change_log
-from cloison.storage.paths import Fence, Folder
+from cloison.storage.paths import AllowedPaths, Folder
 from tests.support.cli import Cli
 from tests.support.first_release import KEPT, unpacked
 
@@ -87,7 +87,7 @@ def test_those_of_a_home_are_converted(engine, tmp_path, embedder, request):
     schemas = {"conversations": tables.SCHEMA, "changes": change_log.SCHEMA}
     with cloison.Home.open(path, embedder=embedder, background=False) as home:
         root = home.path / "profiles/work"
-        databases = home.storage.of_profile("work", Folder(root, Fence((root,))))
+        databases = home.storage.of_profile("work", Folder(root, AllowedPaths((root,))))
         for name, table, key, number, values in OLD_ROWS:
             as_released = replace(schemas[name], migrations=schemas[name].migrations[:1])
             with databases.records(name, as_released).write() as tx:

@@ -47,9 +47,9 @@ def old_talk(profile, *turns, at=THEN):
 
 
 def passed_over(profile, conversation):
-    reading = profile.handles().conversations.reading()
-    while turn := reading.next_to_record(conversation):
-        reading.mark_recorded(turn, None, "", for_model=False)
+    progress = profile.handles().conversations.learning_progress()
+    while turn := progress.next_to_record(conversation):
+        progress.mark_recorded(turn, None, "", for_model=False)
     return conversation
 
 

@@ -30,8 +30,8 @@ def episodes(home):
         }.items():
             home.profile(name).knowledge.add(write(root / "workspace" / file, text), f"of-{name}")
         said = talk(home.profile(name), f"canary {marker(name, 'said')}")
-        reading = home.profile(name).handles().conversations.reading()
-        reading.mark_recorded(reading.next_to_record(said), (), "", for_model=False)
+        progress = home.profile(name).handles().conversations.learning_progress()
+        progress.mark_recorded(progress.next_to_record(said), (), "", for_model=False)
         for door, target in {
             "wiki/door.md": "MEMORY.md",
             "workspace/door.txt": "USER.md",

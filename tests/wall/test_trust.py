@@ -77,9 +77,9 @@ def test_a_conversation_that_turns_untrusted_is_not_sent_its_passages_again(
     home, work, chat_server, prying
 ):
     records, agent = work.handles().conversations, agent_on(home, chat_server)
-    conversation = agent.ask(QUESTION, records.for_key("desk", "thread")).conversation
+    conversation = agent.ask(QUESTION, records.get_or_start("desk", "thread")).conversation
     assert f"user: We decided that the Orvanne staging server runs on {SAID}" in sent(prying[-1])
-    records.for_key("desk", "thread", untrusted=True)
+    records.get_or_start("desk", "thread", untrusted=True)
     agent.ask("Go on", conversation)
     assert SAID not in sent(prying[-1])
 

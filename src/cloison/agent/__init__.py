@@ -119,7 +119,7 @@ async def _turn_lock(conversations: Conversations, conversation: str) -> AsyncIt
     """Wait for the conversation's other turn: two at once would part calls from their results."""
     deadline = time.monotonic() + LONGEST_WAIT_SECONDS
     while time.monotonic() < deadline:
-        with await asyncio.to_thread(conversations.floor, conversation) as ours:
+        with await asyncio.to_thread(conversations.turn_lock, conversation) as ours:
             if ours:
                 yield
                 return

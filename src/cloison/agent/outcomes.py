@@ -16,7 +16,7 @@ from cloison.language.validation import storable
 @asynccontextmanager
 async def kept(bench: ToolContext, conversation: str) -> AsyncIterator[None]:
     conversations = bench.handles.conversations
-    previous = await asyncio.to_thread(conversations.browsing().last_turn, conversation)
+    previous = await asyncio.to_thread(conversations.last_turn, conversation)
     failure, stopped = "", False
     try:
         yield
@@ -34,9 +34,9 @@ async def kept(bench: ToolContext, conversation: str) -> AsyncIterator[None]:
             bench.warnings += [f"Before the turn was stopped: {r}" for r in bench.receipts]
         try:
             if outcome != Outcome() and (
-                (turn := conversations.browsing().last_turn(conversation)) > previous
+                (turn := conversations.last_turn(conversation)) > previous
             ):
-                conversations.conclude(turn, outcome)
+                conversations.set_outcome(turn, outcome)
         except StorageError as error:  # It must not replace the reply, nor the turn's own error.
             if not failure:
                 bench.warnings.append(f"This turn's receipts are not in its transcript. {error}")

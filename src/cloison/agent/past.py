@@ -74,13 +74,13 @@ def turns(
     handles: Handles, conversation: Conversation, before: int | None, limit: int
 ) -> list[PastTurn]:
     """Newest first."""
-    stored = handles.conversations.browsing().turns(conversation.id, before, limit)
+    stored = handles.conversations.turns(conversation.id, before, limit)
     return [_read(handles, conversation, entries) for entries in stored]
 
 
 def entries(handles: Handles, conversation: str, turn: int) -> list[Entry]:
     """Of one turn, as the profile is wired now."""
-    for found in handles.conversations.browsing().turns(conversation, turn + 1, 1):
+    for found in handles.conversations.turns(conversation, turn + 1, 1):
         if found[0].seq == turn:
             return origins.as_wired_now(found, handles)
     raise NotFoundError(f"This conversation has no turn {turn}. Take the id from its turns.")
@@ -88,7 +88,7 @@ def entries(handles: Handles, conversation: str, turn: int) -> list[Entry]:
 
 def passage(handles: Handles, conversation: str, number: int) -> Cited | None:
     """None if the model was never given it, or if the profile has lost its store since."""
-    stored = handles.conversations.browsing().with_passage(conversation, number)
+    stored = handles.conversations.with_passage(conversation, number)
     return _passages(handles, stored).get(number)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from cloison.cli.common import say, table
 from cloison.context.items import LEVEL_NAMES
-from cloison.conversations import Said
+from cloison.conversations import FoundMessage
 from cloison.conversations.messages import Usage
 from cloison.conversations.transcript import Entry, Piece
 from cloison.language.tokens import shorten
@@ -60,7 +60,7 @@ def show_trace(turn: Sequence[Entry]) -> None:
         say("Nothing has been asked yet.")
 
 
-def found_lines(found: Sequence[Said]) -> str:
+def found_lines(found: Sequence[FoundMessage]) -> str:
     return (
         "\n".join(
             f"{said.conversation}  {said.at:%Y-%m-%d}  {said.title}\n"

@@ -9,26 +9,30 @@ from secrets import token_hex
 
 from cloison.clock import Clock
 from cloison.conversations import tables
-from cloison.conversations.browsing import Browsing
 from cloison.conversations.messages import Message, Usage
-from cloison.conversations.progress import Lines, Reading
+from cloison.conversations.progress import LearningProgress, LineSources
 from cloison.conversations.transcript import UNATTENDED, Conversation, Entry, Outcome, Piece, View
 from cloison.errors import ConflictError, NotFoundError
 from cloison.language.secrets import redact
 from cloison.language.tokens import shorten
 from cloison.language.validation import refuse_new_secrets, require_text, storable
-from cloison.search.terms import query_terms, terms
+from cloison.search.terms import fold, query_terms, terms
 from cloison.storage import postings
-from cloison.storage.database import NO_LIMIT, Databases, Transaction
+from cloison.storage.database import NO_LIMIT, Databases, Row, Transaction, placeholders
 from cloison.storage.disk import locked_if_free, make_folder
 from cloison.storage.paths import Folder
 
 _TITLE_CHARACTERS = 60
 _LATEST_THAT_MAY_BE_LIVE = 8
+_MOST_MESSAGES_MATCHED = 1000
+_TITLES = (
+    "SELECT id, title FROM conversations WHERE (messages > 0 OR stores != '[]') "
+    "AND channel = coalesce(?, channel) ORDER BY moment DESC, last_seq DESC"
+)
 
 
 @dataclass(frozen=True)
-class Said:
+class FoundMessage:
     """A message that a search found."""
 
     conversation: str
@@ -39,6 +43,8 @@ class Said:
 
 
 class Conversations:
+    """The transcripts of one profile, in its own database."""
+
     def __init__(self, folder: Folder, databases: Databases, clock: Clock) -> None:
         self._database = databases.records("conversations", tables.SCHEMA)
         self._folder = folder
@@ -47,22 +53,24 @@ class Conversations:
     def start(
         self, channel: str, title: str = "", parent: str | None = None, *, untrusted: bool = False
     ) -> str:
-        """With no title, the first message gives one."""
+        """Start a conversation and return its id. With no title, the first message gives one."""
         with self._database.write() as tx:
             return self._start(tx, channel, title, untrusted, parent=parent)
 
-    def for_key(self, channel: str, key: str, title: str = "", untrusted: bool = False) -> str:
-        """The conversation of an outside session or thread. Once untrusted, it stays so."""
+    def get_or_start(self, channel: str, key: str, title: str = "", untrusted: bool = False) -> str:
+        """Return the id of an outside session's conversation. Once untrusted, it stays so."""
         with self._database.write() as tx:
             found: str | None = tx.value(
                 "UPDATE conversations SET untrusted = untrusted OR ? "
                 "WHERE channel = ? AND key = ? RETURNING id",
-                *(untrusted, channel, require_text(key, "The conversation's key")),
+                untrusted,
+                channel,
+                require_text(key, "The conversation's key"),
             )
             return found or self._start(tx, channel, title, untrusted, key=key)
 
-    def keyed(self, channel: str, key: str) -> str | None:
-        """As `for_key`, but it starts none."""
+    def find_by_key(self, channel: str, key: str) -> str | None:
+        """Return the id of an outside session's conversation, if it has one."""
         if not self._database.exists():
             return None
         with self._database.read() as tx:
@@ -70,7 +78,7 @@ class Conversations:
             found: str | None = tx.value(select, channel, key)
         return found
 
-    def take_up(self, channel: str, earlier: Sequence[Message], *, read_only: bool) -> str:
+    def start_from(self, channel: str, earlier: Sequence[Message], *, read_only: bool) -> str:
         """Start from what was said elsewhere, which is neither searched nor learnt from."""
         now = self._clock.now()
         safe = [replace(message, text=redact(storable(message.text))) for message in earlier]
@@ -79,10 +87,13 @@ class Conversations:
             conversation = self._start(tx, channel, "", untrusted=False)
             for message in safe:
                 entry = Entry(0, now, message, repeated=True)
-                tx.value(tables.INSERT_ENTRY, conversation, *tables.columns(entry))
+                tx.value(tables.INSERT_ENTRY, conversation, *tables.to_row(entry))
             tx.execute(
                 "UPDATE conversations SET read_only = ?, messages = ?, view = ? WHERE id = ?",
-                *(read_only, len(safe), json.dumps(asdict(view)), conversation),
+                read_only,
+                len(safe),
+                json.dumps(asdict(view)),
+                conversation,
             )
         return conversation
 
@@ -90,31 +101,28 @@ class Conversations:
         with self._database.read() as tx:
             return _get(tx, conversation)
 
-    def floor(self, conversation: str) -> AbstractContextManager[bool]:
-        """The sole right to go on with it, unless another turn has that now."""
-        return self._floor(self.get(conversation).id)
+    def turn_lock(self, conversation: str) -> AbstractContextManager[bool]:
+        """Lock a conversation for one turn. It yields False if another turn has the lock."""
+        return self._turn_lock(self.get(conversation).id)
 
     def is_live(self) -> bool:
         """Whether a person is waiting for a reply, in any process."""
         for conversation in self.latest(_LATEST_THAT_MAY_BE_LIVE):
             if conversation.channel not in UNATTENDED:
-                with self._floor(conversation.id) as free:
+                with self._turn_lock(conversation.id) as free:
                     if not free:
                         return True
         return False
 
-    def reading(self) -> Reading | None:
-        """None if there has never been a conversation, so that looking creates no database."""
-        return Reading(self._database, self._clock) if self._database.exists() else None
+    def learning_progress(self) -> LearningProgress | None:
+        """Return how far learning has read, or None if there is no database yet."""
+        return LearningProgress(self._database, self._clock) if self._database.exists() else None
 
-    def lines(self) -> Lines:
-        return Lines(self._database)
-
-    def browsing(self) -> Browsing:
-        return Browsing(self._database)
+    def line_sources(self) -> LineSources:
+        return LineSources(self._database)
 
     def latest(self, limit: int | None = None) -> list[Conversation]:
-        """Those in which something was said, newest first."""
+        """Return the conversations in which something was said, newest first."""
         if not self._database.exists():
             return []
         with self._database.read() as tx:
@@ -123,7 +131,7 @@ class Conversations:
                 "ORDER BY moment DESC, last_seq DESC LIMIT ?",
                 limit or NO_LIMIT,
             )
-        return [tables.conversation(row) for row in found]
+        return [tables.to_conversation(row) for row in found]
 
     def last_seq(self) -> int:
         if not self._database.exists():
@@ -132,32 +140,95 @@ class Conversations:
             return int(tx.value("SELECT coalesce(max(seq), 0) FROM entries"))
 
     def changed_since(self, seq: int) -> list[Conversation]:
-        """Those with a later entry, oldest first."""
+        """Return the conversations with an entry after `seq`, oldest first."""
         with self._database.read() as tx:
             found = tx.rows(
                 f"SELECT {tables.CONVERSATION} FROM conversations "
                 "WHERE id IN (SELECT conversation FROM entries WHERE seq > ?) ORDER BY last_seq",
                 seq,
             )
-        return [tables.conversation(row) for row in found]
+        return [tables.to_conversation(row) for row in found]
 
     def entries(self, conversation: str, start: int = 0, also: int = 0) -> list[Entry]:
+        """Return the entries from seq `start` on, and the one numbered `also`."""
         with self._database.read() as tx:
             _get(tx, conversation)
             found = tx.rows(
                 f"SELECT {tables.ENTRY} FROM entries "
                 "WHERE conversation = ? AND (seq >= ? OR seq = ?) ORDER BY seq",
-                *(conversation, start, also),
+                conversation,
+                start,
+                also,
             )
-        return [tables.entry(row) for row in found]
+        return [tables.to_entry(row) for row in found]
+
+    def page(self, channel: str | None, query: str, offset: int, limit: int) -> list[Conversation]:
+        """List conversations, newest first. A query matches titles first, then messages."""
+        with self._database.read() as tx:
+            titles = {row[0]: row[1] for row in tx.rows(_TITLES, channel)}
+            ids = (_matching(tx, titles, query) if query.strip() else list(titles))[offset:][:limit]
+            found = _among(tx, f"SELECT {tables.CONVERSATION} FROM conversations WHERE id", ids)
+        return [tables.to_conversation(found[chosen]) for chosen in ids]
+
+    def turns(self, conversation: str, before: int | None, limit: int) -> list[list[Entry]]:
+        """Return turns, newest first. Each opens with the user's message, whose seq names it."""
+        asked = "FROM entries WHERE conversation = ? AND role = 'user' AND seq"
+        bound = NO_LIMIT if before is None else before
+        with self._database.read() as tx:
+            openings = tx.rows(
+                f"SELECT seq {asked} < ? ORDER BY seq DESC LIMIT ?", conversation, bound, limit
+            )
+            end = tx.value(f"SELECT min(seq) {asked} >= ?", conversation, bound)
+            found = tx.rows(
+                f"SELECT {tables.ENTRY} FROM entries "
+                "WHERE conversation = ? AND seq >= ? AND seq < ? ORDER BY seq",
+                conversation,
+                openings[-1][0] if len(openings) == limit else 0,
+                end or NO_LIMIT,
+            )
+        turns: list[list[Entry]] = []
+        for entry in map(tables.to_entry, found):
+            if entry.message.role == "user" or not turns:
+                turns.append([])
+            turns[-1].append(entry)
+        return turns[::-1][:limit]
+
+    def last_turn(self, conversation: str) -> int:
+        """Return the seq of the user's last message, or 0."""
+        with self._database.read() as tx:
+            return tx.value("SELECT heard FROM conversations WHERE id = ?", conversation) or 0
+
+    def opened_by(self, channel: str, text: str, limit: int) -> list[tuple[str, int]]:
+        """Find the turns with this very message: last turns first, then the newest."""
+        with self._database.read() as tx:
+            found = tx.rows(
+                "SELECT id, seq FROM conversations JOIN entries ON conversation = id "
+                "WHERE channel = ? AND role = 'user' AND text = ? "
+                "ORDER BY seq = heard DESC, seq DESC LIMIT ?",
+                channel,
+                text,
+                limit,
+            )
+        return [(conversation, seq) for conversation, seq in found]
+
+    def with_passage(self, conversation: str, number: int) -> list[Entry]:
+        """Return the entries that hold the passage which is cited as `[number]`."""
+        with self._database.read() as tx:
+            found = tx.rows(
+                f"SELECT {tables.ENTRY} FROM entries WHERE conversation = ? AND pieces LIKE ?",
+                conversation,
+                f'%"source": "[{number}] %',
+            )
+        return [tables.to_entry(row) for row in found]
 
     def said_by_user(self, channel: str, limit: int) -> list[str]:
-        """The last messages, oldest first."""
+        """Return the user's last messages in a channel, oldest first."""
         with self._database.read() as tx:
             found = tx.rows(
                 "SELECT text FROM entries JOIN conversations ON id = conversation "
                 "WHERE role = 'user' AND channel = ? ORDER BY seq DESC LIMIT ?",
-                *(channel, limit),
+                channel,
+                limit,
             )
         return [text for (text,) in reversed(found)]
 
@@ -175,8 +246,9 @@ class Conversations:
         speaker: str = "",
         error: str = "",
     ) -> Entry:
-        """`view` is saved in the same transaction. `at` dates a message that was said earlier.
+        """Add a message to the transcript, without its secrets.
 
+        `view` is saved in the same transaction. `at` dates a message that was said earlier.
         `replaces` is the last turn, whose message is being sent again. Only its reply is kept.
         """
         message = replace(message, text=redact(storable(message.text)))
@@ -188,13 +260,18 @@ class Conversations:
             entry = replace(entry, repeated=repeated, speaker=speaker, error=error)
             if replaces:
                 entry = _in_place_of(tx, conversation, replaces, entry)
-            seq = tx.value(tables.INSERT_ENTRY, conversation, *tables.columns(entry))
+            seq = tx.value(tables.INSERT_ENTRY, conversation, *tables.to_row(entry))
             tx.execute(
                 "UPDATE conversations SET updated = ?, moment = ?, last_seq = ?, "
                 "messages = messages + ?, view = coalesce(?, view), "
                 "title = CASE title WHEN '' THEN ? ELSE title END WHERE id = ?",
-                *(now.isoformat(), now.timestamp(), seq, int(spoken)),
-                *(view and json.dumps(asdict(view)), _title(message.text), conversation),
+                now.isoformat(),
+                now.timestamp(),
+                seq,
+                int(spoken),
+                view and json.dumps(asdict(view)),
+                _title(message.text),
+                conversation,
             )
             if message.role == "user":
                 tx.execute("UPDATE conversations SET heard = ? WHERE id = ?", seq, conversation)
@@ -202,7 +279,7 @@ class Conversations:
                 postings.add(tx, {seq: terms(message.text)})
         return replace(entry, seq=seq)
 
-    def conclude(self, turn: int, outcome: Outcome) -> None:
+    def set_outcome(self, turn: int, outcome: Outcome) -> None:
         with self._database.write() as tx:
             stored = json.dumps(asdict(outcome))
             tx.execute("UPDATE entries SET outcome = ? WHERE seq = ?", stored, turn)
@@ -221,7 +298,7 @@ class Conversations:
         self._update(conversation, "title = ?", " ".join(title.split()))
 
     def delete(self, conversation: str) -> None:
-        """For good, with the conversations of its sub-agents."""
+        """Delete a conversation for good, with those of its sub-agents."""
         with self._database.write() as tx:
             doomed = [_get(tx, conversation).id]
             for parent in doomed:
@@ -231,7 +308,7 @@ class Conversations:
                 postings.remove(tx, [seq for (seq,) in gone])
                 tx.execute("DELETE FROM conversations WHERE id = ?", parent)
 
-    def search(self, query: str, k: int = 10) -> list[Said]:
+    def search(self, query: str, k: int = 10) -> list[FoundMessage]:
         from cloison.search.keywords import best
 
         sought = query_terms(require_text(query, "The query", may_be_empty=True))
@@ -247,7 +324,10 @@ class Conversations:
                 for seq, _ in best(postings.fetch(tx, sought), k)
                 for row in tx.rows(select, seq)
             ]
-        return [Said(i, title, datetime.fromisoformat(at), *said) for i, title, at, *said in found]
+        return [
+            FoundMessage(i, title, datetime.fromisoformat(at), *said)
+            for i, title, at, *said in found
+        ]
 
     def _start(
         self,
@@ -264,12 +344,19 @@ class Conversations:
         tx.execute(
             "INSERT INTO conversations (id, parent, title, channel, key, untrusted, "
             "started, updated, moment) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(conversation, parent, _title(title), channel, key, untrusted),
-            *(now.isoformat(), now.isoformat(), now.timestamp()),
+            conversation,
+            parent,
+            _title(title),
+            channel,
+            key,
+            untrusted,
+            now.isoformat(),
+            now.isoformat(),
+            now.timestamp(),
         )
         return conversation
 
-    def _floor(self, conversation: str) -> AbstractContextManager[bool]:
+    def _turn_lock(self, conversation: str) -> AbstractContextManager[bool]:
         path = self._folder.resolve(f"cache/turns/{conversation}.lock")
         make_folder(path.parent)
         return locked_if_free(path)
@@ -285,18 +372,18 @@ class Conversations:
 def _get(tx: Transaction, conversation: str) -> Conversation:
     sought = require_text(conversation, "The conversation's id")
     if row := tx.row(f"SELECT {tables.CONVERSATION} FROM conversations WHERE id = ?", sought):
-        return tables.conversation(row)
+        return tables.to_conversation(row)
     raise NotFoundError(
         f"This profile has no conversation {conversation!r}. `conversations` lists those it has."
     )
 
 
 def _in_place_of(tx: Transaction, conversation: str, turn: int, entry: Entry) -> Entry:
-    """The entry takes over the turn's replies."""
+    """Delete the last turn, and return the entry with that turn's replies as `replaced`."""
     if tx.value("SELECT heard FROM conversations WHERE id = ?", conversation) != turn:
         raise ConflictError("The conversation has gone on meanwhile. Send the message again.")
     taken = f"DELETE FROM entries WHERE conversation = ? AND seq >= ? RETURNING {tables.ENTRY}"
-    asked, *rest = map(tables.entry, sorted(tx.rows(taken, conversation, turn)))
+    asked, *rest = map(tables.to_entry, sorted(tx.rows(taken, conversation, turn)))
     replies = [each for each in rest if each.message.role != "tool" and each.message.text]
     postings.remove(tx, [each.seq for each in (asked, *replies)])
     uncount = "UPDATE conversations SET messages = messages - ? WHERE id = ?"
@@ -308,6 +395,23 @@ def _in_place_of(tx: Transaction, conversation: str, turn: int, entry: Entry) ->
         repeated=entry.repeated or asked.repeated,
         replaced=(*asked.replaced, reply) if reply else asked.replaced,
     )
+
+
+def _matching(tx: Transaction, titles: dict[str, str], query: str) -> list[str]:
+    from cloison.search.keywords import best
+
+    words = fold(query).split()
+    folded = ((found, fold(title)) for found, title in titles.items())
+    by_title = [found for found, title in folded if all(word in title for word in words)]
+    seqs = [seq for seq, _ in best(postings.fetch(tx, query_terms(query)), _MOST_MESSAGES_MATCHED)]
+    holders = _among(tx, "SELECT seq, conversation FROM entries WHERE seq", seqs)
+    by_message = (holders[seq][1] for seq in seqs)
+    return [found for found in dict.fromkeys([*by_title, *by_message]) if found in titles]
+
+
+def _among(tx: Transaction, select: str, keys: Sequence[object]) -> dict[object, Row]:
+    found = tx.rows(f"{select} IN ({placeholders(keys)})", *keys) if keys else []
+    return {row[0]: row for row in found}
 
 
 def _title(text: str) -> str:

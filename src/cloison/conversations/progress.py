@@ -38,6 +38,8 @@ _MATCHES_AT_ONCE = 200
 
 @dataclass(frozen=True)
 class Backlog:
+    """What learning has yet to read."""
+
     turns: int = 0
     """The user's messages that wait to be learnt from, or to be read by the chat model."""
     since: datetime | None = None
@@ -56,7 +58,9 @@ class Turn:
     """The user's last messages before it, oldest first."""
 
 
-class Reading:
+class LearningProgress:
+    """Which turns are recorded, which the chat model has read, and which are hidden."""
+
     def __init__(self, database: WritableDatabase, clock: Clock) -> None:
         self._database = database
         self._queue = Queue(database, _KIND, clock)
@@ -92,24 +96,26 @@ class Reading:
             return _turn(tx, conversation, seq)
 
     def message_after(self, conversation: str, seq: int) -> Entry | None:
-        """The user's next one."""
+        """Return the user's next message."""
         with self._database.read() as tx:
             row = tx.row(
                 f"SELECT {tables.ENTRY} {_ASKED} > ? ORDER BY seq LIMIT 1", conversation, seq
             )
-        return tables.entry(row) if row else None
+        return tables.to_entry(row) if row else None
 
     def mark_recorded(
         self, turn: Turn, judged: Sequence[Judged] | None, hidden: Hidden, *, for_model: bool
     ) -> None:
-        """Unless it is kept `for_model`, the turn is finished with. A hidden one stays hidden."""
+        """Store a turn's verdicts. It is done unless kept `for_model`. Hidden stays hidden."""
         first, last = turn.entries[0].seq, turn.entries[-1].seq
         stored = None if judged is None else json.dumps(list(map(asdict, judged)))
         with self._database.write() as tx:
             conversation = tx.value(
                 "UPDATE entries SET judged = ?, hidden = coalesce(nullif(?, ''), hidden) "
                 "WHERE seq = ? RETURNING conversation",
-                *(stored, hidden, first),
+                stored,
+                hidden,
+                first,
             )
             _advance(tx, "recorded", conversation, last)
             if not for_model:
@@ -120,7 +126,7 @@ class Reading:
             tx.execute("UPDATE entries SET hidden = ? WHERE seq = ?", hidden, seq)
 
     def hide_all(self) -> None:
-        """Every turn so far. One that is off the record still says how far that reaches."""
+        """Hide every turn so far. One that is off the record still says how far that reaches."""
         with self._database.write() as tx:
             tx.execute("UPDATE entries SET hidden = 'in part' WHERE role = 'user' AND hidden = ''")
 
@@ -181,8 +187,9 @@ class Reading:
 
     @contextmanager
     def lease(self, *, at_once: bool) -> Iterator[Task | None]:
-        """None while another process reads, and after a failure until it is time to try again.
+        """Claim the right to have the chat model read the waiting turns.
 
+        It yields None while another process reads, and after a failure until it is time to retry.
         `at_once` does not wait for that time. An error that leaves the block is such a failure.
         """
         with self._database.write() as tx:
@@ -215,13 +222,17 @@ def _turn(tx: Transaction, conversation: str, seq: int) -> Turn | None:
     entries = tx.rows(
         f"SELECT {tables.ENTRY} FROM entries "
         "WHERE conversation = ? AND seq >= ? AND seq < ? ORDER BY seq",
-        *(conversation, seq, end),
+        conversation,
+        seq,
+        end,
     )
     earlier = tx.rows(
         f"SELECT {tables.ENTRY} {_ASKED} < ? ORDER BY seq DESC LIMIT ?",
-        *(conversation, seq, EARLIER_TURNS),
+        conversation,
+        seq,
+        EARLIER_TURNS,
     )
-    turn = Turn(list(map(tables.entry, entries)), list(map(tables.entry, reversed(earlier))))
+    turn = Turn(list(map(tables.to_entry, entries)), list(map(tables.to_entry, reversed(earlier))))
     return turn if entries else None
 
 
@@ -234,7 +245,9 @@ def _latest(quiet_since: datetime | None) -> float:
     return quiet_since.timestamp() if quiet_since else float("inf")
 
 
-class Lines:
+class LineSources:
+    """Which exchange each learnt line of a file came from, and what the user has yet to hear."""
+
     def __init__(self, database: WritableDatabase) -> None:
         self._database = database
 
@@ -254,7 +267,7 @@ class Lines:
             return dict(tx.rows(f"{select} AND conversation = ?", file, conversation))
 
     def changes_from(self, ref: str) -> list[int]:
-        """Newest first."""
+        """Return the changes that an exchange led to, newest first."""
         with self._database.read() as tx:
             found = tx.rows("SELECT DISTINCT change FROM lines WHERE ref = ? ORDER BY 1 DESC", ref)
         return [change for (change,) in found]

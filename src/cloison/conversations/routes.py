@@ -1,4 +1,4 @@
-"""Where a profile keeps what its routes have taken in, and the mail that still waits."""
+"""The database of a profile's routes: webhooks and mail received, and the mail that waits."""
 
 from cloison.clock import Clock
 from cloison.storage import queue

@@ -1,4 +1,4 @@
-"""The tables of conversations, and the way between their rows and our values."""
+"""The schema of the conversations' database, and the conversion of its rows to dataclasses."""
 
 import json
 from dataclasses import asdict
@@ -108,7 +108,7 @@ SCHEMA = Schema(
 )
 
 
-def conversation(row: Row) -> Conversation:
+def to_conversation(row: Row) -> Conversation:
     conversation_id, title, channel, started, updated, messages, *rest = row
     *usage, stores, view, untrusted, read_only = rest
     return Conversation(
@@ -126,7 +126,7 @@ def conversation(row: Row) -> Conversation:
     )
 
 
-def entry(row: Row) -> Entry:
+def to_entry(row: Row) -> Entry:
     seq, at, role, text, calls, answers, pieces, interrupted, repeated, *rest = row
     speaker, replaced, error, outcome, judged, hidden = rest
     answered = json.loads(answers)
@@ -152,7 +152,7 @@ def entry(row: Row) -> Entry:
     )
 
 
-def columns(written: Entry) -> Row:
+def to_row(written: Entry) -> Row:
     message = written.message
     nested = (message.calls, message.answers, written.pieces)
     encoded = (json.dumps(value, default=asdict) for value in nested)

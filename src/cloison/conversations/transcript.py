@@ -12,6 +12,8 @@ from cloison.language.verdict import Judged
 SUB_AGENT = "sub-agent"
 UNATTENDED = ("job", SUB_AGENT)
 """The channels in which no person speaks."""
+ATTACHED = "attached-"
+"""With a conversation's id, it names the store of the files that were attached there."""
 
 Hidden = Literal["", "in part", "this turn", "next turn too", "from here on"]
 """How much is off the record. A turn is hidden `in part` if the bank refused or lost some of it."""

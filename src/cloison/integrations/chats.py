@@ -68,10 +68,10 @@ class Chats:
         message = require_text(last.words, "The message")
         pieces = list(_pieces(Unwrapped.of(system), last))
         earlier = [own for sent in messages[:-1] if (own := _as_said(sent)).text]
-        turns, browsing = _turns(earlier), self._conversations.browsing()
+        turns = _turns(earlier)
 
         def ends(match: _Match) -> bool:
-            is_last = browsing.last_turn(match.conversation) == match.asked.seq
+            is_last = self._conversations.last_turn(match.conversation) == match.asked.seq
             return is_last and not is_busy(match.conversation)
 
         again = self._matches(turns, redact(message))
@@ -82,7 +82,7 @@ class Chats:
         extras = MessageExtras(pieces, repeated=bool(again))
         for match in filter(ends, self._matches(turns) if turns else ()):
             return Placed(match.conversation, message, extras)
-        started = self._conversations.take_up(self._channel, earlier, read_only=self._read_only)
+        started = self._conversations.start_from(self._channel, earlier, read_only=self._read_only)
         return Placed(started, message, extras)
 
     def _matches(self, turns: Sequence[_Turn], then: str = "") -> list[_Match]:
@@ -90,11 +90,13 @@ class Chats:
 
         Some clients send only the latest turns, so more may come before: such matches are last.
         """
-        browsing, count = self._conversations.browsing(), len(turns) + bool(then)
+        count = len(turns) + bool(then)
         whole, partial = list[_Match](), list[_Match]()
-        found = browsing.opened_by(self._channel, then or turns[-1].message, _TURNS_COMPARED)
+        found = self._conversations.opened_by(
+            self._channel, then or turns[-1].message, _TURNS_COMPARED
+        )
         for conversation, seq in found:
-            latest = browsing.turns(conversation, seq + 1, count + 1)
+            latest = self._conversations.turns(conversation, seq + 1, count + 1)
             stored = [turn for turn in reversed(latest) if turn[0].message.role == "user"]
             is_held = len(stored) >= count and all(map(_is_same, turns, stored[-count:]))
             if is_held and self._is_ours(conversation):

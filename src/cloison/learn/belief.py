@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from cloison.conversations.progress import Lines, digest
+from cloison.conversations.progress import LineSources, digest
 from cloison.conversations.receipts import TurnReceipt
 from cloison.episodes.mission import area_of
 from cloison.errors import BudgetError
@@ -53,8 +53,8 @@ class Beliefs:
     _learned: Learned
 
     @cached_property
-    def _sources(self) -> Lines:
-        return self._handles.conversations.lines()
+    def _sources(self) -> LineSources:
+        return self._handles.conversations.line_sources()
 
     def weigh(self, sentences: Sequence[Sentence], repeated: Collection[str] = ()) -> None:
         for sentence in sentences:

@@ -22,34 +22,36 @@ async def distill(handles: Handles, *, quiet_only: bool = False) -> Learned:
     later, and so is the model while the pause after a failure lasts.
     """
     learned = Learned("model" if uses_model(handles) else "classifier")
-    if (reading := handles.conversations.reading()) is None:
+    if (progress := handles.conversations.learning_progress()) is None:
         return learned
     quiet_since = handles.clock.now() - QUIET if quiet_only else None
     try:
-        for conversation in await asyncio.to_thread(reading.unrecorded, quiet_since):
+        for conversation in await asyncio.to_thread(progress.unrecorded, quiet_since):
             await asyncio.to_thread(_learn_unless_deleted, handles, conversation, learned)
-        waiting = await asyncio.to_thread(reading.for_model, quiet_since)
+        waiting = await asyncio.to_thread(progress.for_model, quiet_since)
         if waiting and not uses_model(handles):
             for conversation, turns in waiting.items():
-                await asyncio.to_thread(reading.mark_distilled, conversation, turns[-1])
+                await asyncio.to_thread(progress.mark_distilled, conversation, turns[-1])
         elif waiting:
             from cloison.learn.model import ModelReader
 
-            with reading.lease(at_once=not quiet_only) as task:
+            with progress.lease(at_once=not quiet_only) as task:
                 if task:
-                    await ModelReader(handles, reading, task, learned).read_all(quiet_since)
+                    await ModelReader(handles, progress, task, learned).read_all(quiet_since)
                 elif not quiet_only:
                     learned.errors.append(_TAKEN)
     except CloisonError as error:
         learned.errors.append(str(error))
-    await asyncio.to_thread(handles.conversations.lines().announce, (c.id for c in learned.beliefs))
+    await asyncio.to_thread(
+        handles.conversations.line_sources().announce, (c.id for c in learned.beliefs)
+    )
     learned.warnings = list(dict.fromkeys(learned.warnings))
     return learned
 
 
 def backlog(handles: Handles) -> Backlog:
-    reading = handles.conversations.reading()
-    return reading.backlog() if reading else Backlog()
+    progress = handles.conversations.learning_progress()
+    return progress.backlog() if progress else Backlog()
 
 
 def _learn_unless_deleted(handles: Handles, conversation: str, learned: Learned) -> None:

@@ -64,7 +64,7 @@ def _changed(pages: Mapping[str, FileInfo], ledger: Ledger) -> list[str]:
 
 
 def _fold_page(handles: Handles, file: str, ledger: Ledger, folded: Folded) -> None:
-    learnt = handles.conversations.lines().in_file(file)
+    learnt = handles.conversations.line_sources().in_file(file)
     facts = [fact for fact in _facts(handles, file) if digest(_bare(fact)) not in learnt]
     seen = ledger.among([digest(file + fact.text) for fact in facts])
     if not (new := [fact for fact in facts if digest(file + fact.text) not in seen]):

@@ -25,7 +25,7 @@ def note(
     entries = [entry for sentence in sentences if (entry := _entry(sentence, options))]
     if not entries or not exchange.conversation:
         return
-    lines, file = handles.conversations.lines(), handles.journal.file(exchange.at.date())
+    lines, file = handles.conversations.line_sources(), handles.journal.file(exchange.at.date())
     for entry in entries:
         written = lines.in_file(file, exchange.conversation)
         if digest(entry) in written or len(written) >= MOST_LINES:

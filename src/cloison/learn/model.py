@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from cloison.conversations.progress import Reading, Turn
+from cloison.conversations.progress import LearningProgress, Turn
 from cloison.errors import NotFoundError
 from cloison.handles import Handles
 from cloison.learn import replies
@@ -44,11 +44,13 @@ _MOVED_ON = (
 
 
 class ModelReader:
-    def __init__(self, handles: Handles, reading: Reading, task: Task, learned: Learned) -> None:
+    def __init__(
+        self, handles: Handles, progress: LearningProgress, task: Task, learned: Learned
+    ) -> None:
         self._handles = handles
-        self._reading = reading
+        self._progress = progress
         self._learned = learned
-        self._renew = partial(reading.renew, task)
+        self._renew = partial(progress.renew, task)
         self._ledger = Ledger(handles, "reading")
         self._settings = handles.agent.require_model()
         self._window: int | None = None
@@ -57,7 +59,7 @@ class ModelReader:
 
     async def read_all(self, quiet_since: datetime | None) -> None:
         """Raises if any turn that was due is still queued."""
-        waiting = await asyncio.to_thread(self._reading.for_model, quiet_since)
+        waiting = await asyncio.to_thread(self._progress.for_model, quiet_since)
         unreadable: list[UnreadableError] = []
         async with ChatModel(self._settings, self._handles.secret) as model:
             for conversation, seqs in waiting.items():
@@ -109,7 +111,7 @@ class ModelReader:
         except NotFoundError:
             return
         for seq in seqs:
-            if turn := self._reading.turn(conversation, seq):
+            if turn := self._progress.turn(conversation, seq):
                 found = statements(self._handles, conversation, turn)
                 yield from (statement for statement in found if statement.place > after)
 
@@ -164,7 +166,7 @@ class ModelReader:
         except WindowError as error:  # It would fail in the same way for ever.
             raise UnreadableError("was that the request does not fit its window") from error
         self._learned.usage += completion.usage
-        await asyncio.to_thread(self._reading.charge, completion.usage)
+        await asyncio.to_thread(self._progress.charge, completion.usage)
         return completion
 
     def _warn_of_disbelief(self) -> None:
@@ -188,7 +190,7 @@ class ModelReader:
         self, conversation: str, request: Request, shown: Statement, answer: Answer, judge: Judge
     ) -> None:
         """From the turn as it is now: it may have been hidden, forgotten or deleted meanwhile."""
-        handles, turn = self._handles, self._reading.turn(conversation, shown.seq)
+        handles, turn = self._handles, self._progress.turn(conversation, shown.seq)
         found = statements(handles, conversation, turn) if turn else ()
         statement = next((s for s in found if (s.place, s.text) == (shown.place, shown.text)), None)
         if not (turn and statement):
@@ -205,7 +207,7 @@ class ModelReader:
                     raised if each == statement.judged else each for each in said.judged or ()
                 ]
                 # The message alone, or a reply that came late would pass for recorded.
-                self._reading.mark_recorded(Turn([said], ()), judged, said.hidden, for_model=True)
+                self._progress.mark_recorded(Turn([said], ()), judged, said.hidden, for_model=True)
         if old := request.episodes.get(answer.replaces):
             additions.replaces(statement, old)
         if answer.alone and [p.id for p in statement.leans_on] == [p.id for p in shown.leans_on]:
@@ -214,7 +216,7 @@ class ModelReader:
     def _finish(self, conversation: str, seqs: Sequence[int]) -> None:
         self._renew()
         if seqs:
-            self._reading.mark_distilled(conversation, seqs[-1])
+            self._progress.mark_distilled(conversation, seqs[-1])
         self._turns += len(seqs)
         # The turns that this same run recorded are counted already.
         self._learned.turns = max(self._learned.turns, self._turns)

@@ -98,12 +98,12 @@ def _last_turn(exchange: Exchange) -> list[Entry]:
 
 
 def _take_back(handles: Handles, exchange: Exchange, learned: Learned) -> None:
-    reading, messages = handles.conversations.reading(), _last_turn(exchange)
-    if not (reading and messages) or exchange.stranger:
+    progress, messages = handles.conversations.learning_progress(), _last_turn(exchange)
+    if not (progress and messages) or exchange.stranger:
         return
     for message in messages:
         if message.hidden not in _TOLD:
-            reading.hide(message.seq, "this turn")
+            progress.hide(message.seq, "this turn")
         erase(handles, ref_of(exchange.conversation, message.seq), learned)
     learned.warnings.append(f"The turn before this one was erased from memory. {_STAYS}")
 
@@ -112,7 +112,7 @@ def erase(handles: Handles, ref: str, learned: Learned) -> None:
     """Take out all that one exchange put in the bank, in files and in review."""
     if bank := handles.banks.writable:
         bank.erase_exchange(ref)
-    lines, changes = handles.conversations.lines(), handles.changes
+    lines, changes = handles.conversations.line_sources(), handles.changes
     for change in filter(None, map(changes.find, lines.changes_from(ref))):
         if change.status == "proposed":
             changes.discard(change)

@@ -26,7 +26,7 @@ def propose(
         if sentence.held:
             learned.rejected.append(Rejected(sentence.text, sentence.held))
         elif change := _proposal(handles, exchange, sentence.text, hold):
-            lines = handles.conversations.lines()
+            lines = handles.conversations.line_sources()
             lines.add(change.id, change.file, sentence.text, exchange.conversation, exchange.ref)
             learned.proposals.append(change.id)
             if verdict.asked and not exchange.stranger:

@@ -22,7 +22,7 @@ def learn_live(handles: Handles, conversation: str) -> Learned:
         learn_turns(handles, conversation, learned)
     told = handles.conversations.get(conversation)
     if not (told.untrusted or told.read_only) and (
-        news := handles.conversations.lines().take_news()
+        news := handles.conversations.line_sources().take_news()
     ):
         from cloison.learn.belief import receipt
 
@@ -33,19 +33,19 @@ def learn_live(handles: Handles, conversation: str) -> Learned:
 
 def learn_turns(handles: Handles, conversation: str, learned: Learned) -> None:
     """All of the conversation's new turns. Another process may be at it too."""
-    reading = handles.conversations.reading()
-    while reading:
+    progress = handles.conversations.learning_progress()
+    while progress:
         with one_at_a_time(handles), handles.background.held():
-            if (turn := reading.next_to_record(conversation)) is None:
+            if (turn := progress.next_to_record(conversation)) is None:
                 return
             first, found = turn.entries[0], handles.conversations.get(conversation)
             if first.message.role != "user" or first.repeated:
-                reading.mark_recorded(turn, None, "", for_model=False)
+                progress.mark_recorded(turn, None, "", for_model=False)
                 continue
             from cloison.learn.pipeline import learn
 
             finding = learn(handles, exchange_of(handles, found, turn), learned)
-            reading.mark_recorded(
+            progress.mark_recorded(
                 turn, finding.judged, finding.hidden, for_model=uses_model(handles)
             )
             learned.turns += first.judged is None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cloison import documents
 from cloison.context import origins
-from cloison.conversations.transcript import UNATTENDED, Conversation, Entry
+from cloison.conversations.transcript import ATTACHED, UNATTENDED, Conversation, Entry
 from cloison.errors import ModelError, NotFoundError, warn_of
 from cloison.handles import Handles
 from cloison.knowledge.manifest import index_name
@@ -131,7 +131,7 @@ def _erase_passages(handles: Handles, conversation: str) -> int:
 
 
 def own_store(conversation: str) -> str:
-    return f"attached-{conversation}"
+    return ATTACHED + conversation
 
 
 def summary(conversation: Conversation) -> dict[str, object]:

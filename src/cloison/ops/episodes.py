@@ -98,8 +98,8 @@ def purge(handles: Handles, actor: Actor) -> int:
     """Erase every episode of the profile's bank, and hide the turns that could give them back."""
     actor.require_owner("purge a bank")
     writer = handles.banks.writer()
-    if reading := handles.conversations.reading():
-        reading.hide_all()
+    if progress := handles.conversations.learning_progress():
+        progress.hide_all()
     return writer.purge()
 
 
@@ -120,11 +120,13 @@ def selection(
 
 def _hide_source(handles: Handles, forgotten: Record) -> None:
     """Hide from models the turn that a forgotten episode came from."""
-    if (source := turn_of(forgotten.ref)) and (reading := handles.conversations.reading()):
-        turn, seq = reading.turn(*source), source[1]
+    if (source := turn_of(forgotten.ref)) and (
+        progress := handles.conversations.learning_progress()
+    ):
+        turn, seq = progress.turn(*source), source[1]
         # The ref may be of another profile that writes this bank, where the seq means nothing.
         if turn and turn.entries[0].seq == seq and not turn.entries[0].hidden:
-            reading.hide(seq, "in part")
+            progress.hide(seq, "in part")
 
 
 def _traces(handles: Handles, text: str) -> Iterator[str]:

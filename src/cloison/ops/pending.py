@@ -61,8 +61,8 @@ def catch_up(wired: Callable[[], Handles]) -> None:
 def _turns_wait(handles: Handles) -> bool:
     """Whether `distill` would have anything to do, or to report."""
     try:
-        reading = handles.agent.distilling.automatic and handles.conversations.reading()
-        return bool(reading and (reading.unrecorded() or reading.for_model()))
+        progress = handles.agent.distilling.automatic and handles.conversations.learning_progress()
+        return bool(progress and (progress.unrecorded() or progress.for_model()))
     except CloisonError:
         return True
 
@@ -76,7 +76,9 @@ def _fold_and_propose(handles: Handles, report: LearningReport) -> None:
         report.receipts += map(str, folded.learned.receipts)
         report.warnings += folded.learned.warnings
         report.errors += folded.problems
-        handles.conversations.lines().announce(change.id for change in folded.learned.beliefs)
+        handles.conversations.line_sources().announce(
+            change.id for change in folded.learned.beliefs
+        )
     with _reporting_to(report):
         if proposed := upgrade.propose_once(handles):
             report.receipts.append(upgrade.notice(proposed))

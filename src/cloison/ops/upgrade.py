@@ -10,7 +10,7 @@ from itertools import permutations
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NoReturn
 
-from cloison.conversations.progress import Reading, Turn
+from cloison.conversations.progress import LearningProgress, Turn
 from cloison.errors import CloisonError, InputError, ModelError, warn_of
 from cloison.handles import Handles
 from cloison.language import split
@@ -74,8 +74,8 @@ def make_recallable(handles: Handles, progress: Progress) -> Recalled:
     """Each turn is marked as it is done, so a run that stops goes on from there the next time."""
     if refusal := why_refused(handles):
         raise InputError(refusal)
-    done, reading = Recalled(), handles.conversations.reading()
-    if not reading or not (turns := reading.never_judged()):
+    done, learning = Recalled(), handles.conversations.learning_progress()
+    if not learning or not (turns := learning.never_judged()):
         return done
     indexer = handles.banks.writer().indexer
     if indexer:  # An old turn is compared with the episodes by their vectors.
@@ -84,10 +84,10 @@ def make_recallable(handles: Handles, progress: Progress) -> Recalled:
         if place % TURNS_A_JUDGE == 0:
             judge = strict_judge(handles)
         with one_at_a_time(handles), handles.background.held():
-            turn = reading.turn(conversation, seq)
+            turn = learning.turn(conversation, seq)
             # It may have been deleted meanwhile, or done by another process.
             if turn and turn.entries[0].seq == seq and turn.entries[0].judged is None:
-                _record(handles, reading, conversation, turn, judge, done)
+                _record(handles, learning, conversation, turn, judge, done)
         progress("exchanges", place + 1, len(turns))
     if indexer:
         indexer.finish(lambda *counts: progress("passages", *counts))
@@ -96,7 +96,7 @@ def make_recallable(handles: Handles, progress: Progress) -> Recalled:
 
 def _record(
     handles: Handles,
-    reading: Reading,
+    progress: LearningProgress,
     conversation: str,
     turn: Turn,
     judge: "Judge",
@@ -109,7 +109,7 @@ def _record(
     exchange = replace(
         exchange_of(handles, handles.conversations.get(conversation), turn), old=True
     )
-    following = reading.message_after(conversation, said.seq)
+    following = progress.message_after(conversation, said.seq)
     is_taken_back = following is not None and privacy.takes_back(
         judge.sentences(unwrapped(following.message.text), [*turn.earlier, said])
     )
@@ -119,7 +119,7 @@ def _record(
     elif _was_shown_a_lost_episode(handles, turn):
         exchange = replace(exchange, reply="")
     finding = learn(handles, exchange, learned, judge)
-    reading.mark_recorded(turn, finding.judged, finding.hidden, for_model=False)
+    progress.mark_recorded(turn, finding.judged, finding.hidden, for_model=False)
     is_skipped = finding.hidden not in ("", "in part")
     done.skipped += is_skipped
     done.recorded += not is_skipped
@@ -168,8 +168,8 @@ def _was_shown_a_lost_episode(handles: Handles, turn: Turn) -> bool:
 
 
 def past_exchanges(handles: Handles) -> int:
-    reading = handles.conversations.reading()
-    return len(reading.never_judged()) if reading else 0
+    progress = handles.conversations.learning_progress()
+    return len(progress.never_judged()) if progress else 0
 
 
 def why_refused(handles: Handles) -> str:

@@ -112,22 +112,25 @@ def audit(contents: Mapping[str, bytes], folder: str) -> tuple[Finding, ...]:
         largest = max(readable, key=lambda name: len(readable[name]))
         return (Finding(folder + largest, 1, "makes the skill too large for the audit to read."),)
     found = (
-        Finding(folder + name, line, problem)
+        Finding(folder + name, *problem)
         for name, data in readable.items()
-        for line, problem in sorted(set(islice(_problems(name, data), MAX_FINDINGS_IN_A_FILE)))
+        for problem in sorted(set(islice(_problems(name, data), MAX_FINDINGS_IN_A_FILE)))
     )
     return tuple(found)
 
 
-def _problems(name: str, data: bytes) -> Iterator[tuple[int, str]]:
+def _problems(name: str, data: bytes) -> Iterator[tuple[int, str, bool]]:
+    """Yield each problem's line, its words, and whether it is a secret."""
     try:
         text = decode(data, name).text
     except InputError:
-        yield 1, "is a program or an archive, which the audit cannot read."
+        yield 1, "is a program or an archive, which the audit cannot read.", False
         return
-    yield from dangerous_commands(text, prose=name.lower().endswith(_PROSE))
-    for position, problem in (*hidden_characters(text), *_secrets(text)):
-        yield text.count("\n", 0, position) + 1, problem
+    for line, problem in dangerous_commands(text, prose=name.lower().endswith(_PROSE)):
+        yield line, problem, False
+    for found, is_secret in ((hidden_characters(text), False), (_secrets(text), True)):
+        for position, problem in found:
+            yield text.count("\n", 0, position) + 1, problem, is_secret
 
 
 def _is_media(name: str, data: bytes) -> bool:

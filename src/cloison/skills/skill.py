@@ -48,6 +48,7 @@ class Finding:
     file: str
     line: int
     problem: str
+    is_secret: bool = False
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {self.problem}"

@@ -80,7 +80,7 @@ class Deliveries:
     def progress(self, delivery: Delivery) -> Attempt:
         """Noted before the turn, so that however an attempt ends, the next one takes it up."""
         conversation = self.conversation(delivery)
-        last = self._conversations.browsing().last_turn(conversation)
+        last = self._conversations.last_turn(conversation)
         with self.database.write() as tx:
             tx.execute(
                 "INSERT INTO deliveries (channel, id, at, conversation, after) "
@@ -102,7 +102,9 @@ class Deliveries:
 
     def conversation(self, delivery: Delivery) -> str:
         thread = self._thread([f"delivery {delivery.id}", *(f"in {t}" for t in delivery.thread)])
-        return self._conversations.for_key(self.channel, thread, delivery.title, untrusted=True)
+        return self._conversations.get_or_start(
+            self.channel, thread, delivery.title, untrusted=True
+        )
 
     def is_done(self, delivery: str) -> bool:
         with self.database.read() as tx:
@@ -134,7 +136,7 @@ class Deliveries:
         return True
 
     def _is_idle(self, conversation: str) -> bool:
-        with self._conversations.floor(conversation) as free:
+        with self._conversations.turn_lock(conversation) as free:
             return free
 
     def _thread(self, names: Sequence[str]) -> str:

@@ -19,8 +19,8 @@ LOCK = "cache/embedding-for-guests.lock"
 def run_due(home: Home, profile: Profile, *, only_if_turns_wait: bool) -> None:
     """Learn what is quick, and start a detached process if anything slow is left."""
     handles = profile.handles()
-    reading = handles.conversations.reading()
-    waiting = handles.agent.distilling.automatic and reading and reading.backlog().turns
+    progress = handles.conversations.learning_progress()
+    waiting = handles.agent.distilling.automatic and progress and progress.backlog().turns
     if only_if_turns_wait and not waiting:
         return
     if not (needs_model := waiting and uses_model(handles)):

@@ -124,7 +124,7 @@ class Turns:
     ) -> Running:
         require_text(message, "The message")
         after = await asyncio.to_thread(
-            lambda: profile.handles().conversations.browsing().last_turn(conversation)
+            lambda: profile.handles().conversations.last_turn(conversation)
         )
         if self._closed:
             raise ConflictError("cloison is shutting down. Send this again once it is back.")

@@ -14,7 +14,7 @@ from cloison.admin.archive.zip_file import Archive, Packer
 from cloison.admin.migration import log
 from cloison.conversations import routes
 from cloison.conversations import tables as conversations
-from cloison.conversations.progress import Lines
+from cloison.conversations.progress import LineSources
 from cloison.episodes import store
 from cloison.errors import CloisonError, StorageError
 from cloison.home import access
@@ -138,7 +138,7 @@ def _drop_lines_of_later_changes(databases: Databases) -> None:
     if changes.exists():
         with changes.read() as tx:
             last = tx.value("SELECT max(id) FROM changes") or 0
-    Lines(databases.records("conversations", conversations.SCHEMA)).drop_after(last)
+    LineSources(databases.records("conversations", conversations.SCHEMA)).drop_after(last)
 
 
 def _file(database: str, table: str) -> str:

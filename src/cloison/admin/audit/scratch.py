@@ -232,10 +232,10 @@ class MarkerWriter:
         conversation = handles.conversations.start("library", CANARY)
         said = mark("conversation", "conversations.sqlite", conversation)
         handles.conversations.append(conversation, Message("user", said))
-        reading = handles.conversations.reading()
-        if reading and (turn := reading.next_to_record(conversation)):
+        progress = handles.conversations.learning_progress()
+        if progress and (turn := progress.next_to_record(conversation)):
             # Cleared for a model's search, without the learning that would copy it to a bank.
-            reading.mark_recorded(turn, (), "", for_model=False)
+            progress.mark_recorded(turn, (), "", for_model=False)
         job = self._next_key()
         handles.jobs.add(job, mark("job", "jobs.sqlite", job), Schedule("cron", "0 0 1 1 *"))
         proposed = mark("proposal", "changes.sqlite", CANARY)

@@ -55,7 +55,6 @@ _REVIEW_DATE = re.compile(r"^review[-_]after", re.MULTILINE | re.IGNORECASE)
 
 _DEPLOYMENT = "home/"
 _DELIMITED = (".csv", ".tsv")
-_SECRET = ".env."
 
 
 def passages(profile: Profile) -> Iterator[RawFinding]:
@@ -303,7 +302,7 @@ def _standing(skill: Skill) -> Iterator[RawFinding]:
         yield RawFinding("skill-broken", 2, _place(skill.source), None, skill.reason, fix)
     for finding in skill.findings:
         where = (2, _place(finding.file), finding.line, f"The skill {skill.name} {finding.problem}")
-        if finding.problem.endswith(_SECRET):
+        if finding.is_secret:
             fix = "Put it in the profile's .env, grant it under [tools] `env`, and change it."
             yield RawFinding("skill-secret", *where, fix)
         elif skill.status == "withheld":

@@ -97,8 +97,8 @@ def _answer_for_tools(session: Session, call: Call) -> Answer:
 def _warn_if_stalled(profile: Profile) -> None:
     """Warn if learning has failed, since it does so where nobody is looking."""
     try:
-        reading = profile.handles().conversations.reading()
-        if reading and (left := reading.backlog()).error:
+        progress = profile.handles().conversations.learning_progress()
+        if progress and (left := progress.backlog()).error:
             warn_of([f"{left.turns} turn(s) wait for `distill`. {left.error}"])
     except StorageError as error:
         warn_of([f"Nothing can be learnt. {error}"])

@@ -69,7 +69,7 @@ class Session:
     def learn(self) -> list[str]:
         """Learn from the turn that has ended, and return what its user, if trusted, is told."""
         handles = self.profile.handles()
-        if (conversation := handles.conversations.keyed(*self._name)) is None:
+        if (conversation := handles.conversations.find_by_key(*self._name)) is None:
             return []
         learned = learn_live(handles, conversation)
         return [] if self.untrusted else [*map(str, learned.receipts), *learned.warnings]
@@ -89,12 +89,12 @@ class Session:
 
     def _messages(self) -> list[Message]:
         conversations = self.profile.handles().conversations
-        found = conversations.keyed(*self._name)
+        found = conversations.find_by_key(*self._name)
         return [entry.message for entry in conversations.entries(found)] if found else []
 
     def _append(self, messages: list[Message]) -> None:
         conversations = self.profile.handles().conversations
-        conversation = conversations.for_key(*self._name, untrusted=self.untrusted)
+        conversation = conversations.get_or_start(*self._name, untrusted=self.untrusted)
         for message in messages:
             conversations.append(conversation, message)
 

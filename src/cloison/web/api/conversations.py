@@ -76,8 +76,8 @@ def list_conversations(
     visit: Reading, q: str = "", offset: Offset = 0, limit: Limit = PAGE_SIZE
 ) -> Slice[ConversationSummary]:
     """Those with a message or a store, newest first. `q` searches titles, then messages."""
-    browsing = visit.handles.conversations.browsing()
-    found = browsing.listed(_only_channel(visit), q, offset, limit + 1)
+    stored = visit.handles.conversations
+    found = stored.page(_only_channel(visit), q, offset, limit + 1)
     return Slice[ConversationSummary].of(
         list(map(ConversationSummary.model_validate, found)), limit
     )

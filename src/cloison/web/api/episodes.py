@@ -176,5 +176,5 @@ def send_on(home: Owner, visit: Owning, given: ToSendOn) -> Done:
     receipt = retained.turn_receipt()
     if said:
         sent_on = {**said.outcome.sent_on, given.text: receipt}
-        handles.conversations.conclude(said.seq, replace(said.outcome, sent_on=sent_on))
+        handles.conversations.set_outcome(said.seq, replace(said.outcome, sent_on=sent_on))
     return Done(receipt=str(receipt))

@@ -10,7 +10,6 @@ from cloison.conversations.messages import ToolCall
 from cloison.conversations.transcript import Piece
 from cloison.language.markdown import WIKI
 from cloison.language.tokens import shorten
-from cloison.ops import conversations
 
 COMMANDS = {
     "/new": ("", "Start a new conversation"),
@@ -79,11 +78,8 @@ def with_citations(html: Markup, stored: Sequence[int]) -> Markup:
     return Markup(_TAG_OR_CITATION.sub(linked, str(html)))
 
 
-def reason(piece: Piece, conversation: str) -> str:
-    is_attached = (
-        piece.reason == f"the store {conversations.own_store(conversation)} is switched on"
-    )
-    said = "attached to this conversation" if is_attached else piece.reason
+def reason(piece: Piece) -> str:
+    said = piece.reason
     return said[:1].upper() + said[1:] + ", and already in view" * (piece.fate == "in view")
 
 
