@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PARALLEL := -n logical --maxprocesses 4 --dist worksteal
 
 .PHONY: demo docs test test-slow test-models lint lock train
 
@@ -8,11 +9,11 @@ demo: $(INSTALLED)
 	@$(BIN)/cloison demo
 
 test: test-models
-	$(BIN)/pytest -n 2 --dist worksteal -m "not slow" $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m "not slow" $(ARGS)
 
 # Browsers, real servers, injected faults and long simulations. What is not installed is skipped.
 test-slow: test-models
-	$(BIN)/pytest -n 2 --dist worksteal -m slow $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m slow $(ARGS)
 
 # The tests themselves may not reach the network.
 test-models: $(INSTALLED)
