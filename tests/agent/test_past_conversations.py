@@ -9,6 +9,7 @@ from cloison.conversations.transcript import Piece
 from cloison.errors import NotFoundError
 from cloison.ops import conversations
 from cloison.past_conversations import PastConversations
+from cloison.review_policy import AS_OWNER
 from tests.support.agents import agent_on, results, sent
 from tests.support.chat_server import call
 from tests.support.distilling import distilled, episodes, talk
@@ -34,6 +35,10 @@ def is_out_of_reach(profile, conversation):
     with pytest.raises(NotFoundError):
         read(profile, conversation)
     return not found(profile)
+
+
+def delete(profile, conversation):
+    conversations.delete(profile.handles(), AS_OWNER, conversation)
 
 
 def hide_last(profile, conversation):
@@ -166,7 +171,7 @@ def test_a_purge_hides_all_turns_so_far_even_those_not_yet_judged(work, cli):
     assert "renewal" in found(work)
 
 
-@pytest.mark.parametrize("take_away", [hide_last, conversations.delete])
+@pytest.mark.parametrize("take_away", [hide_last, delete])
 def test_an_excerpt_is_not_sent_again_once_its_turn_has_gone(home, work, chat_server, take_away):
     past, agent = work.record(ASKED, CAUSE), agent_on(home, chat_server)
     chat_server.script(call("conversation_search", query="lockfile"), "Seen.")
