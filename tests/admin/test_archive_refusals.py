@@ -169,7 +169,7 @@ def test_a_missing_file_is_told_of(good, tmp_path):
 KILLED = """
 import os, sys
 from pathlib import Path
-from cloison.owner import archive
+from cloison.admin import archive
 home, file, url = sys.argv[1:]
 rename = Path.rename
 Path.rename = lambda path, to: os._exit(9) if path.name == "cloison.toml" else rename(path, to)
