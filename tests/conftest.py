@@ -61,7 +61,7 @@ def only_loopback(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def patient_probes(monkeypatch):
-    monkeypatch.setattr("cloison.models.server._PROBE_SECONDS", PATIENCE)
+    monkeypatch.setattr("cloison.models.server._TIMEOUT_SECONDS", PATIENCE)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -60,7 +60,7 @@ FIGURES = {
     "HTML": reading("MAX_NESTING"),
     "A header": reading("MAX_HEADER_BYTES"),
     "E-mails": reading("MAX_ATTACHMENT_DEPTH"),
-    "Rows": of("knowledge.drafts", "MOST_ROWS_EMBEDDED"),
+    "Rows": of("knowledge.passages", "MOST_ROWS_EMBEDDED"),
     "A URL": reading("MAX_FETCH_BYTES MAX_FETCH_SECONDS MAX_REDIRECTS"),
     "A skill": of("skills.folder", "MAX_FILES MAX_BYTES"),
     "Its description": of("skills.skill", "MAX_DESCRIPTION_CHARACTERS"),

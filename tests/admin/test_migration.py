@@ -125,7 +125,7 @@ def test_the_same_words_under_two_headings_are_two_facts(home, tmp_path):
     assert [o.status for o in send(home, path, "work", 3)] == ["written", "skipped"]
     write(path, "## Brezolles\n- Pays at 30 days.\n## Quillard\n- Pays at 30 days.\n")
     assert [o.status for o in send(home, path, "work", 3)] == ["written", "known"]
-    assert sorted(home.profile("work").wiki.catalog().cards) == ["Brezolles.md", "Quillard.md"]
+    assert sorted(home.profile("work").wiki.catalog().notes) == ["Brezolles.md", "Quillard.md"]
 
 
 def test_a_run_that_is_killed_at_any_point_resumes(home, source, tmp_path, embedder, monkeypatch):

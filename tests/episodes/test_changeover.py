@@ -8,14 +8,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from cloison import CloisonWarning, Episode, Home
-from cloison.episodes import store
-from cloison.episodes.indexer import Indexer
+from cloison.episodes import tables
+from cloison.episodes.vector_index import EpisodeIndex
 from cloison.search import vector_index
 from cloison.storage.sqlite import SqliteFile
 from cloison.tasks import Worker
 from tests.support.waiting import until
 
-BATCH = Indexer.ROWS_CHANGED_OVER_AT_ONCE
+BATCH = EpisodeIndex.ROWS_CHANGED_OVER_AT_ONCE
 SIZE = BATCH + 40
 GATE = "The garden gate sticks"
 
@@ -52,7 +52,7 @@ def new(embedder):
 
 
 def vectors(home):
-    with home.storage.bank("notes").reading(store.SCHEMA) as tx:
+    with home.storage.bank("notes").reading(tables.SCHEMA) as tx:
         return Counter(name for (name,) in tx.rows("SELECT embedder FROM vectors"))
 
 
@@ -136,7 +136,7 @@ def test_a_read_only_disk_is_tried_once_and_still_answers(old, new, monkeypatch)
         with pytest.warns(CloisonWarning) as told:
             assert [home.profile("notes").recall("gate")[0].text for _ in range(3)] == [GATE] * 3
         assert sum("readonly" in str(warning.message) for warning in told) == 1
-    assert new.crates == Indexer.ROWS_PER_TASK
+    assert new.crates == EpisodeIndex.ROWS_PER_TASK
 
 
 @pytest.mark.engines("sqlite")

@@ -6,7 +6,7 @@ import pytest
 
 import cloison
 from cloison import Episode
-from cloison.episodes import store
+from cloison.episodes import tables
 from tests.support.homes import holding, write
 from tests.support.operations import remember
 
@@ -24,7 +24,7 @@ def by_text(profile):
 
 def unembedded(profile, name):
     with profile.banks.readable[0].database.read() as tx:
-        return len(store.unembedded(tx, name))
+        return len(tables.unembedded(tx, name))
 
 
 def test_an_episode_comes_back_whole_in_another_process_s_home(home, work, embedder):

@@ -7,7 +7,7 @@ import pytest
 
 import cloison
 from cloison.admin.migration import inbox
-from cloison.episodes import store
+from cloison.episodes import tables
 from cloison.errors import StorageError
 from cloison.storage import disk
 from tests.support.homes import folder, write
@@ -64,7 +64,7 @@ def test_an_entry_that_could_not_be_filed_stays_in_the_inbox(cli, home, work, tm
     home.create_profile("other")
     assert "1 in the inbox" in cli("migrate", write(tmp_path / "m.md", "- Blue one.\n"), "--apply")
     with pytest.MonkeyPatch.context() as patched:
-        patched.setattr(store, "insert", fault)
+        patched.setattr(tables, "insert", fault)
         with pytest.raises((StorageError, SystemExit)):
             inbox.file(home, [1], "work", 4)
 

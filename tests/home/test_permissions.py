@@ -83,5 +83,5 @@ def test_a_vault_or_a_link_out_of_reach_hides_no_other_note(home, work):
     (folder(home) / "wiki/Linked.md").symlink_to(note)
     home.configure("work", {"wiki.vault.path": str(note.parent)})
     with restricted(home, [note.parent.parent], 0):
-        assert list(work.wiki.catalog().cards) == ["Rates.md"]
+        assert list(work.wiki.catalog().notes) == ["Rates.md"]
         assert sorted(work.wiki.unreadable()) == ["Linked.md", "vault/"]

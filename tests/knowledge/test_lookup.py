@@ -1,7 +1,7 @@
 import pytest
 
 from cloison.errors import InputError
-from cloison.knowledge import drafts, keys
+from cloison.knowledge import keys, passages
 from tests.support import documents
 from tests.support.homes import folder, write
 from tests.support.knowledge import cited, files, unwarned
@@ -84,7 +84,7 @@ def test_a_table_in_the_wiki_answers_too_and_its_prose_does_not(home, work):
 
 
 def test_a_long_table_is_not_embedded_and_its_rows_still_compete(work, tmp_path, monkeypatch):
-    monkeypatch.setattr(drafts, "MOST_ROWS_EMBEDDED", 100)
+    monkeypatch.setattr(passages, "MOST_ROWS_EMBEDDED", 100)
     contents = {"tarif.csv": csv(HEADER, *ROWS), "the.txt": "Le thé infuse trois minutes."}
     work.knowledge.add(files(tmp_path / "shop", contents))
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import cloison
 from cloison.errors import NotFoundError
 from cloison.knowledge import ranking
-from cloison.knowledge.windows import windows
+from cloison.knowledge.passages import windows
 from tests.support.homes import folder, write
 from tests.support.knowledge import cited, files, found
 

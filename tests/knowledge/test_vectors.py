@@ -9,7 +9,7 @@ import pytest
 
 import cloison
 from cloison.knowledge import tables
-from cloison.knowledge.indexer import PassageIndex
+from cloison.knowledge.vector_index import PassageIndex
 from cloison.tasks import Worker
 from tests.support.homes import folder
 from tests.support.knowledge import Recording, found, notes

@@ -128,4 +128,4 @@ def test_a_draft_that_meets_a_file_of_its_name_changes_nothing(home, work, ask, 
     write(folder(home) / draft.file, SKILL.encode())
     before = snapshot(folder(home) / "skills")
     assert "have changed" in cli.refused("-p", "work", "review", "accept", draft.id)
-    assert (snapshot(folder(home) / "skills"), work.wiki.catalog().cards) == (before, {})
+    assert (snapshot(folder(home) / "skills"), work.wiki.catalog().notes) == (before, {})

@@ -91,7 +91,7 @@ def test_data_goes_to_a_note_that_is_written_with_the_skill(home, work):
     [draft] = draft_skills(work.handles())
     [proposal] = review.waiting(work.handles())
     assert "+++ wiki/restore-backup data.md" in proposal.diff
-    assert not work.wiki.catalog().cards
+    assert not work.wiki.catalog().notes
     review.accept(work.handles(), AS_OWNER, draft.id)
     skill = work.skills.get("restore-backup")
     for datum in ("192.0.2.14", "nas.lan:8007", "hv-02", "| web | fast |"):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import cloison
-from cloison.episodes import cache, store
+from cloison.episodes import cache, tables
 from cloison.episodes.ranking import measures
 from cloison.errors import ConfigError, StorageError
 from cloison.storage.database import Schema
@@ -172,23 +172,23 @@ def test_a_large_bank_is_searched_through_its_index_by_meaning_and_by_words(work
     assert texts(work.recall("a sleeping kitten", k=1)) == [cat]
     assert texts(work.recall("ZK-418", k=1)) == [lot]
     assert injected(work, "une recette de clafoutis ?") == []
-    assert work.banks.readable[0].mirror._copy.view(1).table.vector.size == 0
+    assert work.banks.readable[0].cache._epoch.view(1).table.vector.size == 0
     work.forget(forgettable.id)
     assert cat not in texts(work.recall("a sleeping kitten"))
 
 
 def test_a_recall_keeps_to_its_moment_while_a_later_one_overtakes_it(work, monkeypatch):
     [leak] = work.retain("The roof leaks", override=True)
-    state = store.state
+    state = tables.state
 
     def overtaken(tx):
-        monkeypatch.setattr(store, "state", state)
+        monkeypatch.setattr(tables, "state", state)
         mended = cloison.Episode("The roof was mended yesterday", replaces=leak.id)
         work.retain(mended, override=True)
         assert len(work.recall("roof")) == 2
         return state(tx)
 
-    monkeypatch.setattr(store, "state", overtaken)
+    monkeypatch.setattr(tables, "state", overtaken)
 
     assert injected(work, "Did the roof leak yesterday?") == ["The roof leaks"]
 
@@ -202,6 +202,6 @@ def test_a_reader_of_several_banks_is_granted_one_that_was_made_again(home, work
     home.storage.bank("work").erase()
     with pytest.raises(StorageError, match="is missing"):
         common.recall("invoice")
-    home.storage.bank("work").prepare(store.SCHEMA)
+    home.storage.bank("work").prepare(tables.SCHEMA)
 
     assert texts(common.recall("invoice")) == ["The homelab invoice was paid"]

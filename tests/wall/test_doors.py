@@ -146,7 +146,7 @@ def test_two_profiles_may_mount_different_folders_of_one_vault_but_not_the_same(
     home.configure("work", {"wiki.vault": mount})
 
     wiki = home.profile("work").wiki
-    assert list(wiki.catalog().cards) == ["vault/Work/Clients.md"]
+    assert list(wiki.catalog().notes) == ["vault/Work/Clients.md"]
     assert wiki.links("Clients").links_to == []
     broken = {f.message.partition("]]")[2] for f in wiki.check() if f.rule == "broken-link"}
     assert len(broken) == 1, "a note that exists beyond the mount reads like one that does not"
@@ -158,7 +158,7 @@ def test_a_mount_that_holds_the_home_skips_it(home, work, tmp_path):
     write(folder(home, "homelab") / "wiki/NAS.md", CANARY)
     write(tmp_path / "loose.md", "A loose note")
     home.configure("work", {"wiki.all": {"path": str(tmp_path)}})
-    assert list(work.wiki.catalog().cards) == ["all/loose.md"]
+    assert list(work.wiki.catalog().notes) == ["all/loose.md"]
     with pytest.raises(cloison.CloisonError):
         work.changes.read("wiki/all/home/profiles/homelab/wiki/NAS.md")
 

@@ -3,7 +3,7 @@
 from datetime import date
 
 import cloison
-from cloison.episodes.store import SCHEMA
+from cloison.episodes.tables import SCHEMA
 from tests.support.homes import folder, write
 from tests.support.web import ok, refused
 

@@ -138,7 +138,7 @@ def test_a_page_that_waited_when_the_work_stopped_is_still_listed(owner, work, s
 
 def test_a_page_removed_while_it_is_fetched_leaves_no_copy(work, home, site):
     store = work.handles().stores.writable("default")
-    store.enlist([url := f"{site}/terms.html"])
+    store.add_unread([url := f"{site}/terms.html"])
     store.remove(url)
     store.sync_one(url, lambda *_: None)
     assert not holding(folder(home), "ninety")

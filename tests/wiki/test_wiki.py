@@ -205,9 +205,9 @@ def test_a_catalogue_that_follows_edits_is_the_one_that_would_be_made_anew(home,
             else:
                 write(path, f"---\ntitle: {title}\naliases: [{alias}]\n---\n")
         followed = work.wiki.catalog()
-        notes = {path: Note.parse(path, (wiki / path).read_text()) for path in followed.cards}
+        notes = {path: Note.parse(path, (wiki / path).read_text()) for path in followed.notes}
         assert notes.keys() == {p.relative_to(wiki).as_posix() for p in wiki.rglob("*.md")}
-        assert all(notes[path].title == card.title for path, card in followed.cards.items())
-        anew = Catalog(followed.cards, followed.files, followed.mounts)
+        assert all(notes[path].title == card.title for path, card in followed.notes.items())
+        anew = Catalog(followed.notes, followed.files, followed.mounts)
         for name in (*names, *files):
             assert followed.resolve(name) == anew.resolve(name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cloison.episodes import store
+from cloison.episodes import tables
 from cloison.episodes.bank import Bank
 from cloison.home import Home
 from cloison.storage.database import Database
@@ -19,8 +19,8 @@ def existing(home: Home) -> Iterator[str]:
 
 def ensure_database(home: Home, name: str) -> None:
     """Give the bank an empty database, if it has none."""
-    home.storage.bank(name).prepare(store.SCHEMA)
+    home.storage.bank(name).prepare(tables.SCHEMA)
 
 
 def opened(home: Home, name: str) -> Bank:
-    return Bank(name, home.configs.mission(name), Database(home.storage.bank(name), store.SCHEMA))
+    return Bank(name, home.configs.mission(name), Database(home.storage.bank(name), tables.SCHEMA))

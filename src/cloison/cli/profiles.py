@@ -185,6 +185,6 @@ def _fullness(handles: Handles) -> dict[str, str]:
     return {
         **{name: f"{len(t):,} of {most:,} characters" for name, (t, most) in files.items()},
         "skills": ", ".join(f"{count} {status}" for status, count in skills.items()),
-        "notes": f"{len(handles.wiki.catalog().cards):,}",
+        "notes": f"{len(handles.wiki.catalog().notes):,}",
         "episodes": ", ".join(f"{b.size():,} in {b.name}" for b in handles.banks.readable),
     }

@@ -14,7 +14,7 @@ from cloison.ops import notes as note_ops
 from cloison.review_policy import Actor
 from cloison.storage.history import OWNER
 from cloison.wiki import Links
-from cloison.wiki.check import Finding
+from cloison.wiki.check import WikiProblem
 from cloison.wiki.note import Properties
 
 
@@ -27,7 +27,7 @@ def wiki() -> None:
 @invoked
 def list_notes(run: Invocation) -> None:
     """List every note, the mounted ones too."""
-    cards = sorted(run.profile.wiki.catalog().cards.values(), key=lambda card: card.path)
+    cards = sorted(run.profile.wiki.catalog().notes.values(), key=lambda card: card.path)
     _warn_of_unreadable(run)
     data = [{"path": card.path, "title": card.title, "aliases": card.aliases} for card in cards]
     run.show(data, "\n".join(card.path for card in cards) or "The wiki has no notes yet.")
@@ -116,7 +116,7 @@ def check(run: Invocation) -> None:
     """Find broken links, orphans and overdue notes. Exits 1 if there are any."""
     findings = note_ops.check(run.handles)
 
-    def row(finding: Finding) -> tuple[str, ...]:
+    def row(finding: WikiProblem) -> tuple[str, ...]:
         where = f"{finding.path}:{finding.line}" if finding.line else finding.path
         return finding.rule, where, f"{finding.message} {finding.fix}".strip()
 

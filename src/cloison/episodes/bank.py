@@ -4,13 +4,13 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cloison.episodes import store, tombstones
+from cloison.episodes import tables, tombstones
 from cloison.episodes.episode import Record, Selection
 from cloison.episodes.mission import Mission
 from cloison.storage.database import Database
 
 if TYPE_CHECKING:
-    from cloison.episodes.cache import Mirror
+    from cloison.episodes.cache import BankCache
 
 
 class Bank:
@@ -20,23 +20,23 @@ class Bank:
         self.database = database
 
     @cached_property
-    def mirror(self) -> "Mirror":
-        from cloison.episodes.cache import Mirror
+    def cache(self) -> "BankCache":
+        from cloison.episodes.cache import BankCache
 
-        return Mirror()
+        return BankCache()
 
     def size(self) -> int:
         with self.database.read() as tx:
-            return store.size(tx)
+            return tables.size(tx)
 
     def holds(self, episode_id: str) -> bool:
         with self.database.read() as tx:
-            return store.seq_of(tx, episode_id) is not None
+            return tables.seq_of(tx, episode_id) is not None
 
     def find(self, ids: Collection[str]) -> list[Record]:
         with self.database.read() as tx:
-            seqs = [seq for episode_id in ids if (seq := store.seq_of(tx, episode_id))]
-            return [r for r in store.records(tx, self.name, seqs).values() if not r.withheld]
+            seqs = [seq for episode_id in ids if (seq := tables.seq_of(tx, episode_id))]
+            return [r for r in tables.records(tx, self.name, seqs).values() if not r.withheld]
 
     def has_forgotten(self, text: str) -> bool:
         with self.database.read() as tx:
@@ -45,7 +45,7 @@ class Bank:
     def alike(self, text: str, limit: int) -> list[Record]:
         """The episodes that share the most words with a text, superseded ones included."""
         with self.database.read() as tx:
-            return list(store.alike(tx, self.name, text, limit).values())
+            return list(tables.alike(tx, self.name, text, limit).values())
 
     def timeline(
         self,
@@ -56,4 +56,6 @@ class Bank:
         offset: int = 0,
     ) -> list[Record]:
         with self.database.read() as tx:
-            return store.timeline(tx, self.name, selection, limit, withheld=withheld, offset=offset)
+            return tables.timeline(
+                tx, self.name, selection, limit, withheld=withheld, offset=offset
+            )

@@ -1,4 +1,4 @@
-"""What ranking needs to know of every episode of a bank, in memory and in step with its store.
+"""What ranking needs to know of every episode of a bank, in memory and in step with its tables.
 
 Each column is indexed by `seq`. Row 0 belongs to no episode, so 0 also means "no neighbour".
 Scanning vectors here is exact, and faster than any index. Only a very large bank leaves them to
@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cloison.episodes import store
+from cloison.episodes import tables
 from cloison.episodes.episode import Link
 from cloison.language.verdict import STATED, Verdict
 from cloison.search.matrix import Matrix
@@ -30,9 +30,9 @@ _SAMPLED_VECTORS = 2000
 _ROWS_READ_AT_ONCE = 4096
 _ROOM_TO_GROW = 1.25
 _FLAGS = (
-    *("present", "embedded", "dated", "specific", "asks", "of_self"),
-    *("changes", "decides", "states", "requests"),
-)
+    "present", "embedded", "dated", "specific", "asks", "of_self",
+    "changes", "decides", "states", "requests",
+)  # fmt: skip
 ON_PURPOSE, USER, ASSISTANT, QUOTED = range(4)
 _VOICES = {None: ON_PURPOSE, "user": USER, "assistant": ASSISTANT, "quoted": QUOTED}
 _FIRST_PERSON = re.compile(r"(?i)\b(?:i|im|me|my|we|our|je|j|moi|mon|ma|mes|nous|notre|nos)\b")
@@ -51,6 +51,8 @@ class VectorSpace(NamedTuple):
 
 
 class Columns(NamedTuple):
+    """One array for each thing that is known of an episode, indexed by seq."""
+
     present: Flags  # neither forgotten nor withheld
     embedded: Flags
     vector: NDArray[np.int8]
@@ -62,7 +64,7 @@ class Columns(NamedTuple):
     day: NDArray[np.int32]  # an ordinal
     dated: Flags  # its text names a time
     times: NDArray[np.int64]  # a hash of the days that it names
-    wording: NDArray[np.int64]  # a hash of those, its speaker and its text
+    text_hash: NDArray[np.int64]  # a hash of those, its speaker and its text
     specific: Flags  # it holds a name or a figure
     asks: Flags
     stated: NDArray[np.int32]  # how many characters are not part of a question
@@ -82,7 +84,7 @@ class Columns(NamedTuple):
         flags = {name: np.zeros(rows, bool) for name in _FLAGS}
         numbers = {name: np.zeros(rows, np.int32) for name in cls._fields}
         vector = np.zeros((rows, dimensions), np.int8)
-        hashes = {name: np.zeros(rows, np.int64) for name in ("times", "wording")}
+        hashes = {name: np.zeros(rows, np.int64) for name in ("times", "text_hash")}
         columns: dict[str, Any] = {**numbers, **flags, **hashes, "vector": vector}
         columns["personal"] = np.zeros(rows, np.float32)
         return cls(**columns)
@@ -90,7 +92,7 @@ class Columns(NamedTuple):
 
 @dataclass(frozen=True)
 class BankView:
-    """The mirror as of one transaction."""
+    """A bank's cache as of one transaction."""
 
     table: Columns
     mentions: NDArray[np.int32]
@@ -115,32 +117,37 @@ class BankView:
         return np.where(following < self.size, following, 0)
 
 
-class Mirror:
+class BankCache:
+    """Holds a bank's columns in memory, and reads only what changed since the last view."""
+
     def __init__(self) -> None:
         self._syncing = threading.Lock()
-        self._copy: _Copy | None = None
+        self._epoch: _Epoch | None = None
 
     @property
     def is_loaded(self) -> bool:
-        return self._copy is not None
+        return self._epoch is not None
 
     def view(self, tx: Transaction, space: VectorSpace | None) -> BankView:
-        """Catch up with the store. With no space named, the vectors already held are kept."""
-        epoch, revision, last = store.state(tx)
+        """Catch up with the tables. With no space named, the vectors already held are kept."""
+        epoch, revision, last = tables.state(tx)
         holds_vectors = last <= MOST_VECTORS_HELD or not tx.indexes_vectors
         with self._syncing:
             # Taken out while it changes, so that an interrupted catch-up is never trusted.
-            copy, self._copy = self._copy, None
-            is_stale = copy is None or (copy.epoch, copy.holds_vectors) != (epoch, holds_vectors)
-            if copy is None or is_stale or space not in (None, copy.space):
-                copy = _Copy(epoch, space or VectorSpace("", 0), holds_vectors)
-            if copy.revision < revision:
-                copy.catch_up(tx, revision)
-            self._copy = copy
-            return copy.view(last)
+            loaded, self._epoch = self._epoch, None
+            is_stale = loaded is None or (loaded.epoch, loaded.holds_vectors) != (
+                epoch,
+                holds_vectors,
+            )
+            if loaded is None or is_stale or space not in (None, loaded.space):
+                loaded = _Epoch(epoch, space or VectorSpace("", 0), holds_vectors)
+            if loaded.revision < revision:
+                loaded.catch_up(tx, revision)
+            self._epoch = loaded
+            return loaded.view(last)
 
 
-class _Copy:
+class _Epoch:
     """One epoch of a bank. Episodes are appended in place, so a retain costs no reload."""
 
     def __init__(self, epoch: str, space: VectorSpace, holds_vectors: bool) -> None:
@@ -166,23 +173,26 @@ class _Copy:
         table = table._replace(replaced_by=table.replaced_by * (table.replaced_by <= last))
         mentions = self._mentions[: bisect_right(self._mentions[:, 0], last)]
         revisions = self._revisions[self._revisions[:, 0] <= last]
-        sums = (self._total, self._summed)
-        return BankView(table, mentions, self._speakers, self._sample, revisions, *sums)
+        return BankView(
+            table, mentions, self._speakers, self._sample, revisions, self._total, self._summed
+        )
 
     def catch_up(self, tx: Transaction, revision: int) -> None:
-        seqs = store.changed_since(tx, self.revision)
+        seqs = tables.changed_since(tx, self.revision)
         self._reserve(max(seqs, default=0) + 1)
         for _, together in groupby(seqs, lambda seq: seq // _ROWS_READ_AT_ONCE):
             run, held = list(together), self.holds_vectors
             span = range(run[0], run[-1] + 1)
-            rows = store.mirrored(tx, span, self.revision, self.space.embedder, with_vectors=held)
+            rows = tables.changed_rows(
+                tx, span, self.revision, self.space.embedder, with_vectors=held
+            )
             self._append([row for row in rows if row.seq >= self._size])
             self._update(rows)
-            self._add_links(store.links(tx, span))
+            self._add_links(tables.links(tx, span))
         if self._sample is not None and len(self._sample.rows) < _SAMPLED_VECTORS:
             embedded = np.flatnonzero(self._table.embedded)
             spread = embedded[:: max(len(embedded) // _SAMPLED_VECTORS, 1)].tolist()
-            sampled = store.vectors(tx, self.space.embedder, spread)
+            sampled = tables.vectors(tx, self.space.embedder, spread)
             self._sample = Matrix.unpack(list(sampled.values()), self.space.dimensions)
             self._total, self._summed = self._sample.total(), len(sampled)
         self.revision = revision
@@ -194,13 +204,13 @@ class _Copy:
                 getattr(larger, name)[: len(held)] = held
             self._table = larger
 
-    def _append(self, rows: list[store.Mirrored]) -> None:
+    def _append(self, rows: list[tables.CachedRow]) -> None:
         """Fill the columns that never change."""
         table, seqs = self._table, [row.seq for row in rows]
         table.speaker[seqs] = [self._speaker_id(row.speaker) for row in rows]
         table.day[seqs] = [date.fromisoformat(row.at[:10]).toordinal() for row in rows]
         table.times[seqs] = [hash(row.periods) for row in rows]
-        table.wording[seqs] = [hash((row.periods, row.speaker, row.text)) for row in rows]
+        table.text_hash[seqs] = [hash((row.periods, row.speaker, row.text)) for row in rows]
         table.dated[seqs] = [bool(row.periods) for row in rows]
         table.specific[seqs] = [bool(_NAME_OR_FIGURE.search(row.text)) for row in rows]
         table.stated[seqs] = stated = [_stated(row.text) for row in rows]
@@ -216,7 +226,7 @@ class _Copy:
         self._mentions = np.vstack([self._mentions, np.array(spans, np.int32).reshape(-1, 3)])
         self._size = max(seqs, default=self._size - 1) + 1
 
-    def _update(self, rows: list[store.Mirrored]) -> None:
+    def _update(self, rows: list[tables.CachedRow]) -> None:
         table, seqs = self._table, [row.seq for row in rows]
         table.present[seqs] = [not row.withheld for row in rows]
         table.replaced_by[seqs] = [row.replaced_by or 0 for row in rows]
@@ -229,7 +239,7 @@ class _Copy:
             self._total = self._total + Matrix(table.vector[had_none]).total()
             self._summed += int(np.count_nonzero(table.embedded[had_none]))
 
-    def _add_passage(self, row: store.Mirrored) -> None:
+    def _add_passage(self, row: tables.CachedRow) -> None:
         table, seq = self._table, row.seq
         if row.ref != self._exchange[0]:
             self._exchange = (row.ref, seq)

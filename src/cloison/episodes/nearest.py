@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cloison.episodes import store
+from cloison.episodes import tables
 from cloison.episodes.bank import Bank
 from cloison.episodes.cache import USER, BankView, VectorSpace
 from cloison.episodes.episode import Record
@@ -39,11 +39,11 @@ def nearest(
         if embedder is None or vector is None:
             seqs = postings.most_alike(tx, content_terms(text), count * _SPARE)
         else:
-            view = bank.mirror.view(tx, VectorSpace(embedder.name, len(vector)))
+            view = bank.cache.view(tx, VectorSpace(embedder.name, len(vector)))
             seqs = _by_meaning(tx, view, embedder.name, vector, count, users_only)
-        found = store.records(tx, bank.name, seqs)
+        found = tables.records(tx, bank.name, seqs)
         records = {seq: found[seq] for seq in seqs if seq in found}
-        vectors = store.vectors(tx, embedder.name, seqs) if embedder else {}
+        vectors = tables.vectors(tx, embedder.name, seqs) if embedder else {}
     return [
         Neighbour(record, _unit(vectors[seq]) if seq in vectors else None)
         for seq, record in records.items()
@@ -56,7 +56,7 @@ def _by_meaning(
     tx: Transaction, view: BankView, embedder: str, vector: Floats, count: int, users_only: bool
 ) -> list[int]:
     if view.sample is not None:
-        return list(store.vectors_near(tx, embedder, pack(vector[None])[0], count * _SPARE))
+        return list(tables.vectors_near(tx, embedder, pack(vector[None])[0], count * _SPARE))
     table = view.table
     eligible = table.embedded & (table.replaced_by == 0)
     seqs = np.flatnonzero(eligible & (table.voice <= USER) if users_only else eligible)

@@ -9,7 +9,7 @@ from hashlib import blake2b
 from secrets import token_hex
 
 from cloison.clock import Clock
-from cloison.episodes import repeats, store, tombstones
+from cloison.episodes import tables, tombstones
 from cloison.episodes.duplicates import differ_in_value, is_repeat
 from cloison.episodes.episode import (
     NOTE_TAG,
@@ -21,16 +21,25 @@ from cloison.episodes.episode import (
     Selection,
     all_that_is_written,
 )
-from cloison.episodes.indexer import Embedded, Indexer
 from cloison.episodes.mission import Mission
-from cloison.episodes.repeats import LOOKALIKES_COMPARED
+from cloison.episodes.vector_index import EmbeddedEpisode, EpisodeIndex
 from cloison.errors import ModelError, NotFoundError
 from cloison.language.dates import Period, periods
+from cloison.language.patterns import LazyPattern
+from cloison.language.sentences import sentences
 from cloison.language.validation import secret_refusal
+from cloison.search.terms import fold
 from cloison.storage.database import Transaction, WritableDatabase
 
 LARGEST_BATCH_EMBEDDED_AT_ONCE = 32
 _ALREADY = "The bank holds this episode already."
+
+
+LOOKALIKES_COMPARED = 50
+
+# "Yesterday" is another day each time that it is said, whereas « le mardi » is the same habit.
+_FROM_TODAY = LazyPattern(r"""\b(?: yesterday | today | tonight | tomorrow | ago | last | next
+    | this | hier | aujourd'hui | demain | derniere? | prochaine? | ce | cette | il\ y\ a )\b""")
 
 
 class BankWriter:
@@ -39,7 +48,7 @@ class BankWriter:
         name: str,
         mission: Mission,
         database: WritableDatabase,
-        indexer: Indexer | None,
+        indexer: EpisodeIndex | None,
         clock: Clock,
     ) -> None:
         self.name = name
@@ -73,12 +82,14 @@ class BankWriter:
             ids, new = dict[str, str](), dict[str, NewPassage]()
             marks = [_mark_of(passage.record) for passage in passages]
             for mark, passage in zip(marks, passages, strict=True):
-                if seq := store.twin(tx, mark):
-                    ids[mark] = store.records(tx, self.name, [seq])[seq].id
+                if seq := tables.seq_of_fingerprint(tx, mark):
+                    ids[mark] = tables.records(tx, self.name, [seq])[seq].id
                 elif mark not in new:
                     ids[mark], new[mark] = passage.record.id, passage
-            arrivals = [store.Arrival(passage.record, mark, True) for mark, passage in new.items()]
-            stored = dict(zip(store.insert(tx, arrivals) if new else (), new.values(), strict=True))
+            arrivals = [tables.NewRow(passage.record, mark, True) for mark, passage in new.items()]
+            stored = dict(
+                zip(tables.insert(tx, arrivals) if new else (), new.values(), strict=True)
+            )
             for passage in stored.values():
                 _link(tx, passage.record.id, passage.links)
             waiting = [seq for seq, passage in stored.items() if not passage.vector]
@@ -96,20 +107,20 @@ class BankWriter:
     def recorded_from(self, ref: str) -> list[Record]:
         """The passages of one exchange, in order."""
         with self._database.read() as tx:
-            return list(store.records(tx, self.name, store.of_exchange(tx, ref)).values())
+            return list(tables.records(tx, self.name, tables.of_exchange(tx, ref)).values())
 
     def erase_exchange(self, ref: str) -> None:
         with self._database.write() as tx:
-            own = store.of_exchange(tx, ref)
-            for seq in {*own, *(new for old in own for new in store.restatements(tx, old))}:
-                store.erase(tx, seq)
+            own = tables.of_exchange(tx, ref)
+            for seq in {*own, *(new for old in own for new in tables.restatements(tx, old))}:
+                tables.erase(tx, seq)
 
     def forget(self, episode_id: str) -> tuple[Record, list[Record]]:
         """Erase an episode. Returns it, and the other episodes that say the same."""
         with self._database.write() as tx:
             seq, record = self._find(tx, episode_id)
-            for erased in (*store.restatements(tx, seq), seq):
-                store.erase(tx, erased)
+            for erased in (*tables.restatements(tx, seq), seq):
+                tables.erase(tx, erased)
             tombstones.add(tx, record, self._clock.now())
             return record, list(self._repeats(tx, record).values())
 
@@ -133,32 +144,32 @@ class BankWriter:
     def kept_before(self, text: str, ref: str, at: datetime) -> bool:
         """Whether a sentence of an old exchange was distilled or retained, whatever came of it."""
         with self._database.read() as tx:
-            if any(text in kept for kept in store.distilled_from(tx, ref)):
+            if any(text in kept for kept in tables.distilled_from(tx, ref)):
                 return True
-            held = repeats.holding(tx, self.name, text, self._clock.local(at))
+            held = _find_duplicate(tx, self.name, text, self._clock.local(at))
         return held is not None and held.verdict is None
 
     def holding(self, text: str, at: datetime) -> Record | None:
         """The episode that a text, said at that time, would only repeat."""
         with self._database.read() as tx:
-            return repeats.holding(tx, self.name, text, self._clock.local(at))
+            return _find_duplicate(tx, self.name, text, self._clock.local(at))
 
     def link(self, episode_id: str, note: str) -> None:
         """To the note that it was promoted to. The link is a tag, so that the id stays."""
         with self._database.write() as tx:
-            if seq := store.seq_of(tx, episode_id):
+            if seq := tables.seq_of(tx, episode_id):
                 tx.execute("DELETE FROM tags WHERE seq = ? AND tag LIKE ?", seq, f"{NOTE_TAG}%")
                 tx.execute("INSERT INTO tags VALUES (?, ?)", seq, NOTE_TAG + note)
 
     def release(self, episode_id: str) -> None:
         """Let a withheld episode be recalled after all."""
         with self._database.write() as tx:
-            store.release(tx, self._find(tx, episode_id)[0])
+            tables.release(tx, self._find(tx, episode_id)[0])
 
     def withheld(self) -> list[Record]:
         """Newest first."""
         with self._database.read() as tx:
-            return store.timeline(tx, self.name, Selection(), None, withheld=True)
+            return tables.timeline(tx, self.name, Selection(), None, withheld=True)
 
     def withheld_notices(self) -> list[str]:
         if not (withheld := self.withheld()):
@@ -171,7 +182,7 @@ class BankWriter:
 
     def purge(self) -> int:
         with self._database.write() as tx:
-            return store.erase_all(tx)
+            return tables.erase_all(tx)
 
     def _refusal(self, episode: Episode, override: bool) -> Receipt | None:
         if secret := secret_refusal(all_that_is_written(episode)):
@@ -186,7 +197,7 @@ class BankWriter:
 
     def _embed_if_few(
         self, episodes: Sequence[Episode], warn: Callable[[str], None]
-    ) -> dict[Episode, Embedded]:
+    ) -> dict[Episode, EmbeddedEpisode]:
         if not self.indexer or not 0 < len(episodes) <= LARGEST_BATCH_EMBEDDED_AT_ONCE:
             return {}
         try:
@@ -199,11 +210,11 @@ class BankWriter:
         self,
         tx: Transaction,
         episodes: Sequence[Episode],
-        embedded: dict[Episode, Embedded],
+        embedded: dict[Episode, EmbeddedEpisode],
         override: bool,
     ) -> dict[Episode, Receipt]:
         receipts: dict[Episode, Receipt] = {}
-        arrivals: dict[str, store.Arrival] = {}
+        arrivals: dict[str, tables.NewRow] = {}
         to_come = Counter(episode.text for episode in episodes)
         for episode in episodes:
             fingerprint = self._fingerprint(episode)
@@ -213,11 +224,11 @@ class BankWriter:
             elif twin := self._twin(tx, episode, fingerprint, override, to_come):
                 receipts[episode] = twin
             else:
-                arrivals[fingerprint] = store.Arrival(self._record(episode), fingerprint, override)
+                arrivals[fingerprint] = tables.NewRow(self._record(episode), fingerprint, override)
                 receipts[episode] = Receipt(True, arrivals[fingerprint].record.id)
             if episode.replaces and (successor := receipts[episode].id):
                 self._supersede(tx, episode.replaces, successor)
-        seqs = store.insert(tx, list(arrivals.values())) if arrivals else []
+        seqs = tables.insert(tx, list(arrivals.values())) if arrivals else []
         _keep_the_last_corrections(
             tx, receipts, {arrival.record.id for arrival in arrivals.values()}
         )
@@ -236,15 +247,15 @@ class BankWriter:
         to_come: Counter[str],
     ) -> Receipt | None:
         """The receipt of the same episode, if the bank has it already."""
-        if (seq := store.twin(tx, fingerprint)) is None:
+        if (seq := tables.seq_of_fingerprint(tx, fingerprint)) is None:
             return None
-        twin = store.records(tx, self.name, [seq])[seq]
+        twin = tables.records(tx, self.name, [seq])[seq]
         if episode.at is None and self._is_news_again(tx, seq, twin, to_come):
             return None
         if twin.withheld and not override:
             return self._by_mission(twin.withheld)
         if twin.withheld:
-            store.release(tx, seq)
+            tables.release(tx, seq)
         return Receipt(True, twin.id, _ALREADY)
 
     def _is_news_again(self, tx: Transaction, seq: int, old: Record, to_come: Counter[str]) -> bool:
@@ -256,10 +267,10 @@ class BankWriter:
             return True
         corrections = [
             other
-            for later, other in store.alike(tx, self.name, old.text, LOOKALIKES_COMPARED).items()
+            for later, other in tables.alike(tx, self.name, old.text, LOOKALIKES_COMPARED).items()
             if later > seq and other.at >= old.at and differ_in_value(old.text, other.text)
         ]
-        corrections += store.records(tx, self.name, store.successors(tx, old.id)).values()
+        corrections += tables.records(tx, self.name, tables.successors(tx, old.id)).values()
         if any(to_come[correction.text] for correction in corrections):
             return False
         return bool(corrections or old.replaced_by)
@@ -268,13 +279,15 @@ class BankWriter:
         """A fact that was said three times, or corrected before, is corrected once."""
         seq, old = self._find(tx, old_id)
         others = self._repeats(tx, old)
-        if store.seq_of(tx, new_id) is None:  # A correction that is sent again undoes no later one.
-            others |= store.records(tx, self.name, store.successors(tx, old_id))
+        if (
+            tables.seq_of(tx, new_id) is None
+        ):  # A correction that is sent again undoes no later one.
+            others |= tables.records(tx, self.name, tables.successors(tx, old_id))
         outdated = {seq: old} | {s: other for s, other in others.items() if not other.replaced_by}
-        store.supersede(tx, [s for s, record in outdated.items() if record.id != new_id], new_id)
+        tables.supersede(tx, [s for s, record in outdated.items() if record.id != new_id], new_id)
 
     def _repeats(self, tx: Transaction, record: Record) -> dict[int, Record]:
-        others = store.alike(tx, self.name, record.text, LOOKALIKES_COMPARED)
+        others = tables.alike(tx, self.name, record.text, LOOKALIKES_COMPARED)
         return {
             seq: other
             for seq, other in others.items()
@@ -284,17 +297,21 @@ class BankWriter:
         }
 
     def _find(self, tx: Transaction, episode_id: str) -> tuple[int, Record]:
-        if (seq := store.seq_of(tx, episode_id)) is None:
+        if (seq := tables.seq_of(tx, episode_id)) is None:
             raise NotFoundError(
                 f"Bank {self.name!r} has no episode {episode_id!r}, so nothing was changed. "
                 "Take the id from `recall` or `bank list`."
             )
-        return seq, store.records(tx, self.name, [seq])[seq]
+        return seq, tables.records(tx, self.name, [seq])[seq]
 
     def _record(self, episode: Episode) -> Record:
         at = self._clock.local(episode.at) if episode.at else self._clock.now()
         return Record(
-            *(token_hex(8), episode.text, self.name, at, episode.ref),
+            token_hex(8),
+            episode.text,
+            self.name,
+            at,
+            episode.ref,
             speaker=episode.speaker,
             thread=episode.thread,
             tags=tuple(episode.tags),
@@ -314,21 +331,21 @@ def _mark_of(passage: Record) -> str:
 
 def _cites_what_holds(tx: Transaction, passage: NewPassage) -> bool:
     """It may cite an old value only together with the passage that corrects it."""
-    cited = {store.seq_of(tx, id_) for id_, kind in passage.links.items() if kind == "restates"}
-    return all(seq and cited.issuperset(store.corrections(tx, seq)) for seq in cited)
+    cited = {tables.seq_of(tx, id_) for id_, kind in passage.links.items() if kind == "restates"}
+    return all(seq and cited.issuperset(tables.corrections(tx, seq)) for seq in cited)
 
 
 def _link(tx: Transaction, passage_id: str, links: Mapping[str, Link]) -> None:
     """Either end may have been forgotten since they were compared."""
     for earlier, kind in links.items():
-        if (seq := store.seq_of(tx, passage_id)) and (target := store.seq_of(tx, earlier)):
+        if (seq := tables.seq_of(tx, passage_id)) and (target := tables.seq_of(tx, earlier)):
             # What outdates a passage outdates the model's wording of it too.
             is_change = kind in ("replaces", "revises", "follows")
-            targets = [target, *(store.restatements(tx, target) if is_change else ())]
+            targets = [target, *(tables.restatements(tx, target) if is_change else ())]
             if kind == "replaces":
-                store.supersede(tx, targets, passage_id)
+                tables.supersede(tx, targets, passage_id)
             for each in () if kind == "replaces" else targets:
-                store.link(tx, seq, each, kind)
+                tables.link(tx, seq, each, kind)
 
 
 def _days_named(record: Record) -> list[Period]:
@@ -343,6 +360,34 @@ def _keep_the_last_corrections(
     for episode, receipt in receipts.items():
         if episode.replaces and receipt.id and receipt.id in new:
             earlier = latest.get(episode.replaces, receipt.id)
-            if earlier != receipt.id and (seq := store.seq_of(tx, earlier)):
-                store.supersede(tx, [seq], receipt.id)
+            if earlier != receipt.id and (seq := tables.seq_of(tx, earlier)):
+                tables.supersede(tx, [seq], receipt.id)
             latest[episode.replaces] = receipt.id
+
+
+def _find_duplicate(tx: Transaction, bank: str, text: str, at: datetime) -> Record | None:
+    """The episode that says the same, unless it had been corrected by then."""
+    alike = tables.alike(tx, bank, text, LOOKALIKES_COMPARED)
+    same = {seq: record for seq, record in alike.items() if _says(record, text)}
+    if (reworded := tombstones.episode_said_as(tx, text)) and (seq := tables.seq_of(tx, reworded)):
+        same |= tables.records(tx, bank, [seq])
+    for seq, record in same.items():
+        revisions = [
+            other
+            for later, other in alike.items()
+            if (other.at, later) > (record.at, seq) and differ_in_value(text, other.text)
+        ]
+        revisions += tables.records(tx, bank, tables.successors(tx, record.id)).values()
+        stands = not any(other.at <= at and not other.withheld for other in revisions)
+        if stands and not record.withheld and _means_the_same_days(text, record.at, at):
+            return record
+    return None
+
+
+def _says(record: Record, text: str) -> bool:
+    return any(is_repeat(part, text) for part in (record.text, *sentences(record.text)))
+
+
+def _means_the_same_days(text: str, first: datetime, again: datetime) -> bool:
+    is_relative = _FROM_TODAY.search(fold(text))
+    return not is_relative or periods(text, first.date()) == periods(text, again.date())

@@ -99,12 +99,12 @@ def make_profile(
 
 
 def make_fresh_bank(configs: Configs, storage: Storage, profile: str, mission: str) -> str:
-    from cloison.episodes import store
+    from cloison.episodes import tables
 
     name = fresh_bank_name(configs, storage, profile, mission)
     with staged_folder(configs.layout.bank(name)) as draft:
         disk.replace(draft / "bank.toml", None, mission.encode())
-        storage.new_bank(name, draft).prepare(store.SCHEMA)
+        storage.new_bank(name, draft).prepare(tables.SCHEMA)
     return name
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psycopg
 
-from cloison.episodes import store
+from cloison.episodes import tables
 from cloison.errors import ConfigError, StorageError, warn_of
 from cloison.home import layout as profile_id
 from cloison.home.config import Configs, StorageConfig
@@ -161,7 +161,7 @@ class PostgresStorage(Storage):
             made = Roles.create(self._pool)
             for bank in (banks := self._layout.banks()):
                 PostgresSchema(Tenant(lambda: made), partial(Names.bank, bank=bank)).prepare(
-                    store.SCHEMA
+                    tables.SCHEMA
                 )
             disk.replace(self._layout.storage_id, None, f"{made.names.home}\n".encode())
             for bank in banks:
@@ -173,9 +173,9 @@ class PostgresStorage(Storage):
         kept = [layout.root / "state", *(layout.profile(p) / "state" for p in layout.profiles())]
         found = [path for folder in kept for path in sorted(folder.glob(f"*{SUFFIX}"))]
         for bank in layout.banks():
-            if (database := Database(embedded.bank(bank), store.SCHEMA)).exists():
+            if (database := Database(embedded.bank(bank), tables.SCHEMA)).exists():
                 with database.read() as tx:
-                    found += [layout.bank(bank) / BANK_DATABASE] if store.size(tx) else []
+                    found += [layout.bank(bank) / BANK_DATABASE] if tables.size(tx) else []
         if found:
             raise ConfigError(
                 f"This home has records in SQLite, such as {found[-1]}, which PostgreSQL would "

@@ -68,13 +68,13 @@ class Storage(ABC):
 
         Only if it surely is: one that is missing or damaged may have held anything.
         """
-        from cloison.episodes import store
+        from cloison.episodes import tables
 
         if not (location := self.bank(bank)).exists():
             return False
         try:
-            with location.reading(store.SCHEMA) as tx:
-                return not store.size(tx)
+            with location.reading(tables.SCHEMA) as tx:
+                return not tables.size(tx)
         except StorageError:
             return False
 

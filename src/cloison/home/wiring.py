@@ -159,15 +159,15 @@ class _HandlesBuilder:
 
     def _wiki(self) -> Wiki:
         from cloison.wiki import Wiki
-        from cloison.wiki.index import Mount, Shelves
+        from cloison.wiki.index import Mount, WikiFolders
 
         mounts = [
             Mount(m.name, tree, is_profile=bool(m.profile)) for m, tree in self._wikis.items()
         ]
-        shelves = Shelves(Tree(self._own.child("wiki")), mounts)
+        folders = WikiFolders(Tree(self._own.child("wiki")), mounts)
         return Wiki(
             self._name,
-            shelves,
+            folders,
             self._databases,
             self._changes,
             self._clock,
@@ -182,7 +182,7 @@ class _HandlesBuilder:
             lambda: ProfileFolders(services.configs, self._name, self._config).own_folder(),
             self._databases,
             self._store_mounts,
-            wiki,
+            wiki.texts_with,
             self._changes,
             self._embedder,
             services.background,
@@ -191,8 +191,8 @@ class _HandlesBuilder:
 
     def _banks(self) -> Banks:
         from cloison.episodes.bank import Bank
-        from cloison.episodes.indexer import Indexer
-        from cloison.episodes.store import SCHEMA
+        from cloison.episodes.tables import SCHEMA
+        from cloison.episodes.vector_index import EpisodeIndex
         from cloison.episodes.writer import BankWriter
 
         services, embedder, clock = self._services, self._embedder, self._clock
@@ -207,7 +207,7 @@ class _HandlesBuilder:
                 self._missions[name],
             )
             if embedder is not None:
-                indexer = Indexer(database, mission, embedder, services.background, clock)
+                indexer = EpisodeIndex(database, mission, embedder, services.background, clock)
             writer = BankWriter(name, mission, database, indexer, clock)
         return Banks(readers, writer, services.models.reranker, clock)
 

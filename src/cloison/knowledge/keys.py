@@ -24,7 +24,7 @@ _IDENTIFIER = re.compile(r"(?=.*\d)(?=.*[a-z]).{3,}|\d{5,}|\d+(?:[-./]\d+){2,}")
 
 
 @dataclass(frozen=True)
-class Row:
+class KeyedRow:
     passage: Passage
     cells: str
 
@@ -56,7 +56,7 @@ def telling_term(key: str) -> str:
     return max(terms(key), key=len, default="")
 
 
-def answering(key: str, rows: Iterable[Row]) -> Sequence[Passage]:
+def answering(key: str, rows: Iterable[KeyedRow]) -> Sequence[Passage]:
     """The rows that start with the key; then, of tables that have none, those that hold it."""
     holders = [(row.passage, cells[0]) for row in rows if key in (cells := row.cells.split("\n"))]
     leading = [passage for passage, first in holders if first == key]

@@ -6,9 +6,8 @@ from itertools import groupby
 
 from cloison.errors import NotFoundError, StorageError, warn_of
 from cloison.knowledge import tables
-from cloison.knowledge.own_stores import OwnStore
 from cloison.knowledge.results import FileStatus, SourceState
-from cloison.knowledge.store import Store, file_status
+from cloison.knowledge.store import OwnStore, Store, file_status
 from cloison.knowledge.stores import Stores
 from cloison.storage.database import DiscardedError, Transaction, retried_if_discarded
 

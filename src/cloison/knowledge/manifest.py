@@ -51,7 +51,7 @@ def outside_sources(profile: Path) -> list[Path]:
 
 
 @dataclass(frozen=True)
-class Manifest:
+class StoreManifest:
     store: str
     own: Folder
     changes: Changes

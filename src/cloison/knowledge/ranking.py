@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cloison.errors import ModelError
 from cloison.knowledge import tables
 from cloison.knowledge.results import Passage
-from cloison.knowledge.tables import Stored
+from cloison.knowledge.tables import PassageRow
 from cloison.language.sentences import sentences
 from cloison.search.calibration import baseline, rescaled
 from cloison.search.keywords import SATURATION, Statistics
@@ -39,7 +39,7 @@ Scores = dict[int, float]
 
 
 @dataclass(frozen=True)
-class Mirror:
+class PassageVectors:
     """A store's vectors, held in memory between searches."""
 
     revision: str
@@ -83,12 +83,12 @@ def unrelated_cosine(query: Query) -> float:
 
 
 @dataclass(frozen=True)
-class View:
+class OpenStore:
     """One store, as it is for the length of a search."""
 
     store: str
     tx: Transaction
-    mirror: Mirror | None
+    vectors: PassageVectors | None
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class _Sought:
         return sum(min(map(self.shares.__getitem__, p)) for p in pairwise(self.shares) if p in near)
 
 
-def rank(views: Sequence[View], query: Query, k: int, unrelated: float) -> list[Passage]:
+def rank(views: Sequence[OpenStore], query: Query, k: int, unrelated: float) -> list[Passage]:
     """All the candidates, best first. `unrelated` is the embedder's cosine for unrelated texts."""
     matches = [postings.fetch(view.tx, query.terms) for view in views]
     statistics = Statistics.of(matches)
@@ -133,7 +133,7 @@ def rank(views: Sequence[View], query: Query, k: int, unrelated: float) -> list[
 
 
 def _score(
-    stored: Stored, sought: _Sought, bm25: float, cosine: float | None, nearest: float
+    stored: PassageRow, sought: _Sought, bm25: float, cosine: float | None, nearest: float
 ) -> float:
     by_sentence = [terms(sentence) for sentence in sentences(stored.text)]
     held = [*terms(stored.context), *(term for sentence in by_sentence for term in sentence)]
@@ -158,10 +158,10 @@ def _bm25(matches: postings.Matches, statistics: Statistics, sought: _Sought) ->
     return _scores(ids, np.bincount(places, np.concatenate(shares)) / (SATURATION + 1))
 
 
-def _cosines(view: View, query: Query, unrelated: float) -> Scores:
-    if view.mirror is None or query.vector is None:
+def _cosines(view: OpenStore, query: Query, unrelated: float) -> Scores:
+    if view.vectors is None or query.vector is None:
         return {}
-    return _scores(view.mirror.ids, view.mirror.cosines(query.vector, unrelated))
+    return _scores(view.vectors.ids, view.vectors.cosines(query.vector, unrelated))
 
 
 def _scores(ids: NDArray[np.int64], values: NDArray[np.floating]) -> Scores:

@@ -1,11 +1,11 @@
 """One search or lookup, over the stores that were chosen."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from cloison.errors import InputError, StorageError
-from cloison.knowledge import drafts, keys, tables
+from cloison.knowledge import keys, passages, tables
 from cloison.knowledge.results import Passage
 from cloison.knowledge.store import Store
 from cloison.language.markdown import WIKI
@@ -16,36 +16,38 @@ from cloison.storage.database import (
     read_together,
     retried_if_discarded,
 )
-from cloison.wiki import Wiki
 
 Warn = Callable[[str], None]
+NotesWithTerm = Callable[[str], Mapping[str, str]]
+"""Returns the text of each note that holds a term, by its path in the wiki."""
 _Open = Sequence[tuple[Store, Transaction]]
 
 
 @dataclass(frozen=True)
 class Scope:
     stores: Sequence[Store]
-    wiki: Wiki | None
-    """Only its tables are read, and only for a key."""
+    notes: NotesWithTerm | None
+    """Only their tables are read, and only for a key."""
 
 
 @retried_if_discarded
 def search(scope: Scope, query: Query, k: int) -> list[Passage]:
     """The rows that the query names by their key, then the best of the rest."""
-    from cloison.knowledge.ranking import View, rank, unrelated_cosine  # A lookup needs no numpy.
+    # Imported here, since a lookup needs no numpy.
+    from cloison.knowledge.ranking import OpenStore, rank, unrelated_cosine
 
     if not query.terms:
         return []
     unrelated = unrelated_cosine(query) if scope.stores else 0
-    in_notes = {key: _note_rows(scope.wiki, key, query.warn) for key in keys.named_in(query.gist)}
+    in_notes = {key: _note_rows(scope.notes, key, query.warn) for key in keys.named_in(query.gist)}
     with _reading(scope.stores, query, query.warn) as opened:
         meant = (key for key in in_notes if keys.is_meant(key, query.terms, _mentions(key, opened)))
         named = [_answering(key, opened, in_notes[key]) for key in meant]
-        views = [View(store.name, tx, store.mirror(tx, query)) for store, tx in opened]
+        views = [OpenStore(store.name, tx, store.vectors(tx, query)) for store, tx in opened]
         ranked = rank(views, query, k, unrelated)
     for (store, _), view in zip(opened, views, strict=True):
-        if view.mirror and view.mirror.missing:
-            query.warn(store.degraded(view.mirror))
+        if view.vectors and view.vectors.missing:
+            query.warn(store.degraded(view.vectors))
     rows = [row for found in named if len(found) <= keys.MOST_ROWS_NAMED for row in found]
     return _distinct([*_in_order_of(ranked, rows), *ranked])[:k]
 
@@ -57,7 +59,7 @@ def lookup(scope: Scope, key: str, warn: Warn) -> list[Passage]:
             f"A key has letters or digits, and at most {keys.LONGEST_KEY} characters. "
             "Give the content of one cell, or use search."
         )
-    in_notes = _note_rows(scope.wiki, key, warn)
+    in_notes = _note_rows(scope.notes, key, warn)
     with _reading(scope.stores, None, warn) as opened:
         return _answering(key, opened, in_notes)
 
@@ -88,23 +90,23 @@ def _mentions(key: str, opened: _Open) -> int:
     return sum(tables.count_holders(tx, keys.telling_term(key)) for _, tx in opened)
 
 
-def _answering(key: str, opened: _Open, in_notes: Sequence[keys.Row]) -> list[Passage]:
+def _answering(key: str, opened: _Open, in_notes: Sequence[keys.KeyedRow]) -> list[Passage]:
     in_stores = [row for store, tx in opened for row in store.rows(tx, key)]
     return _distinct(keys.answering(key, [*in_stores, *in_notes]))
 
 
-def _note_rows(wiki: Wiki | None, key: str, warn: Warn) -> list[keys.Row]:
+def _note_rows(notes: NotesWithTerm | None, key: str, warn: Warn) -> list[keys.KeyedRow]:
     rows = []
-    for note in wiki.holding(keys.telling_term(key)) if wiki else ():
-        if not any("|" in line and key in keys.normalised(line) for line in note.text.split("\n")):
+    for path, text in notes(keys.telling_term(key)).items() if notes else ():
+        if not any("|" in line and key in keys.normalised(line) for line in text.split("\n")):
             continue
         try:
-            found = drafts.read(note.text.encode(), note.path).drafts
+            found = passages.parse_file(text.encode(), path).passages
         except InputError as error:
             warn(str(error))
             continue
         rows += [
-            keys.Row(Passage(d.text, WIKI + note.path, d.locator, keys.EXACT_SCORE), d.cells)
+            keys.KeyedRow(Passage(d.text, WIKI + path, d.locator, keys.EXACT_SCORE), d.cells)
             for d in found
         ]
     return rows

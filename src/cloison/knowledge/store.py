@@ -1,24 +1,56 @@
-"""A store as it is read. It is all that a profile gets of a store that it mounts."""
+"""One store: mounted and read-only, the profile's own, or a live view of its files."""
 
 from __future__ import annotations
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cloison.errors import StorageError
+from cloison.clock import Clock
+from cloison.errors import (
+    CloisonError,
+    InputError,
+    ModelError,
+    NotFoundError,
+    StorageError,
+    WallError,
+)
 from cloison.knowledge import keys, tables
-from cloison.knowledge.manifest import read_sources
+from cloison.knowledge.manifest import StoreManifest, index_name, is_url, read_sources
 from cloison.knowledge.results import FileState, FileStatus, Passage, Source, SourceState
-from cloison.knowledge.tables import File
+from cloison.knowledge.sync import Progress, SourceFiles, SourcePaths, Sync, unreported
+from cloison.knowledge.tables import FileRow
+from cloison.knowledge.vector_index import PassageIndex
+from cloison.search.embedder import Embedder
 from cloison.search.query import Query
-from cloison.storage.database import Database, Location, Transaction
+from cloison.storage.background import Background
+from cloison.storage.database import (
+    Database,
+    Databases,
+    DiscardedError,
+    Location,
+    Transaction,
+    WritableDatabase,
+)
+from cloison.storage.tree import Tree
 
 if TYPE_CHECKING:
-    from cloison.knowledge.ranking import Mirror
+    from cloison.knowledge.ranking import PassageVectors
+
+
+MOST_PASSAGES_A_SEARCH_EMBEDS = 16
+"""So few take less time to embed than a warning takes to read."""
+
+_EMPTIED = (
+    "{} is now another folder, and empty, like the mount point of an absent disk, so its text "
+    "was kept. Connect the disk, or use `cloison kb remove`."
+)
 
 
 class Store(ABC):
@@ -26,7 +58,7 @@ class Store(ABC):
         """`command` starts a command line in the profile that owns the store."""
         self.name = name
         self._command = command
-        self._mirror: Mirror | None = None
+        self._vectors: PassageVectors | None = None
 
     @abstractmethod
     def listed(self) -> list[str]:
@@ -56,27 +88,29 @@ class Store(ABC):
                 if why := problem or next(filter(None, failures), None):
                     yield f"Nothing of {source} can be searched. {why}"
 
-    def rows(self, tx: Transaction, key: str) -> list[keys.Row]:
+    def rows(self, tx: Transaction, key: str) -> list[keys.KeyedRow]:
         return [
-            keys.Row(Passage(s.text, s.path, s.locator, keys.EXACT_SCORE, self.name), s.cells)
+            keys.KeyedRow(Passage(s.text, s.path, s.locator, keys.EXACT_SCORE, self.name), s.cells)
             for s in tables.rows_holding(tx, keys.telling_term(key), key)
         ]
 
-    def mirror(self, tx: Transaction, query: Query) -> Mirror | None:
+    def vectors(self, tx: Transaction, query: Query) -> PassageVectors | None:
         """Its vectors, unless the query has none to compare them with."""
-        from cloison.knowledge.ranking import Mirror
+        from cloison.knowledge.ranking import PassageVectors
 
         if query.embedder is None or query.vector is None:
             return None
-        mirror = self._mirror
-        if mirror is None or mirror.revision != tables.revision(tx):
-            mirror = self._mirror = Mirror.load(tx, query.embedder.name, len(query.vector))
-        return mirror
+        vectors = self._vectors
+        if vectors is None or vectors.revision != tables.revision(tx):
+            vectors = self._vectors = PassageVectors.load(
+                tx, query.embedder.name, len(query.vector)
+            )
+        return vectors
 
-    def degraded(self, mirror: Mirror) -> str:
-        cause = "The embedder has changed. " if mirror.changing_over else ""
+    def degraded(self, vectors: PassageVectors) -> str:
+        cause = "The embedder has changed. " if vectors.changing_over else ""
         return (
-            f"{cause}{mirror.missing:,} passages of {self.name!r} have no vectors yet, and are "
+            f"{cause}{vectors.missing:,} passages of {self.name!r} have no vectors yet, and are "
             f"found by keywords only. `{self._command} index` finishes them."
         )
 
@@ -130,7 +164,7 @@ class MountedStore(Store):
         return self._index
 
 
-def file_status(file: File) -> FileStatus:
+def file_status(file: FileRow) -> FileStatus:
     problems = () if file.problems == "[]" else tuple(json.loads(file.problems))
     state: FileState = "partial" if problems else "indexed" if file.digest else "unsupported"
     if file.failure and file.size:
@@ -144,3 +178,210 @@ def _overall(files: tuple[FileStatus, ...]) -> SourceState:
     if all(file.status == "indexed" for file in files):
         return "indexed"
     return "partial" if any(file.passages for file in files) else "failed"
+
+
+@dataclass(frozen=True)
+class StoreResources:
+    """What the stores of one profile share."""
+
+    databases: Databases
+    paths: Callable[[], SourcePaths]
+    """Asked anew each time, since what other profiles use, or share, can change."""
+    embedder: Embedder | None
+    background: Background
+    clock: Clock
+    stopped: Callable[[], bool]
+
+
+class WritableStore(Store):
+    """A store whose index this profile builds and embeds."""
+
+    def __init__(self, name: str, resources: StoreResources) -> None:
+        super().__init__(name)
+        self._resources = resources
+        self._indexer = None
+        if (embedder := resources.embedder) is not None:
+            self._indexer = PassageIndex(
+                self._database, embedder, resources.background, resources.clock, resources.stopped
+            )
+
+    def embed(self, progress: Progress) -> int:
+        counted = partial(progress, f"vectors of {self.name}")
+        return self._indexer.finish(counted) if self._indexer else 0
+
+    def backlog(self) -> tuple[int, str | None]:
+        """How many passages wait for their vectors, and why the last attempt failed, if it did."""
+        if not (self._indexer and (pending := self._indexer.pending())):
+            return 0, None
+        return pending, self._indexer.last_error()
+
+    def embed_in_background(self) -> None:
+        if self._indexer:
+            self._indexer.catch_up_in_background()
+
+    def _database(self) -> WritableDatabase:
+        return self._resources.databases.cache(index_name(self.name), tables.SCHEMA)
+
+    def _embed_for_search(self, query: Query) -> None:
+        with self.reading() as tx:
+            vectors = self.vectors(tx, query)
+            being_written = any(stage == "reading" for stage, _ in tables.sources(tx).values())
+        if not (self._indexer and vectors and vectors.missing):
+            return
+        try:
+            if vectors.missing > self._indexer.pending():  # Another model has the same name.
+                self._indexer.drop_misshapen()
+            if not being_written and vectors.missing <= MOST_PASSAGES_A_SEARCH_EMBEDS:
+                self.embed(unreported)
+                return
+            if vectors.changing_over and not being_written:
+                self._indexer.change_over(query.warn)
+            self.embed_in_background()
+        except DiscardedError:
+            raise
+        except (ModelError, StorageError) as error:  # Keywords still find them.
+            query.warn(str(error))
+
+
+class OwnStore(WritableStore):
+    """The files, folders and URLs that the owner added under one name."""
+
+    def __init__(self, manifest: StoreManifest, resources: StoreResources) -> None:
+        super().__init__(manifest.store, resources)
+        self._manifest = manifest
+
+    def listed(self) -> list[str]:
+        return self._manifest.sources()
+
+    def add(self, source: str, progress: Progress) -> Source:
+        """What is missing or beyond the wall is refused, and leaves no trace."""
+        paths = self._resources.paths()
+        if is_url(source):
+            self._manifest.fetch(source)
+        else:
+            paths.admit(source)
+        self._manifest.add(source)
+        return self._sync(source, paths, progress)
+
+    def add_unread(self, sources: Sequence[str]) -> None:
+        """List them as being read, which keeps a search from reading them itself."""
+        paths = self._resources.paths()
+        for path in filterfalse(is_url, sources):
+            paths.admit(path)
+        self._manifest.add(*sources)
+        with self._database().write() as tx:
+            for source in set(sources) - tables.sources(tx).keys():
+                tables.mark(tx, source, "reading")
+
+    def remove(self, *sources: str) -> None:
+        self._manifest.remove(*sources)
+        self.drop_unlisted()
+
+    def sync_one(self, source: str, progress: Progress) -> Source:
+        try:
+            return self._sync(source, self._resources.paths(), progress, refetch=True)
+        finally:
+            if source not in self.listed():  # It was removed meanwhile, and its copy came after.
+                self.remove(source)
+
+    def sync(self, progress: Progress) -> list[Source]:
+        self.drop_unlisted()
+        paths = self._resources.paths()
+        return [self._sync(name, paths, progress, refetch=True) for name in self.listed()]
+
+    def catch_up(self, progress: Progress, *, resume: bool) -> None:
+        """Follow the manifest: after a hand edit, an upgrade, or the loss of the cache."""
+        stages, wanted = self.drop_unlisted(), ("outdated", "reading") if resume else ("outdated",)
+        if unread := [name for name in self.listed() if stages.get(name, "outdated") in wanted]:
+            paths = self._resources.paths()
+            for name in unread:
+                self._sync(name, paths, progress)
+
+    def make_ready(self, query: Query | None = None) -> None:
+        self.catch_up(unreported, resume=False)
+        if query:
+            self._embed_for_search(query)
+
+    def drop_unlisted(self) -> dict[str, tables.Stage]:
+        """Returns the stage of each source that the index had."""
+        cache = self._database()
+        # The index first: a source that is being added is in the manifest before it is there.
+        with cache.read() as tx:
+            stages = {name: stage for name, (stage, _) in tables.sources(tx).items()}
+        if unlisted := stages.keys() - self.listed():
+            with cache.write() as tx:
+                for name in unlisted:
+                    tables.drop_source(tx, name)
+                tables.drop_unused_vectors(tx)
+        return stages
+
+    def _sync(
+        self, name: str, paths: SourcePaths, progress: Progress, *, refetch: bool = False
+    ) -> Source:
+        found, problem = self._page(name, refetch) if is_url(name) else self._files(name, paths)
+        sync = Sync(
+            self._database(), name, self._resources.background.give_way, keeps_old_text=True
+        )
+        updated, removed = sync.run(found, problem, progress)
+        self.embed_in_background()
+        with self.reading() as tx:
+            return replace(self._source(tx, name), updated=updated, removed=removed)
+
+    def _files(self, name: str, paths: SourcePaths) -> tuple[SourceFiles | None, str | None]:
+        """A source that is out of reach keeps its text. One that is beyond the wall does not."""
+        try:
+            found = paths.find(name)
+        except WallError as error:
+            return SourceFiles(), str(error)
+        except CloisonError as error:
+            return None, str(error)
+        with self.reading() as tx:
+            is_another = found.folder != tables.folder_of(tx, name)
+            if is_another and not found.files and tables.holds_text(tx, name):
+                return None, _EMPTIED.format(name)
+        return found, None
+
+    def _page(self, url: str, refetch: bool) -> tuple[SourceFiles | None, str | None]:
+        problem = None
+        try:
+            if refetch:
+                self._manifest.fetch(url)
+        except (InputError, WallError) as error:
+            problem = str(error)
+        copy = next(iter(Tree(self._manifest.copies(url)).list().files.values()), None)
+        if copy is None:
+            return None, problem or f"{url} has not been fetched. Run `cloison kb sync`."
+        return SourceFiles({url: copy}), problem
+
+
+class LiveStore(WritableStore):
+    """Some of the profile's own files, searched as they are at that moment."""
+
+    def __init__(self, name: str, sources: Sequence[str], resources: StoreResources) -> None:
+        super().__init__(name, resources)
+        self._sources = list(sources)
+
+    def listed(self) -> list[str]:
+        return self._sources
+
+    def _database(self) -> WritableDatabase:
+        place = self._resources.databases.of_live_cache(index_name(self.name))
+        return WritableDatabase(place, tables.SCHEMA)
+
+    def make_ready(self, query: Query | None = None) -> None:
+        paths = self._resources.paths()
+        for name in self._sources:
+            try:
+                found = paths.find(name)
+            except NotFoundError:
+                found = SourceFiles()
+            except CloisonError as error:
+                found = SourceFiles(refused={name: str(error)})
+            sync = Sync(self._database(), name, lambda: None, keeps_old_text=False)
+            sync.run(found, None, unreported)
+        if query:
+            self._embed_for_search(query)
+
+    def gaps(self, tx: Transaction) -> Iterator[str]:
+        """No `kb list` shows these files, so a search has to say what it could not read."""
+        return iter(tables.failures(tx))

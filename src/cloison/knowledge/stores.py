@@ -7,13 +7,18 @@ from typing import Self
 
 from cloison.clock import Clock
 from cloison.errors import InputError, NotFoundError, StorageError, WallError, choices
-from cloison.knowledge.manifest import STORES, Manifest, is_url, stores_of
-from cloison.knowledge.own_stores import KeptStore, LiveStore, Means, OwnStore
-from cloison.knowledge.paths import WORKSPACE, Places
+from cloison.knowledge.manifest import STORES, StoreManifest, is_url, stores_of
 from cloison.knowledge.results import Source
-from cloison.knowledge.search import Scope, Warn
-from cloison.knowledge.store import MountedStore, Store
-from cloison.knowledge.sync import Progress
+from cloison.knowledge.search import NotesWithTerm, Scope, Warn
+from cloison.knowledge.store import (
+    LiveStore,
+    MountedStore,
+    OwnStore,
+    Store,
+    StoreResources,
+    WritableStore,
+)
+from cloison.knowledge.sync import WORKSPACE, Progress, SourcePaths
 from cloison.language.validation import refuse_new_secrets, require_key, require_name
 from cloison.search.embedder import Embedder
 from cloison.storage import disk
@@ -21,7 +26,6 @@ from cloison.storage.background import Background, Runner
 from cloison.storage.database import Databases, retried_if_discarded
 from cloison.storage.history import Changes
 from cloison.storage.paths import Folder
-from cloison.wiki import Wiki
 
 LIVE_SCOPES = {WORKSPACE: (WORKSPACE,), "memory": ("MEMORY.md", "USER.md", "journal")}
 
@@ -35,22 +39,24 @@ class Stores:
         own_folder: Callable[[], Folder],
         databases: Databases,
         mounts: Sequence[MountedStore],
-        wiki: Wiki,
+        notes: NotesWithTerm,
         changes: Changes,
         embedder: Embedder | None,
         background: Background,
         clock: Clock,
     ) -> None:
         self._own = own_folder()
-        self.means = Means(
-            databases, lambda: Places(own_folder()), embedder, background, clock, self._stopped
+        self.resources = StoreResources(
+            databases, lambda: SourcePaths(own_folder()), embedder, background, clock, self._stopped
         )
         self.runner = Runner[tuple[str, str], None](background)
         """The reading that nobody waits for, by store and source."""
-        self._wiki = wiki
+        self._notes = notes
         self._changes = changes
         self._mounted = {mount.name: mount for mount in mounts}
-        self._live = {name: LiveStore(name, top, self.means) for name, top in LIVE_SCOPES.items()}
+        self._live = {
+            name: LiveStore(name, top, self.resources) for name, top in LIVE_SCOPES.items()
+        }
         self._opened: dict[str, OwnStore] = {}
         self._closed = threading.Event()
 
@@ -62,7 +68,9 @@ class Stores:
 
     def source_name(self, given: str) -> str:
         if not is_url(given):
-            return require_key(Places(self._own).name(require_key(given, "The path")), "The path")
+            return require_key(
+                SourcePaths(self._own).name(require_key(given, "The path")), "The path"
+            )
         refuse_new_secrets("", given)
         return require_key("%20".join(given.split()), "The URL")
 
@@ -75,7 +83,7 @@ class Stores:
                 f"The store {name!r} is mounted read-only. Change it from the profile that owns "
                 "it, or name another store."
             )
-        store = OwnStore(Manifest(name, self._own, self._changes), self.means)
+        store = OwnStore(StoreManifest(name, self._own, self._changes), self.resources)
         return self._opened.setdefault(name, store)
 
     def names(self) -> list[str]:
@@ -87,7 +95,7 @@ class Stores:
 
     def scope(self, names: str | Sequence[str] | None) -> Scope:
         if names is None:
-            return Scope(list(self.all().values()), self._wiki)
+            return Scope(list(self.all().values()), self._notes)
         known = self.all() | self._live
         listed = names if isinstance(names, list | tuple) else [names]
         chosen = dict.fromkeys(_among(known, name) for name in listed)
@@ -133,8 +141,8 @@ class Stores:
 
     def embed(self, progress: Progress) -> int:
         """Embed what waits, unless paused, and count the passages."""
-        kept: list[KeptStore] = [*self.own(), *self._searched_scopes()]
-        return sum(store.embed(progress) for store in kept)
+        writable: list[WritableStore] = [*self.own(), *self._searched_scopes()]
+        return sum(store.embed(progress) for store in writable)
 
     def is_paused(self) -> bool:
         return disk.signature(self._own.resolve(_PAUSED)) is not None

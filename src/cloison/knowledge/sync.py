@@ -1,21 +1,29 @@
-"""Brings the index of one source up to date, reading only what has changed."""
+"""Finds the files of one source and brings its index up to date, reading only what changed."""
 
+import os
+import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
 from cloison import documents
-from cloison.errors import InputError, StorageError
-from cloison.knowledge import drafts, tables
-from cloison.knowledge.drafts import Reading
+from cloison.errors import CloisonError, InputError, NotFoundError, StorageError, WallError
+from cloison.knowledge import passages, tables
 from cloison.knowledge.manifest import is_url
-from cloison.knowledge.paths import Found
-from cloison.knowledge.tables import File
+from cloison.knowledge.passages import ParsedFile
+from cloison.knowledge.tables import FileRow
 from cloison.language.secrets import redact
 from cloison.storage.database import WritableDatabase
-from cloison.storage.disk import read_bytes
-from cloison.storage.tree import FileInfo
+from cloison.storage.disk import explaining, read_bytes
+from cloison.storage.paths import Folder, real, within
+from cloison.storage.tree import FileInfo, Tree, file_info
+
+WORKSPACE = "workspace"
+_NEVER_INDEXED = (".env", "state", "cache")
+# Hidden on Windows, with no dot to say so. Office keeps a `~$` file beside each open document.
+_LITTER = re.compile(r"(?:^|/)(?:~\$[^/]*|thumbs\.db|desktop\.ini)$", re.IGNORECASE)
+
 
 Progress = Callable[[str, int, int], None]
 """Told what is being indexed, how much of it is done, and how much there is."""
@@ -23,7 +31,94 @@ Progress = Callable[[str, int, int], None]
 _WORK_PER_COMMIT = 1000  # files and passages
 _RETRY = ""  # A version that no file has.
 
-_Update = tuple[File, Reading | None]
+_Update = tuple[FileRow, ParsedFile | None]
+
+
+@dataclass(frozen=True)
+class SourceFiles:
+    """The files of a source, by the paths that cite them."""
+
+    files: dict[str, FileInfo] = field(default_factory=dict)
+    unlisted: dict[str, str] = field(default_factory=dict)
+    """What could not be looked into, and why. It may well be there still."""
+    refused: dict[str, str] = field(default_factory=dict)
+    folder: str | None = None
+    """Its device and inode, which tell a folder that was emptied from a bare mount point."""
+
+
+class SourcePaths:
+    def __init__(self, own: Folder) -> None:
+        self._root = own.root
+        self._private = [real(own.root / name) for name in _NEVER_INDEXED]
+        self._own = _barring(own, *self._private)
+
+    def name(self, given: str) -> str:
+        """How a path is written down: relative inside the profile, so that the home can move."""
+        path = Path(os.path.abspath(os.path.expanduser(given)))  # noqa: PTH100, PTH111 - keep links
+        anchors = {self._root: "", real(self._root / WORKSPACE): WORKSPACE}
+        for above in reversed([path, *path.parents]):
+            for anchor, label in anchors.items():
+                if (resolved := real(above)).is_relative_to(anchor):
+                    inside = resolved.relative_to(anchor) / path.relative_to(above)
+                    return (label / inside).as_posix()
+        return (real(path.parent) / path.name).as_posix()
+
+    def admit(self, source: str) -> Path:
+        """Where a source leads, if this profile may read it and it is there."""
+        path = self._root / source
+        if real(path) == self._root or within(real(path), self._private):
+            raise WallError(
+                f"{path} is or holds this profile's own .env, state or cache, which are never "
+                "indexed. Name documents, such as a folder in its workspace."
+            )
+        if source != source.strip() or len(source.splitlines()) > 1:
+            raise InputError(f"{source!r} has a line break, or ends with a space. Rename it.")
+        if source.startswith("#"):
+            raise InputError(f"{source} would be a comment in the list of sources. Rename it.")
+        resolved = self._folder(source).allowed_paths.admit(path, source)
+        with explaining("read", source):
+            if not resolved.exists():
+                raise NotFoundError(f"{source} is missing. Check its name, or connect its disk.")
+        return resolved
+
+    def find(self, source: str) -> SourceFiles:
+        path = self.admit(source)
+        with explaining("read", source):
+            if not path.is_dir():
+                return SourceFiles({source: file_info(str(path))})
+            status = path.stat()
+        folder = self._folder(source)
+        listing = Tree(folder, required=True).list()
+        files = {folder.label + n: e for n, e in listing.files.items() if not _LITTER.search(n)}
+        found = SourceFiles(files, folder=f"{status.st_dev}-{status.st_ino}")
+        for name, problem in listing.problems.items():
+            kind = found.refused if _is_beyond_the_wall(folder, name) else found.unlisted
+            kind[(folder.label + name).rstrip("/")] = problem
+        return found
+
+    def _folder(self, source: str) -> Folder:
+        """No other walk may enter the workspace, where it would follow the links that leave it."""
+        if PurePosixPath(source).parts[:1] == (WORKSPACE,):
+            allowed_paths = self._own.child(WORKSPACE).sealed().allowed_paths
+        else:
+            allowed_paths = _barring(self._own, real(self._root / WORKSPACE)).allowed_paths
+        return Folder(self._root / source, allowed_paths, f"{source.rstrip('/')}/", writable=False)
+
+
+def _barring(folder: Folder, *paths: Path) -> Folder:
+    return replace(
+        folder,
+        allowed_paths=replace(folder.allowed_paths, denied=(*folder.allowed_paths.denied, *paths)),
+    )
+
+
+def _is_beyond_the_wall(folder: Folder, name: str) -> bool:
+    """A link to nothing fails too, but is only out of reach."""
+    try:
+        folder.resolve(name)
+    except CloisonError as error:
+        return isinstance(error, WallError)
+    return False
 
 
 def unreported(*_: object) -> None:
@@ -38,7 +133,9 @@ class Sync:
     keeps_old_text: bool
     """Whether a file that can no longer be read is still searched as it was."""
 
-    def run(self, found: Found | None, problem: str | None, progress: Progress) -> tuple[int, int]:
+    def run(
+        self, found: SourceFiles | None, problem: str | None, progress: Progress
+    ) -> tuple[int, int]:
         """Returns how many files were read, and how many removed. None leaves all as they are."""
         if found is None:
             with self.cache.write() as tx:
@@ -62,19 +159,19 @@ class Sync:
             tables.mark(tx, self.source, "read", problem)
         return read, sum(known[path].size > 0 for path in gone)
 
-    def _stays(self, path: str, found: Found) -> bool:
+    def _stays(self, path: str, found: SourceFiles) -> bool:
         if path in found.files or path in found.refused or path in found.unlisted:
             return True
         return self.keeps_old_text and any(path.startswith(f"{top}/") for top in found.unlisted)
 
-    def _troubles(self, found: Found, known: dict[str, File]) -> Iterator[_Update]:
+    def _troubles(self, found: SourceFiles, known: dict[str, FileRow]) -> Iterator[_Update]:
         for path, why in {**found.unlisted, **found.refused}.items():
             if path not in known or known[path].failure != why:
-                file, reading = self._failed(path, _RETRY, why)
-                yield file, Reading() if path in found.refused else reading
+                file, parsed = self._failed(path, _RETRY, why)
+                yield file, ParsedFile() if path in found.refused else parsed
 
     def _updates(
-        self, paths: list[str], found: Found, known: dict[str, File], progress: Progress
+        self, paths: list[str], found: SourceFiles, known: dict[str, FileRow], progress: Progress
     ) -> Iterator[_Update]:
         label = PurePosixPath(self.source).name
         for done, path in enumerate(sorted(paths)):
@@ -93,36 +190,38 @@ class Sync:
     def _read(self, path: str, entry: FileInfo, known_digest: str) -> _Update:
         name = PurePosixPath(entry.path if is_url(path) else path)
         if name.suffix.lower() not in documents.SUFFIXES and path != self.source:
-            return File(path, entry.version, ""), None
+            return FileRow(path, entry.version, ""), None
         data = read_bytes(Path(entry.path), documents.MAX_FILE_BYTES)
         if data is None:
             raise StorageError(f"{path} vanished while it was being read. Sync again.")
-        file = File(path, entry.version, sha256(data).hexdigest())
+        file = FileRow(path, entry.version, sha256(data).hexdigest())
         if file.digest == known_digest:
             return file, None
         if not (self.keeps_old_text or data.strip()):
-            return file, Reading()
-        return file, drafts.read(data, name.name, self.pause)
+            return file, ParsedFile()
+        return file, passages.parse_file(data, name.name, self.pause)
 
     def _failed(self, path: str, version: str, why: str) -> _Update:
-        return File(path, version, "", redact(why)), None if self.keeps_old_text else Reading()
+        return FileRow(
+            path, version, "", redact(why)
+        ), None if self.keeps_old_text else ParsedFile()
 
     def _commit(self, updates: Iterable[_Update]) -> int:
         """A file changes in one step, and an interruption loses one batch at most."""
         read = 0
         for batch in _batches(updates):
             with self.cache.write() as tx:
-                for file, reading in batch:
-                    tables.put_file(tx, self.source, file, reading, self.pause)
-            read += sum(bool(reading and reading.drafts) for _, reading in batch)
+                for file, parsed in batch:
+                    tables.put_file(tx, self.source, file, parsed, self.pause)
+            read += sum(bool(parsed and parsed.passages) for _, parsed in batch)
         return read
 
 
 def _batches(updates: Iterable[_Update]) -> Iterator[list[_Update]]:
     batch, work = [], 0
-    for file, reading in updates:
-        batch.append((file, reading))
-        work += 1 + (len(reading.drafts) if reading else 0)
+    for file, parsed in updates:
+        batch.append((file, parsed))
+        work += 1 + (len(parsed.passages) if parsed else 0)
         if work >= _WORK_PER_COMMIT:
             yield batch
             batch, work = [], 0

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from uuid import uuid4
 
 from cloison.documents import READER_VERSION
-from cloison.knowledge.drafts import Draft, Reading
+from cloison.knowledge.passages import ParsedFile, ParsedPassage
 from cloison.search.terms import ANALYSIS_VERSION, terms
 from cloison.storage import postings, queue
 from cloison.storage.database import Row, Schema, Transaction, placeholders
@@ -66,7 +66,7 @@ SCHEMA = Schema(
 )
 
 
-class File(NamedTuple):
+class FileRow(NamedTuple):
     path: str
     version: str
     """Of the file as it was last seen, whether or not it could be read then."""
@@ -77,7 +77,7 @@ class File(NamedTuple):
     problems: str = "[]"
 
 
-class Stored(NamedTuple):
+class PassageRow(NamedTuple):
     id: int
     text: str
     path: str
@@ -100,7 +100,9 @@ def mark(tx: Transaction, source: str, stage: Stage, problem: str | None = None)
     tx.execute(
         "INSERT INTO sources (name, stage, problem) VALUES (?, ?, ?) "
         "ON CONFLICT (name) DO UPDATE SET stage = excluded.stage, problem = excluded.problem",
-        *(source, stage, problem),
+        source,
+        stage,
+        problem,
     )
 
 
@@ -119,10 +121,10 @@ def drop_source(tx: Transaction, source: str) -> None:
     tx.execute("DELETE FROM sources WHERE name = ?", source)
 
 
-def files(tx: Transaction, source: str) -> dict[str, File]:
-    columns = ", ".join(File._fields)
+def files(tx: Transaction, source: str) -> dict[str, FileRow]:
+    columns = ", ".join(FileRow._fields)
     rows = tx.rows(f"SELECT {columns} FROM files WHERE source = ? ORDER BY path", source)
-    return {row[0]: File(*row) for row in rows}
+    return {row[0]: FileRow(*row) for row in rows}
 
 
 def tally(tx: Transaction, source: str) -> Row:
@@ -131,13 +133,15 @@ def tally(tx: Transaction, source: str) -> Row:
     return tx.rows(f"SELECT {counts} FROM files WHERE source = ?", source)[0]
 
 
-def worst_files(tx: Transaction, source: str, offset: int, limit: int) -> list[File]:
+def worst_files(tx: Transaction, source: str, offset: int, limit: int) -> list[FileRow]:
     rows = tx.rows(
-        f"SELECT {', '.join(File._fields)} FROM files WHERE source = ? "
+        f"SELECT {', '.join(FileRow._fields)} FROM files WHERE source = ? "
         f"ORDER BY failure IS NULL, problems = '[]', NOT {_TROUBLED}, path LIMIT ? OFFSET ?",
-        *(source, limit, offset),
+        source,
+        limit,
+        offset,
     )
-    return list(map(File._make, rows))
+    return list(map(FileRow._make, rows))
 
 
 def file_at(tx: Transaction, path: str) -> int | None:
@@ -180,24 +184,34 @@ def holds_text(tx: Transaction, source: str) -> bool:
 
 
 def put_file(
-    tx: Transaction, source: str, file: File, reading: Reading | None, pause: Callable[[], None]
+    tx: Transaction,
+    source: str,
+    file: FileRow,
+    parsed: ParsedFile | None,
+    pause: Callable[[], None],
 ) -> None:
-    """With no reading, the file keeps the passages that it has."""
+    """With nothing parsed, the file keeps the passages that it has."""
     file_id = tx.value(
         "INSERT INTO files (source, path, version, failure) VALUES (?, ?, ?, ?) "
         "ON CONFLICT (source, path) DO UPDATE "
         "SET version = excluded.version, failure = excluded.failure RETURNING id",
-        *(source, file.path, file.version, file.failure),
+        source,
+        file.path,
+        file.version,
+        file.failure,
     )
-    if reading is not None:
+    if parsed is not None:
         tx.execute(
             "UPDATE files SET digest = ?, size = ?, problems = ? WHERE id = ?",
-            *(file.digest, len(reading.drafts), json.dumps(reading.problems), file_id),
+            file.digest,
+            len(parsed.passages),
+            json.dumps(parsed.problems),
+            file_id,
         )
         _drop_passages(tx, file_id)
-        for start in range(0, len(reading.drafts), _PASSAGES_BETWEEN_PAUSES):
+        for start in range(0, len(parsed.passages), _PASSAGES_BETWEEN_PAUSES):
             pause()
-            _add_passages(tx, file_id, reading.drafts[start : start + _PASSAGES_BETWEEN_PAUSES])
+            _add_passages(tx, file_id, parsed.passages[start : start + _PASSAGES_BETWEEN_PAUSES])
 
 
 def drop_files(tx: Transaction, source: str, paths: Iterable[str]) -> None:
@@ -206,21 +220,21 @@ def drop_files(tx: Transaction, source: str, paths: Iterable[str]) -> None:
         _drop_passages(tx, tx.value(sql, source, path))
 
 
-def stored(tx: Transaction, ids: Sequence[int]) -> list[Stored]:
+def stored(tx: Transaction, ids: Sequence[int]) -> list[PassageRow]:
     sql = f"SELECT {_STORED} FROM {_WITH_FILES} WHERE passages.id IN ({placeholders(ids)})"
-    return list(map(Stored._make, tx.rows(sql, *ids)))
+    return list(map(PassageRow._make, tx.rows(sql, *ids)))
 
 
 def count_holders(tx: Transaction, term: str) -> int:
     return int(tx.value("SELECT count(*) FROM postings WHERE term = ?", term))
 
 
-def rows_holding(tx: Transaction, term: str, key: str) -> list[Stored]:
+def rows_holding(tx: Transaction, term: str, key: str) -> list[PassageRow]:
     sql = (
         f"SELECT {_STORED} FROM {_WITH_FILES} JOIN postings ON doc = passages.id "
         "WHERE term = ? AND replace(cells, ?, '') <> cells ORDER BY path, doc"
     )
-    return list(map(Stored._make, tx.rows(sql, term, key)))
+    return list(map(PassageRow._make, tx.rows(sql, term, key)))
 
 
 def revision(tx: Transaction) -> str:
@@ -232,7 +246,8 @@ def vectors(tx: Transaction, embedder: str, dimensions: int) -> list[Row]:
     return tx.rows(
         "SELECT id, windows, packed FROM passages JOIN vectors USING (digest) "
         "WHERE embedder = ? AND length(packed) = windows * ? ORDER BY id",
-        *(embedder, dimensions),
+        embedder,
+        dimensions,
     )
 
 
@@ -267,8 +282,8 @@ def drop_unused_vectors(tx: Transaction) -> None:
     )
 
 
-def _add_passages(tx: Transaction, file_id: int, drafts: Sequence[Draft]) -> None:
-    numbered = dict(enumerate(drafts, (tx.value("SELECT max(id) FROM passages") or 0) + 1))
+def _add_passages(tx: Transaction, file_id: int, passages: Sequence[ParsedPassage]) -> None:
+    numbered = dict(enumerate(passages, (tx.value("SELECT max(id) FROM passages") or 0) + 1))
     tx.insert(
         "passages",
         "id, file, digest, locator, context, cells, text",
@@ -277,7 +292,9 @@ def _add_passages(tx: Transaction, file_id: int, drafts: Sequence[Draft]) -> Non
             for n, d in numbered.items()
         ],
     )
-    postings.add(tx, {doc: _terms(draft.context, draft.text) for doc, draft in numbered.items()})
+    postings.add(
+        tx, {doc: _terms(passage.context, passage.text) for doc, passage in numbered.items()}
+    )
 
 
 def _drop_passages(tx: Transaction, file_id: int) -> None:

@@ -28,7 +28,7 @@ _HEADERS_SENT = frozenset({
 })  # fmt: skip
 
 
-_PROBE_SECONDS = 3.0
+_TIMEOUT_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ async def try_json(client: httpx2.AsyncClient, url: str, body: object = None) ->
     import httpx2
 
     try:
-        async with asyncio.timeout(_PROBE_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             response = await client.request("POST" if body else "GET", url, json=body)
         return response.raise_for_status().json()
     except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError, ValueError, RecursionError):

@@ -21,7 +21,7 @@ from cloison.storage.change_log import Change
 from cloison.storage.history import Changes
 from cloison.wiki import Wiki
 from cloison.wiki import note as drafts
-from cloison.wiki.catalog import Card
+from cloison.wiki.catalog import NoteInfo
 from cloison.wiki.note import NOTE_SUFFIX
 
 NO_SUBJECT = "Facts"
@@ -89,7 +89,7 @@ def note_for(wiki: Wiki, text: str, otherwise: str = NO_SUBJECT) -> str:
     """The path of a note of the profile's own, which may not exist yet."""
     catalog = wiki.catalog()
     # A note that is injected into every conversation would make the fact resident.
-    cards = [c for c in catalog.cards.values() if not catalog.mount_of(c.path) and not c.excerpt]
+    cards = [c for c in catalog.notes.values() if not catalog.mount_of(c.path) and not c.excerpt]
     linked = (path for link in wikilinks(text) for path in wiki.own(link.target))
     paths = {card.path for card in cards}
     if found := next((path for path in linked if path in paths), None):
@@ -101,7 +101,7 @@ def note_for(wiki: Wiki, text: str, otherwise: str = NO_SUBJECT) -> str:
 
 
 def path_of(wiki: Wiki, title: str) -> str:
-    cards = wiki.catalog().cards
+    cards = wiki.catalog().notes
     for name in (title, f"{title} facts"):
         paths = [path for path in wiki.own(name) if path in cards]
         if not paths or not cards[paths[0]].excerpt:
@@ -142,7 +142,7 @@ def names_in(text: str) -> Iterator[str]:
             yield name
 
 
-def _first_named(cards: list[Card], text: str) -> str | None:
+def _first_named(cards: list[NoteInfo], text: str) -> str | None:
     """The note whose title or alias comes first in the text. The longer name wins a tie."""
     spoken = _spelled(text)
     mentions = [
@@ -193,7 +193,7 @@ class FactWriter:
 
     def _has_another_owner(self, file: str) -> bool:
         wiki, path = self.handles.wiki, file.removeprefix(WIKI)
-        is_note = file.startswith(WIKI) and path in wiki.catalog().cards
+        is_note = file.startswith(WIKI) and path in wiki.catalog().notes
         return is_note and not wiki.may_write(wiki.read(path), self.actor.name)
 
 

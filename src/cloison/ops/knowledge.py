@@ -7,8 +7,8 @@ from functools import partial
 from cloison.errors import InputError, NotFoundError, choices, warn_of
 from cloison.handles import Handles
 from cloison.knowledge import search
-from cloison.knowledge.own_stores import OwnStore
 from cloison.knowledge.results import Passage, Source
+from cloison.knowledge.store import OwnStore
 from cloison.knowledge.stores import Stores
 from cloison.knowledge.sync import Progress, unreported
 from cloison.language.validation import require_count, require_text
@@ -39,7 +39,7 @@ def add_in_background(handles: Handles, actor: Actor, sources: Sequence[str], st
     actor.require_owner("add a source")
     stores = handles.stores
     writable, names = stores.writable(store), list(map(stores.source_name, sources))
-    writable.enlist(names)
+    writable.add_unread(names)
     for name in names:
         _start(stores, writable, name)
 
@@ -132,8 +132,10 @@ class Knowledge:
     def search(self, query: str, k: int = 5, *, store: _Scope = None) -> list[Passage]:
         """The `k` best passages. A row that the query names by its key comes first."""
         stores, k = self._wired().stores, require_count(k, "k")
-        asked = Query(require_text(query, "The query", may_be_empty=True), stores.means.embedder)
-        with stores.means.background.held():
+        asked = Query(
+            require_text(query, "The query", may_be_empty=True), stores.resources.embedder
+        )
+        with stores.resources.background.held():
             found = search.search(stores.scope(_some(store)), asked, k)
         _warn(asked.warnings)
         return found
@@ -141,7 +143,7 @@ class Knowledge:
     def lookup(self, key: str, *, store: _Scope = None) -> list[Passage]:
         """The rows that have exactly this key. With no `store`, the wiki's tables count too."""
         stores, notices = self._wired().stores, list[str]()
-        with stores.means.background.held():
+        with stores.resources.background.held():
             rows = search.lookup(
                 stores.scope(_some(store)), require_text(key, "The key"), notices.append
             )

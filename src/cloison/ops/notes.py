@@ -10,7 +10,7 @@ from cloison.language.markdown import WIKI, wikilinks
 from cloison.review_policy import Actor, Target, needs_review, takes_unasked
 from cloison.storage.change_log import Change, Hold
 from cloison.storage.history import Snapshot
-from cloison.wiki.check import Finding
+from cloison.wiki.check import WikiProblem
 from cloison.wiki.note import AUTO_INJECT, Note, Properties, is_note, names_auto_inject, with_body
 
 
@@ -70,7 +70,7 @@ def delete(handles: Handles, actor: Actor, path: str, version: str | None = None
     )
 
 
-def check(handles: Handles) -> list[Finding]:
+def check(handles: Handles) -> list[WikiProblem]:
     """Find what is wrong in the wiki. A note that memory or a skill points to is no orphan."""
     signposts = [link.target for file in handles.memory.files for link in wikilinks(file.text())]
     pointers = [note for skill in handles.skills.all() for note in skill.wiki]

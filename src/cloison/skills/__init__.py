@@ -9,7 +9,7 @@ from cloison.errors import ConflictError, InputError, NotFoundError, choices
 from cloison.search.query import Query
 from cloison.skills import approvals
 from cloison.skills.approvals import Approvals
-from cloison.skills.folder import Shelf, bundled, bundled_shelf
+from cloison.skills.folder import SkillFolder, bundled, bundled_folder
 from cloison.skills.importer import Addition, Importer
 from cloison.skills.skill import Match, Skill, Switches, canonical, entries_of, slug
 from cloison.skills.vectors import VectorCache
@@ -25,9 +25,9 @@ __all__ = ["Addition", "Match", "Skill", "Skills", "Switches"]
 
 @dataclass(frozen=True)
 class _View:
-    """What a profile makes of the shelves. It stands until a skill or an approval changes."""
+    """What a profile makes of the skill folders. It stands until a skill or an approval changes."""
 
-    shelved: tuple[Skill, ...]
+    found: tuple[Skill, ...]
     approvals: Approvals
     skills: tuple[Skill, ...]
     matcher: "Matcher"
@@ -46,8 +46,8 @@ class Skills:
     ) -> None:
         self._switches = switches
         self._folder = own
-        self._own = Shelf(own, "profile", cache)
-        self._deployment = Shelf(deployment, "deployment", cache)
+        self._own = SkillFolder(own, "profile", cache)
+        self._deployment = SkillFolder(deployment, "deployment", cache)
         self._changes = changes
         self._vectors = VectorCache(databases)
         self._latest: _View | None = None
@@ -72,12 +72,12 @@ class Skills:
 
     def opened(self, source: str) -> tuple[Skill, dict[str, bytes]]:
         """With all its files, to read before an approval."""
-        return self._shelf_of(skill := self.at(source)).opened(skill)
+        return self._folder_of(skill := self.at(source)).opened(skill)
 
     def folders(self) -> dict[str, Path]:
         """Where each active skill's files are, links resolved."""
         return {
-            skill.name: self._shelf_of(skill).folder_of(skill)
+            skill.name: self._folder_of(skill).folder_of(skill)
             for skill in self._view().skills
             if skill.status == "active"
         }
@@ -127,21 +127,21 @@ class Skills:
         self._own.close()
         self._deployment.close()
 
-    def _shelf_of(self, skill: Skill) -> Shelf:
-        shelves = {"bundled": bundled_shelf(), "deployment": self._deployment}
-        return shelves.get(skill.origin, self._own)
+    def _folder_of(self, skill: Skill) -> SkillFolder:
+        folders = {"bundled": bundled_folder(), "deployment": self._deployment}
+        return folders.get(skill.origin, self._own)
 
     def _view(self) -> _View:
         from cloison.skills.matching import Matcher  # It loads numpy.
 
-        shelved = (*self._own.skills(), *self._deployment.skills(), *bundled())
-        audited = any(skill.findings for skill in shelved)
+        found = (*self._own.skills(), *self._deployment.skills(), *bundled())
+        audited = any(skill.findings for skill in found)
         approved = Approvals.read(self._changes) if audited else Approvals()
         view = self._latest
-        if view is None or (view.shelved, view.approvals) != (shelved, approved):
-            skills = tuple(self._judged(map(approved.judge, shelved)))
+        if view is None or (view.found, view.approvals) != (found, approved):
+            skills = tuple(self._judged(map(approved.judge, found)))
             matcher = Matcher(skills, self._vectors)
-            self._latest = view = _View(shelved, approved, skills, matcher, self._warnings(skills))
+            self._latest = view = _View(found, approved, skills, matcher, self._warnings(skills))
         return view
 
     def _judged(self, skills: Iterable[Skill]) -> Iterator[Skill]:

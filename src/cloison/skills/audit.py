@@ -4,17 +4,22 @@ It is a tripwire for the known tricks, and no proof that a skill is safe. A fals
 someone's skill, so what an administrator does every day (ssh, sudo, curl, a token) is not one.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, cached_property
+from hashlib import sha256
 from itertools import islice
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
-from cloison.errors import InputError
+from cloison.errors import CloisonError, InputError
 from cloison.language.patterns import LazyPattern, word_set
 from cloison.language.secrets import find_secrets
 from cloison.search.terms import fold
-from cloison.skills.skill import Finding
+from cloison.skills.skill import AuditFinding
+from cloison.storage import disk
 from cloison.storage.decoding import decode
+from cloison.storage.paths import Folder
 
 MAX_AUDITED_BYTES = 2 * 2**20
 MAX_FINDINGS_IN_A_FILE = 100
@@ -105,14 +110,19 @@ _PROBLEMS = {
 }
 
 
-def audit(contents: Mapping[str, bytes], folder: str) -> tuple[Finding, ...]:
+_CODE_OF_THE_AUDIT = ("skills", "language", "storage")
+
+
+def audit(contents: Mapping[str, bytes], folder: str) -> tuple[AuditFinding, ...]:
     """In the order of the files and their lines. A finding never quotes the file."""
     readable = {name: data for name, data in contents.items() if not _is_media(name, data)}
     if sum(map(len, readable.values())) > MAX_AUDITED_BYTES:
         largest = max(readable, key=lambda name: len(readable[name]))
-        return (Finding(folder + largest, 1, "makes the skill too large for the audit to read."),)
+        return (
+            AuditFinding(folder + largest, 1, "makes the skill too large for the audit to read."),
+        )
     found = (
-        Finding(folder + name, *problem)
+        AuditFinding(folder + name, *problem)
         for name, data in readable.items()
         for problem in sorted(set(islice(_problems(name, data), MAX_FINDINGS_IN_A_FILE)))
     )
@@ -147,7 +157,7 @@ def _secrets(text: str) -> Iterator[tuple[int, str]]:
 
 
 @dataclass(frozen=True)
-class Rule:
+class AuditRule:
     problem: str
     clues: tuple[str, ...]
     """The pattern is compiled and run only for a text that holds one of these."""
@@ -156,8 +166,8 @@ class Rule:
     """What, just before a match, turns it into a warning against it."""
 
 
-def _rule(problem: str, clues: str, pattern: str, excuse: LazyPattern = _WARNED) -> Rule:
-    return Rule(problem, tuple(map(str.strip, clues.split(","))), LazyPattern(pattern), excuse)
+def _rule(problem: str, clues: str, pattern: str, excuse: LazyPattern = _WARNED) -> AuditRule:
+    return AuditRule(problem, tuple(map(str.strip, clues.split(","))), LazyPattern(pattern), excuse)
 
 
 _RULES = (
@@ -265,3 +275,43 @@ def hidden_characters(text: str) -> Iterator[tuple[int, str]]:
     scattered = [] if text.isascii() else list(_INSIDE_A_WORD.finditer(text))
     if len(scattered) > _MOST_SCATTERED:
         yield scattered[0].start(), "has many invisible characters inside its words."
+
+
+class AuditCache:
+    """The digests of the skills in which the audit found nothing.
+
+    A hook starts a process for every prompt, and the audit is most of what loading a skill costs.
+    A cache that cannot be used costs time, and no more.
+    """
+
+    def __init__(self, folder: Folder, file: str) -> None:
+        self._folder = folder
+        self._file = file
+
+    def __contains__(self, digest: str) -> bool:
+        return _cache_key(digest) in self._keys
+
+    def replace_with(self, digests: Iterable[str]) -> None:
+        if (keys := set(map(_cache_key, digests))) != self._keys:
+            self._keys = keys
+            with suppress(CloisonError):
+                path = self._folder.resolve(self._file)
+                disk.replace(path, disk.read_bytes(path), b"\n".join(sorted(keys)))
+
+    @cached_property
+    def _keys(self) -> set[bytes]:
+        with suppress(CloisonError):
+            return set((disk.read_bytes(self._folder.resolve(self._file)) or b"").split())
+        return set()
+
+
+def _cache_key(digest: str) -> bytes:
+    return sha256(f"{_installation()}{digest}".encode()).hexdigest().encode()
+
+
+@cache
+def _installation() -> str:
+    """No verdict outlives an upgrade, or comes with a home from elsewhere."""
+    package = Path(__file__).parents[1]
+    code = sorted(file for part in _CODE_OF_THE_AUDIT for file in (package / part).rglob("*.py"))
+    return sha256(repr([disk.signature(file) for file in code]).encode()).hexdigest()

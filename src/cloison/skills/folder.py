@@ -10,8 +10,7 @@ from typing import TypeVar
 
 from cloison.errors import CloisonError, InputError
 from cloison.skills import skill as reader
-from cloison.skills.audit import audit
-from cloison.skills.cleared import Cleared
+from cloison.skills.audit import AuditCache, audit
 from cloison.skills.skill import DEFAULT_CATEGORY, Origin, Skill, slug
 from cloison.storage.disk import read_bytes
 from cloison.storage.paths import AllowedPaths, Folder, real
@@ -28,7 +27,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Package:
+class SkillFiles:
     """One skill's files, and what could not be listed among them."""
 
     folder: str
@@ -64,20 +63,20 @@ class Package:
         }
 
 
-class Shelf:
+class SkillFolder:
     def __init__(self, folder: Folder, origin: Origin, cache: Folder | None = None) -> None:
         self._tree = Tree(folder)
         self._label = folder.label
         self._origin = origin
-        self._cleared = cache and Cleared(cache, f"audited-{origin}-skills")
-        self._read: dict[str, tuple[Package, Skill]] = {}
+        self._audit_cache = cache and AuditCache(cache, f"audited-{origin}-skills")
+        self._read: dict[str, tuple[SkillFiles, Skill]] = {}
         self._latest: tuple[Listing, tuple[Skill, ...]] = (Listing(), ())
 
     def skills(self) -> tuple[Skill, ...]:
         """Each is active or broken: switches and approvals belong to a profile."""
         listing, latest = self._tree.list(), self._latest
         if listing is not latest[0]:
-            self._latest = latest = listing, self._survey(listing)
+            self._latest = latest = listing, self._read_all(listing)
         return latest[1]
 
     def folder_of(self, skill: Skill) -> Path:
@@ -97,24 +96,24 @@ class Shelf:
     def close(self) -> None:
         self._tree.close()
 
-    def _survey(self, listing: Listing) -> tuple[Skill, ...]:
+    def _read_all(self, listing: Listing) -> tuple[Skill, ...]:
         # A SKILL.md in the folder itself would make one skill of all the others.
         misplaced = [path for path in listing.files if "/" not in path and is_manifest(path)]
         files = {path: entry for path, entry in listing.files.items() if path not in misplaced}
         packages, rest = gather(replace(listing, files=files))
         self._read = read = {p.folder: (p, self._skill(p)) for p in packages}
-        if self._cleared:
-            self._cleared.keep_only(
+        if self._audit_cache:
+            self._audit_cache.replace_with(
                 s.digest for _, s in read.values() if s.digest and not s.findings
             )
         strays = self._strays([*misplaced, *rest.files], rest.problems)
         return (*(skill for _, skill in read.values()), *strays)
 
-    def _skill(self, package: Package) -> Skill:
+    def _skill(self, package: SkillFiles) -> Skill:
         known = self._read.get(package.folder)
         return known[1] if known and known[0] == package else self._load(package)
 
-    def _load(self, package: Package) -> Skill:
+    def _load(self, package: SkillFiles) -> Skill:
         skill = package.placed(self._label, self._origin)
         try:
             contents = package.contents(self._label)
@@ -126,7 +125,7 @@ class Shelf:
         if self._origin == "bundled":
             return skill  # Audited by the test suite, rather than at each start.
         folder, digest = self._label + package.folder, _digest(contents)
-        if self._cleared and digest in self._cleared:
+        if self._audit_cache and digest in self._audit_cache:
             return replace(skill, digest=digest)
         # YAML escapes can spell, in the description, what the file itself does not show.
         unescaped = {package.manifest: skill.description.encode()}
@@ -152,13 +151,13 @@ class Shelf:
 
 @cache
 def bundled() -> tuple[Skill, ...]:
-    return bundled_shelf().skills()
+    return bundled_folder().skills()
 
 
 @cache
-def bundled_shelf() -> Shelf:
+def bundled_folder() -> SkillFolder:
     root = real(Path(__file__).parent / "bundled")
-    return Shelf(Folder(root, AllowedPaths((root,)), "bundled/", writable=False), "bundled")
+    return SkillFolder(Folder(root, AllowedPaths((root,)), "bundled/", writable=False), "bundled")
 
 
 def _meant(path: str) -> bool:
@@ -180,7 +179,7 @@ def is_manifest(path: str) -> bool:
     return path.rpartition("/")[2].lower() == MANIFEST.lower()
 
 
-def gather(listing: Listing) -> tuple[list[Package], Listing]:
+def gather(listing: Listing) -> tuple[list[SkillFiles], Listing]:
     """The skills of a listing, and what belongs to none. A skill holds no other skill."""
     manifests: dict[str, str] = {}
     for path in sorted(filter(is_manifest, listing.files), key=lambda path: (len(path), path)):
@@ -188,7 +187,7 @@ def gather(listing: Listing) -> tuple[list[Package], Listing]:
             manifests[path[: -len(MANIFEST)]] = path[-len(MANIFEST) :]
     files, problems = _by_holder(listing.files, manifests), _by_holder(listing.problems, manifests)
     packages = [
-        Package(folder, manifest, files[folder], tuple(problems[folder].values()))
+        SkillFiles(folder, manifest, files[folder], tuple(problems[folder].values()))
         for folder, manifest in sorted(manifests.items())
     ]
     return packages, Listing(files[None], problems[None])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cloison.errors import CloisonError, ConflictError, NotFoundError
 from cloison.skills import skill as reader
-from cloison.skills.folder import MANIFEST, Package, gather, is_manifest
+from cloison.skills.folder import MANIFEST, SkillFiles, gather, is_manifest
 from cloison.skills.skill import Skill, slug
 from cloison.storage.disk import explaining, read_bytes, signature
 from cloison.storage.history import OWNER, Changes
@@ -58,11 +58,11 @@ class Importer:
             Folder(source, AllowedPaths((source,), self.own.allowed_paths.denied), label)
         ).list()
 
-    def _around(self, file: Path) -> Package:
+    def _around(self, file: Path) -> SkillFiles:
         """A file comes with its folder only if that is the skill's own, and not Downloads."""
         label, status = f"{file.parent.name}/", file.stat()
         entry = FileInfo(str(file), "", status.st_mtime, status.st_size)
-        alone = Package("", file.name, {file.name: entry})
+        alone = SkillFiles("", file.name, {file.name: entry})
         placed = replace(alone.placed(label, "profile"), name="")
         name = reader.read(alone.contents(label)[file.name], placed).name
         if not is_manifest(file.name):
@@ -72,7 +72,7 @@ class Importer:
         listed = gather(self._list(file.parent, label))[0]
         return next((package for package in listed if not package.folder), alone)
 
-    def _add_each(self, packages: list[Package], label: str) -> Iterator[Addition]:
+    def _add_each(self, packages: list[SkillFiles], label: str) -> Iterator[Addition]:
         taken = {skill.name: skill.source for skill in self.present}
         for package in packages:
             skill = package.placed(label, "profile")
@@ -88,7 +88,7 @@ class Importer:
                 taken[skill.name] = self.own.label + folder + MANIFEST
                 yield Addition(skill.name, True, " ".join(package.problems), taken[skill.name])
 
-    def _admitted(self, package: Package, label: str) -> dict[str, bytes]:
+    def _admitted(self, package: SkillFiles, label: str) -> dict[str, bytes]:
         """A folder that is free to take may still hold one that another profile uses."""
         for name, entry in package.files.items():
             self.own.allowed_paths.admit(Path(entry.path), f"{label}{package.folder}{name}")
@@ -107,7 +107,9 @@ class Importer:
             if held != self.own.label and (held.startswith(wanted) or wanted.startswith(held)):
                 raise ConflictError(f"{wanted} would overlap {source}. Rename one of them.")
 
-    def _copy(self, package: Package, contents: Mapping[str, bytes], folder: str, why: str) -> None:
+    def _copy(
+        self, package: SkillFiles, contents: Mapping[str, bytes], folder: str, why: str
+    ) -> None:
         # SKILL.md goes last: an interrupted copy is no skill yet, and adding again completes it.
         targets = {file: folder + file for file in contents if file != package.manifest}
         targets[package.manifest] = folder + MANIFEST

@@ -42,7 +42,7 @@ def slug(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Finding:
+class AuditFinding:
     """Something that the owner should look at before a skill loads."""
 
     file: str
@@ -70,7 +70,7 @@ class Skill:
     wiki: tuple[str, ...] = ()
     banks: tuple[str, ...] = ()
     stores: tuple[str, ...] = ()
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[AuditFinding, ...] = ()
     digest: str = ""
     """Of the names and the bytes of all its files. An approval holds for one digest."""
 

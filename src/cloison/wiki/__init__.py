@@ -19,12 +19,20 @@ from cloison.storage.change_log import Change, Hold
 from cloison.storage.database import Databases, WritableDatabase, retried_if_discarded
 from cloison.storage.history import OWNER, Changes
 from cloison.storage.tree import FileInfo, Listing
-from cloison.wiki import check as wiki_check
-from cloison.wiki import note as drafts
+from cloison.wiki import check
 from cloison.wiki.catalog import Catalog
-from cloison.wiki.check import Finding
-from cloison.wiki.index import SCHEMA, Index, Shelves
-from cloison.wiki.note import NOTE_SUFFIX, Note, Properties, is_note
+from cloison.wiki.check import WikiProblem
+from cloison.wiki.index import SCHEMA, WikiFolders, WikiIndex
+from cloison.wiki.note import (
+    NOTE_SUFFIX,
+    Note,
+    Properties,
+    appended,
+    file_stem,
+    is_note,
+    new_note,
+    with_body,
+)
 
 INDEX = "wiki"
 _SNIPPET_CHARACTERS = 200
@@ -33,7 +41,7 @@ _MOST_CHANGES_FOLLOWED = 500
 
 
 @dataclass(frozen=True)
-class Found:
+class NoteHit:
     path: str
     title: str
     snippet: str
@@ -52,7 +60,7 @@ class Wiki:
     def __init__(
         self,
         profile: str,
-        shelves: Shelves,
+        folders: WikiFolders,
         databases: Databases,
         changes: Changes,
         clock: Clock,
@@ -60,7 +68,7 @@ class Wiki:
     ) -> None:
         self.runner = Runner[str, None](background)
         self._profile = profile
-        self._shelves = shelves
+        self._folders = folders
         self._databases = databases
         self._changes = changes
         self._clock = clock
@@ -69,15 +77,15 @@ class Wiki:
         self._cataloguing = threading.Lock()
 
     def catalog(self) -> Catalog:
-        return self._catalog(self._shelves.list())
+        return self._catalog(self._folders.list())
 
     def count_own(self) -> int:
         """The notes that are not mounted. It opens none."""
-        return sum(map(is_note, self._shelves.list_own().files))
+        return sum(map(is_note, self._folders.list_own().files))
 
     def unreadable(self) -> Mapping[str, str]:
         """The files and folders that could not be listed or read, and why."""
-        listing = self._shelves.list()
+        listing = self._folders.list()
         return {**listing.problems, **self._catalog(listing).problems}
 
     def read(self, name: str) -> Note:
@@ -86,7 +94,7 @@ class Wiki:
 
     @retried_if_discarded
     def index(self, progress: Callable[[int, int], None] = lambda _done, _total: None) -> Catalog:
-        listing = self._shelves.list()
+        listing = self._folders.list()
         changed = self._changed_since_indexed(listing)
         if changed is None or changed:
             self._index().deepen(_notes(listing, changed), changed, progress)
@@ -95,7 +103,7 @@ class Wiki:
 
     @retried_if_discarded
     def count_unindexed(self) -> int:
-        listing = self._shelves.list()
+        listing = self._folders.list()
         if (changed := self._changed_since_indexed(listing)) is not None:
             return len(_notes(listing, changed))
         return self._index().count_behind(_notes(listing))
@@ -112,21 +120,21 @@ class Wiki:
         return self._index().tagged(tag)
 
     @retried_if_discarded
-    def search(self, query: str, k: int = 10, skip: int = 0, *, wait: bool = True) -> list[Found]:
+    def search(self, query: str, k: int = 10, skip: int = 0, *, wait: bool = True) -> list[NoteHit]:
         """Without `wait`, among the notes that are indexed so far."""
         sought = query_terms(require_text(query, "The query", may_be_empty=True))
-        cards = (self.index() if wait else self.catalog()).cards
+        notes = (self.index() if wait else self.catalog()).notes
         return [
-            Found(path, cards[path].title, self._snippet(path, sought), score)
+            NoteHit(path, notes[path].title, self._snippet(path, sought), score)
             for path, score in self._index().best(sought, skip + require_count(k, "k"))[skip:]
-            if path in cards
+            if path in notes
         ]
 
     @retried_if_discarded
-    def holding(self, term: str) -> list[Note]:
-        """Every readable note that has this term."""
-        cards = self.index().cards
-        return [self._open(path) for path in self._index().holding(term) if path in cards]
+    def texts_with(self, term: str) -> dict[str, str]:
+        """Returns the text of every readable note that holds this term, by its path."""
+        notes = self.index().notes
+        return {p: self._open(p).text for p in self._index().holding(term) if p in notes}
 
     @retried_if_discarded
     def links(self, name: str) -> Links:
@@ -149,17 +157,20 @@ class Wiki:
         )
 
     @retried_if_discarded
-    def check(self, signposts: Collection[str] = ()) -> list[Finding]:
+    def check(self, signposts: Collection[str] = ()) -> list[WikiProblem]:
         """`signposts` are the notes that other levels point to, which are no orphans."""
         catalog, index = self.index(), self._index()
         links = index.links()
         findings = [
-            *(Finding("unreadable", path, None, why) for path, why in self.unreadable().items()),
-            *wiki_check.broken_links(catalog, links, index.anchors()),
-            *wiki_check.orphans(catalog, links, signposts),
-            *wiki_check.overdue(index.review_dates(), self._clock.now().date()),
+            *(
+                WikiProblem("unreadable", path, None, why)
+                for path, why in self.unreadable().items()
+            ),
+            *check.broken_links(catalog, links, index.anchors()),
+            *check.orphans(catalog, links, signposts),
+            *check.overdue(index.review_dates(), self._clock.now().date()),
         ]
-        theirs = {mount.name for mount in self._shelves.mounts.values() if mount.is_profile}
+        theirs = {mount.name for mount in self._folders.mounts.values() if mount.is_profile}
         ours = [finding for finding in findings if catalog.mount_of(finding.path) not in theirs]
         return sorted(ours, key=lambda finding: (finding.path, finding.line or 0))
 
@@ -177,7 +188,7 @@ class Wiki:
         refuse_new_secrets("", name)
         path = self._free_path(name)
         title = PurePosixPath(name).stem if is_note(name) else name
-        content = drafts.draft(title, require_text(text, "The note"), properties or Properties())
+        content = new_note(title, require_text(text, "The note"), properties or Properties())
 
         def create(current: str) -> str:
             if current:
@@ -190,17 +201,13 @@ class Wiki:
         self, name: str, text: str, *, by: str = OWNER, propose: Hold | bool | None = None
     ) -> Change | None:
         require_text(text, "The text")
-        return self._revise(
-            name, lambda old: drafts.appended(old, text), by, "add to a note", propose
-        )
+        return self._revise(name, lambda old: appended(old, text), by, "add to a note", propose)
 
     def replace(
         self, name: str, text: str, *, by: str = OWNER, propose: Hold | bool | None = None
     ) -> Change | None:
         require_text(text, "The text")
-        return self._revise(
-            name, lambda old: drafts.with_body(old, text), by, "rewrite a note", propose
-        )
+        return self._revise(name, lambda old: with_body(old, text), by, "rewrite a note", propose)
 
     def own(self, name: str) -> list[str]:
         """The notes by this name that are not mounted."""
@@ -213,7 +220,7 @@ class Wiki:
 
     def close(self) -> None:
         self.runner.cancel_all()
-        self._shelves.close()
+        self._folders.close()
 
     @retried_if_discarded
     def _catalog(self, listing: Listing) -> Catalog:
@@ -225,13 +232,15 @@ class Wiki:
             if self._catalogued and len(changed) <= _MOST_CHANGES_FOLLOWED:
                 notes = _notes(listing, changed)
                 catalog = catalog.revised(
-                    changed, self._index().cards(notes, changed), listing.files
+                    changed, self._index().describe(notes, changed), listing.files
                 )
             else:
                 notes = _notes(listing)
-                catalog = Catalog(self._index().cards(notes), listing.files, self._shelves.mounts)
-            # A process with an older listing may have just dropped a card. It is then read again.
-            self._catalogued = (listing, catalog) if notes.keys() <= catalog.cards.keys() else None
+                catalog = Catalog(
+                    self._index().describe(notes), listing.files, self._folders.mounts
+                )
+            # A process with an older listing may have just dropped a note. It is then read again.
+            self._catalogued = (listing, catalog) if notes.keys() <= catalog.notes.keys() else None
             return catalog
 
     def _revise(
@@ -259,19 +268,19 @@ class Wiki:
             return PurePosixPath(name).as_posix()
         if same := self.own(name):
             raise _exists(same[0])
-        stem = drafts.file_stem(name)
+        stem = file_stem(name)
         paths = (f"{stem}{f' {n}' if n > 1 else ''}{NOTE_SUFFIX}" for n in count(1))
         return next(path for path in paths if fold(path) not in taken)
 
     def _one(self, name: str) -> str:
         name = require_text(name, "The note's name").strip()
-        if name in (catalog := self.catalog()).cards:
+        if name in (catalog := self.catalog()).notes:
             return name
         found = [path for path in catalog.resolve(name) if is_note(path)]
         if len(found) > 1:
             raise InputError(f"{name!r} may mean {' or '.join(found)}. Name it by its path.")
         if not found:
-            problems = self._shelves.list().problems
+            problems = self._folders.list().problems
             if why := problems.get(name) or problems.get(name + NOTE_SUFFIX):
                 raise NotFoundError(why)
             raise NotFoundError(f"The wiki has no note {name!r}.", "no_note")
@@ -296,8 +305,8 @@ class Wiki:
     def _index_stamp(self) -> object | None:
         return self._databases.of_live_cache(INDEX).stamp()
 
-    def _index(self) -> Index:
-        return Index(WritableDatabase(self._databases.of_live_cache(INDEX), SCHEMA))
+    def _index(self) -> WikiIndex:
+        return WikiIndex(WritableDatabase(self._databases.of_live_cache(INDEX), SCHEMA))
 
 
 def _notes(listing: Listing, among: Collection[str] | None = None) -> dict[str, FileInfo]:

@@ -7,7 +7,7 @@ from functools import partial
 from cloison.language.markdown import WIKI, Link
 from cloison.storage.background import Progress, WorkStatus
 from cloison.wiki import Wiki
-from cloison.wiki.catalog import Card, Catalog
+from cloison.wiki.catalog import Catalog, NoteInfo
 
 MOST_NOTES_INDEXED_AT_ONCE = 100
 """With more than this to read, a caller who can show progress had better not wait."""
@@ -49,25 +49,25 @@ def _index(wiki: Wiki, progress: Progress) -> None:
     wiki.index(paced)
 
 
-def recent(wiki: Wiki, tag: str = "", folder: str = "") -> list[Card]:
+def recent(wiki: Wiki, tag: str = "", folder: str = "") -> list[NoteInfo]:
     """The most recently changed first. A folder includes those under it."""
-    cards, prefix = wiki.catalog().cards, f"{folder.strip('/')}/" if folder else ""
-    paths = wiki.tagged(tag) if tag else cards
-    chosen = (cards[path] for path in paths if path.startswith(prefix) and path in cards)
-    return sorted(chosen, key=lambda card: (-card.modified, card.path))
+    notes, prefix = wiki.catalog().notes, f"{folder.strip('/')}/" if folder else ""
+    paths = wiki.tagged(tag) if tag else notes
+    chosen = (notes[path] for path in paths if path.startswith(prefix) and path in notes)
+    return sorted(chosen, key=lambda note: (-note.modified, note.path))
 
 
 def folders(catalog: Catalog, parent: str = "") -> dict[str, int]:
     """Those directly in `parent`, each with the number of notes under it."""
     prefix = f"{parent.strip('/')}/" if parent else ""
-    inside = (p[len(prefix) :].partition("/") for p in catalog.cards if p.startswith(prefix))
+    inside = (p[len(prefix) :].partition("/") for p in catalog.notes if p.startswith(prefix))
     counts = Counter(prefix + top for top, slash, _ in inside if slash)
     return {folder: counts[folder] for folder in sorted(counts, key=str.casefold)}
 
 
 def meanings(catalog: Catalog, name: str, source: str = "") -> tuple[list[str], Link]:
     """The files that a path, or what stands in a [[link]] of `source`, may mean."""
-    if name in catalog.cards and not source:
+    if name in catalog.notes and not source:
         return [name], Link(name)
     link = Link.parse(name.strip().removeprefix("[[").removesuffix("]]"))
     for reading in (Link(name), link, Link(link.target.removeprefix(WIKI), link.anchor)):

@@ -13,7 +13,7 @@ from cloison.wiki.note import NOTE_SUFFIX, is_note
 
 
 @dataclass(frozen=True, slots=True)
-class Card:
+class NoteInfo:
     """What is known of a note without opening it."""
 
     path: str
@@ -32,20 +32,20 @@ def link_key(target: str) -> str:
 
 class Catalog:
     def __init__(
-        self, cards: Mapping[str, Card], files: Collection[str], mounts: Collection[str]
+        self, notes: Mapping[str, NoteInfo], files: Collection[str], mounts: Collection[str]
     ) -> None:
-        self.cards = cards
+        self.notes = notes
         self.files = files
         """Notes and attachments."""
         self.mounts = mounts
         self._keyed: Mapping[str, list[str]] | None = None
 
     def revised(
-        self, changed: Collection[str], cards: Mapping[str, Card], files: Collection[str]
+        self, changed: Collection[str], notes: Mapping[str, NoteInfo], files: Collection[str]
     ) -> "Catalog":
-        """A new one, at the cost of the `changed` files alone. `cards` are theirs."""
-        kept = {path: card for path, card in self.cards.items() if path not in changed}
-        revised = Catalog({**kept, **cards}, files, self.mounts)
+        """A new one, at the cost of the `changed` files alone. `notes` are theirs."""
+        kept = {path: note for path, note in self.notes.items() if path not in changed}
+        revised = Catalog({**kept, **notes}, files, self.mounts)
         if self._keyed is not None:
             keyed = dict(self._keyed)
             for key in self._key(path for path in changed if path in self.files):
@@ -80,19 +80,19 @@ class Catalog:
         return []
 
     def keys_of(self, path: str) -> set[str]:
-        card = self.cards.get(path)
-        return set(map(link_key, (path, card.title, *card.aliases) if card else (path,)))
+        note = self.notes.get(path)
+        return set(map(link_key, (path, note.title, *note.aliases) if note else (path,)))
 
     @cached_property
     def problems(self) -> dict[str, str]:
-        return {path: card.problem for path, card in self.cards.items() if card.problem}
+        return {path: note.problem for path, note in self.notes.items() if note.problem}
 
     @cached_property
-    def auto_injected(self) -> list[Card]:
+    def auto_injected(self) -> list[NoteInfo]:
         """The marked notes of the profile's own wiki, the most recently changed first."""
-        marked = [card for card in self.cards.values() if card.excerpt is not None]
-        own = [card for card in marked if not self.mount_of(card.path)]
-        return sorted(own, key=lambda card: (-card.modified, card.path))
+        marked = [note for note in self.notes.values() if note.excerpt is not None]
+        own = [note for note in marked if not self.mount_of(note.path)]
+        return sorted(own, key=lambda note: (-note.modified, note.path))
 
     def _readings(
         self, target: str, source: str, spelling: Callable[[str], str]
@@ -106,9 +106,9 @@ class Catalog:
             full = posixpath.normpath(posixpath.join(spelling(base), wanted.lstrip("/")))
             yield [path for path in named if bare[path] == full]
         yield [path for path in named if f"/{bare[path]}".endswith(f"/{wanted}")]
-        cards = [self.cards[path] for path in named if path in self.cards]
-        yield [card.path for card in cards if spelling(target) in map(spelling, card.aliases)]
-        yield [card.path for card in cards if spelling(target) == spelling(card.title)]
+        notes = [self.notes[path] for path in named if path in self.notes]
+        yield [note.path for note in notes if spelling(target) in map(spelling, note.aliases)]
+        yield [note.path for note in notes if spelling(target) == spelling(note.title)]
 
     def _key(self, files: Iterable[str]) -> Mapping[str, list[str]]:
         paths = defaultdict(list)

@@ -10,7 +10,7 @@ from cloison.wiki.note import anchor_key, review_day
 
 
 @dataclass(frozen=True)
-class Finding:
+class WikiProblem:
     rule: str
     path: str
     line: int | None
@@ -20,38 +20,38 @@ class Finding:
 
 def broken_links(
     catalog: Catalog, links: Sequence[tuple[str, Link]], anchors: Mapping[str, set[str]]
-) -> Iterator[Finding]:
+) -> Iterator[WikiProblem]:
     for source, link in links:
         found = catalog.resolve(link.target, source)
         if not found:
             # Said alike whether or not the note exists in a part of the vault that is not mounted.
             message, fix = f"{link} leads to no note here.", "Write the note, or mend the link."
-            yield Finding("broken-link", source, link.line, message, fix)
+            yield WikiProblem("broken-link", source, link.line, message, fix)
         elif len(found) > 1:
             message = f"{link} may mean {' or '.join(found)}."
-            yield Finding("ambiguous-link", source, link.line, message, "Link it by its path.")
+            yield WikiProblem("ambiguous-link", source, link.line, message, "Link it by its path.")
         elif found[0] in anchors and anchor_key(link.anchor) not in {"", *anchors[found[0]]}:
             message = f"{found[0]} has no heading or block {link.anchor!r}."
-            yield Finding("broken-link", source, link.line, message, "Mend the link.")
+            yield WikiProblem("broken-link", source, link.line, message, "Mend the link.")
 
 
 def orphans(
     catalog: Catalog, links: Sequence[tuple[str, Link]], signposts: Collection[str]
-) -> Iterator[Finding]:
+) -> Iterator[WikiProblem]:
     reached = {path for target in signposts for path in catalog.resolve(target)}
     for source, link in links:
         reached.update(set(catalog.resolve(link.target, source)) - {source})
-    for path, card in catalog.cards.items():
-        if path not in reached and card.excerpt is None:
+    for path, note in catalog.notes.items():
+        if path not in reached and note.excerpt is None:
             fix = "Link to it from a note or from resident memory, or delete it."
-            yield Finding("orphan", path, None, "Nothing links to this note.", fix)
+            yield WikiProblem("orphan", path, None, "Nothing links to this note.", fix)
 
 
-def overdue(review_dates: Mapping[str, str], today: date) -> Iterator[Finding]:
+def overdue(review_dates: Mapping[str, str], today: date) -> Iterator[WikiProblem]:
     for path, written in review_dates.items():
         if (due := review_day(written)) is None:
             message = f"`review_after` is {written!r}, which is not a date that can be read safely."
-            yield Finding("bad-date", path, None, message, "Write it as YYYY-MM-DD.")
+            yield WikiProblem("bad-date", path, None, message, "Write it as YYYY-MM-DD.")
         elif due < today:
             fix = "Check that it is still true, then move `review_after` on."
-            yield Finding("overdue", path, None, f"This note was due for review on {due}.", fix)
+            yield WikiProblem("overdue", path, None, f"This note was due for review on {due}.", fix)

@@ -1,6 +1,7 @@
 """The wiki's derived index, brought up to date from the files before each use.
 
-It has two depths. Cards are cheap and serve every turn; terms and links wait for a search.
+It has two depths. Titles and aliases are cheap and serve every turn; terms and links wait for
+a search.
 """
 
 import json
@@ -20,7 +21,7 @@ from cloison.storage import postings
 from cloison.storage.database import Row, Schema, Transaction, WritableDatabase, placeholders
 from cloison.storage.disk import read_text
 from cloison.storage.tree import FileInfo, Listing, Tree
-from cloison.wiki.catalog import Card, link_key
+from cloison.wiki.catalog import NoteInfo, link_key
 from cloison.wiki.note import Note, anchor_key
 
 EXCERPT_CHARACTERS = 400
@@ -54,17 +55,17 @@ def _empty(tx: Transaction) -> None:
 SCHEMA = Schema((f"{_TABLES}; {postings.TABLES}",), ANALYSIS_VERSION, _empty)
 
 
-class Index:
+class WikiIndex:
     def __init__(self, cache: WritableDatabase) -> None:
         self._cache = cache
 
-    def cards(
+    def describe(
         self, notes: Mapping[str, FileInfo], among: Collection[str] | None = None
-    ) -> dict[str, Card]:
+    ) -> dict[str, NoteInfo]:
         """With `among`, no other path is looked at, and `notes` holds only those that remain."""
         self._update(notes, among, deep=False)
         rows = self._rows("path, title, aliases, modified, excerpt, problem", among)
-        return {row[0]: _card(row) for row in rows if row[0] in notes}
+        return {row[0]: _note_info(row) for row in rows if row[0] in notes}
 
     def deepen(
         self,
@@ -169,7 +170,11 @@ def _refresh(
     if tx.execute(
         "UPDATE notes SET version = ?, modified = ? "
         "WHERE path = ? AND digest = ? AND (anchors IS NOT NULL OR NOT ?)",
-        *(entry.version, entry.modified, path, digest, deep),
+        entry.version,
+        entry.modified,
+        path,
+        digest,
+        deep,
     ):
         return None
     _remove(tx, [path])
@@ -180,8 +185,15 @@ def _refresh(
     doc = tx.value(
         "INSERT INTO notes (path, version, digest, title, aliases, modified, excerpt, problem, "
         "review_after) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING doc",
-        *(path, entry.version, digest, note.title, json.dumps(note.aliases), entry.modified),
-        *(excerpt, problem, note.review_after),
+        path,
+        entry.version,
+        digest,
+        note.title,
+        json.dumps(note.aliases),
+        entry.modified,
+        excerpt,
+        problem,
+        note.review_after,
     )
     return (doc, _analyse(tx, doc, note)) if deep else None
 
@@ -206,9 +218,9 @@ def _tag_key(tag: str) -> str:
     return as_key(unicodedata.normalize("NFC", tag).lower())
 
 
-def _card(row: Row) -> Card:
+def _note_info(row: Row) -> NoteInfo:
     path, title, aliases, *rest = row
-    return Card(path, title, () if aliases == "[]" else tuple(json.loads(aliases)), *rest)
+    return NoteInfo(path, title, () if aliases == "[]" else tuple(json.loads(aliases)), *rest)
 
 
 @dataclass(frozen=True)
@@ -219,7 +231,9 @@ class Mount:
     """Another profile's wiki, whose upkeep is that profile's business."""
 
 
-class Shelves:
+class WikiFolders:
+    """Lists the profile's own wiki and its mounts as one."""
+
     def __init__(self, own: Tree, mounts: Sequence[Mount]) -> None:
         self.mounts = {mount.name: mount for mount in mounts}
         self._trees = [own, *(mount.tree for mount in mounts)]

@@ -135,7 +135,7 @@ def file_stem(title: str) -> str:
     return stem
 
 
-def draft(title: str, text: str, properties: Properties) -> str:
+def new_note(title: str, text: str, properties: Properties) -> str:
     """A text that brings its own frontmatter is kept as it is."""
     body = text.strip("\n") + "\n"
     if frontmatter.parse(body).fields:

@@ -11,7 +11,7 @@ import cloison
 from cloison.integrations.clients.session import Session
 from cloison.learn import pipeline
 from cloison.learn.distilling import backlog
-from cloison.skills import cleared
+from cloison.skills import audit as cleared
 from cloison.skills import folder as shelf
 from cloison.storage import disk
 from cloison.tasks import detached

@@ -15,7 +15,7 @@ from cloison.admin.migration import log
 from cloison.conversations import routes
 from cloison.conversations import tables as conversations
 from cloison.conversations.progress import LineSources
-from cloison.episodes import store
+from cloison.episodes import tables as store
 from cloison.errors import CloisonError, StorageError
 from cloison.home import access
 from cloison.learn import ledger

@@ -19,7 +19,7 @@ from cloison.clock import Clock, system_time
 from cloison.conversations.messages import Message
 from cloison.episodes.episode import Episode
 from cloison.episodes.mission import Mission
-from cloison.episodes.store import SCHEMA
+from cloison.episodes.tables import SCHEMA
 from cloison.episodes.writer import BankWriter
 from cloison.errors import WallError
 from cloison.home.config import FORMAT, NO_EMBEDDER

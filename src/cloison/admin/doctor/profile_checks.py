@@ -14,12 +14,12 @@ from cloison.admin.doctor import finding as pages
 from cloison.admin.doctor.contradictions import contradictions
 from cloison.admin.doctor.finding import RawFinding, line_at, unreadable
 from cloison.admin.doctor.memory_checks import dead_links
-from cloison.episodes import store as episodes_store
+from cloison.episodes import tables as bank_tables
 from cloison.episodes.bank import Bank
 from cloison.errors import CloisonError
 from cloison.knowledge import tables
 from cloison.knowledge.manifest import is_url, manifest_file, stores_of
-from cloison.knowledge.own_stores import MOST_PASSAGES_A_SEARCH_EMBEDS
+from cloison.knowledge.store import MOST_PASSAGES_A_SEARCH_EMBEDS
 from cloison.language.markdown import WIKI, wikilinks
 from cloison.language.secrets import find_secrets, redact
 from cloison.language.tokens import shorten
@@ -63,8 +63,8 @@ def passages(profile: Profile) -> Iterator[RawFinding]:
     if handles.embedder is None or stores.is_paused():
         return
     for name in stores_of(folder.root):
-        if (episodes_store := stores.writable(name)).has_index():
-            with episodes_store.reading() as tx:
+        if (store := stores.writable(name)).has_index():
+            with store.reading() as tx:
                 waiting = len(tables.unembedded(tx, handles.embedder.name))
             if waiting > MOST_PASSAGES_A_SEARCH_EMBEDS:
                 message = f"{waiting:,} passages of the store {name!r} have no vector yet."
@@ -190,7 +190,7 @@ def findings(profile: Profile) -> Iterator[RawFinding]:
 def episodes(bank: Bank, embedder: str, writer: str) -> Iterator[RawFinding]:
     """The path is from the home."""
     with bank.database.read() as tx:
-        waiting = len(episodes_store.unembedded(tx, embedder))
+        waiting = len(bank_tables.unembedded(tx, embedder))
     if waiting:
         message = f"{waiting:,} episode(s) have no vector yet, and are recalled by keyword only."
         fix = f"Run `cloison -p {writer} index`."
@@ -289,7 +289,7 @@ def _pointers(profile: Profile) -> Iterator[str]:
         yield from (link.target for link in wikilinks(page.text))
     pointers = [pointer for skill in profile.skills.all() for pointer in skill.wiki]
     folders = tuple(f"{pointer.rstrip('/')}/" for pointer in pointers)
-    yield from (*pointers, *(p for p in profile.wiki.catalog().cards if p.startswith(folders)))
+    yield from (*pointers, *(p for p in profile.wiki.catalog().notes if p.startswith(folders)))
 
 
 def _reported_elsewhere(_file: str, _level: int, _why: str) -> None:

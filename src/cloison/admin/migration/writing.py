@@ -291,7 +291,7 @@ def _draft(profile: Profile, entry: PlanEntry) -> WriteResult:
     procedure = f"{subject}:\n{entry.text}" if is_untitled else entry.text
     notes = [
         path.removesuffix(".md")
-        for path, card in catalog.cards.items()
+        for path, card in catalog.notes.items()
         if not catalog.mount_of(path) and "," not in path and mentions(procedure, card.title)
     ]
     base, text = skill_text(procedure, notes=notes)

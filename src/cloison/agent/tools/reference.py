@@ -73,7 +73,7 @@ def _scope(tool_context: ToolContext, stores: str | list[str] | None) -> search.
             conversations.own_store(tool_context.conversation),
         }
         scope = replace(scope, stores=[store for store in scope.stores if store.name in usable])
-    return replace(scope, wiki=None) if tool_context.hurried else scope
+    return replace(scope, notes=None) if tool_context.hurried else scope
 
 
 def _bare(note: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cloison.episodes import store
+from cloison.episodes import tables
 from cloison.episodes.cache import BankView, Flags, VectorSpace
 from cloison.episodes.ranking.question import Question
 from cloison.errors import ModelError
@@ -307,8 +307,8 @@ class QueryVector:
             return Nearness(cosines, centred, centred[view.table.embedded])
         embedder, [packed] = self.space.embedder, pack(self.vector[None])
         worded = [seq for seq, _ in keywords.best(matches, BEST_BY_WORDS)]
-        found = store.vectors(tx, embedder, worded)
-        found |= store.vectors_near(tx, embedder, packed, NEAREST_BY_INDEX)
+        found = tables.vectors(tx, embedder, worded)
+        found |= tables.vectors_near(tx, embedder, packed, NEAREST_BY_INDEX)
         usual = self._with(view.sample, centre)
         means = [values.mean() if len(values) else 0 for values in usual]
         cosines, centred = (np.full(view.size, mean, np.float32) for mean in means)

@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from cloison.episodes import store
+from cloison.episodes import tables
 from cloison.episodes.bank import Bank
 from cloison.episodes.cache import ASSISTANT, ON_PURPOSE, USER, BankView, Columns, Flags
 from cloison.episodes.duplicates import ComparableText
@@ -56,7 +56,7 @@ class Scored:
         )
         if selection == Selection():
             return eligible
-        return eligible & np.isin(np.arange(len(eligible)), store.selected(self.tx, selection))
+        return eligible & np.isin(np.arange(len(eligible)), tables.selected(self.tx, selection))
 
     def clearance(self, question: Question) -> Floats:
         view = self.measures.view
@@ -97,11 +97,11 @@ class Scored:
         previous = int(table.previous[candidate.seq])
         if not table.present[previous]:
             return _spoken(candidate.record)
-        lead_in = _spoken(store.records(self.tx, self.name, [previous])[previous])
+        lead_in = _spoken(tables.records(self.tx, self.name, [previous])[previous])
         return f"{lead_in[-LEAD_IN_CHARACTERS:]} {_spoken(candidate.record)}"
 
     def _page(self, seqs: NDArray[np.intp]) -> Iterator[Candidate]:
-        records = store.records(self.tx, self.name, seqs.tolist())
+        records = tables.records(self.tx, self.name, seqs.tolist())
         times = self.measures.view.table.times
         columns = [values[seqs].tolist() for values in (self.scores, *self.signals.values())]
         for seq, score, *parts in zip(seqs.tolist(), *columns, strict=True):
@@ -116,7 +116,7 @@ def scored(
     banks: Sequence[Bank], query: Query, question: Question, *, with_passages: bool = True
 ) -> Iterator[list[Scored]]:
     # Empty banks are not worth loading a model for. The order keeps two readers from deadlocking.
-    filled = [bank for bank in banks if bank.mirror.is_loaded or bank.size()]
+    filled = [bank for bank in banks if bank.cache.is_loaded or bank.size()]
     filled.sort(key=lambda bank: bank.name)
     if not filled or not question.text.strip():
         yield []
@@ -128,7 +128,7 @@ def scored(
     with read_together(bank.database.read for bank in filled) as txs:
         pairs = list(zip(filled, txs, strict=True))
         views = [
-            bank.mirror.view(tx, query_vector.space if query_vector else None) for bank, tx in pairs
+            bank.cache.view(tx, query_vector.space if query_vector else None) for bank, tx in pairs
         ]
         found = [
             BankMatches(view, postings.fetch(tx, question.vocabulary))
@@ -192,7 +192,7 @@ def _highest(scores: Floats, count: int) -> NDArray[np.intp]:
 
 def _without_copies(table: Columns, ranked: NDArray[np.intp]) -> NDArray[np.intp]:
     """Of episodes worded exactly alike, only the best and the latest are worth reading."""
-    _, bests, groups = np.unique(table.wording[ranked], return_index=True, return_inverse=True)
+    _, bests, groups = np.unique(table.text_hash[ranked], return_index=True, return_inverse=True)
     recency = table.day[ranked].astype(np.int64) * len(table.day) + ranked
     latest = np.zeros(len(bests), np.int64)
     np.maximum.at(latest, groups, recency)

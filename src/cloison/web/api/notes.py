@@ -20,7 +20,7 @@ from cloison.web.api.shapes import (
 )
 from cloison.web.callers import Owning, Reading, Visit, Writing
 from cloison.wiki import Links, browsing
-from cloison.wiki.catalog import Card
+from cloison.wiki.catalog import NoteInfo
 from cloison.wiki.note import Properties
 
 router = profile_router("Notes")
@@ -153,7 +153,7 @@ def switch_auto_inject(visit: Owning, path: str, switch: AutoInjectSwitch) -> Sa
     return Saved.of(note_ops.switch_auto_inject(visit.handles, visit.actor, path, on=switch.on))
 
 
-def _cards(visit: Visit, cards: Iterable[Card]) -> list[NoteCard]:
+def _cards(visit: Visit, cards: Iterable[NoteInfo]) -> list[NoteCard]:
     clock, catalog = visit.handles.clock, visit.profile.wiki.catalog()
     return [
         NoteCard(

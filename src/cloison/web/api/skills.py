@@ -4,7 +4,7 @@ from cloison.admin import skills
 from cloison.errors import InputError, warn_of
 from cloison.ops import skills as skill_ops
 from cloison.skills import Skill, Switches
-from cloison.skills.skill import Finding
+from cloison.skills.skill import AuditFinding
 from cloison.web.api.shapes import Document, Done, Draft, Given, Saved, Shown, profile_router
 from cloison.web.callers import Owner, Owning
 from cloison.web.paths import typed_path
@@ -21,7 +21,7 @@ class SkillSummary(Shown):
     """`active`, `disabled`, `withheld` or `broken`."""
     reason: str
     description: str
-    findings: list[Finding]
+    findings: list[AuditFinding]
 
 
 class SwitchedSkill(SkillSummary):

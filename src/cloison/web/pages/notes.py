@@ -67,7 +67,7 @@ class Addresses:
         ]
 
     def _neighbours(self, paths: list[str]) -> list[Neighbour]:
-        cards, reader = self.catalog.cards, f"{self._read()}?note="  # A hub has thousands.
+        cards, reader = self.catalog.notes, f"{self._read()}?note="  # A hub has thousands.
         return [Neighbour(cards[p].title if p in cards else p, reader + quote(p)) for p in paths]
 
     def _read(self, **query: str) -> str:
@@ -98,7 +98,7 @@ def shelf(
         notes=notes.search_notes(visit, q, offset, size)
         if q
         else notes.list_notes(visit, tag, folder, offset),
-        total=len(catalog.cards),
+        total=len(catalog.notes),
         folders=browsing.folders(catalog, folder),
         tags=notes.count_note_tags(visit),
         injected=notes.list_auto_injected(visit),

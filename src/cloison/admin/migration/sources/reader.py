@@ -18,7 +18,7 @@ from cloison.errors import CloisonError, InputError, NotFoundError
 from cloison.language import frontmatter
 from cloison.language.secrets import find_secrets
 from cloison.skills import skill as reader
-from cloison.skills.folder import Package, gather
+from cloison.skills.folder import SkillFiles, gather
 from cloison.storage import disk
 from cloison.storage.decoding import decode
 from cloison.storage.paths import AllowedPaths, Folder
@@ -159,7 +159,7 @@ def secret_in(manifest: Path, allowed_paths: AllowedPaths) -> str:
 
 
 def _reader_of(
-    source_reader: SourceReader, package: Package, skip_reason: SkipReason
+    source_reader: SourceReader, package: SkillFiles, skip_reason: SkipReason
 ) -> Callable[[Path], list[PlanEntry]]:
     def read(folder: Path) -> list[PlanEntry]:
         manifest = folder / package.manifest

@@ -1,8 +1,8 @@
 """A bank's tables. It stores episodes and fetches candidates; ranking happens above it.
 
 `seq` numbers episodes in order of arrival and never leaves the bank. Every change raises the
-bank's `revision` and stamps the rows that it touches, so that a mirror reads only what is new.
-A removal draws a new `epoch`, which tells mirrors to start again.
+bank's `revision` and stamps the rows that it touches, so that its cache reads only what is new.
+A removal draws a new `epoch`, which tells caches to start again.
 """
 
 import json
@@ -80,15 +80,15 @@ SCHEMA = Schema((_ALL_TABLES, _PASSAGES), ANALYSIS_VERSION, _rederive)
 
 
 @dataclass(frozen=True)
-class Arrival:
+class NewRow:
     record: Record
     fingerprint: str
     vetted: bool
     """Whether the mission's topics have been checked, or waived by the owner."""
 
 
-class Mirrored(NamedTuple):
-    """An episode as a mirror reads it. `replaced_by` is a seq here."""
+class CachedRow(NamedTuple):
+    """An episode as the cache reads it. `replaced_by` is a seq here."""
 
     seq: int
     text: str
@@ -118,9 +118,9 @@ def changed_since(tx: Transaction, revision: int) -> list[int]:
     )
 
 
-def mirrored(
+def changed_rows(
     tx: Transaction, seqs: range, revision: int, embedder: str, *, with_vectors: bool
-) -> list[Mirrored]:
+) -> list[CachedRow]:
     """Those of these episodes that have changed since a revision."""
     rows = tx.rows(
         "SELECT episodes.seq, text, at, periods, speaker, thread, withheld, ref, voice, verdict, "
@@ -129,9 +129,14 @@ def mirrored(
         "LEFT JOIN vectors ON embedder = ? AND vectors.seq = episodes.seq "
         "AND vectors.seq >= ? AND vectors.seq < ? "
         "WHERE episodes.seq >= ? AND episodes.seq < ? AND revision > ? ORDER BY 1",
-        *(embedder, *[seqs.start, seqs.stop] * 2, revision),
+        embedder,
+        seqs.start,
+        seqs.stop,
+        seqs.start,
+        seqs.stop,
+        revision,
     )
-    return list(map(Mirrored._make, rows))
+    return list(map(CachedRow._make, rows))
 
 
 def links(tx: Transaction, seqs: range) -> list[tuple[int, int, Link]]:
@@ -203,7 +208,9 @@ def timeline(
     rows = tx.rows(
         f"SELECT {_RECORD} FROM episodes WHERE {where} "
         "ORDER BY moment DESC, seq DESC LIMIT ? OFFSET ?",
-        *(*values, limit or NO_LIMIT, offset),
+        *values,
+        limit or NO_LIMIT,
+        offset,
     )
     return list(_records(tx, bank, rows).values())
 
@@ -222,7 +229,7 @@ def seq_of(tx: Transaction, episode_id: str) -> int | None:
     return seq
 
 
-def twin(tx: Transaction, fingerprint: str) -> int | None:
+def seq_of_fingerprint(tx: Transaction, fingerprint: str) -> int | None:
     seq: int | None = tx.value("SELECT max(seq) FROM episodes WHERE fingerprint = ?", fingerprint)
     return seq
 
@@ -242,7 +249,7 @@ def alike(tx: Transaction, bank: str, text: str, limit: int) -> dict[int, Record
     return records(tx, bank, postings.most_alike(tx, terms(text), limit))
 
 
-def insert(tx: Transaction, arrivals: Sequence[Arrival]) -> list[int]:
+def insert(tx: Transaction, arrivals: Sequence[NewRow]) -> list[int]:
     revision = _advance(tx)
     first = tx.value("SELECT coalesce(max(seq), 0) + 1 FROM episodes")
     numbered = dict(zip(count(first), arrivals))
@@ -280,11 +287,14 @@ def withhold(tx: Transaction, seq: int, reason: str) -> None:
     revision = _advance(tx)
     withheld = tx.value(
         "UPDATE episodes SET withheld = ?, revision = ? WHERE seq = ? RETURNING id",
-        *(reason, revision, seq),
+        reason,
+        revision,
+        seq,
     )
     tx.execute(
         "UPDATE episodes SET replaced_by = NULL, revision = ? WHERE replaced_by = ?",
-        *(revision, withheld),
+        revision,
+        withheld,
     )
     postings.remove(tx, [seq])
 
@@ -293,7 +303,8 @@ def release(tx: Transaction, seq: int) -> None:
     text = tx.value(
         "UPDATE episodes SET withheld = NULL, vetted = TRUE, revision = ? "
         "WHERE seq = ? AND withheld IS NOT NULL RETURNING text",
-        *(_advance(tx), seq),
+        _advance(tx),
+        seq,
     )
     if text is not None:
         postings.add(tx, {seq: terms(text)})
@@ -332,7 +343,8 @@ def to_embed(tx: Transaction, embedder: str, seqs: Sequence[int]) -> list[tuple[
     return tx.rows(
         f"SELECT id, text, vetted FROM episodes WHERE seq IN ({placeholders(seqs)}) "
         f"AND {_UNEMBEDDED} ORDER BY seq",
-        *(*seqs, embedder),
+        *seqs,
+        embedder,
     )
 
 
@@ -379,7 +391,7 @@ def _periods(text: str, at: datetime) -> str:
     return " ".join(f"{p.first.toordinal()}-{p.last.toordinal()}" for p in periods(text, at.date()))
 
 
-def _row(seq: int, revision: int, arrival: Arrival) -> Row:
+def _row(seq: int, revision: int, arrival: NewRow) -> Row:
     record = arrival.record
     when = (record.at.isoformat(), record.at.timestamp(), _periods(record.text, record.at))
     origin = (record.speaker, record.thread, record.ref)
@@ -415,7 +427,11 @@ def _record(bank: str, row: Row, tags: Sequence[str]) -> Record:
         verdict,
     ) = row
     return Record(
-        *(episode_id, text, bank, datetime.fromisoformat(at), ref),
+        episode_id,
+        text,
+        bank,
+        datetime.fromisoformat(at),
+        ref,
         speaker=speaker,
         thread=thread,
         tags=tuple(tags),

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cloison.clock import Clock
-from cloison.episodes import store
+from cloison.episodes import tables
 from cloison.episodes.mission import Mission
 from cloison.search.embedder import Embedder, pack, unit_vectors
 from cloison.search.vector_index import VectorIndex
@@ -13,12 +13,12 @@ from cloison.storage.database import Transaction, WritableDatabase
 
 
 @dataclass(frozen=True)
-class Embedded:
+class EmbeddedEpisode:
     vector: bytes
     refusal: str | None
 
 
-class Indexer(VectorIndex):
+class EpisodeIndex(VectorIndex):
     ROWS_PER_TASK = 32
     ROWS_CHANGED_OVER_AT_ONCE = 192
     _WRONG_SIZE = "length(vector) <> ?"
@@ -34,25 +34,27 @@ class Indexer(VectorIndex):
         super().__init__(lambda: database, embedder, background, clock)
         self._mission = mission
 
-    def embed(self, texts: Sequence[str]) -> list[Embedded]:
+    def embed(self, texts: Sequence[str]) -> list[EmbeddedEpisode]:
         vectors = unit_vectors(self._embedder, texts)
         return [
-            Embedded(packed, self._mission.refusal_by_topic(text, vector, embedder=self._embedder))
+            EmbeddedEpisode(
+                packed, self._mission.refusal_by_topic(text, vector, embedder=self._embedder)
+            )
             for text, vector, packed in zip(texts, vectors, pack(vectors), strict=True)
         ]
 
     def save(self, tx: Transaction, vectors: Mapping[str, bytes]) -> None:
-        store.put_vectors(tx, self._embedder.name, vectors)
+        tables.put_vectors(tx, self._embedder.name, vectors)
 
     def is_behind(self) -> bool:
         return self.pending() > 0
 
     def _unembedded(self, tx: Transaction) -> list[int]:
-        return store.unembedded(tx, self._embedder.name)
+        return tables.unembedded(tx, self._embedder.name)
 
     def _embed_rows(self, ids: Sequence[int]) -> int:
         with self._database().read() as tx:
-            rows = store.to_embed(tx, self._embedder.name, ids)
+            rows = tables.to_embed(tx, self._embedder.name, ids)
         if not rows:
             return 0
         episode_ids, texts, vetted = zip(*rows, strict=True)
@@ -60,12 +62,12 @@ class Indexer(VectorIndex):
         with self._database().write() as tx:
             self.save(tx, {episode_id: found.vector for episode_id, found in embedded.items()})
             for (episode_id, found), was_vetted in zip(embedded.items(), vetted, strict=True):
-                if found.refusal and not was_vetted and (seq := store.seq_of(tx, episode_id)):
-                    store.withhold(tx, seq, found.refusal)
+                if found.refusal and not was_vetted and (seq := tables.seq_of(tx, episode_id)):
+                    tables.withhold(tx, seq, found.refusal)
         return len(rows)
 
     def _invalidate(self, tx: Transaction) -> None:
-        store.start_epoch(tx)
+        tables.start_epoch(tx)
 
     def _end_changeover(self, tx: Transaction) -> None:
-        store.retire_other_embedders(tx, self._embedder.name)
+        tables.retire_other_embedders(tx, self._embedder.name)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from cloison.knowledge import tables
-from cloison.knowledge.windows import windows
+from cloison.knowledge.passages import windows
 from cloison.search.vector_index import VectorIndex
 from cloison.storage.database import Transaction
 
