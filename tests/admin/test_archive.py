@@ -71,7 +71,9 @@ def portrait(profile):
     }
 
 
-@pytest.mark.parametrize("engines", ["sqlite", "postgres sqlite"])
+@pytest.mark.parametrize(
+    "engines", ["sqlite", pytest.param("postgres sqlite", marks=pytest.mark.slow)]
+)
 def test_a_home_comes_back_whole_through_either_engine(
     home, lived, opened, tmp_path, engines, request
 ):

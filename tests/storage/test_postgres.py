@@ -145,6 +145,7 @@ def test_removing_a_profile_leaves_no_schema_and_no_role(home, postgres):
     assert postgres.as_superuser(left) == []
 
 
+@pytest.mark.slow
 def test_a_profile_with_more_tables_than_the_server_can_lock_at_once_is_removed(tmp_path):
     settings = {"fsync": "off", "max_locks_per_transaction": 10, "max_connections": 10}
     schema = Schema((";".join(f"CREATE TABLE t{n} (name TEXT PRIMARY KEY)" for n in range(20)),))

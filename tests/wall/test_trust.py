@@ -56,6 +56,7 @@ def test_a_webhook_gets_only_what_was_retained(served, home, prying):
     check_a_stranger_s(prying)
 
 
+@pytest.mark.slow
 def test_a_mail_gets_only_what_was_retained(home, prying):
     with Dovecot() as dovecot:
         (account := dovecot.account()).route(home, since=date(2020, 1, 1))
