@@ -5,7 +5,7 @@ import json
 import re
 
 from cloison.settings import ModelSettings
-from tests.support.loopback import (
+from tests.support.scripted_server import (
     ScriptedServer,
     busy,
     call,

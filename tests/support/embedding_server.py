@@ -5,7 +5,7 @@ import zlib
 from http.server import BaseHTTPRequestHandler
 
 from cloison.search.terms import query_terms
-from tests.support.loopback import LoopbackServer
+from tests.support.scripted_server import LoopbackServer
 
 
 def hashed_vector(text, dimensions, salt=""):

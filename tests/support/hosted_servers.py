@@ -3,7 +3,7 @@
 import json
 
 from cloison.settings import ModelSettings
-from tests.support.loopback import ScriptedServer
+from tests.support.scripted_server import ScriptedServer
 
 
 class AnthropicServer(ScriptedServer):

@@ -10,7 +10,7 @@ import uvicorn.server
 
 from cloison.web.guard import CSRF_HEADER, Address, Login, cookie_name
 from cloison.web.server import Server
-from tests.support.waiting import PATIENCE
+from tests.support.waiting import PATIENCE, until
 
 HOSTILE = (
     '<script>window.ran = 1</script><img src="http://127.0.0.1:9/x.png" onerror="window.ran = 1">'
@@ -81,3 +81,13 @@ def ok(response):
 def refused(response, status):
     assert response.status_code == status, response.text
     return response.json()["error"]
+
+
+def finished(client, path, **params):
+    """The answer of a route that tells of long work, once that work is over."""
+
+    def over():
+        answer = ok(client.get(path, params=params))
+        return None if answer["status"]["running"] else answer
+
+    return until(over)

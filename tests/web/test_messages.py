@@ -8,9 +8,8 @@ from cloison import errors
 from cloison.agent.tools import remedies
 from cloison.errors import warn_of
 from cloison.web import wording
-from tests.support.chores import finished
 from tests.support.homes import folder, write
-from tests.support.web import ok, refused
+from tests.support.web import finished, ok, refused
 
 HUGE = "9" * 30
 

@@ -9,10 +9,9 @@ from cloison.admin.audit import Fault, Report, audit, reach
 from cloison.admin.audit.report import FaultKind
 from cloison.agent import tools
 from cloison.errors import warn_of
-from tests.support.chores import finished
 from tests.support.homes import folder, holding, snapshot, write
 from tests.support.waiting import PATIENCE
-from tests.support.web import Served, ok, refused
+from tests.support.web import Served, finished, ok, refused
 
 RATE = "Orvanne agreed to a day rate of 580 euros."
 

@@ -1,8 +1,7 @@
 import pytest
 
-from tests.support.chores import finished
 from tests.support.homes import folder, holding, snapshot, write
-from tests.support.web import ok, refused
+from tests.support.web import finished, ok, refused
 
 PLAN, ENTRIES = "/api/migration", "/api/migration/entries"
 FACTS = (
