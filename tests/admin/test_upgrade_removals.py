@@ -76,7 +76,7 @@ def test_what_the_owner_wrote_edited_or_accepted_is_not_judged(home, work):
     folded(work, "wiki/Shorter.md", NOISE)
     changes = work.changes
     (path := folder(home) / "USER.md").write_text(path.read_text().replace("this bug", "that bug"))
-    work.memory.user.remove("I want it shorter.", by=OWNER, why="tidy")
+    work.memory.user.remove("I want it shorter.", by=OWNER)
     remember(work, "I want it shorter.", user=True)
     held = changes.edit(
         "USER.md",

@@ -153,7 +153,9 @@ def test_a_warning_follows_to_the_next_page_with_a_link_for_its_command(page, mo
 
     monkeypatch.setattr(
         "cloison.memory.resident.ResidentFile.save",
-        lambda *_: warn_of(["See `kb list`, `kb add`, `cloison -p homelab jobs list` or `<b>`."]),
+        lambda *_, by: warn_of(
+            ["See `kb list`, `kb add`, `cloison -p homelab jobs list` or `<b>`."]
+        ),
     )
     page.goto("/p/work/memory?view=edit")
     button(page, "Save").click()
