@@ -20,7 +20,7 @@ EARNED = 0.78
 NEAR_MISS = 0.55
 BINDS = 0.25
 """An instruction is kept through a compaction on this little: losing one costs more."""
-TO_REMEMBER = 0.4
+TO_REMEMBER = 0.35
 PRIVATE_CLAUSE = 0.7
 ASKS = 0.3
 """That a clause opens the question, in a sentence that is known to end in one."""
@@ -209,9 +209,10 @@ def _lasting(reading: Reading) -> float:
 
 
 def _verdict(reading: Reading, lasting: float, is_framed: bool, is_amid_quotes: bool) -> Verdict:
-    kind = reading.best("kind")
-    asked = reading.flag("remember") >= TO_REMEMBER and kind != "quoted"
-    is_quoted = reading.chance("quoted") >= LIKELY
+    asked = reading.flag("remember") >= max(TO_REMEMBER, reading.chance("quoted"))
+    is_quoted = reading.chance("quoted") >= LIKELY and not asked
+    kinds = (kind for kind in reading.answers["kind"] if is_quoted or kind != "quoted")
+    kind = max(kinds, key=reading.chance)
     if lasting >= LIKELY and not is_quoted:
         kind = max(STANDING, key=reading.chance)
     speaks_outside_the_frame = asked or kind in ("private", "unsay", "request", "frame")
@@ -239,7 +240,8 @@ def _holds(reading: Reading, kind: str, lasting: float, asked: bool) -> Holds:
         return "always"
     if lasting >= NEAR_MISS:
         return "perhaps always"
-    if reading.chance("temporary", "frame", "rule", "constraint") >= BINDS:
+    own_words = 1 - reading.chance("quoted")
+    if reading.chance("temporary", "frame", "rule", "constraint") >= BINDS * own_words:
         return "this conversation"
     return "until changed" if kind in STATED else "the moment"
 
