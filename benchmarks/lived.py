@@ -21,9 +21,9 @@ from statistics import fmean
 import cloison
 from benchmarks import data
 from benchmarks.passages import plain_bm25
+from cloison.learn.chat_model import MOST_UNREADABLE
 from cloison.learn.distilling import distill
 from cloison.learn.exchange import Learned
-from cloison.learn.model import MOST_UNREADABLE
 
 PUBLIC = ("beam", "prefeval", "errands")
 INVENTED = ("tuning", "held-out")

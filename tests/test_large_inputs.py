@@ -5,6 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from cloison.learn.replies import answers
 
 from cloison import CloisonError
 from cloison.admin import placer
@@ -22,7 +23,6 @@ from cloison.integrations.connect.splices import MalformedError
 from cloison.integrations.webhooks import delivery_of
 from cloison.language import frontmatter, split
 from cloison.language.outline import Outline
-from cloison.learn.replies import answers
 from cloison.search.endpoint import EndpointEmbedder
 from cloison.skills.matching import intent_of
 from cloison.storage.toml import TomlTable

@@ -77,7 +77,7 @@ FIGURES = {
     "A [command]": of("settings", "Grants.command_seconds")
     + of("agent.tools.sandbox.process", "MAX_OUTPUT_BYTES"),
     "Waiting for a conv": of("agent", "LONGEST_WAIT_SECONDS"),
-    "A model's": of("learn.replies", "_LONGEST_REPLY"),
+    "A model's": of("learn.chat_model.replies", "_LONGEST_REPLY"),
     "The pause": of("storage.queue", "FIRST_RETRY_SECONDS LONGEST_RETRY_SECONDS"),
     "A job's": of("jobs", "LONGEST_INTERVAL.days"),
     "A request's": of("web.api.shapes", "LARGEST_REQUEST"),

@@ -13,12 +13,11 @@ from hypothesis import strategies as st
 import cloison
 from cloison.conversations.messages import Message
 from cloison.conversations.progress import LearningProgress
-from cloison.learn import replies
 from cloison.learn.belief import MOST_SUGGESTIONS
+from cloison.learn.chat_model import REPLY, replies
+from cloison.learn.chat_model.request import prompt
 from cloison.learn.distilling import backlog
 from cloison.learn.exchange import Learned
-from cloison.learn.model import REPLY
-from cloison.learn.request import prompt
 from cloison.learn.turns import learn_turns
 from tests.support.agents import agent_on, chat, last, said, tool_names
 from tests.support.chat_server import busy, cut_off, stall, tokens_in
@@ -461,7 +460,8 @@ def test_a_restatement_goes_with_what_it_cites(home, work, model, erase, moment)
 def test_a_passage_that_is_forgotten_at_the_last_instant_is_not_restated(work, model, monkeypatch):
     recorded(work, ASKED, TERSE)
     monkeypatch.setattr(
-        "cloison.learn.support.fault", lambda *_: work.forget(passage(work, ASKED).id) and None
+        "cloison.learn.chat_model.restatements.fault",
+        lambda *_: work.forget(passage(work, ASKED).id) and None,
     )
     model.respond = reader({TERSE: answer(alone=ALONE)})
     distilled(work)

@@ -7,8 +7,8 @@ import pytest
 
 import cloison
 from cloison.conversations.messages import Message, ToolCall
+from cloison.learn.chat_model import MOST_UNREADABLE
 from cloison.learn.distilling import backlog
-from cloison.learn.model import MOST_UNREADABLE
 from cloison.models import ToolSpec, Window, WindowError
 from cloison.settings import ModelSettings
 from tests.support.chatting import complete, window_of
@@ -87,7 +87,7 @@ def test_the_agent_answers_with_its_own_prompt_and_tools(work):
 
 def test_a_decision_survives_distillation_by_so_small_a_model(work, monkeypatch):
     for limit in ("REPLY", "LONGEST_LOCAL_REPLY"):  # It rambles for minutes.
-        monkeypatch.setattr(f"cloison.learn.model.{limit}", 80)
+        monkeypatch.setattr(f"cloison.learn.chat_model.{limit}", 80)
     said, resident = "Nous avons décidé de garder Caddy", [f.text() for f in work.memory.files]
     talk(work, said)
 

@@ -10,7 +10,7 @@ from cloison import Episode
 from cloison.conversations.messages import Message
 from cloison.home.settings import edited
 from cloison.language.outline import Outline
-from cloison.learn.ledger import Ledger
+from cloison.learn.marks import Marks
 from cloison.ops import facts
 from cloison.ops.facts import FactWriter
 from cloison.review_policy import Actor
@@ -67,7 +67,7 @@ def folded(profile, file, *lines):
             facts.point_to(handles, file.removeprefix("wiki/"), by="fold")
         else:
             writer.edit(file, lambda text, line=line: _learned(text, line))
-    Ledger(handles, "folding").put({"last day": "2026-01-05"})
+    Marks(handles, "folding").put({"last day": "2026-01-05"})
 
 
 def _learned(text, line):

@@ -4,8 +4,8 @@ import json
 import re
 from dataclasses import replace
 
-from cloison.learn import replies
-from cloison.learn.request import prompt
+from cloison.learn.chat_model import replies
+from cloison.learn.chat_model.request import prompt
 from tests.support.agents import last
 from tests.support.chat_server import stall
 

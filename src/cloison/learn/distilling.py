@@ -33,7 +33,7 @@ async def distill(handles: Handles, *, quiet_only: bool = False) -> Learned:
             for conversation, turns in waiting.items():
                 await asyncio.to_thread(progress.mark_distilled, conversation, turns[-1])
         elif waiting:
-            from cloison.learn.model import ModelReader
+            from cloison.learn.chat_model import ModelReader
 
             with progress.lease(at_once=not quiet_only) as task:
                 if task:

@@ -6,7 +6,7 @@ from datetime import datetime
 from secrets import token_hex
 
 from cloison.conversations.receipts import TurnReceipt
-from cloison.episodes.episode import NewPassage, Receipt, Record
+from cloison.episodes.episode import Episode, NewPassage, Receipt, Record
 from cloison.episodes.nearest import nearest
 from cloison.episodes.ranking.question import is_small_talk
 from cloison.episodes.writer import BankWriter
@@ -15,9 +15,11 @@ from cloison.language import split
 from cloison.language.secrets import REDACTED
 from cloison.language.verdict import STANDING, STATED, Verdict
 from cloison.learn import echoes, links
-from cloison.learn.exchange import Exchange, Learned, Rejected
+from cloison.learn.exchange import AUTHOR, Exchange, Learned, Rejected
 from cloison.learn.judge import LIKELY, Judge, Sentence
+from cloison.review_policy import propose_episode
 from cloison.search.embedder import pack
+from cloison.storage.change_log import Change, Hold
 
 MOST_PASSAGES = 100
 """Of one message. The middle of a longer paste is found by searching its conversation."""
@@ -260,3 +262,37 @@ def _link_later_episodes(handles: Handles, passage: Record, judge: Judge) -> Non
         chances = judge.relation(old, judge.read_alone(later.record.text, later.vector))
         if chances["replaces"] >= links.REVISES:
             banks.writer().relate(later.record.id, {passage.id: "revises"})
+
+
+def propose(
+    handles: Handles,
+    exchange: Exchange,
+    sentences: Sequence[Sentence],
+    hold: Hold,
+    learned: Learned,
+) -> None:
+    for sentence in sentences:
+        verdict = sentence.verdict
+        if verdict.voice != "user" or not (verdict.kind in STATED or verdict.asked):
+            continue
+        if sentence.held:
+            learned.rejected.append(Rejected(sentence.text, sentence.held))
+        elif change := _proposal(handles, exchange, sentence.text, hold):
+            lines = handles.conversations.line_sources()
+            lines.add(change.id, change.file, sentence.text, exchange.conversation, exchange.ref)
+            learned.proposals.append(change.id)
+            if verdict.asked and not exchange.stranger:
+                learned.receipts.append(TurnReceipt.of_change(change))
+
+
+def _proposal(handles: Handles, exchange: Exchange, text: str, hold: Hold) -> Change | None:
+    """An episode or, with no bank, a line for the journal."""
+    stranger, conversation = exchange.stranger, exchange.conversation
+    why = f"said by {stranger} in {exchange.ref}" if stranger else f"you said so in {exchange.ref}"
+    if (bank := handles.banks.writable) is None:
+        entry = f"{stranger}: {text}" if stranger else text
+        return handles.journal.add(entry, by=AUTHOR, why=why, propose=hold, at=exchange.at)
+    if bank.holding(text, exchange.at):
+        return None
+    episode = Episode(text, exchange.at, stranger or None, conversation or None, exchange.ref)
+    return propose_episode(handles, episode, hold, by=AUTHOR, why=why)

@@ -93,7 +93,7 @@ class Learned:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Judgement:
     """What is kept with the message itself."""
 
     judged: Sequence[Judged]

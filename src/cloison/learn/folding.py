@@ -12,7 +12,7 @@ from cloison.language.outline import Fact, Outline
 from cloison.language.patterns import LazyPattern
 from cloison.language.secrets import redact
 from cloison.learn.exchange import Exchange, Learned
-from cloison.learn.ledger import Ledger
+from cloison.learn.marks import Marks
 from cloison.learn.turns import one_at_a_time
 from cloison.storage.change_log import Change
 from cloison.storage.history import OWNER
@@ -41,32 +41,32 @@ class Folded:
 
 def fold(handles: Handles, *, wait: bool = True) -> Folded:
     """Learn from each of the user's lines once. Without `wait`, leave it to whoever is at it."""
-    listing, ledger = Tree(handles.folder.child("journal")).list(), Ledger(handles, "folding")
+    listing, marks = Tree(handles.folder.child("journal")).list(), Marks(handles, "folding")
     folded = Folded(problems=list(listing.problems.values()))
     pages = {
         f"journal/{name}": page for name, page in listing.files.items() if name.endswith(".md")
     }
-    if not _changed(pages, ledger):
+    if not _changed(pages, marks):
         return folded
-    with ledger.held(wait=wait) as held:
-        for file in _changed(pages, ledger) if wait or held else ():
+    with marks.held(wait=wait) as held:
+        for file in _changed(pages, marks) if wait or held else ():
             try:
-                _fold_page(handles, file, ledger, folded)
-                ledger.put({file: pages[file].version})
+                _fold_page(handles, file, marks, folded)
+                marks.put({file: pages[file].version})
             except CloisonError as error:
                 folded.problems.append(f"{file} was not folded. {error}")
     return folded
 
 
-def _changed(pages: Mapping[str, FileInfo], ledger: Ledger) -> list[str]:
-    versions = ledger.starting_with("journal/") if pages else {}
+def _changed(pages: Mapping[str, FileInfo], marks: Marks) -> list[str]:
+    versions = marks.starting_with("journal/") if pages else {}
     return sorted(file for file, page in pages.items() if versions.get(file) != page.version)
 
 
-def _fold_page(handles: Handles, file: str, ledger: Ledger, folded: Folded) -> None:
+def _fold_page(handles: Handles, file: str, marks: Marks, folded: Folded) -> None:
     learnt = handles.conversations.line_sources().in_file(file)
     facts = [fact for fact in _facts(handles, file) if digest(_bare(fact)) not in learnt]
-    seen = ledger.among([digest(file + fact.text) for fact in facts])
+    seen = marks.among([digest(file + fact.text) for fact in facts])
     if not (new := [fact for fact in facts if digest(file + fact.text) not in seen]):
         return
     from cloison.learn.pipeline import learn
@@ -80,7 +80,7 @@ def _fold_page(handles: Handles, file: str, ledger: Ledger, folded: Folded) -> N
             with one_at_a_time(handles):
                 learn(handles, said, folded.learned)
             folded.considered += 1
-        ledger.put({key: ""})
+        marks.put({key: ""})
 
 
 def _facts(handles: Handles, file: str) -> Iterator[Fact]:

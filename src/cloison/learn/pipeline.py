@@ -1,37 +1,55 @@
-"""Learning from one exchange, from end to end."""
+"""How one exchange is learnt: keep the evidence, and earn the belief.
+
+The bank takes nearly everything, since nobody knows what will be asked later. Resident memory
+takes nothing on a guess, since a wrong line there is sent with every message.
+
+    judge      cuts the message into sentences, and gives each a verdict: who speaks, what kind of
+               sentence it is, how long it holds. A small classifier does this, with no chat model.
+    privacy    stops there if the turn is off the record, and erases one that is taken back
+    evidence   leaves out secrets, what the mission refuses and what the reply only repeats
+               (`echoes`), then stores the rest as passages, tied to what they answer or correct
+               (`links`)
+    belief     writes to MEMORY.md or USER.md what is earned: a plain rule, who the user is, a
+               constraint, or what they said again on another day. A near miss waits in review.
+    journal    notes what was decided, done and left open
+
+`turns` calls this for each stored turn, whether it came from the agent, `record` or a client, and
+`folding` for the lines that the user writes in the journal. If the profile has a chat model,
+`chat_model` reads the turn afterwards, and can only add.
+"""
 
 from dataclasses import replace
 
 from cloison.handles import Handles
 from cloison.language.wrapping import unwrapped
-from cloison.learn import evidence, journal, privacy, proposing
+from cloison.learn import evidence, journal, privacy
 from cloison.learn.belief import Beliefs
-from cloison.learn.exchange import Exchange, Finding, Learned
+from cloison.learn.exchange import Exchange, Judgement, Learned
 from cloison.learn.judge import Judge, judged
 from cloison.review_policy import needs_review
 
 
 def learn(
     handles: Handles, exchange: Exchange, learned: Learned, judge: Judge | None = None
-) -> Finding:
+) -> Judgement:
     """Record an exchange, and update what the profile believes. Doing it twice changes nothing."""
     stored, exchange = exchange.message, replace(exchange, message=unwrapped(exchange.message))
     if not exchange.message.strip():  # A client wrote it all, and the reply answers nobody.
-        return Finding((), "from here on" if privacy.is_onward(exchange.earlier) else "in part")
+        return Judgement((), "from here on" if privacy.is_onward(exchange.earlier) else "in part")
 
     judge = judge or Judge(handles.embedder, learned.warnings.append)
     sentences = judge.sentences(exchange.message, exchange.earlier)
     verdicts = judged(sentences, stored)
     if hidden := privacy.off_the_record(handles, exchange, sentences, learned):
-        return Finding(verdicts, hidden)
+        return Judgement(verdicts, hidden)
 
     kept = evidence.admitted(handles, exchange, sentences, judge, learned)
     if hold := needs_review(handles, exchange.actor, "episode"):
-        proposing.propose(handles, exchange, kept.said, hold, learned)
-    elif exchange.old:
+        evidence.propose(handles, exchange, kept.said, hold, learned)
+    elif exchange.old:  # From before the upgrade: it is made recallable, and earns no belief.
         evidence.record_past(handles, exchange, kept, judge, learned)
     else:
         recorded = evidence.record(handles, exchange, kept, judge, learned)
         Beliefs(handles, exchange, judge, learned).weigh(kept.said, recorded.repeated)
         journal.note(handles, exchange, kept.said, recorded.options, learned)
-    return Finding(verdicts, "" if kept.is_whole else "in part")
+    return Judgement(verdicts, "" if kept.is_whole else "in part")

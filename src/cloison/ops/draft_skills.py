@@ -9,7 +9,7 @@ from cloison.handles import Handles
 from cloison.language.markdown import WIKI
 from cloison.language.secrets import redact
 from cloison.learn import procedures
-from cloison.learn.ledger import Ledger
+from cloison.learn.marks import Marks
 from cloison.learn.procedures import Procedure, procedure_in, separated
 from cloison.search.terms import words
 from cloison.skills import Skill
@@ -28,32 +28,32 @@ TEACHING = "teaching"
 
 def draft_skills(handles: Handles) -> list[Change]:
     """Propose skills from the messages that are not yet read."""
-    ledger, last = Ledger(handles, "teaching"), handles.conversations.last_seq()
-    if last <= (read := int(ledger.get(_READ) or 0)):
+    marks, last = Marks(handles, "teaching"), handles.conversations.last_seq()
+    if last <= (read := int(marks.get(_READ) or 0)):
         return []
-    with ledger.held(wait=False) as held:
+    with marks.held(wait=False) as held:
         if not held:
             return []
         changed = handles.conversations.changed_since(read)
-        marks = ledger.among([conversation.id for conversation in changed])
-        drafts = list(_drafts(handles, marks, changed))
-        ledger.put(marks | {_READ: str(last)})
+        positions = marks.among([conversation.id for conversation in changed])
+        drafts = list(_drafts(handles, positions, changed))
+        marks.put(positions | {_READ: str(last)})
     waiting = {proposal.id for proposal in handles.changes.proposals()} if drafts else set()
     return list({draft.id: draft for draft in drafts if draft.id in waiting}.values())
 
 
 def _drafts(
-    handles: Handles, marks: dict[str, str], changed: list[Conversation]
+    handles: Handles, positions: dict[str, str], changed: list[Conversation]
 ) -> Iterator[Change]:
-    """Moves each conversation's mark to its last message."""
+    """Moves each conversation's position to its last message."""
     for conversation in filter(_is_the_users, changed):
-        _, seq = map(int, marks.get(conversation.id, "0 0").split())
+        _, seq = map(int, positions.get(conversation.id, "0 0").split())
         for entry in handles.conversations.entries(conversation.id, seq + 1):
             seq = entry.seq
             is_new = entry.message.role == "user" and not entry.repeated
             if is_new and (found := procedure_in(entry.message.text)):
                 yield from _draft(handles, found, conversation.id)
-        marks[conversation.id] = f"{conversation.messages} {seq}"
+        positions[conversation.id] = f"{conversation.messages} {seq}"
 
 
 def _draft(handles: Handles, procedure: Procedure, conversation: str) -> list[Change]:

@@ -20,7 +20,7 @@ from cloison.language.sentences import fragments
 from cloison.language.verdict import STATED
 from cloison.language.wrapping import unwrapped
 from cloison.learn.exchange import Exchange, Learned
-from cloison.learn.ledger import Ledger
+from cloison.learn.marks import Marks
 from cloison.learn.turns import exchange_of, one_at_a_time
 from cloison.ops.facts import names_in, subject_of
 from cloison.ops.index import Progress
@@ -42,7 +42,7 @@ AUTHOR = "upgrade"
 
 _FOLD = "fold"
 _OLD_MARK = "last day"
-"""In folding's ledger. Only the first release gave it a value."""
+"""In folding's marks. Only the first release gave it a value."""
 _WHY = "remove what the old folding should not have written"
 _HOLD = Hold("old_folding", "journal")
 _SUBJECT = LazyPattern(r"\A \( [^()]+ \) \ ")
@@ -188,11 +188,11 @@ def why_refused(handles: Handles) -> str:
 
 
 def decline(handles: Handles) -> None:
-    Ledger(handles, "upgrade").put({_DECLINED: "yes"})
+    Marks(handles, "upgrade").put({_DECLINED: "yes"})
 
 
 def is_declined(handles: Handles) -> bool:
-    return Ledger(handles, "upgrade").get(_DECLINED) is not None
+    return Marks(handles, "upgrade").get(_DECLINED) is not None
 
 
 def stands(handles: Handles) -> bool:
@@ -211,21 +211,21 @@ def strict_judge(handles: Handles) -> "Judge":
 
 
 def propose_once(handles: Handles) -> list[int]:
-    """At the first upkeep of an old profile. Any other pays for one look at its ledger."""
-    return propose(handles) if Ledger(handles, "folding").get(_OLD_MARK) else []
+    """At the first upkeep of an old profile. Any other pays for one look at its marks."""
+    return propose(handles) if Marks(handles, "folding").get(_OLD_MARK) else []
 
 
 def propose(handles: Handles) -> list[int]:
     """The proposals that wait, one a file. A file on which the owner has decided gets no other."""
-    ledger, changes, wanted = Ledger(handles, "folding"), handles.changes, list[int]()
+    marks, changes, wanted = Marks(handles, "folding"), handles.changes, list[int]()
     if changes.made_by(_FOLD):
-        with Ledger(handles, "upgrade").held(wait=True):
+        with Marks(handles, "upgrade").held(wait=True):
             wanted = sorted(change.id for change in _Removals(handles).proposed())
             for earlier in changes.made_by(AUTHOR):
                 if earlier.status == "proposed" and earlier.id not in wanted:
                     changes.discard(earlier)
-    if ledger.get(_OLD_MARK):
-        ledger.put({_OLD_MARK: ""})
+    if marks.get(_OLD_MARK):
+        marks.put({_OLD_MARK: ""})
     return wanted
 
 

@@ -18,7 +18,7 @@ from cloison.conversations.progress import LineSources
 from cloison.episodes import tables as store
 from cloison.errors import CloisonError, StorageError
 from cloison.home import access
-from cloison.learn import ledger
+from cloison.learn import marks
 from cloison.storage import change_log, dumps
 from cloison.storage.database import Databases, Location, Schema
 
@@ -34,12 +34,12 @@ HOME_SCHEMAS = {
 PROFILE_SCHEMAS = {
     "changes": change_log.SCHEMA,
     "conversations": conversations.SCHEMA,
-    "folding": ledger.SCHEMA,
+    "folding": marks.SCHEMA,
     "jobs": jobs.SCHEMA,
-    "reading": ledger.SCHEMA,
+    "reading": marks.SCHEMA,
     "routes": routes.SCHEMA,
-    "teaching": ledger.SCHEMA,
-    "upgrade": ledger.SCHEMA,
+    "teaching": marks.SCHEMA,
+    "upgrade": marks.SCHEMA,
 }
 BANK_SCHEMA = store.SCHEMA
 

@@ -13,11 +13,11 @@ from cloison.episodes.nearest import nearest
 from cloison.handles import Handles
 from cloison.language.tokens import count_tokens, head_within, shorten
 from cloison.language.verdict import STATED, Judged, Verdict
-from cloison.learn import replies
+from cloison.learn.chat_model import replies
+from cloison.learn.chat_model.replies import Answer, Control
 from cloison.learn.exchange import ref_of
 from cloison.learn.judge import Judge
 from cloison.learn.links import EPISODES_COMPARED, LONGEST_TERSE
-from cloison.learn.replies import Answer, Control
 from cloison.search.terms import content_terms
 
 # In tokens. With the prompt, the controls and the reply, they fit a window of 4,096.

@@ -14,11 +14,12 @@ from cloison.language.tokens import shorten
 from cloison.language.validation import secret_refusal, storable
 from cloison.language.verdict import STATED, Verdict
 from cloison.language.wrapping import unwrapped
-from cloison.learn import links, support
+from cloison.learn import links
 from cloison.learn.belief import MAY_REPLACE, MOST_SUGGESTIONS, Beliefs, Line
+from cloison.learn.chat_model import restatements
+from cloison.learn.chat_model.request import Statement, is_before
 from cloison.learn.exchange import Exchange, Learned, Rejected
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
-from cloison.learn.request import Statement, is_before
 from cloison.search.embedder import pack
 from cloison.storage.change_log import Change
 
@@ -66,10 +67,10 @@ class Additions:
         if not (bank and passage) or is_repeat(text, statement.text) or bank.has_forgotten(text):
             return
         option = self._option(statement, passage)
-        sources = support.cited(text, statement, option)
+        sources = restatements.cited(text, statement, option)
         refusal = (
             secret_refusal(text)
-            or support.fault(text, statement, option, sources, shown)
+            or restatements.fault(text, statement, option, sources, shown)
             or bank.mission.refusal_by_pattern(text)
             or bank.mission.refusal_by_topic(text, self._judge.vector(text), self._judge.embedder)
         )

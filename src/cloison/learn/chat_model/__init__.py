@@ -1,25 +1,25 @@
 """The chat model's reading of turns that the classifier has recorded. It can only add to them."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
+from cloison.conversations.messages import Message
 from cloison.conversations.progress import LearningProgress, Turn
 from cloison.errors import NotFoundError
 from cloison.handles import Handles
-from cloison.learn import replies
-from cloison.learn.additions import Additions
-from cloison.learn.asking import Asker, OutdatedError
+from cloison.learn.chat_model import replies
+from cloison.learn.chat_model.additions import Additions
+from cloison.learn.chat_model.replies import REMEDY, Answer, UnreadableError
+from cloison.learn.chat_model.request import Request, Statement, compose, prompt, size, statements
 from cloison.learn.exchange import Learned
 from cloison.learn.judge import Judge
-from cloison.learn.ledger import Ledger
-from cloison.learn.replies import REMEDY, Answer, UnreadableError
-from cloison.learn.request import Request, Statement, compose, prompt, size, statements
+from cloison.learn.marks import Marks
 from cloison.learn.turns import exchange_of, one_at_a_time
 from cloison.models import ChatModel, Completion, WindowError
-from cloison.storage.queue import Task
+from cloison.storage.queue import LEASE_SECONDS, Task
 
 REPLY = 1600
 """In tokens. A model that is still thinking by then is given what is left of its window."""
@@ -43,6 +43,65 @@ _MOVED_ON = (
 )
 
 
+POLL_SECONDS = 0.25
+MOST_INTERRUPTIONS = 3
+"""After that a request is left to finish, or a busy profile would never be distilled."""
+LONGEST_WAIT_SECONDS = 120
+RENEWAL_SECONDS = LEASE_SECONDS / 6
+_POLLS_BETWEEN_RENEWALS = int(RENEWAL_SECONDS / POLL_SECONDS)
+
+
+class Asker:
+    def __init__(
+        self,
+        model: ChatModel,
+        is_live: Callable[[], bool],
+        renew: Callable[[], None],
+        is_current: Callable[[], bool],
+    ) -> None:
+        self._model = model
+        self._is_live = is_live
+        self._renew = renew
+        self._is_current = is_current
+        self._polls = 0
+
+    async def ask(self, system: str, text: str, most: int) -> Completion:
+        """A server with one slot answers the chat only once our request is dropped."""
+        for _ in range(MOST_INTERRUPTIONS):
+            if completion := await self._attempt(system, text, most, gives_way=True):
+                return completion
+        completion = await self._attempt(system, text, most, gives_way=False)
+        assert completion
+        return completion
+
+    async def _attempt(
+        self, system: str, text: str, most: int, *, gives_way: bool
+    ) -> Completion | None:
+        for _ in range(int(LONGEST_WAIT_SECONDS / POLL_SECONDS)):
+            if not await self._chat_is_waiting():
+                break
+            await asyncio.sleep(POLL_SECONDS)
+        # The chat that we waited for may have taken a turn off the record.
+        if not await asyncio.to_thread(self._is_current):
+            raise OutdatedError
+        messages = [Message("user", text)]
+        sent = asyncio.create_task(self._model.complete(system, messages, max_tokens=most))
+        try:
+            while not (await asyncio.wait([sent], timeout=POLL_SECONDS))[0]:
+                if await self._chat_is_waiting() and gives_way and not sent.done():
+                    return None
+            return sent.result()
+        finally:
+            sent.cancel()
+            await asyncio.wait([sent])
+
+    async def _chat_is_waiting(self) -> bool:
+        self._polls += 1
+        if self._polls % _POLLS_BETWEEN_RENEWALS == 0:
+            await asyncio.to_thread(self._renew)
+        return await asyncio.to_thread(self._is_live)
+
+
 class ModelReader:
     def __init__(
         self, handles: Handles, progress: LearningProgress, task: Task, learned: Learned
@@ -51,7 +110,7 @@ class ModelReader:
         self._progress = progress
         self._learned = learned
         self._renew = partial(progress.renew, task)
-        self._ledger = Ledger(handles, "reading")
+        self._ledger = Marks(handles, "reading")
         self._settings = handles.agent.require_model()
         self._window: int | None = None
         self._thinks = False
@@ -220,3 +279,7 @@ class ModelReader:
         self._turns += len(seqs)
         # The turns that this same run recorded are counted already.
         self._learned.turns = max(self._learned.turns, self._turns)
+
+
+class OutdatedError(Exception):
+    """What was to be sent has changed while the request waited for the chat."""

@@ -12,7 +12,7 @@ SCHEMA = Schema(("CREATE TABLE marks (name TEXT PRIMARY KEY, value TEXT NOT NULL
 _NAMES_AT_ONCE = 1000
 
 
-class Ledger:
+class Marks:
     def __init__(
         self, handles: Handles, job: Literal["folding", "reading", "teaching", "upgrade"]
     ) -> None:
