@@ -2,7 +2,7 @@
 
 Each line there is `subject: promise promise …`. A promise that ends in `?` is an input that may be
 left out. One that ends in `@N` may be given as the Nth positional argument. The file holds what the
-user docs show: the library, commands, MCP tools, the routes for programs, and stored formats.
+user docs show: the library, commands, MCP tools, routes, and stored formats.
 """
 
 import inspect
