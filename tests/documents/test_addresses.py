@@ -5,7 +5,7 @@ from ipaddress import ip_address
 
 import pytest
 
-from cloison.documents.fetch import Destination, check, is_public
+from cloison.documents.fetch import CheckedHost, check, is_public
 from cloison.errors import InputError, WallError
 
 PUBLIC = "93.184.216.34"
@@ -35,7 +35,7 @@ def test_public_addresses(address):
 )
 def test_the_owner_may_reach_private_hosts_but_a_partly_public_one_is_public(found, is_private):
     destination = check("nas.example", allow_private=True, resolver=lambda _: found)
-    assert destination == Destination(found, is_private)
+    assert destination == CheckedHost(found, is_private)
 
 
 def test_an_unknown_host():

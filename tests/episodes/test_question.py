@@ -3,7 +3,7 @@ from datetime import date
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cloison.episodes.ranking.question import MOST_PERIODS, MOST_TERMS, Kind, Question
+from cloison.episodes.ranking.question import MOST_PERIODS, MOST_TERMS, Kind, ParsedQuestion
 from cloison.search.query import Query
 from cloison.search.terms import terms
 
@@ -15,7 +15,7 @@ messages = st.lists(st.sampled_from(WORDS) | st.text(max_size=3), max_size=12).m
 
 
 def cues(text, history=()):
-    return Question.read(Query(text, None, history), date(2026, 6, 10))
+    return ParsedQuestion.read(Query(text, None, history), date(2026, 6, 10))
 
 
 @given(messages, st.lists(messages, max_size=3))

@@ -1,6 +1,6 @@
 import pytest
 
-from cloison.models import Window
+from cloison.models.window import WindowSize
 from tests.support.chatting import window_of
 from tests.support.hosted_servers import AnthropicServer
 
@@ -25,8 +25,8 @@ def listing(**facts):
 )
 def test_what_is_served(chat_server, pages):
     chat_server.pages = pages
-    assert window_of(chat_server.settings()) == Window(8192)
-    assert window_of(chat_server.settings(context_window=2048)) == Window(2048)
+    assert window_of(chat_server.settings()) == WindowSize(8192)
+    assert window_of(chat_server.settings(context_window=2048)) == WindowSize(2048)
 
 
 @pytest.mark.parametrize(
@@ -52,4 +52,4 @@ def test_a_server_that_is_down_raises_nothing(chat_server, closed_url):
 
 def test_a_hosted_model_has_a_known_window():
     with AnthropicServer() as server:
-        assert window_of(server.settings()) == Window(200_000)
+        assert window_of(server.settings()) == WindowSize(200_000)

@@ -9,7 +9,7 @@ import cloison
 from cloison.conversations.messages import Message, ToolCall
 from cloison.learn.chat_model import MOST_UNREADABLE
 from cloison.learn.distilling import backlog
-from cloison.models import ToolSpec, Window, WindowError
+from cloison.models import ToolSpec, WindowError, WindowSize
 from cloison.settings import ModelSettings
 from tests.support.chatting import complete, window_of
 from tests.support.distilling import Time, distilled, episodes, talk
@@ -44,7 +44,7 @@ def examples():
 
 
 def test_the_window_is_the_one_served_and_not_the_one_trained_for():
-    assert window_of(SMOL) == Window(SERVED)
+    assert window_of(SMOL) == WindowSize(SERVED)
 
 
 def test_a_reply_streams_with_its_usage_and_stops_at_max_tokens():

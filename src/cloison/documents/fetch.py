@@ -103,7 +103,7 @@ def _host(url: httpx2.URL) -> str:
 
 
 @dataclass(frozen=True)
-class Destination:
+class CheckedHost:
     addresses: Sequence[str]
     """The only ones to connect to. Asked again, the name could give others."""
     is_private: bool
@@ -112,7 +112,7 @@ class Destination:
 
 @contextmanager
 def _get(
-    url: httpx2.URL, destination: Destination, deadline: "_Deadline"
+    url: httpx2.URL, destination: CheckedHost, deadline: "_Deadline"
 ) -> Iterator[httpx2.Response]:
     """A bare transport: a client would go through proxies, which resolve the name again."""
     with httpx2.HTTPTransport() as transport:
@@ -233,7 +233,7 @@ def resolve(host: str) -> list[str]:
     return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
 
 
-def check(host: str, *, allow_private: bool, resolver: Resolver = resolve) -> Destination:
+def check(host: str, *, allow_private: bool, resolver: Resolver = resolve) -> CheckedHost:
     """Judge a host by what it resolves to, so that no spelling of an address gets round it."""
     try:
         addresses = list(dict.fromkeys(resolver(host)))
@@ -247,7 +247,7 @@ def check(host: str, *, allow_private: bool, resolver: Resolver = resolve) -> De
             f"{host} is a private or local address, which neither a model nor a public page may "
             "lead to. If it is yours, add its URL yourself with `cloison kb add`."
         )
-    return Destination(addresses, is_private=private == addresses)
+    return CheckedHost(addresses, is_private=private == addresses)
 
 
 def is_public(address: Address) -> bool:

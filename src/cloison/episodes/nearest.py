@@ -20,7 +20,7 @@ _SPARE = 4
 
 
 @dataclass(frozen=True)
-class Neighbour:
+class NearEpisode:
     record: Record
     vector: Floats | None
 
@@ -33,7 +33,7 @@ def nearest(
     count: int,
     *,
     users_only: bool = False,
-) -> list[Neighbour]:
+) -> list[NearEpisode]:
     """Current episodes, nearest first. `users_only` leaves out replies and quoted text."""
     with bank.database.read() as tx:
         if embedder is None or vector is None:
@@ -45,7 +45,7 @@ def nearest(
         records = {seq: found[seq] for seq in seqs if seq in found}
         vectors = tables.vectors(tx, embedder.name, seqs) if embedder else {}
     return [
-        Neighbour(record, _unit(vectors[seq]) if seq in vectors else None)
+        NearEpisode(record, _unit(vectors[seq]) if seq in vectors else None)
         for seq, record in records.items()
         if not (record.replaced_by or record.withheld)
         if record.voice in (None, "user") or not users_only

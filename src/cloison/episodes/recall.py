@@ -8,7 +8,7 @@ from cloison.episodes.bank import Bank
 from cloison.episodes.episode import Hit, Selection
 from cloison.episodes.ranking import corrections, floor, signals
 from cloison.episodes.ranking.corrections import Candidate, best_first
-from cloison.episodes.ranking.question import Kind, Question
+from cloison.episodes.ranking.question import Kind, ParsedQuestion
 from cloison.episodes.ranking.scoring import scored
 from cloison.errors import ModelError
 from cloison.search.local import LocalReranker
@@ -30,7 +30,7 @@ def ranked(
     with_passages: bool,
 ) -> list[Hit]:
     """The best `k` episodes, relevant or not."""
-    question = Question.read(query, clock.now().date())
+    question = ParsedQuestion.read(query, clock.now().date())
     wanted = max(k + RUNNERS_UP, RERANKED if reranker else 0)
     with scored(banks, query, question, with_passages=with_passages) as results:
         best = _merged([bank.candidates(bank.matching(selection)) for bank in results], wanted)
@@ -47,7 +47,7 @@ def relevant(
     banks: Sequence[Bank], query: Query, clock: Clock, k: int, *, with_passages: bool
 ) -> list[Hit]:
     """Up to `k` current episodes that clear the relevance floor."""
-    question = Question.read(query, clock.now().date())
+    question = ParsedQuestion.read(query, clock.now().date())
     if question.kind is Kind.SMALL_TALK:
         return []
     with scored(banks, query, question, with_passages=with_passages) as results:

@@ -35,7 +35,7 @@ LARGEST_BATCH_EMBEDDED_AT_ONCE = 32
 _ALREADY = "The bank holds this episode already."
 
 
-LOOKALIKES_COMPARED = 50
+SIMILAR_EPISODES_COMPARED = 50
 
 # "Yesterday" is another day each time that it is said, whereas « le mardi » is the same habit.
 _FROM_TODAY = LazyPattern(r"""\b(?: yesterday | today | tonight | tomorrow | ago | last | next
@@ -80,13 +80,16 @@ class BankWriter:
         with self._database.write() as tx:
             passages = [passage for passage in passages if _cites_what_holds(tx, passage)]
             ids, new = dict[str, str](), dict[str, NewPassage]()
-            marks = [_mark_of(passage.record) for passage in passages]
-            for mark, passage in zip(marks, passages, strict=True):
-                if seq := tables.seq_of_fingerprint(tx, mark):
-                    ids[mark] = tables.records(tx, self.name, [seq])[seq].id
-                elif mark not in new:
-                    ids[mark], new[mark] = passage.record.id, passage
-            arrivals = [tables.NewRow(passage.record, mark, True) for mark, passage in new.items()]
+            fingerprints = [_passage_fingerprint(passage.record) for passage in passages]
+            for fingerprint, passage in zip(fingerprints, passages, strict=True):
+                if seq := tables.seq_of_fingerprint(tx, fingerprint):
+                    ids[fingerprint] = tables.records(tx, self.name, [seq])[seq].id
+                elif fingerprint not in new:
+                    ids[fingerprint], new[fingerprint] = passage.record.id, passage
+            arrivals = [
+                tables.NewRow(passage.record, fingerprint, True)
+                for fingerprint, passage in new.items()
+            ]
             stored = dict(
                 zip(tables.insert(tx, arrivals) if new else (), new.values(), strict=True)
             )
@@ -98,7 +101,7 @@ class BankWriter:
                 self.indexer.enqueue(tx, waiting)
         if self.indexer and waiting:
             self.indexer.continue_in_background()
-        return [ids[mark] for mark in marks]
+        return [ids[fingerprint] for fingerprint in fingerprints]
 
     def relate(self, passage_id: str, links: Mapping[str, Link]) -> None:
         with self._database.write() as tx:
@@ -267,7 +270,9 @@ class BankWriter:
             return True
         corrections = [
             other
-            for later, other in tables.alike(tx, self.name, old.text, LOOKALIKES_COMPARED).items()
+            for later, other in tables.alike(
+                tx, self.name, old.text, SIMILAR_EPISODES_COMPARED
+            ).items()
             if later > seq and other.at >= old.at and differ_in_value(old.text, other.text)
         ]
         corrections += tables.records(tx, self.name, tables.successors(tx, old.id)).values()
@@ -287,7 +292,7 @@ class BankWriter:
         tables.supersede(tx, [s for s, record in outdated.items() if record.id != new_id], new_id)
 
     def _repeats(self, tx: Transaction, record: Record) -> dict[int, Record]:
-        others = tables.alike(tx, self.name, record.text, LOOKALIKES_COMPARED)
+        others = tables.alike(tx, self.name, record.text, SIMILAR_EPISODES_COMPARED)
         return {
             seq: other
             for seq, other in others.items()
@@ -324,7 +329,7 @@ class BankWriter:
         return blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
 
 
-def _mark_of(passage: Record) -> str:
+def _passage_fingerprint(passage: Record) -> str:
     identity = [passage.text, passage.ref, passage.voice]
     return blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
 
@@ -367,7 +372,7 @@ def _keep_the_last_corrections(
 
 def _find_duplicate(tx: Transaction, bank: str, text: str, at: datetime) -> Record | None:
     """The episode that says the same, unless it had been corrected by then."""
-    alike = tables.alike(tx, bank, text, LOOKALIKES_COMPARED)
+    alike = tables.alike(tx, bank, text, SIMILAR_EPISODES_COMPARED)
     same = {seq: record for seq, record in alike.items() if _says(record, text)}
     if (reworded := tombstones.episode_said_as(tx, text)) and (seq := tables.seq_of(tx, reworded)):
         same |= tables.records(tx, bank, [seq])

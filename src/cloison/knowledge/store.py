@@ -24,12 +24,12 @@ from cloison.errors import (
 from cloison.knowledge import keys, tables
 from cloison.knowledge.manifest import StoreManifest, index_name, is_url, read_sources
 from cloison.knowledge.results import FileState, FileStatus, Passage, Source, SourceState
-from cloison.knowledge.sync import Progress, SourceFiles, SourcePaths, Sync, unreported
+from cloison.knowledge.sync import SourceFiles, SourcePaths, Sync, unreported
 from cloison.knowledge.tables import FileRow
 from cloison.knowledge.vector_index import PassageIndex
 from cloison.search.embedder import Embedder
 from cloison.search.query import Query
-from cloison.storage.background import Background
+from cloison.storage.background import Background, Progress
 from cloison.storage.database import (
     Database,
     Databases,

@@ -18,11 +18,11 @@ from cloison.knowledge.store import (
     StoreResources,
     WritableStore,
 )
-from cloison.knowledge.sync import WORKSPACE, Progress, SourcePaths
+from cloison.knowledge.sync import WORKSPACE, SourcePaths
 from cloison.language.validation import refuse_new_secrets, require_key, require_name
 from cloison.search.embedder import Embedder
 from cloison.storage import disk
-from cloison.storage.background import Background, Runner
+from cloison.storage.background import Background, Progress, Runner
 from cloison.storage.database import Databases, retried_if_discarded
 from cloison.storage.history import Changes
 from cloison.storage.paths import Folder

@@ -14,6 +14,7 @@ from cloison.knowledge.manifest import is_url
 from cloison.knowledge.passages import ParsedFile
 from cloison.knowledge.tables import FileRow
 from cloison.language.secrets import redact
+from cloison.storage.background import Progress
 from cloison.storage.database import WritableDatabase
 from cloison.storage.disk import explaining, read_bytes
 from cloison.storage.paths import Folder, real, within
@@ -24,9 +25,6 @@ _NEVER_INDEXED = (".env", "state", "cache")
 # Hidden on Windows, with no dot to say so. Office keeps a `~$` file beside each open document.
 _LITTER = re.compile(r"(?:^|/)(?:~\$[^/]*|thumbs\.db|desktop\.ini)$", re.IGNORECASE)
 
-
-Progress = Callable[[str, int, int], None]
-"""Told what is being indexed, how much of it is done, and how much there is."""
 
 _WORK_PER_COMMIT = 1000  # files and passages
 _RETRY = ""  # A version that no file has.

@@ -2,6 +2,6 @@
 
 from cloison.models.chat import ChatModel
 from cloison.models.messages import Completion, NoToolsError, ToolSpec, WindowError
-from cloison.models.window import Window
+from cloison.models.window import WindowSize
 
-__all__ = ["ChatModel", "Completion", "NoToolsError", "ToolSpec", "Window", "WindowError"]
+__all__ = ["ChatModel", "Completion", "NoToolsError", "ToolSpec", "WindowError", "WindowSize"]

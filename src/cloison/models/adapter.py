@@ -19,7 +19,7 @@ from pydantic_ai.tools import ToolDefinition
 from cloison.conversations.messages import Message, ToolCall, Usage
 from cloison.language.validation import storable
 from cloison.models import catalogue, failures
-from cloison.models.messages import ChatRequest, Completion, Relay, ToolSpec, spoken
+from cloison.models.messages import Completion, CompletionRequest, Relay, ToolSpec, spoken
 from cloison.models.server import ModelServer
 
 _SCHEMAS_AS_GIVEN = ModelProfile(json_schema_transformer=None)
@@ -30,7 +30,9 @@ class Adapter:
         self._server = server
         self._model = connect(server, client)
 
-    async def send(self, request: ChatRequest, on_text: Callable[[str], None] | None) -> Completion:
+    async def send(
+        self, request: CompletionRequest, on_text: Callable[[str], None] | None
+    ) -> Completion:
         relay = Relay(on_text) if on_text else None
         try:
             return self._completion(await self._exchange(request, relay))
@@ -39,7 +41,9 @@ class Adapter:
             # Not chained: the library's error quotes the server, which may quote the key.
             raise failures.explain(error, self._server, midway=midway) from None
 
-    async def _exchange(self, request: ChatRequest, relay: Relay | None) -> theirs.ModelResponse:
+    async def _exchange(
+        self, request: CompletionRequest, relay: Relay | None
+    ) -> theirs.ModelResponse:
         history, tools = list(_history(request)), [_tool(tool) for tool in request.tools]
         options: dict[str, Any] = {
             "model_settings": ModelSettings(max_tokens=request.max_tokens),
@@ -77,7 +81,7 @@ def _tool(tool: ToolSpec) -> ToolDefinition:
     )
 
 
-def _history(request: ChatRequest) -> Iterator[theirs.ModelMessage]:
+def _history(request: CompletionRequest) -> Iterator[theirs.ModelMessage]:
     opening = [theirs.SystemPromptPart(request.system)] if request.system else []
     for answered, run in groupby(request.messages, lambda message: message.role == "assistant"):
         if answered:

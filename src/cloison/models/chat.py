@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from cloison.conversations.messages import Message
-from cloison.models.messages import BusyError, ChatRequest, Completion, ToolSpec
+from cloison.models.messages import BusyError, Completion, CompletionRequest, ToolSpec
 from cloison.models.server import ModelServer
-from cloison.models.window import Window, find_window
+from cloison.models.window import WindowSize, find_window
 from cloison.settings import ModelSettings
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class ChatModel:
     async def __aexit__(self, *_: object) -> None:
         await self._client.aclose()
 
-    async def window(self) -> Window:
+    async def window(self) -> WindowSize:
         return await find_window(self._server, self._client)
 
     async def complete(
@@ -47,7 +47,7 @@ class ChatModel:
     ) -> Completion:
         """The model's next message, streamed through `on_text` if there is one."""
         self._server.require_key()
-        request = ChatRequest(system, messages, tools, max_tokens)
+        request = CompletionRequest(system, messages, tools, max_tokens)
         for pause in _PAUSES:
             try:
                 return await self._adapter.send(request, on_text)

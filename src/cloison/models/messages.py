@@ -18,7 +18,7 @@ class ToolSpec:
 
 
 @dataclass(frozen=True)
-class ChatRequest:
+class CompletionRequest:
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec]

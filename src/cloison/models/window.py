@@ -19,21 +19,21 @@ _NUM_CTX = re.compile(r"^num_ctx\s+(\d+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Window:
+class WindowSize:
     tokens: int
     warning: str | None = None
     """Given when `tokens` is a guess."""
 
 
-async def find_window(server: ModelServer, client: httpx2.AsyncClient) -> Window:
+async def find_window(server: ModelServer, client: httpx2.AsyncClient) -> WindowSize:
     settings = server.settings
     if tokens := settings.context_window or known_window(settings):
-        return Window(tokens)
+        return WindowSize(tokens)
     served = await _served(server, client) if settings.provider == "compatible" else None
     return served or _guess(_ASSUMED, f"The context window of {settings.name!r} is unknown")
 
 
-async def _served(server: ModelServer, client: httpx2.AsyncClient) -> Window | None:
+async def _served(server: ModelServer, client: httpx2.AsyncClient) -> WindowSize | None:
     name, root = server.settings.name, server.url.removesuffix("/v1")
     props, running, shown, listed, studio = await asyncio.gather(
         try_json(client, f"{root}/props"),
@@ -53,7 +53,7 @@ async def _served(server: ModelServer, client: httpx2.AsyncClient) -> Window | N
         dig(_entry(rows(studio, "data"), "id", name), "loaded_context_length"),  # LM Studio
     )
     if tokens := next((n for n in answers if type(n) is int and n > 0), None):
-        return Window(tokens)
+        return WindowSize(tokens)
     is_ollama = isinstance(dig(running, "models"), list) or dig(shown, "model_info")
     if is_ollama and not dig(shown, "remote_host"):
         why = f"Ollama has not loaded {name!r} yet, and drops without a word what does not fit"
@@ -65,6 +65,6 @@ def _entry(entries: list[Any], key: str, name: str) -> Any:
     return next((entry for entry in entries if dig(entry, key) in (name, f"{name}:latest")), None)
 
 
-def _guess(tokens: int, why: str) -> Window:
+def _guess(tokens: int, why: str) -> WindowSize:
     remedy = "Give the size that is served with `cloison model set NAME --context-window N`."
-    return Window(tokens, f"{why}, so a window of {tokens:,} tokens is assumed. {remedy}")
+    return WindowSize(tokens, f"{why}, so a window of {tokens:,} tokens is assumed. {remedy}")

@@ -10,10 +10,11 @@ from cloison.knowledge import search
 from cloison.knowledge.results import Passage, Source
 from cloison.knowledge.store import OwnStore
 from cloison.knowledge.stores import Stores
-from cloison.knowledge.sync import Progress, unreported
+from cloison.knowledge.sync import unreported
 from cloison.language.validation import require_count, require_text
 from cloison.review_policy import AS_OWNER, Actor
 from cloison.search.query import Query
+from cloison.storage.background import Progress
 from cloison.storage.database import retried_if_discarded
 
 _MOST_WARNINGS = 5

@@ -9,7 +9,7 @@ from cloison.errors import ConflictError, InputError, NotFoundError, choices
 from cloison.search.query import Query
 from cloison.skills import approvals
 from cloison.skills.approvals import Approvals
-from cloison.skills.folder import SkillFolder, bundled, bundled_folder
+from cloison.skills.folder import SkillDirectory, bundled, bundled_folder
 from cloison.skills.importer import Addition, Importer
 from cloison.skills.skill import Match, Skill, Switches, canonical, entries_of, slug
 from cloison.skills.vectors import VectorCache
@@ -46,8 +46,8 @@ class Skills:
     ) -> None:
         self._switches = switches
         self._folder = own
-        self._own = SkillFolder(own, "profile", cache)
-        self._deployment = SkillFolder(deployment, "deployment", cache)
+        self._own = SkillDirectory(own, "profile", cache)
+        self._deployment = SkillDirectory(deployment, "deployment", cache)
         self._changes = changes
         self._vectors = VectorCache(databases)
         self._latest: _View | None = None
@@ -127,7 +127,7 @@ class Skills:
         self._own.close()
         self._deployment.close()
 
-    def _folder_of(self, skill: Skill) -> SkillFolder:
+    def _folder_of(self, skill: Skill) -> SkillDirectory:
         folders = {"bundled": bundled_folder(), "deployment": self._deployment}
         return folders.get(skill.origin, self._own)
 

@@ -63,7 +63,7 @@ class SkillFiles:
         }
 
 
-class SkillFolder:
+class SkillDirectory:
     def __init__(self, folder: Folder, origin: Origin, cache: Folder | None = None) -> None:
         self._tree = Tree(folder)
         self._label = folder.label
@@ -155,9 +155,11 @@ def bundled() -> tuple[Skill, ...]:
 
 
 @cache
-def bundled_folder() -> SkillFolder:
+def bundled_folder() -> SkillDirectory:
     root = real(Path(__file__).parent / "bundled")
-    return SkillFolder(Folder(root, AllowedPaths((root,)), "bundled/", writable=False), "bundled")
+    return SkillDirectory(
+        Folder(root, AllowedPaths((root,)), "bundled/", writable=False), "bundled"
+    )
 
 
 def _meant(path: str) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cloison.episodes.cache import ON_PURPOSE, USER
 from cloison.episodes.ranking.measures import Floats, Measures
-from cloison.episodes.ranking.question import Aims, Kind, Question
+from cloison.episodes.ranking.question import Aims, Kind, ParsedQuestion
 from cloison.episodes.ranking.signals import decisions
 
 # Relevance is the cosine plus these shares of the other evidence.
@@ -53,7 +53,7 @@ LEAD, LEAD_RISE = 1.7, 0.045
 LEAD_RISE_IN_TALK = 0.09  # a fact retained on purpose stands alone, but talk comes back to a thing
 
 
-def clearance(measures: Measures, question: Question, aims: Aims) -> Floats:
+def clearance(measures: Measures, question: ParsedQuestion, aims: Aims) -> Floats:
     """How far above the floor each episode stands. Below it, the number is negative."""
     if question.kind is Kind.RECAP:
         return np.where(measures.time == 1, np.float32(0), np.float32(-np.inf))
@@ -93,7 +93,7 @@ def decisive_lead(episodes: int, *, in_talk: bool) -> float:
     return LEAD + (LEAD_RISE_IN_TALK if in_talk else LEAD_RISE) * growth(episodes) ** 3
 
 
-def _relevance(measures: Measures, question: Question) -> tuple[Floats, Floats | float]:
+def _relevance(measures: Measures, question: ParsedQuestion) -> tuple[Floats, Floats | float]:
     table = measures.view.table
     coverage = np.where(table.voice == ON_PURPOSE, measures.coverage, measures.own_coverage)
     coverage = coverage * max(len(question.terms) / LONGEST_SUBJECT, 1)

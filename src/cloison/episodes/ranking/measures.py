@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cloison.episodes import tables
 from cloison.episodes.cache import BankView, Flags, VectorSpace
-from cloison.episodes.ranking.question import Question
+from cloison.episodes.ranking.question import ParsedQuestion
 from cloison.errors import ModelError
 from cloison.language.dates import Period, periods
 from cloison.search import calibration, keywords
@@ -102,7 +102,7 @@ class Measures:
     """In all the banks searched."""
 
 
-def gather(banks: Sequence[BankMatches], question: Question) -> list[Measures]:
+def gather(banks: Sequence[BankMatches], question: ParsedQuestion) -> list[Measures]:
     """Measure against statistics pooled over the banks, so that their scores compare."""
     spoken = [_spoken(bank, question) for bank in banks]
     statistics = _statistics(banks, spoken)
@@ -128,7 +128,7 @@ def gather(banks: Sequence[BankMatches], question: Question) -> list[Measures]:
     ]
 
 
-def speakers(bank: BankMatches, question: Question) -> dict[str, str]:
+def speakers(bank: BankMatches, question: ParsedQuestion) -> dict[str, str]:
     """The message's words that name a speaker, each with the name as the bank spells it.
 
     A name that no episode holds may be a speaker's, written another way: Mohamed for Muhammad.
@@ -144,7 +144,7 @@ def speakers(bank: BankMatches, question: Question) -> dict[str, str]:
     return named
 
 
-def _spoken(bank: BankMatches, question: Question) -> dict[str, Flags]:
+def _spoken(bank: BankMatches, question: ParsedQuestion) -> dict[str, Flags]:
     """For each term that names a speaker, the episodes that they spoke."""
     speaker, bearers = bank.view.table.speaker, bank.view.speakers
     return {
@@ -207,7 +207,7 @@ def _speaker(bank: BankMatches, spoken: dict[str, Flags]) -> Flags:
     return named
 
 
-def _proper(bank: BankMatches, question: Question) -> Flags:
+def _proper(bank: BankMatches, question: ParsedQuestion) -> Flags:
     named = np.zeros(bank.view.size, bool)
     for term in bank.matches.postings.keys() & set(question.proper):
         named[bank.matches.postings[term][:, 0]] = True
@@ -227,7 +227,7 @@ def _meanings(banks: Sequence[BankMatches]) -> list[Floats]:
 
 
 def _topics(
-    banks: Sequence[BankMatches], question: Question, statistics: Statistics
+    banks: Sequence[BankMatches], question: ParsedQuestion, statistics: Statistics
 ) -> list[Floats]:
     weights: dict[str, float] = {}
     for age, turn in enumerate(question.topics):
@@ -243,7 +243,7 @@ def _topics(
     return [np.sqrt(topic / best) for topic in topics] if best else topics
 
 
-def closeness_in_time(view: BankView, question: Question) -> NDArray[np.float32]:
+def closeness_in_time(view: BankView, question: ParsedQuestion) -> NDArray[np.float32]:
     """1 for an episode that is dated in a named period, or speaks of it; fading around it."""
     closeness = np.zeros(view.size, np.float32)
     days = view.table.day.astype(np.float32)
@@ -257,7 +257,7 @@ def closeness_in_time(view: BankView, question: Question) -> NDArray[np.float32]
     return closeness
 
 
-def _meant(question: Question, last_day: int) -> Sequence[Period]:
+def _meant(question: ParsedQuestion, last_day: int) -> Sequence[Period]:
     """Asked of a bank that ends years ago, "in June" is also its own last June."""
     if not last_day or not any(period.first.toordinal() > last_day for period in question.periods):
         return question.periods

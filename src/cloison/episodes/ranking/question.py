@@ -87,7 +87,7 @@ class Aims:
 
 
 @dataclass(frozen=True)
-class Question:
+class ParsedQuestion:
     """A message, analysed for recall."""
 
     text: str

@@ -24,7 +24,7 @@ from cloison.episodes.ranking.measures import (
     gather,
     speakers,
 )
-from cloison.episodes.ranking.question import Aims, Question
+from cloison.episodes.ranking.question import Aims, ParsedQuestion
 from cloison.search.classifier import reads_vectors_of
 from cloison.search.query import Query
 from cloison.storage import postings
@@ -58,7 +58,7 @@ class Scored:
             return eligible
         return eligible & np.isin(np.arange(len(eligible)), tables.selected(self.tx, selection))
 
-    def clearance(self, question: Question) -> Floats:
+    def clearance(self, question: ParsedQuestion) -> Floats:
         view = self.measures.view
         clearance = corrections.inherited(view, floor.clearance(self.measures, question, self.aims))
         current = self.recallable & (view.table.replaced_by == 0)
@@ -113,7 +113,7 @@ class Scored:
 
 @contextmanager
 def scored(
-    banks: Sequence[Bank], query: Query, question: Question, *, with_passages: bool = True
+    banks: Sequence[Bank], query: Query, question: ParsedQuestion, *, with_passages: bool = True
 ) -> Iterator[list[Scored]]:
     # Empty banks are not worth loading a model for. The order keeps two readers from deadlocking.
     filled = [bank for bank in banks if bank.cache.is_loaded or bank.size()]
@@ -167,7 +167,7 @@ def _score(
     name: str,
     tx: Transaction,
     measures: Measures,
-    question: Question,
+    question: ParsedQuestion,
     aims: Aims,
     with_passages: bool,
 ) -> Scored:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cloison.episodes.cache import ASSISTANT, ON_PURPOSE, QUOTED, Columns, Flags
 from cloison.episodes.ranking.measures import Floats, Measures
-from cloison.episodes.ranking.question import Aims, Kind, Question
+from cloison.episodes.ranking.question import Aims, Kind, ParsedQuestion
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ TASTE = 2.9  # a preference or a constraint, unless the past is asked about
 DECISION = 4.2  # where the message asks what was decided
 
 
-def weigh(measures: Measures, question: Question, aims: Aims) -> dict[str, Floats]:
+def weigh(measures: Measures, question: ParsedQuestion, aims: Aims) -> dict[str, Floats]:
     table = measures.view.table
     on_purpose = table.voice == ON_PURPOSE
     is_turn = on_purpose & ((table.previous > 0) | (table.following > 0))
