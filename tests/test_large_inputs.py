@@ -5,7 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from cloison.learn.replies import answers
+from cloison.learn.chat_model.replies import answers
 
 from cloison import CloisonError
 from cloison.admin import placer

@@ -324,7 +324,7 @@ def test_each_database_of_records_has_its_schema_here():
     source = "".join(path.read_text() for path in Path(cloison.__file__).parent.rglob("*.py"))
     named = {
         *re.findall(r'\.records\("(\w+)"', source),
-        *re.findall(r'Ledger\(\w+, "(\w+)"', source),
+        *re.findall(r'Marks\(\w+, "(\w+)"', source),
     }
     assert named == {*tables.HOME_SCHEMAS, *tables.PROFILE_SCHEMAS}
 

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from cloison import Episode
+from cloison import CloisonWarning, Episode
 from cloison.errors import BudgetError, ConflictError, InputError, StorageError, WallError
 from cloison.ops import episodes, memory, notes, review, skills
 from cloison.ops.draft_skills import draft_skills
@@ -229,3 +229,23 @@ def test_memory_add_says_when_a_fact_went_to_the_journal(handles, cli):
     said = cli("-p", "work", "memory", "add", "Called Orvanne")
     assert (handles.journal.file() in said, "--section" in said) == (True, True)
     assert "journal" not in cli("-p", "work", "memory", "add", "Likes tea", "--user")
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, StorageError])
+def test_a_failure_just_after_the_last_write_leaves_the_fact_in_a_file(
+    handles, monkeypatch, failure
+):
+    before, write_file = files(handles), disk.replace
+
+    def fails_once_written(path, old, new):
+        write_file(path, old, new)
+        if path.name == "MEMORY.md":
+            raise failure
+
+    with monkeypatch.context() as patch:
+        patch.setattr(disk, "replace", fails_once_written)
+        with pytest.warns(CloisonWarning, match="may stand"), pytest.raises(failure):
+            demote(handles)
+    assert b"Orvanne pays" in files(handles)["wiki/Rates.md"]
+    handles.changes.undo()
+    assert files(handles) == before

@@ -51,3 +51,15 @@ def test_a_lock_that_lasts_is_explained(path, monkeypatch):
         other.execute("BEGIN EXCLUSIVE")
         with pytest.raises(CloisonError, match="Another process"):
             names(SqliteFile(path))
+
+
+def test_an_older_database_is_read_on_a_disk_that_cannot_be_written(path, monkeypatch):
+    monkeypatch.setattr(SqliteFile, "_address", lambda _self, _mode: f"{path.as_uri()}?mode=ro")
+    newer = Schema((*SCHEMA.migrations, "ALTER TABLE things ADD size INTEGER DEFAULT 3"))
+    before, file = path.read_bytes(), SqliteFile(path)
+    for reading in (file.reading, file.snapshot):
+        with reading(newer) as tx:
+            assert tx.rows("SELECT name, size FROM things") == [("kept", 3)]
+    with pytest.raises(CloisonError, match="writable"), file.writing(newer):
+        pass
+    assert path.read_bytes() == before

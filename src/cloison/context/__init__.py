@@ -44,11 +44,11 @@ from cloison.settings import Budget
 __all__ = ["as_pieces", "assemble", "from_stores", "standing_part", "to_send", "turn_part"]
 
 TURNS_OF_HISTORY = 4
-"""How many of the user's earlier messages help recall to read the latest."""
+"""How many of the user's earlier messages the agent and the clients put in a `Query`."""
 
-# Shares of a model's window.
+# Shares of a model's window. The files may fill more of it, since notes matter less.
 FILES_SHARE = 0.65
-FILES_AND_NOTES_SHARE = 0.45
+NOTES_STOP_AT_SHARE = 0.45
 
 # Of the tokens that may go beside a message.
 EPISODES_SHARE = 0.14
@@ -79,7 +79,7 @@ def standing_part(handles: Handles, *, window: int | None = None, notes: bool = 
     if not notes:
         return files
     query = Query("", None)
-    left = None if window is None else max(int(window * FILES_AND_NOTES_SHARE) - files.tokens, 0)
+    left = None if window is None else max(int(window * NOTES_STOP_AT_SHARE) - files.tokens, 0)
     found = fit(list(auto_injected(handles.wiki, query)), Budget(max_tokens=left), query.warnings)
     return Context(
         files.items + found.items, files.omitted + found.omitted, files.warnings + found.warnings
@@ -103,7 +103,7 @@ def turn_part(
         share = max(int(max_tokens * EPISODES_SHARE), FEWEST_EPISODE_TOKENS)
         episode_tokens = min(budget.episode_tokens, share)
         budget = replace(budget, episode_tokens=episode_tokens, max_tokens=max_tokens)
-    with handles.background.held():
+    with handles.background.held():  # Indexing pauses, so that the turn has the processor.
         offers = list(_turn_offers(handles, query, budget, speaker, passages))
         return fit(offers, budget, query.warnings)
 
@@ -119,7 +119,7 @@ def _turn_offers(
     if speaker != "stranger":  # Their `[[Note]]` and `@path` are words like any other.
         yield from named_in(query, handles)
     yield from for_task(skills)
-    yield from (Offer(3, "reference", p.source, p.text, p.reason) for p in passages)
+    yield from (Offer(3, "reference", p.source, p.text, p.reason) for p in passages)  # level 3
     yield from recalled(query, handles, skills, budget.episodes)
 
 

@@ -30,26 +30,31 @@ from cloison.review_policy import needs_review
 
 
 def learn(
-    handles: Handles, exchange: Exchange, learned: Learned, judge: Judge | None = None
+    handles: Handles, exchange: Exchange, report: Learned, judge: Judge | None = None
 ) -> Judgement:
-    """Record an exchange, and update what the profile believes. Doing it twice changes nothing."""
+    """Record an exchange, and update what the profile believes.
+
+    What was done is added to `report`. The result is stored with the turn: its verdicts, and how
+    much of it is hidden from every search that a model can make. Doing it twice changes nothing,
+    since a passage or a line that is there already is not written again.
+    """
     stored, exchange = exchange.message, replace(exchange, message=unwrapped(exchange.message))
-    if not exchange.message.strip():  # A client wrote it all, and the reply answers nobody.
+    if not exchange.message.strip():  # Only a client's wrapping, so the reply is hidden too.
         return Judgement((), "from here on" if privacy.is_onward(exchange.earlier) else "in part")
 
-    judge = judge or Judge(handles.embedder, learned.warnings.append)
+    judge = judge or Judge(handles.embedder, report.warnings.append)
     sentences = judge.sentences(exchange.message, exchange.earlier)
     verdicts = judged(sentences, stored)
-    if hidden := privacy.off_the_record(handles, exchange, sentences, learned):
+    if hidden := privacy.off_the_record(handles, exchange, sentences, report):
         return Judgement(verdicts, hidden)
 
-    kept = evidence.admitted(handles, exchange, sentences, judge, learned)
+    kept = evidence.admitted(handles, exchange, sentences, judge, report)
     if hold := needs_review(handles, exchange.actor, "episode"):
-        evidence.propose(handles, exchange, kept.said, hold, learned)
-    elif exchange.old:  # From before the upgrade: it is made recallable, and earns no belief.
-        evidence.record_past(handles, exchange, kept, judge, learned)
+        evidence.propose(handles, exchange, kept.said, hold, report)
+    elif exchange.old:  # Stored by the first release: it is made recallable, and earns no belief.
+        evidence.record_past(handles, exchange, kept, judge, report)
     else:
-        recorded = evidence.record(handles, exchange, kept, judge, learned)
-        Beliefs(handles, exchange, judge, learned).weigh(kept.said, recorded.repeated)
-        journal.note(handles, exchange, kept.said, recorded.options, learned)
+        recorded = evidence.record(handles, exchange, kept, judge, report)
+        Beliefs(handles, exchange, judge, report).weigh(kept.said, recorded.repeated)
+        journal.note(handles, exchange, kept.said, recorded.options, report)
     return Judgement(verdicts, "" if kept.is_whole else "in part")

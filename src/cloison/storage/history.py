@@ -49,6 +49,8 @@ class _Underway:
     made: list[Change] = field(default_factory=list)
     accepted: list[Change] = field(default_factory=list)
     """The proposals that it has carried out, which wait again if it fails."""
+    writing: Change | None = None
+    """The change that is recorded and not yet among `made`. Its file may be written already."""
 
 
 class _PerThread(threading.local):
@@ -236,7 +238,7 @@ class Changes:
             if change is None:
                 raise NotFoundError("There is nothing to undo. `history` lists what was changed.")
             if (operation := log.operation_of(change)).status != "applied":
-                raise InputError(f"Change {change.id} is {change.status}: see `history`.")
+                raise InputError(f"Change {change.number} is {change.status}: see `history`.")
             standing = [c for c in reversed(operation.changes) if c.status == "applied"]
             if standing[1:]:
                 self._rehearse_undo(standing)
@@ -303,14 +305,19 @@ class Changes:
                 change = self._recorded(log, change)
                 if change.status == "proposed":
                     return change
+                if underway := self._thread.underway:
+                    underway.writing = change
                 if _swapped(log, change, path):
                     with suppress(StorageError):  # It is made: `_settle` can finish its record.
                         _conclude(log, change, accepted)
                     change = replace(change, status="applied")
-                    if underway := self._thread.underway:
+                    if underway:
                         underway.made.append(change)
                         underway.accepted += [accepted] if accepted else []
+                        underway.writing = None
                     return change
+                if underway:
+                    underway.writing = None
         raise ConflictError(f"Another program keeps changing {file}. Try again when it is done.")
 
     def _recorded(self, log: Log, change: Change) -> Change:
@@ -343,6 +350,10 @@ class Changes:
             files[change.file] = rebased(self._reversal(change, OWNER), files[change.file]).new
 
     def _roll_back(self, log: Log, underway: _Underway) -> None:
+        # To take back the earlier writes and leave the last one could leave a text in no file.
+        if (last := underway.writing) and self._was_made(last) is not False:
+            warn_of([f"Part of change {last.number} may stand: see `history`."])
+            return
         for change in underway.made[::-1]:
             try:
                 log.erase(change, self._reverse(log, change, change.author))
@@ -373,16 +384,19 @@ class Changes:
         return log
 
     def _settle(self, log: Log, change: Change) -> None:
-        try:
-            with disk.folder_locked(path := self._path(change.file)):
-                disk.sweep(path)
-            made = was_made(change, disk.read_bytes(path))
-        except CloisonError:
-            made = None
-        if made is False:
+        with suppress(CloisonError), disk.folder_locked(path := self._path(change.file)):
+            disk.sweep(path)  # A leftover is harmless, and must not keep the record unsettled.
+        if (made := self._was_made(change)) is False:
             log.drop(change)
         else:  # When in doubt, keep the record with its bytes, and the proposal too.
             _conclude(log, change, _twin(log, change) if made else None)
+
+    def _was_made(self, change: Change) -> bool | None:
+        """None if that cannot be told."""
+        try:
+            return was_made(change, disk.read_bytes(self._path(change.file)))
+        except CloisonError:
+            return None
 
     def _has_log(self) -> bool:
         """Reading makes none, so that it works in a read-only home."""

@@ -10,7 +10,7 @@ import re
 import sqlite3
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 from uuid import uuid4
@@ -43,6 +43,7 @@ _REMEDIES = {
     sqlite3.SQLITE_READONLY: _CHECK_ACCESS,
     sqlite3.SQLITE_CANTOPEN: _CHECK_ACCESS,
 }
+_NOT_WRITABLE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 _DAMAGE_WITH_NO_CODE = re.compile(
     r"unsupported file format|Could not decode|no such (table|column)|table \w+ has no column"
 )
@@ -162,8 +163,29 @@ class SqliteFile(Location):
 
     def _connection(self, schema: Schema, mode: _Mode) -> closing[sqlite3.Connection]:
         while (connection := self._begin(schema, mode)) is None:
-            self.prepare(schema)
+            try:
+                self.prepare(schema)
+            except StorageError as error:
+                code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
+                if mode == "rw" or code not in _NOT_WRITABLE or not self.exists():
+                    raise
+                return closing(self._upgraded_copy(schema))
         return closing(connection)
+
+    def _upgraded_copy(self, schema: Schema) -> sqlite3.Connection:
+        """For an earlier release's home on a read-only disk, such as a snapshot to be rescued."""
+        with ExitStack() as on_failure, closing(self._connect("ro")) as original:
+            copy = on_failure.enter_context(closing(sqlite3.connect("", isolation_level=None)))
+            if (version := self._version(original)) > schema.version:
+                raise self._too_new()
+            original.backup(copy)
+            copy.execute("BEGIN")
+            schema.upgrade(_Transaction(copy), version)
+            copy.executescript(
+                f"PRAGMA user_version = {schema.version}; PRAGMA query_only = ON; BEGIN"
+            )
+            on_failure.pop_all()
+        return copy
 
     def _begin(self, schema: Schema, mode: _Mode) -> sqlite3.Connection | None:
         """A connection inside a transaction, or None if the database needs preparing first."""
