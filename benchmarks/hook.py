@@ -22,7 +22,7 @@ from tempfile import TemporaryDirectory
 
 import cloison
 from benchmarks.skills import read
-from cloison.integrations.clients import ipc_client
+from cloison.integrations.sessions import ipc_client
 from cloison.language.frontmatter import render
 
 BARE = "python -c pass"

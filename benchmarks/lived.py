@@ -21,9 +21,9 @@ from statistics import fmean
 import cloison
 from benchmarks import data
 from benchmarks.passages import plain_bm25
+from cloison.learn.catch_up import distill
 from cloison.learn.chat_model import MOST_UNREADABLE
-from cloison.learn.distilling import distill
-from cloison.learn.exchange import Learned
+from cloison.learn.exchange import LearningReport
 
 PUBLIC = ("beam", "prefeval", "errands")
 INVENTED = ("tuning", "held-out")
@@ -49,7 +49,9 @@ class Life:
             for role in ("user", "assistant")
         }
 
-    def live(self, profile: cloison.Profile, time: Time, by_model: bool = False) -> list[Learned]:
+    def live(
+        self, profile: cloison.Profile, time: Time, by_model: bool = False
+    ) -> list[LearningReport]:
         """A chat model reads each conversation once it is over, as under `serve`."""
         readings = []
         for chat in self.person["conversations"]:

@@ -5,10 +5,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from cloison.learn.chat_model.replies import answers
 
 from cloison import CloisonError
-from cloison.admin import placer
+from cloison.admin import choose_profile
 from cloison.admin.doctor import memory_checks
 from cloison.admin.migration import planning, writing
 from cloison.admin.migration.editing import read_plan
@@ -17,12 +16,13 @@ from cloison.context.items import framed
 from cloison.documents import read
 from cloison.documents.formats.cell_formats import shown
 from cloison.home.connections import Connected, parsed
-from cloison.integrations.clients.ipc_client import Call
 from cloison.integrations.connect import jsonc
 from cloison.integrations.connect.splices import MalformedError
+from cloison.integrations.sessions.ipc_client import Call
 from cloison.integrations.webhooks import delivery_of
 from cloison.language import frontmatter, split
 from cloison.language.outline import Outline
+from cloison.learn.chat_model.replies import answers
 from cloison.search.endpoint import EndpointEmbedder
 from cloison.skills.matching import intent_of
 from cloison.storage.toml import TomlTable
@@ -56,7 +56,7 @@ REFUSED = {
     "mail parts": (lambda: mail_of_parts(1200), "nested too deeply"),
     "long reply": (lambda: distilled("{x " * N), "far longer than asked"),
     "deep reply": (lambda: distilled(DEEP[:40_000]), "nested too deeply"),
-    "placing reply": (lambda: placer._items(f"{DEEP}]"), "not the list asked for"),
+    "placing reply": (lambda: choose_profile._items(f"{DEEP}]"), "not the list asked for"),
     "guest's call": (lambda: Call.read(DEEP.encode()), "does not understand"),
     "connections": (lambda: parsed(Path("c.json"), DEEP.encode(), Connected), "is damaged"),
 }

@@ -12,7 +12,7 @@ from cloison.documents.document import MB
 from cloison.home.config import ProfileConfig
 from cloison.home.routes import Webhook
 from cloison.integrations import mcp
-from cloison.integrations.clients.session import ClientAccess, Session
+from cloison.integrations.sessions.session import ClientAccess, Session
 from cloison.knowledge.manifest import manifest_file
 from cloison.language.validation import as_key
 from cloison.storage.toml import TomlTable

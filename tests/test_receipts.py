@@ -7,15 +7,15 @@ from queue import SimpleQueue
 
 import pytest
 
-from cloison.integrations.clients import ipc_client, standalone
-from cloison.integrations.clients.ipc_server import IpcServer
+from cloison.integrations.sessions import ipc_client, standalone
+from cloison.integrations.sessions.ipc_server import IpcServer
 from cloison.ops.pending import catch_up
 from tests.support.agents import agent_on
-from tests.support.distilling import episodes
 from tests.support.hermes.stand_in import provider_on
 from tests.support.homes import folder, write
 from tests.support.hooks import Hook, serving
 from tests.support.operations import remember
+from tests.support.talk import episodes
 from tests.support.waiting import PATIENCE
 from tests.support.web import ok
 

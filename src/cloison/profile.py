@@ -16,7 +16,7 @@ from cloison.errors import CloisonError, warn_of
 from cloison.handles import Handles
 from cloison.language.secrets import find_secrets
 from cloison.language.validation import require_count, require_items, require_text
-from cloison.learn.exchange import Learned
+from cloison.learn.exchange import LearningReport
 from cloison.learn.turns import learn_live
 from cloison.memory.journal import Journal
 from cloison.memory.resident import Resident
@@ -96,7 +96,9 @@ class Profile:
         try:
             learned = learn_live(self._wired(), conversation)
         except CloisonError as error:
-            learned = Learned(warnings=[f"This turn is kept, and not yet learnt from. {error}"])
+            learned = LearningReport(
+                warnings=[f"This turn is kept, and not yet learnt from. {error}"]
+            )
         warn_of(learned.warnings)
         pending.catch_up(self.handles)
         return Recorded(conversation, list(map(str, learned.receipts)))

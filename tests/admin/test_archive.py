@@ -24,10 +24,10 @@ from cloison.storage.history import OWNER
 from tests.support.agents import agent_on
 from tests.support.archives import members, naming, rows
 from tests.support.cli import Cli
-from tests.support.distilling import distilled, episodes, talk
 from tests.support.homes import folder, snapshot, write
 from tests.support.operations import remember
 from tests.support.postgres import PASSWORD
+from tests.support.talk import distilled, episodes, talk
 from tests.support.waiting import PATIENCE
 
 FORGOTTEN = "Nous avons décidé que le portail s'ouvre par la gauche"

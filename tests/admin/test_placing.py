@@ -5,7 +5,7 @@ import pytest
 import cloison
 from benchmarks import placement as benchmark
 from benchmarks.missions import read_rows
-from cloison.admin.placer import Placer, TextToPlace
+from cloison.admin.choose_profile import Placer, TextToPlace
 from cloison.errors import InputError
 from tests.support.chat_server import status
 from tests.support.embedding_server import EmbeddingServer

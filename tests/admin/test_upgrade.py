@@ -14,9 +14,9 @@ from cloison.ops.pending import catch_up
 from cloison.ops.upgrade import make_recallable
 from tests.promises.lived_in import FORGOTTEN
 from tests.support.cli import Cli
-from tests.support.distilling import episodes
 from tests.support.first_release import THEN, old_episode, old_talk, passed_over, unpacked
 from tests.support.homes import folder, snapshot
+from tests.support.talk import episodes
 from tests.support.waiting import until
 from tests.support.web import ok, refused
 

@@ -12,8 +12,8 @@ from cloison.past_conversations import PastConversations
 from cloison.review_policy import AS_OWNER
 from tests.support.agents import agent_on, results, sent
 from tests.support.chat_server import call
-from tests.support.distilling import distilled, episodes, talk
 from tests.support.homes import holding
+from tests.support.talk import distilled, episodes, talk
 from tests.support.web import ok
 
 pytestmark = pytest.mark.filterwarnings("ignore::cloison.CloisonWarning")

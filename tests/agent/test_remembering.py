@@ -5,8 +5,8 @@ import pytest
 from cloison.language.outline import Outline
 from tests.support.agents import agent_on, results
 from tests.support.chat_server import call
-from tests.support.distilling import episodes
 from tests.support.operations import remember
+from tests.support.talk import episodes
 
 VEGAN = "Remember that I'm vegan."
 BACKUP = "Remember that the backup runs at 2 am."

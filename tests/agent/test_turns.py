@@ -13,9 +13,9 @@ from cloison.ops import conversations as keeping
 from cloison.review_policy import AS_OWNER
 from tests.support.agents import agent_on, chat, last, results, said, sent, tool_names
 from tests.support.chat_server import busy, call, cut_off, raw_call, stall
-from tests.support.distilling import episodes
 from tests.support.homes import folder, holding, write
 from tests.support.operations import remember
+from tests.support.talk import episodes
 
 SKILL = "---\nname: invoicing\ndescription: Bill.\ntriggers: invoice\n---\nCount the days first.\n"
 

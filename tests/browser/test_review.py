@@ -2,8 +2,8 @@ from playwright.sync_api import expect
 
 from cloison.storage.change_log import Hold
 from tests.support.browser import button
-from tests.support.distilling import episodes, talk
 from tests.support.homes import folder, write
+from tests.support.talk import episodes, talk
 from tests.support.web import HOSTILE
 
 

@@ -7,8 +7,8 @@ import click
 import pytest
 
 from cloison.cli import cloison
-from tests.support.distilling import Time
 from tests.support.homes import folder, snapshot, write
+from tests.support.talk import Time
 
 HEAVY = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub", "httpx2", "markdown_it")
 

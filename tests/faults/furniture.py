@@ -2,10 +2,10 @@
 
 import shlex
 
-from tests.support.distilling import talk
 from tests.support.homes import folder, write
 from tests.support.knowledge import notes
 from tests.support.operations import remember
+from tests.support.talk import talk
 
 MESSAGE = "Restore the backup of parcel zk7. See [[Rates]]."
 

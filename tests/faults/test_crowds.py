@@ -14,10 +14,10 @@ from cloison.tasks import Worker
 from tests.faults.checks import assert_sound, opened
 from tests.faults.children import SEEDS, Child, doom
 from tests.support.agents import agent_on, last
-from tests.support.distilling import Time, episodes, talk
 from tests.support.knowledge import found, notes, unwarned
 from tests.support.mcp_client import in_process
 from tests.support.operations import remember
+from tests.support.talk import Time, episodes, talk
 from tests.support.web import Served, ok
 
 pytestmark = pytest.mark.engines

@@ -13,8 +13,8 @@ import pytest
 from tests.faults.checks import assert_sound, texts
 from tests.faults.children import SEEDS, Child, postgres_when_hunting
 from tests.faults.furniture import READS, run, shown
-from tests.support.distilling import episodes
 from tests.support.homes import folder, snapshot, write
+from tests.support.talk import episodes
 
 pytestmark = [pytest.mark.engines, pytest.mark.skipif(sys.platform != "linux", reason="not Linux")]
 

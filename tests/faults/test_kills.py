@@ -11,16 +11,16 @@ import pytest
 
 import cloison
 from cloison.admin.migration import apply, plan
-from cloison.learn.distilling import backlog
+from cloison.learn.catch_up import backlog
 from cloison.ops import memory as memory_ops
 from cloison.review_policy import AS_OWNER
 from cloison.storage.queue import LEASE_SECONDS
 from tests.faults.checks import assert_history_leads_to_the_files, assert_sound, opened, texts
 from tests.faults.children import SEEDS, Child, doom, postgres_when_hunting
-from tests.support.distilling import Time, distilled, episodes, talk
 from tests.support.homes import folder, write
 from tests.support.knowledge import files, found, notes
 from tests.support.operations import remember
+from tests.support.talk import Time, distilled, episodes, talk
 
 pytestmark = [pytest.mark.engines, pytest.mark.parametrize("seed", SEEDS)]
 

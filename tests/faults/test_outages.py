@@ -14,7 +14,7 @@ from cloison.tasks import Worker
 from tests.faults.checks import assert_sound, opened
 from tests.support.agents import agent_on, said
 from tests.support.chat_server import ChatServer, call, stall
-from tests.support.distilling import Time, episodes
+from tests.support.talk import Time, episodes
 from tests.support.waiting import PATIENCE
 from tests.support.web import ok, refused
 

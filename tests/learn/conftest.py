@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.distilling import Time
+from tests.support.talk import Time
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from cloison.learn.belief import MOST_SUGGESTIONS
 from cloison.ops import review
 from cloison.review_policy import AS_OWNER
 from tests.support.agents import agent_on, chat, is_summary, said
-from tests.support.distilling import distilled, episodes, talk
 from tests.support.homes import folder, snapshot, write
 from tests.support.learning import recalled, resident, say, suggested
+from tests.support.talk import distilled, episodes, talk
 
 FRENCH, ENGLISH = "Always answer in French.", "From now on, always answer in English."
 ALLERGY = "I am allergic to peanuts."

@@ -4,10 +4,10 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from cloison.learn.distilling import backlog
-from tests.support.distilling import distilled, episodes, talk
+from cloison.learn.catch_up import backlog
 from tests.support.homes import folder, holding, write
 from tests.support.learning import in_voice, noted, passages, recalled, resident, say, suggested
+from tests.support.talk import distilled, episodes, talk
 
 CADDY = "Nous avons décidé de garder Caddy"
 OPTIONS = (

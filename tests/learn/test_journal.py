@@ -5,14 +5,14 @@ from datetime import date
 
 import pytest
 
-from cloison.learn.folding import fold
+from cloison.learn.from_journal import fold
 from cloison.learn.journal import MOST_LINES
 from cloison.ops import review
 from cloison.review_policy import AS_OWNER
 from cloison.storage.change_log import Hold
-from tests.support.distilling import episodes
 from tests.support.homes import folder, holding, snapshot, write
 from tests.support.learning import noted, passages, resident, say
+from tests.support.talk import episodes
 
 RULE, FACT = "Always answer in French.", "The office has nine desks."
 DECISION = "We decided to keep Caddy."

@@ -14,14 +14,13 @@ import cloison
 from cloison.conversations.messages import Message
 from cloison.conversations.progress import LearningProgress
 from cloison.learn.belief import MOST_SUGGESTIONS
+from cloison.learn.catch_up import backlog
 from cloison.learn.chat_model import REPLY, replies
 from cloison.learn.chat_model.request import prompt
-from cloison.learn.distilling import backlog
-from cloison.learn.exchange import Learned
+from cloison.learn.exchange import LearningReport
 from cloison.learn.turns import learn_turns
 from tests.support.agents import agent_on, chat, last, said, tool_names
 from tests.support.chat_server import busy, cut_off, stall, tokens_in
-from tests.support.distilling import Time, distilled, episodes, talk
 from tests.support.homes import CANARY, folder, holding, write
 from tests.support.reading_model import (
     CONTROLS,
@@ -34,6 +33,7 @@ from tests.support.reading_model import (
     reply_to,
     stalled,
 )
+from tests.support.talk import Time, distilled, episodes, talk
 from tests.support.waiting import PATIENCE
 
 CADDY = "Nous avons décidé de garder Caddy"
@@ -75,7 +75,7 @@ def unsure(monkeypatch):
 def recorded(profile, *messages, **options):
     """As at the end of each turn: the classifier has learnt from it, and the model has not."""
     conversation = talk(profile, *messages, **options)
-    learn_turns(profile.handles(), conversation, Learned())
+    learn_turns(profile.handles(), conversation, LearningReport())
     return conversation
 
 

@@ -5,9 +5,9 @@ import pytest
 from cloison.conversations.messages import Message
 from cloison.ops import review
 from cloison.review_policy import AS_OWNER
-from tests.support.distilling import distilled, episodes, talk
 from tests.support.homes import folder, holding
 from tests.support.learning import noted, recalled, resident, say, suggested
+from tests.support.talk import distilled, episodes, talk
 
 BEFORE, AFTER = "The office has nine desks.", "The printer is on the second floor."
 PRIVATE = "I am allergic to peanuts. We decided to sell the shop to Norvik."

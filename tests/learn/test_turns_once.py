@@ -13,21 +13,21 @@ from cloison.agent.turn import Listener
 from cloison.conversations.messages import Message
 from cloison.conversations.progress import LearningProgress
 from cloison.errors import ModelError
-from cloison.learn.distilling import backlog
+from cloison.learn.catch_up import backlog
 from cloison.learn.evidence import MOST_PASSAGES
 from cloison.ops.pending import learn_pending
 from cloison.tasks import UPKEEP, Worker
 from tests.support.agents import agent_on
-from tests.support.distilling import distilled, episodes, talk
 from tests.support.homes import snapshot
 from tests.support.learning import in_voice, noted, passages, recalled, resident, say
+from tests.support.talk import distilled, episodes, talk
 from tests.support.waiting import PATIENCE
 
 RULE, DECISION = "Always answer in French.", "We decided to keep Caddy."
 FINDING = "Port 8443 is already taken by Grafana."
 LEARNER = """
 import asyncio, sys, cloison
-from cloison.learn.distilling import distill
+from cloison.learn.catch_up import distill
 import cloison.learn.pipeline
 with cloison.Home.open(sys.argv[1], embedder="none", background=False) as home:
     handles = home.profile("me").handles()

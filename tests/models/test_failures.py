@@ -6,8 +6,8 @@ import pytest
 from cloison.conversations.messages import Message, ToolCall
 from cloison.errors import ModelError
 from cloison.models import NoToolsError, ToolSpec, WindowError
+from tests.support.chat_client import HELLO, complete
 from tests.support.chat_server import busy, dropped, stall, status, tokens_in
-from tests.support.chatting import HELLO, complete
 
 KEY = "dummy-key-0123"
 

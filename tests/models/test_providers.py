@@ -12,6 +12,7 @@ from cloison.conversations.messages import Message, ToolCall
 from cloison.errors import ModelError
 from cloison.models import ChatModel, ToolSpec
 from cloison.models.messages import Relay
+from tests.support.chat_client import HELLO, complete
 from tests.support.chat_server import (
     ChatServer,
     call,
@@ -22,7 +23,6 @@ from tests.support.chat_server import (
     stall,
     status,
 )
-from tests.support.chatting import HELLO, complete
 from tests.support.hosted_servers import AnthropicServer, OpenAIServer
 
 KEYS = {"ANTHROPIC_API_KEY": "dummy-for-anthropic", "OPENAI_API_KEY": "dummy-for-openai"}

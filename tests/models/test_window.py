@@ -1,7 +1,7 @@
 import pytest
 
 from cloison.models.window import WindowSize
-from tests.support.chatting import window_of
+from tests.support.chat_client import window_of
 from tests.support.hosted_servers import AnthropicServer
 
 TRAINED = {"model_info": {"qwen3.context_length": 131_072}}

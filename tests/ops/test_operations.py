@@ -11,8 +11,8 @@ from cloison.ops.draft_skills import draft_skills
 from cloison.ops.promote import promote
 from cloison.review_policy import AS_OWNER, Actor, needs_review
 from cloison.storage import disk
-from tests.support.distilling import talk
 from tests.support.homes import folder, write
+from tests.support.talk import talk
 from tests.support.web import ok, refused
 
 RATES = "## Rates\n\n- Orvanne pays 580 a day\n- Belcastel pays 520 a day\n"

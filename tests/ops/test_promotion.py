@@ -9,9 +9,9 @@ from cloison.ops import promote as promotion
 from cloison.ops import review
 from cloison.ops.promote import promote, ripe
 from cloison.review_policy import AS_OWNER
-from tests.support.distilling import distilled, talk
 from tests.support.homes import folder, write
 from tests.support.recall import NOW
+from tests.support.talk import distilled, talk
 
 FACT = "Orvanne pays at 45 days"
 

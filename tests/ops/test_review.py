@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from cloison import Episode
-from cloison.learn.folding import fold
+from cloison.learn.from_journal import fold
 from cloison.ops import review
 from cloison.ops.draft_skills import draft_skills
 from cloison.review_policy import AS_OWNER, Actor, propose_episode, takes_unasked

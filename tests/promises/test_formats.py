@@ -12,8 +12,8 @@ from cloison.search.terms import words
 from tests.promises import lived_in
 from tests.support.agents import agent_on, said
 from tests.support.cli import Cli
-from tests.support.distilling import distilled, episodes
 from tests.support.first_release import unpacked
+from tests.support.talk import distilled, episodes
 
 KEPT = [Path(__file__).parent / f"format-{number}" for number in range(1, FORMAT + 1)]
 NOT_PROMISED = {"score", "reason"}

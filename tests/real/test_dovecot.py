@@ -15,9 +15,9 @@ from cloison.tasks import Worker
 from cloison.tasks.mail import mailbox
 from tests.support.agents import agent_on, said, tool_names
 from tests.support.chat_server import stall, status
-from tests.support.distilling import Time, distilled, episodes
 from tests.support.dovecot import DRAFTS, PASSWORD, Dovecot, mail
 from tests.support.homes import folder, write
+from tests.support.talk import Time, distilled, episodes
 from tests.support.waiting import PATIENCE
 from tests.support.web import Served
 

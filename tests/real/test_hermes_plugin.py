@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from cloison.integrations import hermes as plugin
-from cloison.integrations.clients.tools import CLIENT_TOOLS
+from cloison.integrations.sessions.tools import CLIENT_TOOLS
 from tests.support.agents import results, sent, tool_names
-from tests.support.distilling import episodes
 from tests.support.hermes import VENV, Hermes, needs_hermes
 from tests.support.hooks import transcripts
 from tests.support.operations import remember
+from tests.support.talk import episodes
 
 pytestmark = needs_hermes
 

@@ -7,12 +7,12 @@ import pytest
 
 import cloison
 from cloison.conversations.messages import Message, ToolCall
+from cloison.learn.catch_up import backlog
 from cloison.learn.chat_model import MOST_UNREADABLE
-from cloison.learn.distilling import backlog
 from cloison.models import ToolSpec, WindowError, WindowSize
 from cloison.settings import ModelSettings
-from tests.support.chatting import complete, window_of
-from tests.support.distilling import Time, distilled, episodes, talk
+from tests.support.chat_client import complete, window_of
+from tests.support.talk import Time, distilled, episodes, talk
 
 URL = os.environ.get("CLOISON_TESTS_MODEL_URL", "")
 SMOL = ModelSettings("compatible", "smol", URL, local=True, timeout=300)

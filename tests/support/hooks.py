@@ -3,8 +3,8 @@
 import json
 from contextlib import contextmanager
 
-from cloison.integrations.clients import ipc_client
-from cloison.integrations.clients.ipc_client import Call
+from cloison.integrations.sessions import ipc_client
+from cloison.integrations.sessions.ipc_client import Call
 from tests.support.waiting import until
 from tests.support.web import Served
 

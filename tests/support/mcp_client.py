@@ -8,8 +8,8 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.oauth import BearerAuth
 
-from cloison.integrations.clients.session import ClientAccess
 from cloison.integrations.mcp import server_for
+from cloison.integrations.sessions.session import ClientAccess
 
 READERS = {
     *("context", "recall", "load_skill", "conversation_search", "conversation_read"),

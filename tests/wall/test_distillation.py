@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import cloison
-from cloison.learn.distilling import backlog
+from cloison.learn.catch_up import backlog
 from cloison.ops.pending import learn_pending
 from tests.support.agents import agent_on, is_summary, sent
 from tests.support.chat_server import ChatServer, stall
-from tests.support.distilling import distilled, episodes, talk
 from tests.support.homes import CANARY, folder, holding, snapshot, write
 from tests.support.reading_model import answer, reader, stalled
+from tests.support.talk import distilled, episodes, talk
 from tests.support.waiting import PATIENCE, until
 
 PAYS = "Orvanne paie à 60 jours désormais"

@@ -5,12 +5,12 @@ from typing import get_args
 
 import pytest
 
-from cloison.integrations.clients import standalone
-from cloison.integrations.clients.ipc_client import Call, Verb
-from cloison.integrations.clients.tools import CLIENT_TOOLS
-from tests.support.distilling import episodes
+from cloison.integrations.sessions import standalone
+from cloison.integrations.sessions.ipc_client import Call, Verb
+from cloison.integrations.sessions.tools import CLIENT_TOOLS
 from tests.support.homes import folder, snapshot, write
 from tests.support.hooks import Hook, event, transcripts
+from tests.support.talk import episodes
 from tests.wall.test_markers import MARKER, marker, plant
 
 FACT = "We decided to invoice the client for the canary release in June."

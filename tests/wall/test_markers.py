@@ -12,7 +12,7 @@ import pytest
 import cloison
 from cloison.handles import Handles
 from cloison.home.wiring import Wiring
-from cloison.learn.folding import fold
+from cloison.learn.from_journal import fold
 from cloison.ops import memory as memory_ops
 from cloison.ops import notes as note_ops
 from cloison.review_policy import AS_OWNER

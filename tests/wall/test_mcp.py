@@ -3,9 +3,9 @@
 import pytest
 from mcp import MCPError
 
-from tests.support.distilling import talk
 from tests.support.homes import folder, snapshot, write
 from tests.support.mcp_client import READERS, WRITERS, over_http, over_stdio
+from tests.support.talk import talk
 from tests.support.web import ok, refused
 from tests.wall.test_markers import FILE_LEVELS, MARKER, marker, plant
 

@@ -6,8 +6,8 @@ from datetime import date
 
 import pytest
 
-from cloison.integrations.clients import standalone
-from cloison.integrations.clients.ipc_client import Call
+from cloison.integrations.sessions import standalone
+from cloison.integrations.sessions.ipc_client import Call
 from cloison.tasks import Worker
 from tests.support.agents import agent_on, results, sent, tool_names
 from tests.support.chat_server import call, parallel

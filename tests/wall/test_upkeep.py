@@ -4,7 +4,7 @@ import pytest
 
 from cloison.conversations.messages import Message
 from cloison.errors import NotFoundError
-from cloison.learn.folding import fold
+from cloison.learn.from_journal import fold
 from cloison.ops import promote, review
 from cloison.ops.draft_skills import draft_skills
 from cloison.review_policy import AS_OWNER

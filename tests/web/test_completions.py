@@ -10,8 +10,8 @@ import pytest
 
 from tests.support.agents import agent_on, last, said, tool_names
 from tests.support.chat_server import call, dropped, parallel, stall, status
-from tests.support.distilling import distilled, episodes
 from tests.support.homes import folder, snapshot, write
+from tests.support.talk import distilled, episodes
 from tests.support.waiting import PATIENCE
 
 FACT = "We decided to move the Orvanne launch to 30 June."

@@ -12,8 +12,8 @@ from cloison.storage.background import Runner
 from cloison.web.background import WHOLE_HOME, latest
 from cloison.web.pages.fix_links import where_to_mend
 from tests.support.chat_server import status
-from tests.support.distilling import episodes, talk
 from tests.support.homes import folder, write
+from tests.support.talk import episodes, talk
 from tests.support.waiting import PATIENCE, until
 from tests.support.web import finished, ok, refused
 

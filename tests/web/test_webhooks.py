@@ -9,8 +9,8 @@ from cloison.review_policy import AS_OWNER
 from cloison.storage.env import write_secret
 from tests.support.agents import agent_on, last, said, tool_names
 from tests.support.chat_server import status
-from tests.support.distilling import episodes
 from tests.support.homes import folder, write
+from tests.support.talk import episodes
 from tests.support.web import Served, ok, refused
 
 SECRET = "a shared phrase"

@@ -6,7 +6,7 @@ from cloison.agent.tools.context import ToolContext
 from cloison.conversations.receipts import TurnReceipt
 from cloison.errors import CloisonError
 from cloison.language.secrets import redact
-from cloison.learn.exchange import Learned
+from cloison.learn.exchange import LearningReport
 from cloison.learn.support import restated, verdicts
 from cloison.learn.turns import learn_live
 
@@ -16,7 +16,7 @@ class Learning:
 
     def __init__(self, tool_context: ToolContext) -> None:
         self._tool_context = tool_context
-        self._early: Learned | None = None
+        self._early: LearningReport | None = None
         self._answered = False
         """Whether a tool was answered with a receipt of learning's."""
 
@@ -46,7 +46,7 @@ class Learning:
         else:
             self._learn(tell_of_the_bank=not (self._answered or self._tool_context.has_remembered))
 
-    def _learn(self, *, tell_of_the_bank: bool) -> Learned:
+    def _learn(self, *, tell_of_the_bank: bool) -> LearningReport:
         learned = self._learnt()
         for receipt in learned.receipts:
             if tell_of_the_bank or receipt.code not in ("retained", "refused"):
@@ -55,16 +55,18 @@ class Learning:
             self._tool_context.note(TurnReceipt("notice", warning))
         return learned
 
-    def _learnt(self) -> Learned:
+    def _learnt(self) -> LearningReport:
         try:
             return learn_live(self._tool_context.handles, self._tool_context.conversation)
         except CloisonError as error:
             self._tool_context.warnings.append(
                 f"This turn is kept, and not yet learnt from. {error}"
             )
-            return Learned()
+            return LearningReport()
 
-    def _saved(self, learned: Learned, *, resident: bool) -> Iterator[tuple[str, TurnReceipt]]:
+    def _saved(
+        self, learned: LearningReport, *, resident: bool
+    ) -> Iterator[tuple[str, TurnReceipt]]:
         """Each text that learning saved or proposed and tells of, with its receipt."""
         from cloison.learn.belief import receipt
 

@@ -20,7 +20,7 @@ from cloison.conversations.transcript import Conversation, Entry, Piece
 from cloison.errors import CloisonError, ModelError
 from cloison.language.secrets import redact
 from cloison.language.validation import storable
-from cloison.learn.exchange import Learned, ref_of
+from cloison.learn.exchange import LearningReport, ref_of
 from cloison.search.query import Query
 
 MOST_STEPS = 20
@@ -118,7 +118,7 @@ class Turn:
         """Erase what a turn taught, since its reply is asked for again and it is learnt anew."""
         from cloison.learn.privacy import erase
 
-        learned = Learned()
+        learned = LearningReport()
         erase(self._tool_context.handles, ref_of(self._conversation.id, turn), learned)
         self._tool_context.warnings += learned.warnings
 

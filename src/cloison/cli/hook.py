@@ -7,7 +7,7 @@ import click
 from cloison.cli.common import Invocation, invoked, read_stdin, refusal, warn
 from cloison.errors import CloisonError, StorageError
 from cloison.integrations import hooks
-from cloison.integrations.clients.ipc_client import IpcClient
+from cloison.integrations.sessions.ipc_client import IpcClient
 
 
 @click.command()

@@ -27,7 +27,7 @@ _GRACE_SECONDS = 2
 @invoked
 def mcp(run: Invocation, read_only: bool, local: bool, with_hooks: bool) -> None:
     """Serve one profile to an MCP client, over stdin and stdout. The client starts it."""
-    from cloison.integrations.clients.session import ClientAccess
+    from cloison.integrations.sessions.session import ClientAccess
 
     run.background = True
     home, name = run.home, run.chosen_profile()

@@ -54,7 +54,7 @@ def place(run: Invocation, text: str, model: ModelSettings | None) -> None:
 
     `-` reads standard input.
     """
-    from cloison.admin.placer import Placer, TextToPlace
+    from cloison.admin.choose_profile import Placer, TextToPlace
 
     piece = TextToPlace(require_text(text_or_stdin(text), "The text").strip())
     [found] = Placer(run.home, model).place([piece])

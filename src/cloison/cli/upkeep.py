@@ -12,8 +12,8 @@ from cloison.cli.replies import cost
 from cloison.cli.upgrade import hint
 from cloison.conversations.messages import Usage
 from cloison.language.secrets import redact
-from cloison.learn import distilling
-from cloison.learn.exchange import Learned
+from cloison.learn import catch_up
+from cloison.learn.exchange import LearningReport
 from cloison.review_policy import AS_OWNER
 from cloison.storage.change_log import Change
 
@@ -22,8 +22,8 @@ from cloison.storage.change_log import Change
 @invoked
 def distill(run: Invocation) -> None:
     """Learn now from the turns that wait, and have the chat model read them."""
-    done = asyncio.run(distilling.distill(run.handles))
-    left = distilling.backlog(run.handles)
+    done = asyncio.run(catch_up.distill(run.handles))
+    left = catch_up.backlog(run.handles)
     for warning in done.warnings:
         warn(warning)
     data = asdict(done) | {"beliefs": list(map(change_data, done.beliefs)), "backlog": left}
@@ -34,7 +34,7 @@ def distill(run: Invocation) -> None:
         raise refusal(f"{left.turns} turn(s) stay queued. {' '.join(done.errors)}")
 
 
-def _render(done: Learned, so_far: Usage) -> None:
+def _render(done: LearningReport, so_far: Usage) -> None:
     if done.turns or not done.errors:
         say(done.summary())
     for line in (*done.journal, *done.receipts):
@@ -54,9 +54,9 @@ def _spent(usage: Usage) -> str:
 @invoked
 def fold(run: Invocation) -> None:
     """Learn now from the lines that you wrote in the journal. The journal stays as it is."""
-    from cloison.learn import folding
+    from cloison.learn import from_journal
 
-    folded = folding.fold(run.handles)
+    folded = from_journal.fold(run.handles)
     for warning in folded.learned.warnings:
         warn(warning)
 

@@ -1,6 +1,6 @@
 """Turns the bytes of a file into pieces that can be searched and cited."""
 
-from cloison.documents.document import MAX_FILE_BYTES, Document, Piece
+from cloison.documents.document import MAX_FILE_BYTES, Chunk, Document
 from cloison.documents.reader import PACKED_SUFFIXES, READER_VERSION, SUFFIXES, read
 
 __all__ = [
@@ -8,7 +8,7 @@ __all__ = [
     "PACKED_SUFFIXES",
     "READER_VERSION",
     "SUFFIXES",
+    "Chunk",
     "Document",
-    "Piece",
     "read",
 ]

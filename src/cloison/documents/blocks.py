@@ -9,8 +9,8 @@ from cloison.documents import tables
 from cloison.documents.document import (
     PIECE_CHARACTERS,
     SHORT_CHARACTERS,
+    Chunk,
     InputFile,
-    Piece,
     label,
     span,
     split,
@@ -55,7 +55,7 @@ class PageStart:
 Block = Paragraph | HeadingBlock | TableBlock | PageStart
 
 
-def to_pieces(blocks: Iterable[Block], source: InputFile) -> list[Piece]:
+def to_pieces(blocks: Iterable[Block], source: InputFile) -> list[Chunk]:
     cutter = _Cutter(source)
     for block in source.paced(blocks):
         match block:
@@ -92,7 +92,7 @@ def plain_text(block: Block) -> str:
 class _Cutter:
     def __init__(self, source: InputFile) -> None:
         self._source = source
-        self._pieces: list[Piece] = []
+        self._pieces: list[Chunk] = []
         self._place = ""
         self._trail: list[HeadingBlock] = []
         self._waiting: list[HeadingBlock] = []  # headings that are in no piece yet
@@ -143,7 +143,7 @@ class _Cutter:
             has_header=table.has_header,
         )
 
-    def finish(self) -> list[Piece]:
+    def finish(self) -> list[Chunk]:
         """Headings that nothing follows end the last piece of their page, if there is one."""
         self._close()
         last = self._pieces[-1] if self._pieces else None
@@ -175,7 +175,7 @@ class _Cutter:
         if self._body:
             paragraphs = [*map(_written, self._waiting), *(part for _, part in self._body)]
             self._pieces.append(
-                Piece(_joined([p for p in paragraphs if p.text]), self._locator(), self._headings())
+                Chunk(_joined([p for p in paragraphs if p.text]), self._locator(), self._headings())
             )
             self._waiting, self._body = [], []
 

@@ -71,7 +71,7 @@ MAX_REDIRECTS = 10
 
 
 @dataclass(frozen=True)
-class Piece:
+class Chunk:
     text: str
     locator: str
     """Where a person finds it: `page 12`, `Install > Network`, `sheet Tarifs, row 418`."""
@@ -84,7 +84,7 @@ class Piece:
 @dataclass(frozen=True)
 class Document:
     title: str
-    pieces: Sequence[Piece]
+    pieces: Sequence[Chunk]
     problems: Sequence[str] = ()
     """What was left out or may be misread, each with its remedy."""
 

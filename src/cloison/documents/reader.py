@@ -8,9 +8,9 @@ from cloison.documents.document import (
     MAX_FILE_BYTES,
     MAX_TEXT_BYTES,
     MB,
+    Chunk,
     Document,
     InputFile,
-    Piece,
 )
 from cloison.errors import CloisonError, InputError
 from cloison.language.validation import storable
@@ -96,13 +96,13 @@ def read_source(source: InputFile) -> Document:
     )
 
 
-def _storable(piece: Piece) -> Piece:
+def _storable(piece: Chunk) -> Chunk:
     """Most formats have an escape that spells a NUL, or half of a character."""
     if storable(whole := "".join([piece.text, piece.locator, *piece.headings])) == whole:
         return piece
     row = piece.row and {storable(name): storable(cell) for name, cell in piece.row.items()}
     headings = tuple(map(storable, piece.headings))
-    return Piece(storable(piece.text), storable(piece.locator), headings, row)
+    return Chunk(storable(piece.text), storable(piece.locator), headings, row)
 
 
 class _Interrupted(BaseException):

@@ -10,8 +10,8 @@ from cloison.documents.document import (
     MAX_CELLS,
     MAX_CHARACTERS,
     MAX_ROWS,
+    Chunk,
     InputFile,
-    Piece,
     label,
     span,
     split,
@@ -38,7 +38,7 @@ def to_pieces(
     headings: tuple[str, ...] = (),
     *,
     has_header: bool | None = None,
-) -> list[Piece]:
+) -> list[Chunk]:
     rows: Sequence[GridRow] = list(_filled(grid, source))
     if has_header is None:
         tables = [(find_layout(table), table) for table in _stacked(rows, source)]
@@ -116,13 +116,13 @@ class TableHead:
 
 def _pieces(
     layout: TableHead, rows: Sequence[GridRow], place: str, headings: tuple[str, ...]
-) -> Iterator[Piece]:
+) -> Iterator[Chunk]:
     if layout.titles:
         lines = [" ".join(dict.fromkeys(row.cells.values())) for row in layout.titles]
         headings = (*headings, label(lines[0]))
         if len(lines) > 1 or len(lines[0]) > LABEL_CHARACTERS:
             locator = within(place, span("row", rows[0].number, layout.titles[-1].number))
-            yield from (Piece(text.strip(), locator, headings) for text in split("\n".join(lines)))
+            yield from (Chunk(text.strip(), locator, headings) for text in split("\n".join(lines)))
     names = column_names(layout.header)
     repeated = [header.cells for header in layout.header]
     data = [row for row in rows[len(layout) :] if row.cells not in repeated]
@@ -132,7 +132,7 @@ def _pieces(
 
 def _piece(
     row: GridRow, names: Mapping[int, str], locator: str, headings: tuple[str, ...]
-) -> Piece:
+) -> Chunk:
     cells: dict[str, str] = {}
     shown = []
     for column, text in row.cells.items():
@@ -141,7 +141,7 @@ def _piece(
             name = f"column {column_letters(column)}"
         cells[name] = text
         shown.append(f"{name}: {text}" if column in names else text)
-    return Piece(" | ".join(shown), locator, headings, cells)
+    return Chunk(" | ".join(shown), locator, headings, cells)
 
 
 def find_layout(rows: Sequence[GridRow]) -> TableHead:

@@ -4,7 +4,7 @@ import sys
 from contextlib import closing
 
 from cloison.errors import CloisonError
-from cloison.integrations.clients.ipc_client import Answer, Call, IpcClient
+from cloison.integrations.sessions.ipc_client import Answer, Call, IpcClient
 
 
 def main(home: str) -> None:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from cloison.errors import InputError
-from cloison.integrations.clients.ipc_client import Answer, Call, Verb, json_length
+from cloison.integrations.sessions.ipc_client import Answer, Call, Verb, json_length
 from cloison.language.wrapping import unwrapped
 
 CHANNEL = "claude-code"

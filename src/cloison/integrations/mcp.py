@@ -21,9 +21,9 @@ from cloison.context import standing_part
 from cloison.context.items import framed
 from cloison.context.triggers import as_loaded
 from cloison.errors import CloisonError, InputError, NotFoundError, choices, collected_warnings
-from cloison.integrations.clients import tools
-from cloison.integrations.clients.session import ClientAccess, safe
-from cloison.integrations.clients.tools import WORDINGS
+from cloison.integrations.sessions import tools
+from cloison.integrations.sessions.session import ClientAccess, safe
+from cloison.integrations.sessions.tools import WORDINGS
 from cloison.memory.identity import IDENTITY_FILE
 from cloison.wiki import Wiki
 from cloison.wiki.browsing import index_in_background

@@ -59,7 +59,7 @@ def parse_file(data: bytes, name: str, pause: Callable[[], None] = lambda: None)
     return ParsedFile(passages, problems)
 
 
-def _without_secrets(pieces: Sequence[documents.Piece]) -> Iterator[str]:
+def _without_secrets(pieces: Sequence[documents.Chunk]) -> Iterator[str]:
     """A secret that ends a piece may go on in the next, as a private key does."""
     before = ""
     for piece in pieces:

@@ -13,7 +13,7 @@ from cloison.language.dates import periods
 from cloison.language.outline import Outline
 from cloison.language.tokens import shorten
 from cloison.language.verdict import ONE_AT_A_TIME, STANDING, STATED, Verdict
-from cloison.learn.exchange import AUTHOR, Exchange, Learned
+from cloison.learn.exchange import AUTHOR, Exchange, LearningReport
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
 from cloison.learn.links import ALIKE, EPISODES_COMPARED, MAY_CHANGE
@@ -50,7 +50,7 @@ class Beliefs:
     _handles: Handles
     _exchange: Exchange
     _judge: Judge
-    _learned: Learned
+    _learned: LearningReport
 
     @cached_property
     def _sources(self) -> LineSources:

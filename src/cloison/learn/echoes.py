@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Self
 
 from cloison.episodes.nearest import nearest
-from cloison.episodes.ranking.question import Aims
+from cloison.episodes.ranking.question import Intent
 from cloison.handles import Handles
 from cloison.handles.mentions import mentioned_in
 from cloison.language import split
@@ -109,7 +109,7 @@ def speaking_of(texts: Iterable[str], sentences: Iterable[Sentence]) -> set[str]
 def asks_of_the_past(sentence: Sentence) -> bool:
     if sentence.reading is None or sentence.verdict.kind != "request":
         return False
-    return Aims.of(sentence.text, sentence.reading.vector).past >= LIKELY
+    return Intent.of(sentence.text, sentence.reading.vector).past >= LIKELY
 
 
 def _shown(

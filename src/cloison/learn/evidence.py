@@ -15,7 +15,7 @@ from cloison.language import split
 from cloison.language.secrets import REDACTED
 from cloison.language.verdict import STANDING, STATED, Verdict
 from cloison.learn import echoes, links
-from cloison.learn.exchange import AUTHOR, Exchange, Learned, Rejected
+from cloison.learn.exchange import AUTHOR, Exchange, LearningReport, Rejected
 from cloison.learn.judge import LIKELY, Judge, Sentence
 from cloison.review_policy import propose_episode
 from cloison.search.embedder import pack
@@ -54,7 +54,11 @@ class Recorded:
 
 
 def admitted(
-    handles: Handles, exchange: Exchange, sentences: list[Sentence], judge: Judge, learned: Learned
+    handles: Handles,
+    exchange: Exchange,
+    sentences: list[Sentence],
+    judge: Judge,
+    learned: LearningReport,
 ) -> Evidence:
     """Without secrets, forgotten words, what the mission refuses, and what the reply repeats."""
     bank = handles.banks.writable
@@ -77,7 +81,7 @@ def admitted(
 
 
 def record(
-    handles: Handles, exchange: Exchange, evidence: Evidence, judge: Judge, learned: Learned
+    handles: Handles, exchange: Exchange, evidence: Evidence, judge: Judge, learned: LearningReport
 ) -> Recorded:
     """Store the passages, each linked to the earlier episodes that it answers or revises."""
     recorded, bank = Recorded(), handles.banks.writable
@@ -222,7 +226,7 @@ def _leading(group: Sequence[Sentence]) -> Verdict:
     )
 
 
-def _tell(bank: BankWriter, passages: Sequence[Record], learned: Learned) -> None:
+def _tell(bank: BankWriter, passages: Sequence[Record], learned: LearningReport) -> None:
     if held := next((passage for passage in passages if passage.withheld), None):
         learned.warnings.append(
             f"Bank {bank.name!r} holds back part of this turn. {held.withheld} To keep it here, "
@@ -234,7 +238,7 @@ def _tell(bank: BankWriter, passages: Sequence[Record], learned: Learned) -> Non
 
 
 def record_past(
-    handles: Handles, exchange: Exchange, kept: Evidence, judge: Judge, learned: Learned
+    handles: Handles, exchange: Exchange, kept: Evidence, judge: Judge, learned: LearningReport
 ) -> None:
     """A second copy of a sentence would be current again, though the first was corrected."""
     bank = handles.banks.writer()
@@ -269,7 +273,7 @@ def propose(
     exchange: Exchange,
     sentences: Sequence[Sentence],
     hold: Hold,
-    learned: Learned,
+    learned: LearningReport,
 ) -> None:
     for sentence in sentences:
         verdict = sentence.verdict

@@ -61,7 +61,7 @@ class Rejected:
 
 
 @dataclass
-class Learned:
+class LearningReport:
     """What came of one exchange, or of several."""
 
     method: str = "classifier"

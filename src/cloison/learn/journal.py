@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from cloison.conversations.progress import digest
 from cloison.handles import Handles
 from cloison.language.tokens import shorten
-from cloison.learn.exchange import AUTHOR, Exchange, Learned
+from cloison.learn.exchange import AUTHOR, Exchange, LearningReport
 from cloison.learn.judge import Sentence
 
 MOST_LINES = 5
@@ -20,7 +20,7 @@ def note(
     exchange: Exchange,
     sentences: Sequence[Sentence],
     options: Mapping[str, str],
-    learned: Learned,
+    learned: LearningReport,
 ) -> None:
     entries = [entry for sentence in sentences if (entry := _entry(sentence, options))]
     if not entries or not exchange.conversation:

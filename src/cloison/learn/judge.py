@@ -130,7 +130,7 @@ class Judge:
         return replace(sentence, line=text, verdict=verdict)
 
 
-def judged(sentences: Sequence[Sentence], stored: str) -> list[Judged]:
+def verdicts_for(sentences: Sequence[Sentence], stored: str) -> list[Judged]:
     """The verdicts, placed in the message as it is stored, with any wrapping."""
     found, at = [], 0
     for sentence in sentences:

@@ -24,13 +24,13 @@ from cloison.handles import Handles
 from cloison.language.wrapping import unwrapped
 from cloison.learn import evidence, journal, privacy
 from cloison.learn.belief import Beliefs
-from cloison.learn.exchange import Exchange, Judgement, Learned
-from cloison.learn.judge import Judge, judged
+from cloison.learn.exchange import Exchange, Judgement, LearningReport
+from cloison.learn.judge import Judge, verdicts_for
 from cloison.review_policy import needs_review
 
 
 def learn(
-    handles: Handles, exchange: Exchange, report: Learned, judge: Judge | None = None
+    handles: Handles, exchange: Exchange, report: LearningReport, judge: Judge | None = None
 ) -> Judgement:
     """Record an exchange, and update what the profile believes.
 
@@ -44,7 +44,7 @@ def learn(
 
     judge = judge or Judge(handles.embedder, report.warnings.append)
     sentences = judge.sentences(exchange.message, exchange.earlier)
-    verdicts = judged(sentences, stored)
+    verdicts = verdicts_for(sentences, stored)
     if hidden := privacy.off_the_record(handles, exchange, sentences, report):
         return Judgement(verdicts, hidden)
 

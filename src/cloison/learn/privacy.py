@@ -6,7 +6,7 @@ from cloison.conversations.transcript import Entry, Hidden
 from cloison.errors import ConflictError
 from cloison.handles import Handles
 from cloison.language.wrapping import unwrapped
-from cloison.learn.exchange import AUTHOR, Exchange, Learned, ref_of
+from cloison.learn.exchange import AUTHOR, Exchange, LearningReport, ref_of
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, Sentence
 
@@ -25,7 +25,7 @@ _TOLD: dict[Hidden, str] = {
 
 
 def off_the_record(
-    handles: Handles, exchange: Exchange, sentences: Sequence[Sentence], learned: Learned
+    handles: Handles, exchange: Exchange, sentences: Sequence[Sentence], learned: LearningReport
 ) -> Hidden:
     """How much is hidden from this turn on. What the turn takes back is erased here."""
     hidden = _carried_over(exchange)
@@ -97,7 +97,7 @@ def _last_turn(exchange: Exchange) -> list[Entry]:
     return spoken[first:]
 
 
-def _take_back(handles: Handles, exchange: Exchange, learned: Learned) -> None:
+def _take_back(handles: Handles, exchange: Exchange, learned: LearningReport) -> None:
     progress, messages = handles.conversations.learning_progress(), _last_turn(exchange)
     if not (progress and messages) or exchange.stranger:
         return
@@ -108,7 +108,7 @@ def _take_back(handles: Handles, exchange: Exchange, learned: Learned) -> None:
     learned.warnings.append(f"The turn before this one was erased from memory. {_STAYS}")
 
 
-def erase(handles: Handles, ref: str, learned: Learned) -> None:
+def erase(handles: Handles, ref: str, learned: LearningReport) -> None:
     """Take out all that one exchange put in the bank, in files and in review."""
     if bank := handles.banks.writable:
         bank.erase_exchange(ref)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from cloison.conversations.progress import Turn
 from cloison.conversations.transcript import Conversation, Piece
 from cloison.handles import Handles
-from cloison.learn.exchange import Exchange, Learned, ref_of
+from cloison.learn.exchange import Exchange, LearningReport, ref_of
 from cloison.past_conversations import ORIGIN, PastConversations
 from cloison.storage import disk
 
@@ -14,9 +14,9 @@ _DOCUMENTS = ("wiki/", "workspace/", "[")
 """How the sources of notes, files and cited passages begin. A command's output is none of them."""
 
 
-def learn_live(handles: Handles, conversation: str) -> Learned:
+def learn_live(handles: Handles, conversation: str) -> LearningReport:
     """At the end of a turn, while the user is there to be told what came of it."""
-    learned = Learned()
+    learned = LearningReport()
     handles.banks.change_over(learned.warnings.append)
     if handles.agent.distilling.automatic:
         learn_turns(handles, conversation, learned)
@@ -31,7 +31,7 @@ def learn_live(handles: Handles, conversation: str) -> Learned:
     return learned
 
 
-def learn_turns(handles: Handles, conversation: str, learned: Learned) -> None:
+def learn_turns(handles: Handles, conversation: str, learned: LearningReport) -> None:
     """All of the conversation's new turns. Another process may be at it too."""
     progress = handles.conversations.learning_progress()
     while progress:

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 
 from cloison.errors import CloisonError, collected_warnings, warn_of
 from cloison.handles import Handles
-from cloison.learn.distilling import backlog, distill
-from cloison.learn.exchange import Learned
-from cloison.learn.folding import fold
+from cloison.learn.catch_up import backlog, distill
+from cloison.learn.exchange import LearningReport
+from cloison.learn.from_journal import fold
 
 
 @dataclass
-class LearningReport:
-    distilled: Learned | None = None
+class PendingResult:
+    distilled: LearningReport | None = None
     """None where automatic distillation is switched off."""
     receipts: list[str] = field(default_factory=list)
     """What was written or proposed, in words. Empty if nothing happened."""
@@ -23,13 +23,13 @@ class LearningReport:
     errors: list[str] = field(default_factory=list)
 
 
-async def learn_pending(wired: Callable[[], Handles], *, quiet_only: bool = True) -> LearningReport:
+async def learn_pending(wired: Callable[[], Handles], *, quiet_only: bool = True) -> PendingResult:
     """One pass, in which one part's failure does not stop the next. What fails stays queued.
 
     `wired` gives the handles as they are at that moment, since a pass may be long.
     With `quiet_only`, a conversation that is still going on is left for later.
     """
-    report, handles = LearningReport(), wired()
+    report, handles = PendingResult(), wired()
     if handles.agent.distilling.automatic:
         with _reporting_to(report):
             report.distilled = done = await distill(handles, quiet_only=quiet_only)
@@ -50,7 +50,7 @@ def catch_up(wired: Callable[[], Handles]) -> None:
             with ThreadPoolExecutor(1) as aside:
                 report = aside.submit(asyncio.run, learn_pending(wired, quiet_only=False)).result()
         else:  # After most turns. It needs no thread and no event loop.
-            _fold_and_propose(handles, report := LearningReport())
+            _fold_and_propose(handles, report := PendingResult())
         warn_of([*report.errors, *report.warnings])
         has_read = report.distilled and report.distilled.turns and not report.errors
         # A turn that came meanwhile found the lease taken, and nobody else is coming for it.
@@ -67,7 +67,7 @@ def _turns_wait(handles: Handles) -> bool:
         return True
 
 
-def _fold_and_propose(handles: Handles, report: LearningReport) -> None:
+def _fold_and_propose(handles: Handles, report: PendingResult) -> None:
     from cloison.ops import upgrade
     from cloison.ops.draft_skills import draft_skills
 
@@ -89,7 +89,7 @@ def _fold_and_propose(handles: Handles, report: LearningReport) -> None:
 
 
 @contextmanager
-def _reporting_to(report: LearningReport) -> Iterator[None]:
+def _reporting_to(report: PendingResult) -> Iterator[None]:
     with collected_warnings() as warnings:
         try:
             yield

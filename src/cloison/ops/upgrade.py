@@ -19,7 +19,7 @@ from cloison.language.patterns import LazyPattern
 from cloison.language.sentences import fragments
 from cloison.language.verdict import STATED
 from cloison.language.wrapping import unwrapped
-from cloison.learn.exchange import Exchange, Learned
+from cloison.learn.exchange import Exchange, LearningReport
 from cloison.learn.marks import Marks
 from cloison.learn.turns import exchange_of, one_at_a_time
 from cloison.ops.facts import names_in, subject_of
@@ -105,7 +105,7 @@ def _record(
     from cloison.learn import privacy
     from cloison.learn.pipeline import learn
 
-    said, learned = turn.entries[0], Learned()
+    said, learned = turn.entries[0], LearningReport()
     exchange = replace(
         exchange_of(handles, handles.conversations.get(conversation), turn), old=True
     )

@@ -305,20 +305,23 @@ class Changes:
                 change = self._recorded(log, change)
                 if change.status == "proposed":
                     return change
-                if underway := self._thread.underway:
-                    underway.writing = change
-                if _swapped(log, change, path):
-                    with suppress(StorageError):  # It is made: `_settle` can finish its record.
-                        _conclude(log, change, accepted)
-                    change = replace(change, status="applied")
-                    if underway:
-                        underway.made.append(change)
-                        underway.accepted += [accepted] if accepted else []
-                        underway.writing = None
-                    return change
-                if underway:
-                    underway.writing = None
+                if made := self._write(log, change, path, accepted):
+                    return made
         raise ConflictError(f"Another program keeps changing {file}. Try again when it is done.")
+
+    def _write(
+        self, log: Log, change: Change, path: Path, accepted: Change | None
+    ) -> Change | None:
+        """Write a recorded change to its file. None if another program came first."""
+        underway = self._thread.underway or _Underway(change.reason)
+        underway.writing, made = change, None
+        if _swapped(log, change, path):
+            with suppress(StorageError):  # It is made: `_settle` can finish its record.
+                _conclude(log, change, accepted)
+            underway.made.append(made := replace(change, status="applied"))
+            underway.accepted += [accepted] if accepted else []
+        underway.writing = None
+        return made
 
     def _recorded(self, log: Log, change: Change) -> Change:
         if (underway := self._thread.underway) and change.status != "proposed":

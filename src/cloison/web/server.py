@@ -20,7 +20,7 @@ from starlette.staticfiles import StaticFiles
 
 from cloison.errors import CloisonError
 from cloison.home import Home
-from cloison.integrations.clients.ipc_server import IpcServer
+from cloison.integrations.sessions.ipc_server import IpcServer
 from cloison.tasks import Worker
 from cloison.tasks.jobs import TaskResult
 from cloison.web import api, pages

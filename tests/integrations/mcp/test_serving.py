@@ -6,8 +6,8 @@ import threading
 import pytest
 
 from cloison.agent.tools import TOOLS
-from cloison.integrations.clients.session import ClientAccess
 from cloison.integrations.mcp import server_for
+from cloison.integrations.sessions.session import ClientAccess
 from tests.support.homes import folder, snapshot, write
 from tests.support.mcp_client import READERS, WRITERS, connected, in_process
 from tests.support.operations import remember

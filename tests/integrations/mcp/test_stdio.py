@@ -12,11 +12,11 @@ import pytest
 
 import cloison
 from cloison.search.endpoint import EndpointEmbedder
-from tests.support.distilling import Time, episodes, talk
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.homes import folder, write
 from tests.support.mcp_client import command
 from tests.support.operations import remember
+from tests.support.talk import Time, episodes, talk
 from tests.support.waiting import PATIENCE, until
 
 HELLO = {

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from cloison.integrations.clients import answer
-from cloison.integrations.clients.ipc_client import Call
+from cloison.integrations.sessions import answer
+from cloison.integrations.sessions.ipc_client import Call
 
 PLUGIN = "cloison.integrations.hermes.plugin"
 

@@ -23,7 +23,7 @@ from cloison.knowledge.store import MOST_PASSAGES_A_SEARCH_EMBEDS
 from cloison.language.markdown import WIKI, wikilinks
 from cloison.language.secrets import find_secrets, redact
 from cloison.language.tokens import shorten
-from cloison.learn import distilling
+from cloison.learn import catch_up
 from cloison.ops import promote
 from cloison.profile import Profile
 from cloison.search.embedder import Embedder
@@ -73,7 +73,7 @@ def passages(profile: Profile) -> Iterator[RawFinding]:
 
 
 def turns(profile: Profile) -> Iterator[RawFinding]:
-    waiting, file = distilling.backlog(profile.handles()), "state/conversations"
+    waiting, file = catch_up.backlog(profile.handles()), "state/conversations"
     is_stale = waiting.since and profile.handles().clock.now() - waiting.since > STALE
     if waiting.turns >= MOST_TURNS_WAITING or is_stale or waiting.error:
         message = f"{waiting.turns:,} turn(s) wait to be learnt from, or read by the model."
@@ -147,7 +147,7 @@ def skills(profile: Profile) -> Iterator[RawFinding]:
     for skill in profile.skills.all():
         if skill.origin == "bundled" or (skill.origin, skill.status) == ("deployment", "disabled"):
             continue
-        yield from _standing(skill)
+        yield from _skill_status(skill)
         if skill.status == "broken":
             continue
         folder = skill.source.rpartition("/")[0]
@@ -296,7 +296,7 @@ def _reported_elsewhere(_file: str, _level: int, _why: str) -> None:
     """Each level reports its own unreadable files."""
 
 
-def _standing(skill: Skill) -> Iterator[RawFinding]:
+def _skill_status(skill: Skill) -> Iterator[RawFinding]:
     if skill.status == "broken":
         fix = "Mend the skill, or remove it."
         yield RawFinding("skill-broken", 2, _place(skill.source), None, skill.reason, fix)

@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from cloison.admin.choose_profile import Placement, Placer, TextToPlace
 from cloison.admin.migration import sources
 from cloison.admin.migration.entries import (
     BANKS,
@@ -21,7 +22,6 @@ from cloison.admin.migration.entries import (
 )
 from cloison.admin.migration.log import LogRow, MigrationLog
 from cloison.admin.migration.sources.blocks import HEADING_SEPARATOR, nested
-from cloison.admin.placer import Placement, Placer, TextToPlace
 from cloison.errors import ModelError
 from cloison.home import Home
 from cloison.home.lifecycle import COMMON

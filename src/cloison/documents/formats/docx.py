@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element
 
-from cloison.documents import office
+from cloison.documents import ooxml
 from cloison.documents.blocks import (
     Block,
     HeadingBlock,
@@ -17,7 +17,7 @@ from cloison.documents.blocks import (
     to_pieces,
 )
 from cloison.documents.document import LABEL_CHARACTERS, MAX_COLUMNS, Document, InputFile
-from cloison.documents.office import OfficePackage, value
+from cloison.documents.ooxml import OfficePackage, value
 
 _HEADING_STYLE = re.compile(r"(?:heading|titre) ?(\d)|title")
 _CONTENTS_STYLE = re.compile(r"toc \d")
@@ -38,12 +38,12 @@ def read(source: InputFile) -> Document:
     package = OfficePackage(source)
     part, root = package.main("document")
     blocks = list(_Story(package, part).blocks(root))
-    margins = dict.fromkeys(map(office.lines, package.trees(part, "header", "footer")))
+    margins = dict.fromkeys(map(ooxml.lines, package.trees(part, "header", "footer")))
     worded = [Paragraph(text) for text in margins if any(map(str.isalpha, text))]
     return Document(
         first_title(blocks) or package.title(),
         to_pieces(blocks, source) + to_pieces([PageStart("header and footer"), *worded], source),
-        package.unread(part, "the document") + office.unread_pictures(root, "the document"),
+        package.unread(part, "the document") + ooxml.unread_pictures(root, "the document"),
     )
 
 
@@ -61,11 +61,11 @@ class _Story:
             (f"{note.tag}Reference", note.get("id")): f"[{_NOTES[note.tag]}: {text}]"
             for root in package.trees(part, "footnotes", "endnotes", "comments")
             for note in root
-            if note.tag in _NOTES and (text := office.lines(note).strip())
+            if note.tag in _NOTES and (text := ooxml.lines(note).strip())
         }
 
     def blocks(self, container: Element) -> Iterator[Block]:
-        for element in self._package.source.paced(office.find(container, "p", "tbl")):
+        for element in self._package.source.paced(ooxml.find(container, "p", "tbl")):
             if element.tag == "tbl":
                 yield from self._table(element)
             else:
@@ -78,7 +78,7 @@ class _Story:
         label = self._numbering.next_label(
             _setting(lineage, "numPr/numId"), int(_setting(lineage, "numPr/ilvl") or 0)
         )
-        text = office.text(paragraph).strip()
+        text = ooxml.text(paragraph).strip()
         if not text or any(map(_CONTENTS_STYLE.fullmatch, names)):
             return
         text = f"{label} {text}".lstrip()
@@ -89,13 +89,13 @@ class _Story:
     def _anchored(self, paragraph: Element) -> Iterator[Block]:
         """Notes, boxes and charts follow the paragraph that they belong to."""
         references = (f"{kind}Reference" for kind in _NOTES)
-        for element in office.find(paragraph, "txbxContent", "chart", "relIds", *references):
+        for element in ooxml.find(paragraph, "txbxContent", "chart", "relIds", *references):
             if element.tag == "txbxContent":
                 yield from self.blocks(element)
             elif note := self._notes.pop((element.tag, element.get("id")), None):
                 yield Paragraph(note)
             else:
-                yield from office.graphic(element, self._links, self._package)
+                yield from ooxml.graphic(element, self._links, self._package)
 
     def _lineage(self, paragraph: Element) -> list[Element]:
         """The paragraph, then its style, then those that the style is based on."""
@@ -106,8 +106,8 @@ class _Story:
         return lineage
 
     def _table(self, table: Element) -> Iterator[Block]:
-        rows = [row for row in office.find(table, "tr") if row.find("trPr/del") is None]
-        cells = [list(office.find(row, "tc")) for row in rows]
+        rows = [row for row in ooxml.find(table, "tr") if row.find("trPr/del") is None]
+        cells = [list(ooxml.find(row, "tc")) for row in rows]
         if max(map(len, cells), default=0) < 2 or len(rows) < 2 or table.findall("tr/tc/tbl"):
             for row_cells in cells:  # It only lays text out.
                 for cell in row_cells:

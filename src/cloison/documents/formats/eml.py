@@ -11,9 +11,9 @@ from cloison.documents.blocks import Block, PageStart, Paragraph, plain_text, to
 from cloison.documents.document import (
     MAX_ATTACHMENT_DEPTH,
     MAX_HEADER_BYTES,
+    Chunk,
     Document,
     InputFile,
-    Piece,
     decode_declared,
     label,
     within,
@@ -134,7 +134,7 @@ def _content(part: Message) -> bytes:
     return content if isinstance(content, bytes) else b""
 
 
-def _attached(piece: Piece, name: str) -> Piece:
+def _attached(piece: Chunk, name: str) -> Chunk:
     return replace(piece, locator=within(f"attachment {name}", piece.locator))
 
 

@@ -11,9 +11,9 @@ from cloison.documents.document import (
     MAX_NESTING,
     MAX_ROWS,
     PIECE_CHARACTERS,
+    Chunk,
     Document,
     InputFile,
-    Piece,
     label,
     spans,
     split,
@@ -113,7 +113,7 @@ def _invalid(source: InputFile, error: json.JSONDecodeError) -> InputError:
     )
 
 
-def _pieces(value: Value, path: str, place: str, source: InputFile, depth: int) -> Iterator[Piece]:
+def _pieces(value: Value, path: str, place: str, source: InputFile, depth: int) -> Iterator[Chunk]:
     """A value stays whole, but for the records that it lists and the members too long for it."""
     source.check(depth, MAX_NESTING, "levels of nesting")
     locator = within(place, path) if depth or not place else place
@@ -130,7 +130,7 @@ def _pieces(value: Value, path: str, place: str, source: InputFile, depth: int) 
     is_row = path.endswith("]") or (place and not depth)
     row = dict(own) if is_row and isinstance(value, _Object) else None
     for part in filter(None, map(str.strip, split(text))):
-        yield Piece(part, locator, row=row if len(text) <= PIECE_CHARACTERS else None)
+        yield Chunk(part, locator, row=row if len(text) <= PIECE_CHARACTERS else None)
     for step, member in apart:
         yield from _pieces(member, path + step, place, source, depth + 1)
 

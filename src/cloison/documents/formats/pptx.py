@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from cloison.documents import office
+from cloison.documents import ooxml
 from cloison.documents.blocks import (
     Block,
     HeadingBlock,
@@ -12,8 +12,8 @@ from cloison.documents.blocks import (
     TableBlock,
     to_pieces,
 )
-from cloison.documents.document import MAX_PAGES, Document, InputFile, Piece, spans
-from cloison.documents.office import OfficePackage
+from cloison.documents.document import MAX_PAGES, Chunk, Document, InputFile, spans
+from cloison.documents.ooxml import OfficePackage
 
 _TITLES = ("title", "ctrTitle")
 _ON_EVERY_SLIDE = ("sldNum", "dt", "ftr", "hdr", "sldImg")
@@ -25,7 +25,7 @@ def read(source: InputFile) -> Document:
     links = package.links(part)
     slides = [links[slide.attrib["r:id"]].part for slide in root.iterfind("sldIdLst/sldId")]
     source.check(len(slides), MAX_PAGES, "slides")
-    pieces: list[Piece] = []
+    pieces: list[Chunk] = []
     problems, pictures = [], []
     for number, slide in enumerate(slides, 1):
         tree, place = package.tree(slide), f"slide {number}"
@@ -33,7 +33,7 @@ def read(source: InputFile) -> Document:
         if not found and tree.find(".//blip") is not None:
             pictures.append(number)
         else:
-            problems += office.unread_pictures(tree, place)
+            problems += ooxml.unread_pictures(tree, place)
         pieces += found
         problems += package.unread(slide, place)
         source.pause()
@@ -47,25 +47,25 @@ def read(source: InputFile) -> Document:
 
 
 def _slide(package: OfficePackage, part: str, root: Element) -> Iterator[Block]:
-    shapes = list(office.find(root, "sp", "tbl", "chart", "relIds"))
+    shapes = list(ooxml.find(root, "sp", "tbl", "chart", "relIds"))
     yield HeadingBlock(
-        1, " ".join(office.lines(shape) for shape in shapes if _role(shape) in _TITLES)
+        1, " ".join(ooxml.lines(shape) for shape in shapes if _role(shape) in _TITLES)
     )
     links = package.links(part)
     for shape in shapes:
         if shape.tag == "tbl":
             yield _table(shape)
         elif shape.tag != "sp":
-            yield from office.graphic(shape, links, package)
+            yield from ooxml.graphic(shape, links, package)
         elif _role(shape) not in (*_TITLES, *_ON_EVERY_SLIDE):
-            yield Paragraph(office.lines(shape))
+            yield Paragraph(ooxml.lines(shape))
     for notes in package.trees(part, "notesSlide"):
-        for shape in office.find(notes, "sp"):
-            if _role(shape) not in _ON_EVERY_SLIDE and (text := office.lines(shape)):
+        for shape in ooxml.find(notes, "sp"):
+            if _role(shape) not in _ON_EVERY_SLIDE and (text := ooxml.lines(shape)):
                 yield Paragraph(f"Notes: {text}")
     for comments in package.trees(part, "comments"):
         for comment in comments:
-            yield Paragraph(f"[Comment: {comment.findtext('text') or office.lines(comment)}]")
+            yield Paragraph(f"[Comment: {comment.findtext('text') or ooxml.lines(comment)}]")
 
 
 def _role(shape: Element) -> str:
@@ -83,6 +83,6 @@ def _table(table: Element) -> TableBlock:
             elif cell.get("hMerge") in ("1", "true") and texts:
                 texts.append(texts[-1])
             else:
-                texts.append(office.lines(cell))
+                texts.append(ooxml.lines(cell))
         grid.append(texts)
     return TableBlock(grid)

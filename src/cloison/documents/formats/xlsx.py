@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from xml.etree.ElementTree import Element
 
-from cloison.documents import office, tables
+from cloison.documents import ooxml, tables
 from cloison.documents.blocks import Block, PageStart, Paragraph, to_pieces
 from cloison.documents.document import (
     MAX_CELLS,
     MAX_COLUMNS,
     MAX_ROWS,
+    Chunk,
     Document,
     InputFile,
-    Piece,
     spans,
 )
 from cloison.documents.formats.cell_formats import BUILT_IN, shown
-from cloison.documents.office import OfficePackage
+from cloison.documents.ooxml import OfficePackage
 
 _DIGITS = "0123456789"
 _ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
@@ -40,7 +40,7 @@ def read(source: InputFile) -> Document:
     part, root = package.main("workbook")
     _check_length(package, part)
     workbook, links = _Workbook(package, part, root), package.links(part)
-    pieces: list[Piece] = []
+    pieces: list[Chunk] = []
     problems = []
     for entry in root.iterfind("sheets/sheet"):
         place, sheet_part = f"sheet {entry.get('name')}", links[entry.attrib["r:id"]].part
@@ -49,7 +49,7 @@ def read(source: InputFile) -> Document:
         pieces += to_pieces([PageStart(place), *_annotations(package, sheet_part)], source)
         problems += package.unread(sheet_part, place)
         for shapes in package.trees(sheet_part, "drawing"):
-            problems += office.unread_pictures(shapes, place)
+            problems += ooxml.unread_pictures(shapes, place)
         if sheet.uncomputed:
             problems.append(
                 f"Formulas have no saved result in {place}, "
@@ -156,11 +156,11 @@ def _annotations(package: OfficePackage, part: str) -> Iterator[Block]:
             yield Paragraph(f"[Comment on {comment.get('ref')}: {_string(comment)}]")
     for drawn in package.linked(part, "drawing"):
         links = package.links(drawn)
-        for shape in office.find(package.tree(drawn), "sp", "chart", "relIds"):
+        for shape in ooxml.find(package.tree(drawn), "sp", "chart", "relIds"):
             if shape.tag == "sp":
-                yield Paragraph(office.lines(shape))
+                yield Paragraph(ooxml.lines(shape))
             else:  # A chart's figures are cells, which a key would then find twice.
-                blocks = office.graphic(shape, links, package)
+                blocks = ooxml.graphic(shape, links, package)
                 yield from (block for block in blocks if isinstance(block, Paragraph))
 
 
@@ -175,7 +175,7 @@ def _codes(styles: Element) -> Sequence[str]:
 
 
 def _string(item: Element) -> str:
-    text = "".join(run.text or "" for run in office.find(item, "t"))
+    text = "".join(run.text or "" for run in ooxml.find(item, "t"))
     return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text).replace("\r", "")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cloison.episodes.cache import ON_PURPOSE, USER
 from cloison.episodes.ranking.measures import Floats, Measures
-from cloison.episodes.ranking.question import Aims, Kind, ParsedQuestion
+from cloison.episodes.ranking.question import Intent, Kind, ParsedQuestion
 from cloison.episodes.ranking.signals import decisions
 
 # Relevance is the cosine plus these shares of the other evidence.
@@ -53,7 +53,7 @@ LEAD, LEAD_RISE = 1.7, 0.045
 LEAD_RISE_IN_TALK = 0.09  # a fact retained on purpose stands alone, but talk comes back to a thing
 
 
-def clearance(measures: Measures, question: ParsedQuestion, aims: Aims) -> Floats:
+def margin_over_floor(measures: Measures, question: ParsedQuestion, aims: Intent) -> Floats:
     """How far above the floor each episode stands. Below it, the number is negative."""
     if question.kind is Kind.RECAP:
         return np.where(measures.time == 1, np.float32(0), np.float32(-np.inf))

@@ -68,7 +68,7 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
-class Aims:
+class Intent:
     """The chance of each thing that a message may be after. `training/README.md` describes them."""
 
     past: float
@@ -131,7 +131,9 @@ def _kind(text: str, names_a_time: bool, may_follow: bool) -> Kind:
     said = _plain_words(text)
     rest = {word for word in _telling(said) if not word[0].isdigit()} - _TIME_WORDS - _RECAP_WORDS
     if names_a_time and not rest:
-        asks_of_it = not _RECAP_WORDS.isdisjoint(said) or Aims.of(text, None).past >= ASKS_OF_A_DAY
+        asks_of_it = (
+            not _RECAP_WORDS.isdisjoint(said) or Intent.of(text, None).past >= ASKS_OF_A_DAY
+        )
         if asks_of_it:
             return Kind.RECAP
     if _is_small_talk(said):

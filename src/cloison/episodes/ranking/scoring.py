@@ -24,7 +24,7 @@ from cloison.episodes.ranking.measures import (
     gather,
     speakers,
 )
-from cloison.episodes.ranking.question import Aims, ParsedQuestion
+from cloison.episodes.ranking.question import Intent, ParsedQuestion
 from cloison.search.classifier import reads_vectors_of
 from cloison.search.query import Query
 from cloison.storage import postings
@@ -43,7 +43,7 @@ class Scored:
     measures: Measures
     signals: dict[str, Floats]
     scores: Floats
-    aims: Aims
+    aims: Intent
     recallable: Flags
 
     def matching(self, selection: Selection) -> Flags:
@@ -60,7 +60,9 @@ class Scored:
 
     def clearance(self, question: ParsedQuestion) -> Floats:
         view = self.measures.view
-        clearance = corrections.inherited(view, floor.clearance(self.measures, question, self.aims))
+        clearance = corrections.inherited(
+            view, floor.margin_over_floor(self.measures, question, self.aims)
+        )
         current = self.recallable & (view.table.replaced_by == 0)
         return np.where(current, clearance, np.float32(-np.inf))
 
@@ -124,7 +126,7 @@ def scored(
     query_vector = QueryVector.of(
         query
     )  # before any transaction opens, since it may have to download a model
-    aims = Aims.of(question.text, query.vector if reads_vectors_of(query.embedder) else None)
+    aims = Intent.of(question.text, query.vector if reads_vectors_of(query.embedder) else None)
     with read_together(bank.database.read for bank in filled) as txs:
         pairs = list(zip(filled, txs, strict=True))
         views = [
@@ -168,7 +170,7 @@ def _score(
     tx: Transaction,
     measures: Measures,
     question: ParsedQuestion,
-    aims: Aims,
+    aims: Intent,
     with_passages: bool,
 ) -> Scored:
     weighed, table = signals.weigh(measures, question, aims), measures.view.table

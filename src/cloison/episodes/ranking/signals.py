@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cloison.episodes.cache import ASSISTANT, ON_PURPOSE, QUOTED, Columns, Flags
 from cloison.episodes.ranking.measures import Floats, Measures
-from cloison.episodes.ranking.question import Aims, Kind, ParsedQuestion
+from cloison.episodes.ranking.question import Intent, Kind, ParsedQuestion
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ TASTE = 2.9  # a preference or a constraint, unless the past is asked about
 DECISION = 4.2  # where the message asks what was decided
 
 
-def weigh(measures: Measures, question: ParsedQuestion, aims: Aims) -> dict[str, Floats]:
+def weigh(measures: Measures, question: ParsedQuestion, aims: Intent) -> dict[str, Floats]:
     table = measures.view.table
     on_purpose = table.voice == ON_PURPOSE
     is_turn = on_purpose & ((table.previous > 0) | (table.following > 0))
@@ -91,7 +91,7 @@ def weigh(measures: Measures, question: ParsedQuestion, aims: Aims) -> dict[str,
     return {name: np.asarray(values, np.float32) for name, values in signals.items()}
 
 
-def _of_turns(measures: Measures, _match: Floats, _aims: Aims) -> dict[str, Any]:
+def _of_turns(measures: Measures, _match: Floats, _aims: Intent) -> dict[str, Any]:
     """A short turn is usually filler."""
     table = measures.view.table
     place = (np.arange(len(table.thread), dtype=np.int32) - table.thread).astype(np.float32)
@@ -109,7 +109,7 @@ def _of_turns(measures: Measures, _match: Floats, _aims: Aims) -> dict[str, Any]
     }
 
 
-def _of_statements(measures: Measures, match: Floats, aims: Aims) -> dict[str, Any]:
+def _of_statements(measures: Measures, match: Floats, aims: Intent) -> dict[str, Any]:
     table = measures.view.table
     substance = np.float32(OPENING) * (table.thread == table.exchange)
     if not table.voice.any():

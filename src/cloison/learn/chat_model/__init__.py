@@ -14,7 +14,7 @@ from cloison.learn.chat_model import replies
 from cloison.learn.chat_model.additions import Additions
 from cloison.learn.chat_model.replies import REMEDY, Answer, UnreadableError
 from cloison.learn.chat_model.request import Request, Statement, compose, prompt, size, statements
-from cloison.learn.exchange import Learned
+from cloison.learn.exchange import LearningReport
 from cloison.learn.judge import Judge
 from cloison.learn.marks import Marks
 from cloison.learn.turns import exchange_of, one_at_a_time
@@ -104,7 +104,7 @@ class Asker:
 
 class ModelReader:
     def __init__(
-        self, handles: Handles, progress: LearningProgress, task: Task, learned: Learned
+        self, handles: Handles, progress: LearningProgress, task: Task, learned: LearningReport
     ) -> None:
         self._handles = handles
         self._progress = progress

@@ -18,7 +18,7 @@ from cloison.learn import links
 from cloison.learn.belief import MAY_REPLACE, MOST_SUGGESTIONS, Beliefs, Line
 from cloison.learn.chat_model import restatements
 from cloison.learn.chat_model.request import Statement, is_before
-from cloison.learn.exchange import Exchange, Learned, Rejected
+from cloison.learn.exchange import Exchange, LearningReport, Rejected
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
 from cloison.search.embedder import pack
 from cloison.storage.change_log import Change
@@ -31,7 +31,7 @@ class Additions:
     _handles: Handles
     _exchange: Exchange
     _judge: Judge
-    _learned: Learned
+    _learned: LearningReport
 
     def standing(self, statement: Statement) -> Verdict:
         """Raise a sentence by one step, and return the verdict that now holds."""

@@ -162,11 +162,11 @@ def _apart(text: str) -> tuple[str, str]:
     return body, "\n".join(lines)
 
 
-def _attachment(piece: documents.Piece) -> str:
+def _attachment(piece: documents.Chunk) -> str:
     return piece.locator.partition(",")[0] if piece.locator.startswith("attachment ") else ""
 
 
-def _attached(pieces: Sequence[documents.Piece]) -> Iterator[Piece]:
+def _attached(pieces: Sequence[documents.Chunk]) -> Iterator[Piece]:
     for name, parts in groupby(filter(_attachment, pieces), key=_attachment):
         yield document(name, "\n\n".join(part.text for part in parts))
 

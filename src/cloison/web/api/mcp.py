@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from cloison.integrations.clients.session import ClientAccess, Exposure
+from cloison.integrations.sessions.session import ClientAccess, Exposure
 from cloison.web.callers import Bearer
 
 router = APIRouter(include_in_schema=False)

@@ -39,7 +39,7 @@ class Placement(Shown):
 @router.post("/place")
 def place_text(home: Owner, given: Unplaced) -> Placement:
     """Nothing is stored, and no chat model is called."""
-    from cloison.admin.placer import Placer, TextToPlace
+    from cloison.admin.choose_profile import Placer, TextToPlace
 
     [found] = Placer(home).place([TextToPlace(require_text(given.text, "The text").strip())])
     return Placement.model_validate(found)

@@ -8,7 +8,7 @@ from typing import Annotated
 from cloison.admin.upgrade import offer_for
 from cloison.episodes.episode import Receipt
 from cloison.errors import InputError
-from cloison.learn import distilling, folding
+from cloison.learn import catch_up, from_journal
 from cloison.learn.turns import uses_model
 from cloison.ops import review, upgrade
 from cloison.ops.index import Progress
@@ -84,7 +84,7 @@ def reject_proposal(visit: Owning, proposal: int) -> Done:
 @router.get("/learning")
 def read_learning(visit: Owning, lessons: Lessons) -> Learning:
     profile = visit.profile
-    (status, lesson), backlog = latest(lessons, profile.name), distilling.backlog(profile.handles())
+    (status, lesson), backlog = latest(lessons, profile.name), catch_up.backlog(profile.handles())
     return Learning(
         automatic=profile.handles().agent.distilling.automatic,
         uses_model=uses_model(profile.handles()),
@@ -107,8 +107,8 @@ def learn_now(visit: Owning, lessons: Lessons) -> Learning:
 
 
 def _learn(profile: Profile) -> Lesson:
-    distilled = asyncio.run(distilling.distill(profile.handles()))
-    folded = folding.fold(profile.handles())
+    distilled = asyncio.run(catch_up.distill(profile.handles()))
+    folded = from_journal.fold(profile.handles())
     return Lesson(
         turns=distilled.turns,
         episodes=len(distilled.episodes) + len(folded.learned.episodes),

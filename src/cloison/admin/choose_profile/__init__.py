@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 
-from cloison.admin.placer.evidence import (
+from cloison.admin.choose_profile.evidence import (
     CandidateProfile,
     KnownNames,
     ProfileChoice,

@@ -8,20 +8,20 @@ import sys
 import pytest
 
 import cloison
-from cloison.integrations.clients.session import Session
+from cloison.integrations.sessions.session import Session
 from cloison.learn import pipeline
-from cloison.learn.distilling import backlog
+from cloison.learn.catch_up import backlog
 from cloison.skills import audit as cleared
 from cloison.skills import folder as shelf
 from cloison.storage import disk
 from cloison.tasks import detached
 from tests.support.agents import agent_on
 from tests.support.chat_server import status
-from tests.support.distilling import episodes
 from tests.support.homes import folder, holding, write
 from tests.support.hooks import Hook, event, transcripts
 from tests.support.operations import remember
 from tests.support.reading_model import reader
+from tests.support.talk import episodes
 
 FACT = "Orvanne a confirmé l'échéance du 30 juin."
 QUESTION = "When is Orvanne's deadline?"

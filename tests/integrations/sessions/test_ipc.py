@@ -9,11 +9,11 @@ from contextlib import contextmanager
 import pytest
 
 import cloison
-from cloison.integrations.clients import ipc_client, standalone
-from cloison.integrations.clients.answer import answer
-from cloison.integrations.clients.ipc_client import Call
-from tests.support.distilling import episodes
+from cloison.integrations.sessions import ipc_client, standalone
+from cloison.integrations.sessions.answer import answer
+from cloison.integrations.sessions.ipc_client import Call
 from tests.support.hooks import OPEN, Hook, event, serving, transcripts
+from tests.support.talk import episodes
 from tests.support.waiting import PATIENCE, until
 
 FACT = "Orvanne confirmed the 30 June deadline."

@@ -9,8 +9,8 @@ from cloison.context import standing_part
 from cloison.context.items import Context, ContextItem, render
 from cloison.errors import CloisonError, InputError, StorageError, collected_warnings, warn_of
 from cloison.home import Home
-from cloison.integrations.clients.ipc_client import Answer, Call, json_length
-from cloison.integrations.clients.session import ClientAccess, Session, context_for, safe
+from cloison.integrations.sessions.ipc_client import Answer, Call, json_length
+from cloison.integrations.sessions.session import ClientAccess, Session, context_for, safe
 from cloison.language.tokens import shorten
 from cloison.profile import Profile
 
@@ -84,7 +84,7 @@ def _receive(session: Session, call: Call) -> Context:
 
 
 def _answer_for_tools(session: Session, call: Call) -> Answer:
-    from cloison.integrations.clients import tools
+    from cloison.integrations.sessions import tools
 
     said = [*session.said_by_user(), call.message]
     client = ClientAccess(session.profile, call.channel, call.untrusted, has_hooks=True, said=said)

@@ -11,7 +11,7 @@ from cloison.language import frontmatter
 from cloison.language.outline import Fact, Outline
 from cloison.language.patterns import LazyPattern
 from cloison.language.secrets import redact
-from cloison.learn.exchange import Exchange, Learned
+from cloison.learn.exchange import Exchange, LearningReport
 from cloison.learn.marks import Marks
 from cloison.learn.turns import one_at_a_time
 from cloison.storage.change_log import Change
@@ -26,7 +26,7 @@ _DAY = LazyPattern(r"\d{4}-\d\d-\d\d")
 class Folded:
     considered: int = 0
     """The user's journal lines that were new."""
-    learned: Learned = field(default_factory=Learned)
+    learned: LearningReport = field(default_factory=LearningReport)
     problems: list[str] = field(default_factory=list)
     """What could not be read or written. It is tried again."""
 

@@ -10,10 +10,10 @@ from secrets import token_hex
 
 from cloison.errors import CloisonError, collected_warnings
 from cloison.home import Home
-from cloison.integrations.clients import ipc_client
-from cloison.integrations.clients.answer import answer
-from cloison.integrations.clients.ipc_client import Answer, Call
-from cloison.integrations.clients.session import context_for
+from cloison.integrations.sessions import ipc_client
+from cloison.integrations.sessions.answer import answer
+from cloison.integrations.sessions.ipc_client import Answer, Call
+from cloison.integrations.sessions.session import context_for
 from cloison.profile import Profile
 from cloison.storage import disk
 from cloison.storage.background import explained

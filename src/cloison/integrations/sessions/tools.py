@@ -11,7 +11,7 @@ from cloison.context import as_pieces, standing_part
 from cloison.context.items import ContextItem, Trigger, render
 from cloison.conversations.transcript import Piece
 from cloison.errors import NotFoundError, WallError, choices, warn_of
-from cloison.integrations.clients.session import ClientAccess, context_for, safe
+from cloison.integrations.sessions.session import ClientAccess, context_for, safe
 from cloison.language.tokens import shorten
 from cloison.learn.support import supports
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from cloison.errors import CloisonError, collected_warnings
 from cloison.home import Home
-from cloison.integrations.clients import answer as answering
-from cloison.integrations.clients.ipc_client import Answer, Call
+from cloison.integrations.sessions import answer as answering
+from cloison.integrations.sessions.ipc_client import Answer, Call
 from cloison.tasks import detached
 
 

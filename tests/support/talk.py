@@ -4,7 +4,7 @@ import asyncio
 from datetime import UTC, datetime, timedelta
 
 from cloison.conversations.messages import Message
-from cloison.learn.distilling import distill
+from cloison.learn.catch_up import distill
 
 
 class Time:

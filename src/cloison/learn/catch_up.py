@@ -6,7 +6,7 @@ from datetime import timedelta
 from cloison.conversations.progress import Backlog
 from cloison.errors import CloisonError, NotFoundError
 from cloison.handles import Handles
-from cloison.learn.exchange import Learned
+from cloison.learn.exchange import LearningReport
 from cloison.learn.turns import learn_turns, uses_model
 
 QUIET = timedelta(minutes=5)
@@ -15,13 +15,13 @@ QUIET = timedelta(minutes=5)
 _TAKEN = "Another process is distilling this profile. If it was killed, try again in two minutes."
 
 
-async def distill(handles: Handles, *, quiet_only: bool = False) -> Learned:
+async def distill(handles: Handles, *, quiet_only: bool = False) -> LearningReport:
     """A failure is among the result's `errors`, and what it left unread stays queued.
 
     With `quiet_only`, as in the background, a conversation that is still going on is left for
     later, and so is the model while the pause after a failure lasts.
     """
-    learned = Learned("model" if uses_model(handles) else "classifier")
+    learned = LearningReport("model" if uses_model(handles) else "classifier")
     if (progress := handles.conversations.learning_progress()) is None:
         return learned
     quiet_since = handles.clock.now() - QUIET if quiet_only else None
@@ -54,7 +54,7 @@ def backlog(handles: Handles) -> Backlog:
     return progress.backlog() if progress else Backlog()
 
 
-def _learn_unless_deleted(handles: Handles, conversation: str, learned: Learned) -> None:
+def _learn_unless_deleted(handles: Handles, conversation: str, learned: LearningReport) -> None:
     try:
         learn_turns(handles, conversation, learned)
     except NotFoundError:

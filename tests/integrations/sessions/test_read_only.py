@@ -1,7 +1,7 @@
 """A home that cannot be written still gives a client its context."""
 
-from cloison.integrations.clients import standalone
-from cloison.integrations.clients.ipc_client import Call
+from cloison.integrations.sessions import standalone
+from cloison.integrations.sessions.ipc_client import Call
 from tests.home.test_permissions import EPISODE, MESSAGE, home, restricted
 from tests.support.homes import snapshot
 

@@ -5,13 +5,13 @@ import asyncio
 import pytest
 
 import cloison
-from cloison.learn.distilling import backlog
+from cloison.learn.catch_up import backlog
 from tests.support.agents import agent_on, sent
 from tests.support.chat_server import status
-from tests.support.distilling import episodes
 from tests.support.homes import holding
 from tests.support.hooks import transcripts
 from tests.support.reading_model import asked_about, reader
+from tests.support.talk import episodes
 from tests.test_docs import ROOT, blocks
 
 FACT = "Orvanne confirmed the 30 June deadline."

@@ -156,7 +156,7 @@ class IpcClient:
         if self._path != "" and (answer := ask(self._root(), call)):
             return answer
         from cloison.home import Home
-        from cloison.integrations.clients import standalone
+        from cloison.integrations.sessions import standalone
 
         self._home = self._home or Home.open(self._path, background=False)
         return standalone.answer(self._home, call)
