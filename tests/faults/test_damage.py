@@ -121,7 +121,7 @@ def test_a_home_of_a_newer_format_is_refused_unchanged(cli, home, work, furnishe
         result = run(cli, command)
         assert result.exit_code == 1, command
         assert command == "init" or "Upgrade cloison" in result.stderr, (command, result.stderr)
-    for call in (work.retain, work.remember, home.remove_profile):
+    for call in (work.retain, work.record, home.remove_profile):
         with pytest.raises(cloison.CloisonError, match="Upgrade cloison"):
             call("work")  # They were open before the upgrade.
     assert snapshot(home.path) == before

@@ -73,7 +73,7 @@ def mid_turn(chat_server, ask, reply):
 def assert_goes_on(home, agent, chat_server):
     work = home.profile("work")
     [conversation] = work.handles().conversations.latest()
-    assert agent.ask("And now?", conversation.id).text == "Hello."
+    assert agent.ask("Thanks.", conversation.id).text == "Hello."
     assert FACT in said(chat_server.requests[-1])
     assert chat_server.rejected == []
     # Once as the model retained it, and once as the user's own passage.

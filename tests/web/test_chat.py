@@ -229,6 +229,8 @@ def test_what_common_cannot_retain_goes_to_one_bank_alone(served, home, chat_ser
     ask(owner, text, address, common)
     [turn] = turns(owner, address)
     assert turn["unretained"] == {text: ""}
+    page = owner.get(f"/p/common/chat/{address.rpartition('/')[2]}")
+    assert (page.status_code, "data-send-to" in page.text) == (200, True)
     assert holding(home.path / "banks", "CANARI-7Q") == []
     body = {"text": text, "said_in": {"conversation": id_of(address), "turn": turn["id"]}}
 

@@ -145,7 +145,7 @@ class Worker:
         if receipts := (*done.receipts, *done.warnings):
             self._report(TaskResult(profile.name, None, receipts=receipts))
         if done.errors:
-            raise CloisonError(" ".join(done.errors))
+            raise CloisonError(" ".join(dict.fromkeys(done.errors)))
 
     async def _attempt(self, due: _Due) -> None:
         heading = f"Route {due.route.name}: " if due.route else ""

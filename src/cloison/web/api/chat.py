@@ -8,9 +8,12 @@ from typing import Annotated
 
 from fastapi import Path, Query
 from fastapi.sse import EventSourceResponse, ServerSentEvent
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from cloison.agent import Agent, Reply, past
 from cloison.agent.past import Cited
+from cloison.conversations.receipts import TurnReceipt
 from cloison.conversations.transcript import Entry, Fate, Piece
 from cloison.errors import NotFoundError, warn_of
 from cloison.language.validation import require_text
@@ -125,6 +128,8 @@ class ShownReceipt(Shown):
     status: past.Status
     change: int | None
     """While it can be undone, or waits for review."""
+    stored: SkipJsonSchema[TurnReceipt] = Field(exclude=True)
+    """For the console's page, which words a refusal in its own terms."""
 
 
 class Turn(Shown):
