@@ -136,8 +136,13 @@ class Jobs:
             if not tx.execute(
                 "INSERT INTO jobs (name, prompt, kind, expression, created, served_until, paused, "
                 "lacks) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                *(name, prompt, schedule.kind, schedule.expression, *[self._now()] * 2),
-                *(paused, lacks),
+                name,
+                prompt,
+                schedule.kind,
+                schedule.expression,
+                *[self._now()] * 2,
+                paused,
+                lacks,
             ):
                 raise InputError(f"There is a job {name!r} already. Remove it, or rename this one.")
         return self.get(name)
@@ -153,7 +158,10 @@ class Jobs:
                 tx.execute(
                     "UPDATE jobs SET kind = ?, expression = ?, created = ?, served_until = ? "
                     "WHERE name = ?",
-                    *(schedule.kind, schedule.expression, *[self._now()] * 2, name),
+                    schedule.kind,
+                    schedule.expression,
+                    *[self._now()] * 2,
+                    name,
                 )
         return self.get(name)
 
@@ -192,7 +200,8 @@ class Jobs:
         with self._database.write() as tx:
             tx.execute(
                 "UPDATE jobs SET paused = FALSE, served_until = ? WHERE name = ? AND paused = TRUE",
-                *(self._now(), name),
+                self._now(),
+                name,
             )
         return self.get(name)
 

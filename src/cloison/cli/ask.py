@@ -36,7 +36,8 @@ def conversation_options(function: _F) -> _F:
     )
     store = click.option("--store", "stores", multiple=True, help="Search it for each message.")
     attach = click.option(
-        *("--attach", "files"),
+        "--attach",
+        "files",
         multiple=True,
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         help="Copy a file to uploads/, and search it for each message.",

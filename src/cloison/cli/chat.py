@@ -292,21 +292,18 @@ def _path(written: str) -> Path:
 COMMANDS: dict[str, Callable[[ChatSession, str], None]] = {
     f"/{command.__name__}": command
     for command in (
-        *(
-            ChatSession.new,
-            ChatSession.resume,
-            ChatSession.search,
-            ChatSession.remember,
-            ChatSession.skills,
-        ),
-        *(
-            ChatSession.attach,
-            ChatSession.store,
-            ChatSession.why,
-            ChatSession.context,
-            ChatSession.compact,
-        ),
-        *(ChatSession.help, ChatSession.quit),
+        ChatSession.new,
+        ChatSession.resume,
+        ChatSession.search,
+        ChatSession.remember,
+        ChatSession.skills,
+        ChatSession.attach,
+        ChatSession.store,
+        ChatSession.why,
+        ChatSession.context,
+        ChatSession.compact,
+        ChatSession.help,
+        ChatSession.quit,
     )
 }
 

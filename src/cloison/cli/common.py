@@ -188,7 +188,9 @@ def progress_bars() -> Iterator["Progress"]:
 
     columns = (
         TextColumn("{task.description}", markup=False),
-        *(BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True),
     )
     bars, tasks = Bars(*columns, console=Console(stderr=True), redirect_stdout=False), {}
 

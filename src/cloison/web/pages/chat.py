@@ -47,7 +47,11 @@ def thread(
         visit, conversation, running.after + 1 if running else before, TURNS_A_PAGE
     )
     return _chat(
-        *(page, visit, conversation, q, offset),
+        page,
+        visit,
+        conversation,
+        q,
+        offset,
         turns=_without_retried(found.items[::-1], running),
         earlier=found.items[-1].id if found.more else None,
         before=before,

@@ -13,8 +13,17 @@ from .child import Child, UnavailableError, child_for  # noqa: TID252 - Hermes n
 
 PREFIX = "cloison_"
 TOOLS = (
-    *("memory", "wiki_search", "wiki_read", "retain", "knowledge_search", "recall"),
-    *("load_skill", "table_lookup", "wiki_write", "conversation_search", "conversation_read"),
+    "memory",
+    "wiki_search",
+    "wiki_read",
+    "retain",
+    "knowledge_search",
+    "recall",
+    "load_skill",
+    "table_lookup",
+    "wiki_write",
+    "conversation_search",
+    "conversation_read",
 )
 """Hermes notes which tools are ours before it says whose session this is."""
 
