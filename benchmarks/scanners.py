@@ -10,7 +10,8 @@ from datetime import date
 from itertools import combinations
 from pathlib import Path
 
-from benchmarks.missions import BANKS, locomo_turns, starter_mission
+from benchmarks.data import conversations
+from benchmarks.missions import BANKS, starter_mission
 from cloison.episodes.duplicates import ComparableText
 from cloison.language.dates import periods
 from cloison.language.detectors import DETECTORS
@@ -48,7 +49,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds locomo/, piaf/ and xquad/")
     data = parser.parse_args().data
-    turns = locomo_turns(data)
+    turns = [turn.text for one in conversations(data) for turn in one.episodes]
     files = [data / "piaf" / "piaf.json", *sorted((data / "xquad").glob("*.json"))]
     for name, texts in {"locomo": turns, **{f.stem: list(squad_texts(f)) for f in files}}.items():
         print(f"{name:10} secrets in {sum(map(bool, map(find_secrets, texts)))} of {len(texts)}")
