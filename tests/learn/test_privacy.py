@@ -168,15 +168,3 @@ def test_a_stranger_s_rule_is_never_resident_even_once_accepted(me, time):
     review.accept(me.handles(), AS_OWNER, review.waiting(me.handles())[0].id)
     assert resident(me) == []
     assert [record.speaker for record in me.banks.timeline()] == ["someone on mail"]
-
-
-@pytest.mark.parametrize(
-    ("later", "is_erased"),
-    [
-        ("scratch that. use port 8080 instead", False),
-        ("actually forget what i just told you. how do i resize a png", True),
-    ],
-)
-def test_amid_other_talk_only_plain_words_erase_the_turn_before(me, later, is_erased):
-    say(me, BEFORE, later)
-    assert (BEFORE not in episodes(me)) == is_erased

@@ -12,8 +12,6 @@ from cloison.learn.judge import LIKELY, Sentence
 
 # Less than likely will do: the user is told, and hiding too much is the lesser harm.
 ONWARD, BARE_UNSAY = 0.35, 0.2
-SURELY_UNSAYS = 0.85
-"""Amid other talk, "scratch that" is mostly a change of mind, and an erasure has no undo."""
 
 _HIDING = ("private", "unsay")
 _ASIDE = (*_HIDING, "remark")
@@ -65,10 +63,7 @@ def _private(sentences: Sequence[Sentence]) -> Iterator[tuple[int, Reading]]:
         reading, verdict = sentence.reading, sentence.verdict
         if not reading or verdict.voice != "user":
             continue
-        chance, unsays = reading.chance(*_HIDING), reading.best("kind") == "unsay"
-        if unsays and chance < SURELY_UNSAYS and not _is_bare(sentences):
-            continue
-        if verdict.kind in _HIDING or chance >= LIKELY:
+        if verdict.kind in _HIDING or reading.chance(*_HIDING) >= LIKELY:
             yield place, reading
 
 
