@@ -22,9 +22,10 @@ from cloison.memory.journal import Journal
 from cloison.memory.resident import Resident
 from cloison.ops import episodes as episode_ops
 from cloison.ops import pending
-from cloison.ops.index import Indexed, Progress, index
+from cloison.ops.index import Indexed, index
 from cloison.review_policy import AS_OWNER
 from cloison.search.query import Query
+from cloison.storage.background import Progress
 from cloison.storage.history import Changes
 
 if TYPE_CHECKING:

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
     from cloison.handles import Handles
     from cloison.home import Home
-    from cloison.ops.index import Progress
     from cloison.profile import Profile
+    from cloison.storage.background import Progress
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

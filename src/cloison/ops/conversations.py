@@ -13,9 +13,9 @@ from cloison.knowledge.manifest import index_name
 from cloison.learn.exchange import ref_of
 from cloison.learn.turns import one_at_a_time
 from cloison.ops import files, knowledge
-from cloison.ops.index import Progress
 from cloison.review_policy import Actor
 from cloison.storage import disk
+from cloison.storage.background import Progress
 
 _OWN_STORE = re.compile(r"attached-[0-9a-f]{12}")
 

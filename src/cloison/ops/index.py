@@ -1,14 +1,11 @@
 """The operation that finishes a profile's pending indexing."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from cloison.errors import ModelError, warn_of
 from cloison.handles import Handles
+from cloison.storage.background import Progress
 from cloison.storage.database import retried_if_discarded
-
-Progress = Callable[[str, int, int], None]
-"""Told what is being indexed, how much of it is done, and how much there is."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from cloison.learn.exchange import Exchange, LearningReport
 from cloison.learn.marks import Marks
 from cloison.learn.turns import exchange_of, one_at_a_time
 from cloison.ops.facts import names_in, subject_of
-from cloison.ops.index import Progress
+from cloison.storage.background import Progress
 from cloison.storage.change_log import Change, Hold
 
 if TYPE_CHECKING:  # Learning loads numpy, and `review` only shows the offer.

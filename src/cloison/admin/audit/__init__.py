@@ -10,7 +10,7 @@ from cloison.admin.audit.owned_paths import HomeScan
 from cloison.admin.audit.report import Copy, Fault, Reach, reach_of
 from cloison.errors import CloisonError
 from cloison.home import Home
-from cloison.ops.index import Progress
+from cloison.storage.background import Progress
 
 __all__ = ["Copy", "Fault", "Reach", "Report", "audit", "reach"]
 

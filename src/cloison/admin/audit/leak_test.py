@@ -34,9 +34,9 @@ from cloison.agent.tools.context import ToolContext
 from cloison.conversations.messages import ToolCall
 from cloison.errors import CloisonError, collected_warnings
 from cloison.home import Home
-from cloison.ops.index import Progress
 from cloison.profile import Profile
 from cloison.storage import disk
+from cloison.storage.background import Progress
 from cloison.storage.paths import real
 
 NEIGHBOURS = 4

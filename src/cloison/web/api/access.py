@@ -36,6 +36,7 @@ def list_tokens(home: Owner, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Sl
 
 @router.post("/tokens")
 def create_token(home: Owner, wanted: NewToken) -> IssuedToken:
+    """The reply holds its secret, which is never shown again."""
     token, secret = settings.create_token(
         home, wanted.profile, wanted.channel, read_only=wanted.read_only, local=wanted.local
     )
@@ -44,6 +45,7 @@ def create_token(home: Owner, wanted: NewToken) -> IssuedToken:
 
 @router.delete("/tokens/{token}")
 def revoke_token(home: Owner, token: str) -> Done:
+    """It opens nothing from then on."""
     home.access.revoke(token)
     return Done(receipt="The token is revoked.")
 
@@ -55,6 +57,7 @@ class Leaving(Given):
 
 @router.post("/logout", status_code=204)
 def log_out(home: Owner, request: Request, leaving: Leaving) -> None:
+    """End this login or, with `everywhere`, all of them."""
     if leaving.everywhere:
         home.access.log_out_everywhere()
     else:

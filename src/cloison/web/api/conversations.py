@@ -91,6 +91,7 @@ def start_conversation(visit: Writing, given: ConversationTitle) -> Conversation
 
 @router.get("/conversations/{conversation}")
 def read_conversation(conversation: Opened) -> ConversationSummary:
+    """Its summary, without the messages."""
     return ConversationSummary.model_validate(conversation)
 
 
@@ -98,6 +99,7 @@ def read_conversation(conversation: Opened) -> ConversationSummary:
 def rename_conversation(
     visit: Owning, conversation: Opened, given: ConversationTitle
 ) -> ConversationSummary:
+    """Give it a new title, and get its summary."""
     conversations.rename(visit.handles, visit.actor, conversation.id, given.title)
     return _summary(visit, conversation.id)
 
@@ -126,6 +128,7 @@ def export_conversation(
 
 @router.post("/conversations/{conversation}/stores")
 def switch_store(visit: Writing, conversation: Opened, switch: StoreSwitch) -> ConversationSummary:
+    """A store that is on is searched for each message of this conversation."""
     conversations.switch_stores(visit.handles, conversation.id, [switch.store], on=switch.on)
     return _summary(visit, conversation.id)
 

@@ -131,6 +131,7 @@ def retain_episode(visit: Writing, given: NewEpisode) -> Retained:
 
 @router.get("/episodes/{episode}")
 def read_episode(visit: Reading, episode: str) -> StoredEpisode:
+    """One episode, from any bank that the profile reads."""
     if not (record := visit.profile.banks.find([episode]).get(episode)):
         raise NotFoundError("This profile recalls no such episode. It may have been forgotten.")
     return StoredEpisode.model_validate(record)
@@ -138,6 +139,7 @@ def read_episode(visit: Reading, episode: str) -> StoredEpisode:
 
 @router.delete("/episodes/{episode}")
 def forget_episode(visit: Owning, episode: str) -> Forgotten:
+    """Erase it for good. There is no undo."""
     return episodes.forget(visit.handles, visit.actor, episode)
 
 

@@ -61,12 +61,14 @@ class Uploaded(Shown):
 def list_files(
     visit: Reading, folder: str = "", offset: Offset = 0, limit: Limit = PAGE_SIZE
 ) -> Slice[WorkspaceItem]:
+    """What one folder of the workspace holds."""
     items = _workspace(visit).list(folder)[offset : offset + limit + 1]
     return Slice[WorkspaceItem].of(list(map(WorkspaceItem.model_validate, items)), limit)
 
 
 @router.get("/files/content", response_class=FileResponse)
 def download_file(visit: Owning, path: str) -> FileResponse:
+    """The bytes of one file of the workspace."""
     written = PurePosixPath(path)
     return FileResponse(
         _workspace(visit).file(path),
@@ -86,6 +88,7 @@ def preview_file(visit: Reading, path: str) -> Preview:
 
 @router.post("/files", max_body_size=LARGEST_UPLOAD)
 def upload_files(visit: Owning, files: list[UploadFile]) -> Uploaded:
+    """Keep them in the workspace's `uploads/`, beside any others of the same name."""
     paths = [
         file_ops.upload(visit.handles, visit.actor, name_of(file), file.file.read())
         for file in files

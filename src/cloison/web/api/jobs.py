@@ -46,12 +46,14 @@ class JobChange(Scheduled):
 
 @router.get("/jobs")
 def list_jobs(visit: Owning, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Slice[Job]:
+    """The profile's scheduled jobs, paused ones included."""
     jobs = visit.handles.jobs.all()[offset : offset + limit + 1]
     return Slice[Job].of(jobs, limit)
 
 
 @router.post("/jobs")
 def add_job(visit: Owning, job: NewJob) -> Job:
+    """Schedule a prompt. Give exactly one kind of schedule."""
     if (schedule := job.schedule()) is None:
         raise InputError(_ONE_SCHEDULE)
     return job_ops.add(visit.handles, visit.actor, job.name, job.prompt, schedule)
@@ -59,6 +61,7 @@ def add_job(visit: Owning, job: NewJob) -> Job:
 
 @router.patch("/jobs/{job}")
 def change_job(visit: Owning, job: str, change: JobChange) -> Job:
+    """Change its prompt or schedule, or pause or resume it. What is not given stays."""
     return job_ops.change(
         visit.handles,
         visit.actor,
@@ -83,5 +86,6 @@ async def start_job(visit: Owning, job: str) -> Done:
 
 @router.delete("/jobs/{job}")
 def remove_job(visit: Owning, job: str) -> Done:
+    """The conversations of its past runs stay."""
     job_ops.remove(visit.handles, visit.actor, job)
     return Done(receipt=f"Removed {job}. The conversations of its runs stay.")

@@ -73,6 +73,7 @@ class EmbeddingSwitch(Given):
 
 @router.get("/knowledge")
 def describe_knowledge(visit: Owning) -> KnowledgeOverview:
+    """The profile's stores, their sources, and the work under way on them."""
     stores = visit.handles.stores
     work = [
         SourceWork(store=store, source=source, **vars(status))
@@ -93,6 +94,7 @@ def list_sources(
 
 @router.post("/knowledge/sources", status_code=202)
 def add_source(visit: Owning, new: NewSource) -> Done:
+    """Add a file, a folder or a web page to a store. It is read in the background."""
     source = require_text(new.source, "The source").strip()
     if not source.lower().startswith(("http://", "https://")):
         source = str(typed_path(source, or_else=", or with https:// for a web page"))

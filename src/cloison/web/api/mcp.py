@@ -25,6 +25,7 @@ class _HandedOver(Response):
 
 @router.post("/mcp")
 def speak_mcp(visit: Bearer) -> Response:
+    """Answer one MCP request, for the token's profile."""
     from cloison.integrations.mcp import serve_request, server_for
 
     assert visit.token

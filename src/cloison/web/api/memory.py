@@ -73,6 +73,7 @@ class JournalDay(Shown):
 
 @router.get("/memory/{file}")
 def read_memory(visit: Reading, file: FileName) -> MemoryFile:
+    """The text and facts of MEMORY.md or USER.md, with the version that a save needs."""
     resident = visit.handles.memory.file(user=file == "USER.md")
     saved = resident.read()
     facts = list(map(Fact.model_validate, Outline(saved.text).facts))
@@ -83,6 +84,7 @@ def read_memory(visit: Reading, file: FileName) -> MemoryFile:
 
 @router.put("/memory/{file}")
 def save_memory(visit: Owning, file: FileName, draft: Draft) -> Saved:
+    """Replace the whole file, unless it has changed since `version` was read."""
     change = memory.save(
         visit.handles, visit.actor, draft.text, draft.version, user=file == "USER.md"
     )
@@ -91,12 +93,14 @@ def save_memory(visit: Owning, file: FileName, draft: Draft) -> Saved:
 
 @router.post("/memory")
 def add_fact(visit: Writing, fact: NewFact) -> Saved:
+    """Add it to resident memory or, with neither `section` nor `user`, to today's journal."""
     section = (fact.section or "").strip() or None
     return Saved.of(memory.add(visit.handles, visit.actor, fact.text, section, user=fact.user))
 
 
 @router.post("/memory/{file}/replace")
 def replace_fact(visit: Owning, file: FileName, fact: Rewording) -> Saved:
+    """Rewrite the whole fact that contains `match`."""
     change = memory.replace(
         visit.handles,
         visit.actor,
@@ -110,6 +114,7 @@ def replace_fact(visit: Owning, file: FileName, fact: Rewording) -> Saved:
 
 @router.post("/memory/{file}/remove")
 def remove_fact(visit: Owning, file: FileName, fact: ChosenFact) -> Saved:
+    """Remove the fact that contains `match`."""
     change = memory.remove(
         visit.handles, visit.actor, fact.match, user=file == "USER.md", version=fact.version
     )
@@ -138,6 +143,7 @@ def list_journal_days(visit: Reading, offset: Offset = 0, limit: Limit = PAGE_SI
 
 @router.get("/journal/{day}")
 def read_journal(visit: Reading, day: date) -> JournalDay:
+    """The text of one day."""
     return JournalDay(day=day, text=visit.profile.journal.read(day))
 
 
@@ -152,6 +158,7 @@ def list_changes(
 
 @router.post("/history/{change}/undo")
 def undo_change(visit: Owning, change: int) -> Saved:
+    """Take back the whole entry of history that it belongs to. Later edits are kept."""
     return Saved.of_undo(review.undo(visit.handles, visit.actor, change))
 
 
@@ -162,6 +169,7 @@ class IdentityFile(Document):
 
 @router.get("/identity")
 def read_identity(visit: Owning) -> IdentityFile:
+    """The text of SOUL.md, with its budget and the version that a save needs."""
     handles = visit.handles
     saved, budget = handles.changes.read(IDENTITY_FILE), handles.identity.budget
     return IdentityFile(text=saved.text, version=saved.version, budget=budget)
@@ -169,4 +177,5 @@ def read_identity(visit: Owning) -> IdentityFile:
 
 @router.put("/identity")
 def save_identity(visit: Owning, draft: Draft) -> Saved:
+    """Replace the whole of SOUL.md, unless it has changed since `version` was read."""
     return Saved.of(memory.save_identity(visit.handles, visit.actor, draft.text, draft.version))

@@ -113,6 +113,7 @@ class PlanRead(Given):
 
 @router.get("/migration")
 def read_migration(_: Owner, migrations: Migrations) -> Migration:
+    """The latest plan, if there is one, and the status of the work on it."""
     status, held = latest(migrations)
     plan = MigrationPlan.of(held.version, held.plan, held.applied) if held else None
     return Migration(status=status, plan=plan)
@@ -294,6 +295,7 @@ def list_inbox(home: Owner, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Sli
 
 @router.post("/inbox/file")
 def file_inbox_entries(home: Owner, given: Filing) -> Filed:
+    """Write entries that wait in the inbox to the chosen profile."""
     outcomes = inbox.file(home, given.numbers, given.profile, given.level, override=given.override)
     entries = list(map(MigrationEntry.applied, outcomes))
     said = {"written": "Filed in {}: {}", "proposed": "It waits for review in {}: {}"}

@@ -85,6 +85,7 @@ class NewKey(Given):
 
 @router.put("/model")
 def set_default_model(home: Owner, choice: DefaultModelChoice) -> Done:
+    """Choose the chat model of every profile that has none of its own."""
     with warning_of_wiring_changes(home):
         settings.choose_model(home, None, choice.table(), choice.secret(), choice.profiles)
     return Done(receipt=f"{choice.name} is the home's default model.")
@@ -92,6 +93,7 @@ def set_default_model(home: Owner, choice: DefaultModelChoice) -> Done:
 
 @router.delete("/model")
 def unset_default_model(home: Owner) -> Done:
+    """Profiles that have a model of their own keep it."""
     home.settings.edit(HOME_FILE, {"model": None})
     return Done(receipt="The home has no default model now.")
 
@@ -104,6 +106,7 @@ def detect_models(_: Owner, request: Request) -> list[DetectedModel]:
 
 @router.get("/profiles/{profile}/model")
 def read_model(home: Owner, visit: Owning) -> ProfileModel:
+    """The profile's own chat model, and the home's default."""
     name = visit.profile.name
     own, default = Model.of(home.configs.profile(name).model), Model.of(home.configs.home().model)
     variable = in_force.api_key_env if (in_force := own or default) else ""
@@ -115,6 +118,7 @@ def read_model(home: Owner, visit: Owning) -> ProfileModel:
 
 @router.put("/profiles/{profile}/model")
 def set_model(home: Owner, visit: Owning, choice: ModelChoice) -> Done:
+    """Choose the profile's own chat model, in the place of the home's default."""
     name = visit.profile.name
     with warning_of_wiring_changes(home):
         settings.choose_model(home, name, choice.table(), choice.secret(), [name])
@@ -123,6 +127,7 @@ def set_model(home: Owner, visit: Owning, choice: ModelChoice) -> Done:
 
 @router.delete("/profiles/{profile}/model")
 def unset_model(home: Owner, visit: Owning) -> Done:
+    """The profile then follows the home's default."""
     with warning_of_wiring_changes(home):
         home.settings.edit(profile_file(visit.profile.name), {"model": None})
     return Done(receipt=f"{visit.profile.name} follows the home's default.")
@@ -142,12 +147,14 @@ def list_keys(visit: Owning) -> list[str]:
 
 @router.post("/profiles/{profile}/keys")
 def set_key(visit: Owning, key: NewKey) -> Done:
+    """Save a secret for this profile. It is never shown again."""
     write_secret(visit.handles.folder, key.name, key.value.get_secret_value().strip())
     return Done(receipt=f"The key is saved for {visit.profile.name}. It is not shown again.")
 
 
 @router.delete("/profiles/{profile}/keys")
 def remove_key(visit: Owning, name: str) -> Done:
+    """Delete one of the profile's secrets, by its name."""
     if name not in list_keys(visit):
         raise NotFoundError("This profile has no key of that name. Reload the list.")
     write_secret(visit.handles.folder, name, None)

@@ -108,6 +108,7 @@ def delete_note(visit: Owning, path: str, version: str | None = None) -> Saved:
 def search_notes(
     visit: Reading, q: str, offset: Offset = 0, limit: Limit = PAGE_SIZE
 ) -> Slice[FoundNote]:
+    """The notes that match `q`, best first."""
     found = visit.profile.wiki.search(q, limit + 1, offset)
     return Slice[FoundNote].of(list(map(FoundNote.model_validate, found)), limit)
 
@@ -120,6 +121,7 @@ def count_note_tags(visit: Owning) -> dict[str, int]:
 
 @router.get("/notes/read")
 def read_note(visit: Reading, note: str) -> NoteRecord:
+    """One note, named as a link would name it."""
     found = visit.profile.wiki.read(note)
     fields = {name: getattr(found, name) for name in NoteRecord.model_fields if name != "tags"}
     return NoteRecord.model_validate(fields | {"tags": found.structure().tags})
@@ -127,6 +129,7 @@ def read_note(visit: Reading, note: str) -> NoteRecord:
 
 @router.get("/notes/links")
 def list_note_links(visit: Owning, note: str) -> Links:
+    """The links from one note, and those to it."""
     return visit.profile.wiki.links(note)
 
 
@@ -138,11 +141,13 @@ def read_note_text(visit: Owning, path: str) -> Document:
 
 @router.put("/notes/text")
 def save_note_text(visit: Owning, path: str, draft: Draft) -> Saved:
+    """Replace a note's whole file, unless it has changed since `version` was read."""
     return Saved.of(note_ops.save(visit.handles, visit.actor, path, draft.text, draft.version))
 
 
 @router.get("/notes/auto-inject")
 def list_auto_injected(visit: Owning) -> AutoInjected:
+    """The notes that enter every conversation, and those that the limit leaves out."""
     cards = _cards(visit, visit.profile.wiki.catalog().auto_injected)
     return AutoInjected(included=cards[:AUTO_INJECTED_NOTES], displaced=cards[AUTO_INJECTED_NOTES:])
 

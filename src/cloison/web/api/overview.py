@@ -17,6 +17,7 @@ class Cabinet(Shown):
 
 @router.get("/cabinet")
 def read_cabinet(home: Owner, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Cabinet:
+    """An overview of each profile of the home."""
     names = Slice[str].of(home.profiles()[offset:], limit)
     shown = [overview.profile_overview(home, name) for name in names.items]
     return Cabinet(

@@ -39,6 +39,7 @@ class ProfileErasure(Given):
 def list_profiles(
     home: Owner, offset: Offset = 0, limit: Limit = PAGE_SIZE
 ) -> Slice[ProfileSummary]:
+    """A summary of each profile of the home."""
     names = home.profiles()[offset : offset + limit + 1]
     return Slice[ProfileSummary].of([_summary(home, name) for name in names], limit)
 

@@ -11,10 +11,9 @@ from cloison.errors import InputError
 from cloison.learn import catch_up, from_journal
 from cloison.learn.turns import uses_model
 from cloison.ops import review, upgrade
-from cloison.ops.index import Progress
 from cloison.ops.review import Proposal
 from cloison.profile import Profile
-from cloison.storage.background import Runner
+from cloison.storage.background import Progress, Runner
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     Done,
@@ -69,6 +68,7 @@ def list_proposals(visit: Owning, offset: Offset = 0, limit: Limit = PAGE_SIZE) 
 
 @router.post("/proposals/{proposal}/accept")
 def accept_proposal(visit: Owning, proposal: int) -> Saved:
+    """Carry it out, under the budget and the mission as they are now."""
     done = review.accept(visit.handles, visit.actor, proposal)
     if isinstance(done, Receipt):
         return Saved(receipt="Kept as an episode.", change=None)
@@ -77,12 +77,14 @@ def accept_proposal(visit: Owning, proposal: int) -> Saved:
 
 @router.post("/proposals/{proposal}/reject")
 def reject_proposal(visit: Owning, proposal: int) -> Done:
+    """It stops waiting, and what it proposed is not done."""
     review.reject(visit.handles, visit.actor, proposal)
     return Done(receipt="Rejected. Nothing was changed.")
 
 
 @router.get("/learning")
 def read_learning(visit: Owning, lessons: Lessons) -> Learning:
+    """How the profile learns from conversations, and how many turns wait to be read."""
     profile = visit.profile
     (status, lesson), backlog = latest(lessons, profile.name), catch_up.backlog(profile.handles())
     return Learning(
@@ -149,6 +151,7 @@ Runs = Annotated[Runner[str, Recalled], runner("upgrade")]
 
 @router.get("/upgrade")
 def read_upgrade(home: Owner, visit: Owning, runs: Runs) -> Upgrade:
+    """The offer to make past conversations recallable, and how its last run went."""
     status, recalled = latest(runs, name := visit.profile.name)
     return Upgrade(**asdict(offer_for(home, name)), status=status, recalled=recalled)
 
@@ -167,6 +170,7 @@ def make_conversations_recallable(home: Owner, visit: Owning, runs: Runs) -> Upg
 
 @router.post("/upgrade/decline")
 def decline_upgrade(visit: Owning) -> Done:
+    """Turn the offer down. `cloison upgrade --conversations` can still do it."""
     upgrade.decline(visit.handles)
     return Done(receipt="Declined. `cloison upgrade --conversations` can still do it.")
 

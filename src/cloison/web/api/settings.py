@@ -44,6 +44,7 @@ class HomeChange(Given):
 
 @router.get("/settings")
 def read_settings(home: Owner) -> HomeSettings:
+    """The home's time zone, default model and embedder, and its settings files."""
     config = home.configs.home()
     return HomeSettings(
         timezone=config.zone.key,
@@ -55,6 +56,7 @@ def read_settings(home: Owner) -> HomeSettings:
 
 @router.patch("/settings")
 def change_settings(home: Owner, change: HomeChange) -> Done:
+    """Set the home's time zone."""
     home.settings.edit(HOME_FILE, {"timezone": change.timezone})
     return Done(receipt=f"The time zone is {change.timezone}.")
 

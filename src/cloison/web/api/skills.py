@@ -76,6 +76,7 @@ def list_skills(home: Owner, visit: Owning) -> list[SwitchedSkill]:
 
 @router.post("/skills")
 def write_skill(visit: Owning, skill: NewSkill) -> Done:
+    """Make a new skill from a name, a description and instructions."""
     written = skill_ops.write(
         visit.handles, visit.actor, skill.name, skill.description, skill.instructions
     )
@@ -99,6 +100,7 @@ def import_skills(visit: Owning, folder: SkillFolder) -> Done:
 
 @router.post("/skills/switch")
 def switch_skills(home: Owner, visit: Owning, switching: Switching) -> Done:
+    """Turn the named skills on or off for this profile."""
     skills.switch(home, visit.profile.name, switching.names, on=switching.on)
     return Done(receipt=f"Switched {'on' if switching.on else 'off'}.")
 
@@ -112,6 +114,7 @@ def approve_skill(visit: Owning, approval: Approval) -> Done:
 
 @router.get("/skills/content")
 def read_skill(visit: Owning, source: str) -> SkillContent:
+    """One skill, with its files."""
     skill, contents = visit.profile.skills.opened(source)
     files = [SkillFile(file=file, text=skills.legible(data)) for file, data in contents.items()]
     summary = dict(SkillSummary.model_validate(skill))
@@ -120,12 +123,14 @@ def read_skill(visit: Owning, source: str) -> SkillContent:
 
 @router.get("/skills/text")
 def read_own_skill(visit: Owning, source: str) -> Document:
+    """The SKILL.md of one of the profile's own skills, with the version that a save needs."""
     file = skill_ops.own_file(visit.handles, source)
     return Document.model_validate(visit.profile.changes.read(file))
 
 
 @router.put("/skills/text")
 def save_own_skill(visit: Owning, source: str, draft: Draft) -> Saved:
+    """Replace its whole SKILL.md, unless that has changed since `version` was read."""
     return Saved.of(skill_ops.save(visit.handles, visit.actor, source, draft.text, draft.version))
 
 

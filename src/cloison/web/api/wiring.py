@@ -92,6 +92,7 @@ class NewStoreMount(Given):
 
 @router.get("/wiring")
 def read_wiring(home: Owner, visit: Owning) -> ProfileWiring:
+    """What the profile reads and writes, with its mission and budgets."""
     config = home.configs.profile(visit.profile.name)
     sizes = {**vars(config.budgets), **vars(config.budgets.turn)}
     mission = None
@@ -126,6 +127,7 @@ def change_wiring(home: Owner, visit: Owning, change: Rewiring) -> Done:
 
 @router.put("/wiring/mission")
 def set_mission(home: Owner, visit: Owning, mission: BankMission) -> Done:
+    """Say what belongs in the bank that the profile retains into."""
     wiring = read_wiring(home, visit)
     if not (wiring.retain and wiring.mission):
         raise InputError("This profile writes to no bank, so it has no mission. Choose one first.")
@@ -141,6 +143,7 @@ def set_mission(home: Owner, visit: Owning, mission: BankMission) -> Done:
 
 @router.post("/wiring/wikis")
 def mount_wiki(home: Owner, visit: Owning, mount: NewWikiMount) -> Done:
+    """Let the profile reach notes that are kept outside its own wiki."""
     path = typed_path(mount.path) if mount.path else None
     if path and not path.is_dir():
         raise InputError(f"{path} is a file. Name the folder that holds the notes.")
@@ -160,12 +163,14 @@ def mount_wiki(home: Owner, visit: Owning, mount: NewWikiMount) -> Done:
 
 @router.delete("/wiring/wikis/{mount}")
 def unmount_wiki(home: Owner, visit: Owning, mount: str) -> Done:
+    """Its files stay as they are."""
     settings.unmount_wiki(home, visit.profile.name, mount)
     return Done(receipt=f"Unmounted {mount}. Its files are as they were.")
 
 
 @router.post("/wiring/stores")
 def mount_store(home: Owner, visit: Owning, mount: NewStoreMount) -> Done:
+    """Let the profile search another profile's store, read-only."""
     with warning_of_wiring_changes(home):
         name = settings.mount_store(
             home, visit.profile.name, mount.name, owner=mount.profile, store=mount.store
@@ -175,6 +180,7 @@ def mount_store(home: Owner, visit: Owning, mount: NewStoreMount) -> Done:
 
 @router.delete("/wiring/stores/{mount}")
 def unmount_store(home: Owner, visit: Owning, mount: str) -> Done:
+    """The store stays with the profile that owns it."""
     settings.unmount_store(home, visit.profile.name, mount)
     return Done(receipt=f"Unmounted {mount}.")
 
