@@ -116,7 +116,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Run:
+class JobRun:
     job: Job
     lease: Task
 
@@ -205,7 +205,7 @@ class Jobs:
             )
         return self.get(name)
 
-    def begin(self, name: str, *, if_due: bool) -> Run | None:
+    def begin(self, name: str, *, if_due: bool) -> JobRun | None:
         """None if the job is running or gone, or is not due when it has to be."""
         with self._database.write() as tx:
             row = tx.row(f"SELECT {_COLUMNS} FROM jobs WHERE name = ?", name)
@@ -217,14 +217,14 @@ class Jobs:
             # Written first, since a process that is killed writes nothing more.
             self._record(tx, name, None, CUT_SHORT)
             tx.execute("UPDATE jobs SET started = ? WHERE name = ?", self._now(), name)
-        return Run(job, lease)
+        return JobRun(job, lease)
 
-    def renew(self, run: Run) -> bool:
+    def renew(self, run: JobRun) -> bool:
         """Whether the run still holds its lease."""
         with self._database.write() as tx:
             return self._queue.renew(tx, run.lease)
 
-    def end(self, run: Run, conversation: str | None, error: str | None) -> None:
+    def end(self, run: JobRun, conversation: str | None, error: str | None) -> None:
         with self._database.write() as tx:
             if self._queue.renew(tx, run.lease):
                 self._record(tx, run.job.name, conversation, error)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby, islice
 
-from cloison.conversations.progress import Turn
+from cloison.conversations.progress import StoredTurn
 from cloison.conversations.transcript import Piece
 from cloison.errors import NotFoundError
 from cloison.handles import Handles
@@ -28,7 +28,7 @@ _OMITTED = "[…]"
 
 
 @dataclass(frozen=True)
-class Sentence:
+class SpokenSentence:
     voice: Voice
     text: str
     gap: str
@@ -36,13 +36,13 @@ class Sentence:
 
 
 @dataclass(frozen=True)
-class Shown:
+class TurnExcerpt:
     """One turn: the message, then the reply."""
 
     conversation: str
     seq: int
     at: datetime
-    sentences: Sequence[Sentence]
+    sentences: Sequence[SpokenSentence]
 
     def text(self, first: int, end: int | None = None) -> str:
         """Only a voice's name stands at the margin, so that no text can pass for another voice."""
@@ -125,7 +125,7 @@ class PastConversations:
             first = max(best - 1, 0)
             yield turn.piece(first, max(turn.end_within(first, EXCERPT_TOKENS), best + 1))
 
-    def _shown(self, seq: int) -> Shown | None:
+    def _shown(self, seq: int) -> TurnExcerpt | None:
         if not (found := self._progress and self._progress.cleared(seq)):
             return None
         conversation, turn = found
@@ -137,12 +137,14 @@ class PastConversations:
             return None
         judged = said.judged or ()
         own = {said.message.text[j.start : j.end] for j in judged if j.verdict.voice == "user"}
-        sentences = [Sentence("user" if t in own else "quoted", t, g) for t, g in _cut(message)]
+        sentences = [
+            SpokenSentence("user" if t in own else "quoted", t, g) for t, g in _cut(message)
+        ]
         hidden = _hidden_terms(turn, message)
         for text, gap in _cut(reply):
             is_echo = hidden and len(hidden.intersection(content_terms(text))) >= _TERMS_OF_AN_ECHO
-            sentences.append(Sentence("assistant", _OMITTED if is_echo else text, gap))
-        return Shown(conversation, seq, said.at, sentences[:_MOST_SENTENCES])
+            sentences.append(SpokenSentence("assistant", _OMITTED if is_echo else text, gap))
+        return TurnExcerpt(conversation, seq, said.at, sentences[:_MOST_SENTENCES])
 
     def _is_refused(self, text: str) -> bool:
         """Since the turn was judged, its words may have been forgotten or the mission tightened."""
@@ -158,7 +160,7 @@ def _cut(text: str) -> Iterator[tuple[str, str]]:
         end = span.end
 
 
-def _hidden_terms(turn: Turn, message: str) -> set[str]:
+def _hidden_terms(turn: StoredTurn, message: str) -> set[str]:
     """Whoever replied still had the hidden turns in view, and may have repeated them."""
     hidden = {t for e in turn.earlier if e.hidden for t in content_terms(e.message.text)}
     return hidden and hidden - set(content_terms(message))

@@ -82,7 +82,7 @@ def pipe_in(workspace):
 def test_a_command_works_in_the_workspace(sh, workspace):
     write(workspace / "in.txt", "été\n")
     outcome = sh("mkdir d; cp in.txt d/a; mv d/a out.txt; cat <(cat out.txt); echo no >&2; exit 3")
-    assert outcome == sandbox.Outcome(3, "été\nno\n", "")
+    assert outcome == sandbox.CommandResult(3, "été\nno\n", "")
     assert (workspace / "out.txt").read_text() == "été\n"
 
 
@@ -254,7 +254,7 @@ DAEMON = "exec 3>pipe; (trap '' TERM; setsid sleep 60 >/dev/null 2>&1 &); echo u
 
 def test_no_child_outlives_the_command(sh, workspace):
     with pipe_in(workspace) as read:
-        assert sh(f"{DAEMON}; sleep 60 & echo done") == sandbox.Outcome(0, "done\n", "")
+        assert sh(f"{DAEMON}; sleep 60 & echo done") == sandbox.CommandResult(0, "done\n", "")
         assert [read(), read()] == [b"up\n", b""]
 
 
@@ -264,7 +264,9 @@ def test_stop_ends_the_command_and_its_children(sh, workspace):
         running = pool.submit(sh, f"echo so far; {DAEMON}; sleep 60", stop=stop)
         assert read() == b"up\n"
         stop.set()
-        assert running.result(PATIENCE) == sandbox.Outcome(None, "so far\n", "It was stopped.")
+        assert running.result(PATIENCE) == sandbox.CommandResult(
+            None, "so far\n", "It was stopped."
+        )
         assert read() == b""
     assert sh("touch late", stop=stop).exit_code is None
     assert not (workspace / "late").exists()
@@ -321,7 +323,7 @@ def test_with_no_usable_sandbox_commands_are_off_until_the_owner_opts_in(
     with pipe_in(workspace) as read:
         outcome = run(work, "exec 3>pipe; trap '' TERM; sleep 60 & echo a", unsandboxed=True)
         assert read() == b""
-    assert outcome == sandbox.Outcome(0, "a\n", "It ran unsandboxed.")
+    assert outcome == sandbox.CommandResult(0, "a\n", "It ran unsandboxed.")
     assert len(tries) == 1
 
 

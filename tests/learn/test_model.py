@@ -510,7 +510,7 @@ WRAPPERS = {
 }
 texts = st.text('aé "\\[]{}`\n,:', max_size=8).map(str.strip)
 an_answer = st.builds(
-    replies.Answer, st.sampled_from(["standing", "fact"]), st.sampled_from(["", "B"]), texts
+    replies.SentenceAnswer, st.sampled_from(["standing", "fact"]), st.sampled_from(["", "B"]), texts
 )
 some_answers = st.dictionaries(st.integers(1, 99), an_answer, min_size=1, max_size=3)
 
@@ -538,7 +538,10 @@ def test_a_reply_that_stops_early_never_passes_for_a_shorter_one(answers, bare, 
 
 def test_one_object_a_line_and_loose_types_are_read():
     text = '{"n": "1", "verdict": "Fact", "replaces": "a"}\n{"n": 2, "verdict": "passing"}'
-    assert read(text) == {1: replies.Answer("fact", "A"), 2: replies.Answer("passing")}
+    assert read(text) == {
+        1: replies.SentenceAnswer("fact", "A"),
+        2: replies.SentenceAnswer("passing"),
+    }
 
 
 @pytest.mark.parametrize("wrapper", WRAPPERS.values(), ids=WRAPPERS)

@@ -7,7 +7,7 @@ import pytest
 
 from cloison.search.query import Query
 from cloison.skills import vectors
-from cloison.skills.matching import Intent, intent_of
+from cloison.skills.matching import MessageKind, intent_of
 from tests.support.knowledge import Recording
 
 BACKUP = "Restore files from the nightly backups after data loss. Do not use for planning meals."
@@ -156,19 +156,19 @@ def test_a_failing_embedder_leaves_keywords(place, embedder, fails_from):
 @pytest.mark.parametrize(
     ("message", "intent"),
     [
-        ("Make a table of it", Intent.TASK),
-        ("Bonjour, il a répondu. Prépare la suite", Intent.TASK),
-        ("Comment le réinstaller ?", Intent.TASK),
-        ("恢复备份", Intent.TASK),
-        ("L’imprimante ne répond plus", Intent.HINT),
-        ("Où est le contrat ?", Intent.QUESTION),
-        ("billing server disk?", Intent.QUESTION),
-        ("tarif Orvanne ? merci", Intent.QUESTION),
-        ("back up the database?", Intent.TASK),
-        ("Il a signé ? Prépare la facture", Intent.TASK),
-        ("when was it signed", Intent.QUESTION),
-        ("Noa a signé le contrat", Intent.REMARK),
-        ("ok merci", Intent.REMARK),
+        ("Make a table of it", MessageKind.TASK),
+        ("Bonjour, il a répondu. Prépare la suite", MessageKind.TASK),
+        ("Comment le réinstaller ?", MessageKind.TASK),
+        ("恢复备份", MessageKind.TASK),
+        ("L’imprimante ne répond plus", MessageKind.HINT),
+        ("Où est le contrat ?", MessageKind.QUESTION),
+        ("billing server disk?", MessageKind.QUESTION),
+        ("tarif Orvanne ? merci", MessageKind.QUESTION),
+        ("back up the database?", MessageKind.TASK),
+        ("Il a signé ? Prépare la facture", MessageKind.TASK),
+        ("when was it signed", MessageKind.QUESTION),
+        ("Noa a signé le contrat", MessageKind.REMARK),
+        ("ok merci", MessageKind.REMARK),
     ],
 )
 def test_intent(message, intent):

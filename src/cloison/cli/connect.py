@@ -8,7 +8,7 @@ import click
 from cloison.cli.common import Invocation, invoked, printable, say, table
 from cloison.errors import InputError
 from cloison.integrations import connect as connecting
-from cloison.integrations.connect import Listed, Plan
+from cloison.integrations.connect import ConnectionPlan, Listed
 from cloison.integrations.connect.clients import Target
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -74,7 +74,7 @@ def connect(
             _offer_memory_off(partial(plan, memory_off=True), may_ask=not yes and _has_terminal())
 
 
-def _carry_out(run: Invocation, make: Callable[[], Plan], yes: bool) -> Plan:
+def _carry_out(run: Invocation, make: Callable[[], ConnectionPlan], yes: bool) -> ConnectionPlan:
     plan = make()
     if not run.json:
         _show(plan.diff)
@@ -90,7 +90,7 @@ def _carry_out(run: Invocation, make: Callable[[], Plan], yes: bool) -> Plan:
     return plan
 
 
-def _offer_memory_off(make: Callable[[], Plan], *, may_ask: bool) -> None:
+def _offer_memory_off(make: Callable[[], ConnectionPlan], *, may_ask: bool) -> None:
     if may_ask:
         _show((plan := make()).diff)
         if click.confirm("Switch that memory off too? Nothing in it is deleted.", err=True):
@@ -100,7 +100,7 @@ def _offer_memory_off(make: Callable[[], Plan], *, may_ask: bool) -> None:
     say("To switch it off, connect again with --client-memory off.")
 
 
-def _apply_as_shown(shown: Plan, make: Callable[[], Plan]) -> None:
+def _apply_as_shown(shown: ConnectionPlan, make: Callable[[], ConnectionPlan]) -> None:
     """A running client may have saved its file while the question waited."""
     fresh = make()
     connecting.apply(fresh if fresh.diff == shown.diff else shown)
@@ -117,12 +117,12 @@ def _show(diff: str) -> None:
         click.secho(printable(line), fg=colour, bold=is_title)
 
 
-def _report(run: Invocation, plan: Plan, outcome: str) -> None:
+def _report(run: Invocation, plan: ConnectionPlan, outcome: str) -> None:
     text = f"\n{outcome} {plan.advice}" if plan.diff else f"{outcome} No file of its was changed."
     run.show(_as_data(plan, applied=True), text)
 
 
-def _as_data(plan: Plan, *, applied: bool) -> dict[str, object]:
+def _as_data(plan: ConnectionPlan, *, applied: bool) -> dict[str, object]:
     shown = ("client", "profile", "scope", "diff", "advice", "own_memory")
     return {**{key: getattr(plan, key) for key in shown}, "applied": applied}
 

@@ -51,7 +51,7 @@ class Backlog:
 
 
 @dataclass(frozen=True)
-class Turn:
+class StoredTurn:
     entries: Sequence[Entry]
     """The user's message, then all that answered it."""
     earlier: Sequence[Entry]
@@ -80,7 +80,7 @@ class LearningProgress:
             found = tx.rows(f"{select} AND moment <= ? ORDER BY moment", _latest(quiet_since))
         return [conversation for (conversation,) in found]
 
-    def next_to_record(self, conversation: str) -> Turn | None:
+    def next_to_record(self, conversation: str) -> StoredTurn | None:
         """The first turn with anything new, which may be only a reply that came late."""
         with self._database.read() as tx:
             first = tx.value(
@@ -91,7 +91,7 @@ class LearningProgress:
             opening = first and _opening(tx, conversation, first)
             return _turn(tx, conversation, opening or first) if first else None
 
-    def turn(self, conversation: str, seq: int) -> Turn | None:
+    def turn(self, conversation: str, seq: int) -> StoredTurn | None:
         with self._database.read() as tx:
             return _turn(tx, conversation, seq)
 
@@ -104,7 +104,7 @@ class LearningProgress:
         return tables.to_entry(row) if row else None
 
     def mark_recorded(
-        self, turn: Turn, judged: Sequence[Judged] | None, hidden: Hidden, *, for_model: bool
+        self, turn: StoredTurn, judged: Sequence[Judged] | None, hidden: Hidden, *, for_model: bool
     ) -> None:
         """Store a turn's verdicts. It is done unless kept `for_model`. Hidden stays hidden."""
         first, last = turn.entries[0].seq, turn.entries[-1].seq
@@ -130,7 +130,7 @@ class LearningProgress:
         with self._database.write() as tx:
             tx.execute("UPDATE entries SET hidden = 'in part' WHERE role = 'user' AND hidden = ''")
 
-    def cleared(self, seq: int) -> tuple[str, Turn] | None:
+    def cleared(self, seq: int) -> tuple[str, StoredTurn] | None:
         """A turn of the owner's that was judged and is not hidden, with its conversation.
 
         A reply that came late is left out until it has been read too.
@@ -141,7 +141,7 @@ class LearningProgress:
             conversation, recorded = row
             turn = _turn(tx, conversation, seq)
         read = [entry for entry in turn.entries if entry.seq <= recorded] if turn else []
-        return (conversation, Turn(read, turn.earlier)) if turn and read else None
+        return (conversation, StoredTurn(read, turn.earlier)) if turn and read else None
 
     def cleared_in(self, conversation: str) -> list[int]:
         with self._database.read() as tx:
@@ -217,7 +217,7 @@ def _opening(tx: Transaction, conversation: str, seq: int) -> int | None:
     return found
 
 
-def _turn(tx: Transaction, conversation: str, seq: int) -> Turn | None:
+def _turn(tx: Transaction, conversation: str, seq: int) -> StoredTurn | None:
     end = tx.value(f"SELECT seq {_ASKED} > ? ORDER BY 1 LIMIT 1", conversation, seq) or NO_LIMIT
     entries = tx.rows(
         f"SELECT {tables.ENTRY} FROM entries "
@@ -232,7 +232,9 @@ def _turn(tx: Transaction, conversation: str, seq: int) -> Turn | None:
         seq,
         EARLIER_TURNS,
     )
-    turn = Turn(list(map(tables.to_entry, entries)), list(map(tables.to_entry, reversed(earlier))))
+    turn = StoredTurn(
+        list(map(tables.to_entry, entries)), list(map(tables.to_entry, reversed(earlier)))
+    )
     return turn if entries else None
 
 

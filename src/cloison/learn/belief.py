@@ -35,7 +35,7 @@ _OF_EVERY_DOMAIN = ("language", "length", "tone", "format", "units", "name", "ho
 
 
 @dataclass(frozen=True)
-class Line:
+class ResidentLine:
     file: ResidentFile
     text: str
     reading: Reading
@@ -90,7 +90,7 @@ class Beliefs:
         if earned or verdict.holds == "perhaps always":
             self._add(sentence, None if earned else "near_miss")
 
-    def _lines(self) -> Iterator[Line]:
+    def _lines(self) -> Iterator[ResidentLine]:
         """Those that the same exchange wrote are left out: one breath does not correct itself."""
         files, readings = self._handles.memory.files, self._handles.line_readings
         own, suggestions = self._sources.changes_from(self._exchange.ref), self._suggestions()
@@ -105,7 +105,7 @@ class Beliefs:
         for file, text, suggestion in found:
             reading = current.get(text) or self._judge.read_alone(text, self._judge.vector(text))
             current |= {text: reading} if self._judge.embedder else {}
-            yield Line(file, text, reading, suggestion)
+            yield ResidentLine(file, text, reading, suggestion)
         readings.clear()
         readings.update(current)
 
@@ -113,7 +113,7 @@ class Beliefs:
         waiting = self._handles.changes.proposals()
         return [c for c in waiting if c.author == AUTHOR and _why_it_waits(c) == "near_miss"]
 
-    def _is_from_another_day(self, line: Line) -> bool:
+    def _is_from_another_day(self, line: ResidentLine) -> bool:
         if not (line.suggestion and line.suggestion.hold):
             return False
         is_apart = line.suggestion.hold.conversation != self._exchange.conversation
@@ -121,7 +121,7 @@ class Beliefs:
         day = self._handles.clock.local(line.suggestion.at).date()
         return is_apart and day < self._exchange.at.date()
 
-    def _outdate(self, line: Line, sentence: Sentence, chance: float) -> bool:
+    def _outdate(self, line: ResidentLine, sentence: Sentence, chance: float) -> bool:
         """Whether the sentence needs no line of its own: it took this one's place, or is older."""
         verdict = sentence.verdict
         is_sure = _surely_replaces(line.reading, verdict, chance)
@@ -156,7 +156,7 @@ class Beliefs:
             self._write(line.file, revise, new, waits)
         return bool(new)
 
-    def _was_said_since(self, line: Line) -> bool:
+    def _was_said_since(self, line: ResidentLine) -> bool:
         """An old journal page, or a turn that waited, may be learnt after what came later."""
         bank = self._handles.banks.own
         alike = bank.alike(line.text, EPISODES_COMPARED) if bank else ()

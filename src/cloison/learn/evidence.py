@@ -46,7 +46,7 @@ class Evidence:
 
 
 @dataclass
-class Recorded:
+class RecordingResult:
     options: dict[str, str] = field(default_factory=dict)
     """For each sentence that picks an option, the option's text."""
     repeated: set[str] = field(default_factory=set)
@@ -82,9 +82,9 @@ def admitted(
 
 def record(
     handles: Handles, exchange: Exchange, evidence: Evidence, judge: Judge, learned: LearningReport
-) -> Recorded:
+) -> RecordingResult:
     """Store the passages, each linked to the earlier episodes that it answers or revises."""
-    recorded, bank = Recorded(), handles.banks.writable
+    recorded, bank = RecordingResult(), handles.banks.writable
     if bank is None:
         asked = (s for s in evidence.said if s.verdict.asked and s.verdict.holds != "always")
         learned.receipts += (

@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from cloison.conversations.progress import Turn
+from cloison.conversations.progress import StoredTurn
 from cloison.conversations.transcript import Conversation, Piece
 from cloison.handles import Handles
 from cloison.learn.exchange import Exchange, LearningReport, ref_of
@@ -62,7 +62,7 @@ def one_at_a_time(handles: Handles) -> AbstractContextManager[None]:
     return disk.locked(lock)
 
 
-def exchange_of(handles: Handles, conversation: Conversation, turn: Turn) -> Exchange:
+def exchange_of(handles: Handles, conversation: Conversation, turn: StoredTurn) -> Exchange:
     said, *rest = turn.entries
     replies = (e.message for e in rest if e.message.role == "assistant" and not e.interrupted)
     pieces = [piece for entry in (*turn.earlier, *turn.entries) for piece in entry.pieces]

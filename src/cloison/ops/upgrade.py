@@ -10,7 +10,7 @@ from itertools import permutations
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NoReturn
 
-from cloison.conversations.progress import LearningProgress, Turn
+from cloison.conversations.progress import LearningProgress, StoredTurn
 from cloison.errors import CloisonError, InputError, ModelError, warn_of
 from cloison.handles import Handles
 from cloison.language import split
@@ -98,7 +98,7 @@ def _record(
     handles: Handles,
     progress: LearningProgress,
     conversation: str,
-    turn: Turn,
+    turn: StoredTurn,
     judge: "Judge",
     done: Recalled,
 ) -> None:
@@ -128,7 +128,7 @@ def _record(
     done.passages += len(passages)
 
 
-def _holds_forgotten_words(handles: Handles, turn: Turn, exchange: Exchange) -> bool:
+def _holds_forgotten_words(handles: Handles, turn: StoredTurn, exchange: Exchange) -> bool:
     bank, message = handles.banks.writer(), exchange.message
     texts = [*(e.message.text for e in turn.entries if e.message.role != "tool"), *_retained(turn)]
     # A wording of a few words is recognised only as a whole text.
@@ -140,7 +140,7 @@ def _holds_forgotten_words(handles: Handles, turn: Turn, exchange: Exchange) -> 
     return bank.has_forgotten_under(sentences, _subjects(f"{before}\n{message}"))
 
 
-def _retained(turn: Turn) -> Iterator[str]:
+def _retained(turn: StoredTurn) -> Iterator[str]:
     """What the agent stored in reply, in words of its own."""
     for call in (call for entry in turn.entries for call in entry.message.calls):
         if call.name == "retain":
@@ -160,7 +160,7 @@ def _subjects(text: str) -> Iterator[str]:
     yield from map(" ".join, permutations(labels[:_MOST_LABELS], 2))
 
 
-def _was_shown_a_lost_episode(handles: Handles, turn: Turn) -> bool:
+def _was_shown_a_lost_episode(handles: Handles, turn: StoredTurn) -> bool:
     """A reply may put in other words what has been forgotten since, or is now behind the wall."""
     origins = (piece.origin for entry in (*turn.earlier, *turn.entries) for piece in entry.pieces)
     ids = {origin.removeprefix("episode:") for origin in origins if origin.startswith("episode:")}

@@ -190,14 +190,19 @@ def _outcome(skill: Skill, reason: str, loaded: int) -> Match:
     return Match(skill, reason, loaded=True)
 
 
-class Intent(Enum):
+class MessageKind(Enum):
     TASK = "asks for something to be done, or how to do it"
     HINT = "reports a trouble, or looks ahead"
     QUESTION = "asks for a fact"
     REMARK = "states one"
 
 
-FLOORS = {Intent.TASK: 0.33, Intent.HINT: 0.42, Intent.QUESTION: 0.70, Intent.REMARK: 0.70}
+FLOORS = {
+    MessageKind.TASK: 0.33,
+    MessageKind.HINT: 0.42,
+    MessageKind.QUESTION: 0.70,
+    MessageKind.REMARK: 0.70,
+}
 """The score that a skill needs. It is not a rank: a lone skill is the best for any message."""
 
 
@@ -259,8 +264,10 @@ class Descriptions:
             for place, skill in enumerate(self._skills)
         ]
 
-    def _floor(self, texts: MatchTexts, intent: Intent) -> float:
-        floor = LOOKUP_FLOOR if texts.looks_up and intent is Intent.QUESTION else FLOORS[intent]
+    def _floor(self, texts: MatchTexts, intent: MessageKind) -> float:
+        floor = (
+            LOOKUP_FLOOR if texts.looks_up and intent is MessageKind.QUESTION else FLOORS[intent]
+        )
         return floor + RISE_PER_DOUBLING * log2(max(len(self._skills) / FEW_SKILLS, 1))
 
     def _evidence(self, texts: MatchTexts, sought: set[str]) -> float:
@@ -304,16 +311,16 @@ def _of_any_task() -> frozenset[str]:
     return frozenset(content_terms(_WORDS_OF_ANY_TASK))
 
 
-def intent_of(message: str) -> Intent:
+def intent_of(message: str) -> MessageKind:
     text = fold(message)
     # The word lists do not know other scripts, and no verdict must mean no penalty.
     if not _LATIN_WORD.search(text):
-        return Intent.TASK
+        return MessageKind.TASK
     if _REQUEST.search(text) or any(map(_is_order, _CLAUSE_END.compiled.split(message))):
-        return Intent.TASK
+        return MessageKind.TASK
     if _TROUBLE_OR_FUTURE.search(text):
-        return Intent.HINT
-    return Intent.QUESTION if "?" in text or _ASKING.match(text) else Intent.REMARK
+        return MessageKind.HINT
+    return MessageKind.QUESTION if "?" in text or _ASKING.match(text) else MessageKind.REMARK
 
 
 def _is_order(clause: str) -> bool:

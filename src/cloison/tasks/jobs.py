@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from cloison.errors import ConflictError
-from cloison.jobs import CUT_SHORT, Job, Jobs, Run
+from cloison.jobs import CUT_SHORT, Job, JobRun, Jobs
 from cloison.profile import Profile
 from cloison.storage.background import explained
 from cloison.storage.queue import LEASE_SECONDS
@@ -69,7 +69,7 @@ async def _ask(profile: Profile, job: Job) -> TaskResult:
     )
 
 
-def _renew(jobs: Jobs, run: Run) -> None:
+def _renew(jobs: Jobs, run: JobRun) -> None:
     if not jobs.renew(run):
         raise ConflictError(
             "The run was stopped, because its job was removed or a later run took over. "

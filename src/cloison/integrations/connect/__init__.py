@@ -21,11 +21,11 @@ from cloison.integrations.connect.edits import (
     write_all,
 )
 from cloison.integrations.connect.launch import Binding
-from cloison.integrations.connect.record import Connection, Record
+from cloison.integrations.connect.record import Connection, ConnectionsFile
 
 
 @dataclass(frozen=True)
-class Plan:
+class ConnectionPlan:
     client: str
     profile: str
     scope: Path
@@ -53,10 +53,10 @@ def plan(
     local: bool = False,
     read_only: bool = False,
     memory_off: bool | None = None,
-) -> Plan:
+) -> ConnectionPlan:
     """Plan a connection. `memory_off` is about the client's own memory: None keeps the choice."""
     home.profile_for_client(profile, local=local)
-    (client, scope), record = locate(target), Record(home.path)
+    (client, scope), record = locate(target), ConnectionsFile(home.path)
     client.check(scope)
     switches, earlier = client.memory_switches(scope), record.find(client.name, scope)
     if read_only and not client.can_be_read_only:
@@ -78,9 +78,9 @@ def plan(
     return replace(planned, own_memory=client.own_memory, can_switch_memory_off=bool(switches))
 
 
-def plan_undo(home: Home, target: Target, profile: str | None = None) -> Plan:
+def plan_undo(home: Home, target: Target, profile: str | None = None) -> ConnectionPlan:
     """Plan to take a connection back, even if its profile or its project is gone."""
-    (client, scope), record = locate(target), Record(home.path)
+    (client, scope), record = locate(target), ConnectionsFile(home.path)
     if not (found := record.find(client.name, scope)):
         raise NotFoundError(
             f"This home has not connected {client.title} in {scope}. "
@@ -99,7 +99,7 @@ def plan_undo(home: Home, target: Target, profile: str | None = None) -> Plan:
     return replace(_planned(record, found, []), advice=advice)
 
 
-def apply(planned: Plan) -> None:
+def apply(planned: ConnectionPlan) -> None:
     """Write every file or none, and none if one has changed since the plan was made."""
     write_all(planned.writes)
     remove_empty(planned.folders_left)
@@ -108,11 +108,11 @@ def apply(planned: Plan) -> None:
 def connections(home: Home) -> list[Listed]:
     return [
         Listed(c.client, c.scope, c.profile, c.local, c.read_only, c.memory_off, _problem(home, c))
-        for c in Record(home.path).connections
+        for c in ConnectionsFile(home.path).connections
     ]
 
 
-def _planned(record: Record, wanted: Connection, edits: Edits) -> Plan:
+def _planned(record: ConnectionsFile, wanted: Connection, edits: Edits) -> ConnectionPlan:
     earlier = record.find(wanted.client, wanted.scope)
     others = [each for each in record.connections if each is not earlier]
     traces = {file: Trace(file) for file, _ in edits}
@@ -127,7 +127,7 @@ def _planned(record: Record, wanted: Connection, edits: Edits) -> Plan:
     files = [Write(each.path, each.before, each.after) for each in revisions]
     # If the process is killed halfway, the record still covers all that is in the client's files.
     writes = [saved, *files] if edits else [*reversed(files), saved]
-    return Plan(
+    return ConnectionPlan(
         wanted.client,
         wanted.profile,
         wanted.scope,
@@ -155,7 +155,7 @@ def _problem(home: Home, connection: Connection) -> str:
         home.profile_for_client(connection.profile, local=connection.local)
         edits = client.edits(home.path, connection)
         edits += client.memory_switches(connection.scope) if connection.memory_off else []
-        if _planned(Record(home.path), connection, edits).diff:
+        if _planned(ConnectionsFile(home.path), connection, edits).diff:
             return "The client's settings, or cloison, have changed since. Connect it again."
     except CloisonError as error:
         return str(error)

@@ -16,7 +16,7 @@ class Connection(Connected):
     traces: tuple[Trace, ...] = ()
 
 
-class Record:
+class ConnectionsFile:
     def __init__(self, home: Path) -> None:
         self._path = record_of(home)
         self._saved = disk.read_bytes(self._path)

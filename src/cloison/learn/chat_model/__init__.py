@@ -7,13 +7,20 @@ from datetime import datetime
 from functools import partial
 
 from cloison.conversations.messages import Message
-from cloison.conversations.progress import LearningProgress, Turn
+from cloison.conversations.progress import LearningProgress, StoredTurn
 from cloison.errors import NotFoundError
 from cloison.handles import Handles
 from cloison.learn.chat_model import replies
 from cloison.learn.chat_model.additions import Additions
-from cloison.learn.chat_model.replies import REMEDY, Answer, UnreadableError
-from cloison.learn.chat_model.request import Request, Statement, compose, prompt, size, statements
+from cloison.learn.chat_model.replies import REMEDY, SentenceAnswer, UnreadableError
+from cloison.learn.chat_model.request import (
+    ReadingRequest,
+    Statement,
+    compose,
+    prompt,
+    size,
+    statements,
+)
 from cloison.learn.exchange import LearningReport
 from cloison.learn.judge import Judge
 from cloison.learn.marks import Marks
@@ -155,7 +162,7 @@ class ModelReader:
 
     def _compose(
         self, conversation: str, seqs: Sequence[int], after: tuple[int, int], judge: Judge
-    ) -> Request | None:
+    ) -> ReadingRequest | None:
         return compose(self._handles, self._waiting(conversation, seqs, after), judge)
 
     def _waiting(
@@ -178,9 +185,9 @@ class ModelReader:
         self,
         model: ChatModel,
         conversation: str,
-        request: Request,
-        composed: partial[Request | None],
-    ) -> dict[int, Answer]:
+        request: ReadingRequest,
+        composed: partial[ReadingRequest | None],
+    ) -> dict[int, SentenceAnswer]:
         """None of them, if the reply is not believed or is given up on."""
         text = request.text()
 
@@ -236,7 +243,11 @@ class ModelReader:
             self._ledger.put({"disbelieved": name})
 
     def _add(
-        self, conversation: str, request: Request, answers: dict[int, Answer], judge: Judge
+        self,
+        conversation: str,
+        request: ReadingRequest,
+        answers: dict[int, SentenceAnswer],
+        judge: Judge,
     ) -> None:
         for number, shown in request.statements.items():
             answer = answers.get(number)
@@ -246,7 +257,12 @@ class ModelReader:
                     self._add_one(conversation, request, shown, answer, judge)
 
     def _add_one(
-        self, conversation: str, request: Request, shown: Statement, answer: Answer, judge: Judge
+        self,
+        conversation: str,
+        request: ReadingRequest,
+        shown: Statement,
+        answer: SentenceAnswer,
+        judge: Judge,
     ) -> None:
         """From the turn as it is now: it may have been hidden, forgotten or deleted meanwhile."""
         handles, turn = self._handles, self._progress.turn(conversation, shown.seq)
@@ -266,7 +282,9 @@ class ModelReader:
                     raised if each == statement.judged else each for each in said.judged or ()
                 ]
                 # The message alone, or a reply that came late would pass for recorded.
-                self._progress.mark_recorded(Turn([said], ()), judged, said.hidden, for_model=True)
+                self._progress.mark_recorded(
+                    StoredTurn([said], ()), judged, said.hidden, for_model=True
+                )
         if old := request.episodes.get(answer.replaces):
             additions.replaces(statement, old)
         if answer.alone and [p.id for p in statement.leans_on] == [p.id for p in shown.leans_on]:

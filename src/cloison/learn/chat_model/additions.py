@@ -15,7 +15,7 @@ from cloison.language.validation import secret_refusal, storable
 from cloison.language.verdict import STATED, Verdict
 from cloison.language.wrapping import unwrapped
 from cloison.learn import links
-from cloison.learn.belief import MAY_REPLACE, MOST_SUGGESTIONS, Beliefs, Line
+from cloison.learn.belief import MAY_REPLACE, MOST_SUGGESTIONS, Beliefs, ResidentLine
 from cloison.learn.chat_model import restatements
 from cloison.learn.chat_model.request import Statement, is_before
 from cloison.learn.exchange import Exchange, LearningReport, Rejected
@@ -149,8 +149,8 @@ class _AddingOnly(Beliefs):
         files = {file.name for file in self._handles.memory.files}
         return [c for c in found if c and c.file in files and line in "\n".join(c.lines()[1])]
 
-    def _outdate(self, line: Line, sentence: Sentence, chance: float) -> bool:
+    def _outdate(self, line: ResidentLine, sentence: Sentence, chance: float) -> bool:
         return True  # The line stays, and the sentence that is at odds with it stays out.
 
-    def _is_from_another_day(self, line: Line) -> bool:
+    def _is_from_another_day(self, line: ResidentLine) -> bool:
         return False

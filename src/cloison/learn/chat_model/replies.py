@@ -27,7 +27,7 @@ class UnreadableError(ModelError):
 
 
 @dataclass(frozen=True)
-class Answer:
+class SentenceAnswer:
     verdict: str
     replaces: str = ""
     """The letter of an episode."""
@@ -35,7 +35,7 @@ class Answer:
     """The sentence, restated to stand alone."""
 
 
-def answers(completion: Completion) -> dict[int, Answer]:
+def answers(completion: Completion) -> dict[int, SentenceAnswer]:
     """By the number of the sentence. A whole reply in some other form gives none."""
     text = completion.message.text.rpartition("</think>")[2]
     if completion.truncated:
@@ -44,8 +44,8 @@ def answers(completion: Completion) -> dict[int, Answer]:
         raise UnreadableError("was far longer than asked")
     if not text.strip():
         raise UnreadableError("was empty")
-    listed: dict[int, Answer] = {}
-    loose: dict[int, Answer] = {}
+    listed: dict[int, SentenceAnswer] = {}
+    loose: dict[int, SentenceAnswer] = {}
     is_broken = False
     for value in _values(text):
         is_broken |= value is None
@@ -75,7 +75,7 @@ def _values(text: str) -> Iterator[object]:
             yield value
 
 
-def _entry(item: object) -> dict[int, Answer]:
+def _entry(item: object) -> dict[int, SentenceAnswer]:
     if not isinstance(item, dict):
         return {}
     number = str(item.get("n"))
@@ -85,7 +85,7 @@ def _entry(item: object) -> dict[int, Answer]:
     )
     if not (number.isdecimal() and len(number) < 4 and verdict.lower() in _VERDICTS):
         return {}
-    return {int(number): Answer(verdict.lower(), replaces.upper(), alone)}
+    return {int(number): SentenceAnswer(verdict.lower(), replaces.upper(), alone)}
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from pathlib import Path
 from random import Random
 from string import ascii_uppercase
 
-from cloison.conversations.progress import Turn
+from cloison.conversations.progress import StoredTurn
 from cloison.episodes.episode import Record
 from cloison.episodes.nearest import nearest
 from cloison.handles import Handles
 from cloison.language.tokens import count_tokens, head_within, shorten
 from cloison.language.verdict import STATED, Judged, Verdict
 from cloison.learn.chat_model import replies
-from cloison.learn.chat_model.replies import Answer, Control
+from cloison.learn.chat_model.replies import Control, SentenceAnswer
 from cloison.learn.exchange import ref_of
 from cloison.learn.judge import Judge
 from cloison.learn.links import EPISODES_COMPARED, LONGEST_TERSE
@@ -50,7 +50,7 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadingRequest:
     mission: str
     episodes: dict[str, Record]
     """By letter."""
@@ -74,7 +74,7 @@ class Request:
         }
         return "\n\n".join("\n".join([f"{k}:", *lines]) for k, lines in parts.items() if lines)
 
-    def bears_out(self, answers: dict[int, Answer]) -> bool:
+    def bears_out(self, answers: dict[int, SentenceAnswer]) -> bool:
         """Whether every control is answered rightly. Only a standing one could outdate anything."""
         return all(
             (answer := answers.get(n)) is not None
@@ -94,7 +94,7 @@ def size(text: str) -> int:
     return max(count_tokens(text), len(text) // _CHARACTERS_A_TOKEN)
 
 
-def statements(handles: Handles, conversation: str, turn: Turn) -> Iterator[Statement]:
+def statements(handles: Handles, conversation: str, turn: StoredTurn) -> Iterator[Statement]:
     """Only what the bank holds is shown, so nothing that it refused, held or has forgotten."""
     said, bank = turn.entries[0], handles.banks.writable
     worthy = [judged for judged in said.judged or () if _is_worth_reading(judged.verdict)]
@@ -112,7 +112,7 @@ def statements(handles: Handles, conversation: str, turn: Turn) -> Iterator[Stat
             yield Statement(said.seq, judged, text, None)
 
 
-def compose(handles: Handles, waiting: Iterable[Statement], judge: Judge) -> Request | None:
+def compose(handles: Handles, waiting: Iterable[Statement], judge: Judge) -> ReadingRequest | None:
     """A request on as many of the first statements as fit, or None if there are none."""
     taken, room = list[Statement](), SENTENCES
     for statement in waiting:
@@ -130,7 +130,7 @@ def compose(handles: Handles, waiting: Iterable[Statement], judge: Judge) -> Req
     bank = handles.banks.writable
     mission = _flat(bank.mission.holds if bank else "")[: MISSION * _CHARACTERS_A_TOKEN]
     episodes = dict(zip(ascii_uppercase, _episodes(handles, taken, judge), strict=False))
-    return Request(head_within(mission, MISSION), episodes, dict(enumerate(mixed, 1)))
+    return ReadingRequest(head_within(mission, MISSION), episodes, dict(enumerate(mixed, 1)))
 
 
 def is_before(old: Record, new: Record) -> bool:
@@ -153,7 +153,7 @@ def _passages(handles: Handles, conversation: str, seq: int) -> list[Record]:
 
 
 def _leaned_on(
-    handles: Handles, conversation: str, turn: Turn, judged: Judged, own: Sequence[Record]
+    handles: Handles, conversation: str, turn: StoredTurn, judged: Judged, own: Sequence[Record]
 ) -> list[Record]:
     """The end of the last exchange, and the start of this message. A choice needs every option."""
     last = turn.earlier[-1] if turn.earlier else None

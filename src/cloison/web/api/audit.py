@@ -14,7 +14,7 @@ router = home_router("Audit")
 Audits = Annotated[Runner[str, audit.Report], runner("audit")]
 
 
-class Verdict(Shown):
+class AuditResult(Shown):
     passed: bool
     faults: list[Fault]
     leaking_copies: int
@@ -28,7 +28,7 @@ class Verdict(Shown):
 
 class LeakTest(Shown):
     status: Status
-    verdict: Verdict | None
+    verdict: AuditResult | None
 
 
 @router.get("/reach")
@@ -54,9 +54,9 @@ def start_audit(home: Owner, audits: Audits) -> Status:
     return latest(audits)[0]
 
 
-def _verdict(report: audit.Report, offset: int, limit: int) -> Verdict:
+def _verdict(report: audit.Report, offset: int, limit: int) -> AuditResult:
     copies = sorted(report.copies, key=lambda copy: not copy.leak)[offset : offset + limit + 1]
-    return Verdict(
+    return AuditResult(
         passed=report.passed,
         faults=report.faults,
         leaking_copies=sum(copy.leak for copy in report.copies),

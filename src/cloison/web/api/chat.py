@@ -132,7 +132,7 @@ class ShownReceipt(Shown):
     """For the console's page, which words a refusal in its own terms."""
 
 
-class Turn(Shown):
+class ShownTurn(Shown):
     id: int
     at: datetime
     message: str
@@ -162,11 +162,11 @@ class TracedPiece(Shown):
 @router.get("/conversations/{conversation}/turns")
 def list_turns(
     visit: Reading, conversation: Opened, before: Before = None, limit: Limit = PAGE_SIZE
-) -> Slice[Turn]:
+) -> Slice[ShownTurn]:
     """Newest first. For more, pass the last one's id as `before`."""
     found = past.turns(visit.profile.handles(), conversation, before, limit + 1)
     shown = (replace(turn, unretained={}) if visit.token else turn for turn in found)
-    return Slice[Turn].of(list(map(Turn.model_validate, shown)), limit)
+    return Slice[ShownTurn].of(list(map(ShownTurn.model_validate, shown)), limit)
 
 
 @router.get("/conversations/{conversation}/turns/{turn}/why")

@@ -9,7 +9,6 @@ from cloison.ops import memory, review
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     ChangeRecord,
-    Document,
     Draft,
     Given,
     Limit,
@@ -17,6 +16,7 @@ from cloison.web.api.shapes import (
     Saved,
     Shown,
     Slice,
+    VersionedText,
     profile_router,
 )
 from cloison.web.callers import Owning, Reading, Writing
@@ -26,16 +26,16 @@ router = profile_router("Memory")
 FileName = Literal["MEMORY.md", "USER.md"]
 
 
-class Fact(Shown):
+class ShownFact(Shown):
     text: str
     section: str
 
 
-class MemoryFile(Document):
+class MemoryFile(VersionedText):
     file: str
     budget: int
     """In characters."""
-    facts: list[Fact]
+    facts: list[ShownFact]
 
 
 class NewFact(Given):
@@ -76,7 +76,7 @@ def read_memory(visit: Reading, file: FileName) -> MemoryFile:
     """The text and facts of MEMORY.md or USER.md, with the version that a save needs."""
     resident = visit.handles.memory.file(user=file == "USER.md")
     saved = resident.read()
-    facts = list(map(Fact.model_validate, Outline(saved.text).facts))
+    facts = list(map(ShownFact.model_validate, Outline(saved.text).facts))
     return MemoryFile(
         file=file, text=saved.text, version=saved.version, budget=resident.budget, facts=facts
     )
@@ -162,7 +162,7 @@ def undo_change(visit: Owning, change: int) -> Saved:
     return Saved.of_undo(review.undo(visit.handles, visit.actor, change))
 
 
-class IdentityFile(Document):
+class IdentityFile(VersionedText):
     budget: int
     """In characters."""
 

@@ -8,7 +8,6 @@ from cloison.language.markdown import WIKI
 from cloison.ops import notes as note_ops
 from cloison.web.api.shapes import (
     PAGE_SIZE,
-    Document,
     Draft,
     Given,
     Limit,
@@ -16,6 +15,7 @@ from cloison.web.api.shapes import (
     Saved,
     Shown,
     Slice,
+    VersionedText,
     profile_router,
 )
 from cloison.web.callers import Owning, Reading, Visit, Writing
@@ -134,9 +134,9 @@ def list_note_links(visit: Owning, note: str) -> Links:
 
 
 @router.get("/notes/text")
-def read_note_text(visit: Owning, path: str) -> Document:
+def read_note_text(visit: Owning, path: str) -> VersionedText:
     """To edit. A note that is not there reads as empty."""
-    return Document.model_validate(note_ops.read(visit.handles, path))
+    return VersionedText.model_validate(note_ops.read(visit.handles, path))
 
 
 @router.put("/notes/text")

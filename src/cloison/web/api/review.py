@@ -41,7 +41,7 @@ class Lesson(Shown):
     warnings: list[str]
 
 
-class Learning(Shown):
+class LearningStatus(Shown):
     automatic: bool
     uses_model: bool
     turns_waiting: int
@@ -83,11 +83,11 @@ def reject_proposal(visit: Owning, proposal: int) -> Done:
 
 
 @router.get("/learning")
-def read_learning(visit: Owning, lessons: Lessons) -> Learning:
+def read_learning(visit: Owning, lessons: Lessons) -> LearningStatus:
     """How the profile learns from conversations, and how many turns wait to be read."""
     profile = visit.profile
     (status, lesson), backlog = latest(lessons, profile.name), catch_up.backlog(profile.handles())
-    return Learning(
+    return LearningStatus(
         automatic=profile.handles().agent.distilling.automatic,
         uses_model=uses_model(profile.handles()),
         turns_waiting=backlog.turns,
@@ -101,7 +101,7 @@ def read_learning(visit: Owning, lessons: Lessons) -> Learning:
 
 
 @router.post("/learning", status_code=202)
-def learn_now(visit: Owning, lessons: Lessons) -> Learning:
+def learn_now(visit: Owning, lessons: Lessons) -> LearningStatus:
     """Learn from the turns that wait, then from your journal lines. Follow it with GET."""
     profile = visit.profile
     lessons.submit(profile.name, lambda _: _learn(profile))

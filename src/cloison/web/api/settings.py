@@ -6,7 +6,6 @@ from cloison.web.api.model import Model
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     ChangeRecord,
-    Document,
     Done,
     Draft,
     Given,
@@ -15,6 +14,7 @@ from cloison.web.api.shapes import (
     Saved,
     Shown,
     Slice,
+    VersionedText,
     home_router,
 )
 from cloison.web.callers import Owner
@@ -62,10 +62,10 @@ def change_settings(home: Owner, change: HomeChange) -> Done:
 
 
 @router.get("/settings/text")
-def read_settings_file(home: Owner, file: str) -> Document:
+def read_settings_file(home: Owner, file: str) -> VersionedText:
     """It works for a profile that cannot be opened. A password in it is masked."""
     current = home.settings.read(file)
-    return Document(text=masked(current.text), version=current.version)
+    return VersionedText(text=masked(current.text), version=current.version)
 
 
 @router.put("/settings/text")

@@ -57,7 +57,7 @@ class Slice(Shown, Generic[_T]):
         return cls(items=list(fetched[:limit]), more=len(fetched) > limit)
 
 
-class Document(Shown):
+class VersionedText(Shown):
     text: str
     version: str
     """Hand it back with a save, which is refused with 409 if the file has changed since."""

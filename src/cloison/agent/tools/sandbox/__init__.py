@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from cloison.agent.tools.sandbox import confine, process
-from cloison.agent.tools.sandbox.confine import View, empty_view, view_of
+from cloison.agent.tools.sandbox.confine import SandboxPaths, empty_view, view_of
 from cloison.errors import CloisonError, ConfigError
 from cloison.handles import Handles
 from cloison.language.validation import require_text
@@ -19,7 +19,7 @@ SKILLS_HINT = "A skill's files are in $SKILLS/<name>/, read-only."
 SHOWN_CHARACTERS = 12_000
 PROBE_SECONDS = 10
 
-Sandbox = Callable[[View], list[str]]
+Sandbox = Callable[[SandboxPaths], list[str]]
 """What to put before a program's name to confine it to a view."""
 
 SANDBOXES: dict[str, Sandbox] = {
@@ -29,7 +29,7 @@ SANDBOXES: dict[str, Sandbox] = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandResult:
     exit_code: int | None
     """None if the command did not end by itself."""
     output: str
@@ -51,7 +51,7 @@ def unavailable(grants: Grants) -> str | None:
     )
 
 
-def run(handles: Handles, command: str, stop: threading.Event) -> Outcome:
+def run(handles: Handles, command: str, stop: threading.Event) -> CommandResult:
     """Run a shell command in the workspace, until it ends, time is up or `stop` is set."""
     grants, sandbox = handles.agent.grants, _working()
     if reason := unavailable(grants):
@@ -67,7 +67,7 @@ def run(handles: Handles, command: str, stop: threading.Event) -> Outcome:
         *(f"{name} is not in the profile's .env." for name in grants.env if name not in secrets),
         "" if sandbox else "It ran unsandboxed.",
     ]
-    return Outcome(ended.exit_code, _shortened(ended.output), " ".join(filter(None, notes)))
+    return CommandResult(ended.exit_code, _shortened(ended.output), " ".join(filter(None, notes)))
 
 
 def _working() -> Sandbox | None:

@@ -31,7 +31,7 @@ _DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 
 
 @dataclass(frozen=True)
-class View:
+class SandboxPaths:
     workspace: Path
     tmp: Path
     links: Path
@@ -52,18 +52,18 @@ class View:
 
 
 @contextmanager
-def empty_view() -> Iterator[View]:
+def empty_view() -> Iterator[SandboxPaths]:
     with ExitStack() as stack:
         with explaining("create", "a temporary folder"):
             scratch = real(Path(stack.enter_context(TemporaryDirectory(prefix="cloison-"))))
         tmp, links = scratch / "tmp", scratch / "skills"
         make_folder(tmp)
         make_folder(links)
-        yield View(tmp, tmp, links)
+        yield SandboxPaths(tmp, tmp, links)
 
 
 @contextmanager
-def view_of(handles: Handles) -> Iterator[View]:
+def view_of(handles: Handles) -> Iterator[SandboxPaths]:
     own, network = handles.folder, handles.agent.grants.network
     workspace, skills = own.resolve("workspace"), handles.skills.folders()
     hidden = (own.root, *own.allowed_paths.denied)
@@ -80,13 +80,13 @@ def view_of(handles: Handles) -> Iterator[View]:
         yield replace(view, workspace=workspace, skills=skills, hidden=hidden, network=network)
 
 
-def under_bubblewrap(view: View) -> list[str]:
+def under_bubblewrap(view: SandboxPaths) -> list[str]:
     if not (program := shutil.which("bwrap")):
         raise NotFoundError("bwrap is not installed")
     return [program, *(str(word) for option in _options(view) for word in option), "--"]
 
 
-def _options(view: View) -> Iterator[tuple[str | Path, ...]]:
+def _options(view: SandboxPaths) -> Iterator[tuple[str | Path, ...]]:
     yield "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"
     if view.network:
         yield ("--share-net",)
@@ -103,7 +103,7 @@ def _options(view: View) -> Iterator[tuple[str | Path, ...]]:
         yield "--setenv", name, value
 
 
-def under_landlock(view: View) -> list[str]:
+def under_landlock(view: SandboxPaths) -> list[str]:
     library = find_spec("landlockpy")
     if not (library and library.origin):
         raise NotFoundError("it needs Linux, and the landlockpy package")

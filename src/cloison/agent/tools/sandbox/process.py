@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from subprocess import DEVNULL, PIPE, STDOUT, Popen
 
-from cloison.agent.tools.sandbox.confine import View
+from cloison.agent.tools.sandbox.confine import SandboxPaths
 from cloison.storage.disk import explaining
 
 MAX_OUTPUT_BYTES = 8 * 2**20
@@ -29,7 +29,11 @@ class Ended:
 
 
 def run(
-    program: list[str], view: View, secrets: Mapping[str, str], seconds: int, stop: threading.Event
+    program: list[str],
+    view: SandboxPaths,
+    secrets: Mapping[str, str],
+    seconds: int,
+    stop: threading.Event,
 ) -> Ended:
     output, deadline = bytearray(), time.monotonic() + seconds
 
@@ -53,7 +57,7 @@ def run(
     return Ended(None if why else child.returncode, _scrubbed(output, secrets), why)
 
 
-def _start(program: list[str], view: View, secrets: Mapping[str, str]) -> Popen[bytes]:
+def _start(program: list[str], view: SandboxPaths, secrets: Mapping[str, str]) -> Popen[bytes]:
     with explaining("start", "the command"):
         return Popen(
             program,
