@@ -78,6 +78,34 @@ def test_an_owned_note_is_linked_once_the_proposal_is_accepted(home, work):
     assert work.wiki.read("Orvanne").text.count(FACT) == 1
 
 
+def test_an_undo_takes_back_the_link_and_undoing_that_restores_it(home, work):
+    [receipt] = work.retain(Episode(FACT, ago(40), tags=["billing"]))
+    promote(work.handles(), AS_OWNER, receipt.id)
+    undo = review.undo(work.handles(), AS_OWNER)
+    assert not list(home.path.rglob("Orvanne.md"))
+    [hit] = work.recall("Orvanne")
+    assert (hit.note, hit.tags) == (None, ("billing",))
+    review.undo(work.handles(), AS_OWNER, undo.first.id)
+    assert work.recall("Orvanne")[0].note == "Orvanne"
+
+
+def test_undoing_a_second_promotion_links_to_the_first_note_again(work):
+    [receipt] = work.retain(FACT)
+    promote(work.handles(), AS_OWNER, receipt.id)
+    promote(work.handles(), AS_OWNER, receipt.id, "Terms")
+    assert work.recall("Orvanne")[0].note == "Terms"
+    review.undo(work.handles(), AS_OWNER)
+    assert work.recall("Orvanne")[0].note == "Orvanne"
+
+
+def test_undoing_an_accepted_promotion_unlinks_from_the_note_that_stays(home, work):
+    write(folder(home) / "wiki/Orvanne.md", "---\nowner: Noa\n---\nA client.\n")
+    held = promote(work.handles(), AS_OWNER, work.retain(FACT)[0].id).change
+    review.accept(work.handles(), AS_OWNER, held.id)
+    review.undo(work.handles(), AS_OWNER)
+    assert work.recall("Orvanne")[0].note is None
+
+
 def test_refusals(home, work):
     [old] = work.retain(FACT)
     [new] = work.retain(Episode("Orvanne pays at 60 days", replaces=old.id))

@@ -157,12 +157,13 @@ class BankWriter:
         with self._database.read() as tx:
             return _find_duplicate(tx, self.name, text, self._clock.local(at))
 
-    def link(self, episode_id: str, note: str) -> None:
-        """To the note that it was promoted to. The link is a tag, so that the id stays."""
+    def link(self, episode_id: str, note: str | None) -> None:
+        """Link an episode to the note that holds it, or to none. It is a tag, so the id stays."""
         with self._database.write() as tx:
             if seq := tables.seq_of(tx, episode_id):
                 tx.execute("DELETE FROM tags WHERE seq = ? AND tag LIKE ?", seq, f"{NOTE_TAG}%")
-                tx.execute("INSERT INTO tags VALUES (?, ?)", seq, NOTE_TAG + note)
+                if note:
+                    tx.execute("INSERT INTO tags VALUES (?, ?)", seq, NOTE_TAG + note)
 
     def release(self, episode_id: str) -> None:
         """Let a withheld episode be recalled after all."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import islice
+from itertools import chain, islice
 
 from cloison.episodes.duplicates import ComparableText
 from cloison.episodes.episode import Record, Selection
@@ -28,7 +28,7 @@ from cloison.placement import domain_fact, level_of
 from cloison.placement.level import EPISODE, REFERENCE, is_order
 from cloison.review_policy import Actor
 from cloison.search.terms import content_terms, fold
-from cloison.storage.change_log import Change
+from cloison.storage.change_log import Change, Operation
 from cloison.wiki.note import NOTE_SUFFIX, is_note
 
 RIPE_AFTER_DAYS = 30
@@ -43,6 +43,7 @@ MOST_COMPARED = 60
 MIGRATED = "migrated"
 """The tag of an episode that may have been given its heading in front."""
 _EPISODES_COMPARED = 30
+_CITED_EPISODE = LazyPattern(r"\bepisode \s ([0-9a-f]+)\)")
 _FEWEST_WORDS_OF_A_CLAUSE = 3
 _HEADING = LazyPattern(r"\A [^\n]{1,130}? :\s+")
 
@@ -115,6 +116,23 @@ def promote(handles: Handles, actor: Actor, episode_id: str, note: str | None = 
         if not change or change.status == "applied":
             handles.banks.writer().link(record.id, path.removesuffix(NOTE_SUFFIX))
     return Promoted(record.id, path, change)
+
+
+def relink(handles: Handles, undo: Operation) -> None:
+    """Link each episode whose line an undo took out or put back to the note that has it, if any."""
+    cited = {
+        episode_id
+        for change in undo.changes
+        if change.file.startswith(WIKI)
+        for line in chain(*change.lines())
+        for episode_id in _CITED_EPISODE.findall(line)
+    }
+    if not cited or not (bank := handles.banks.writable):
+        return
+    for record in handles.banks.find(cited).values():
+        if record.bank == bank.name:
+            path = _holding(handles, record, None)
+            bank.link(record.id, path and path.removesuffix(NOTE_SUFFIX))
 
 
 def ripe(handles: Handles) -> list[Ripe]:

@@ -82,7 +82,10 @@ def reject(handles: Handles, actor: Actor, proposal_id: int) -> None:
 def undo(handles: Handles, actor: Actor, number: int | None = None) -> Operation:
     """Take back one whole operation, by default the last that stands, or else change nothing."""
     actor.require_owner("undo a change")
-    return handles.changes.undo(number, by=actor.name)
+    with handles.changes.operation("undo"):
+        undone = handles.changes.undo(number, by=actor.name)
+        promote.relink(handles, undone)
+    return undone
 
 
 def _accept_episode(handles: Handles, actor: Actor, proposal: Change) -> Receipt:
