@@ -16,7 +16,7 @@ TEXT = f"---\nname: relance\ndescription: {RELANCE}\n---\n\nÉcris poliment.\n"
 
 
 def read(head):
-    return reader.read(f"---\n{head}\n---\nBody.".encode(), PLACED)
+    return reader.parse_skill(f"---\n{head}\n---\nBody.".encode(), PLACED)
 
 
 @pytest.mark.parametrize(

@@ -40,12 +40,12 @@ def undo(run: Invocation, change: int | None, settings: bool) -> None:
 
     Later edits are kept.
     """
-    from cloison.ops import review as review_ops
+    from cloison.ops import review
 
     if settings:
         undone = run.home.settings.undo(change)
     else:
-        undone = review_ops.undo(run.handles, AS_OWNER, change)
+        undone = review.undo(run.handles, AS_OWNER, change)
     # It reverses the changes of an operation from the last to the first.
     number, files = undone.changes[-1].undoes, ", ".join(undone.files)
     said = f"Undid change {number} in {files} (change {undone.first.id})."

@@ -6,7 +6,7 @@ import click
 from cloison.admin.upgrade import UpgradeOffer, offer_for
 from cloison.cli.common import Invocation, confirm, invoked, progress_bars, refusal, say
 from cloison.errors import CloisonError, InputError
-from cloison.ops import upgrade as offer
+from cloison.ops import upgrade as upgrade_ops
 
 
 @dataclass
@@ -50,7 +50,7 @@ def upgrade(run: Invocation, conversations: bool, decline: bool, yes: bool) -> N
 def hint(run: Invocation) -> None:
     """One line on stderr, while the offer stands."""
     with suppress(CloisonError):  # Damaged conversations are no reason for `review` to fail.
-        if offer.stands(run.handles):
+        if upgrade_ops.stands(run.handles):
             command = f"cloison -p {run.profile.name} upgrade"
             told = f"Past conversations can be made recallable: see `{command}`."
             click.echo(f"{told} Add --decline to end this hint.", err=True)
@@ -66,7 +66,7 @@ def _upgraded(run: Invocation, name: str) -> _Report:
             with progress_bars() as progress:
                 label = f"bank {bank.name}"
                 report.embedded = bank.indexer.finish_changeover(lambda *n: progress(label, *n))
-        report.removals = offer.propose(handles)
+        report.removals = upgrade_ops.propose(handles)
     except CloisonError as error:
         report.errors.append(str(error))
     return report
@@ -77,7 +77,7 @@ def _shown(report: _Report) -> str:
     if report.embedded:
         lines.append(f"{report.embedded:,} episode(s) now have vectors from the current embedder.")
     if report.removals:
-        lines.append(offer.notice(report.removals, name))
+        lines.append(upgrade_ops.notice(report.removals, name))
     if found and found.exchanges:
         lines.append(found.notice)
     if found and found.offered:
@@ -91,7 +91,7 @@ def _shown(report: _Report) -> str:
 def _decline(run: Invocation, names: list[str]) -> None:
     declined = [name for name in names if offer_for(run.home, name).offered]
     for name in declined:
-        offer.decline(run.home.profile(name).handles())
+        upgrade_ops.decline(run.home.profile(name).handles())
     told = f"Declined for {', '.join(declined)}. `upgrade --conversations` can still do it."
     run.show({"declined": declined}, told if declined else "There is no offer to decline.")
 

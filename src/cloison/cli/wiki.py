@@ -10,7 +10,7 @@ from cloison.cli.common import Invocation, invoked, table, text_or_stdin, warn
 from cloison.cli.history import show_changes, show_receipt
 from cloison.errors import InputError
 from cloison.language.markdown import WIKI, Link
-from cloison.ops import notes as note_ops
+from cloison.ops import notes
 from cloison.review_policy import Actor
 from cloison.storage.history import OWNER
 from cloison.wiki import Links
@@ -72,11 +72,9 @@ def write(
         raise InputError("Only a new note takes properties. Edit this one's frontmatter instead.")
     content = text_or_stdin(text)
     if append or replace:
-        change = (note_ops.append if append else note_ops.replace)(
-            run.handles, actor, name, content
-        )
+        change = (notes.append if append else notes.replace)(run.handles, actor, name, content)
     else:
-        change = note_ops.create(run.handles, actor, name, content, properties)
+        change = notes.create(run.handles, actor, name, content, properties)
     show_receipt(run, change)
 
 
@@ -114,7 +112,7 @@ def log(run: Invocation, name: str, diff: bool) -> None:
 @invoked
 def check(run: Invocation) -> None:
     """Find broken links, orphans and overdue notes. Exits 1 if there are any."""
-    findings = note_ops.check(run.handles)
+    findings = notes.check(run.handles)
 
     def row(finding: WikiProblem) -> tuple[str, ...]:
         where = f"{finding.path}:{finding.line}" if finding.line else finding.path

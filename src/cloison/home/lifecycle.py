@@ -9,9 +9,8 @@ from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 from cloison.errors import InputError
-from cloison.home import layout as profile_id
 from cloison.home.config import Configs, StorageConfig
-from cloison.home.layout import BANK_DATABASE, Layout
+from cloison.home.layout import BANK_DATABASE, Layout, write_profile_id
 from cloison.home.settings import SettingEdits, edited
 from cloison.home.storage import Storage
 from cloison.storage import disk
@@ -91,7 +90,7 @@ def make_profile(
 ) -> None:
     with staged_folder(layout.profile(name)) as draft:
         storage.new_profile(name, draft)
-        profile_id.write_profile_id(name, draft)
+        write_profile_id(name, draft)
         for folder in (*_KNOWLEDGE_FOLDERS, "workspace/uploads", "state"):
             disk.make_folder(draft / folder)
         for file, data in {**files, "profile.toml": wiring.encode()}.items():

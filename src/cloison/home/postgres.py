@@ -8,9 +8,8 @@ import psycopg
 
 from cloison.episodes import tables
 from cloison.errors import ConfigError, StorageError, warn_of
-from cloison.home import layout as profile_id
 from cloison.home.config import Configs, StorageConfig
-from cloison.home.layout import BANK_DATABASE
+from cloison.home.layout import BANK_DATABASE, PROFILE_ID_FILE, original_name
 from cloison.home.storage import SqliteStorage, Storage, WiredBank
 from cloison.knowledge.manifest import index_name
 from cloison.storage import disk
@@ -104,11 +103,11 @@ class PostgresStorage(Storage):
 
     def refuse_renamed(self, profile: str) -> None:
         folder = self._layout.profile(profile)
-        if (born := profile_id.original_name(folder)) not in (None, profile):
+        if (born := original_name(folder)) not in (None, profile):
             raise ConfigError(
                 f"{folder} was made as {born!r}, and PostgreSQL keeps its records under that name. "
                 "Rename the folder back, then export the profile and `import --as NAME`. To go on "
-                f"without those records, delete {folder / profile_id.PROFILE_ID_FILE}."
+                f"without those records, delete {folder / PROFILE_ID_FILE}."
             )
 
     def orphaned_records(self) -> dict[str, str]:

@@ -14,7 +14,7 @@ from cloison.learn.procedures import Procedure, procedure_in, separated
 from cloison.search.terms import words
 from cloison.skills import Skill
 from cloison.storage.change_log import Change, Hold, diff
-from cloison.wiki import note as wiki_note
+from cloison.wiki.note import with_body
 
 REPEATED_FROM = 3
 """In this many conversations."""
@@ -141,7 +141,7 @@ def _note_of(handles: Handles, proposal: Change) -> tuple[str, str] | None:
 def _note(handles: Handles, name: str, data: str) -> tuple[str, str]:
     """Its file, and its new text."""
     file = WIKI + next(iter(handles.wiki.own(name)), f"{name}.md")
-    return file, wiki_note.with_body(handles.changes.read(file).text, data)
+    return file, with_body(handles.changes.read(file).text, data)
 
 
 def _settles(earlier: Change, procedure: Procedure, signature: str) -> bool:

@@ -20,9 +20,8 @@ from cloison.search.terms import content_terms, fold, terms, words
 from cloison.storage.change_log import Change
 from cloison.storage.history import Changes
 from cloison.wiki import Wiki
-from cloison.wiki import note as drafts
 from cloison.wiki.catalog import NoteInfo
-from cloison.wiki.note import NOTE_SUFFIX
+from cloison.wiki.note import NOTE_SUFFIX, appended, file_stem
 
 NO_SUBJECT = "Facts"
 _LONGEST_SUBJECT = 3
@@ -106,7 +105,7 @@ def path_of(wiki: Wiki, title: str) -> str:
         paths = [path for path in wiki.own(name) if path in cards]
         if not paths or not cards[paths[0]].excerpt:
             break
-    return paths[0] if paths else drafts.file_stem(name) + NOTE_SUFFIX
+    return paths[0] if paths else file_stem(name) + NOTE_SUFFIX
 
 
 def subject_of(text: str) -> str | None:
@@ -189,7 +188,7 @@ class FactWriter:
     def add_to_note(self, path: str, text: str) -> Change | None:
         bullet = "- " + text.replace("\n", "\n  ")
         heading = f"# {PurePosixPath(path).stem}\n"
-        return self.edit(WIKI + path, lambda old: drafts.appended(old or heading, bullet))
+        return self.edit(WIKI + path, lambda old: appended(old or heading, bullet))
 
     def _has_another_owner(self, file: str) -> bool:
         wiki, path = self.handles.wiki, file.removeprefix(WIKI)

@@ -9,9 +9,8 @@ from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from cloison.errors import CloisonError, InputError
-from cloison.skills import skill as reader
 from cloison.skills.audit import AuditCache, audit
-from cloison.skills.skill import DEFAULT_CATEGORY, Origin, Skill, slug
+from cloison.skills.skill import DEFAULT_CATEGORY, Origin, Skill, parse_skill, slug
 from cloison.storage.disk import read_bytes
 from cloison.storage.paths import AllowedPaths, Folder, real
 from cloison.storage.tree import FileInfo, Listing, Tree
@@ -117,7 +116,7 @@ class SkillDirectory:
         skill = package.placed(self._label, self._origin)
         try:
             contents = package.contents(self._label)
-            skill = reader.read(contents[package.manifest], skill)
+            skill = parse_skill(contents[package.manifest], skill)
         except CloisonError as error:
             return skill.marked("broken", str(error))
         if package.problems:

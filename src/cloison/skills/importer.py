@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cloison.errors import CloisonError, ConflictError, NotFoundError
-from cloison.skills import skill as reader
 from cloison.skills.folder import MANIFEST, SkillFiles, gather, is_manifest
-from cloison.skills.skill import Skill, slug
+from cloison.skills.skill import Skill, parse_skill, slug
 from cloison.storage.disk import explaining, read_bytes, signature
 from cloison.storage.history import OWNER, Changes
 from cloison.storage.paths import AllowedPaths, Folder
@@ -64,7 +63,7 @@ class Importer:
         entry = FileInfo(str(file), "", status.st_mtime, status.st_size)
         alone = SkillFiles("", file.name, {file.name: entry})
         placed = replace(alone.placed(label, "profile"), name="")
-        name = reader.read(alone.contents(label)[file.name], placed).name
+        name = parse_skill(alone.contents(label)[file.name], placed).name
         if not is_manifest(file.name):
             return alone
         if name != slug(file.parent.name):
@@ -78,7 +77,7 @@ class Importer:
             skill = package.placed(label, "profile")
             try:
                 contents = self._admitted(package, label)
-                skill = reader.read(contents[package.manifest], skill)
+                skill = parse_skill(contents[package.manifest], skill)
                 folder = f"{package.group}/{skill.name}/".lstrip("/")
                 self._require_room(skill.name, folder, taken)
                 self._copy(package, contents, folder, why=f"add the skill {skill.name}")

@@ -123,7 +123,7 @@ def _without(entry: str, entries: Iterable[str]) -> tuple[str, ...]:
     return tuple(other for other in entries if canonical(other) != entry)
 
 
-def read(data: bytes, placed: Skill) -> Skill:
+def parse_skill(data: bytes, placed: Skill) -> Skill:
     """`placed` holds what the file's place says of the skill. The file has the last word."""
     document = frontmatter.parse(decode(data, placed.source).text)
     description = _description(document, placed.source)

@@ -15,16 +15,16 @@ from cloison.admin.archive.tables import BANK_SCHEMA, PROFILE_SCHEMAS, Fields
 from cloison.admin.archive.zip_file import Archive
 from cloison.errors import ConfigError, InputError
 from cloison.home import Home, lifecycle
-from cloison.home import layout as profile_id
 from cloison.home.config import ProfileConfig, mission_of
+from cloison.home.layout import write_profile_id
 from cloison.home.settings import edited
 from cloison.knowledge.manifest import is_url, manifest_file, stores_of
 from cloison.language.validation import is_loopback
 from cloison.review_policy import PROPOSED_EPISODE
 from cloison.search.terms import fold
-from cloison.skills import approvals, skill
+from cloison.skills import approvals
 from cloison.skills.folder import MANIFEST
-from cloison.skills.skill import Skill
+from cloison.skills.skill import Skill, parse_skill
 from cloison.storage import disk
 from cloison.storage.database import Database, placeholders
 from cloison.storage.decoding import decode
@@ -78,7 +78,7 @@ def adopt(home: Home, archive: Archive, name: str | None) -> Imported:
             databases, location = storage.new_profile(name, own), storage.new_bank(bank, banked)
             notes = _unpack(archive, own, banked, bank)
             notes += still_used(own, archive.manifest, name, bank)
-            profile_id.write_profile_id(name, own)
+            write_profile_id(name, own)
             revision = _Revision(archive.manifest, bank, _new_ids(home, archive))
             held = f"banks/{''.join(archive.manifest.banks)}"
             tables.restore(archive, held, location, BANK_SCHEMA, revision)
@@ -205,7 +205,7 @@ def still_used(own: Path, manifest: ArchiveManifest, name: str, bank: str) -> It
     [was], held = manifest.profiles, "".join(manifest.banks)
 
     def names_the_bank(file: str, data: bytes) -> bool:
-        return held in skill.read(data, Skill("", "", "profile", file)).banks
+        return held in parse_skill(data, Skill("", "", "profile", file)).banks
 
     def names_the_profile(file: str, data: bytes) -> bool:
         return fold(Note.parse(file, decode(data, file).text).owner) == fold(was)

@@ -12,9 +12,8 @@ from cloison.admin.archive.tables import BANK_SCHEMA, HOME_SCHEMAS, PROFILE_SCHE
 from cloison.admin.archive.zip_file import Archive
 from cloison.errors import CloisonError, ConfigError, InputError, warn_of
 from cloison.home import Home, lifecycle
-from cloison.home import layout as profile_id
 from cloison.home.config import Configs, HomeConfig, StorageConfig
-from cloison.home.layout import Layout
+from cloison.home.layout import Layout, write_profile_id
 from cloison.home.settings import HOME_FILE, edited
 from cloison.home.storage import storage_for
 from cloison.storage import disk
@@ -67,7 +66,7 @@ def _restore(archive: Archive, draft: Layout, engine: StorageConfig | None) -> I
         tables.restore_all(archive, "home", storage.of_home(), HOME_SCHEMAS)
         for name in manifest.profiles:
             databases = storage.new_profile(name, draft.profile(name))
-            profile_id.write_profile_id(name, draft.profile(name))
+            write_profile_id(name, draft.profile(name))
             tables.restore_all(archive, f"profiles/{name}", databases, PROFILE_SCHEMAS)
         for name in manifest.banks:
             place = storage.new_bank(name, draft.bank(name))

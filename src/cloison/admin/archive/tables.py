@@ -13,9 +13,9 @@ from cloison.admin.archive.manifest import RECORDS, DatabaseShape, TableShape
 from cloison.admin.archive.zip_file import Archive, Packer
 from cloison.admin.migration import log
 from cloison.conversations import routes
-from cloison.conversations import tables as conversations
+from cloison.conversations import tables as conversation_tables
 from cloison.conversations.progress import LineSources
-from cloison.episodes import tables as store
+from cloison.episodes import tables as bank_tables
 from cloison.errors import CloisonError, StorageError
 from cloison.home import access
 from cloison.learn import marks
@@ -33,7 +33,7 @@ HOME_SCHEMAS = {
 }
 PROFILE_SCHEMAS = {
     "changes": change_log.SCHEMA,
-    "conversations": conversations.SCHEMA,
+    "conversations": conversation_tables.SCHEMA,
     "folding": marks.SCHEMA,
     "jobs": jobs.SCHEMA,
     "reading": marks.SCHEMA,
@@ -41,7 +41,7 @@ PROFILE_SCHEMAS = {
     "teaching": marks.SCHEMA,
     "upgrade": marks.SCHEMA,
 }
-BANK_SCHEMA = store.SCHEMA
+BANK_SCHEMA = bank_tables.SCHEMA
 
 _JSON_TYPES = {
     "TEXT": (str,), "BLOB": (str,), "INTEGER": (int,), "REAL": (int, float), "BOOLEAN": (bool,)
@@ -138,7 +138,7 @@ def _drop_lines_of_later_changes(databases: Databases) -> None:
     if changes.exists():
         with changes.read() as tx:
             last = tx.value("SELECT max(id) FROM changes") or 0
-    LineSources(databases.records("conversations", conversations.SCHEMA)).drop_after(last)
+    LineSources(databases.records("conversations", conversation_tables.SCHEMA)).drop_after(last)
 
 
 def _file(database: str, table: str) -> str:

@@ -16,8 +16,14 @@ from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from cloison.admin.archive import manifest as names
-from cloison.admin.archive.manifest import FILES, FORMAT, MANIFEST, ArchiveManifest
+from cloison.admin.archive.manifest import (
+    FILES,
+    FORMAT,
+    MANIFEST,
+    ArchiveManifest,
+    is_never_archived,
+    is_portable,
+)
 from cloison.errors import InputError, StorageError, warn_of
 from cloison.storage import disk
 
@@ -116,7 +122,7 @@ class Archive:
             name = _name_of(member)
             if _LITTER.fullmatch(name):
                 continue
-            if not names.is_portable(name):
+            if not is_portable(name):
                 raise self.refusal(f"holds {name!r}, which would lead out of the home")
             if stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR):
                 raise self.refusal(f"holds {name!r}, which is a link or a device")
@@ -136,7 +142,7 @@ class Archive:
         top = min(found, key=lambda name: name.count("/")).removesuffix(MANIFEST)
         inside = {n.removeprefix(top): member for n, member in members.items() if n.startswith(top)}
         for name in inside:
-            if name.startswith(FILES) and names.is_never_archived(name.removeprefix(FILES)):
+            if name.startswith(FILES) and is_never_archived(name.removeprefix(FILES)):
                 raise self.refusal(f"holds {name!r}, which no export does", "Take that out of it.")
         return inside
 

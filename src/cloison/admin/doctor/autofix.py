@@ -12,14 +12,15 @@ from cloison.language import frontmatter
 from cloison.language.markdown import WIKI, wikilinks
 from cloison.language.outline import Fact
 from cloison.memory.identity import IDENTITY_FILE
-from cloison.ops import memory as memory_ops
+from cloison.ops import memory, notes
 from cloison.profile import Profile
 from cloison.review_policy import Actor
 from cloison.skills import Skill
-from cloison.skills import skill as reader
+from cloison.skills.skill import parse_skill
 from cloison.storage.change_log import Change
 
 AUTHOR = "doctor"
+_ACTOR = Actor(AUTHOR, "owner")
 _FACTS = "Facts"
 _NO_SUBJECT = ("", "signposts", "memory", "user", "notes")
 _POINTERS = re.compile(r"^([ \t]*cloison[-_]wiki[ \t]*:).*(?:\n[ \t]*- .*)*", re.MULTILINE)
@@ -27,8 +28,8 @@ _METADATA = re.compile(r"^metadata:[ \t]*\n(?=([ \t]+))", re.MULTILINE)
 
 
 def demote_fact(profile: Profile, fact: Fact, *, user: bool) -> str:
-    actor, note = Actor(AUTHOR, "owner"), _subject(fact.section, _FACTS)
-    path = memory_ops.demote(profile.handles(), actor, fact.text, note, user=user).path
+    note = _subject(fact.section, _FACTS)
+    path = memory.demote(profile.handles(), _ACTOR, fact.text, note, user=user).path
     return f"Moved the fact to {WIKI}{path}, and left a signpost."
 
 
@@ -44,20 +45,20 @@ def demote_document(profile: Profile, text: str, section: str, *, user: bool) ->
 
 
 def move_out_of_identity(profile: Profile, sentence: str) -> str:
-    wiki, bullet = profile.wiki, f"- {' '.join(sentence.split())}"
-    if existing := wiki.own(_FACTS):
-        note = _applied(profile, wiki.append(existing[0], bullet, by=AUTHOR))
+    handles, bullet = profile.handles(), f"- {' '.join(sentence.split())}"
+    if existing := handles.wiki.own(_FACTS):
+        note = _applied(profile, notes.append(handles, _ACTOR, existing[0], bullet))
     else:
-        note = _applied(profile, wiki.create(_FACTS, bullet, by=AUTHOR))
+        note = _applied(profile, notes.create(handles, _ACTOR, _FACTS, bullet))
     _then(profile, note, IDENTITY_FILE, lambda current: _without(current, sentence))
-    memory, moved = profile.memory.memory, f"Moved the fact to {note.file}"
-    if any(link.target == _link(note) for link in wikilinks(memory.text())):
-        return f"{moved}, which {memory.name} points to."
+    file, moved = profile.memory.memory, f"Moved the fact to {note.file}"
+    if any(link.target == _link(note) for link in wikilinks(file.text())):
+        return f"{moved}, which {file.name} points to."
     try:
-        memory.add(f"See [[{_link(note)}]].", "Signposts", by=AUTHOR)
+        memory.add(handles, _ACTOR, f"See [[{_link(note)}]].", "Signposts")
     except BudgetError:
-        return f"{moved}. {memory.name} has no room for a signpost to it."
-    return f"{moved}, with a signpost in {memory.name}."
+        return f"{moved}. {file.name} has no room for a signpost to it."
+    return f"{moved}, with a signpost in {file.name}."
 
 
 def move_table(profile: Profile, skill: Skill, file: str, table: str) -> str:
@@ -75,7 +76,7 @@ def move_table(profile: Profile, skill: Skill, file: str, table: str) -> str:
 def _new_note(profile: Profile, title: str, text: str) -> Change:
     titles = (title if n == 1 else f"{title} {n}" for n in count(1))
     free = next(name for name in titles if not profile.wiki.own(name))
-    return _applied(profile, profile.wiki.create(free, text, by=AUTHOR))
+    return _applied(profile, notes.create(profile.handles(), _ACTOR, free, text))
 
 
 def _applied(profile: Profile, note: Change | None) -> Change:
@@ -117,7 +118,7 @@ def _without(text: str, sentence: str) -> str:
 def _with_pointer(text: str, skill: Skill, note: str) -> str:
     """Frontmatter of a shape that this cannot extend is left alone: the link in the text serves."""
     head = text.removesuffix(body := frontmatter.parse(text).body)
-    before = reader.read(text.encode(), skill)
+    before = parse_skill(text.encode(), skill)
     value = json.dumps(", ".join([*before.wiki, note]), ensure_ascii=False)
     if _POINTERS.search(head):
         head = _POINTERS.sub(lambda m: f"{m[1]} {value}", head, 1)
@@ -126,7 +127,7 @@ def _with_pointer(text: str, skill: Skill, note: str) -> str:
     elif "metadata" not in frontmatter.parse(text).fields:
         fields, _, closing = head.rstrip("\n").rpartition("\n")
         head = f"{fields}\nmetadata:\n  cloison-wiki: {value}\n{closing}\n"
-    after = reader.read((head + body).encode(), skill)
+    after = parse_skill((head + body).encode(), skill)
     return head + body if after == replace(before, wiki=(*before.wiki, note)) else text
 
 

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from cloison.admin import banks
-from cloison.admin import settings as routes
 from cloison.admin.doctor import profile_checks
 from cloison.admin.doctor.finding import RULES, RawFinding, line_at, unreadable
+from cloison.admin.settings import check_route
 from cloison.errors import CloisonError, ModelError, StorageError, choices, warn_of
 from cloison.home import Home
 from cloison.home.routes import Route
@@ -47,7 +47,7 @@ def settings(home: Home) -> Iterator[RawFinding]:
 
 def route(home: Home, examined: Route) -> Iterator[RawFinding]:
     try:
-        routes.check_route(home, examined)
+        check_route(home, examined)
     except CloisonError as error:
         yield RawFinding(
             "broken-route",

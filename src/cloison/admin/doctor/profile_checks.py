@@ -10,9 +10,14 @@ from functools import partial
 from pathlib import Path
 
 from cloison.admin.doctor import autofix, memory_checks
-from cloison.admin.doctor import finding as pages
 from cloison.admin.doctor.contradictions import contradictions
-from cloison.admin.doctor.finding import RawFinding, line_at, unreadable
+from cloison.admin.doctor.finding import (
+    RawFinding,
+    always_loaded_files,
+    files_under,
+    line_at,
+    unreadable,
+)
 from cloison.admin.doctor.memory_checks import dead_links
 from cloison.episodes import tables as bank_tables
 from cloison.episodes.bank import Bank
@@ -98,10 +103,10 @@ def in_files(profile: Profile) -> Iterator[RawFinding]:
     def note(file: str, level: int, why: str) -> None:
         unread.append(unreadable(file, level, why))
 
-    for page in pages.always_loaded_files(handles, note):
+    for page in always_loaded_files(handles, note):
         yield from in_text(page.file, page.level, page.text)
     for folder in ("wiki", "journal", "workspace"):
-        for page in pages.files_under(handles, folder, note):
+        for page in files_under(handles, folder, note):
             yield from in_text(page.file, page.level, page.text)
     yield from unread
 
@@ -119,7 +124,7 @@ def wiki(profile: Profile) -> Iterator[RawFinding]:
             yield unreadable(file, 3, finding.message)
         elif not (finding.rule == "orphan" and catalog.mount_of(finding.path)):
             yield RawFinding(finding.rule, 3, file, line, finding.message, finding.fix)
-    own = pages.files_under(profile.handles(), "wiki", _reported_elsewhere)
+    own = files_under(profile.handles(), "wiki", _reported_elsewhere)
     yield from contradictions(Note.parse(p.file, p.text) for p in own if is_note(p.file))
 
 
@@ -142,7 +147,7 @@ def sources(profile: Profile) -> Iterator[RawFinding]:
 def skills(profile: Profile) -> Iterator[RawFinding]:
     """A skill of the deployment counts once it is switched on. A bundled one never does."""
     # What cannot be read makes its skill broken, and is reported as that.
-    own = list(pages.files_under(profile.handles(), "skills", lambda _file, _level, _why: None))
+    own = list(files_under(profile.handles(), "skills", lambda _file, _level, _why: None))
     folders = profile.skills.folders()
     for skill in profile.skills.all():
         if skill.origin == "bundled" or (skill.origin, skill.status) == ("deployment", "disabled"):
@@ -283,8 +288,8 @@ def _pointers(profile: Profile) -> Iterator[str]:
     """The notes that the other levels lead to."""
     handles = profile.handles()
     for page in (
-        *pages.always_loaded_files(handles, _reported_elsewhere),
-        *pages.files_under(handles, "skills", _reported_elsewhere),
+        *always_loaded_files(handles, _reported_elsewhere),
+        *files_under(handles, "skills", _reported_elsewhere),
     ):
         yield from (link.target for link in wikilinks(page.text))
     pointers = [pointer for skill in profile.skills.all() for pointer in skill.wiki]

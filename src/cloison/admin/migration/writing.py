@@ -32,17 +32,20 @@ from cloison.errors import (
     SecretError,
     StorageError,
 )
+from cloison.handles import Handles
 from cloison.language.dates import periods
 from cloison.language.markdown import WIKI
 from cloison.language.outline import Outline
 from cloison.learn.procedures import skill_text
 from cloison.memory.identity import IDENTITY_FILE
+from cloison.ops import notes as note_ops
+from cloison.ops import skills as skill_ops
 from cloison.ops.facts import NO_SUBJECT, point_to
 from cloison.ops.promote import MIGRATED
 from cloison.profile import Profile
+from cloison.review_policy import Actor
 from cloison.storage.change_log import Change, Hold
 from cloison.storage.disk import read_text
-from cloison.wiki import Wiki
 from cloison.wiki.note import Properties
 
 SHARE_FOR_FACTS = 0.75
@@ -51,6 +54,7 @@ SHARE_FOR_FACTS = 0.75
 _ABOUT_THE_USER = "About the user"
 _IDENTITY_SECTION = "From the earlier agent"
 _OFF_MISSION = " File it in the profile where it belongs, or override the mission."
+_ACTOR = Actor(AUTHOR, "owner")
 _HOLD = Hold("identity", "owner")
 
 
@@ -234,7 +238,7 @@ def write_notes(profile: Profile, entries: Sequence[PlanEntry]) -> Iterator[Entr
 def _file(profile: Profile, title: str, entries: Sequence[PlanEntry]) -> WriteResult:
     sources = Properties(sources=tuple(dict.fromkeys(entry.source.name for entry in entries)))
     status, file = _add_note(
-        profile.wiki, title, [_block(entry.text) for entry in entries], sources
+        profile.handles(), title, [_block(entry.text) for entry in entries], sources
     )
     if status == "written":
         point_to(profile.handles(), file.removeprefix(WIKI), by=AUTHOR)
@@ -245,20 +249,23 @@ def _block(text: str) -> str:
     return text if _OWN_PARAGRAPH.search(text) else "- " + text.replace("\n", "\n  ")
 
 
-def _add_note(wiki: Wiki, title: str, blocks: Sequence[str], properties: Properties) -> WriteResult:
+def _add_note(
+    handles: Handles, title: str, blocks: Sequence[str], properties: Properties
+) -> WriteResult:
+    wiki = handles.wiki
     if len(existing := wiki.own(title)) > 1:
         raise InputError(f"{title!r} may mean {' or '.join(existing)}. Name the note by its path.")
     if existing and wiki.read(existing[0]).auto_inject:  # It would put them in every conversation.
-        return _add_note(wiki, f"{title.removesuffix('.md')} facts", blocks, properties)
+        return _add_note(handles, f"{title.removesuffix('.md')} facts", blocks, properties)
     present = f"\n{wiki.read(existing[0]).text}\n" if existing else ""
     text = ""
     for block in dict.fromkeys(block for block in blocks if f"\n{block}\n" not in present):
         runs_on = block.startswith("- ") and text.rpartition("\n\n")[2].startswith("- ")
         text += ("\n" if runs_on else "\n\n") + block
     if existing:
-        change = wiki.append(existing[0], text, by=AUTHOR) if text else None
+        change = note_ops.append(handles, _ACTOR, existing[0], text) if text else None
         return result_of(change, WIKI + existing[0])
-    created = wiki.create(title, text, properties, by=AUTHOR)
+    created = note_ops.create(handles, _ACTOR, title, text, properties)
     assert created
     return result_of(created, created.file)
 
@@ -278,7 +285,7 @@ def _copy(profile: Profile, entry: PlanEntry) -> WriteResult:
         s.source for s in profile.skills.all() if s.name == name and s.source.startswith("skills/")
     ]
     if not any(profile.changes.read(source).text == text for source in same):
-        addition, *_ = profile.skills.add(entry.source.parent)
+        addition, *_ = skill_ops.add(profile.handles(), _ACTOR, entry.source.parent)
         if not addition.added:
             raise ConflictError(addition.reason)
         name = addition.name

@@ -10,7 +10,7 @@ from cloison.knowledge.listing import Excerpt, SourceSummary, StoreSummary
 from cloison.knowledge.results import FileStatus, Passage
 from cloison.language.validation import require_text
 from cloison.ops import files as file_ops
-from cloison.ops import knowledge as knowledge_ops
+from cloison.ops import knowledge
 from cloison.ops.files import Workspace
 from cloison.web.api.shapes import (
     LARGEST_UPLOAD,
@@ -98,7 +98,7 @@ def add_source(visit: Owning, new: NewSource) -> Done:
     source = require_text(new.source, "The source").strip()
     if not source.lower().startswith(("http://", "https://")):
         source = str(typed_path(source, or_else=", or with https:// for a web page"))
-    knowledge_ops.add_in_background(visit.handles, visit.actor, [source], new.store)
+    knowledge.add_in_background(visit.handles, visit.actor, [source], new.store)
     return Done(receipt=f"Reading {source}.")
 
 
@@ -117,7 +117,7 @@ def upload_sources(visit: Owning, files: list[UploadFile], store: str = "default
     if not kept:
         raise refusals[0]
     warn_of(map(str, refusals))
-    knowledge_ops.add_in_background(visit.handles, visit.actor, list(map(str, kept)), store)
+    knowledge.add_in_background(visit.handles, visit.actor, list(map(str, kept)), store)
     what = f"{len(kept):,} files" if kept[1:] else kept[0].name
     return Done(receipt=f"Added {what} to {store}.")
 
@@ -125,30 +125,28 @@ def upload_sources(visit: Owning, files: list[UploadFile], store: str = "default
 @router.delete("/knowledge/sources")
 def remove_source(visit: Owning, store: str, source: str) -> Done:
     """Its files are left as they are."""
-    knowledge_ops.remove(visit.handles, visit.actor, source, store)
+    knowledge.remove(visit.handles, visit.actor, source, store)
     return Done(receipt=f"{source} is not in {store} any more.")
 
 
 @router.delete("/knowledge/stores/{store}")
 def remove_store(visit: Owning, store: str) -> Done:
     """Its files are left as they are."""
-    knowledge_ops.remove_store(visit.handles, visit.actor, store)
+    knowledge.remove_store(visit.handles, visit.actor, store)
     return Done(receipt=f"Removed the store {store}. Its files are untouched.")
 
 
 @router.post("/knowledge/sync", status_code=202)
 def sync_sources(visit: Owning, wanted: SyncWanted) -> Done:
     """Read what has changed, and fetch URLs again."""
-    count = knowledge_ops.sync_in_background(
-        visit.handles, visit.actor, wanted.store, wanted.source
-    )
+    count = knowledge.sync_in_background(visit.handles, visit.actor, wanted.store, wanted.source)
     return Done(receipt="Looking for changes." if count else "Nothing to sync yet.")
 
 
 @router.put("/knowledge/embedding")
 def switch_embedding(visit: Owning, switch: EmbeddingSwitch) -> Done:
     """While it is paused, new passages are found by keyword only."""
-    knowledge_ops.set_paused(visit.handles, visit.actor, paused=switch.paused)
+    knowledge.set_paused(visit.handles, visit.actor, paused=switch.paused)
     return Done(receipt="Paused." if switch.paused else "Resumed.")
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from cloison.context.triggers import AUTO_INJECTED_NOTES
 from cloison.language.markdown import WIKI
-from cloison.ops import notes as note_ops
+from cloison.ops import notes
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     Draft,
@@ -90,7 +90,7 @@ def list_notes(
 def create_note(visit: Writing, new: NewNote) -> CreatedNote:
     """A token's note waits for review if it would enter every conversation."""
     properties = Properties(new.tags, new.aliases, new.sources, review_after=new.review_after)
-    change = note_ops.create(visit.handles, visit.actor, new.title, new.text, properties)
+    change = notes.create(visit.handles, visit.actor, new.title, new.text, properties)
     assert change  # A new note is never empty.
     return CreatedNote(**dict(Saved.of(change)), path=change.file.removeprefix(WIKI))
 
@@ -98,7 +98,7 @@ def create_note(visit: Writing, new: NewNote) -> CreatedNote:
 @router.delete("/notes")
 def delete_note(visit: Owning, path: str, version: str | None = None) -> Saved:
     """The history can undo it."""
-    saved = Saved.of(note_ops.delete(visit.handles, visit.actor, path, version))
+    saved = Saved.of(notes.delete(visit.handles, visit.actor, path, version))
     if saved.change and saved.change.status == "applied":
         saved.receipt = f"Deleted {path}."
     return saved
@@ -136,13 +136,13 @@ def list_note_links(visit: Owning, note: str) -> Links:
 @router.get("/notes/text")
 def read_note_text(visit: Owning, path: str) -> VersionedText:
     """To edit. A note that is not there reads as empty."""
-    return VersionedText.model_validate(note_ops.read(visit.handles, path))
+    return VersionedText.model_validate(notes.read(visit.handles, path))
 
 
 @router.put("/notes/text")
 def save_note_text(visit: Owning, path: str, draft: Draft) -> Saved:
     """Replace a note's whole file, unless it has changed since `version` was read."""
-    return Saved.of(note_ops.save(visit.handles, visit.actor, path, draft.text, draft.version))
+    return Saved.of(notes.save(visit.handles, visit.actor, path, draft.text, draft.version))
 
 
 @router.get("/notes/auto-inject")
@@ -155,7 +155,7 @@ def list_auto_injected(visit: Owning) -> AutoInjected:
 @router.put("/notes/auto-inject")
 def switch_auto_inject(visit: Owning, path: str, switch: AutoInjectSwitch) -> Saved:
     """Only that line of the frontmatter changes."""
-    return Saved.of(note_ops.switch_auto_inject(visit.handles, visit.actor, path, on=switch.on))
+    return Saved.of(notes.switch_auto_inject(visit.handles, visit.actor, path, on=switch.on))
 
 
 def _cards(visit: Visit, cards: Iterable[NoteInfo]) -> list[NoteCard]:

@@ -17,8 +17,8 @@ from cloison.clock import Clock
 from cloison.errors import CloisonError, InputError, NotFoundError
 from cloison.language import frontmatter
 from cloison.language.secrets import find_secrets
-from cloison.skills import skill as reader
 from cloison.skills.folder import SkillFiles, gather
+from cloison.skills.skill import parse_skill
 from cloison.storage import disk
 from cloison.storage.decoding import decode
 from cloison.storage.paths import AllowedPaths, Folder
@@ -168,7 +168,7 @@ def _reader_of(
             source_reader.leave(folder, why)
             return []
         contents = package.contents("")
-        skill = reader.read(
+        skill = parse_skill(
             contents[package.manifest], package.placed(f"{folder.name}/", "profile")
         )
         said, skip = f"{skill.name}: {skill.description}", next(_secrets(contents), "")
