@@ -1,5 +1,6 @@
 """Templates, and the words and addresses that they share."""
 
+import re
 from collections.abc import Mapping
 from datetime import date, datetime
 from urllib.parse import quote, urlencode
@@ -17,6 +18,8 @@ from cloison.web import wording
 from cloison.web.markdown import to_html
 
 THEME_COOKIE = "cloison-theme"
+
+_NEXT_FILE = re.compile(r"\n(?=--- (.+)\n\+\+\+ \1\n@@)")
 
 
 def render(
@@ -36,12 +39,19 @@ def url(*parts: object, **query: object) -> str:
 
 
 @pass_context
-def _with_code(context: Context, message: str) -> Markup:
+def _with_code(context: Context, message: str, about: str | None = None) -> Markup:
+    """Its links lead into the profile that it is `about`, or else into the page's."""
     request = context.get("request")  # A macro that is imported without its context has none.
     profile, here = (
         (request.path_params.get("profile"), request.url.path) if request else (None, "")
     )
-    return wording.with_code(message, profile, here)
+    return wording.with_code(message, about or profile, here)
+
+
+def _by_file(diff: str) -> list[tuple[str, str]]:
+    """The name and the part of each file that a diff covers. The first goes unnamed."""
+    parts = ["", *_NEXT_FILE.split(diff)]
+    return list(zip(parts[::2], parts[1::2], strict=True))
 
 
 def _day(moment: date) -> str:
@@ -76,6 +86,7 @@ _templates.globals |= {"url": url, "level_names": LEVEL_NAMES, "wording": wordin
 _templates.filters |= {
     "markdown": to_html,
     "with_code": _with_code,
+    "by_file": _by_file,
     "day": _day,
     "moment": _moment,
     "counted": _count,

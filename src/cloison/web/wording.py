@@ -6,6 +6,8 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
+from cloison import errors
+
 COMMAND = r"^(?:cloison )?(?:-p ([\w-]+) )?(.*)$"
 """The profile, if it names one, and the rest. The browser reads these patterns too."""
 
@@ -53,11 +55,16 @@ REMEDIES = {
 }
 """By an error's code. The browser reads these too. The API's `message` has the terminal's words."""
 
+REWORDED = {errors.REMEDIES[code]: remedy for code, remedy in REMEDIES.items()}
+"""By the terminal's remedy, for an error that was kept as text or quoted in another: no code."""
+
 _LINK = Markup(' <a class="instead" href="{}">{}</a>')
 
 
 def with_code(message: str, profile: str | None, here: str) -> Markup:
     """The message as HTML, with what is in backticks as code. No page is offered twice."""
+    for typed, clicked in REWORDED.items():
+        message = message.replace(typed, clicked)
     return Markup().join(_parts(re.split("`([^`]+)`", message), profile, here))
 
 

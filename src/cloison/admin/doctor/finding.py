@@ -15,6 +15,8 @@ from cloison.storage.disk import read_text
 from cloison.storage.paths import Folder
 from cloison.storage.tree import Tree
 
+UNREADABLE_FIX = "Mend it, then run `doctor` again."
+
 Severity = Literal["error", "warning", "advice"]
 
 _BY_SEVERITY: dict[Severity, str] = {
@@ -88,9 +90,7 @@ class RawFinding:
 
 
 def unreadable(path: str, level: int | None, why: object) -> RawFinding:
-    return RawFinding(
-        "unreadable", level, path, None, str(why), "Mend it, then run `doctor` again."
-    )
+    return RawFinding("unreadable", level, path, None, str(why), UNREADABLE_FIX)
 
 
 def line_at(text: str, position: int) -> int:

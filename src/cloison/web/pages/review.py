@@ -1,5 +1,3 @@
-import re
-
 from starlette.responses import Response
 
 from cloison.ops.review import held
@@ -9,7 +7,6 @@ from cloison.web.callers import Owner, Owning
 from cloison.web.pages.frame import Page, page_router
 
 PROPOSALS_A_PAGE = 20
-_NEXT_FILE = re.compile(r"\n(?=--- (.+)\n\+\+\+ \1\n@@)")
 
 router = page_router("/p/{profile}/review")
 
@@ -24,13 +21,6 @@ def proposals_page(
         proposals=proposals,
         upgrade=review.read_upgrade(home, visit, runs),
         held=len(held(visit.handles)),
-        by_file=_by_file,
         offset=offset,
         size=PROPOSALS_A_PAGE,
     )
-
-
-def _by_file(diff: str) -> list[tuple[str, str]]:
-    """A drafted skill comes with the note that holds its data. The first file goes unnamed."""
-    parts = ["", *_NEXT_FILE.split(diff)]
-    return list(zip(parts[::2], parts[1::2], strict=True))
