@@ -71,7 +71,7 @@ def test_an_unreadable_file_is_refused_by_name_with_its_cause(name):
         ("formats.xlsx.MAX_ROWS", "a.xlsx", "rows"),
         ("formats.html.MAX_CELLS", "a.html", "cells"),
         ("formats.json.MAX_ROWS", "a.json", "records"),
-        ("office.MAX_ARCHIVE_PARTS", "a.docx", "parts"),
+        ("ooxml.MAX_ARCHIVE_PARTS", "a.docx", "parts"),
     ],
 )
 def test_limits(monkeypatch, limit, name, things):

@@ -19,7 +19,7 @@ from tests.support.waiting import PATIENCE, until
 FACT = "Orvanne confirmed the 30 June deadline."
 PATIENT_COMMAND = f"""
 import runpy
-from cloison.integrations.clients import ipc_client
+from cloison.integrations.sessions import ipc_client
 ipc_client.GREETING_SECONDS = ipc_client.ANSWER_SECONDS = {PATIENCE}
 runpy.run_module("cloison", run_name="__main__")
 """
