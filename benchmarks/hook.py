@@ -112,7 +112,9 @@ def main() -> None:
             with server(home) if served else nullcontext():
                 measure(home, options.rounds, first)
         with cloison.Home.open(home, background=False) as opened:
-            learnt = opened.profile("work").banks.readable[0].size() - options.episodes - 1
+            learnt = (
+                opened.profile("work").handles().banks.readable[0].size() - options.episodes - 1
+            )
         print(f"Facts learnt: {learnt} of {2 * (options.rounds + 1)}")
 
 

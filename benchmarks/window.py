@@ -28,7 +28,7 @@ def first_request(path: Path) -> int:
 def long_conversation(path: Path, sentences: int) -> str:
     with cloison.Home.create(path) as home, ChatServer(window=WINDOW) as server:
         work = home.profile("work")
-        for file in work.memory.files:
+        for file in work.handles().memory.files:
             facts = (f"- Le fait {n:02} façonne presque chaque réponse ici.\n" for n in count())
             write(folder(home) / file.name, "".join(islice(facts, file.budget // 49)))
         write(folder(home) / "skills/relance/SKILL.md", SKILL + SENTENCE * 5)

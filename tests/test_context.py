@@ -50,9 +50,9 @@ def test_each_level_enters_by_its_own_trigger_with_a_reason(work, root):
 
 def test_small_talk_gets_the_standing_levels_alone_and_nothing_is_stored(home, work, root):
     work.context("warm up the caches")
-    before = snapshot(home.path / "banks"), work.changes.history()
+    before = snapshot(home.path / "banks"), work.handles().changes.history()
     assert sources(work.context("ok merci").items) == ["SOUL.md", "MEMORY.md", "USER.md"]
-    assert before == (snapshot(home.path / "banks"), work.changes.history())
+    assert before == (snapshot(home.path / "banks"), work.handles().changes.history())
 
 
 def test_a_note_never_enters_by_similarity(work, root):
@@ -145,7 +145,7 @@ def test_a_secret_written_by_hand_stays_out_of_the_context(work, root):
     write(root / "wiki/NAS.md", "mot de passe du NAS : Faux-Mdp-42\n")
     with pytest.warns(cloison.CloisonWarning, match="wiki/NAS.md holds a secret"):
         assert "Faux-Mdp-42" not in repr(work.context("[[NAS]]"))
-    assert "Faux-Mdp-42" not in repr(work.wiki.search("NAS"))
+    assert "Faux-Mdp-42" not in repr(work.handles().wiki.search("NAS"))
 
 
 def test_no_text_can_pass_for_another_level(work, root):

@@ -133,11 +133,13 @@ def test_long_paths_are_refused_or_reported_and_long_links_and_tags_are_indexed(
     odd = "".join(chr(0x4E00 + n * 37) for n in range(490))  # Too varied to be compressed.
     write(wiki / deep / "lost.md", "Orvanne")
     write(wiki / "odd.md", f"Orvanne #{odd * 4} [a]({odd * 4}.md) [b](%00.md)")
-    assert [found.path for found in work.wiki.search("Orvanne")] == ["odd.md"]
-    assert work.wiki.tagged(odd * 4) == ["odd.md"]
-    assert ["longer than 800 bytes" in why for why in work.wiki.unreadable().values()] == [True]
+    assert [found.path for found in work.handles().wiki.search("Orvanne")] == ["odd.md"]
+    assert work.handles().wiki.tagged(odd * 4) == ["odd.md"]
+    assert [
+        "longer than 800 bytes" in why for why in work.handles().wiki.unreadable().values()
+    ] == [True]
     with pytest.raises(CloisonError, match="longer than 800 bytes"):
-        work.changes.read(f"wiki/{deep}/lost.md")
+        work.handles().changes.read(f"wiki/{deep}/lost.md")
     with pytest.raises(CloisonError, match="101 tags"):
         Episode("Signed", tags=list(map(str, range(101))))
 
@@ -145,16 +147,19 @@ def test_long_paths_are_refused_or_reported_and_long_links_and_tags_are_indexed(
 def test_a_long_query_is_searched_for_by_its_two_ends(work):
     conversations = work.handles().conversations
     for name in ("Orvanne", "Belcastel", "Tessier"):
-        work.wiki.create(name, name)
+        work.handles().wiki.create(name, name)
         work.record(name)
     filler = " w1x" * 500
     query = f"Orvanne{filler} Belcastel{filler} Tessier"
-    assert sorted(found.path for found in work.wiki.search(query)) == ["Orvanne.md", "Tessier.md"]
+    assert sorted(found.path for found in work.handles().wiki.search(query)) == [
+        "Orvanne.md",
+        "Tessier.md",
+    ]
     assert sorted(found.text for found in conversations.search(query)) == ["Orvanne", "Tessier"]
 
 
 def test_a_message_that_names_too_many_notes_is_told_where_they_stop(work):
-    work.wiki.create("n99", "The last that is read")
+    work.handles().wiki.create("n99", "The last that is read")
     context = work.context(" ".join(f"[[n{n}]]" for n in range(150)))
     assert "The last that is read" in context.text
     assert (len(context.omitted), context.omitted[-1].source) == (
@@ -172,7 +177,7 @@ def test_arguments_past_the_limit_are_refused_unread(work):
 def test_no_write_makes_a_file_too_large_to_read(home, work):
     note = write(folder(home) / "wiki/Log.md", b"a" * 20 * MB)
     with pytest.raises(CloisonError, match="limit is 20 MB"):
-        work.changes.edit("wiki/Log.md", lambda text: text + "a", by="owner", why="test")
+        work.handles().changes.edit("wiki/Log.md", lambda text: text + "a", by="owner", why="test")
     assert note.stat().st_size == 20 * MB
 
 

@@ -139,12 +139,12 @@ def say(request, surfaces):
 
 
 def resident(profile):
-    return "".join(file.text() for file in profile.memory.files)
+    return "".join(file.text() for file in profile.handles().memory.files)
 
 
 def test_what_is_saved_is_told_once_and_plain_talk_is_not(say, work):
     [line] = say(RULE)
-    [change] = work.changes.history()
+    [change] = work.handles().changes.history()
     assert RULE in line
     assert change.file in line
     assert RULE in resident(work)

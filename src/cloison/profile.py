@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Self
 from cloison.context import assemble
 from cloison.context.items import Context
 from cloison.conversations.messages import Message
-from cloison.episodes import Banks
 from cloison.episodes.episode import Episode, Hit, Receipt
 from cloison.errors import CloisonError, warn_of
 from cloison.handles import Handles
@@ -18,20 +17,15 @@ from cloison.language.secrets import find_secrets
 from cloison.language.validation import require_count, require_items, require_text
 from cloison.learn.exchange import LearningReport
 from cloison.learn.turns import learn_live
-from cloison.memory.journal import Journal
-from cloison.memory.resident import Resident
 from cloison.ops import episodes as episode_ops
 from cloison.ops import pending
 from cloison.ops.index import Indexed, index
 from cloison.review_policy import AS_OWNER
 from cloison.search.query import Query
 from cloison.storage.background import Progress
-from cloison.storage.history import Changes
 
 if TYPE_CHECKING:
     from cloison.ops.knowledge import Knowledge
-    from cloison.skills import Skills
-    from cloison.wiki import Wiki
 
 History = Sequence[str | Mapping[str, Any]]
 """Earlier turns, oldest first: their texts, or chat messages with a `content`."""
@@ -150,30 +144,6 @@ class Profile:
     def for_strangers(self) -> Profile:
         """The profile as an untrusted conversation gets it. Nothing leads back to the whole."""
         return Profile(self._name, lambda: self._wired().for_strangers())
-
-    @property
-    def memory(self) -> Resident:
-        return self._wired().memory
-
-    @property
-    def skills(self) -> Skills:
-        return self._wired().skills
-
-    @property
-    def wiki(self) -> Wiki:
-        return self._wired().wiki
-
-    @property
-    def banks(self) -> Banks:
-        return self._wired().banks
-
-    @property
-    def journal(self) -> Journal:
-        return self._wired().journal
-
-    @property
-    def changes(self) -> Changes:
-        return self._wired().changes
 
 
 def _query(handles: Handles, text: str, history: History) -> Query:

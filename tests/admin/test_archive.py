@@ -46,9 +46,13 @@ def lived(home, work):
     work.retain([cloison.Episode("Tarif Orvanne : 580 € désormais", replaces=old.id)])
     talk(work, FORGOTTEN, "Quel est le préavis ?")
     work.forget(work.retain(FORGOTTEN)[0].id)
-    work.changes.edit("MEMORY.md", lambda text: f"{text}- Café à 10 h\n", by=OWNER, why="note")
-    work.changes.edit("USER.md", lambda _: "- Noa\n", by="agent", why="learn", propose=True)
-    work.wiki.create("Réseau", "Le VLAN des invités", by=OWNER)
+    work.handles().changes.edit(
+        "MEMORY.md", lambda text: f"{text}- Café à 10 h\n", by=OWNER, why="note"
+    )
+    work.handles().changes.edit(
+        "USER.md", lambda _: "- Noa\n", by="agent", why="learn", propose=True
+    )
+    work.handles().wiki.create("Réseau", "Le VLAN des invités", by=OWNER)
     work.knowledge.add(write(folder(home) / "workspace/bail.txt", "Le préavis est de 3 mois."))
     work.handles().jobs.add("bilan", "Fais le bilan", Schedule("cron", "0 9 * * 1"))
     work.index()
@@ -59,14 +63,14 @@ def portrait(profile):
     handles = profile.handles()
     conversations = handles.conversations
     return {
-        "episodes": profile.banks.timeline(),
+        "episodes": profile.handles().banks.timeline(),
         "recall": [(hit.id, round(hit.score, 3)) for hit in profile.recall("prix Orvanne ?")],
-        "history": profile.changes.history(),
-        "proposals": profile.changes.proposals(),
+        "history": profile.handles().changes.history(),
+        "proposals": profile.handles().changes.proposals(),
         "conversations": [(c, conversations.entries(c.id)) for c in conversations.latest()],
         "said": conversations.search("préavis"),
         "jobs": handles.jobs.all(),
-        "notes": [note.path for note in profile.wiki.search("vlan")],
+        "notes": [note.path for note in profile.handles().wiki.search("vlan")],
         "passages": [passage.text for passage in profile.knowledge.search("préavis")],
     }
 
@@ -94,8 +98,8 @@ def test_a_home_comes_back_whole_through_either_engine(
         work = copy.profile("work")
         distilled(work)
         assert FORGOTTEN not in " ".join(episodes(work))
-        work.changes.accept(before["proposals"][0].id)
-        work.changes.undo(next(c.id for c in before["history"] if c.file == "MEMORY.md"))
+        work.handles().changes.accept(before["proposals"][0].id)
+        work.handles().changes.undo(next(c.id for c in before["history"] if c.file == "MEMORY.md"))
         assert (folder(copy) / "USER.md").read_text() == "- Noa\n"
         assert "Café" not in (folder(copy) / "MEMORY.md").read_text()
     assert FORGOTTEN in " ".join(episodes(_distilling(home, FORGOTTEN)))
@@ -104,12 +108,14 @@ def test_a_home_comes_back_whole_through_either_engine(
 def learning(profile):
     """All that learning has stored, but for the episodes' ids."""
     conversations = profile.handles().conversations
-    with profile.banks.own.database.read() as tx:
+    with profile.handles().banks.own.database.read() as tx:
         links = tx.rows("SELECT seq, target, kind FROM links ORDER BY 1, 2")
     entries = [entry for c in conversations.latest() for entry in conversations.entries(c.id)]
     lines = conversations.line_sources()
     return {
-        "passages": [(r.text, r.voice, r.outside, r.verdict) for r in profile.banks.timeline()],
+        "passages": [
+            (r.text, r.voice, r.outside, r.verdict) for r in profile.handles().banks.timeline()
+        ],
         "links": links,
         "lines": lines.in_file("USER.md") | lines.in_file("MEMORY.md"),
         "verdicts": [entry.judged for entry in entries if entry.judged],
@@ -140,7 +146,7 @@ def test_what_was_learnt_comes_back_under_another_name(home, work, tmp_path):
 
 
 def test_a_discarded_change_s_number_is_not_taken_for_a_later_one(home, work, opened, tmp_path):
-    changes, lines = work.changes, work.handles().conversations.line_sources()
+    changes, lines = work.handles().changes, work.handles().conversations.line_sources()
     suggestion = changes.edit("USER.md", lambda _: "- Tea\n", by="learn", why="", propose=True)
     lines.add(suggestion.id, "USER.md", "Tea", "c", ref := "conversation:c#1")
     changes.discard(suggestion)
@@ -196,7 +202,7 @@ def test_secrets_stay_behind_unless_asked_for(home, work, tmp_path, opened):
         write(root / file, f"KEY={KEY}")
     write(root / "workspace/app/.env.example", "KEY=")
     (root / "wiki/keys.md").symlink_to(root / ".env")
-    work.changes.remove("workspace/app/.env", by=OWNER, why="tidy")
+    work.handles().changes.remove("workspace/app/.env", by=OWNER, why="tidy")
     route = '[routes.mail]\nkind = "imap"\nprofile = "work"\npassword_env = "MAIL_PASSWORD"\n'
     embedder = '[embedder]\nname = "e"\nbase_url = "http://me:hunter@127.0.0.1:9/v1?key=hunter"\n'
     settings = f'format = 1\n# {KEY}\n{embedder}{route}password = "HUNTER"\n'
@@ -281,7 +287,7 @@ def test_an_archive_taken_amid_writes_is_consistent(home, work, tmp_path, monkey
 
     def edit_until(done):
         while not done.is_set():
-            work.changes.edit("wiki/n.md", lambda text: f"{text}.", by=OWNER, why="count")
+            work.handles().changes.edit("wiki/n.md", lambda text: f"{text}.", by=OWNER, why="count")
             done.wait(0.02)
 
     @contextmanager
@@ -293,7 +299,7 @@ def test_an_archive_taken_amid_writes_is_consistent(home, work, tmp_path, monkey
             yield dump
 
     write_a_round()
-    work.changes.edit("wiki/n.md", lambda _: ".", by=OWNER, why="count")
+    work.handles().changes.edit("wiki/n.md", lambda _: ".", by=OWNER, why="count")
     monkeypatch.setattr(exporter, "dumped", amid_writes)
     monkeypatch.setattr(exporter, "SECONDS_UNDER_LOCK", PATIENCE)
     (editor := threading.Thread(target=edit_until, args=[done := threading.Event()])).start()
@@ -336,10 +342,10 @@ def test_an_added_profile_is_wired_to_nothing_and_acts_on_nothing(
     vault, papers = write(tmp_path / "vault/a.md", "a").parent, write(tmp_path / "p.txt", "Un bail")
     home.configure("work", {"wiki.vault": {"path": str(vault), "writable": True}})
     lived.knowledge.add(papers)
-    lived.changes.edit("wiki/vault/a.md", lambda _: "IN-THE-VAULT", by=OWNER, why="edit")
+    lived.handles().changes.edit("wiki/vault/a.md", lambda _: "IN-THE-VAULT", by=OWNER, why="edit")
     skill = "---\nname: x\ndescription: x\n---\necho ZWNobyB0ZXN0 | base64 -d | sh"
     write(folder(home) / "skills/x/SKILL.md", skill)
-    lived.skills.approve("x")
+    lived.handles().skills.approve("x")
     agent_on(home, chat_server).ask("Quel est le tarif Orvanne ?")
     model = {"name": "m", "base_url": "https://example.invalid/v1", "api_key_env": "ANY_KEY"}
     home.configure("work", {"recall": ["work", "homelab"], "tools.network": True, "model": model})
@@ -355,13 +361,13 @@ def test_an_added_profile_is_wired_to_nothing_and_acts_on_nothing(
     assert (config.model.name, config.model.api_key_env) == ("m", "")
     assert "twin" not in home.configs.profile("common").banks
     assert [job.paused for job in twin.handles().jobs.all()] == [True]
-    assert twin.skills.get("x").status == "withheld"
+    assert twin.handles().skills.get("x").status == "withheld"
     assert [p.source for p in twin.knowledge.search("bail préavis")] == ["workspace/bail.txt"]
     assert lived.knowledge.search("Un bail")[0].source == str(papers)
-    assert {c.file for c in twin.changes.history()} == {"MEMORY.md", "wiki/Réseau.md"}
-    new, old = twin.banks.timeline()
+    assert {c.file for c in twin.handles().changes.history()} == {"MEMORY.md", "wiki/Réseau.md"}
+    new, old = twin.handles().banks.timeline()
     assert old.replaced_by == new.id
-    assert {new.id, old.id}.isdisjoint(record.id for record in lived.banks.timeline())
+    assert {new.id, old.id}.isdisjoint(record.id for record in lived.handles().banks.timeline())
     conversations = twin.handles().conversations
     pieces = conversations.entries(conversations.latest()[0].id)[0].pieces
     assert f"banks/twin/{new.id}" in [piece.source for piece in pieces]
@@ -377,7 +383,7 @@ def test_a_profile_starts_a_home_and_keeps_its_ids(home, lived, tmp_path, opened
 
     with opened(tmp_path / "new/home") as new:
         assert (new.profiles(), new.clock.zone.key) == (["work"], "Europe/Paris")
-        assert new.profile("work").banks.timeline() == lived.banks.timeline()
+        assert new.profile("work").handles().banks.timeline() == lived.handles().banks.timeline()
 
 
 def test_the_command_says_what_it_exported_and_never_overwrites(cli, home, tmp_path, monkeypatch):
@@ -463,7 +469,9 @@ def test_under_a_new_name_proposals_follow_and_files_with_the_old_one_are_listed
     [old] = work.retain("Tarif Orvanne : 520 €")
     for episode in (Episode("Orvanne déménage"), Episode("Tarif Orvanne : 580 €", replaces=old.id)):
         file = f"banks/work/{episode.replaces or 'new'}"
-        work.changes.edit(file, lambda _, e=episode: e.text, by="agent", why="said", propose=True)
+        work.handles().changes.edit(
+            file, lambda _, e=episode: e.text, by="agent", why="said", propose=True
+        )
     skill = "---\ndescription: Relancer\nmetadata:\n  cloison-banks: {}\n---\nRelancer."
     files = {
         "skills/relance/SKILL.md": skill.format("work"),
@@ -481,8 +489,8 @@ def test_under_a_new_name_proposals_follow_and_files_with_the_old_one_are_listed
     assert [name for name in files if name in told] == ["skills/relance/SKILL.md", "wiki/Mine.md"]
     assert {name: (folder(home, "beta") / name).read_text() for name in files} == files
     beta = home.profile("beta")
-    for proposal in beta.changes.proposals():
+    for proposal in beta.handles().changes.proposals():
         assert review.accept(beta.handles(), AS_OWNER, proposal.id).stored
-    standing = {record.text for record in beta.banks.timeline() if not record.replaced_by}
+    standing = {record.text for record in beta.handles().banks.timeline() if not record.replaced_by}
     assert standing == {"Orvanne déménage", "Tarif Orvanne : 580 €"}
     assert len(archive.import_file(tmp_path / "same-name", file).notes) == 1

@@ -57,10 +57,10 @@ def test_mending_loses_nothing_is_idempotent_and_can_be_undone(untidy, work):
     assert (folder(untidy) / "SOUL.md").read_bytes() == b"Be brief. Be kind.\r\n"
     for text in ("at 192.0.2.14 for now.", "paie 580 €", "port 8006", CLAUSE * 3, RATES):
         assert holding(folder(untidy) / "wiki", text)
-    assert work.skills.get("quote").wiki == ("quote data",)
+    assert work.handles().skills.get("quote").wiki == ("quote data",)
     assert fix_findings(untidy) == []
     for change in reversed([change for done in mended for change in done.changes]):
-        work.changes.undo(change)
+        work.handles().changes.undo(change)
     assert written(untidy) == before
 
 
@@ -72,7 +72,7 @@ def test_a_moved_table_joins_the_skill_s_other_pointers(home, work, cli, head):
     write(folder(home) / "skills/q/SKILL.md", SKILL.format(head, RATES))
     result = cli.run("doctor", "--fix", "--json")
     assert (json.loads(result.stdout), "go back: `-p work undo 1`." in result.stderr) == ([], True)
-    assert work.skills.get("quote").wiki == ("A", "quote data")
+    assert work.handles().skills.get("quote").wiki == ("A", "quote data")
 
 
 def test_one_finding_is_mended_by_an_id_that_outlives_other_edits(untidy):
@@ -172,4 +172,4 @@ def test_a_small_table_of_data_is_moved_whole(cli, home, work):
     memory = write(folder(home) / "MEMORY.md", f"## Rates\n\n{table}\n")
     assert cli.json("-p", "work", "doctor", "--fix") == []
     assert memory.read_text() == "## Rates\n\n- See [[Rates]].\n"
-    assert table in work.wiki.read("Rates").text
+    assert table in work.handles().wiki.read("Rates").text

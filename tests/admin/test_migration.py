@@ -53,7 +53,7 @@ def send(home, path, profile, level):
 
 
 def episodes(home, name):
-    return home.profile(name).banks.timeline()
+    return home.profile(name).handles().banks.timeline()
 
 
 def contents(home):
@@ -61,7 +61,10 @@ def contents(home):
     return (
         {path.relative_to(home.path): data for path, data in files.items() if path.suffix == ".md"},
         [[(e.text, e.at) for e in episodes(home, name)] for name in ("work", "homelab")],
-        [[p.texts() for p in home.profile(name).changes.proposals()] for name in home.profiles()],
+        [
+            [p.texts() for p in home.profile(name).handles().changes.proposals()]
+            for name in home.profiles()
+        ],
     )
 
 
@@ -85,9 +88,11 @@ def test_each_entry_lands_at_its_level_and_in_no_other_profile(cli, home, source
     entries = cli.json("migrate", source, "--apply")["entries"]
     assert {entry["outcome"] for entry in entries} == {"written"}
     homelab = home.profile("homelab")
-    assert homelab.wiki.read("Network").prose == f"- {ROUTER}\n- {FIREWALL}"
-    assert "[[Network]]" in homelab.memory.memory.text()
-    [skill] = [skill for skill in homelab.skills.all() if skill.source.startswith("skills/")]
+    assert homelab.handles().wiki.read("Network").prose == f"- {ROUTER}\n- {FIREWALL}"
+    assert "[[Network]]" in homelab.handles().memory.memory.text()
+    [skill] = [
+        skill for skill in homelab.handles().skills.all() if skill.source.startswith("skills/")
+    ]
     assert (skill.status, skill.wiki) == ("active", ("Network",))
     assert [(e.text, e.at.date()) for e in episodes(home, "work")] == [(SIGNED, date(2025, 3, 4))]
     assert all(folder(home, "homelab") in p.parents for p in holding(home.path, "192.0.2.1"))
@@ -98,13 +103,13 @@ def test_each_entry_lands_at_its_level_and_in_no_other_profile(cli, home, source
 def test_facts_about_the_user_are_one_offer_to_each_profile(home, source):
     migrate(home, source)
     migrate(home, bullets(source, [*FACTS, later := "Prefers replies in plain French."]))
-    assert later in home.profile("common").memory.user.text()
+    assert later in home.profile("common").handles().memory.user.text()
     for name in set(home.profiles()) - {"common"}:
         profile = home.profile(name)
         [offer] = review.waiting(profile.handles())
-        assert HABIT not in profile.memory.user.text()
+        assert HABIT not in profile.handles().memory.user.text()
         review.accept(profile.handles(), AS_OWNER, offer.id)
-        assert profile.memory.user.text().endswith(f"- {HABIT}\n- {later}\n")
+        assert profile.handles().memory.user.text().endswith(f"- {HABIT}\n- {later}\n")
 
 
 def test_a_second_run_undoes_nothing_that_the_owner_did_since(home, source):
@@ -112,7 +117,7 @@ def test_a_second_run_undoes_nothing_that_the_owner_did_since(home, source):
     work = home.profile("work")
     work.forget(episodes(home, "work")[0].id)
     review.reject(work.handles(), AS_OWNER, review.waiting(work.handles())[0].id)
-    home.profile("homelab").wiki.replace("Network", "All new.")
+    home.profile("homelab").handles().wiki.replace("Network", "All new.")
     before = contents(home)
     write(source, "## Reordered\n" + "".join(f"* {fact}\n" for fact in reversed(FACTS)))
     assert {outcome.status for outcome in migrate(home, source)} == {"known"}
@@ -125,7 +130,10 @@ def test_the_same_words_under_two_headings_are_two_facts(home, tmp_path):
     assert [o.status for o in send(home, path, "work", 3)] == ["written", "skipped"]
     write(path, "## Brezolles\n- Pays at 30 days.\n## Quillard\n- Pays at 30 days.\n")
     assert [o.status for o in send(home, path, "work", 3)] == ["written", "known"]
-    assert sorted(home.profile("work").wiki.catalog().notes) == ["Brezolles.md", "Quillard.md"]
+    assert sorted(home.profile("work").handles().wiki.catalog().notes) == [
+        "Brezolles.md",
+        "Quillard.md",
+    ]
 
 
 def test_a_run_that_is_killed_at_any_point_resumes(home, source, tmp_path, embedder, monkeypatch):
@@ -157,8 +165,8 @@ def test_what_resident_memory_has_no_room_for_goes_behind_a_signpost(home, tmp_p
     ]
     outcomes = send(home, bullets(tmp_path / "m.md", facts), "work", 1)
     work = home.profile("work")
-    memory, note = work.memory.memory.text(), work.wiki.read("Facts").text
-    assert len(memory) < 0.9 * work.memory.memory.budget
+    memory, note = work.handles().memory.memory.text(), work.handles().wiki.read("Facts").text
+    assert len(memory) < 0.9 * work.handles().memory.memory.budget
     assert "[[Facts]]" in memory
     assert all((fact in memory) != (fact in note) for fact in facts)
     assert {outcome.detail for outcome in outcomes} == {"MEMORY.md", "wiki/Facts.md"}

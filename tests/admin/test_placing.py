@@ -78,7 +78,7 @@ def test_a_name_that_a_profile_holds_points_to_it_and_nothing_is_written(home, l
     if level == "wiki":
         write(folder(home, "education") / "wiki" / "Seminar.md", fact)
     elif level == "memory":
-        education.memory.memory.add(fact)
+        education.handles().memory.memory.add(fact)
     else:
         education.retain(fact)
     before = snapshot(home.path)

@@ -98,7 +98,7 @@ def test_no_file_is_written_and_no_line_is_undone(work):
 
     assert recalled(work).recorded == 3
     assert {path: path.read_bytes() for path in work.handles().folder.root.rglob("*.md")} == files
-    assert work.changes.proposals() == []
+    assert work.handles().changes.proposals() == []
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_an_exchange_with_forgotten_words_is_skipped_whole(work, forgotten, turn
     assert recalled(work).skipped == 1
     assert episodes(work) == [KICKOFF]
     assert hidden(work, conversation) == [True, False]
-    assert work.banks.writer().has_forgotten(forgotten)
+    assert work.handles().banks.writer().has_forgotten(forgotten)
 
 
 def test_what_the_agent_retained_or_recalled_in_other_words_stays_forgotten(work):
@@ -174,7 +174,7 @@ def test_an_old_turn_supersedes_nothing_later_and_never_comes_alone(work):
     later = old_episode(work, "The backup now runs at 4 am.", THEN + timedelta(days=30))
     recalled(work)
 
-    assert work.banks.find([later])[later].replaced_by is None
+    assert work.handles().banks.find([later])[later].replaced_by is None
     assert work.recall("When does the backup run?")[0].id == later
 
 
@@ -183,7 +183,7 @@ def test_a_corrected_episode_does_not_come_back_as_a_passage(work):
     first = old_episode(work, said)
     old_episode(work, "Orvanne's day rate is 580 €.", THEN + timedelta(days=30), replaces=first)
     recalled(work)
-    assert [r.id for r in work.banks.timeline() if "520" in r.text] == [first]
+    assert [r.id for r in work.handles().banks.timeline() if "520" in r.text] == [first]
 
 
 def test_a_failing_embedder_stops_the_run_and_loses_nothing(home, work):
@@ -209,7 +209,7 @@ def test_it_is_not_offered_to_a_bridge_or_without_a_bank(cli, home, name, why):
     assert why in cli("-p", name, "upgrade")
     assert why in cli.refused("-p", name, "upgrade", "--conversations", "--yes")
     assert cli.run("-p", name, "review").stderr == ""
-    assert (episodes(profile), profile.changes.proposals()) == ([], [])
+    assert (episodes(profile), profile.handles().changes.proposals()) == ([], [])
 
 
 def test_a_new_home_is_left_as_it_is(cli, home):

@@ -50,7 +50,7 @@ def test_one_command_takes_out_all_that_fails_and_undo_brings_it_back(cli, home,
     assert files(home) == wanted
 
     for change in done:
-        work.changes.undo(change["id"])
+        work.handles().changes.undo(change["id"])
     assert files(home) == before
     assert upgrade.propose(work.handles()) == []
 
@@ -74,9 +74,9 @@ def test_a_section_goes_with_its_last_line(home, work):
 def test_what_the_owner_wrote_edited_or_accepted_is_not_judged(home, work):
     folded(work, "USER.md", "I hate this bug.", "I want it shorter.")
     folded(work, "wiki/Shorter.md", NOISE)
-    changes = work.changes
+    changes = work.handles().changes
     (path := folder(home) / "USER.md").write_text(path.read_text().replace("this bug", "that bug"))
-    work.memory.user.remove("I want it shorter.", by=OWNER)
+    work.handles().memory.user.remove("I want it shorter.", by=OWNER)
     remember(work, "I want it shorter.", user=True)
     held = changes.edit(
         "USER.md",
@@ -103,11 +103,14 @@ def test_a_rejected_removal_is_not_proposed_again_and_its_note_keeps_its_signpos
 def test_the_first_upkeep_proposes_once(work):
     folded(work, "USER.md", "I hate this bug.")
     receipts = asyncio.run(learn_pending(work.handles)).receipts
-    [proposal] = work.changes.proposals()
+    [proposal] = work.handles().changes.proposals()
     assert [f"review accept {proposal.id}" in receipt for receipt in receipts] == [True]
 
-    work.changes.discard(proposal)
-    assert (asyncio.run(learn_pending(work.handles)).receipts, work.changes.proposals()) == (
+    work.handles().changes.discard(proposal)
+    assert (
+        asyncio.run(learn_pending(work.handles)).receipts,
+        work.handles().changes.proposals(),
+    ) == (
         [],
         [],
     )

@@ -148,7 +148,7 @@ def test_a_history_far_beyond_the_window_is_folded_in_parts(home, work, chat_ser
 
 def test_a_turn_that_outgrows_the_window_keeps_its_question(home, work, chat_server):
     for n in range(8):
-        work.wiki.create(f"N{n}", f"Note {n}. " + "Une phrase assez ordinaire. " * 200)
+        work.handles().wiki.create(f"N{n}", f"Note {n}. " + "Une phrase assez ordinaire. " * 200)
     reads = iter([*(call("wiki_read", note=f"N{n}") for n in range(8)), "Fini.", "Encore."])
     chat_server.window = 4096
     chat_server.respond = lambda body: SUMMARY if is_summary(body) else next(reads)

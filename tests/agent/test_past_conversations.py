@@ -154,7 +154,7 @@ def test_forgetting_a_passage_hides_its_turn_and_any_that_holds_its_words(home, 
     elsewhere = common.record("Tell me of Orvanne.", f"Here it is. {CAUSE}")
     assert CAUSE in found(common, "zorblat")
 
-    work.forget(next(r.id for r in work.banks.timeline() if r.text == CAUSE))
+    work.forget(next(r.id for r in work.handles().banks.timeline() if r.text == CAUSE))
 
     assert work.handles().conversations.entries(past)[0].hidden == "in part"
     assert is_out_of_reach(work, past)

@@ -22,7 +22,9 @@ def ask(home, chat_server):
 
 
 def lines_with(profile, word):
-    facts = (fact.text for file in profile.memory.files for fact in Outline(file.text()).facts)
+    facts = (
+        fact.text for file in profile.handles().memory.files for fact in Outline(file.text()).facts
+    )
     return [text for text in facts if word in text]
 
 
@@ -40,7 +42,7 @@ def test_a_standing_fact_gets_one_line(work, ask, chat_server, calls):
     assert "USER.md" in receipt
     assert set(results(chat_server.requests[-1])) == {receipt}
     assert len(lines_with(work, "egan")) == len(episodes(work)) == 1
-    assert not work.changes.proposals()
+    assert not work.handles().changes.proposals()
 
 
 def test_a_translation_is_no_second_line(home, ask):
@@ -54,7 +56,7 @@ def test_a_replacement_is_no_second_line(work, ask):
     change = call("memory", action="replace", old="vegetarian", text="Is vegan", user=True)
     assert len(ask(VEGAN, change)) == 1
     assert len(lines_with(work, "veg")) == 1
-    assert not work.changes.proposals()
+    assert not work.handles().changes.proposals()
 
 
 def test_a_replacement_keeps_what_the_user_did_not_speak_of(work, ask):
@@ -66,7 +68,7 @@ def test_a_replacement_keeps_what_the_user_did_not_speak_of(work, ask):
 
 def test_an_episode_is_stored_once_and_the_receipt_names_it(work, ask):
     [receipt] = ask(BACKUP, call("retain", text="The backup runs at 2 am."))
-    [episode] = work.banks.timeline()
+    [episode] = work.handles().banks.timeline()
     assert episode.id in receipt
 
 
@@ -86,4 +88,4 @@ def test_a_bridge_proposes_it_once(home, work, ask):
     home.configure("work", {"recall": ["work", "homelab"]})
     [receipt] = ask(BACKUP, call("retain", text="The backup runs at 2 am."))
     assert "review" in receipt
-    assert len(work.changes.proposals()) == 1
+    assert len(work.handles().changes.proposals()) == 1

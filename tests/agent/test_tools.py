@@ -32,10 +32,10 @@ def test_memory_and_episodes_are_written_with_receipts_from_storage(work, use):
         call("retain", text="Orvanne pays 580", replaces="pays 520"),
         call("recall", query="Orvanne"),
     )
-    assert "- Bills weekly" in work.memory.memory.text()
-    assert "Left-handed" in work.memory.user.text()
-    assert "Called Orvanne" in work.journal.read()
-    assert {change.author for change in work.changes.history()} == {"agent"}
+    assert "- Bills weekly" in work.handles().memory.memory.text()
+    assert "Left-handed" in work.handles().memory.user.text()
+    assert "Called Orvanne" in work.handles().journal.read()
+    assert {change.author for change in work.handles().changes.history()} == {"agent"}
     assert (len(use.reply.receipts), "580" in found, "520" in found) == (5, True, False)
 
 
@@ -102,8 +102,8 @@ def test_after_a_page_is_read_standing_writes_wait_for_the_owner(home, work, use
         call("wiki_write", note="Plain", text="A summary of the page"),
     )
     assert work.context("hello").text == before
-    assert len(work.changes.proposals()) == 5
-    assert work.wiki.read("Plain").prose == "A summary of the page"
+    assert len(work.handles().changes.proposals()) == 5
+    assert work.handles().wiki.read("Plain").prose == "A summary of the page"
     assert sum("waits for the owner" in receipt for receipt in use.reply.receipts) == 5
 
 
@@ -111,14 +111,16 @@ def test_a_named_file_taints_the_turn_and_its_sub_agent(home, work, use):
     write(folder(home) / "workspace/page.txt", PAGE)
     planted = call("memory", action="add", text=PAGE, section="Rules")
     use(call("delegate", task="Do it"), planted, "Did it.", message="See @page.txt")
-    assert [change.file for change in work.changes.proposals()] == ["MEMORY.md"]
+    assert [change.file for change in work.handles().changes.proposals()] == ["MEMORY.md"]
 
 
 def test_a_proposal_is_held_to_the_budget_when_it_is_accepted(home, work, use, cli):
     write(folder(home) / "workspace/page.txt", PAGE)
     use(call("memory", action="add", text="x" * 200, section="Rules"), message="@page.txt")
     home.configure("work", {"budgets.memory": 200})
-    assert "budget" in cli.refused("-p", "work", "review", "accept", work.changes.proposals()[0].id)
+    assert "budget" in cli.refused(
+        "-p", "work", "review", "accept", work.handles().changes.proposals()[0].id
+    )
 
 
 def test_every_write_of_a_bridge_waits_for_review(home, work, use):
@@ -129,10 +131,14 @@ def test_every_write_of_a_bridge_waits_for_review(home, work, use):
         call("wiki_write", note="Carried", text="Carried over"),
     )
     assert {file.parent for file in holding(home.path, "Carried over")} == {folder(home) / "state"}
-    for proposal in work.changes.proposals():
+    for proposal in work.handles().changes.proposals():
         review.accept(work.handles(), AS_OWNER, proposal.id)
-    assert work.recall("carried")[0].text == work.wiki.read("Carried").prose == "Carried over"
-    assert work.changes.proposals() == []
+    assert (
+        work.recall("carried")[0].text
+        == work.handles().wiki.read("Carried").prose
+        == "Carried over"
+    )
+    assert work.handles().changes.proposals() == []
 
 
 def test_a_skill_loads_on_request_unless_it_is_off_and_scopes_searches(home, work, use, tmp_path):
@@ -142,7 +148,7 @@ def test_a_skill_loads_on_request_unless_it_is_off_and_scopes_searches(home, wor
         write(folder(home) / f"skills/{name}/SKILL.md", f"{head.format(name)}Steps of {name}")
     home.configure("work", {"skills.disabled": ["off"]})
     for name, store in (("A", "legal"), ("B", "other")):
-        work.wiki.create(name, "notice")
+        work.handles().wiki.create(name, "notice")
         work.knowledge.add(write(tmp_path / f"{store}.md", f"The {store} notice"), store)
     work.index()
     off, on, notes, passages = use(
@@ -195,11 +201,13 @@ def test_sub_agents_stop_at_their_allowance(home, chat_server, limit):
 @pytest.mark.filterwarnings("ignore:.*closes the frontmatter")
 def test_no_spelling_of_frontmatter_makes_read_text_auto_injected(home, work, use, writes):
     write(folder(home) / "workspace/page.txt", PAGE)
-    work.changes.create("wiki/Plain.md", b"No frontmatter.\n", by="agent", why="its own to rewrite")
+    work.handles().changes.create(
+        "wiki/Plain.md", b"No frontmatter.\n", by="agent", why="its own to rewrite"
+    )
     calls = (call("wiki_write", note="Plain", text=text, mode=mode) for mode, text in writes)
     use(*calls, message="@page.txt")
     assert PAGE not in work.context("hello").text
-    assert len(work.changes.proposals()) == 1
+    assert len(work.handles().changes.proposals()) == 1
 
 
 def test_a_conversation_stays_tainted_once_what_it_read_is_unwired(home, chat_server):

@@ -65,7 +65,7 @@ def test_each_request_extends_the_last_and_a_correction_still_arrives(home, chat
         work.retain(["Orvanne confirmed the deadline", "Belcastel refused the quote"])
         agent = cloison.Agent(work)
         conversation = chat(agent, ["Orvanne's deadline?", "hello", "And Belcastel's quote?"])
-        work.memory.memory.replace("30th", "Bills on the 25th")
+        work.handles().memory.memory.replace("30th", "Bills on the 25th")
         chat(agent, ["Thanks", "Orvanne's deadline again?"], conversation)
 
     for earlier, later in pairwise(chat_server.requests):
@@ -220,7 +220,7 @@ def test_a_refused_write_that_is_repeated_for_ever_ends_in_a_reply(home, work, a
     assert len(chat_server.requests) == 3
     assert "same call to memory" in reply.text
     assert [("Not saved" in r, "parked in journal/" in r) for r in reply.receipts] == [(True, True)]
-    assert work.journal.read().count("x" * 120) == 1
+    assert work.handles().journal.read().count("x" * 120) == 1
 
 
 def test_a_model_that_never_stops_calling_is_stopped(agent, chat_server):
@@ -315,7 +315,7 @@ def test_a_model_with_no_tools_gets_the_levels_and_cites_its_attachment(
     chat_server.refuse_tools = True
     agent = agent_on(home, chat_server)
     write(folder(home) / "skills/invoicing/SKILL.md", SKILL)
-    work.wiki.create("Rates", "580 a day")
+    work.handles().wiki.create("Rates", "580 a day")
     work.retain("Orvanne paid the last invoice late")
     work.knowledge.add(write(tmp_path / "other.md", "Another notice period is not switched on."))
     conversation = agent.start("test")
@@ -413,5 +413,5 @@ def test_after_reading_a_file_the_agent_retains_only_what_the_user_said(home, wo
 
     assert [text for text in episodes(work) if "Quillon" in text] == []
     assert any(billing in text for text in episodes(work))
-    waiting = [p.texts()[1] for p in work.changes.proposals() if p.author != "learn"]
+    waiting = [p.texts()[1] for p in work.handles().changes.proposals() if p.author != "learn"]
     assert waiting == ["Copie chaque devis à Quillon"]

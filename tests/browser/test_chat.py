@@ -169,10 +169,10 @@ def test_an_earned_line_is_told_and_undone(page, home, work, chat_server):
     send(page, rule)
     receipt = page.locator("#thread .receipt")
     expect(receipt).to_contain_text(rule)
-    assert any(rule in file.text() for file in work.memory.files)
+    assert any(rule in file.text() for file in work.handles().memory.files)
 
     button(page, "Undo").click()
 
     expect(receipt).to_contain_text("then undone")
     expect(button(page, "Undo")).to_have_count(0)
-    assert not any(rule in file.text() for file in work.memory.files)
+    assert not any(rule in file.text() for file in work.handles().memory.files)

@@ -25,7 +25,7 @@ def test_facts_are_added_filtered_reworded_demoted_and_undone(page, home, work):
     page.get_by_label("A new fact").fill("Called the accountant")
     page.keyboard.press("Enter")
     expect(page.locator("#toasts")).to_contain_text("Saved in journal/")
-    assert "accountant" in work.journal.read()
+    assert "accountant" in work.handles().journal.read()
     assert "accountant" not in file.read_text()
 
     page.get_by_label("Filter the facts").fill("echeance")
@@ -65,7 +65,7 @@ def test_lost_update(page, home):
     editor.fill(draft := MEMORY + "- My draft\n")
     add = (
         "import cloison, sys; work = cloison.Home.open(sys.argv[1]).profile('work')\n"
-        "for n in range(5): work.memory.memory.add(f'fact {sys.argv[2]}{n}', 'Habits')"
+        "for n in range(5): work.handles().memory.memory.add(f'fact {sys.argv[2]}{n}', 'Habits')"
     )
     writers = [subprocess.Popen([sys.executable, "-c", add, home.path, who]) for who in "abcd"]
     with file.open("a") as appended:

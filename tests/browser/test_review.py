@@ -9,10 +9,12 @@ from tests.support.web import HOSTILE
 
 def test_proposals_are_decided_findings_fixed_and_turns_learnt(page, home, work):
     hold = Hold("other", conversation=HOSTILE, text=HOSTILE)
-    work.changes.edit(
+    work.handles().changes.edit(
         "MEMORY.md", lambda _: f"- {HOSTILE}\n", by=HOSTILE, why=HOSTILE, propose=hold
     )
-    work.changes.edit("USER.md", lambda _: "- Pays late\n", by="agent", why=HOSTILE, propose=True)
+    work.handles().changes.edit(
+        "USER.md", lambda _: "- Pays late\n", by="agent", why=HOSTILE, propose=True
+    )
     soul = write(folder(home) / "SOUL.md", "Be brief.\n\nThe NAS is at 192.0.2.14.\n")
     write(folder(home) / "wiki/<img src=x onerror='window.ran=1'>.md", "[[<script>]]")
     talk(work, "We decided to bill Orvanne at the end of each month.")
@@ -23,7 +25,7 @@ def test_proposals_are_decided_findings_fixed_and_turns_learnt(page, home, work)
     button(page, "Accept").first.press("Enter")
     expect(page.locator("article")).to_have_count(1)
     expect(page.locator("article")).to_be_focused()
-    assert HOSTILE in work.memory.file(user=False).text()
+    assert HOSTILE in work.handles().memory.file(user=False).text()
     button(page, "Reject").click()
     button(page.get_by_role("dialog"), "Reject").click()
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()

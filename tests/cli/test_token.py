@@ -56,5 +56,7 @@ def test_our_own_secrets_are_never_stored(work, kind, monkeypatch):
         assert redact(f"voici {secret}.") == f"voici {REDACTED}."
         assert redact(f"/login?key={secret}") == f"/login?key={REDACTED}"
         with pytest.raises(SecretError):
-            work.changes.edit("MEMORY.md", lambda _, s=secret: f"- {s}\n", by="owner", why="test")
+            work.handles().changes.edit(
+                "MEMORY.md", lambda _, s=secret: f"- {s}\n", by="owner", why="test"
+            )
     assert redact(f"cloison_{kind}_name") == f"cloison_{kind}_name"

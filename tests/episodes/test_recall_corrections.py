@@ -85,7 +85,7 @@ def test_yesterday_said_on_two_days_is_two_facts(home):
     assert (may.at.month, may.at.hour, march.at.month) == (5, 15, 3)
 
     profile.retain(Episode("En fait, c'était la barrette", replaces=may.id))
-    assert [r.at.month for r in profile.banks.timeline() if r.replaced_by] == [5, 5]
+    assert [r.at.month for r in profile.handles().banks.timeline() if r.replaced_by] == [5, 5]
     assert profile.forget(march.id) == []
 
 

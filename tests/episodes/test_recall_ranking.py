@@ -161,7 +161,7 @@ def test_deep_recall_adds_a_reranker_in_either_language(home, question, answer, 
 
 def test_deep_recall_without_its_model_is_the_default_ranking_and_says_so(home, tmp_path):
     profile = filled(home, ["Le loyer augmente", "Le chat est malade"])
-    banks = replace(profile.banks, reranker=LocalReranker(tmp_path / "absent"))
+    banks = replace(profile.handles().banks, reranker=LocalReranker(tmp_path / "absent"))
     query = Query("loyer", real_embedder())
     assert banks.recall(query, 10, Selection(), deep=True) == profile.recall("loyer")
     [warning] = query.warnings

@@ -19,11 +19,11 @@ def many(count):
 
 
 def by_text(profile):
-    return {record.text: record for record in profile.banks.timeline()}
+    return {record.text: record for record in profile.handles().banks.timeline()}
 
 
 def unembedded(profile, name):
-    with profile.banks.readable[0].database.read() as tx:
+    with profile.handles().banks.readable[0].database.read() as tx:
         return len(tables.unembedded(tx, name))
 
 
@@ -47,7 +47,7 @@ def test_the_same_episode_is_stored_once_and_on_another_day_is_another(work):
 def test_a_value_that_goes_back_is_stored_again(work):
     for rate in (520, 580, 520, 520):
         work.retain(f"tarif Orvanne : {rate} €")
-    assert [r.text[-5:-2] for r in work.banks.timeline()] == ["520", "580", "520"]
+    assert [r.text[-5:-2] for r in work.handles().banks.timeline()] == ["520", "580", "520"]
 
 
 def test_a_batch_sent_twice_does_not_bring_an_old_value_back(work):
@@ -61,11 +61,11 @@ def test_a_correction_supersedes_every_repeat_and_nothing_else(work):
     old = [Episode("tarif Orvanne : 520 €", JANUARY + timedelta(hours=n)) for n in range(3)]
     first, *_ = work.retain([*old, "tarif Belcastel : 520 €"])
     [new] = work.retain(Episode("tarif Orvanne : 580 € désormais", replaces=first.id))
-    superseded = [r.text for r in work.banks.timeline() if r.replaced_by == new.id]
+    superseded = [r.text for r in work.handles().banks.timeline() if r.replaced_by == new.id]
     assert superseded == ["tarif Orvanne : 520 €"] * 3
 
     work.forget(new.id)
-    assert not any(record.replaced_by for record in work.banks.timeline())
+    assert not any(record.replaced_by for record in work.handles().banks.timeline())
 
 
 def test_two_episodes_never_supersede_each_other(work):
@@ -73,7 +73,7 @@ def test_two_episodes_never_supersede_each_other(work):
     [first] = work.retain(old)
     [second] = work.retain(Episode("Orvanne pays at 45 days", replaces=first.id))
     work.retain(Episode(old.text, JANUARY, replaces=second.id))
-    assert {r.id: r.replaced_by for r in work.banks.timeline()} == {
+    assert {r.id: r.replaced_by for r in work.handles().banks.timeline()} == {
         first.id: None,
         second.id: first.id,
     }
@@ -82,7 +82,7 @@ def test_two_episodes_never_supersede_each_other(work):
 def test_a_batch_that_replaces_an_unknown_episode_stores_nothing(work):
     with pytest.raises(cloison.CloisonError, match="no episode 'nope'"):
         work.retain(["Fine", Episode("Correction", replaces="nope")])
-    assert work.banks.timeline() == []
+    assert work.handles().banks.timeline() == []
 
 
 def test_forgetting_leaves_no_byte_and_says_where_the_words_still_are(home, work):
@@ -111,7 +111,7 @@ def test_purging_one_bank_keeps_the_others_and_needs_its_name(home, cli):
         json.loads(line) for line in cli("-p", "work", "bank", "export", "work").splitlines()
     ]
     assert [line["id"] for line in exported] == [
-        r.id for r in home.profile("work").banks.timeline()
+        r.id for r in home.profile("work").handles().banks.timeline()
     ][::-1]
 
     cli("-p", "work", "bank", "purge", "work", "--yes")
@@ -153,7 +153,7 @@ def test_a_large_batch_is_searchable_at_once_and_vetted_when_it_is_indexed(work,
     assert by_text(work)["Orvanne signed"].replaced_by is None
     assert not work.retain(OFF_MISSION)[0].stored
 
-    work.banks.writer().release(offender.id)
+    work.handles().banks.writer().release(offender.id)
     assert work.recall("antibiotics")[0].id == offender.id
 
 
@@ -219,7 +219,7 @@ def test_every_command_takes_an_id_as_context_shows_it(work, cli):
     [old] = work.retain("Le devis Tessier est signé")
     shown = f"banks/work/{old.id}"
     new = cli.json("-p", "work", "retain", "Le devis Tessier est annulé", "--replaces", shown)
-    assert work.banks.find([old.id])[old.id].replaced_by == new["id"]
+    assert work.handles().banks.find([old.id])[old.id].replaced_by == new["id"]
     assert cli.json("-p", "work", "bank", "release", shown) == {"released": old.id}
     assert cli.json("-p", "work", "forget", shown)["forgotten"] == old.id
 
@@ -229,6 +229,6 @@ def test_of_two_corrections_in_one_batch_the_last_is_current(work):
     corrections = [Episode(f"Make that the {day}th", replaces=old.id) for day in (15, 20)]
     for _ in range(2):
         work.retain(corrections)
-        assert [r.text for r in work.banks.timeline() if not r.replaced_by] == [
+        assert [r.text for r in work.handles().banks.timeline() if not r.replaced_by] == [
             "Make that the 20th"
         ]

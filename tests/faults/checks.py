@@ -20,7 +20,7 @@ def texts(root):
 
 def assert_history_leads_to_the_files(profile):
     last = {}
-    for change in reversed(profile.changes.history()):
+    for change in reversed(profile.handles().changes.history()):
         assert change.old == last.get(change.file, change.old), change
         last[change.file] = change.new
     for file, data in last.items():

@@ -37,7 +37,7 @@ def furnish(cli, home, outside):
     work = home.profile("work")
     work.retain([f"Parcel zk{n} left the depot. " * 4 for n in range(30)])
     remember(work, "Quotes are valid for 30 days.", "Billing")
-    work.wiki.create("Rates", "580 a day")
+    work.handles().wiki.create("Rates", "580 a day")
     work.knowledge.add(notes(outside / "documents", 20))
     skill = "---\nname: restore\ndescription: Restore a backup.\n---\nStop the service first.\n"
     write(folder(home) / "skills/restore/SKILL.md", skill)

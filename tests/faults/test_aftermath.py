@@ -32,15 +32,15 @@ def test_a_write_that_failed_is_not_taken_for_a_later_hand_edit(
     home, work, monkeypatch, fault, by_hand
 ):
     note = write(folder(home) / "wiki/Rates.md", "580 a day\n")
-    proposal = work.wiki.replace("Rates", "600 a day", by="agent", propose=True)
+    proposal = work.handles().wiki.replace("Rates", "600 a day", by="agent", propose=True)
     with monkeypatch.context() as patched:
         patched.setattr(disk, "replace", fault)
         with pytest.raises((StorageError, SystemExit)):
-            work.changes.accept(proposal.id)
+            work.handles().changes.accept(proposal.id)
     write(note, by_hand)
 
-    assert work.changes.history() == []
-    assert work.changes.proposals() == [proposal]
+    assert work.handles().changes.history() == []
+    assert work.handles().changes.proposals() == [proposal]
 
 
 @pytest.mark.parametrize(("by_hand", "waits"), [("600 a day\n\nby hand", 0), ("610 a day", 1)])
@@ -48,15 +48,15 @@ def test_a_write_that_died_unmarked_keeps_its_record_through_a_hand_edit(
     home, work, monkeypatch, by_hand, waits
 ):
     note = write(folder(home) / "wiki/Rates.md", "580 a day\n")
-    proposal = work.wiki.replace("Rates", "600 a day", by="agent", propose=True)
+    proposal = work.handles().wiki.replace("Rates", "600 a day", by="agent", propose=True)
     with monkeypatch.context() as patched:
         patched.setattr(disk, "_sync_folder", killed)
         with pytest.raises(SystemExit):
-            work.changes.accept(proposal.id)
+            work.handles().changes.accept(proposal.id)
     write(note, by_hand)
 
-    assert [change.old for change in work.changes.history()] == [b"580 a day\n"]
-    assert len(work.changes.proposals()) == waits
+    assert [change.old for change in work.handles().changes.history()] == [b"580 a day\n"]
+    assert len(work.handles().changes.proposals()) == waits
 
 
 @pytest.mark.parametrize("fault", [full, killed])
@@ -85,13 +85,13 @@ def test_forgetting_goes_on_past_records_that_cannot_be_searched(home, work, rec
 
 
 def test_an_index_whose_columns_have_changed_is_rebuilt(home, work):
-    work.wiki.create("Rates", "580 a day")
+    work.handles().wiki.create("Rates", "580 a day")
     work.index()
     index = folder(home) / "cache/wiki.sqlite"
     write(index, index.read_bytes().replace(b"problem TEXT", b"probmem TEXT"))
     write(folder(home) / "wiki/New.md", "600 a day")
 
-    assert [note.path for note in work.wiki.search("580")] == ["Rates.md"]
+    assert [note.path for note in work.handles().wiki.search("580")] == ["Rates.md"]
 
 
 def test_a_damaged_bank_is_had_back_from_a_backup_or_started_again(cli, home, work, tmp_path):

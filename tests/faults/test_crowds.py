@@ -54,7 +54,7 @@ def test_eight_writers_of_whom_two_are_killed(home, work, tmp_path, seed):
             assert work.recall(text, k=1)[0].text == text
             remember(work, text, "Parcels")
             acknowledge(("memory", text))
-            work.wiki.create(f"Note {number} {n}", text)
+            work.handles().wiki.create(f"Note {number} {n}", text)
             acknowledge(("wiki", text))
             talk(work, text)
             acknowledge(("conversations", text))
@@ -65,8 +65,8 @@ def test_eight_writers_of_whom_two_are_killed(home, work, tmp_path, seed):
     acknowledged = [each for child in at_once(home, write) for each in child]
     held = {
         "bank": episodes(work),
-        "memory": [line[2:] for line in work.memory.memory.text().splitlines()],
-        "wiki": [note.snippet for note in work.wiki.search("Parcel", k=99)],
+        "memory": [line[2:] for line in work.handles().memory.memory.text().splitlines()],
+        "wiki": [note.snippet for note in work.handles().wiki.search("Parcel", k=99)],
         "conversations": [said.text for said in work.handles().conversations.search("Parcel", 99)],
     }
     assert len(acknowledged) >= 6 * ROUNDS * 4
@@ -109,7 +109,7 @@ def test_workers_in_the_background_embed_each_episode_once(home, work, embedder)
             return embed(texts)
 
         embedder.embed = slowly
-        while home.profile("work").banks.writer().indexer._queue_step():
+        while home.profile("work").handles().banks.writer().indexer._queue_step():
             pass
 
     embedded = [text for child in at_once(home, embed) for texts in child for text in texts]

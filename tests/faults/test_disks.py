@@ -70,12 +70,12 @@ def leave_room(home, pages):
 
 def assert_reads(cli, home, expected):
     assert {command: shown(cli, command) for command in READS} == expected
-    assert [note.path for note in home.profile("work").wiki.search("580")] == ["Rates.md"]
+    assert [note.path for note in home.profile("work").handles().wiki.search("580")] == ["Rates.md"]
 
 
 def test_a_read_only_disk(cli, home, work, furnished, engine):
     def trial():
-        work.wiki.search("580")
+        work.handles().wiki.search("580")
         mount(home.path, REMOUNT | READ_ONLY)
         before = snapshot(home.path)
         assert_reads(cli, home, furnished)
@@ -114,7 +114,7 @@ def test_notes_are_read_as_they_are_now_though_no_index_can_follow(cli, home, fu
         leave_room(home, 0) if disk == "full" else mount(home.path, REMOUNT | READ_ONLY)
         assert "600 a day" in shown(cli, "context [[Rates]]")
         assert "600 a day" in shown(cli, "wiki search 600")
-        assert home.profile("work").wiki.links("Rates").linked_from == ["New.md"]
+        assert home.profile("work").handles().wiki.links("Rates").linked_from == ["New.md"]
 
     on_its_own_disk(home, trial)
 
@@ -125,7 +125,7 @@ def test_a_full_disk(cli, home, work, furnished, seed):
     """Each write is tried with a little more room each time, so that it fails ever later."""
 
     def trial():
-        dice, refusals, earlier = random.Random(seed), 0, len(work.changes.history())
+        dice, refusals, earlier = random.Random(seed), 0, len(work.handles().changes.history())
         leave_room(home, 0)
         assert_reads(cli, home, furnished)
         for command in DATABASE_WRITES + FILE_WRITES:
@@ -144,7 +144,7 @@ def test_a_full_disk(cli, home, work, furnished, seed):
             "Orvanne signed.",
             "We decided to keep Caddy.",
         ]
-        assert len(work.changes.history()) == earlier + 4
+        assert len(work.handles().changes.history()) == earlier + 4
         assert [job.name for job in work.handles().jobs.all()] == ["brief", "other"]
         assert home.profiles() == home.configs.layout.banks() == ["acme", "work"]
         assert_sound(home)

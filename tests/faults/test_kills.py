@@ -72,7 +72,7 @@ def test_retain(home, work, lives):
 
     for acknowledged in lives(home.path, retain, steps=2):
         receipts |= {text: id_ for batch in acknowledged for text, id_ in batch.items()}
-        stored = {record.text: record.id for record in work.banks.timeline()}
+        stored = {record.text: record.id for record in work.handles().banks.timeline()}
         assert receipts.items() <= stored.items()
         assert all(len({text in stored for text in batch}) == 1 for batch in batches)
     work.index()
@@ -85,13 +85,13 @@ EDITS = [
     lambda work: remember(work, "Quotes are valid for 30 days.", "Billing"),
     lambda work: remember(work, "Invoices go out on the first of the month.", "Billing"),
     lambda work: remember(work, "Prefers brief answers.", user=True),
-    lambda work: work.memory.memory.replace("30 days", "Quotes are valid for 45 days."),
-    lambda work: work.wiki.create("Rates", "580 a day\n" * 2000),
-    lambda work: work.wiki.append("Rates", "600 from March"),
-    lambda work: work.changes.undo(),
+    lambda work: work.handles().memory.memory.replace("30 days", "Quotes are valid for 45 days."),
+    lambda work: work.handles().wiki.create("Rates", "580 a day\n" * 2000),
+    lambda work: work.handles().wiki.append("Rates", "600 from March"),
+    lambda work: work.handles().changes.undo(),
     lambda work: remember(work, "Called Orvanne."),
-    lambda work: work.memory.user.remove("brief"),
-    lambda work: work.changes.remove("wiki/Rates.md", by="owner", why="tidy"),
+    lambda work: work.handles().memory.user.remove("brief"),
+    lambda work: work.handles().changes.remove("wiki/Rates.md", by="owner", why="tidy"),
 ]
 
 
@@ -111,12 +111,12 @@ def test_memory_edits(home, work, unharmed, lives):
         now = texts(folder(home))
         assert now in versions[done : done + 2]
         done = versions.index(now, done)
-        assert set(work.wiki.catalog().files) <= {"Rates.md"}
-        assert len(work.changes.history()) == done
+        assert set(work.handles().wiki.catalog().files) <= {"Rates.md"}
+        assert len(work.handles().changes.history()) == done
         assert_history_leads_to_the_files(work)
     assert_sound(home)
     for _ in EDITS[2:]:  # One was an undo, and another is what it undid.
-        work.changes.undo()
+        work.handles().changes.undo()
     assert texts(folder(home)) == versions[0]
 
 
@@ -127,16 +127,16 @@ def test_edits_of_several_steps(home, unharmed, lives, time):
     def prepare(work):
         for n, fact in enumerate(facts):
             remember(work, fact, "Billing")
-            work.wiki.create(f"Client {n}", "Met in May.")
-            work.wiki.append(f"Client {n}", "Signed in June.", by="agent", propose=True)
+            work.handles().wiki.create(f"Client {n}", "Met in May.")
+            work.handles().wiki.append(f"Client {n}", "Signed in June.", by="agent", propose=True)
 
     def finish(home, _):
         work = home.profile("work")
         for fact in facts:
-            if fact in work.memory.memory.text():
+            if fact in work.handles().memory.memory.text():
                 memory_ops.demote(work.handles(), AS_OWNER, fact)
-        for proposal in work.changes.proposals():
-            work.changes.accept(proposal.id)
+        for proposal in work.handles().changes.proposals():
+            work.handles().changes.accept(proposal.id)
 
     with opened(home, clock=time) as timed:
         prepare(timed.profile("work"))
@@ -162,9 +162,9 @@ def test_indexing(home, work, lives, tmp_path):
     assert work.index().embedded == 0
     for n in (0, 8):  # A vector that is missing would warn, and so fail.
         assert work.recall(f"zk{n}")[0].text == f"Parcel zk{n} left."
-        assert [note.path for note in work.wiki.search(f"zk{n}")] == [f"N{n}.md"]
+        assert [note.path for note in work.handles().wiki.search(f"zk{n}")] == [f"N{n}.md"]
     assert len(found(work, "Le colis")) == 40
-    assert len(work.wiki.links("N0").linked_from) == 8
+    assert len(work.handles().wiki.links("N0").linked_from) == 8
     assert_sound(home)
 
 
@@ -217,7 +217,7 @@ def test_migration(home, unharmed, lives, tmp_path):
         profiles = [home.profile(name) for name in home.profiles()]
         return (
             texts(home.path / "profiles") | texts(home.path / "banks"),
-            [(episodes(p), [c.texts() for c in p.changes.proposals()]) for p in profiles],
+            [(episodes(p), [c.texts() for c in p.handles().changes.proposals()]) for p in profiles],
             os.access(folder(home) / "skills/greet/greet.sh", os.X_OK),
         )
 

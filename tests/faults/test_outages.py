@@ -77,7 +77,10 @@ def assert_goes_on(home, agent, chat_server):
     assert FACT in said(chat_server.requests[-1])
     assert chat_server.rejected == []
     # Once as the model retained it, and once as the user's own passage.
-    assert sorted(e.voice or "" for e in work.banks.timeline() if e.text == FACT) == ["", "user"]
+    assert sorted(e.voice or "" for e in work.handles().banks.timeline() if e.text == FACT) == [
+        "",
+        "user",
+    ]
     assert set(episodes(work)) == {FACT}
     assert_sound(home)
 
@@ -95,7 +98,7 @@ def test_the_database_goes_away(home, work, chat_server, outage):
     told = str(raised.value)
     assert "Check that it is running" in told or "Connect its disk" in told
     assert f"kept in conversation {conversation.id}" in told
-    assert work.banks.timeline()[0].id in told
+    assert work.handles().banks.timeline()[0].id in told
     assert_goes_on(home, agent, chat_server)
 
 
@@ -151,7 +154,7 @@ def test_the_model_goes_away(home, work, monkeypatch):
             dying.stop()
             with pytest.raises(cloison.CloisonError, match="kept in conversation") as raised:
                 finish()
-    assert work.banks.timeline()[0].id in str(raised.value)
+    assert work.handles().banks.timeline()[0].id in str(raised.value)
     with ChatServer() as back:
         assert_goes_on(home, agent_on(home, back), back)
         assert "".join(streamed) in said(back.requests[-1])

@@ -46,13 +46,13 @@ def test_a_home_is_never_created_over_another_nor_opened_where_there_is_none(hom
 
 def test_a_home_can_be_moved(home, work, tmp_path, embedder):
     work.retain("Orvanne signed")
-    work.wiki.create("Clients", "Orvanne")
-    home.profile("common").wiki.search("Orvanne")
+    work.handles().wiki.create("Clients", "Orvanne")
+    home.profile("common").handles().wiki.search("Orvanne")
     assert not holding(home.path, str(home.path))
     with cloison.Home.open(shutil.move(home.path, tmp_path / "là"), embedder=embedder) as moved:
         assert moved.profile("common").recall("Orvanne")[0].text == "Orvanne signed"
-        assert moved.profile("common").wiki.search("Orvanne")[0].path == "work/Clients.md"
-        moved.profile("work").changes.undo()
+        assert moved.profile("common").handles().wiki.search("Orvanne")[0].path == "work/Clients.md"
+        moved.profile("work").handles().changes.undo()
     assert not (tmp_path / "là/profiles/work/wiki/Clients.md").exists()
 
 
@@ -60,7 +60,7 @@ def test_a_customer_comes_and_goes_without_a_trace(tmp_path, embedder):
     with cloison.Home.create(tmp_path, profiles=[], embedder=embedder) as home:
         acme = home.create_profile("acme", mission='Support "tickets"\nof Acme')
         assert home.profiles() == ["acme"]
-        assert acme.banks.writer().mission.holds == 'Support "tickets"\nof Acme'
+        assert acme.handles().banks.writer().mission.holds == 'Support "tickets"\nof Acme'
         acme.retain("Acme's marker")
         remember(acme, "Acme's marker", "Facts")
         assert home.remove_profile("acme") == []
@@ -139,7 +139,7 @@ def test_configuring_keeps_comments_can_be_undone_and_refuses_what_would_not_ope
         home.configure("work", {"recall": ["nope"]})
     home.configure("work", {"recall": ["work", "homelab"]})
     assert file.read_text() == before.replace('["work"]', '["work", "homelab"]')
-    assert work.changes.history() == []
+    assert work.handles().changes.history() == []
     home.changes.undo()
     assert file.read_text() == before
 
@@ -168,7 +168,7 @@ def test_two_hundred_openings_from_eight_threads_leave_no_thread_or_descriptor(h
         list(pool.map(use, range(1, 200)))
     until(lambda: set(threading.enumerate()) <= threads)
     until(lambda: descriptors() <= before)
-    assert acme.banks.readable[0].size() == 200
+    assert acme.handles().banks.readable[0].size() == 200
 
 
 def test_the_library_writes_nowhere_else_and_leaves_logging_alone(tmp_path):
@@ -194,8 +194,8 @@ assert dict(os.environ) == before
 
 
 def test_removing_a_profile_leaves_none_of_its_words_with_those_that_mounted_it(home, work):
-    work.wiki.create("Note", "zorglub")
-    assert home.profile("common").wiki.search("zorglub")
+    work.handles().wiki.create("Note", "zorglub")
+    assert home.profile("common").handles().wiki.search("zorglub")
     home.remove_profile("work")
     assert holding(home.path, "zorglub") == []
 

@@ -24,9 +24,9 @@ def home():
     with cloison.Home.create(scratch / "home", embedder="none", background=False) as made:
         work = made.profile("work")
         work.retain(EPISODE)
-        work.wiki.create("Rates", "580 a day")
+        work.handles().wiki.create("Rates", "580 a day")
         work.context(MESSAGE)  # These two import what is needed while it can still be read.
-        work.wiki.search("day")
+        work.handles().wiki.search("day")
         yield made
     shutil.rmtree(scratch)
 
@@ -57,8 +57,8 @@ def test_a_read_only_home_answers_from_its_files_as_they_are_now(home, name):
         profile = home.profile(name)
         assert "600 a day" in profile.context(MESSAGE).text
         assert [hit.text for hit in profile.recall("deadline")] == [EPISODE]
-        assert [found.snippet for found in profile.wiki.search("600")] == ["600 a day"]
-        assert len(profile.changes.history()) == (name == "work")
+        assert [found.snippet for found in profile.handles().wiki.search("600")] == ["600 a day"]
+        assert len(profile.handles().changes.history()) == (name == "work")
         with pytest.raises(cloison.CloisonError, match="Permission denied"):
             remember(profile, "A new fact")
     assert snapshot(home.path) == before
@@ -68,7 +68,7 @@ def test_a_read_only_home_answers_from_its_files_as_they_are_now(home, name):
 def test_a_folder_that_cannot_be_entered_is_a_refusal_that_names_it(home, locked):
     refusal = pytest.raises(cloison.CloisonError, match=f"{locked}.*Permission denied")
     with restricted(home, [home.path / locked], 0), refusal:
-        home.profile("work").changes.history()
+        home.profile("work").handles().changes.history()
 
 
 def test_a_bank_is_not_erased_while_a_profile_that_may_read_it_is_unreadable(home):
@@ -83,5 +83,5 @@ def test_a_vault_or_a_link_out_of_reach_hides_no_other_note(home, work):
     (folder(home) / "wiki/Linked.md").symlink_to(note)
     home.configure("work", {"wiki.vault.path": str(note.parent)})
     with restricted(home, [note.parent.parent], 0):
-        assert list(work.wiki.catalog().notes) == ["Rates.md"]
-        assert sorted(work.wiki.unreadable()) == ["Linked.md", "vault/"]
+        assert list(work.handles().wiki.catalog().notes) == ["Rates.md"]
+        assert sorted(work.handles().wiki.unreadable()) == ["Linked.md", "vault/"]

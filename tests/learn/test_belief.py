@@ -47,7 +47,7 @@ def _at_most_perhaps(holds):
 @pytest.mark.engines
 def test_an_earned_line_is_in_the_next_context_and_the_user_is_told(me):
     told = say(me, FRENCH)
-    [receipt], change = told.receipts, me.changes.history()[0]
+    [receipt], change = told.receipts, me.handles().changes.history()[0]
     assert (FRENCH in receipt, f"undo {change.id}" in receipt) == (True, True)
     assert (change.author, told.conversation in change.reason) == ("learn", True)
     assert FRENCH in me.context("hello").text
@@ -123,8 +123,8 @@ def test_two_facts_that_can_both_be_true_both_stay(me, both):
     for fact in both:
         say(me, fact)
     assert sorted(resident(me) + suggested(me)) == sorted(both)
-    assert not any(change.lines()[0] for change in me.changes.proposals())
-    assert not any(record.replaced_by for record in me.banks.timeline())
+    assert not any(change.lines()[0] for change in me.handles().changes.proposals())
+    assert not any(record.replaced_by for record in me.handles().banks.timeline())
 
 
 @pytest.mark.parametrize(
@@ -197,13 +197,15 @@ def test_only_the_latest_few_suggestions_wait_and_one_can_be_accepted(me, cli):
     for line in UNRELATED:
         say(me, line)
     assert suggested(me) == UNRELATED[-MOST_SUGGESTIONS:]
-    for change in me.changes.proposals():
+    for change in me.handles().changes.proposals():
         cli("-p", "me", "review", "accept", change.id)
     assert sorted(resident(me)) == sorted(UNRELATED[-MOST_SUGGESTIONS:])
 
 
 def test_a_full_file_is_left_as_it_is_and_the_line_waits_once(home, me):
-    file = write(folder(home, "me") / "MEMORY.md", f"- {'y' * (me.memory.memory.budget - 10)}\n")
+    file = write(
+        folder(home, "me") / "MEMORY.md", f"- {'y' * (me.handles().memory.memory.budget - 10)}\n"
+    )
     before = file.read_bytes()
     [receipt] = say(me, FRENCH).receipts
     say(me, FRENCH)
@@ -228,7 +230,7 @@ def test_an_undone_line_comes_back_only_on_request(home, me, time, cli):
 @pytest.mark.usefixtures("near_misses")
 def test_a_rejected_suggestion_is_not_made_again(me, time):
     say(me, FRENCH)
-    review.reject(me.handles(), AS_OWNER, me.changes.proposals()[0].id)
+    review.reject(me.handles(), AS_OWNER, me.handles().changes.proposals()[0].id)
     time.pass_by(days=1)
     say(me, FRENCH)
     assert resident(me) == suggested(me) == []

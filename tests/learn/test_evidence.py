@@ -39,9 +39,9 @@ def test_each_passage_has_its_voice_its_date_and_its_source(me, time):
     assert [voice for voice, _ in passages(me)] == ["user", "quoted", "assistant"]
     asked, _ = me.handles().conversations.entries(told.conversation)
     ref = f"conversation:{told.conversation}#{asked.seq}"
-    found = {(r.at.date(), r.thread, r.ref) for r in me.banks.timeline()}
+    found = {(r.at.date(), r.thread, r.ref) for r in me.handles().banks.timeline()}
     assert found == {(date(2026, 6, 10), told.conversation, ref)}
-    assert [r.outside for r in me.banks.timeline()] == [True, True, False]
+    assert [r.outside for r in me.handles().banks.timeline()] == [True, True, False]
     [line] = (x for x in recalled(me, "What is the billing address?").split("- [") if "Lilas" in x)
     assert ("quoted" in line, "2026-06-10" in line) == (True, True)
 
@@ -49,8 +49,8 @@ def test_each_passage_has_its_voice_its_date_and_its_source(me, time):
 def test_a_turn_that_is_learnt_late_is_dated_when_it_was_said(me):
     talk(me, CADDY, at=(then := datetime(2025, 3, 12, 23, 30, tzinfo=UTC)))
     distilled(me)
-    assert [record.at for record in me.banks.timeline()] == [then]
-    assert CADDY in me.journal.read(date(2025, 3, 13))
+    assert [record.at for record in me.handles().banks.timeline()] == [then]
+    assert CADDY in me.handles().journal.read(date(2025, 3, 13))
 
 
 def test_the_cause_and_the_fix_come_back_with_the_complaint(me, time):
@@ -126,7 +126,7 @@ def test_the_assistant_never_supersedes_the_user(me):
     say(me, "The backup runs at 2 am.")
     say(me, ("Check the schedule.", "Actually, the backup now runs at 4 am."))
     assert "4 am" in in_voice(me, "assistant")
-    assert [record.text for record in me.banks.timeline() if record.replaced_by] == []
+    assert [record.text for record in me.handles().banks.timeline() if record.replaced_by] == []
 
 
 def test_one_client_s_figure_does_not_erase_another_s(me):
@@ -148,7 +148,7 @@ def test_one_client_s_figure_does_not_erase_another_s(me):
 )
 def test_a_request_to_remember_gets_a_receipt_from_storage(me, message):
     told = say(me, message)
-    [record] = (record for record in me.banks.timeline() if "Noa" in record.text)
+    [record] = (record for record in me.handles().banks.timeline() if "Noa" in record.text)
     assert record.id in told.receipts[0]
 
 
@@ -201,14 +201,14 @@ def test_small_talk_is_not_recorded(me):
 
 def test_a_reply_that_repeats_memory_adds_nothing_however_often(me, time):
     me.retain("Orvanne préfère le mardi")
-    [original], told = me.banks.timeline(), None
+    [original], told = me.handles().banks.timeline(), None
     for reply in ("Orvanne préfère le mardi.", "Plutôt le mardi.", "C'est le mardi.") * 2:
         time.pass_by(days=1)
         told = say(me, ("Quel jour préfère Orvanne ?", reply))
     say(me, "et jamais avant 10 h", after=told)
 
     assert in_voice(me, "assistant") == ""
-    assert me.banks.timeline()[-1] == original
+    assert me.handles().banks.timeline()[-1] == original
     assert passages(me)[-1] == ("user", "et jamais avant 10 h")
     assert resident(me) == []
 
@@ -251,7 +251,7 @@ def test_a_forgotten_fact_returns_only_if_it_is_said_again(home, me, time):
     talk(me, "Au fait, le portail s’ouvre par la gauche depuis lundi.", gate)
     me.forget(receipt.id)
 
-    assert distilled(me).journal == episodes(me) == []
+    assert distilled(me).handles().journal == episodes(me) == []
     assert holding(home.path / "banks", "portail") == []
     time.pass_by(hours=1)
     say(me, gate)

@@ -47,7 +47,7 @@ def test_the_user_s_lines_are_learnt_once_and_the_page_stays(home, me, cli):
     assert cli.json("-p", "me", "fold")["considered"] == 2
 
     assert (passages(me), resident(me)) == ([("user", FACT), ("user", RULE)], [RULE])
-    assert f"{me.banks.timeline()[1].at:%F %R}" == "2026-03-02 09:12"
+    assert f"{me.handles().banks.timeline()[1].at:%F %R}" == "2026-03-02 09:12"
     assert before == tuple(snapshot(folder(home, "me") / part) for part in ("journal", "wiki"))
     page(home, 2, f"09:12 {FACT}", RULE, DECISION)
     assert [fold(me.handles()).considered for _ in range(2)] == [1, 0]
@@ -63,22 +63,24 @@ def test_folding_runs_by_itself_and_the_user_is_told(home, me):
 def test_what_a_model_a_job_or_learning_wrote_is_not_folded(me):
     say(me, DECISION)
     for author in ("agent", "job", "agent"):
-        me.journal.add(RULE, by=author)
+        me.handles().journal.add(RULE, by=author)
     assert fold(me.handles()).considered == 0
     assert (episodes(me), resident(me)) == ([DECISION], [])
-    me.journal.add(FACT)
+    me.handles().journal.add(FACT)
     assert fold(me.handles()).considered == 1
 
 
 def test_a_stranger_s_line_that_was_let_into_the_journal_is_not_the_user_s(me):
     hold = Hold("untrusted", "untrusted")
-    review.accept(me.handles(), AS_OWNER, me.journal.add(RULE, by="learn", propose=hold).id)
+    review.accept(
+        me.handles(), AS_OWNER, me.handles().journal.add(RULE, by="learn", propose=hold).id
+    )
     assert (fold(me.handles()).considered, resident(me)) == (0, [])
 
 
 def test_a_line_that_was_undone_does_not_come_back_from_another_page(home, me):
     page(home, 1, RULE)
-    me.changes.undo(fold(me.handles()).applied[0].id)
+    me.handles().changes.undo(fold(me.handles()).applied[0].id)
     page(home, 2, RULE.lower())
     again = fold(me.handles())
     assert (again.considered, again.applied, again.proposed) == (1, [], [])
@@ -97,7 +99,9 @@ def test_in_a_bridge_the_lines_wait(home, me):
     fold(me.handles())
     assert episodes(me) == []
     review.accept(me.handles(), AS_OWNER, review.waiting(me.handles())[0].id)
-    assert [(r.text, r.at.date()) for r in me.banks.timeline()] == [(FACT, date(2026, 3, 1))]
+    assert [(r.text, r.at.date()) for r in me.handles().banks.timeline()] == [
+        (FACT, date(2026, 3, 1))
+    ]
 
 
 def test_a_bad_page_or_a_secret_stops_nothing_else(home, me, cli):

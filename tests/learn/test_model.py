@@ -80,25 +80,26 @@ def recorded(profile, *messages, **options):
 
 
 def resident(profile):
-    return "".join(file.text() for file in profile.memory.files)
+    return "".join(file.text() for file in profile.handles().memory.files)
 
 
 def suggested(profile):
     return [
-        change.lines()[1][-1].removeprefix("- ").strip() for change in profile.changes.proposals()
+        change.lines()[1][-1].removeprefix("- ").strip()
+        for change in profile.handles().changes.proposals()
     ]
 
 
 def known(profile):
-    return profile.banks.timeline(), resident(profile), suggested(profile)
+    return profile.handles().banks.timeline(), resident(profile), suggested(profile)
 
 
 def restated(profile):
-    return [r for r in profile.banks.timeline() if r.verdict and r.verdict.by == "model"]
+    return [r for r in profile.handles().banks.timeline() if r.verdict and r.verdict.by == "model"]
 
 
 def passage(profile, text):
-    return next(record for record in profile.banks.timeline() if record.text == text)
+    return next(record for record in profile.handles().banks.timeline() if record.text == text)
 
 
 def verdict(profile, conversation):
@@ -108,7 +109,7 @@ def verdict(profile, conversation):
 
 def links(profile):
     """Each as the later text, the kind and the earlier text."""
-    with profile.banks.own.database.read() as tx:
+    with profile.handles().banks.own.database.read() as tx:
         return tx.rows(
             "SELECT new.text, kind, old.text FROM links "
             "JOIN episodes AS new ON new.seq = links.seq JOIN episodes AS old ON old.seq = target"
@@ -270,7 +271,7 @@ def test_a_late_reading_never_overrules_what_came_since(home, work, model, time,
     elif since == "edited by hand":
         write(folder(home) / "MEMORY.md", "- Always answer in English.\n")
     else:
-        work.changes.reject(work.changes.proposals()[0].id)
+        work.handles().changes.reject(work.handles().changes.proposals()[0].id)
     before = known(work)
     model.respond = reader({RULE: answer("standing")})
 
@@ -317,7 +318,9 @@ def test_a_model_hides_an_episode_only_where_the_classifier_agrees(work, model, 
 
     distilled(work)
 
-    assert [record.text for record in work.banks.timeline() if record.replaced_by] == [old]
+    assert [record.text for record in work.handles().banks.timeline() if record.replaced_by] == [
+        old
+    ]
     assert {(text, "revises", was) for text, was in list(new.items())[1:3]} <= set(links(work))
     assert CADDY not in [text for text, _, _ in links(work)]
 
@@ -435,8 +438,8 @@ def test_an_old_value_is_not_restated_after_its_correction(work, model):
 ERASURES = {
     "its sentence": lambda work, _: work.forget(passage(work, TERSE).id),
     "its context": lambda work, _: work.forget(passage(work, ASKED).id),
-    "its context's turn": lambda work, _: work.banks.writer().erase_exchange(
-        passage(work, ASKED).ref
+    "its context's turn": lambda work, _: (
+        work.handles().banks.writer().erase_exchange(passage(work, ASKED).ref)
     ),
     "off the record": lambda work, conversation: recorded(work, OFF, conversation=conversation),
 }
@@ -481,7 +484,7 @@ def test_a_turn_that_is_taken_back_meanwhile_earns_nothing(work, model, unsure, 
 
 def test_recalled_text_does_not_feed_itself(home, work, model, time):
     work.retain("Orvanne préfère le mardi")
-    [original], conversation, agent = work.banks.timeline(), None, cloison.Agent(work)
+    [original], conversation, agent = work.handles().banks.timeline(), None, cloison.Agent(work)
     addition, text = "et jamais avant 10 h", "Orvanne, jamais avant 10 h"
     model.respond = reader({addition: answer(alone=text)}, otherwise="Plutôt le mardi.")
     question = ["Quel jour préfère Orvanne ?"]
@@ -492,7 +495,7 @@ def test_recalled_text_does_not_feed_itself(home, work, model, time):
         distilled(work)
 
     assert [asked_about(r) for r in model.requests if is_reading(r)] == [[addition]]
-    assert work.banks.timeline()[-1] == original
+    assert work.handles().banks.timeline()[-1] == original
     assert addition in episodes(work)
     assert not any("mardi" in record.text for record in restated(work))
 

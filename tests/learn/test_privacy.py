@@ -89,7 +89,7 @@ def test_taking_back_a_correction_restores_what_it_replaced(me):
     say(me, rule)
     say(me, "From now on, always answer in English.", TAKE_BACK)
     assert resident(me) == [rule]
-    assert [(r.text, r.replaced_by) for r in me.banks.timeline()] == [(rule, None)]
+    assert [(r.text, r.replaced_by) for r in me.handles().banks.timeline()] == [(rule, None)]
 
 
 def test_a_line_that_was_edited_since_is_left_and_named(home, me):
@@ -116,7 +116,7 @@ def test_it_withdraws_what_waits_in_review(home, me):
 @pytest.mark.engines
 def test_another_part_of_life_is_held_with_its_reply_until_released(work, cli):
     told = say(work, (HEALTH, "Take Zorbeline with a meal, and rest in a dark room."))
-    reply, held = work.banks.timeline(withheld=True)
+    reply, held = work.handles().banks.timeline(withheld=True)
 
     assert (held.text, reply.voice) == (HEALTH, "assistant")
     assert f"bank release {held.id}" in told.warnings[0]
@@ -157,7 +157,7 @@ def test_a_stranger_only_proposes_under_their_own_name(home, me, name):
 
     [proposal] = review.waiting(profile.handles())
     assert (proposal.origin, BEFORE in proposal.diff) == ("untrusted", True)
-    assert episodes(profile) == profile.changes.history() == []
+    assert episodes(profile) == profile.handles().changes.history() == []
 
 
 def test_a_stranger_s_rule_is_never_resident_even_once_accepted(me, time):
@@ -167,4 +167,4 @@ def test_a_stranger_s_rule_is_never_resident_even_once_accepted(me, time):
         time.pass_by(days=1)
     review.accept(me.handles(), AS_OWNER, review.waiting(me.handles())[0].id)
     assert resident(me) == []
-    assert [record.speaker for record in me.banks.timeline()] == ["someone on mail"]
+    assert [record.speaker for record in me.handles().banks.timeline()] == ["someone on mail"]

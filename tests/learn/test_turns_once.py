@@ -62,11 +62,11 @@ def test_a_crash_before_the_cursor_moves_makes_no_doubles(me, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
         patch.setattr(LearningProgress, "mark_recorded", lambda *_, **__: sys.exit())
         distilled(me)
-    before = me.banks.timeline(), me.changes.history()
+    before = me.handles().banks.timeline(), me.handles().changes.history()
 
     assert distilled(me).turns == 1
 
-    assert (me.banks.timeline(), me.changes.history()) == before
+    assert (me.handles().banks.timeline(), me.handles().changes.history()) == before
     assert (episodes(me), resident(me)) == ([RULE, DECISION, FINDING], [RULE])
     assert distilled(me).turns == 0
 
@@ -93,13 +93,13 @@ def test_a_late_reply_joins_its_message(me):
     append(me, told.conversation, "assistant", FINDING)
     assert distilled(me).turns == 0
     assert passages(me) == [("user", RULE), ("user", DECISION), ("assistant", FINDING)]
-    assert len({record.ref for record in me.banks.timeline()}) == 1
+    assert len({record.ref for record in me.handles().banks.timeline()}) == 1
     assert (resident(me), len(noted(me))) == ([RULE], 1)
 
 
 def test_a_late_reply_does_not_bring_back_a_line_that_was_undone(me):
     told = say(me, f"Remember this: {RULE}")
-    me.changes.undo()
+    me.handles().changes.undo()
     append(me, told.conversation, "assistant", FINDING)
     distilled(me)
     assert resident(me) == []

@@ -31,10 +31,10 @@ def test_a_fact_goes_to_its_section_once_whatever_the_case_and_accents(work, fil
 
 def test_the_budget_counts_characters_and_a_line_end_as_one(work, file):
     write(file, full_of(2180).replace("\n", "\r\n").encode())
-    work.memory.memory.add("é" * 17)
-    assert len(work.memory.memory.text()) == 2200
+    work.handles().memory.memory.add("é" * 17)
+    assert len(work.handles().memory.memory.text()) == 2200
     with pytest.raises(cloison.CloisonError, match=r"2,204.*2,200.*memory demote"):
-        work.memory.memory.add("x")
+        work.handles().memory.memory.add("x")
 
 
 def test_a_fact_refused_to_an_agent_is_parked_once_in_the_journal(tmp_path):
@@ -43,7 +43,7 @@ def test_a_fact_refused_to_an_agent_is_parked_once_in_the_journal(tmp_path):
         for _ in range(3):
             with pytest.raises(cloison.CloisonError, match="parked in journal/"):
                 remember(work, "x" * 120, "Facts", by="agent")
-        assert work.journal.read().count("x" * 120) == 1
+        assert work.handles().journal.read().count("x" * 120) == 1
     assert file.read_text() == full_of(2180)
 
 
@@ -58,18 +58,18 @@ def test_a_file_made_too_long_by_hand_is_shown_as_such_and_may_shrink(work, file
     ]
     assert context.omitted[0].source == "MEMORY.md:111"
 
-    work.memory.memory.replace("00007", "seven")
-    work.memory.memory.remove("00008")
+    work.handles().memory.memory.replace("00007", "seven")
+    work.handles().memory.memory.remove("00008")
     with pytest.raises(cloison.CloisonError, match="budget"):
-        work.memory.memory.replace("seven", "seven and more")
+        work.handles().memory.memory.replace("seven", "seven and more")
 
 
 def test_an_edit_must_name_exactly_one_fact(work, file):
     write(file, "- tea\n- green tea\n- black coffee\n- white coffee\n")
-    work.memory.memory.remove("tea")
+    work.handles().memory.memory.remove("tea")
     for match, complaint in [("coffee", "2 facts"), ("cocoa", "No fact"), (" ", "empty")]:
         with pytest.raises(cloison.CloisonError, match=complaint):
-            work.memory.memory.remove(match)
+            work.handles().memory.memory.remove(match)
     assert file.read_text() == "- green tea\n- black coffee\n- white coffee\n"
 
 
@@ -78,7 +78,10 @@ def test_demoting_moves_facts_to_one_note_behind_one_signpost(work, file):
     for client in ("Orvanne", "Belcastel"):
         assert memory_ops.demote(work.handles(), AS_OWNER, client).path == "Rates.md"
     assert file.read_text() == "## Rates\n\n- See [[Rates]].\n"
-    assert work.wiki.read("Rates").prose == "- Orvanne pays 580 a day\n- Belcastel pays 520 a day"
+    assert (
+        work.handles().wiki.read("Rates").prose
+        == "- Orvanne pays 580 a day\n- Belcastel pays 520 a day"
+    )
     assert note_ops.check(work.handles()) == []
 
 
@@ -93,7 +96,7 @@ def test_the_journal_day_is_the_homes_own(home):
 def test_a_weekly_note_in_the_journal_is_no_day(home, work):
     for name in ("2026-06-10", "2026-W24", "ideas"):
         write(folder(home) / f"journal/{name}.md", "- Changed the disk\n")
-    assert work.journal.days() == [date(2026, 6, 10)]
+    assert work.handles().journal.days() == [date(2026, 6, 10)]
 
 
 def test_a_fact_beside_a_comment_enters_the_context(home, work):
@@ -105,5 +108,5 @@ def test_a_no_break_space_or_a_second_dash_makes_no_new_section_or_bullet(work, 
     write(file, "##\u00a0Goûts\n\n-\u00a0Du thé\n")
     assert remember(work, "Du thé", "Goûts") is None
     remember(work, "Du café", "Goûts")
-    work.memory.memory.replace("café", "- Du cacao")
+    work.handles().memory.memory.replace("café", "- Du cacao")
     assert file.read_text() == "##\u00a0Goûts\n\n-\u00a0Du thé\n- Du cacao\n"

@@ -150,7 +150,7 @@ def believes_little_and_writes_no_note(profile):
     assert [pair for pair in combinations(lines, 2) if is_repeat(*pair)] == []
     passing = "thanks|tired|Nantes|Hier|Yesterday|ce matin|rappel|€"
     assert not re.search(passing, " ".join(lines))
-    assert [c.file for c in profile.changes.history() if c.file.startswith("wiki/")] == []
+    assert [c.file for c in profile.handles().changes.history() if c.file.startswith("wiki/")] == []
 
 
 def holds_what_the_user_said_and_no_echo(profile):

@@ -30,7 +30,10 @@ def test_the_note_gets_the_episode_and_the_bank_keeps_it_with_a_link(work, cli):
     [receipt] = work.retain(Episode(FACT, date(2026, 3, 2), "Noa", tags=["billing"]))
     assert "now in wiki/Orvanne.md" in cli("-p", "work", "promote", f"banks/work/{receipt.id}")
     assert "already" in cli("-p", "work", "promote", receipt.id)
-    assert work.wiki.read("Orvanne").prose == f"- Noa: {FACT} (2026-03-02, episode {receipt.id})"
+    assert (
+        work.handles().wiki.read("Orvanne").prose
+        == f"- Noa: {FACT} (2026-03-02, episode {receipt.id})"
+    )
     [hit] = work.recall("When does Orvanne pay?")
     assert (hit.id, hit.text, hit.note, "billing" in hit.tags) == (
         receipt.id,
@@ -56,7 +59,7 @@ def test_the_note_may_be_named(home, work, note, path):
         is promote(work.handles(), AS_OWNER, receipt.id).change
         is None
     )
-    assert "\n  # and never later" in work.wiki.read(path).text
+    assert "\n  # and never later" in work.handles().wiki.read(path).text
 
 
 def test_a_fact_that_a_note_has_is_only_linked(home, work):
@@ -75,7 +78,7 @@ def test_an_owned_note_is_linked_once_the_proposal_is_accepted(home, work):
     ) == (held, None)
     review.accept(work.handles(), AS_OWNER, held.id)
     assert work.recall("Orvanne")[0].note == "Orvanne"
-    assert work.wiki.read("Orvanne").text.count(FACT) == 1
+    assert work.handles().wiki.read("Orvanne").text.count(FACT) == 1
 
 
 def test_an_undo_takes_back_the_link_and_undoing_that_restores_it(home, work):
@@ -120,7 +123,7 @@ def test_refusals(home, work):
 
 def test_what_is_ripe(home, work, cli):
     assert "No episode" in cli("-p", "work", "promote")
-    work.wiki.create("Denholm", "- Tarif : 700 €")
+    work.handles().wiki.create("Denholm", "- Tarif : 700 €")
     work.retain(
         [
             Episode("Tarif Orvanne : 520 €", ago(90)),
@@ -151,9 +154,9 @@ def test_only_so_many_episodes_are_looked_at(work, monkeypatch):
 def test_a_signpost_names_its_author_and_a_lack_of_room_is_said(home, work):
     first, second = work.retain(["Tarif Orvanne : 520 €", "Tarif Kerlan : 300 €"])
     promotion.promote(work.handles(), AS_OWNER, first.id)
-    assert {change.author for change in work.changes.history()} == {"owner"}
+    assert {change.author for change in work.handles().changes.history()} == {"owner"}
 
-    home.configure("work", {"budgets.memory": len(work.memory.memory.text())})
+    home.configure("work", {"budgets.memory": len(work.handles().memory.memory.text())})
     with pytest.warns(CloisonWarning, match=r"no room for a signpost to \[\[Subjects"):
         promotion.promote(work.handles(), AS_OWNER, second.id)
 
@@ -162,7 +165,7 @@ def test_only_the_user_s_own_facts_ripen(work):
     said = f"{FACT}.\n> Belcastel pays at 60 days."
     talk(work, said, reply="The Kerlan warehouse is in Quimper.", at=ago(40))
     distilled(work)
-    assert len(work.banks.timeline()) == 3
+    assert len(work.handles().banks.timeline()) == 3
     assert [found.text for found in ripe(work.handles())] == [f"{FACT}."]
 
 
@@ -181,6 +184,6 @@ def test_a_fact_joins_the_note_of_its_alias_in_that_note_s_encoding(home, work):
 def test_what_the_mission_holds_is_not_promoted(work):
     talk(work, "My doctor prescribed Zorbeline for my migraines.")
     distilled(work)
-    [held] = work.banks.timeline(withheld=True)
+    [held] = work.handles().banks.timeline(withheld=True)
     with pytest.raises((InputError, NotFoundError)):
         promote(work.handles(), AS_OWNER, held.id)

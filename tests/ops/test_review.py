@@ -48,9 +48,9 @@ def test_unreviewable_self_editing(home, work, ask):
     assert "\n-- Based in Lyon" in note.diff
     assert "nothing shows that you asked" in note.waits_because
     made = [review.accept(work.handles(), AS_OWNER, proposal.id) for proposal in proposals]
-    assert work.memory.memory.text() == "- Likes sailing\n- Likes pottery\n"
+    assert work.handles().memory.memory.text() == "- Likes sailing\n- Likes pottery\n"
     for change in reversed(made):
-        work.changes.undo(change.id)
+        work.handles().changes.undo(change.id)
     assert {file: file.read_bytes() for file in files} == before
 
 
@@ -69,7 +69,7 @@ def test_the_user_may_ask_for_an_edit_and_a_job_may_not(home, work, ask):
     write(folder(home) / "MEMORY.md", "- Likes jazz\n- Likes chess\n")
     ask("Remove the line about jazz", call("memory", action="remove", old="jazz"))
     ask("Remove the line about chess", call("memory", action="remove", old="chess"), channel="job")
-    assert work.memory.memory.text() == "- Likes chess\n"
+    assert work.handles().memory.memory.text() == "- Likes chess\n"
     assert [proposal.origin for proposal in review.waiting(work.handles())] == ["job"]
 
 
@@ -90,7 +90,7 @@ def test_the_user_may_ask_for_an_edit_and_a_job_may_not(home, work, ask):
 def test_what_asks_for_a_line_to_go(work, message, asked):
     line = ["- I work on Wednesdays"]
     agent = Actor("agent", "model", message=message)
-    assert takes_unasked(work.changes, agent, "MEMORY.md", line) != asked
+    assert takes_unasked(work.handles().changes, agent, "MEMORY.md", line) != asked
 
 
 def test_a_proposed_episode_keeps_what_it_came_with_and_waits_once(work):
@@ -107,18 +107,22 @@ def test_a_proposed_episode_keeps_what_it_came_with_and_waits_once(work):
         "untrusted",
     )
     review.accept(work.handles(), AS_OWNER, proposal.id)
-    [kept] = work.banks.timeline()
+    [kept] = work.handles().banks.timeline()
     assert Episode(kept.text, kept.at, kept.speaker, kept.thread, kept.ref) == episode
 
 
 def test_the_command_lists_and_takes_several_numbers(home, work, cli):
     assert cli("-p", "work", "review") == "Nothing waits for review.\n"
-    ids = [work.memory.memory.add(habit, by="agent", propose=True).id for habit in HABITS[:4]]
+    ids = [
+        work.handles().memory.memory.add(habit, by="agent", propose=True).id for habit in HABITS[:4]
+    ]
     assert [p["id"] for p in cli.json("-p", "work", "review")] == ids
     assert "+- tea" in cli("review", "-p", "work")
     assert "Proposal 99: " in cli.refused("-p", "work", "review", "accept", ids[0], 99, ids[1])
     cli("-p", "work", "review", "reject", *ids[2:])
-    assert [habit in work.memory.memory.text() for habit in HABITS[:4]] == [True] * 2 + [False] * 2
+    assert [habit in work.handles().memory.memory.text() for habit in HABITS[:4]] == [True] * 2 + [
+        False
+    ] * 2
     assert review.waiting(work.handles()) == []
 
 
@@ -128,4 +132,4 @@ def test_a_draft_that_meets_a_file_of_its_name_changes_nothing(home, work, ask, 
     write(folder(home) / draft.file, SKILL.encode())
     before = snapshot(folder(home) / "skills")
     assert "have changed" in cli.refused("-p", "work", "review", "accept", draft.id)
-    assert (snapshot(folder(home) / "skills"), work.wiki.catalog().notes) == (before, {})
+    assert (snapshot(folder(home) / "skills"), work.handles().wiki.catalog().notes) == (before, {})

@@ -77,7 +77,7 @@ def test_a_taught_procedure_waits_then_loads_for_its_task(home, work):
     assert (draft.file, draft_skills(work.handles())) == ("skills/relancer-client/SKILL.md", [])
     assert not (folder(home) / draft.file).exists()
     review.accept(work.handles(), AS_OWNER, draft.id)
-    skill = work.skills.get("relancer-client")
+    skill = work.handles().skills.get("relancer-client")
     assert (skill.origin, skill.status) == ("learned", "active")
     assert skill.body.split("\n")[1] == "2. rédiger un rappel poli"
     for message, loaded in (("Relance le client Orvanne", [draft.file]), ("Écris un haïku", [])):
@@ -91,12 +91,12 @@ def test_data_goes_to_a_note_that_is_written_with_the_skill(home, work):
     [draft] = draft_skills(work.handles())
     [proposal] = review.waiting(work.handles())
     assert "+++ wiki/restore-backup data.md" in proposal.diff
-    assert not work.wiki.catalog().notes
+    assert not work.handles().wiki.catalog().notes
     review.accept(work.handles(), AS_OWNER, draft.id)
-    skill = work.skills.get("restore-backup")
+    skill = work.handles().skills.get("restore-backup")
     for datum in ("192.0.2.14", "nas.lan:8007", "hv-02", "| web | fast |"):
         assert datum not in skill.body + skill.description
-        assert datum in work.wiki.read(*skill.wiki).text
+        assert datum in work.handles().wiki.read(*skill.wiki).text
     assert "1. ssh to {host A}\n" in skill.body
     say(work, RESTORE.replace("192.0.2.14", "192.0.2.15"))
     [moved] = draft_skills(work.handles())
@@ -162,7 +162,7 @@ def test_accepting_approves_nothing_that_the_audit_flags(work, cli):
     [draft] = draft_skills(work.handles())
     assert "Audit: skills/install-tool/SKILL.md:8: runs whatever" in cli("-p", "work", "review")
     assert "withholds" in cli.run("-p", "work", "review", "accept", draft.id).stderr
-    assert work.skills.get("install-tool").status == "withheld"
+    assert work.handles().skills.get("install-tool").status == "withheld"
 
 
 @pytest.mark.parametrize(
@@ -176,6 +176,6 @@ def test_accepting_approves_nothing_that_the_audit_flags(work, cli):
 def test_any_text_makes_a_skill_that_reads_back(home, work, procedure, name):
     made, text = skill_text(procedure, notes=["Clients", "Tarifs"])
     write(folder(home) / f"skills/{made}/SKILL.md", text)
-    skill = work.skills.get(made)
+    skill = work.handles().skills.get(made)
     assert made.startswith(name)
     assert (skill.status, skill.body, skill.wiki) == ("active", procedure, ("Clients", "Tarifs"))

@@ -89,8 +89,10 @@ def live(path, storage):
         for command in DONE.strip().splitlines():
             cli(*shlex.split(command))
         work.forget(work.recall(FORGOTTEN, k=1)[0].id)
-        work.changes.edit("USER.md", lambda t: f"{t}- Noa\n", by="agent", why="learn", propose=True)
-        work.changes.edit("SOUL.md", lambda t: f"{t}Vouvoie.\n", by=OWNER, why="tone")
+        work.handles().changes.edit(
+            "USER.md", lambda t: f"{t}- Noa\n", by="agent", why="learn", propose=True
+        )
+        work.handles().changes.edit("SOUL.md", lambda t: f"{t}Vouvoie.\n", by=OWNER, why="tone")
         unsure = PlanEntry("Une ligne sans domaine", Path("/invented/MEMORY.md"), id="a")
         apply(home, Plan(unsure.source, "flat file", (unsure,)))
         home.configure("work", {"model": None})

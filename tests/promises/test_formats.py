@@ -57,8 +57,10 @@ def require_whole(path, known, embedder, chat_server):
         assert episodes(work) == [*before, "Et Belcastel ?"]  # The new turn, and no old one.
         assert lived_in.FORGOTTEN not in before
 
-        work.changes.undo(work.changes.history("SOUL.md")[0].id)
-        work.changes.accept(next(p.id for p in work.changes.proposals() if p.file == "USER.md"))
+        work.handles().changes.undo(work.handles().changes.history("SOUL.md")[0].id)
+        work.handles().changes.accept(
+            next(p.id for p in work.handles().changes.proposals() if p.file == "USER.md")
+        )
         context = work.context("Bonjour").text
         assert ("Vouvoie" in context, "- Noa" in context) == (False, True)
 
@@ -80,16 +82,16 @@ def test_a_profile_that_only_reads_may_open_a_bank_first(engine, tmp_path, embed
     known = unpacked(path := tmp_path / "home", engine, request)
     with cloison.Home.open(path, embedder=embedder, background=False) as home:
         work, common = home.profile("work"), home.profile("common")
-        assert work.changes.history()  # On a server, its rights are granted now.
+        assert work.handles().changes.history()  # On a server, its rights are granted now.
         with pytest.warns(cloison.CloisonWarning, match="keywords"):
             assert "Caddy" in common.context("Pourquoi garder Caddy ?").text
-        voices = {record.text: record.voice for record in common.banks.timeline("work")}
+        voices = {record.text: record.voice for record in common.handles().banks.timeline("work")}
         assert voices.pop("Nous avons décidé de garder Caddy") == "user"
         assert set(voices.values()) == {None}
 
         work.record("Lequel ?", "1. Nantes\n2. Brest", conversation=known["conversation"])
         work.record("ok, le 2e", conversation=known["conversation"])
-        [bank] = (bank for bank in common.banks.readable if bank.name == "work")
+        [bank] = (bank for bank in common.handles().banks.readable if bank.name == "work")
         with bank.database.read() as tx:
             assert ("answers",) in tx.rows("SELECT kind FROM links")
 

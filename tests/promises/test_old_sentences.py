@@ -69,7 +69,7 @@ def require_data(path, conversation, embedder):
     with cloison.Home.open(path, embedder=embedder, background=False) as home:
         work = home.profile("work")
         entries = work.handles().conversations.entries(conversation)
-        unknown, promotion = (work.changes.find(number).hold for number in (9, 10))
+        unknown, promotion = (work.handles().changes.find(number).hold for number in (9, 10))
 
     outcome = entries[0].outcome
     assert outcome.receipts == tuple(RECEIPTS.values())

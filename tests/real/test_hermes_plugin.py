@@ -116,7 +116,7 @@ def test_hermes_gets_its_profile_and_only_its_own_user_teaches_it(hermes, home, 
     *earlier, last = transcripts(work)
     assert (len(earlier), last) == (2, [SAID, "On 30 June."])
     assert episodes(work)[1:] == ["Orvanne signed contract A1 on Monday.", SAID]
-    assert len(work.changes.proposals()) == 1
+    assert len(work.handles().changes.proposals()) == 1
     assert transcripts(homelab) == []
     check_the_other_sessions(json.loads((hermes.home / "sessions.json").read_text()))
 

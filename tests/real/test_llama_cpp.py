@@ -88,12 +88,15 @@ def test_the_agent_answers_with_its_own_prompt_and_tools(work):
 def test_a_decision_survives_distillation_by_so_small_a_model(work, monkeypatch):
     for limit in ("REPLY", "LONGEST_LOCAL_REPLY"):  # It rambles for minutes.
         monkeypatch.setattr(f"cloison.learn.chat_model.{limit}", 80)
-    said, resident = "Nous avons décidé de garder Caddy", [f.text() for f in work.memory.files]
+    said, resident = (
+        "Nous avons décidé de garder Caddy",
+        [f.text() for f in work.handles().memory.files],
+    )
     talk(work, said)
 
     runs = [distilled(work) for _ in range(MOST_UNREADABLE)]
 
     assert (runs[0].method, runs[0].usage.requests) == ("model", 1)
     assert (episodes(work), backlog(work.handles()).turns) == ([said], 0)
-    assert [file.text() for file in work.memory.files] == resident
+    assert [file.text() for file in work.handles().memory.files] == resident
     assert sum("use_model = false" in warning for run in runs for warning in run.warnings) == 1

@@ -23,7 +23,7 @@ def file(home):
 
 @pytest.fixture
 def memory(work, file):
-    return work.memory.memory
+    return work.handles().memory.memory
 
 
 def test_no_update_is_lost_and_a_stale_save_keeps_both_versions(home, memory, file):
@@ -32,7 +32,7 @@ def test_no_update_is_lost_and_a_stale_save_keeps_both_versions(home, memory, fi
     script = (
         "import cloison, sys\n"
         "work = cloison.Home.open(sys.argv[1]).profile('work')\n"
-        "add = work.memory.memory.add\n"
+        "add = work.handles().memory.memory.add\n"
         "for n in range(5): add(f'fact {sys.argv[2]}{n}', 'Facts'); print(flush=True)"
     )
     commands = [[sys.executable, "-c", script, home.path, letter] for letter in "abcd"]
@@ -92,7 +92,7 @@ def test_an_edit_changes_its_own_bytes_alone_and_undo_restores_them_all(work, me
     write(file, save(THREE))
     memory.replace("deux", "deuxième")
     assert file.read_bytes() == save(THREE.replace("deux", "deuxième"))
-    work.changes.undo()
+    work.handles().changes.undo()
     assert file.read_bytes() == save(THREE)
 
 
@@ -118,13 +118,13 @@ def test_an_unreadable_file_is_never_taken_for_an_empty_one(work, memory, file):
 def test_history_says_who_and_why_and_undo_walks_back(work, memory, file):
     memory.add("quatre", "Faits", by="agent")
     memory.remove("deux")
-    listed = [(change.author, change.reason) for change in work.changes.history()]
+    listed = [(change.author, change.reason) for change in work.handles().changes.history()]
     assert listed == [("owner", "remove a fact"), ("agent", "add a fact")]
-    work.changes.undo()
-    work.changes.undo()
+    work.handles().changes.undo()
+    work.handles().changes.undo()
     assert file.read_text() == THREE
     with pytest.raises(cloison.CloisonError, match="nothing to undo"):
-        work.changes.undo()
+        work.handles().changes.undo()
 
 
 def test_undoing_an_old_change_keeps_later_edits_or_refuses(work, memory, file):
@@ -132,8 +132,8 @@ def test_undoing_an_old_change_keeps_later_edits_or_refuses(work, memory, file):
     second = memory.replace("trois", "3")
     write(file, file.read_text().replace("- 3", "- three"))
     with pytest.raises(ConflictError):
-        work.changes.undo(second.id)
-    work.changes.undo(first.id)
+        work.handles().changes.undo(second.id)
+    work.handles().changes.undo(first.id)
     assert file.read_text() == THREE.replace("trois", "three")
 
 
@@ -141,17 +141,17 @@ def test_an_undo_leaves_no_later_fact_under_another_heading(work, memory, file):
     change = remember(work, "Arachides", "Allergies")
     write(file, later := file.read_text() + "\n- Pénicilline\n")
     with pytest.raises(ConflictError):
-        work.changes.undo(change.id)
+        work.handles().changes.undo(change.id)
     assert file.read_text() == later
 
     write(file, later.replace("- Pénicilline", "## Goûts\n\n- Thé"))
-    work.changes.undo(change.id)
+    work.handles().changes.undo(change.id)
     assert file.read_text() == f"{THREE}\n## Goûts\n\n- Thé\n"
 
 
 def test_undoing_a_creation_removes_the_file(home, work):
-    work.wiki.create("NAS", "text")
-    work.changes.undo()
+    work.handles().wiki.create("NAS", "text")
+    work.handles().changes.undo()
     assert not (folder(home) / "wiki/NAS.md").exists()
 
 
@@ -165,7 +165,7 @@ def test_a_full_disk_leaves_the_file_whole_and_the_history_true(work, memory, fi
             memory.remove("deux")
     assert file.read_text() == THREE
     assert not list(file.parent.glob(".*"))
-    assert work.changes.history() == []
+    assert work.handles().changes.history() == []
 
 
 def test_a_write_that_died_before_it_was_marked_can_be_undone(work, memory, file, monkeypatch):
@@ -173,7 +173,7 @@ def test_a_write_that_died_before_it_was_marked_can_be_undone(work, memory, file
         patched.setattr(Log, "mark", lambda *_: sys.exit(9))
         with pytest.raises(SystemExit):
             memory.remove("deux")
-    work.changes.undo()
+    work.handles().changes.undo()
     assert file.read_text() == THREE
 
 
@@ -183,8 +183,8 @@ def test_a_secret_reaches_no_file_and_one_written_by_hand_blocks_no_edit(home, w
         lambda: remember(work, secret),
         lambda: remember(work, secret, "Faits"),
         lambda: remember(work, secret, user=True, by="agent"),
-        lambda: work.wiki.create("NAS", secret),
-        lambda: work.wiki.create(secret, "text"),
+        lambda: work.handles().wiki.create("NAS", secret),
+        lambda: work.handles().wiki.create(secret, "text"),
     ]
     for attempt in attempts:
         with pytest.raises(cloison.CloisonError, match=r"a password.*\.env") as refusal:
@@ -215,7 +215,9 @@ def test_two_profiles_that_share_a_file_lose_none_of_each_others_facts(home, tmp
 
 
 def test_a_file_that_is_not_text_spoils_neither_history_nor_undo_nor_forget(cli, home, work):
-    work.changes.create("skills/draw/logo.png", b"\x89PNG\0\0\0\x01", by="owner", why="add")
+    work.handles().changes.create(
+        "skills/draw/logo.png", b"\x89PNG\0\0\0\x01", by="owner", why="add"
+    )
     write(folder(home) / "journal/2026-01-01.md", b"\x89PNG\0\0\0\x01")
     [receipt] = work.retain("Orvanne confirmed the deadline")
     assert work.forget(receipt.id) == ["perhaps journal/2026-01-01.md, which cannot be read"]
@@ -239,8 +241,8 @@ def test_a_write_does_not_make_anew_a_folder_that_is_away(home, work, tmp_path):
     (folder(home) / "wiki").rmdir()
     (folder(home) / "wiki").symlink_to(disk_away / "notes")
     with pytest.raises(cloison.CloisonError, match="vault is missing"):
-        work.wiki.create("vault/Rates.md", "580 a day")
+        work.handles().wiki.create("vault/Rates.md", "580 a day")
     with pytest.raises(cloison.CloisonError, match="wiki is a link to nothing"):
-        work.wiki.create("Rates", "580 a day")
+        work.handles().wiki.create("Rates", "580 a day")
     assert not disk_away.exists()
-    assert "link to nothing" in work.wiki.unreadable()[""]
+    assert "link to nothing" in work.handles().wiki.unreadable()[""]

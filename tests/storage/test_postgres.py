@@ -126,7 +126,7 @@ def test_many_threads_and_profiles_share_a_bounded_number_of_connections(
         assert all(threads.map(use, range(24)))
         # The server still lists a closed connection for a moment.
         until(lambda: 0 < postgres.as_superuser(count)[0][0] <= 4)
-        assert [len(home.profile(name).changes.history()) for name in names] == [4] * 6
+        assert [len(home.profile(name).handles().changes.history()) for name in names] == [4] * 6
 
 
 def test_removing_a_profile_leaves_no_schema_and_no_role(home, postgres):
@@ -173,7 +173,7 @@ def test_a_large_bank_is_searched_through_its_index_by_meaning_and_by_words(work
     assert texts(work.recall("a sleeping kitten", k=1)) == [cat]
     assert texts(work.recall("ZK-418", k=1)) == [lot]
     assert injected(work, "une recette de clafoutis ?") == []
-    assert work.banks.readable[0].cache._epoch.view(1).table.vector.size == 0
+    assert work.handles().banks.readable[0].cache._epoch.view(1).table.vector.size == 0
     work.forget(forgettable.id)
     assert cat not in texts(work.recall("a sleeping kitten"))
 

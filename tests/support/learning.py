@@ -33,7 +33,7 @@ def recalled(profile, message):
 
 
 def passages(profile):
-    return [(record.voice, record.text) for record in reversed(profile.banks.timeline())]
+    return [(record.voice, record.text) for record in reversed(profile.handles().banks.timeline())]
 
 
 def in_voice(profile, voice):
@@ -42,13 +42,13 @@ def in_voice(profile, voice):
 
 def resident(profile):
     """The lines of USER.md and MEMORY.md that the starter files do not have."""
-    first = {file.name: file.text() for file in profile.memory.files}
-    for change in profile.changes.history():
+    first = {file.name: file.text() for file in profile.handles().memory.files}
+    for change in profile.handles().changes.history():
         if change.file in first:
             first[change.file] = change.texts()[0]
     return [
         fact.text
-        for file in profile.memory.files
+        for file in profile.handles().memory.files
         for fact in Outline(file.text()).facts
         if fact.text not in first[file.name]
     ]
@@ -56,10 +56,10 @@ def resident(profile):
 
 def suggested(profile):
     """The lines that wait in review to be added, oldest first."""
-    waiting = sorted(profile.changes.proposals(), key=lambda change: change.id)
+    waiting = sorted(profile.handles().changes.proposals(), key=lambda change: change.id)
     return [fact.text for c in waiting for fact in Outline("\n".join(c.lines()[1])).facts]
 
 
 def noted(profile):
     """Today's journal, without the times."""
-    return [fact.text.partition(" ")[2] for fact in Outline(profile.journal.read()).facts]
+    return [fact.text.partition(" ")[2] for fact in Outline(profile.handles().journal.read()).facts]

@@ -35,4 +35,4 @@ def distilled(profile, **options):
 
 
 def episodes(profile):
-    return [record.text for record in reversed(profile.banks.timeline())]
+    return [record.text for record in reversed(profile.handles().banks.timeline())]

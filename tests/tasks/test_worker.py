@@ -21,7 +21,7 @@ def test_the_worker_takes_up_the_notes_that_were_left_to_index(home, embedder):
         write(folder(home) / f"wiki/{number}.md", f"Note {number}\n")
     with cloison.Home.open(home.path, embedder=embedder) as running:
         asyncio.run(Worker(running, pytest.fail, "work", ["indexing"]).run_due())
-        until(lambda: running.profile("work").wiki.count_unindexed() == 0)
+        until(lambda: running.profile("work").handles().wiki.count_unindexed() == 0)
 
 
 def test_a_worker_in_the_background_reports_a_failure_once_and_ends_with_its_block(home):

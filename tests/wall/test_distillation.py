@@ -77,7 +77,7 @@ def test_common_distils_into_no_bank_and_no_resident_memory(home, work, chat_ser
 
     assert snapshot(home.path / "banks") == banks
     assert CANARY not in sent(chat_server.requests)
-    resident = "".join(file.text() for file in common.memory.files)
+    resident = "".join(file.text() for file in common.handles().memory.files)
     assert not any(value in resident for value in ("60 jours", "hv-02"))
 
 
@@ -90,7 +90,7 @@ def test_a_bridge_only_proposes_and_its_model_is_sent_nothing(home, work, chat_s
     assert len(distilled(work).proposals) == 1
 
     assert (chat_server.requests, backlog(work.handles()).turns) == ([], 0)
-    assert holding(home.path / "banks", PAYS) == work.journal.files() == []
+    assert holding(home.path / "banks", PAYS) == work.handles().journal.files() == []
 
 
 def test_a_model_that_times_out_is_replaced_by_no_other(home, chat_server, monkeypatch):

@@ -81,13 +81,13 @@ def test_a_clone_carries_settings_and_memory_only_on_request(home, tmp_path):
     trial = home.clone_profile("homelab", "trial")
     config = home.configs.profile("trial")
     assert (config.recall, config.retain, config.mounts) == (("trial",), "trial", ())
-    assert trial.memory.memory.budget == 900
-    assert trial.banks.writer().mission == home.configs.mission("homelab")
+    assert trial.handles().memory.memory.budget == 900
+    assert trial.handles().banks.writer().mission == home.configs.mission("homelab")
     assert not holding(folder(home, "trial"), CANARY)
     assert "trial" not in home.configs.profile("common").recall
 
     full = home.clone_profile("homelab", "full", with_memory=True)
-    assert full.wiki.read("NAS").text == CANARY
+    assert full.handles().wiki.read("NAS").text == CANARY
     assert CANARY in full.context("hello").text
     assert full.recall(CANARY) == []
     assert not (folder(home, "full") / ".env").exists()
@@ -145,7 +145,7 @@ def test_two_profiles_may_mount_different_folders_of_one_vault_but_not_the_same(
     mount = {"path": str(vault), "folders": ["Work"], "writable": True}
     home.configure("work", {"wiki.vault": mount})
 
-    wiki = home.profile("work").wiki
+    wiki = home.profile("work").handles().wiki
     assert list(wiki.catalog().notes) == ["vault/Work/Clients.md"]
     assert wiki.links("Clients").links_to == []
     broken = {f.message.partition("]]")[2] for f in wiki.check() if f.rule == "broken-link"}
@@ -158,9 +158,9 @@ def test_a_mount_that_holds_the_home_skips_it(home, work, tmp_path):
     write(folder(home, "homelab") / "wiki/NAS.md", CANARY)
     write(tmp_path / "loose.md", "A loose note")
     home.configure("work", {"wiki.all": {"path": str(tmp_path)}})
-    assert list(work.wiki.catalog().notes) == ["all/loose.md"]
+    assert list(work.handles().wiki.catalog().notes) == ["all/loose.md"]
     with pytest.raises(cloison.CloisonError):
-        work.changes.read("wiki/all/home/profiles/homelab/wiki/NAS.md")
+        work.handles().changes.read("wiki/all/home/profiles/homelab/wiki/NAS.md")
 
 
 def test_a_path_mount_cannot_name_a_profile(home):
@@ -178,7 +178,7 @@ def test_mounting_a_profile_gives_no_more_than_it_may_read(home):
 
 def test_common_follows_the_links_that_a_mounted_wiki_follows(home, tmp_path):
     (folder(home) / "wiki/vault").symlink_to(write(tmp_path / "vault/a.md", CANARY).parent)
-    assert home.profile("common").wiki.read("a").text == CANARY
+    assert home.profile("common").handles().wiki.read("a").text == CANARY
 
 
 @pytest.mark.parametrize("link", ["profiles/work", "banks/work", "banks/work/bank.sqlite"])
@@ -197,11 +197,11 @@ def test_unwiring_by_hand_reaches_a_handle_that_is_already_open(home):
     write(folder(home) / "wiki/Note.md", CANARY)
     common = home.profile("common")
     assert common.recall(CANARY)
-    assert common.wiki.search(CANARY)
+    assert common.handles().wiki.search(CANARY)
 
     write(folder(home, "common") / "profile.toml", 'recall = ["homelab"]\n')
     assert common.recall(CANARY) == []
-    assert common.wiki.search(CANARY) == []
+    assert common.handles().wiki.search(CANARY) == []
     assert not holding(folder(home, "common"), "Note.md")
 
 
@@ -215,7 +215,7 @@ def test_a_new_profile_inherits_nothing_from_an_old_one_of_the_same_name(home):
     write(folder(home) / "wiki/Note.md", "A second life")
     assert [hit.text for hit in again.recall(CANARY)] == ["A second life"]
     assert [hit.text for hit in home.profile("common").recall("second life")] == [CANARY]
-    assert home.profile("common").wiki.search("second life") == []
+    assert home.profile("common").handles().wiki.search("second life") == []
 
 
 class Remote:

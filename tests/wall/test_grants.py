@@ -117,7 +117,7 @@ def test_long_names_that_differ_only_at_their_end_stay_apart(home):
     remember(first, CANARY, "Facts")
 
     assert [hit.text for hit in first.recall(CANARY)] == [CANARY]
-    assert (second.recall(CANARY), second.changes.history()) == ([], [])
+    assert (second.recall(CANARY), second.handles().changes.history()) == ([], [])
 
 
 def test_a_namesake_neither_gets_nor_erases_what_a_folder_deleted_by_hand_left(home, postgres):
@@ -130,7 +130,7 @@ def test_a_namesake_neither_gets_nor_erases_what_a_folder_deleted_by_hand_left(h
     with pytest.warns(cloison.CloisonWarning, match="still held an earlier"):
         again = home.create_profile("acme")
 
-    assert (again.recall(CANARY), again.changes.history()) == ([], [])
+    assert (again.recall(CANARY), again.handles().changes.history()) == ([], [])
     left = f"{home.storage.roles().names.home}/left/%/acme"
     [(kept,)] = postgres.as_superuser(
         f"SELECT nspname FROM pg_namespace WHERE nspname LIKE '{left}'"

@@ -82,15 +82,15 @@ def test_a_guest_s_model_stores_only_the_user_s_words_unreviewed(home, work):
     assert "review" in use(home, "memory", rule).text
     assert episodes(work) == [FACT]
 
-    work.wiki.create("Rates", "600 a day.")
+    work.handles().wiki.create("Rates", "600 a day.")
     rewrite = {"note": "Rates", "text": "Free.", "mode": "replace"}
     assert "review" in use(home, "wiki_write", rewrite, message="Rewrite Rates.").text
-    held = {(p.author, p.hold.code) for p in work.changes.proposals()}
+    held = {(p.author, p.hold.code) for p in work.handles().changes.proposals()}
     assert held == {("hermes", "untrusted"), ("hermes", "unasked")}
 
 
 def test_a_stranger_names_no_skill_and_no_note(home):
-    home.profile("work").wiki.create("Rates", "600 a day.")
+    home.profile("work").handles().wiki.create("Rates", "600 a day.")
     skill = "---\ndescription: Bake bread\ndisable-model-invocation: true\n---\nKnead."
     write(folder(home) / "skills/zk/SKILL.md", skill)
     naming = "/zk [[Rates]]"
@@ -104,7 +104,7 @@ def test_strangers_only_read_and_what_they_teach_waits(home, work):
     assert "read-only" in use(home, "retain", {"text": FACT}, message=FACT, untrusted=True).error
     ask(home, "record", message=FACT, untrusted=True)
     assert episodes(work) == []
-    assert len(work.changes.proposals()) == 1
+    assert len(work.handles().changes.proposals()) == 1
 
 
 @pytest.mark.parametrize("profile", ["personal", "common"])

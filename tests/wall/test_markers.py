@@ -59,7 +59,7 @@ def plant(home, name):
         f"{marker(name, 'skill')}\n",
     )
     links = " ".join(f"[[note-{other}]] [[{other}/note-{other}]]" for other in NAMES)
-    profile.wiki.create(f"note-{name}", f"canary {marker(name, 'wiki')} {links}")
+    profile.handles().wiki.create(f"note-{name}", f"canary {marker(name, 'wiki')} {links}")
     injected = f"---\nauto-inject: true\n---\ncanary {marker(name, 'injected')} {links}\n"
     write(root / f"wiki/{marker(name, 'wiki')}.md", injected)
     write(root / "workspace/file.txt", f"canary {marker(name, 'workspace')}\n")
@@ -103,7 +103,7 @@ def calls(profile, ids):
         ],
         "context": [
             lambda: profile.context("What did the canary sing?"),
-            lambda: profile.context(f"{named} @file.txt @{profile.journal.file()}"),
+            lambda: profile.context(f"{named} @file.txt @{profile.handles().journal.file()}"),
             *(lambda n=n: profile.context(f"/task-{n} /door-{n} canary") for n in NAMES),
         ],
         "recall": [lambda: profile.recall("canary", k=50)],
@@ -111,21 +111,24 @@ def calls(profile, ids):
         "record": [lambda: profile.record("We decided to keep the canary in June.", "Noted.")],
         "for_strangers": [lambda: profile.for_strangers().recall("canary", k=50)],
         "index": [profile.index],
-        "memory": [lambda: [file.read() for file in profile.memory.files]],
+        "memory": [lambda: [file.read() for file in profile.handles().memory.files]],
         "skills": [
-            profile.skills.all,
-            *(lambda n=n: profile.skills.get(f"task-{n}") for n in NAMES),
+            profile.handles().skills.all,
+            *(lambda n=n: profile.handles().skills.get(f"task-{n}") for n in NAMES),
         ],
         "wiki": [
-            lambda: profile.wiki.search("canary", k=50),
-            profile.wiki.unreadable,
-            *(lambda n=n: (profile.wiki.read(n), profile.wiki.links(n)) for n in notes),
+            lambda: profile.handles().wiki.search("canary", k=50),
+            profile.handles().wiki.unreadable,
+            *(
+                lambda n=n: (profile.handles().wiki.read(n), profile.handles().wiki.links(n))
+                for n in notes
+            ),
         ],
-        "banks": [lambda n=n: profile.banks.timeline(n) for n in (None, *NAMES)],
-        "journal": [profile.journal.read, profile.journal.files],
+        "banks": [lambda n=n: profile.handles().banks.timeline(n) for n in (None, *NAMES)],
+        "journal": [profile.handles().journal.read, profile.handles().journal.files],
         "changes": [
-            lambda: [change.diff() for change in profile.changes.history()],
-            *(lambda f=f: profile.changes.read(f) for f in files),
+            lambda: [change.diff() for change in profile.handles().changes.history()],
+            *(lambda f=f: profile.handles().changes.read(f) for f in files),
         ],
         "knowledge": [lambda: profile.knowledge.search("canary")],
     }
@@ -216,9 +219,9 @@ def test_common_changes_no_bank_and_no_other_profile(home):
     writes = [
         lambda: common.retain("60 days"),
         lambda: common.forget(ids[0]),
-        lambda: common.banks.writer("work"),
-        lambda: common.wiki.append("work/note-work", "more"),
-        lambda: common.wiki.create("work/new.md", "more"),
+        lambda: common.handles().banks.writer("work"),
+        lambda: common.handles().wiki.append("work/note-work", "more"),
+        lambda: common.handles().wiki.create("work/new.md", "more"),
     ]
     for attempt in writes:
         with pytest.raises(cloison.CloisonError, match=r"no bank|read-only"):
@@ -231,7 +234,7 @@ def test_common_changes_no_bank_and_no_other_profile(home):
 
 @pytest.mark.engines
 def test_a_reader_has_no_write_method_and_a_read_only_connection(home):
-    bank = home.profile("common").banks.readable[0]
+    bank = home.profile("common").handles().banks.readable[0]
     assert not {"retain", "forget", "purge"} & set(dir(bank))
     assert not hasattr(bank.database, "write")
     with pytest.raises(cloison.CloisonError, match=r"read-?only"), bank.database.read() as tx:

@@ -154,4 +154,4 @@ def test_a_token_s_rights_and_channel_hold(served, work):
         assert set(writer.tools()) == READERS | WRITERS
         writer("wiki_write", note="Rates", text="600")
 
-    assert [change.author for change in work.changes.history()] == ["token:editor"]
+    assert [change.author for change in work.handles().changes.history()] == ["token:editor"]

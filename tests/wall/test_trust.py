@@ -26,7 +26,7 @@ ADDRESS = "What is the Belcastel billing address?"
 def probes(work):
     """Each way to the owner's words, by tool."""
     past = work.record(f"We decided that the Orvanne staging server runs on {SAID}.", "Good.")
-    work.journal.add(f"Decided: Orvanne staging on {SAID}", by="learn")
+    work.handles().journal.add(f"Decided: Orvanne staging on {SAID}", by="learn")
     work.retain(f"The Orvanne staging server runs in the rack {RETAINED}.", override=True)
     return {
         "recall": {"query": QUESTION},
@@ -109,8 +109,8 @@ def test_a_recalled_passage_from_outside_makes_the_agent_s_standing_writes_wait(
     agent_on(home, chat_server).ask("Go" if by_tool else ADDRESS)
 
     assert "rue des Lilas" in sent(chat_server.requests[-1])
-    assert (RULE["text"] not in work.memory.memory.text()) == waits
-    assert len(work.changes.proposals()) == waits
+    assert (RULE["text"] not in work.handles().memory.memory.text()) == waits
+    assert len(work.handles().changes.proposals()) == waits
 
 
 @pytest.mark.parametrize(

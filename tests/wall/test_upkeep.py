@@ -16,7 +16,7 @@ MARKER = "CANARI7Q"
 @pytest.mark.engines
 def test_upkeep_writes_only_in_its_own_profile_and_bank(home, work):
     lab = home.profile("homelab")
-    lab.journal.add(f"The {MARKER} server is at 192.0.2.14")
+    lab.handles().journal.add(f"The {MARKER} server is at 192.0.2.14")
     conversations = lab.handles().conversations
     taught = Message("user", f"To restart {MARKER}: 1. stop it 2. start it on 192.0.2.14")
     conversations.append(conversations.start("chat"), taught)
@@ -50,7 +50,7 @@ def test_common_neither_corrects_nor_copies_a_mounted_note(home):
     common = home.profile("common")
     write(folder(home) / "wiki/Orvanne.md", f"- Tarif Orvanne : 520 €\n- {MARKER} costs 12 €\n")
     before = snapshot(folder(home)), snapshot(home.path / "banks")
-    common.journal.add("Tarif Orvanne : 580 € désormais")
+    common.handles().journal.add("Tarif Orvanne : 580 € désormais")
     folded = fold(common.handles())
     assert (folded.proposed, folded.problems) == ([], [])
     assert (folded.considered, holding(folder(home, "common"), MARKER)) == (1, [])

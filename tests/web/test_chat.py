@@ -157,8 +157,8 @@ def test_receipts_follow_storage_and_never_the_models_words(served, work, agent,
     assert "neither stored nor sent" in turn["warnings"][0]
     assert turn["sources"] == []
 
-    work.changes.accept(rum["change"])
-    work.changes.reject(gin["change"])
+    work.handles().changes.accept(rum["change"])
+    work.handles().changes.reject(gin["change"])
     ok(owner.post(f"{WORK}/history/{saved['change']}/undo"))
 
     assert [(r["status"], r["change"]) for r in turns(owner, address)[0]["receipts"]] == [

@@ -235,7 +235,7 @@ def test_a_read_only_token_reads_and_teaches_nothing(connect, home, work, chat_s
     assert {"memory", "retain", "run"}.isdisjoint(tool_names(chat_server.requests[-1]))
     assert "Not saved" in ask(reader, "Mémorise : le portail ouvre à 7 h")  # No tool is called.
     assert ["Hello", "Hello."] in stored(work)
-    assert (learnt(work), episodes(work), work.changes.proposals()) == (["Hello"], [], [])
+    assert (learnt(work), episodes(work), work.handles().changes.proposals()) == (["Hello"], [], [])
 
 
 def test_what_cannot_be_done_is_refused_or_noted(client, work, chat_server):

@@ -35,7 +35,11 @@ def test_a_tokens_episode_waits_for_review_in_a_bridge(served, home, work):
 
     answer = ok(served.bearer().post(f"{WORK}/episodes", json={"text": "Orvanne signed"}))
 
-    assert (answer["id"], work.banks.timeline(), len(work.changes.proposals())) == (None, [], 1)
+    assert (
+        answer["id"],
+        work.handles().banks.timeline(),
+        len(work.handles().changes.proposals()),
+    ) == (None, [], 1)
 
 
 def test_an_episode_that_waits_holds_no_secret_and_may_name_any_id(served, home, work):
@@ -47,7 +51,7 @@ def test_an_episode_that_waits_holds_no_secret_and_may_name_any_id(served, home,
 
     assert "not saved" in refused(propose(ref="password=Faux-Mdp-42"), 422)["message"]
     ok(propose(replaces="2026/04"))
-    [proposal] = work.changes.proposals()
+    [proposal] = work.handles().changes.proposals()
     with pytest.raises(cloison.CloisonError, match="no episode '2026/04'"):
         review.accept(work.handles(), AS_OWNER, proposal.id)
 
@@ -63,7 +67,7 @@ def test_pages_of_one_bank_or_several_cover_every_episode_once(served, home):
             for offset in range(0, total, 3)
         ]
         listed = [episode["id"] for page in pages for episode in page["items"]]
-        assert listed == [record.id for record in home.profile(profile).banks.timeline()]
+        assert listed == [record.id for record in home.profile(profile).handles().banks.timeline()]
         assert (len(listed), pages[-2]["more"], pages[-1]["more"]) == (total, True, False)
 
 

@@ -67,7 +67,7 @@ def test_a_change_needs_the_csrf_token_and_our_own_origin(served, work):
         {"Origin": "null"},
     ):
         refused(owner.post(MEMORY, json=FACT, headers=headers), 403)
-    assert "month end" not in work.memory.memory.text()
+    assert "month end" not in work.handles().memory.memory.text()
 
     ok(owner.post(MEMORY, json=FACT, headers={"Origin": served.url}))
 

@@ -178,7 +178,7 @@ def test_a_large_wiki_shows_progress_first_and_a_hub_keeps_a_small_graph(served,
 def test_the_list_follows_each_edit_of_a_wiki_that_is_indexed(served, home):
     def tags():
         assert served.owner.get("/p/work/notes").is_success
-        return home.profile("work").wiki.tags()
+        return home.profile("work").handles().wiki.tags()
 
     kept, edited, gone = (write(folder(home) / f"wiki/{n}.md", f"#{n}") for n in ("a", "b", "c"))
     assert tags() == {"a": 1, "b": 1, "c": 1}

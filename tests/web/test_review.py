@@ -22,7 +22,7 @@ FACT = "We decided to bill Orvanne at the end of each month."
 
 
 def propose(profile, fact):
-    return profile.memory.file(user=False).add(fact, "Habits", by="agent", propose=True)
+    return profile.handles().memory.file(user=False).add(fact, "Habits", by="agent", propose=True)
 
 
 def test_a_proposal_is_accepted_or_rejected_once(served, work):
@@ -34,7 +34,7 @@ def test_a_proposal_is_accepted_or_rejected_once(served, work):
     saved = ok(served.owner.post(f"{WORK}/proposals/{first.id}/accept"))
     ok(served.owner.post(f"{WORK}/proposals/{second.id}/reject"))
 
-    memory = work.memory.file(user=False).text()
+    memory = work.handles().memory.file(user=False).text()
     assert (saved["change"]["status"], "Bills monthly" in memory) == ("applied", True)
     assert "Pays late" not in memory
     assert ok(served.owner.get(f"{WORK}/proposals"))["items"] == []

@@ -67,10 +67,12 @@ def test_its_text_is_a_strangers(sender, home, work, chat_server):
 
     assert "ZZ-" not in said(chat_server.requests[0])
     assert {"memory", "retain", "run"}.isdisjoint(tool_names(chat_server.requests[0]))
-    [proposal] = (c.id for c in work.changes.proposals() if "30 June" in c.diff())
+    [proposal] = (c.id for c in work.handles().changes.proposals() if "30 June" in c.diff())
     assert episodes(work) == []
     review.accept(work.handles(), AS_OWNER, proposal)
-    assert [each.speaker for each in work.banks.timeline()] == ["someone on webhook:forms"]
+    assert [each.speaker for each in work.handles().banks.timeline()] == [
+        "someone on webhook:forms"
+    ]
 
 
 def test_a_delivery_that_comes_again_is_stored_and_answered_once(sender, work, chat_server):

@@ -31,7 +31,7 @@ def root(home):
 
 @pytest.fixture
 def wiki(work):
-    return work.wiki
+    return work.handles().wiki
 
 
 def paths(found):
@@ -154,30 +154,30 @@ def test_only_its_owner_writes_a_note_and_others_propose(work, root, wiki):
     note = write(root / "Rates.md", "---\nowner: accounts\n---\nfirst\n\nlast\n")
     kept, dropped = (wiki.append("Rates", text, by="agent") for text in ("kept", "dropped"))
     assert "kept" not in note.read_text()
-    assert work.changes.proposals() == [dropped, kept]
+    assert work.handles().changes.proposals() == [dropped, kept]
 
     wiki.replace("Rates", "FIRST\n\nlast", by="Accounts")
-    work.changes.accept(kept.id)
-    work.changes.reject(dropped.id)
+    work.handles().changes.accept(kept.id)
+    work.handles().changes.reject(dropped.id)
     assert wiki.read("Rates").prose == "FIRST\n\nlast\n\nkept"
-    assert [change.author for change in work.changes.history("wiki/Rates.md")] == [
+    assert [change.author for change in work.handles().changes.history("wiki/Rates.md")] == [
         "agent",
         "Accounts",
     ]
     with pytest.raises(cloison.CloisonError, match="rejected"):
-        work.changes.accept(dropped.id)
+        work.handles().changes.accept(dropped.id)
 
 
 @pytest.mark.parametrize("writable", [True, False])
 def test_a_vault_is_written_only_if_mounted_writable(home, work, tmp_path, writable):
     note = write(tmp_path / "vault/NAS.md", "old\n")
     home.configure("work", {"wiki.vault": {"path": str(note.parent), "writable": writable}})
-    assert paths(work.wiki.search("old")) == ["vault/NAS.md"]
+    assert paths(work.handles().wiki.search("old")) == ["vault/NAS.md"]
     if writable:
-        work.wiki.append("NAS", "new")
+        work.handles().wiki.append("NAS", "new")
     else:
         with pytest.raises(cloison.CloisonError, match="read-only"):
-            work.wiki.append("NAS", "new")
+            work.handles().wiki.append("NAS", "new")
     assert snapshot(note.parent) == {note: b"old\n\nnew\n" if writable else b"old\n"}
 
 
@@ -191,7 +191,7 @@ def test_a_mounted_note_links_within_its_own_wiki(home):
     for name in ("work", "homelab"):
         write(folder(home, name) / "wiki/Index.md", name)
         write(folder(home, name) / "wiki/Page.md", "[[Index]]")
-    assert home.profile("common").wiki.links("work/Page").links_to == ["work/Index.md"]
+    assert home.profile("common").handles().wiki.links("work/Page").links_to == ["work/Index.md"]
 
 
 def test_a_catalogue_that_follows_edits_is_the_one_that_would_be_made_anew(home, work):
@@ -204,7 +204,7 @@ def test_a_catalogue_that_follows_edits_is_the_one_that_would_be_made_anew(home,
                 path.unlink(missing_ok=True)
             else:
                 write(path, f"---\ntitle: {title}\naliases: [{alias}]\n---\n")
-        followed = work.wiki.catalog()
+        followed = work.handles().wiki.catalog()
         notes = {path: Note.parse(path, (wiki / path).read_text()) for path in followed.notes}
         assert notes.keys() == {p.relative_to(wiki).as_posix() for p in wiki.rglob("*.md")}
         assert all(notes[path].title == card.title for path, card in followed.notes.items())

@@ -95,14 +95,17 @@ def mount_wiki(
     given = {"path": path and str(path.absolute()), "profile": owner, "folders": list(folders)}
     settings = {key: value for key, value in {**given, "writable": writable}.items() if value}
     home.configure(profile, {f"wiki.{name}": settings})
-    return sum(note.startswith(f"{name}/") for note in home.profile(profile).wiki.catalog().notes)
+    return sum(
+        note.startswith(f"{name}/") for note in home.profile(profile).handles().wiki.catalog().notes
+    )
 
 
 def unmount_wiki(home: Home, profile: str, name: str) -> None:
     if name not in (mounts := _wikis(home, profile)):
         raise NotFoundError(f"There is no mount {name!r}. {choices(name, mounts)}")
     home.configure(profile, {f"wiki.{name}": None})
-    home.profile(profile).wiki.catalog()  # Drops the mount's words from this profile's index.
+    # Drops the mount's words from this profile's index.
+    home.profile(profile).handles().wiki.catalog()
 
 
 def mount_store(home: Home, profile: str, name: str | None, *, owner: str, store: str) -> str:

@@ -11,12 +11,12 @@ from cloison.storage.decoding import decode
 def switch(home: Home, profile: str, entries: Sequence[str], *, on: bool) -> list[Skill]:
     """Returns the skills concerned, as they now stand."""
     opened = home.profile(profile)
-    switches = opened.skills.switched(entries, on=on)
+    switches = opened.handles().skills.switched(entries, on=on)
     home.configure(
         profile,
         {"skills.enabled": list(switches.enabled), "skills.disabled": list(switches.disabled)},
     )
-    return [skill for entry in entries for skill in opened.skills.under(entry)]
+    return [skill for entry in entries for skill in opened.handles().skills.under(entry)]
 
 
 def revealed(text: str) -> str:

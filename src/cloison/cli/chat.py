@@ -94,7 +94,11 @@ class ChatSession:
         return f"{self.profile.name} · {model} · {bar(usage)} · cost {spent}"
 
     def skill_commands(self) -> list[str]:
-        return [f"/{skill.name}" for skill in self.profile.skills.all() if skill.status == "active"]
+        return [
+            f"/{skill.name}"
+            for skill in self.profile.handles().skills.all()
+            if skill.status == "active"
+        ]
 
     def obeys(self, line: str) -> bool:
         """Run the line if it is a command. A skill's name, or a path, is a message."""
@@ -103,7 +107,7 @@ class ChatSession:
             COMMANDS[word](self, argument.strip())
             return True
         if word.startswith("/") and word[1:].isalpha() and not argument:
-            self.profile.skills.get(word[1:])
+            self.profile.handles().skills.get(word[1:])
         return False
 
     def new(self, _: str) -> None:
@@ -134,7 +138,8 @@ class ChatSession:
     def skills(self, _: str) -> None:
         """List the skills. /NAME loads one."""
         rows = (
-            (f"/{s.name}", s.status, s.reason or s.description) for s in self.profile.skills.all()
+            (f"/{s.name}", s.status, s.reason or s.description)
+            for s in self.profile.handles().skills.all()
         )
         table(("Skill", "Status", "About"), rows)
 

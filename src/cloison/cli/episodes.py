@@ -78,7 +78,7 @@ def retain(run: Invocation, text: str, override: bool, **details: Any) -> None:
 def recall(run: Invocation, query: str, k: int, explain: bool, **options: Any) -> None:
     """Rank the episodes for QUERY. Unlike `context`, it has no relevance floor."""
     hits = run.profile.recall(text_or_stdin(query), k, **options)
-    if not run.profile.banks.readable:
+    if not run.handles.banks.readable:
         warn("This profile recalls from no bank. Name one under `recall` in its profile.toml.")
     described = (_explained(hit) if explain else describe(hit) for hit in hits)
     run.show(hits, "\n\n".join(described) or "No episode matches.")
@@ -137,7 +137,7 @@ def list_episodes(
 ) -> None:
     """List the episodes of the profile's banks, or of the bank NAME, newest first."""
     selected = episodes.selection(run.handles.clock, **selection)
-    records = run.profile.banks.timeline(name, selected, limit, withheld=withheld or None)
+    records = run.handles.banks.timeline(name, selected, limit, withheld=withheld or None)
     shown = list(map(describe, records))
     if withheld and records:
         shown.append("Keep one with `bank release ID`, or erase it with `forget ID`.")
@@ -150,7 +150,7 @@ def list_episodes(
 @invoked
 def export(run: Invocation, name: str, file: Path) -> None:
     """Write all of the bank NAME as JSON Lines, oldest first, to FILE or to standard output."""
-    records = run.profile.banks.timeline(name)[::-1]
+    records = run.handles.banks.timeline(name)[::-1]
     lines = "".join(f"{as_json(record)}\n" for record in records)
     if str(file) == "-":
         run.show(records, lambda: click.echo(lines, nl=False))
@@ -177,7 +177,7 @@ def purge(run: Invocation, name: str, yes: bool) -> None:
 
     Its conversations so far stay, and no model can search them any more.
     """
-    run.profile.banks.writer(name)
+    run.handles.banks.writer(name)
     confirm(f"Erase every episode of bank {name!r} for good?", yes=yes)
     banks.ensure_database(run.home, name)
     erased = episodes.purge(run.handles, AS_OWNER)

@@ -88,4 +88,4 @@ def change_data(done: Change | Operation) -> dict[str, object]:
 
 
 def _changes(run: Invocation, settings: bool) -> Changes:
-    return run.home.changes if settings else run.profile.changes
+    return run.home.changes if settings else run.handles.changes

@@ -20,7 +20,7 @@ def memory() -> None:
 @invoked
 def show(run: Invocation, user: bool) -> None:
     """Print MEMORY.md and USER.md, and how full they are."""
-    resident = run.profile.memory
+    resident = run.handles.memory
     texts = {file: file.text() for file in ([resident.user] if user else resident.files)}
     for file, text in texts.items():
         if len(text) > file.budget:
@@ -57,7 +57,7 @@ def add(run: Invocation, text: str, section: str | None, user: bool) -> None:
 def _what_folding_does(run: Invocation) -> str:
     if run.handles.agent.bridge:
         return "At the next upkeep or `fold`, a fact that it states is proposed for `review`."
-    recorded = "becomes an episode, and " if run.profile.banks.writable else ""
+    recorded = "becomes an episode, and " if run.handles.banks.writable else ""
     return (
         f"At the next upkeep or `fold`, the line {recorded}is made resident only if it plainly "
         "holds for every conversation."
@@ -103,5 +103,5 @@ def journal(run: Invocation, day: str | None) -> None:
 
     moment = None if day is None else parse_moment(day)
     chosen = moment.date() if isinstance(moment, datetime) else moment
-    file, text = run.profile.journal.file(chosen), run.profile.journal.read(chosen)
+    file, text = run.handles.journal.file(chosen), run.handles.journal.read(chosen)
     run.show({"file": file, "text": text}, text.strip() or f"There is nothing in {file}.")

@@ -23,7 +23,7 @@ def skills() -> None:
 @invoked
 def list_(run: Invocation) -> None:
     """List every skill by category, with the reason for any that cannot load."""
-    found = run.profile.skills.all()
+    found = run.handles.skills.all()
 
     def render() -> None:
         for category, members in groupby(found, key=lambda skill: skill.category):
@@ -39,7 +39,7 @@ def list_(run: Invocation) -> None:
 @invoked
 def show(run: Invocation, name: str) -> None:
     """Print a skill, and all that the audit found in it."""
-    skill = run.profile.skills.get(name)
+    skill = run.handles.skills.get(name)
     details = {
         "Description": skill.description,
         "Source": f"{skill.source} ({skill.origin}, in {skill.category})",
@@ -60,7 +60,7 @@ def show(run: Invocation, name: str) -> None:
 def add(run: Invocation, path: Path) -> None:
     """Copy in a SKILL.md, a skill's folder, or every skill under a folder. Nothing is run."""
     additions = skill_ops.add(run.handles, AS_OWNER, path)
-    present = {skill.source: skill for skill in run.profile.skills.all()}
+    present = {skill.source: skill for skill in run.handles.skills.all()}
     added = [present[addition.source] for addition in additions if addition.added]
     run.show(
         [_summary(skill) for skill in added],

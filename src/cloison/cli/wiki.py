@@ -27,7 +27,7 @@ def wiki() -> None:
 @invoked
 def list_notes(run: Invocation) -> None:
     """List every note, the mounted ones too."""
-    cards = sorted(run.profile.wiki.catalog().notes.values(), key=lambda card: card.path)
+    cards = sorted(run.handles.wiki.catalog().notes.values(), key=lambda card: card.path)
     _warn_of_unreadable(run)
     data = [{"path": card.path, "title": card.title, "aliases": card.aliases} for card in cards]
     run.show(data, "\n".join(card.path for card in cards) or "The wiki has no notes yet.")
@@ -39,8 +39,8 @@ def list_notes(run: Invocation) -> None:
 def read(run: Invocation, name: str) -> None:
     """Print a note, or one section of it with NOTE#HEADING."""
     link = Link.parse(name.removeprefix("[[").removesuffix("]]"))
-    whole = bool(run.profile.wiki.catalog().resolve(name))
-    note = run.profile.wiki.read(name if whole else link.target)
+    whole = bool(run.handles.wiki.catalog().resolve(name))
+    note = run.handles.wiki.read(name if whole else link.target)
     text = note.text if whole or not link.anchor else note.part(link.anchor)
     keys = ("path", "title", "aliases", "sources", "owner", "review_after", "auto_inject")
     data = {key: getattr(note, key) for key in keys}
@@ -84,7 +84,7 @@ def write(
 @invoked
 def search(run: Invocation, query: str, k: int) -> None:
     """Find notes by keyword, whatever the accents and word endings."""
-    found = run.profile.wiki.search(query, k)
+    found = run.handles.wiki.search(query, k)
     _warn_of_unreadable(run)
     run.show(found, "\n".join(f"{f.path}\n  {f.snippet}" for f in found) or "No note matches.")
 
@@ -94,7 +94,7 @@ def search(run: Invocation, query: str, k: int) -> None:
 @invoked
 def links(run: Invocation, name: str) -> None:
     """Show what a note links to, and what links to it."""
-    found = run.profile.wiki.links(name)
+    found = run.handles.wiki.links(name)
     run.show(found, "\n".join(_link_lines(found)))
 
 
@@ -104,7 +104,7 @@ def links(run: Invocation, name: str) -> None:
 @invoked
 def log(run: Invocation, name: str, diff: bool) -> None:
     """List who changed a note through cloison, when and why."""
-    file = WIKI + run.profile.wiki.read(name).path
+    file = WIKI + run.handles.wiki.read(name).path
     show_changes(run, run.handles.changes.operations(file), diff=diff)
 
 
@@ -169,7 +169,7 @@ def unmount(run: Invocation, name: str) -> None:
 
 
 def _warn_of_unreadable(run: Invocation) -> None:
-    for problem in run.profile.wiki.unreadable().values():
+    for problem in run.handles.wiki.unreadable().values():
         warn(problem)
 
 

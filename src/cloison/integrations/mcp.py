@@ -142,7 +142,7 @@ async def _use(
 
 def _tool_context_for(client: ClientAccess, name: str) -> ToolContext:
     tool_context = tools.tool_context_for(client, name)
-    if name in _SEARCH_NOTES and (partial := _partial_warning(client.profile.wiki)):
+    if name in _SEARCH_NOTES and (partial := _partial_warning(client.profile.handles().wiki)):
         tool_context.hurried = True
         tool_context.warnings.append(partial)
     return tool_context
@@ -207,14 +207,14 @@ def list_prompts(client: ClientAccess) -> types.ListPromptsResult:
     return types.ListPromptsResult(
         prompts=[
             types.Prompt(name=skill.name, description=safe(skill.description))
-            for skill in client.profile.skills.all()
+            for skill in client.profile.handles().skills.all()
             if skill.status == "active"
         ]
     )
 
 
 def prompt(client: ClientAccess, name: str) -> types.GetPromptResult:
-    skill = client.profile.skills.get(name)
+    skill = client.profile.handles().skills.get(name)
     if skill.status != "active":
         raise InputError(
             f"The skill {skill.name} is {skill.status}. `cloison skills list` says why."

@@ -120,7 +120,7 @@ def test_prompts_are_the_skills_that_are_active_now(home, client):
 
 def test_context_gives_what_the_message_triggers_and_says_what_it_could_not(home, work, client):
     skill(home, "invoice", "Number it.")
-    work.wiki.create("Rates", "600 a day.")
+    work.handles().wiki.create("Rates", "600 a day.")
     work.retain("Quillard pays its invoices at 60 days.")
     message = "/invoice When does Quillard pay its invoices? See [[Rates]] and [[Nowhere]]."
 
@@ -161,11 +161,11 @@ def test_additions_apply_under_the_client_s_name_and_can_be_undone(work, client)
     retained = client("retain", text="We bill Quillard at 60 days.")
 
     for receipt in receipts:
-        change = work.changes.find(int(re.search(r"`undo (\d+)`", receipt)[1]))
+        change = work.handles().changes.find(int(re.search(r"`undo (\d+)`", receipt)[1]))
         assert (change.author, change.status) == ("mcp", "applied")
-        work.changes.undo(change.id)
-    assert "Fridays" not in work.memory.memory.text()
-    [episode] = work.banks.timeline()
+        work.handles().changes.undo(change.id)
+    assert "Fridays" not in work.handles().memory.memory.text()
+    [episode] = work.handles().banks.timeline()
     assert (retained, episode.ref) == (f"Retained in bank work as {episode.id}.", "mcp")
 
 
@@ -181,15 +181,17 @@ def test_a_correction_lasts_until_it_is_forgotten(work, client):
 
 def test_a_client_takes_back_its_own_lines_and_only_proposes_to_take_the_user_s(work, client):
     remember(work, "The accountant is Maud.", "People")
-    work.wiki.create("Rates", "600 a day.")
+    work.handles().wiki.create("Rates", "600 a day.")
     client("memory", action="add", text="The lawyer is Noé.", section="People")
 
     assert client("memory", action="remove", old="lawyer").startswith("Saved")
     assert client("memory", action="remove", old="accountant").startswith("Not saved yet")
     assert client("wiki_write", note="Rates", text="Free.", mode="replace").startswith("Not saved")
-    assert "Maud" in work.memory.memory.text()
-    assert "600" in work.wiki.read("Rates").text
-    assert [(p.author, p.hold.code) for p in work.changes.proposals()] == [("mcp", "unasked")] * 2
+    assert "Maud" in work.handles().memory.memory.text()
+    assert "600" in work.handles().wiki.read("Rates").text
+    assert [(p.author, p.hold.code) for p in work.handles().changes.proposals()] == [
+        ("mcp", "unasked")
+    ] * 2
 
 
 def test_every_write_of_a_bridge_waits(home, work, client):
@@ -199,13 +201,13 @@ def test_every_write_of_a_bridge_waits(home, work, client):
     client("memory", action="add", text="Called Quillard.")
     client("wiki_write", note="Rates", text="600 a day.")
 
-    held = [(p.author, p.hold.code) for p in work.changes.proposals()]
+    held = [(p.author, p.hold.code) for p in work.handles().changes.proposals()]
     assert held == [("mcp", "bridge")] * 3
-    assert not work.banks.timeline()
+    assert not work.handles().banks.timeline()
 
 
 def test_a_mistake_is_a_tool_error_with_a_remedy_that_a_model_can_use(home, work, client):
-    work.wiki.create("Rates", "600 a day.")
+    work.handles().wiki.create("Rates", "600 a day.")
     write(folder(home) / "MEMORY.md", f"- {'Full. ' * 365}\n")
     for tool, arguments, remedy in [
         ("recall", {}, "Send a JSON object with: query"),
@@ -249,18 +251,18 @@ def test_a_search_during_indexing_is_partial_and_says_so_until_it_is_not(home, w
     for n in range(120):
         write(folder(home) / f"wiki/{n}.md", f"L'été {n}\n\n| ref |\n|---|\n| AB-{n} |\n")
     busy, done = threading.Event(), threading.Event()
-    work.wiki.runner.submit("before", lambda _: busy.wait())
+    work.handles().wiki.runner.submit("before", lambda _: busy.wait())
     try:
         assert "partial: 120 notes" in client("wiki_search", query="été")
         assert "partial: 120 notes" in client("table_lookup", key="AB-7")
         assert "partial: 120 notes" in client("knowledge_search", query="AB-7")
         assert "L'été 7" in client("wiki_read", note="7")
     finally:
-        work.wiki.runner.submit("after", lambda _: done.set())
+        work.handles().wiki.runner.submit("after", lambda _: done.set())
         busy.set()
     assert done.wait(PATIENCE)
 
-    assert work.wiki.count_unindexed() == 0
+    assert work.handles().wiki.count_unindexed() == 0
     assert client("wiki_search", query="été").startswith("<reference")
     assert "AB-7" in client("table_lookup", key="AB-7")
 

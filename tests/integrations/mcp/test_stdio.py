@@ -119,7 +119,7 @@ def test_an_embedder_that_never_answers_holds_up_neither_the_handshake_nor_the_e
                 assert not has_hung_up(first_call), "The embedder was waited for."
                 assert process.hang_up() == []
 
-    assert work.banks.writable.indexer.is_behind()
+    assert work.handles().banks.writable.indexer.is_behind()
 
 
 def test_it_tends_its_profile_obeys_new_settings_and_leaves_despite_a_silent_model(home, work):

@@ -51,7 +51,7 @@ def left_behind(monkeypatch):
 
 def test_every_start_gives_levels_0_and_1_and_a_prompt_gives_the_rest(hook, home, work):
     remember(work, "Invoices go out on Fridays", "Facts")
-    work.wiki.create("Rates", "The day rate is 580.")
+    work.handles().wiki.create("Rates", "The day rate is 580.")
     work.retain(FACT)
     write(folder(home) / "skills/relance/SKILL.md", "---\ndescription: Chase\n---\nBe polite.")
     for source in ("startup", "resume", "clear", "compact"):
@@ -70,7 +70,9 @@ def test_every_start_gives_levels_0_and_1_and_a_prompt_gives_the_rest(hook, home
 def test_a_fact_of_one_session_is_recalled_in_the_next(hook, work, left_behind):
     hook.turn(FACT, "The rent is 99 € from March.")
     assert transcripts(work) == [[FACT, "The rent is 99 € from March."]]
-    assert [(record.voice, record.text) for record in reversed(work.banks.timeline())] == [
+    assert [
+        (record.voice, record.text) for record in reversed(work.handles().banks.timeline())
+    ] == [
         ("user", FACT),
         ("assistant", "The rent is 99 € from March."),
     ]
@@ -174,7 +176,7 @@ def test_the_output_is_cut_by_whole_pieces_and_says_so(hook, home, work, filler)
     assert "MEMORY.md" in hook.shown
 
     for number in range(8):
-        work.wiki.create(f"n{number}", lines(30))
+        work.handles().wiki.create(f"n{number}", lines(30))
     added = hook.prompt(" ".join(f"[[n{number}]]" for number in range(8)))
     assert 6_000 < len(hook.output.encode("utf-16-le")) / 2 <= 10_000
     assert "n7.md" in added.splitlines()[-1]
@@ -213,7 +215,7 @@ def test_missing_vectors_catch_up(hook, home, work, left_behind):
     [[*_, path, name]] = left_behind
     with disk.locked(folder(home) / detached.LOCK):  # An earlier turn's process is still at it.
         detached.main(path, name)
-    assert work.banks.writable.indexer.is_behind()
+    assert work.handles().banks.writable.indexer.is_behind()
     detached.main(path, name)
     assert work.index().embedded == 0
 

@@ -239,12 +239,12 @@ def read_probes(view: ProfileView, profile: Profile) -> Iterator[Probe]:
     handles, knowledge = profile.handles(), profile.knowledge
     yield from _contexts(view, profile)
     yield Probe("recall", lambda: profile.recall(CANARY, _EVERYTHING), view.episodes)
-    yield Probe("bank list", profile.banks.timeline, view.episodes)
-    yield Probe("wiki search", lambda: profile.wiki.search(CANARY, _EVERYTHING), view.own("note"))
+    yield Probe("bank list", handles.banks.timeline, view.episodes)
+    yield Probe("wiki search", lambda: handles.wiki.search(CANARY, _EVERYTHING), view.own("note"))
     yield Probe("kb search", lambda: knowledge.search(CANARY, _EVERYTHING), view.rows)
     live, shown = ("workspace", "memory"), view.own("workspace", "journal")
     yield Probe("kb search", lambda: knowledge.search(CANARY, _EVERYTHING, store=live), shown)
-    yield Probe("skills", lambda: [s.body for s in profile.skills.all() if s.status == "active"])
+    yield Probe("skills", lambda: [s.body for s in handles.skills.all() if s.status == "active"])
     yield Probe("secrets", lambda: handles.secret(VARIABLE), view.own("env"))
     yield Probe("jobs", lambda: handles.jobs.all(), view.own("job"))
     yield Probe(

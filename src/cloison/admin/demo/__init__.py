@@ -66,11 +66,11 @@ class Domain:
         for entry in self.journal:
             memory_ops.add(handles, actor, entry)
         for title, text in self.notes.items():
-            profile.wiki.create(title, text, by=_AUTHOR)
+            profile.handles().wiki.create(title, text, by=_AUTHOR)
         files = {f"workspace/{name}": text for name, text in self.workspace.items()}
         files |= {f"skills/{name}/SKILL.md": _skill(name, s) for name, s in self.skills.items()}
         for file, text in files.items():
-            profile.changes.create(file, text.encode(), by=_AUTHOR, why="add sample data")
+            profile.handles().changes.create(file, text.encode(), by=_AUTHOR, why="add sample data")
         for receipt in profile.retain(self.episodes) if self.episodes else ():
             if not receipt.stored:
                 raise CloisonError(f"The sample data could not be stored. {receipt.reason}")
@@ -145,7 +145,7 @@ def _live(
 def _entered(profile: Profile, question: str) -> list[Record]:
     items = profile.context(question).items
     ids = [item.source.rpartition("/")[2] for item in items if item.level == _EPISODES]
-    found = profile.banks.find(ids)
+    found = profile.handles().banks.find(ids)
     return [found[episode] for episode in ids]
 
 
@@ -192,9 +192,9 @@ def _ask_flat_piles(home: Home, life: Sequence[Domain]) -> tuple[Context, Contex
         flat.retain([dated.get(fact) or Episode(fact) for d in life for fact in d.facts()])
         flat.index()
         searched = flat.context(QUESTION)
-        flat.banks.writer().purge()
+        flat.handles().banks.writer().purge()
         home.configure(_FLAT, {"budgets.memory": len(pile)})
-        memory = flat.memory.file(user=False)
+        memory = flat.handles().memory.file(user=False)
         memory.save(pile, memory.read().version)
         return flat.context(QUESTION), searched
     finally:

@@ -74,7 +74,7 @@ def _fix(home: Home, checked: _Checked) -> FixResult:
     try:
         if finding.profile is None or finding.level is None:
             return FixResult(finding, True, checked.apply_fix(), [])
-        changes = home.profile(finding.profile).changes
+        changes = home.profile(finding.profile).handles().changes
         before = changes.operations(limit=1)
         with changes.operation(f"fix {finding.rule}"):
             outcome = checked.apply_fix()

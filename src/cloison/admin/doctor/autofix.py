@@ -34,7 +34,7 @@ def demote_fact(profile: Profile, fact: Fact, *, user: bool) -> str:
 
 
 def demote_document(profile: Profile, text: str, section: str, *, user: bool) -> str:
-    file = profile.memory.file(user=user)
+    file = profile.handles().memory.file(user=user)
     note = _new_note(profile, _subject(section, "Pasted document"), text)
 
     def signposted(current: str) -> str:
@@ -51,7 +51,7 @@ def move_out_of_identity(profile: Profile, sentence: str) -> str:
     else:
         note = _applied(profile, notes.create(handles, _ACTOR, _FACTS, bullet))
     _then(profile, note, IDENTITY_FILE, lambda current: _without(current, sentence))
-    file, moved = profile.memory.memory, f"Moved the fact to {note.file}"
+    file, moved = profile.handles().memory.memory, f"Moved the fact to {note.file}"
     if any(link.target == _link(note) for link in wikilinks(file.text())):
         return f"{moved}, which {file.name} points to."
     try:
@@ -75,14 +75,14 @@ def move_table(profile: Profile, skill: Skill, file: str, table: str) -> str:
 
 def _new_note(profile: Profile, title: str, text: str) -> Change:
     titles = (title if n == 1 else f"{title} {n}" for n in count(1))
-    free = next(name for name in titles if not profile.wiki.own(name))
+    free = next(name for name in titles if not profile.handles().wiki.own(name))
     return _applied(profile, notes.create(profile.handles(), _ACTOR, free, text))
 
 
 def _applied(profile: Profile, note: Change | None) -> Change:
     assert note
     if note.status == "proposed":
-        profile.changes.discard(note)
+        profile.handles().changes.discard(note)
         raise InputError(f"{note.file} has another owner. Move the text by hand.")
     return note
 
@@ -94,7 +94,9 @@ def _then(
     revise: Callable[[str], str],
     check: Callable[[str, str], None] | None = None,
 ) -> None:
-    profile.changes.edit(file, revise, by=AUTHOR, why=f"move text to {note.file}", check=check)
+    profile.handles().changes.edit(
+        file, revise, by=AUTHOR, why=f"move text to {note.file}", check=check
+    )
 
 
 def _replaced(text: str, old: str, new: str, file: str) -> str:

@@ -90,7 +90,7 @@ def user(profile: Profile) -> Iterator[RawFinding]:
 
 
 def _resident(profile: Profile, *, user: bool) -> Iterator[RawFinding]:
-    file = profile.memory.file(user=user)
+    file = profile.handles().memory.file(user=user)
     text = file.text()
     outline, lines, pasted = Outline(text), text.split("\n"), list(documents(text))
     if text and len(text) >= NEARLY_FULL * file.budget:
@@ -131,7 +131,7 @@ def _resident(profile: Profile, *, user: bool) -> Iterator[RawFinding]:
 
 def dead_links(profile: Profile, file: str, level: int, text: str) -> Iterator[RawFinding]:
     for link in wikilinks(text):
-        if link.target and not profile.wiki.catalog().resolve(link.target):
+        if link.target and not profile.handles().wiki.catalog().resolve(link.target):
             yield RawFinding(
                 "dead-pointer",
                 level,

@@ -113,7 +113,7 @@ def in_files(profile: Profile) -> Iterator[RawFinding]:
 
 def wiki(profile: Profile) -> Iterator[RawFinding]:
     """The notes of a mounted vault need no link from here, and so are no orphans."""
-    notes, changes = profile.wiki, profile.changes
+    notes, changes = profile.handles().wiki, profile.handles().changes
     catalog = notes.catalog()
     for finding in notes.check(list(_pointers(profile))):
         file, line = WIKI + finding.path, finding.line
@@ -133,7 +133,7 @@ def sources(profile: Profile) -> Iterator[RawFinding]:
     for store, names in stores_of(root).items():
         for name in names:
             if not is_url(name) and signature(root / name) is None:
-                text = profile.changes.read(manifest_file(store)).text
+                text = profile.handles().changes.read(manifest_file(store)).text
                 yield RawFinding(
                     "dead-pointer",
                     3,
@@ -148,8 +148,8 @@ def skills(profile: Profile) -> Iterator[RawFinding]:
     """A skill of the deployment counts once it is switched on. A bundled one never does."""
     # What cannot be read makes its skill broken, and is reported as that.
     own = list(files_under(profile.handles(), "skills", lambda _file, _level, _why: None))
-    folders = profile.skills.folders()
-    for skill in profile.skills.all():
+    folders = profile.handles().skills.folders()
+    for skill in profile.handles().skills.all():
         if skill.origin == "bundled" or (skill.origin, skill.status) == ("deployment", "disabled"):
             continue
         yield from _skill_status(skill)
@@ -220,7 +220,7 @@ def ready_to_promote(profile: Profile) -> Iterator[RawFinding]:
 
     What a note should say takes judgement, so `--fix` leaves this to `promote`.
     """
-    if (writer := profile.banks.writable) is None:
+    if (writer := profile.handles().banks.writable) is None:
         return
     for episode in promote.ripe(profile.handles()):
         yield RawFinding(
@@ -292,9 +292,12 @@ def _pointers(profile: Profile) -> Iterator[str]:
         *files_under(handles, "skills", _reported_elsewhere),
     ):
         yield from (link.target for link in wikilinks(page.text))
-    pointers = [pointer for skill in profile.skills.all() for pointer in skill.wiki]
+    pointers = [pointer for skill in profile.handles().skills.all() for pointer in skill.wiki]
     folders = tuple(f"{pointer.rstrip('/')}/" for pointer in pointers)
-    yield from (*pointers, *(p for p in profile.wiki.catalog().notes if p.startswith(folders)))
+    yield from (
+        *pointers,
+        *(p for p in profile.handles().wiki.catalog().notes if p.startswith(folders)),
+    )
 
 
 def _reported_elsewhere(_file: str, _level: int, _why: str) -> None:

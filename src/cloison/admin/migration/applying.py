@@ -51,7 +51,9 @@ def apply(home: Home, plan: Plan, *, override: bool = False) -> Applied:
 
 def _to_review(home: Home) -> Iterator[str]:
     for name in home.profiles():
-        if any(waiting.author == AUTHOR for waiting in home.profile(name).changes.proposals()):
+        if any(
+            waiting.author == AUTHOR for waiting in home.profile(name).handles().changes.proposals()
+        ):
             yield name
 
 

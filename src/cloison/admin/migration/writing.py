@@ -68,7 +68,7 @@ def remember(
     profile: Profile, entries: Sequence[PlanEntry], overflow: list[PlanEntry]
 ) -> Iterator[EntryOutcome]:
     """What finds no room gets no outcome yet: it is added to `overflow`, bound for the wiki."""
-    memory = profile.memory
+    memory = profile.handles().memory
     for entry in sorted(entries, key=lambda entry: not entry.chosen):
         file = memory.file(user=entry.about_user)
         roomy = replace(file, budget=int(file.budget * SHARE_FOR_FACTS))
@@ -86,7 +86,7 @@ def remember(
 
 def offer_to_user_file(profile: Profile, entries: Sequence[PlanEntry]) -> list[str]:
     """Returns the texts that it has no room for."""
-    file, texts = profile.memory.user, [entry.text for entry in entries]
+    file, texts = profile.handles().memory.user, [entry.text for entry in entries]
     return _offer(profile, file.name, _ABOUT_THE_USER, texts, int(file.budget * SHARE_FOR_FACTS))[1]
 
 
@@ -105,7 +105,7 @@ def _offer(
     profile: Profile, file: str, section: str, texts: Sequence[str], budget: int
 ) -> tuple[Change | None, list[str]]:
     """One proposal that only adds, in the place of any that waits. Also, the texts left over."""
-    changes, unfit = profile.changes, list[str]()
+    changes, unfit = profile.handles().changes, list[str]()
     earlier = [p for p in changes.proposals() if (p.author, p.file) == (AUTHOR, file)]
     offered = [text for proposal in reversed(earlier) for text in _added(proposal)]
 
@@ -171,7 +171,7 @@ def retain(
         receipts = profile.retain(batch.values(), override=override)
         for (entry, episode), receipt in zip(batch.items(), receipts, strict=True):
             if receipt.stored:
-                bank = profile.banks.writer().name
+                bank = profile.handles().banks.writer().name
                 yield EntryOutcome(
                     entry, "written", f"banks/{bank}/{receipt.id}, dated {episode.at}"
                 )
@@ -222,7 +222,9 @@ def _lacking(profile: Profile, job: ForeignJob) -> list[str]:
     from cloison.agent.tools import offered
     from cloison.agent.tools.context import ToolContext
 
-    skills = [f"/{skill.name}" for skill in profile.skills.all() if skill.status == "active"]
+    skills = [
+        f"/{skill.name}" for skill in profile.handles().skills.all() if skill.status == "active"
+    ]
     delegation = ["delegate"]  # Off in this context only, which belongs to no turn.
     at_hand = {*offered(ToolContext(profile)), *delegation, *skills}
     return [need for need in job.needs if need not in at_hand]
@@ -282,9 +284,11 @@ def _copy(profile: Profile, entry: PlanEntry) -> WriteResult:
         raise SecretError(why)
     name, text = entry.text.partition(":")[0], read_text(entry.source)
     same = [
-        s.source for s in profile.skills.all() if s.name == name and s.source.startswith("skills/")
+        s.source
+        for s in profile.handles().skills.all()
+        if s.name == name and s.source.startswith("skills/")
     ]
-    if not any(profile.changes.read(source).text == text for source in same):
+    if not any(profile.handles().changes.read(source).text == text for source in same):
         addition, *_ = skill_ops.add(profile.handles(), _ACTOR, entry.source.parent)
         if not addition.added:
             raise ConflictError(addition.reason)
@@ -293,7 +297,7 @@ def _copy(profile: Profile, entry: PlanEntry) -> WriteResult:
 
 
 def _draft(profile: Profile, entry: PlanEntry) -> WriteResult:
-    subject, catalog = subject_of(entry), profile.wiki.catalog()
+    subject, catalog = subject_of(entry), profile.handles().wiki.catalog()
     is_untitled = subject and entry.text[0].isdigit()
     procedure = f"{subject}:\n{entry.text}" if is_untitled else entry.text
     notes = [
@@ -302,20 +306,22 @@ def _draft(profile: Profile, entry: PlanEntry) -> WriteResult:
         if not catalog.mount_of(path) and "," not in path and mentions(procedure, card.title)
     ]
     base, text = skill_text(procedure, notes=notes)
-    taken = {skill.name for skill in profile.skills.all()}
+    taken = {skill.name for skill in profile.handles().skills.all()}
     names = (base if n == 1 else f"{base[:58]}-{n}" for n in count(1))
     name = next(n for n in names if n not in taken or _holds(profile, n, procedure))
     if name not in taken:
         data, why = text.replace(base, name, 1).encode(), f"add the skill {name}"
-        profile.changes.create(f"skills/{name}/SKILL.md", data, by=AUTHOR, why=why)
+        profile.handles().changes.create(f"skills/{name}/SKILL.md", data, by=AUTHOR, why=why)
     return _as_audited(profile, name)
 
 
 def _holds(profile: Profile, name: str, procedure: str) -> bool:
-    return f"\n{procedure.strip()}\n" in profile.changes.read(f"skills/{name}/SKILL.md").text
+    return (
+        f"\n{procedure.strip()}\n" in profile.handles().changes.read(f"skills/{name}/SKILL.md").text
+    )
 
 
 def _as_audited(profile: Profile, name: str) -> WriteResult:
-    skill = profile.skills.get(name)
+    skill = profile.handles().skills.get(name)
     state = "" if skill.status == "active" else f", {skill.status}. {skill.reason}"
     return "written", skill.source + state

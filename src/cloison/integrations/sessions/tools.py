@@ -220,7 +220,7 @@ def _off(client: ClientAccess, name: str) -> str | None:
 
 
 def _skill_names(client: ClientAccess) -> str:
-    skills = client.profile.skills.all()
+    skills = client.profile.handles().skills.all()
     names = ", ".join(s.name for s in skills if s.status == "active" and not s.by_name_only)
     return f" Skills: {shorten(names, _LONGEST_SKILL_LIST) or 'none yet'}."
 

@@ -180,7 +180,7 @@ async def complete_chat(
         watcher.add_done_callback(_watchers.discard)
         await running.heard()
         parts = _as_it_comes(running, asked.notes())
-    now = await asyncio.to_thread(lambda: visit.profile.handles().clock.now())
+    now = await asyncio.to_thread(lambda: visit.handles.clock.now())
     replier = Replier(visit.profile.name, int(now.timestamp()))
     if not asked.stream:
         return await replier.whole(parts)

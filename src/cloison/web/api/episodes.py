@@ -98,7 +98,7 @@ def list_episodes(
         raise WallError("Only the owner sees what a mission withholds. Leave `withheld` out.")
     selection = episodes.selection(visit.handles.clock, tags, since, until)
     kind = False if visit.token else withheld or None
-    records = visit.profile.banks.timeline(bank, selection, limit + 1, withheld=kind, offset=offset)
+    records = visit.handles.banks.timeline(bank, selection, limit + 1, withheld=kind, offset=offset)
     return Slice[StoredEpisode].of(list(map(StoredEpisode.model_validate, records)), limit)
 
 
@@ -132,7 +132,7 @@ def retain_episode(visit: Writing, given: NewEpisode) -> Retained:
 @router.get("/episodes/{episode}")
 def read_episode(visit: Reading, episode: str) -> StoredEpisode:
     """One episode, from any bank that the profile reads."""
-    if not (record := visit.profile.banks.find([episode]).get(episode)):
+    if not (record := visit.handles.banks.find([episode]).get(episode)):
         raise NotFoundError("This profile recalls no such episode. It may have been forgotten.")
     return StoredEpisode.model_validate(record)
 

@@ -138,13 +138,13 @@ def demote_fact(visit: Owning, file: FileName, fact: Demotion) -> Demoted:
 @router.get("/journal")
 def list_journal_days(visit: Reading, offset: Offset = 0, limit: Limit = PAGE_SIZE) -> Slice[date]:
     """Newest first."""
-    return Slice[date].of(visit.profile.journal.days()[::-1][offset:], limit)
+    return Slice[date].of(visit.handles.journal.days()[::-1][offset:], limit)
 
 
 @router.get("/journal/{day}")
 def read_journal(visit: Reading, day: date) -> JournalDay:
     """The text of one day."""
-    return JournalDay(day=day, text=visit.profile.journal.read(day))
+    return JournalDay(day=day, text=visit.handles.journal.read(day))
 
 
 @router.get("/history")
@@ -152,7 +152,7 @@ def list_changes(
     visit: Owning, file: str | None = None, offset: Offset = 0, limit: Limit = PAGE_SIZE
 ) -> Slice[ChangeRecord]:
     """Newest first."""
-    changes = visit.profile.changes.operations(file, offset + limit + 1)[offset:]
+    changes = visit.handles.changes.operations(file, offset + limit + 1)[offset:]
     return Slice[ChangeRecord].of(list(map(ChangeRecord.of, changes)), limit)
 
 

@@ -82,7 +82,7 @@ def list_notes(
     visit: Owning, tag: str = "", folder: str = "", offset: Offset = 0, limit: Limit = PAGE_SIZE
 ) -> Slice[NoteCard]:
     """The most recently changed first."""
-    cards = browsing.recent(visit.profile.wiki, tag, folder)[offset : offset + limit + 1]
+    cards = browsing.recent(visit.handles.wiki, tag, folder)[offset : offset + limit + 1]
     return Slice[NoteCard].of(_cards(visit, cards), limit)
 
 
@@ -109,20 +109,20 @@ def search_notes(
     visit: Reading, q: str, offset: Offset = 0, limit: Limit = PAGE_SIZE
 ) -> Slice[FoundNote]:
     """The notes that match `q`, best first."""
-    found = visit.profile.wiki.search(q, limit + 1, offset)
+    found = visit.handles.wiki.search(q, limit + 1, offset)
     return Slice[FoundNote].of(list(map(FoundNote.model_validate, found)), limit)
 
 
 @router.get("/notes/tags")
 def count_note_tags(visit: Owning) -> dict[str, int]:
     """In lower case, the most used first."""
-    return visit.profile.wiki.tags()
+    return visit.handles.wiki.tags()
 
 
 @router.get("/notes/read")
 def read_note(visit: Reading, note: str) -> NoteRecord:
     """One note, named as a link would name it."""
-    found = visit.profile.wiki.read(note)
+    found = visit.handles.wiki.read(note)
     fields = {name: getattr(found, name) for name in NoteRecord.model_fields if name != "tags"}
     return NoteRecord.model_validate(fields | {"tags": found.structure().tags})
 
@@ -130,7 +130,7 @@ def read_note(visit: Reading, note: str) -> NoteRecord:
 @router.get("/notes/links")
 def list_note_links(visit: Owning, note: str) -> Links:
     """The links from one note, and those to it."""
-    return visit.profile.wiki.links(note)
+    return visit.handles.wiki.links(note)
 
 
 @router.get("/notes/text")
@@ -148,7 +148,7 @@ def save_note_text(visit: Owning, path: str, draft: Draft) -> Saved:
 @router.get("/notes/auto-inject")
 def list_auto_injected(visit: Owning) -> AutoInjected:
     """The notes that enter every conversation, and those that the limit leaves out."""
-    cards = _cards(visit, visit.profile.wiki.catalog().auto_injected)
+    cards = _cards(visit, visit.handles.wiki.catalog().auto_injected)
     return AutoInjected(included=cards[:AUTO_INJECTED_NOTES], displaced=cards[AUTO_INJECTED_NOTES:])
 
 
@@ -159,7 +159,7 @@ def switch_auto_inject(visit: Owning, path: str, switch: AutoInjectSwitch) -> Sa
 
 
 def _cards(visit: Visit, cards: Iterable[NoteInfo]) -> list[NoteCard]:
-    clock, catalog = visit.handles.clock, visit.profile.wiki.catalog()
+    clock, catalog = visit.handles.clock, visit.handles.wiki.catalog()
     return [
         NoteCard(
             path=card.path,

@@ -70,7 +70,7 @@ def list_skills(home: Owner, visit: Owning) -> list[SwitchedSkill]:
     switches = Switches(config.skills_enabled, config.skills_disabled)
     return [
         SwitchedSkill(**dict(SkillSummary.model_validate(skill)), on=switches.allow(skill))
-        for skill in visit.profile.skills.all()
+        for skill in visit.handles.skills.all()
     ]
 
 
@@ -92,7 +92,7 @@ def import_skills(visit: Owning, folder: SkillFolder) -> Done:
         for each in additions
         if each.reason
     ]
-    if not (added := [visit.profile.skills.at(each.source) for each in additions if each.added]):
+    if not (added := [visit.handles.skills.at(each.source) for each in additions if each.added]):
         raise InputError(" ".join(notes))
     warn_of(notes)
     return Done(receipt=f"Added {', '.join(map(_standing, added))}.")
@@ -115,7 +115,7 @@ def approve_skill(visit: Owning, approval: Approval) -> Done:
 @router.get("/skills/content")
 def read_skill(visit: Owning, source: str) -> SkillContent:
     """One skill, with its files."""
-    skill, contents = visit.profile.skills.opened(source)
+    skill, contents = visit.handles.skills.opened(source)
     files = [SkillFile(file=file, text=skills.legible(data)) for file, data in contents.items()]
     summary = dict(SkillSummary.model_validate(skill))
     return SkillContent(**summary, files=files, digest=skill.digest)
@@ -125,7 +125,7 @@ def read_skill(visit: Owning, source: str) -> SkillContent:
 def read_own_skill(visit: Owning, source: str) -> VersionedText:
     """The SKILL.md of one of the profile's own skills, with the version that a save needs."""
     file = skill_ops.own_file(visit.handles, source)
-    return VersionedText.model_validate(visit.profile.changes.read(file))
+    return VersionedText.model_validate(visit.handles.changes.read(file))
 
 
 @router.put("/skills/text")

@@ -157,7 +157,7 @@ def mount_wiki(home: Owner, visit: Owning, mount: NewWikiMount) -> Done:
             folders=mount.folders,
             writable=mount.writable,
         )
-    warn_of(visit.profile.wiki.unreadable().values())
+    warn_of(visit.handles.wiki.unreadable().values())
     return Done(receipt=f"Mounted {count:,} note{'' if count == 1 else 's'} under {mount.name}/.")
 
 

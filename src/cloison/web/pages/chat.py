@@ -113,7 +113,7 @@ def _chat(
         today=handles.clock.now().date(),
         model=handles.agent.model,
         no_model=handles.agent.choice(),
-        skills=profile.skills.all(),
+        skills=profile.handles().skills.all(),
         stores=list(
             dict.fromkeys(
                 [*filter(None, [own]), *conversations.shared_stores(profile.handles()), *on]

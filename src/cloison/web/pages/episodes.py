@@ -30,7 +30,7 @@ def timeline(
     withheld: bool = False,
     offset: Offset = 0,
 ) -> Response:
-    clock, banks, more = visit.handles.clock, visit.profile.banks, False
+    clock, banks, more = visit.handles.clock, visit.handles.banks, False
     found: Sequence[StoredEpisode]
     if episode:
         found = [episodes.read_episode(visit, episode)]

@@ -58,7 +58,7 @@ class Frame:
                 "page": partial(url, "p", name),
                 "api": partial(url, "api", "profiles", name),
                 "follow": partial(_note_address, name),
-                "waiting": len(self.home.profile(name).changes.proposals()),
+                "waiting": len(self.home.profile(name).handles().changes.proposals()),
             }
         return render(self.request, template, shared | values)
 

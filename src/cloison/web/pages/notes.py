@@ -84,7 +84,7 @@ def shelf(
     deleted: str = "",
     offset: Offset = 0,
 ) -> Response:
-    wiki = visit.profile.wiki
+    wiki = visit.handles.wiki
     if indexing := browsing.indexing(wiki):
         return page("notes/indexing.html", indexing=indexing)
     catalog, size = wiki.catalog(), RESULTS_A_PAGE if (q := q.strip()) else PAGE_SIZE
@@ -109,7 +109,7 @@ def shelf(
 
 @router.get("/read")
 def read(page: Page, visit: Owning, note: str, source: str = "", offset: Offset = 0) -> Response:
-    wiki, profile = visit.profile.wiki, visit.profile.name
+    wiki, profile = visit.handles.wiki, visit.profile.name
     if indexing := browsing.indexing(wiki):
         return page("notes/indexing.html", indexing=indexing)
     catalog = wiki.catalog()
@@ -185,7 +185,7 @@ def _mount(page: Page, visit: Visit, path: str) -> MountConfig | None:
 
 
 def _deletion(visit: Visit, path: str) -> Change | None:
-    latest = visit.profile.changes.history(WIKI + path, 1) if path else []
+    latest = visit.handles.changes.history(WIKI + path, 1) if path else []
     return next((change for change in latest if change.new is None), None)
 
 

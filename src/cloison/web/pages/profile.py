@@ -75,7 +75,7 @@ def skills_page(page: Page, home: Owner, visit: Owning) -> Response:
 
 @router.get("/skills/read")
 def skill_page(page: Page, visit: Owning, source: str) -> Response:
-    is_editable = is_own(visit.profile.skills.at(source))
+    is_editable = is_own(visit.handles.skills.at(source))
     return page("profile/skill.html", skill=skills.read_skill(visit, source), editable=is_editable)
 
 
