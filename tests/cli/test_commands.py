@@ -168,8 +168,11 @@ def test_profiles_from_create_to_remove(cli):
         None,
         {"acme": "Tickets"},
     )
-    assert "--yes" in cli.refused("profile", "remove", "acme")
-    assert "is kept" in cli("profile", "remove", "acme", "--yes")
+    asked = cli.refused("profile", "remove", "acme")
+    assert "--yes" in asked
+    assert "read by acme2" in asked
+    assert cli.json("profile", "remove", "acme", "--yes")["banks_erased"] == {"acme": ["acme2"]}
+    assert cli.json("profile", "show", "acme2")["recall"] == []
     assert "acme" not in [profile["name"] for profile in cli.json("profile", "list")]
 
 

@@ -70,14 +70,17 @@ def test_a_customer_comes_and_goes_without_a_trace(tmp_path, embedder):
         assert list((tmp_path / "banks").iterdir()) == list((tmp_path / "profiles").iterdir()) == []
 
 
-def test_removal_keeps_a_bank_in_use_and_what_links_lead_to(home, tmp_path):
+def test_removal_keeps_a_bank_that_another_profile_writes_and_what_links_lead_to(home, tmp_path):
     note = write(tmp_path / "vault/a.md", "mine")
     (folder(home) / "wiki/vault").symlink_to(note.parent)
     with pytest.raises(cloison.CloisonError, match="'work' retains into"):
         home.remove_bank("work")
+    home.clone_profile("work", "twin")
+    home.configure("twin", {"retain": "work", "recall": ["work"]})
     assert home.remove_profile("work") == ["work"]
     assert note.exists()
-    home.remove_bank("work")
+    assert home.erased_with("twin") == {"work": ["common"]}
+    assert home.remove_profile("twin") == []
     assert home.profile("common").context("hello").warnings == []
     assert "work" not in home.configs.profile("common").recall
 

@@ -208,14 +208,15 @@ def test_unwiring_by_hand_reaches_a_handle_that_is_already_open(home):
 @pytest.mark.engines
 def test_a_new_profile_inherits_nothing_from_an_old_one_of_the_same_name(home):
     home.profile("work").retain(CANARY)
-    assert home.remove_profile("work") == ["work"]
+    assert home.remove_profile("work") == []
+    assert not holding(home.path, CANARY)
 
     again = home.create_profile("work")
     again.retain("A second life")
     write(folder(home) / "wiki/Note.md", "A second life")
     assert [hit.text for hit in again.recall(CANARY)] == ["A second life"]
-    assert [hit.text for hit in home.profile("common").recall("second life")] == [CANARY]
     assert home.profile("common").handles().wiki.search("second life") == []
+    assert home.profile("common").recall("second life") == []
 
 
 class Remote:

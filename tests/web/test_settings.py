@@ -115,7 +115,6 @@ def test_an_undo_that_would_shut_a_profile_is_refused(served, home, cli):
     home.create_profile("acme")
     home.configure("work", {"recall": ["work", "acme"]})
     home.remove_profile("acme")
-    home.remove_bank("acme")
     ok(served.owner.patch("/api/settings", json={"timezone": "Asia/Tokyo"}))
     refused(served.owner.patch("/api/settings", json={"timezone": "Paris"}), 409)
     zone, unwiring, _ = ok(served.owner.get("/api/settings/history"))["items"]
@@ -135,8 +134,9 @@ def test_a_profile_is_erased_only_by_its_typed_name(served, home):
 
     answer = ok(served.owner.post("/api/profiles/work/remove", json={"name": "work"}))
 
-    assert "The bank work is kept" in answer["receipt"]
-    assert "work" not in home.profiles()
+    assert answer["receipt"] == "Erased the profile work."
+    assert "work" not in [*home.profiles(), *home.configs.layout.banks()]
+    assert "work" not in home.configs.profile("common").recall
 
 
 def test_a_change_to_an_erased_profile_offers_no_undo(served, home):

@@ -132,15 +132,21 @@ def wire(
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @invoked
 def remove(run: Invocation, name: str, yes: bool) -> None:
-    """Erase a profile, and its bank unless another profile uses it."""
-    run.home.configs.layout.require_profile(name)
-    confirm(f"Erase the profile {name!r} and all that it holds, for good?", yes=yes)
+    """Erase a profile, and its bank unless another profile also retains into it."""
+    erased = run.home.erased_with(name)
+    read = {bank: ", ".join(readers) for bank, readers in erased.items() if readers}
+    losses = "".join(f"Its bank {bank} goes too, and is read by {read[bank]}. " for bank in read)
+    confirm(f"{losses}Erase the profile {name!r} and all that it holds, for good?", yes=yes)
     kept = run.home.remove_profile(name)
-    notes = (
-        f" The bank {bank} is kept, as another profile may need it: `bank remove {bank}` erases it."
-        for bank in kept
-    )
-    run.show({"removed": name, "banks_kept": kept}, f"Erased the profile {name}.{''.join(notes)}")
+    said = [
+        f"Erased the profile {name}.",
+        *(
+            f"Its bank {bank} went with it, and is no longer wired to {read[bank]}."
+            for bank in read
+        ),
+        *(f"The bank {bank} is kept, as another profile may need it." for bank in kept),
+    ]
+    run.show({"removed": name, "banks_kept": kept, "banks_erased": erased}, " ".join(said))
 
 
 def _readable(run: Invocation) -> dict[str, ProfileConfig]:

@@ -36,6 +36,7 @@ from cloison.storage.toml import TomlTable
 
 _PROFILES_KEPT_WARM = 128
 _NOT_CLONED = ("wiki", "stores", "shared")
+_REMOVE_BANK = "`bank remove` erases it."
 _UNDO = "Undo that connection: `cloison connect` shows how."
 
 _Path = str | os.PathLike[str]
@@ -145,11 +146,15 @@ class Home:
         return self.profile(name)
 
     def remove_profile(self, name: str) -> list[str]:
-        """Erase a profile and each bank of its own that no other uses. Returns those kept."""
+        """Erase a profile and its bank, and unwire those that read it. Returns the banks kept.
+
+        A bank that another profile also retains into is kept.
+        """
         with self._locked():
             own, doubtful = self._banks_of(name)
-            others = self.configs.readable(name, *own, but=name)
-            kept = own & {bank for config in others.values() for bank in config.banks}
+            others, erased = self.configs.readable(name, *own, but=name), self.erased_with(name)
+            if doubtful is not None:
+                warn_of([f"{name!r} has broken wiring, so its bank is kept. {_REMOVE_BANK}"])
             clients = self._clients_of(name)
             for other, config in others.items():
                 if mounts := config.mounts_of(name):
@@ -164,13 +169,13 @@ class Home:
                 if wiring := self._wirings.pop(name, None):
                     wiring.close()
             # The profile goes last, so that a removal that is cut short can be asked for again.
-            for bank in own - kept:
-                lifecycle.erase_bank(self._layout, self.storage, bank)
+            for bank, readers in erased.items():
+                self._erase_bank(bank, readers)
             self.storage.erase_profile(name)
             lifecycle.erase(self._layout.profile(name))
             warn_of(f"[{route}] led to {name!r}, so it left cloison.toml." for route in routes)
             warn_of(f"{each} was connected to {name!r}, and now fails. {_UNDO}" for each in clients)
-            return sorted(kept | doubtful)
+            return sorted(own - erased.keys() | (doubtful or set()))
 
     def close(self) -> None:
         """Stop background work, which stays queued, and release every profile."""
@@ -261,10 +266,16 @@ class Home:
                     f"{writers[0]!r} retains into bank {name!r}, so it was kept. "
                     "Remove that profile first, or empty the bank with `bank purge`."
                 )
-            for profile, config in configs.items():
-                if name in config.recall:
-                    self._unwire(profile, {"recall": [b for b in config.recall if b != name]})
-            lifecycle.erase_bank(self._layout, self.storage, name)
+            self._erase_bank(name, [p for p, config in configs.items() if name in config.recall])
+
+    def erased_with(self, name: str) -> dict[str, list[str]]:
+        """Return the banks that erasing a profile erases, each with the others that read it."""
+        own, _ = self._banks_of(self._layout.require_profile(name))
+        others = self.configs.readable(*own, but=name)
+        return {
+            bank: [other for other, config in others.items() if bank in config.recall]
+            for bank in sorted(own - {config.retain for config in others.values()})
+        }
 
     def configure(self, name: str, edits: SettingEdits) -> None:
         """Change a profile's settings, unless the profile could not be opened with them."""
@@ -284,6 +295,12 @@ class Home:
         file, why = profile_file(name), f"set {', '.join(edits)}"
         self.changes.edit(file, lambda text: edited(text, edits), by=OWNER, why=why)
         self.storage.enforce(name)
+
+    def _erase_bank(self, name: str, readers: Iterable[str]) -> None:
+        for reader in readers:
+            recall = self.configs.profile(reader).recall
+            self._unwire(reader, {"recall": [bank for bank in recall if bank != name]})
+        lifecycle.erase_bank(self._layout, self.storage, name)
 
     def _erase_wiki_index(self, name: str, config: ProfileConfig) -> None:
         """It holds the words of the notes that the profile mounted, and is rebuilt without them."""
@@ -311,14 +328,13 @@ class Home:
             self.access.revoke_all_of(name)  # Those of a namesake whose folder was deleted by hand.
             yield
 
-    def _banks_of(self, name: str) -> tuple[set[str], set[str]]:
-        """Those that go with a profile, and those that only may: none is erased on a guess."""
+    def _banks_of(self, name: str) -> tuple[set[str], set[str] | None]:
+        """Return a profile's own banks or, if its wiring is broken, those that only may be."""
         try:
             config = self.configs.profile(name)
         except ConfigError:
-            warn_of([f"{name!r} has broken wiring, so its bank is kept. `bank remove` erases it."])
             return set(), self._banks_likely_of(name)
-        return set(self._layout.banks()) & set(config.banks) & {name, config.retain}, set()
+        return set(self._layout.banks()) & set(config.banks) & {name, config.retain}, None
 
     def _banks_likely_of(self, name: str) -> set[str]:
         """Named as its fresh bank would be, or on the `retain` line of its broken file."""

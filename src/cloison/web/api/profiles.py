@@ -1,6 +1,6 @@
 """Listing, making and erasing profiles."""
 
-from cloison.errors import CloisonError, InputError
+from cloison.errors import CloisonError, ConfigError, InputError
 from cloison.home import Home
 from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Shown, Slice, home_router
 from cloison.web.callers import Owner
@@ -16,6 +16,8 @@ class ProfileSummary(Shown):
     retain: str | None = None
     local_only: bool = False
     bridge: bool = False
+    erased_with_it: dict[str, list[str]] = {}  # noqa: RUF012 - pydantic copies it
+    """The banks that erasing it would erase, each with the other profiles that read it."""
 
 
 class NewProfile(Given):
@@ -60,7 +62,7 @@ def clone_profile(home: Owner, profile: str, clone: ProfileClone) -> ProfileSumm
 
 @router.post("/profiles/{profile}/remove")
 def remove_profile(home: Owner, profile: str, erasure: ProfileErasure) -> Done:
-    """Erase it for good, with its bank unless another profile uses that."""
+    """Erase it for good, with its bank unless another profile also retains into that."""
     if erasure.name != home.configs.layout.require_profile(profile):
         raise InputError(f"Nothing was erased. To confirm, type the profile's name: {profile}.")
     kept = (
@@ -81,4 +83,12 @@ def _summary(home: Home, name: str) -> ProfileSummary:
         retain=config.retain,
         local_only=config.local_only,
         bridge=config.is_bridge,
+        erased_with_it=_erased_with(home, name),
     )
+
+
+def _erased_with(home: Home, name: str) -> dict[str, list[str]]:
+    try:
+        return home.erased_with(name)
+    except ConfigError:  # Another profile's row says what is broken, and erasing is refused.
+        return {}
