@@ -6,6 +6,7 @@ import pytest
 
 import cloison
 from cloison.ops import notes as note_ops
+from cloison.review_policy import Actor
 from cloison.wiki.catalog import Catalog
 from cloison.wiki.note import Note, Properties
 from tests.support.homes import folder, holding, snapshot, write
@@ -152,11 +153,12 @@ def test_check_finds_broken_links_orphans_and_overdue_notes(work, root):
 
 def test_only_its_owner_writes_a_note_and_others_propose(work, root, wiki):
     note = write(root / "Rates.md", "---\nowner: accounts\n---\nfirst\n\nlast\n")
-    kept, dropped = (wiki.append("Rates", text, by="agent") for text in ("kept", "dropped"))
+    handles, agent = work.handles(), Actor("agent", "model")
+    kept, dropped = (note_ops.append(handles, agent, "Rates", t) for t in ("kept", "dropped"))
     assert "kept" not in note.read_text()
     assert work.handles().changes.proposals() == [dropped, kept]
 
-    wiki.replace("Rates", "FIRST\n\nlast", by="Accounts")
+    note_ops.replace(handles, Actor("Accounts", "program"), "Rates", "FIRST\n\nlast")
     work.handles().changes.accept(kept.id)
     work.handles().changes.reject(dropped.id)
     assert wiki.read("Rates").prose == "FIRST\n\nlast\n\nkept"

@@ -146,12 +146,12 @@ def _task(lead: str) -> tuple[str, bool]:
     return task, bool(found)
 
 
-def skill_text(procedure: str, *, notes: Sequence[str] = ()) -> tuple[str, str]:
+def skill_text(procedure: str, *, notes: Sequence[str] = (), name: str = "") -> tuple[str, str]:
     """A name, and a SKILL.md that holds the text whole. `notes` are those that it points to."""
     refuse_new_secrets("", require_text(procedure, "The procedure"))
     found = procedure_in(procedure)
     task = (found and found.task) or shorten(task_of(procedure), LONGEST_TASK)
-    name = name_of(task)
+    name = name or name_of(task)
     return name, _document(name, f"{_sentence(task)}.", procedure.strip(), notes)
 
 

@@ -5,9 +5,19 @@ from cloison.jobs import Job, Schedule
 from cloison.review_policy import Actor
 
 
-def add(handles: Handles, actor: Actor, name: str, prompt: str, schedule: Schedule) -> Job:
+def add(
+    handles: Handles,
+    actor: Actor,
+    name: str,
+    prompt: str,
+    schedule: Schedule,
+    *,
+    paused: bool = False,
+    lacks: str = "",
+) -> Job:
+    """Add a job. `lacks` names the tools and skills that it needs and the profile does not have."""
     actor.require_owner("add a job")
-    return handles.jobs.add(name, prompt, schedule)
+    return handles.jobs.add(name, prompt, schedule, paused=paused, lacks=lacks)
 
 
 def change(

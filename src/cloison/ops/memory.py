@@ -1,5 +1,6 @@
 """Operations on identity, resident memory and the journal."""
 
+import dataclasses
 from dataclasses import dataclass
 
 from cloison.errors import BudgetError, InputError
@@ -23,12 +24,22 @@ class Demoted:
 
 
 def add(
-    handles: Handles, actor: Actor, text: str, section: str | None = None, *, user: bool = False
+    handles: Handles,
+    actor: Actor,
+    text: str,
+    section: str | None = None,
+    *,
+    user: bool = False,
+    share: float = 1,
 ) -> Change | None:
-    """Add a fact to resident memory or, if it is given no place, to today's journal."""
+    """Add a fact to resident memory or, if it is given no place, to today's journal.
+
+    `share` is how much of its budget the file may then fill.
+    """
     if section is None and not user:
         return add_to_journal(handles, actor, text)
     file = handles.memory.file(user=user)
+    file = dataclasses.replace(file, budget=int(file.budget * share))
     hold = needs_review(handles, actor, "resident")
     try:
         return file.add(text, section, by=actor.name, propose=hold)

@@ -1,7 +1,7 @@
 """Operations on a profile's own skills. Switching one is wiring: see `admin.skills`."""
 
 import json
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from cloison.errors import ConflictError, InputError, WallError
 from cloison.handles import Handles
@@ -21,28 +21,38 @@ def add(handles: Handles, actor: Actor, path: Path) -> list[Addition]:
 
 
 def write(handles: Handles, actor: Actor, title: str, description: str, instructions: str) -> Skill:
-    """Write a new skill."""
-    actor.require_owner("write a skill")
+    """Write a new skill from its parts."""
     if not (name := slug(title)):
         raise InputError("The skill has no name. Give it a few words, such as 'Chase an invoice'.")
-    is_taken = any(skill.name == name and is_own(skill) for skill in handles.skills.all())
-    if is_taken or handles.changes.exists(f"skills/{name}"):
-        raise ConflictError(
-            f"This profile has a skill or a category {name!r}. Choose another name."
-        )
     when = " ".join(require_text(description, "The description").split())
     steps = require_text(instructions, "The text of the instructions").strip()
     # A JSON string is a YAML one, whatever it holds.
     quoted = json.dumps(when, ensure_ascii=False)
     text = f"---\nname: {name}\ndescription: {quoted}\n---\n\n{steps}\n"
+    return create(handles, actor, name, text)
+
+
+def create(handles: Handles, actor: Actor, name: str, text: str) -> Skill:
+    """Write a new skill from the whole text of its SKILL.md."""
+    actor.require_owner("write a skill")
+    is_taken = any(skill.name == name and is_own(skill) for skill in handles.skills.all())
+    if is_taken or handles.changes.exists(f"skills/{name}"):
+        raise ConflictError(
+            f"This profile has a skill or a category {name!r}. Choose another name."
+        )
     file, why = f"skills/{name}/{MANIFEST}", f"write the skill {name}"
     handles.changes.edit(file, lambda _: text, by=actor.name, why=why, version="absent")
     return handles.skills.at(file)
 
 
-def save(handles: Handles, actor: Actor, source: str, text: str, version: str) -> Change | None:
-    """Replace the whole SKILL.md of one of the profile's own skills."""
-    file, hold = own_file(handles, source), needs_review(handles, actor, "skill")
+def save(
+    handles: Handles, actor: Actor, source: str, text: str, version: str, *, file: str = ""
+) -> Change | None:
+    """Replace the whole SKILL.md of one of the profile's own skills, or another `file` of it."""
+    manifest, hold = own_file(handles, source), needs_review(handles, actor, "skill")
+    path = PurePosixPath(file := file or manifest)
+    if ".." in path.parts or not path.is_relative_to(PurePosixPath(manifest).parent):
+        raise InputError(f"{file} is no file of that skill. Name one in its folder.")
     return handles.changes.edit(
         file, lambda _: text, by=actor.name, why="edit the skill", version=version, propose=hold
     )

@@ -215,7 +215,7 @@ class Wiki:
         return [path for path in catalog.resolve(name) if not catalog.mount_of(path)]
 
     def may_write(self, note: Note, by: str) -> bool:
-        """A note with an `owner` has one writer. Anyone else's edit waits as a proposal."""
+        """Whether the note names no other `owner`. The review policy decides what follows."""
         return fold(note.owner) in ("", fold(by), fold(self._profile))
 
     def close(self) -> None:
@@ -251,9 +251,7 @@ class Wiki:
         why: str,
         propose: Hold | bool | None,
     ) -> Change | None:
-        note = self.read(name)
-        propose = propose or not self.may_write(note, by)
-        return self._changes.edit(WIKI + note.path, revise, by=by, why=why, propose=propose)
+        return self._changes.edit(WIKI + self._one(name), revise, by=by, why=why, propose=propose)
 
     def _free_path(self, name: str) -> str:
         taken = {fold(path): path for path in self.catalog().files}

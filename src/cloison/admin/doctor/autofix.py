@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 from textwrap import dedent
@@ -12,7 +11,7 @@ from cloison.language import frontmatter
 from cloison.language.markdown import WIKI, wikilinks
 from cloison.language.outline import Fact
 from cloison.memory.identity import IDENTITY_FILE
-from cloison.ops import memory, notes
+from cloison.ops import memory, notes, skills
 from cloison.profile import Profile
 from cloison.review_policy import Actor
 from cloison.skills import Skill
@@ -36,11 +35,9 @@ def demote_fact(profile: Profile, fact: Fact, *, user: bool) -> str:
 def demote_document(profile: Profile, text: str, section: str, *, user: bool) -> str:
     file = profile.handles().memory.file(user=user)
     note = _new_note(profile, _subject(section, "Pasted document"), text)
-
-    def signposted(current: str) -> str:
-        return _replaced(current, text, f"- See [[{_link(note)}]].", file.name)
-
-    _then(profile, note, file.name, signposted, file.check_budget)
+    read = file.read()
+    signposted = _replaced(read.text, text, f"- See [[{_link(note)}]].", file.name)
+    memory.save(profile.handles(), _ACTOR, signposted, read.version, user=user)
     return f"Moved the document to {note.file}, and left a signpost."
 
 
@@ -50,7 +47,8 @@ def move_out_of_identity(profile: Profile, sentence: str) -> str:
         note = _applied(profile, notes.append(handles, _ACTOR, existing[0], bullet))
     else:
         note = _applied(profile, notes.create(handles, _ACTOR, _FACTS, bullet))
-    _then(profile, note, IDENTITY_FILE, lambda current: _without(current, sentence))
+    read = handles.changes.read(IDENTITY_FILE)
+    memory.save_identity(handles, _ACTOR, _without(read.text, sentence), read.version)
     file, moved = profile.handles().memory.memory, f"Moved the fact to {note.file}"
     if any(link.target == _link(note) for link in wikilinks(file.text())):
         return f"{moved}, which {file.name} points to."
@@ -64,12 +62,11 @@ def move_out_of_identity(profile: Profile, sentence: str) -> str:
 def move_table(profile: Profile, skill: Skill, file: str, table: str) -> str:
     note = _new_note(profile, f"{skill.name} data", dedent(table))
     link, indent = _link(note), table[: len(table) - len(table.lstrip())]
-
-    def pointed(current: str) -> str:
-        text = _replaced(current, table, f"{indent}See [[{link}]].", file)
-        return _with_pointer(text, skill, link) if file == skill.source else text
-
-    _then(profile, note, file, pointed)
+    handles = profile.handles()
+    read = handles.changes.read(file)
+    text = _replaced(read.text, table, f"{indent}See [[{link}]].", file)
+    pointed = _with_pointer(text, skill, link) if file == skill.source else text
+    skills.save(handles, _ACTOR, skill.source, pointed, read.version, file=file)
     return f"Moved the table to {note.file}, and left a pointer."
 
 
@@ -85,18 +82,6 @@ def _applied(profile: Profile, note: Change | None) -> Change:
         profile.handles().changes.discard(note)
         raise InputError(f"{note.file} has another owner. Move the text by hand.")
     return note
-
-
-def _then(
-    profile: Profile,
-    note: Change,
-    file: str,
-    revise: Callable[[str], str],
-    check: Callable[[str, str], None] | None = None,
-) -> None:
-    profile.handles().changes.edit(
-        file, revise, by=AUTHOR, why=f"move text to {note.file}", check=check
-    )
 
 
 def _replaced(text: str, old: str, new: str, file: str) -> str:

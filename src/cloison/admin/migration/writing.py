@@ -38,6 +38,8 @@ from cloison.language.markdown import WIKI
 from cloison.language.outline import Outline
 from cloison.learn.procedures import skill_text
 from cloison.memory.identity import IDENTITY_FILE
+from cloison.ops import jobs as job_ops
+from cloison.ops import memory as memory_ops
 from cloison.ops import notes as note_ops
 from cloison.ops import skills as skill_ops
 from cloison.ops.facts import NO_SUBJECT, point_to
@@ -68,13 +70,14 @@ def remember(
     profile: Profile, entries: Sequence[PlanEntry], overflow: list[PlanEntry]
 ) -> Iterator[EntryOutcome]:
     """What finds no room gets no outcome yet: it is added to `overflow`, bound for the wiki."""
-    memory = profile.handles().memory
+    handles = profile.handles()
     for entry in sorted(entries, key=lambda entry: not entry.chosen):
-        file = memory.file(user=entry.about_user)
-        roomy = replace(file, budget=int(file.budget * SHARE_FOR_FACTS))
+        file = handles.memory.file(user=entry.about_user)
         section = _ABOUT_THE_USER if entry.about_user else subject_of(entry) or NO_SUBJECT
         try:
-            roomy.add(entry.text, section, by=AUTHOR)
+            memory_ops.add(
+                handles, _ACTOR, entry.text, section, user=entry.about_user, share=SHARE_FOR_FACTS
+            )
         except BudgetError:
             reason = f"{file.name} has no room left, so it goes to the wiki, behind a signpost."
             overflow.append(replace(entry, level=REFERENCE, note=section, reason=reason))
@@ -208,13 +211,13 @@ def write_jobs(profile: Profile, entries: Sequence[PlanEntry]) -> Iterator[Entry
 
 
 def _add_job(profile: Profile, prompt: str, job: ForeignJob) -> WriteResult:
-    jobs = profile.handles().jobs
-    taken, wanted = {j.name: (j.prompt, j.schedule) for j in jobs.all()}, (prompt, job.schedule)
+    handles, wanted = profile.handles(), (prompt, job.schedule)
+    taken = {j.name: (j.prompt, j.schedule) for j in handles.jobs.all()}
     names = (job.name if n == 1 else f"{job.name[:58]}-{n}" for n in count(1))
     name = next(name for name in names if taken.get(name, wanted) == wanted)
     lacks = ", ".join(_lacking(profile, job))
     if name not in taken:
-        jobs.add(name, prompt, job.schedule, paused=True, lacks=lacks)
+        job_ops.add(handles, _ACTOR, name, prompt, job.schedule, paused=True, lacks=lacks)
     return "written", f"job {name}, paused" + (f". It lacks: {lacks}." if lacks else "")
 
 
@@ -305,13 +308,18 @@ def _draft(profile: Profile, entry: PlanEntry) -> WriteResult:
         for path, card in catalog.notes.items()
         if not catalog.mount_of(path) and "," not in path and mentions(procedure, card.title)
     ]
-    base, text = skill_text(procedure, notes=notes)
+    base, _ = skill_text(procedure)
     taken = {skill.name for skill in profile.handles().skills.all()}
     names = (base if n == 1 else f"{base[:58]}-{n}" for n in count(1))
-    name = next(n for n in names if n not in taken or _holds(profile, n, procedure))
+    exists = profile.handles().changes.exists  # A category's folder takes a name too.
+    name = next(
+        n
+        for n in names
+        if _holds(profile, n, procedure) or not (n in taken or exists(f"skills/{n}"))
+    )
     if name not in taken:
-        data, why = text.replace(base, name, 1).encode(), f"add the skill {name}"
-        profile.handles().changes.create(f"skills/{name}/SKILL.md", data, by=AUTHOR, why=why)
+        _, text = skill_text(procedure, notes=notes, name=name)
+        skill_ops.create(profile.handles(), _ACTOR, name, text)
     return _as_audited(profile, name)
 
 
