@@ -3,14 +3,16 @@
 Most remedies read the same everywhere, and are written with the cause. One that takes a flag, a
 button or a tool's argument is looked up by the error's code: in `REMEDIES` for the terminal, and
 in the tables of `web.wording` and `agent.tools.remedies` for the console and for a model.
+An error that is kept as text is an `ErrorText`, which still has that code.
 """
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Self
 
 _MOST_NAMES_LISTED = 30
 _LONGEST_TYPO = 200
@@ -18,6 +20,7 @@ _collector: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 REMEDIES = {
     "ambiguous_note": "Give --note its path.",
+    "domain_fact": "Move it to its domain's wiki with `memory demote`, which leaves a signpost.",
     "hosted_model": "Leave it out (--local).",
     "memory_full": (
         "Make room with `memory demote`, which moves a fact to the wiki and leaves a signpost, or "
@@ -32,13 +35,44 @@ REMEDIES = {
     ),
     "note_exists": "Add to it (--append), rewrite it (--replace), or choose another title.",
     "profile_exists": "Give the imported one another name (--as NAME).",
+    "unreadable": "Mend it, then run `doctor` again.",
 }
 
 
 def with_remedy(cause: str, code: str, remedies: Mapping[str, str] = REMEDIES) -> str:
     """The cause, then the code's remedy, if it has one: a surface's own, or else the terminal's."""
     remedy = remedies.get(code) or REMEDIES.get(code)
-    return f"{cause} {remedy}" if remedy else cause
+    return " ".join(filter(None, (cause, remedy)))
+
+
+class ErrorText(str):
+    """A cause and the terminal's remedy, with the code by which another surface finds its own.
+
+    `str(error)` gives one. What is made from it is plain text, except by `quoting` and `edited`.
+    """
+
+    cause: str
+    code: str
+
+    def __new__(cls, cause: str, code: str = "") -> Self:
+        text = super().__new__(cls, with_remedy(cause, code))
+        text.cause, text.code = cause, code
+        return text
+
+
+def worded(text: str, remedies: Mapping[str, str]) -> str:
+    """A message with a surface's own remedy. One that has no code stays as it is."""
+    return with_remedy(text.cause, text.code, remedies) if isinstance(text, ErrorText) else text
+
+
+def edited(text: str, edit: Callable[[str], str]) -> str:
+    """A message after an edit, such as hiding its secrets, and with its code if it had one."""
+    return ErrorText(edit(text.cause), text.code) if isinstance(text, ErrorText) else edit(text)
+
+
+def quoting(lead: str, error: Exception | str) -> str:
+    """A sentence, then an error's message, whose code it keeps."""
+    return edited(error if isinstance(error, str) else str(error), lambda cause: f"{lead} {cause}")
 
 
 class CloisonError(Exception):
@@ -48,9 +82,14 @@ class CloisonError(Exception):
     """The class's own, unless the error was given a more exact one."""
 
     def __init__(self, cause: str = "", code: str = "") -> None:
-        self.cause = cause
+        if isinstance(cause, ErrorText) and cause.code in REMEDIES and not code:
+            code, cause = cause.code, cause.cause  # The remedy is that of the error that it quotes.
+        self.cause = str(cause)
         self.code = code or self.code
-        super().__init__(with_remedy(cause, self.code))
+        super().__init__(with_remedy(self.cause, self.code))
+
+    def __str__(self) -> str:
+        return ErrorText(self.cause, self.code)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Unpickled without `__init__`, which in a subclass may take other things than `args`."""
@@ -82,9 +121,13 @@ class ConfigError(CloisonError):
 
     code = "settings"
 
-    def __init__(self, cause: str, code: str = "", file: Path | None = None) -> None:
+    def __init__(
+        self, cause: str, code: str = "", file: Path | None = None, detail: str = ""
+    ) -> None:
         super().__init__(cause, code)
         self.file = file
+        self.detail = detail or cause
+        """The cause, for a reader who knows which file is meant."""
 
 
 class WallError(CloisonError):

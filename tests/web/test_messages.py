@@ -1,13 +1,17 @@
+import json
+import pickle
 import re
 from pathlib import Path
 
 import pytest
+from starlette.requests import Request
 
 import cloison
 from cloison import errors
 from cloison.agent.tools import remedies
 from cloison.errors import warn_of
 from cloison.web import wording
+from cloison.web.failures import warnings_header
 from tests.support.homes import folder, write
 from tests.support.web import finished, ok, refused
 
@@ -175,3 +179,32 @@ def test_the_example_of_a_cron_refusal_is_accepted_as_it_is_shown(served):
 
     assert "quotes" not in shown
     ok(add(shown.partition("such as ")[2].removesuffix(".")))
+
+
+def test_an_error_keeps_its_code_as_text_and_when_it_is_quoted():
+    error = errors.BudgetError("It is full.", "memory_full")
+    quoted = errors.ConfigError(errors.quoting("Nothing was undone.", error))
+    kept = pickle.loads(pickle.dumps(errors.edited(str(quoted), str.upper)))
+
+    assert str(quoted) == f"Nothing was undone. {error}"
+    assert (quoted.code, kept.code) == ("memory_full", "memory_full")
+    assert wording.with_code(kept, "work", "") == (
+        f"NOTHING WAS UNDONE. IT IS FULL. {wording.REMEDIES['memory_full']}"
+    )
+
+
+def test_text_that_has_no_code_is_shown_as_it_was_stored():
+    stored = f"The note a.md exists already. {errors.REMEDIES['note_exists']}"
+
+    assert wording.with_code(stored, "work", "") == stored
+
+
+def test_a_warning_is_worded_for_the_console_and_not_for_a_program():
+    warning = errors.quoting("Mend it too.", errors.ConfigError("It is hosted.", "hosted_model"))
+
+    def sent(*headers):
+        request = Request({"type": "http", "headers": headers})
+        return json.loads(warnings_header(request, [warning])["Cloison-Warnings"])
+
+    assert sent() == [warning]
+    assert sent((b"x-csrf-token", b"t")) == [errors.worded(warning, wording.REMEDIES)] != [warning]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cloison.agent.tools.context import ToolContext
 from cloison.conversations.receipts import TurnReceipt
-from cloison.errors import CloisonError
+from cloison.errors import CloisonError, quoting
 from cloison.language.secrets import redact
 from cloison.learn.exchange import LearningReport
 from cloison.learn.support import restated, verdicts
@@ -60,7 +60,7 @@ class Learning:
             return learn_live(self._tool_context.handles, self._tool_context.conversation)
         except CloisonError as error:
             self._tool_context.warnings.append(
-                f"This turn is kept, and not yet learnt from. {error}"
+                quoting("This turn is kept, and not yet learnt from.", error)
             )
             return LearningReport()
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from cloison.agent.run import TurnError
 from cloison.agent.tools.context import ToolContext
 from cloison.conversations.transcript import Outcome
-from cloison.errors import CloisonError, StorageError
+from cloison.errors import CloisonError, StorageError, quoting
 from cloison.language.secrets import redact
 from cloison.language.validation import storable
 
@@ -39,7 +39,9 @@ async def kept(bench: ToolContext, conversation: str) -> AsyncIterator[None]:
                 conversations.set_outcome(turn, outcome)
         except StorageError as error:  # It must not replace the reply, nor the turn's own error.
             if not failure:
-                bench.warnings.append(f"This turn's receipts are not in its transcript. {error}")
+                bench.warnings.append(
+                    quoting("This turn's receipts are not in its transcript.", error)
+                )
 
 
 def _cause(error: Exception) -> str:

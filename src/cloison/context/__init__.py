@@ -41,7 +41,15 @@ from cloison.handles import Handles
 from cloison.search.query import Query
 from cloison.settings import Budget
 
-__all__ = ["as_pieces", "assemble", "from_stores", "standing_part", "to_send", "turn_part"]
+__all__ = [
+    "as_pieces",
+    "assemble",
+    "from_stores",
+    "standing_file",
+    "standing_part",
+    "to_send",
+    "turn_part",
+]
 
 TURNS_OF_HISTORY = 4
 """How many of the user's earlier messages the agent and the clients put in a `Query`."""
@@ -84,6 +92,12 @@ def standing_part(handles: Handles, *, window: int | None = None, notes: bool = 
     return Context(
         files.items + found.items, files.omitted + found.omitted, files.warnings + found.warnings
     )
+
+
+def standing_file(handles: Handles, name: str) -> Context:
+    """Return SOUL.md, MEMORY.md or USER.md as it enters, with the warnings about it alone."""
+    query = Query("", None)
+    return fit(list(always(handles, query, name)), Budget(), query.warnings)
 
 
 def turn_part(

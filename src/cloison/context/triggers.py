@@ -12,7 +12,7 @@ from cloison.context.items import dated
 from cloison.context.origins import cited
 from cloison.conversations.transcript import ATTACHED, Piece
 from cloison.episodes.episode import Hit
-from cloison.errors import CloisonError, WallError
+from cloison.errors import CloisonError, WallError, quoting
 from cloison.handles import Handles
 from cloison.handles.mentions import mentioned_in
 from cloison.language.markdown import WIKI
@@ -32,12 +32,13 @@ PASSAGES_PER_MESSAGE = 5
 _MOST_PROBLEMS_WARNED = 3
 
 
-def always(handles: Handles, query: Query) -> Iterator[Offer]:
-    """Offer identity and resident memory, each file as far as its own budget."""
-    identity = handles.identity
-    yield from _standing(0, IDENTITY_FILE, identity.read, identity.budget, query)
-    for file in handles.memory.files:
-        yield from _standing(1, file.name, file.text, file.budget, query)
+def always(handles: Handles, query: Query, only: str | None = None) -> Iterator[Offer]:
+    """Offer identity and resident memory, or `only` one file, each as far as its own budget."""
+    files = [(0, IDENTITY_FILE, handles.identity.read, handles.identity.budget)]
+    files += [(1, file.name, file.text, file.budget) for file in handles.memory.files]
+    for level, name, read, budget in files:
+        if only in (None, name):
+            yield from _standing(level, name, read, budget, query)
 
 
 def auto_injected(wiki: Wiki, query: Query) -> Iterator[Offer]:
@@ -101,7 +102,7 @@ def from_stores(handles: Handles, query: Query, names: Sequence[str], after: int
         with handles.background.held():
             found = search(handles.stores.scope(present), query, PASSAGES_PER_MESSAGE)
     except CloisonError as error:
-        query.warn(f"This conversation's stores were not searched. {error}")
+        query.warn(quoting("This conversation's stores were not searched.", error))
         return []
     return [
         replace(cited(handles, passage, number), reason=_why_searched(passage.store))

@@ -10,7 +10,7 @@ from cloison.episodes.ranking import corrections, floor, signals
 from cloison.episodes.ranking.corrections import Candidate, best_first
 from cloison.episodes.ranking.question import Kind, ParsedQuestion
 from cloison.episodes.ranking.scoring import scored
-from cloison.errors import ModelError
+from cloison.errors import ModelError, quoting
 from cloison.search.local import LocalReranker
 from cloison.search.query import Query
 
@@ -102,7 +102,7 @@ def _reranked(
     try:
         logits = reranker.scores(query.gist, passages)
     except ModelError as error:
-        query.warn(f"Deep recall is degraded to the default ranking. {error}")
+        query.warn(quoting("Deep recall is degraded to the default ranking.", error))
         return best
     gains = (signals.RERANKER * (logits - logits.min())).tolist()
     return [found.plus("reranker", gain) for found, gain in zip(best, gains, strict=True)]

@@ -23,7 +23,7 @@ from cloison.episodes.episode import (
 )
 from cloison.episodes.mission import Mission
 from cloison.episodes.vector_index import EmbeddedEpisode, EpisodeIndex
-from cloison.errors import ModelError, NotFoundError
+from cloison.errors import ModelError, NotFoundError, quoting
 from cloison.language.dates import Period, periods
 from cloison.language.patterns import LazyPattern
 from cloison.language.sentences import sentences
@@ -207,7 +207,11 @@ class BankWriter:
         try:
             return dict(zip(episodes, self.indexer.embed([e.text for e in episodes]), strict=True))
         except ModelError as error:
-            warn(f"Stored, but degraded to keyword recall until `index` can add vectors. {error}")
+            warn(
+                quoting(
+                    "Stored, but degraded to keyword recall until `index` can add vectors.", error
+                )
+            )
             return {}
 
     def _store(

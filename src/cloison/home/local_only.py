@@ -1,6 +1,6 @@
 """What `local_only` forbids: such a profile's knowledge reaches no remote model, by any way."""
 
-from cloison.errors import ConfigError, ModelError, WallError
+from cloison.errors import ConfigError, ModelError, WallError, quoting
 from cloison.home.config import Configs, HomeConfig, ProfileConfig
 from cloison.settings import AgentSettings, ModelSettings
 
@@ -68,4 +68,6 @@ def _refusal(configs: Configs, name: str, profile: ProfileConfig, model: ModelSe
     try:
         return str(local_only_conflict(configs, name, profile, f"model, {model.name!r}") or "")
     except ConfigError as error:
-        return f"A remote model is not used while another profile's wiring is unreadable. {error}"
+        return quoting(
+            "A remote model is not used while another profile's wiring is unreadable.", error
+        )

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from cloison.errors import ConfigError, NotFoundError, choices, warn_of
+from cloison.errors import ConfigError, NotFoundError, choices, quoting, warn_of
 from cloison.home.config import HomeConfig, ProfileConfig, mission_of
 from cloison.home.local_only import local_only_conflict
 from cloison.home.routes import BrokenRoute
@@ -62,7 +62,7 @@ class SettingsFiles:
                 self._check(self._known(undoing.file), *undoing.texts())
             except ConfigError as error:
                 raise ConfigError(
-                    f"Nothing was undone, since the settings would no longer work. {error}"
+                    quoting("Nothing was undone, since the settings would no longer work.", error)
                 ) from error
 
         with self.locked():
@@ -120,7 +120,7 @@ class SettingsFiles:
             # Two broken files that depend on each other must not each wait for the other.
             if error.file == table.path or _is_readable(old, table):
                 raise
-            warn_of([f"Another file needs mending too. {error}"])
+            warn_of([quoting("Another file needs mending too.", error)])
 
 
 def _is_readable(text: str, like: TomlTable) -> bool:

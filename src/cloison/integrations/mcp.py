@@ -17,7 +17,7 @@ from starlette.types import Receive, Scope, Send
 
 from cloison.agent.tools.context import ToolContext
 from cloison.agent.tools.remedies import for_a_model
-from cloison.context import standing_part
+from cloison.context import standing_file, standing_part
 from cloison.context.items import framed
 from cloison.context.triggers import as_loaded
 from cloison.errors import CloisonError, InputError, NotFoundError, choices, collected_warnings
@@ -189,9 +189,9 @@ def list_resources(_: ClientAccess) -> types.ListResourcesResult:
 def resource(client: ClientAccess, uri: str) -> types.ReadResourceResult:
     if uri not in _RESOURCES:
         raise NotFoundError(f"There is no resource {uri!r}. {choices(uri, _RESOURCES)}")
-    (file, _), found = _RESOURCES[uri], standing_part(client.profile.handles(), notes=False)
-    text = next((item.text for item in found.items if item.source == file), "")
-    content = _with_warnings(text, (warning for warning in found.warnings if file in warning))
+    file, _ = _RESOURCES[uri]
+    found = standing_file(client.profile.handles(), file)
+    content = _with_warnings(found.items[0].text if found.items else "", found.warnings)
     return types.ReadResourceResult(
         contents=[types.TextResourceContents(uri=uri, text=content, mime_type=_MARKDOWN)]
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time
 
 from cloison.conversations.progress import digest
-from cloison.errors import CloisonError
+from cloison.errors import CloisonError, quoting
 from cloison.handles import Handles
 from cloison.language import frontmatter
 from cloison.language.outline import Fact, Outline
@@ -54,7 +54,7 @@ def fold(handles: Handles, *, wait: bool = True) -> Folded:
                 _fold_page(handles, file, marks, folded)
                 marks.put({file: pages[file].version})
             except CloisonError as error:
-                folded.problems.append(f"{file} was not folded. {error}")
+                folded.problems.append(quoting(f"{file} was not folded.", error))
     return folded
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from cloison.conversations.transcript import Entry
-from cloison.errors import ModelError
+from cloison.errors import ModelError, quoting
 from cloison.language import split
 from cloison.language.verdict import STANDING, STATED, Holds, Judged, Verdict
 from cloison.learn import features
@@ -109,7 +109,9 @@ class Judge:
                 )
             except ModelError as error:
                 self.embedder = None
-                self._warn(f"This turn is learnt by its words alone, until `index` runs. {error}")
+                self._warn(
+                    quoting("This turn is learnt by its words alone, until `index` runs.", error)
+                )
         return [self._vectors.get(text) for text in texts]
 
     def _reading(self, message: Sequence[str], place: int, vector: Floats | None) -> Reading:

@@ -7,7 +7,7 @@ from pathlib import Path
 from cloison import documents
 from cloison.context import origins
 from cloison.conversations.transcript import ATTACHED, UNATTENDED, Conversation, Entry
-from cloison.errors import ModelError, NotFoundError, warn_of
+from cloison.errors import ModelError, NotFoundError, quoting, warn_of
 from cloison.handles import Handles
 from cloison.knowledge.manifest import index_name
 from cloison.learn.exchange import ref_of
@@ -62,7 +62,7 @@ def attach(
     try:
         handles.stores.writable(own_store(conversation)).embed(progress)
     except ModelError as error:
-        warn_of([f"{name} is searched by keyword only. {error}"])
+        warn_of([quoting(f"{name} is searched by keyword only.", error)])
     return name
 
 

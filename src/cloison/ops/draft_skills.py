@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cloison.conversations.progress import digest
 from cloison.conversations.transcript import UNATTENDED, Conversation
-from cloison.errors import InputError, warn_of
+from cloison.errors import InputError, quoting, warn_of
 from cloison.handles import Handles
 from cloison.language.markdown import WIKI
 from cloison.language.secrets import redact
@@ -66,7 +66,7 @@ def _draft(handles: Handles, procedure: Procedure, conversation: str) -> list[Ch
     try:
         return [change] if (change := propose(handles, procedure, why, conversation)) else []
     except InputError as error:
-        warn_of([f"No skill was drafted from conversation {conversation}. {error}"])
+        warn_of([quoting(f"No skill was drafted from conversation {conversation}.", error)])
         return []
 
 

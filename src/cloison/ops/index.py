@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cloison.errors import ModelError, warn_of
+from cloison.errors import ModelError, quoting, warn_of
 from cloison.handles import Handles
 from cloison.storage.background import Progress
 from cloison.storage.database import retried_if_discarded
@@ -30,7 +30,7 @@ def index(handles: Handles, progress: Progress | None = None) -> Indexed:
                 embedded += writer.indexer.finish(lambda *counts: report("episodes", *counts))
         embedded += stores.embed(report)  # Not held: it may be long, and gives way to turns.
     except ModelError as error:
-        warn_of([f"Search stays degraded to keywords, and the work stays queued. {error}"])
+        warn_of([quoting("Search stays degraded to keywords, and the work stays queued.", error)])
         return Indexed(embedded, complete=False)
     warn_of(writer.withheld_notices() if writer else [])
     if paused := stores.is_paused():

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from cloison.episodes.episode import Episode, Receipt, Record
-from cloison.errors import CloisonError, warn_of
+from cloison.errors import CloisonError, quoting, warn_of
 from cloison.handles import Handles
 from cloison.language.markdown import WIKI
 from cloison.ops import draft_skills, episodes, promote
@@ -51,7 +51,7 @@ def held(handles: Handles) -> list[Record]:
         bank = handles.banks.writable
         return bank.withheld() if bank else []
     except CloisonError as error:  # A damaged bank must not hide the proposals.
-        warn_of([f"What the mission holds back could not be counted. {error}"])
+        warn_of([quoting("What the mission holds back could not be counted.", error)])
         return []
 
 

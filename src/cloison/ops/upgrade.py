@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NoReturn
 
 from cloison.conversations.progress import LearningProgress, StoredTurn
-from cloison.errors import CloisonError, InputError, ModelError, warn_of
+from cloison.errors import CloisonError, InputError, ModelError, quoting, warn_of
 from cloison.handles import Handles
 from cloison.language import split
 from cloison.language.outline import Outline
@@ -270,7 +270,7 @@ class _Removals:
                 return None
             text = self._changes.read(file).text
         except CloisonError as error:
-            warn_of([f"What the old folding wrote in {file} was not judged again. {error}"])
+            warn_of([quoting(f"What the old folding wrote in {file} was not judged again.", error)])
             return None
         page, writers = text.split("\n"), self._changes.provenance(file)
         return [

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import ClassVar
 
 from cloison.clock import Clock
-from cloison.errors import CloisonError, StorageError
+from cloison.errors import CloisonError, StorageError, quoting
 from cloison.search.embedder import Embedder, pack, unit_vectors
 from cloison.storage.background import Background, IdleStep
 from cloison.storage.database import DiscardedError, Transaction, WritableDatabase
@@ -153,7 +153,7 @@ class VectorIndex(ABC):
         except DiscardedError:
             raise
         except CloisonError as error:
-            warn(f"The change of embedder has stopped, and will be tried again. {error}")
+            warn(quoting("The change of embedder has stopped, and will be tried again.", error))
         else:
             self._start(self._changeover_step)
 

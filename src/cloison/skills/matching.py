@@ -17,7 +17,7 @@ from math import log2
 import numpy as np
 from numpy.typing import NDArray
 
-from cloison.errors import ModelError, choices
+from cloison.errors import ModelError, choices, quoting
 from cloison.language.patterns import LazyPattern, word_set
 from cloison.search.calibration import normalised, without
 from cloison.search.query import Query
@@ -287,7 +287,7 @@ class Descriptions:
             try:
                 self._meanings[space] = Meanings.of(self._texts, embed)
             except ModelError as error:
-                query.warn(f"Skills are matched by keywords only. {error}")
+                query.warn(quoting("Skills are matched by keywords only.", error))
                 return None
         return self._meanings[space].closeness(query.vector)
 

@@ -8,7 +8,7 @@ from hashlib import sha256
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from cloison.errors import ModelError, StorageError, WallError
+from cloison.errors import ModelError, StorageError, WallError, quoting
 from cloison.search.embedder import Embedder, unit_vectors
 from cloison.storage.database import Databases, Schema, WritableDatabase
 
@@ -73,4 +73,4 @@ def _optional(warn: Callable[[str], None]) -> Iterator[None]:
     try:
         yield
     except (StorageError, WallError) as error:
-        warn(f"Skill descriptions could not be cached. {error}")
+        warn(quoting("Skill descriptions could not be cached.", error))

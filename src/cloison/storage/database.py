@@ -25,6 +25,10 @@ _R = TypeVar("_R")
 class DiscardedError(StorageError):
     """A cache could not be trusted and is gone. The same call, made again, rebuilds it."""
 
+    def __init__(self, index: str, problem: str) -> None:
+        super().__init__(f"The index {index} {problem}. It is rebuilt on the next call.")
+        self.index = index
+
 
 def retried_if_discarded(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Call the function again if it finds a cache damaged and discards it.
@@ -39,9 +43,9 @@ def retried_if_discarded(function: Callable[_P, _R]) -> Callable[_P, _R]:
             try:
                 return function(*args, **kwargs)
             except DiscardedError as error:
-                if str(error) in met:
+                if error.index in met:
                     raise
-                met.add(str(error))
+                met.add(error.index)
 
     return retried
 
@@ -249,4 +253,4 @@ def occupied(location: Location) -> StorageError:
 
 
 def discarded(location: Location, cause: str) -> StorageError:
-    return DiscardedError(f"The index {location} {cause}. It is rebuilt on the next call.")
+    return DiscardedError(str(location), cause)

@@ -65,12 +65,16 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes | None:
             return None
         if not stat.S_ISREG(status.st_mode):
             raise InputError(f"{path} is not a regular file. Name a file, or move this one away.")
-        if status.st_size > limit:
-            raise InputError(
-                f"{path} holds {status.st_size / 2**20:.1f} MB, and the limit is "
-                f"{limit / 2**20:g} MB. Split it into smaller files."
-            )
+        require_size(path, status.st_size, limit)
         return path.read_bytes()
+
+
+def require_size(path: Path, size: int, limit: int = MAX_TEXT_BYTES) -> None:
+    if size > limit:
+        raise InputError(
+            f"{path} holds {size / 2**20:.1f} MB, and the limit is {limit / 2**20:g} MB. "
+            "Split it into smaller files."
+        )
 
 
 def read_text(path: Path) -> str | None:

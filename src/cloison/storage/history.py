@@ -17,6 +17,7 @@ from cloison.errors import (
     NotFoundError,
     StorageError,
     WallError,
+    quoting,
     warn_of,
 )
 from cloison.language.outline import Outline
@@ -364,7 +365,7 @@ class Changes:
                     log.restore(proposal)
                     underway.accepted.remove(proposal)
             except CloisonError as error:
-                warn_of([f"Part of change {change.number} stands: see `history`. {error}"])
+                warn_of([quoting(f"Part of change {change.number} stands: see `history`.", error)])
                 return
 
     @contextmanager

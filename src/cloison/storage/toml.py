@@ -57,7 +57,8 @@ class TomlTable:
         return self
 
     def mistake(self, key: str, problem: str, code: str = "") -> ConfigError:
-        return ConfigError(f"{self.path}: `{self.prefix}{key}` {problem}", code, self.path)
+        detail = f"`{self.prefix}{key}` {problem}"
+        return ConfigError(f"{self.path}: {detail}", code, self.path, detail)
 
     def text(self, key: str, default: str = "") -> str:
         value = self.values.get(key, default)

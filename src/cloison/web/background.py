@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from fastapi import Depends, Request
 
 from cloison.storage.background import Runner
-from cloison.web.api.shapes import Shown
+from cloison.web.api.shapes import ErrorMessage, Shown
 
 _T = TypeVar("_T")
 
@@ -18,10 +18,10 @@ class Status(Shown):
     done: int
     total: int
     """Of the step, or 0 if that is not known."""
-    problem: str | None
+    problem: ErrorMessage | None
     """Why the last run failed."""
     finished: datetime | None
-    warnings: list[str]
+    warnings: list[ErrorMessage]
 
 
 WHOLE_HOME = ""

@@ -123,7 +123,9 @@ def explained(error: Exception) -> tuple[int, Problem]:
     return status, problem
 
 
-def warnings_header(warnings: Sequence[str]) -> dict[str, str]:
+def warnings_header(request: Request, warnings: Sequence[str]) -> dict[str, str]:
+    if "X-CSRF-Token" in request.headers:  # The console's scripts send it, and programs do not.
+        warnings = [errors.worded(warning, wording.REMEDIES) for warning in warnings]
     shown = [shorten(warning, _LONGEST_WARNING) for warning in warnings[:_MOST_WARNINGS]]
     if unshown := len(warnings) - len(shown):
         shown.append(f"And {unshown} more warnings.")

@@ -160,7 +160,8 @@ class Guard:
                     headers = MutableHeaders(scope=message)
                     is_static = scope["path"].startswith("/static/")
                     caching = {"Cache-Control": "no-cache" if is_static else "no-store"}
-                    for name, value in (_HEADERS | caching | warnings_header(warnings)).items():
+                    added = _HEADERS | caching | warnings_header(request, warnings)
+                    for name, value in added.items():
                         headers.setdefault(name, value)
                 await send(message)
 

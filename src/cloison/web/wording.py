@@ -37,6 +37,7 @@ PLACES = [(f"^(?:{words})(?: |$)", *place) for words, *place in _PLACES]
 
 REMEDIES = {
     "ambiguous_note": "Name the note by its whole path.",
+    "domain_fact": "Choose “Move to the wiki” beside it in Memory, which leaves a signpost.",
     "hosted_model": "Do not choose “Mine” under “Whose server is it?”.",
     "memory_full": (
         "Make room in Memory, where each fact has “Move to the wiki”, which leaves a signpost, "
@@ -52,19 +53,16 @@ REMEDIES = {
     ),
     "note_exists": "Edit that note, or choose another title.",
     "profile_exists": "Fill in “Another name for it”.",
+    "unreadable": "Mend it, then check again.",
 }
 """By an error's code. The browser reads these too. The API's `message` has the terminal's words."""
-
-REWORDED = {errors.REMEDIES[code]: remedy for code, remedy in REMEDIES.items()}
-"""By the terminal's remedy, for an error that was kept as text or quoted in another: no code."""
 
 _LINK = Markup(' <a class="instead" href="{}">{}</a>')
 
 
 def with_code(message: str, profile: str | None, here: str) -> Markup:
     """The message as HTML, with what is in backticks as code. No page is offered twice."""
-    for typed, clicked in REWORDED.items():
-        message = message.replace(typed, clicked)
+    message = errors.worded(message, REMEDIES)
     return Markup().join(_parts(re.split("`([^`]+)`", message), profile, here))
 
 

@@ -24,7 +24,7 @@ from cloison.admin.archive.manifest import (
     is_never_archived,
     is_portable,
 )
-from cloison.errors import InputError, StorageError, warn_of
+from cloison.errors import InputError, StorageError, quoting, warn_of
 from cloison.storage import disk
 
 LARGEST_MANIFEST = 64 * 2**20
@@ -64,7 +64,7 @@ class Archive:
         self.manifest = self._manifest()
 
     def refusal(self, problem: str, remedy: str = _AGAIN) -> InputError:
-        return InputError(f"{self._name} {problem}, so nothing was imported. {remedy}")
+        return InputError(quoting(f"{self._name} {problem}, so nothing was imported.", remedy))
 
     def require_room(self, folder: Path) -> None:
         if self._size > (free := shutil.disk_usage(folder).free):

@@ -7,7 +7,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from cloison.admin.audit.owned_paths import HomeScan, printable_path
-from cloison.errors import CloisonError, warn_of
+from cloison.errors import CloisonError, quoting, warn_of
 from cloison.home import Home
 from cloison.home.connections import connected
 from cloison.home.local_only import agent_settings
@@ -227,7 +227,7 @@ def _all(home: Home) -> Iterator[Entrance]:
             where, rights = printable_path(each.scope), _rights(each.read_only, each.local)
             yield Entrance(each.profile, "connection", f"{each.client} in {where}, {rights}")
     except CloisonError as error:
-        warn_of([f"Connections are missing from the ways in. {error}"])
+        warn_of([quoting("Connections are missing from the ways in.", error)])
 
 
 def _described(route: Route) -> str:

@@ -25,7 +25,7 @@ from cloison.admin.choose_profile.evidence import (
     says_a_domain,
 )
 from cloison.conversations.messages import Message
-from cloison.errors import InputError, ModelError, warn_of
+from cloison.errors import InputError, ModelError, quoting, warn_of
 from cloison.home import Home
 from cloison.home.lifecycle import COMMON
 from cloison.language.secrets import find_secrets, redact
@@ -227,7 +227,13 @@ class Placer:
             try:
                 answers = ask_model(model, missions, texts)
             except ModelError as error:
-                warn_of([f"{len(unsure) - start} left unsure, as {model.name!r} failed. {error}"])
+                warn_of(
+                    [
+                        quoting(
+                            f"{len(unsure) - start} left unsure, as {model.name!r} failed.", error
+                        )
+                    ]
+                )
                 break
             for at, answer in ((batch[n], answer) for n, answer in answers.items()):
                 if self._can_hold(answer.profile, answer.level):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 
-from cloison.errors import CloisonError, warn_of
+from cloison.errors import CloisonError, quoting, warn_of
 from cloison.handles import Handles
 from cloison.home.lifecycle import COMMON
 from cloison.language.markdown import WIKI
@@ -323,7 +323,7 @@ def _notes(handles: Handles) -> Iterator[str]:
         try:
             yield handles.changes.read(path).text
         except CloisonError as error:
-            warn_of([f"A note was not used for placing. {error}"])
+            warn_of([quoting("A note was not used for placing.", error)])
 
 
 def names_in(text: str) -> set[str]:

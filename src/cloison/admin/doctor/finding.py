@@ -6,7 +6,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Literal
 
-from cloison.errors import CloisonError, InputError
+from cloison.errors import CloisonError, ErrorText, InputError, edited
 from cloison.handles import Handles
 from cloison.language.secrets import redact
 from cloison.language.validation import storable
@@ -14,8 +14,6 @@ from cloison.memory.identity import IDENTITY_FILE
 from cloison.storage.disk import read_text
 from cloison.storage.paths import Folder
 from cloison.storage.tree import Tree
-
-UNREADABLE_FIX = "Mend it, then run `doctor` again."
 
 Severity = Literal["error", "warning", "advice"]
 
@@ -72,7 +70,7 @@ class RawFinding:
 
     def found(self, path: str, profile: str | None, repeat: int) -> Finding:
         """Whatever a rule quotes, no secret gets into a message, or into an id."""
-        message, fix = redact(storable(self.message)), redact(storable(self.fix))
+        message, fix = (edited(edited(t, storable), redact) for t in (self.message, self.fix))
         key = "\0".join(map(storable, (self.rule, path, redact(self.subject) or message)))
         digest = blake2b(f"{key}\0{repeat}".encode(), digest_size=6).hexdigest()
         return Finding(
@@ -89,8 +87,9 @@ class RawFinding:
         )
 
 
-def unreadable(path: str, level: int | None, why: object) -> RawFinding:
-    return RawFinding("unreadable", level, path, None, str(why), UNREADABLE_FIX)
+def unreadable(path: str, level: int | None, why: Exception | str) -> RawFinding:
+    message = why if isinstance(why, str) else str(why)
+    return RawFinding("unreadable", level, path, None, message, ErrorText("", "unreadable"))
 
 
 def line_at(text: str, position: int) -> int:

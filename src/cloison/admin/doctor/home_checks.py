@@ -12,7 +12,7 @@ from cloison.admin import banks
 from cloison.admin.doctor import profile_checks
 from cloison.admin.doctor.finding import RULES, RawFinding, line_at, unreadable
 from cloison.admin.settings import check_route
-from cloison.errors import CloisonError, ModelError, StorageError, choices, warn_of
+from cloison.errors import CloisonError, ModelError, StorageError, choices, quoting, warn_of
 from cloison.home import Home
 from cloison.home.routes import Route
 from cloison.search.embedder import Embedder
@@ -54,7 +54,7 @@ def route(home: Home, examined: Route) -> Iterator[RawFinding]:
             None,
             SETTINGS,
             None,
-            f"The route {examined.name} does not work. {error}",
+            quoting(f"The route {examined.name} does not work.", error),
             "Mend that. A mailbox's failure is listed until its next look succeeds.",
             examined.name,
         )
@@ -131,7 +131,9 @@ def contents(home: Home, name: str, writer: str, embedder: Embedder | None) -> I
     try:
         yield from list(profile_checks.against_mission(opened, embedder))
     except ModelError as error:
-        message = f"Bank {name!r} was checked against its detectors, and not its topics. {error}"
+        message = quoting(
+            f"Bank {name!r} was checked against its detectors, and not its topics.", error
+        )
         warn_of([message])
         yield from profile_checks.against_mission(opened, None)
 

@@ -6,6 +6,7 @@ from itertools import groupby, pairwise
 
 from cloison.admin.doctor import autofix
 from cloison.admin.doctor.finding import RawFinding, line_at
+from cloison.errors import ErrorText
 from cloison.language.detectors import DETECTORS
 from cloison.language.markdown import wikilinks
 from cloison.language.outline import Fact, Outline
@@ -25,7 +26,6 @@ _ITEM = LazyPattern(r"\s* (?: [-*+•]\s | [^:]{1,30}:\s )")
 _SHORTEST_WRAPPED_LINE = 60
 
 _OUT_OF_IDENTITY = "Move it to the wiki. The identity holds tone, values and refusals."
-DEMOTE_FIX = "Move it to its domain's wiki with `memory demote`, which leaves a signpost."
 _REWORD = "It is a rule, which only binds from here. Keep it, and move its details to the wiki."
 
 
@@ -122,7 +122,7 @@ def _resident(profile: Profile, *, user: bool) -> Iterator[RawFinding]:
                 file.name,
                 fact.lines.start + 1,
                 f"A domain fact is sent with every message. {why}",
-                _REWORD if is_safeguard(fact.text) else DEMOTE_FIX,
+                _REWORD if is_safeguard(fact.text) else ErrorText("", "domain_fact"),
                 fact.text,
                 apply_fix if _may_move(fact.text) else None,
             )

@@ -4,18 +4,18 @@ import json
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 from pydantic import ValidationError
 
+from cloison.admin.migration import sources
 from cloison.admin.migration.applying import check, quoted, refuse
 from cloison.admin.migration.entries import LEVELS, SKIPPED, Plan, PlanEntry
 from cloison.admin.migration.log import ENTRY
-from cloison.admin.migration.planning import plan
-from cloison.errors import CloisonError, ConfigError, InputError, NotFoundError
+from cloison.admin.migration.planning import plan_for
+from cloison.errors import ConfigError, InputError, NotFoundError
 from cloison.home import Home
-from cloison.storage.disk import explaining, signature
+from cloison.storage.disk import signature
 from cloison.storage.toml import TomlTable
 
 PlannedState = Literal["sure", "unsure", "skipped", "known"]
@@ -43,22 +43,10 @@ def planned_state(entry: PlanEntry) -> PlannedState:
 
 
 def plan_of_upload(home: Home, name: str, data: bytes) -> Plan:
-    """Plan the migration of an uploaded file, which is on disk only while it is read."""
+    """Plan the migration of an uploaded file, which is never put on disk."""
     last = PureWindowsPath(name).name[-_LONGEST_NAME:]  # It splits on either kind of slash.
     source = Path(last if last.strip(". ") and last.isprintable() else "memory.md")
-    with TemporaryDirectory(prefix="cloison-upload-") as folder:
-        with explaining("write", copy := Path(folder, source)):
-            copy.write_bytes(data)
-        try:
-            found = plan(home, copy)
-        except CloisonError as error:
-            raise InputError(str(error).replace(str(copy), source.name)) from error
-    left_out = (
-        replace(left, source=source, reason=left.reason.replace(str(copy), source.name))
-        for left in found.left_out
-    )
-    entries = (replace(entry, source=source) for entry in found.entries)
-    return replace(found, source=source, entries=tuple(entries), left_out=tuple(left_out))
+    return plan_for(home, sources.read_upload(source, data, home.path, home.clock))
 
 
 def placed(
@@ -124,7 +112,7 @@ def read_plan(path: Path) -> Plan:
             entries.append(_entry(TomlTable(path, values if isinstance(values, dict) else {})))
         except ConfigError as error:
             said = values.get("text", "") if isinstance(values, dict) else values
-            mistakes.append(f"{quoted(str(said))}: {str(error).removeprefix(f'{path}: ')}")
+            mistakes.append(f"{quoted(str(said))}: {error.detail}")
     refuse(mistakes)
     profiles = {name: new.text(name) for name in new.values}
     return Plan(Path(file.text("source")), file.text("format"), tuple(entries), (), profiles)

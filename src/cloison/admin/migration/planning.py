@@ -60,7 +60,11 @@ _EMPTY_WORDS = word_set("""
 def plan(home: Home, path: str | os.PathLike[str], *, model: ModelSettings | None = None) -> Plan:
     """Read a source, and choose a profile and a level for each of its entries."""
     source = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 - links stay as named
-    found = sources.read(source, home.path, home.clock)
+    return plan_for(home, sources.read(source, home.path, home.clock), model)
+
+
+def plan_for(home: Home, found: Plan, model: ModelSettings | None = None) -> Plan:
+    """Choose a profile and a level for each entry of a source that has been read."""
     entries = list(_identified([without_secrets(entry) for entry in found.entries]))
     rows = _rows_of(entries, MigrationLog(home).rows())
     fresh = [entry for entry in entries if entry.id not in rows]

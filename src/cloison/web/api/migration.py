@@ -17,7 +17,17 @@ from cloison.errors import ConflictError, InputError, NotFoundError
 from cloison.home import Home
 from cloison.language.validation import storable
 from cloison.storage.background import Runner
-from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Shown, Slice, home_router
+from cloison.web.api.shapes import (
+    PAGE_SIZE,
+    Done,
+    ErrorMessage,
+    Given,
+    Limit,
+    Offset,
+    Shown,
+    Slice,
+    home_router,
+)
 from cloison.web.background import WHOLE_HOME, Status, latest, runner
 from cloison.web.callers import Owner
 from cloison.web.downloads import name_of
@@ -155,7 +165,7 @@ class MigrationEntry(Shown):
     state: EntryState
     """In a plan: sure, unsure, skipped or known. Once it is applied: written, proposed, waiting
     (in the inbox), skipped or known (from an earlier migration)."""
-    detail: str
+    detail: ErrorMessage
     """Why it goes there, or what became of it."""
 
     @classmethod

@@ -13,7 +13,7 @@ from cloison.home.settings import HOME_FILE, profile_file
 from cloison.models.detect import USUAL_URLS, DetectedModel, detect
 from cloison.settings import ModelSettings
 from cloison.storage.env import read_env, write_secret
-from cloison.web.api.shapes import Done, Given, Shown, home_router
+from cloison.web.api.shapes import Done, ErrorMessage, Given, Shown, home_router
 from cloison.web.callers import Owner, Owning
 
 router = home_router("Model")
@@ -44,7 +44,7 @@ class ProfileModel(Shown):
     own: Model | None
     default: Model | None
     """The home's, which serves when the profile has none of its own."""
-    refused: str
+    refused: ErrorMessage
     """Why the profile may not use that model. Empty if it may."""
     has_key: bool
 

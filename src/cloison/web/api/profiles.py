@@ -2,7 +2,17 @@
 
 from cloison.errors import CloisonError, ConfigError, InputError
 from cloison.home import Home
-from cloison.web.api.shapes import PAGE_SIZE, Done, Given, Limit, Offset, Shown, Slice, home_router
+from cloison.web.api.shapes import (
+    PAGE_SIZE,
+    Done,
+    ErrorMessage,
+    Given,
+    Limit,
+    Offset,
+    Shown,
+    Slice,
+    home_router,
+)
 from cloison.web.callers import Owner
 
 router = home_router("Profiles")
@@ -10,7 +20,7 @@ router = home_router("Profiles")
 
 class ProfileSummary(Shown):
     name: str
-    problem: str = ""
+    problem: ErrorMessage = ""
     """Why it cannot be opened. The fields that follow are then empty."""
     recall: tuple[str, ...] = ()
     retain: str | None = None

@@ -17,6 +17,7 @@ from cloison.storage.background import Progress, Runner
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     Done,
+    ErrorMessage,
     Limit,
     Offset,
     Saved,
@@ -37,8 +38,8 @@ class Lesson(Shown):
     filed: int
     """Changes to resident memory."""
     proposals: int
-    errors: list[str]
-    warnings: list[str]
+    errors: list[ErrorMessage]
+    warnings: list[ErrorMessage]
 
 
 class LearningStatus(Shown):

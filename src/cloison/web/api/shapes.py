@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Generic, Self, TypeVar
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
 from cloison.documents.document import MAX_FILE_BYTES, MB
 from cloison.home.settings import HOME_FILE
@@ -22,6 +22,8 @@ _T = TypeVar("_T")
 
 Limit = Annotated[int, Query(ge=1, le=LARGEST_PAGE)]
 Offset = Annotated[int, Query(ge=0, le=2**31)]
+ErrorMessage = SkipValidation[str]
+"""Validation would make a plain `str` of an `ErrorText`, and a page could not word its remedy."""
 
 
 def profile_router(tag: str) -> APIRouter:

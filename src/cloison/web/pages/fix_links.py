@@ -1,18 +1,12 @@
 """Where in the console a file of the home is mended, and how."""
 
-from cloison.admin.doctor.finding import UNREADABLE_FIX, Finding
-from cloison.admin.doctor.memory_checks import DEMOTE_FIX
+from cloison.admin.doctor.finding import Finding
 from cloison.web.rendering import url
 
 _BY_RULE = {
     "resident-full": "Move what only some tasks need to the wiki: each fact has a button for it.",
     "skill-withheld": "Mend it, or read it and approve it.",
 }
-_BY_FIX = {
-    DEMOTE_FIX: "Choose “Move to the wiki” beside it in Memory, which leaves a signpost.",
-    UNREADABLE_FIX: "Mend it, then check again.",
-}
-"""Their rules have other fixes too, which take no terminal."""
 
 
 def remedy(finding: Finding) -> str:
@@ -26,7 +20,7 @@ def remedy(finding: Finding) -> str:
             return (
                 "The server indexes them by itself. If this lasts, check that the embedder works."
             )
-    return _BY_RULE.get(finding.rule) or _BY_FIX.get(finding.fix, finding.fix)
+    return _BY_RULE.get(finding.rule, finding.fix)
 
 
 def where_to_mend(name: str | None, path: str) -> tuple[str, str] | None:

@@ -56,7 +56,6 @@ function pageOf(command) {
 
 /** As the `with_code` of templates. */
 export function withCode(message) {
-  for (const [typed, clicked] of Object.entries(commands()[3])) message = message.replaceAll(typed, clicked);
   const offered = new Set();
   const asCode = (command) => {
     const [href, label] = pageOf(command);

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cloison.admin.migration.entries import Plan
 from cloison.admin.migration.sources import blocks, claude, hermes, openclaw
-from cloison.admin.migration.sources.reader import CREDENTIALS, SourceReader
+from cloison.admin.migration.sources.reader import CREDENTIALS, SourceReader, UploadReader
 from cloison.clock import Clock
 from cloison.errors import InputError, NotFoundError
 from cloison.storage.disk import explaining, signature
@@ -23,8 +23,19 @@ def read(path: Path, home: Path, clock: Clock) -> Plan:
     with explaining("read", path):
         kind = _read_folder(source_reader) if path.is_dir() else _read_file(source_reader)
     source_reader.finish()
+    return _found(source_reader, kind)
+
+
+def read_upload(name: Path, data: bytes, home: Path, clock: Clock) -> Plan:
+    """The same for a flat file that has a name and no place on disk."""
+    source_reader = UploadReader(name, data, home, clock)
+    return _found(source_reader, _read_file(source_reader))
+
+
+def _found(source_reader: SourceReader, kind: str) -> Plan:
     entries = tuple(part for entry in source_reader.entries for part in blocks.opened(entry))
-    return Plan(path, kind, entries, tuple(source_reader.left_out), source_reader.profiles)
+    left_out = tuple(source_reader.left_out)
+    return Plan(source_reader.root, kind, entries, left_out, source_reader.profiles)
 
 
 def _read_file(source_reader: SourceReader) -> str:

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 
 from cloison.admin.migration.entries import ForeignJob, PlanEntry, digest
 from cloison.admin.migration.sources.reader import SourceReader, take_skills
-from cloison.errors import InputError
+from cloison.errors import InputError, quoting
 from cloison.jobs import Schedule
 from cloison.language import frontmatter
 from cloison.language.validation import name_from, storable
@@ -182,7 +182,7 @@ def _entry(job: _Job, path: Path, now: datetime) -> PlanEntry:
         is_over = schedule.after(now, now) is None
         skip = "It was to run once, and its time has passed." if is_over else ""
     except InputError as error:
-        skip = f"Add it with `jobs add` instead. {error}"
+        skip = quoting("Add it with `jobs add` instead.", error)
     return PlanEntry(
         text or name,
         path,

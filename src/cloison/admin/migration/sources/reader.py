@@ -93,7 +93,7 @@ class SourceReader:
         self._claimed.add(path)
         self.left_out.append(LeftOut(path, reason))
 
-    def day_of(self, path: Path) -> date:
+    def day_of(self, path: Path, /) -> date:
         with disk.explaining("read", path):
             return datetime.fromtimestamp(path.stat().st_mtime, self.clock.zone).date()
 
@@ -138,6 +138,21 @@ class SourceReader:
             elif path not in self._claimed and (not path.is_dir() or self.children(path)):
                 name = path.name.lower()
                 self.leave(path, next(why for it, why in _REASONS.items() if it.fullmatch(name)))
+
+
+class UploadReader(SourceReader):
+    """Reads one file from its bytes, as written today."""
+
+    def __init__(self, name: Path, data: bytes, home: Path, clock: Clock) -> None:
+        super().__init__(name, home, clock)
+        self._data = data
+
+    def text(self, path: Path) -> str:
+        disk.require_size(path, len(self._data))
+        return decode(self._data, str(path)).text
+
+    def day_of(self, _path: Path, /) -> date:
+        return self.clock.now().date()
 
 
 def take_skills(
