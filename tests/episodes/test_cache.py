@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from cloison import CloisonWarning, Episode, Home
+from cloison.episodes.cache import _stated
 from cloison.search.endpoint import EndpointEmbedder
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.recall import NOW, filled, injected, scratch_home, texts
@@ -120,3 +121,17 @@ def test_threads_recall_while_others_retain(home):
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(retain_then_recall, words))
     assert all(word in hits for word, hits in zip(words, found, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "statement"),
+    [
+        ("Is caddy on 192.0.2.12?", ""),
+        ("Did Dr. Martin call?? Or write?", ""),
+        ("« Et la matinée ? »", ""),
+        ("The roof leaks. Which tiles?", "The roof leaks."),
+        ("It is at https://example.org/a?page=2", "It is at https://example.org/a?page=2"),
+    ],
+)
+def test_a_question_states_nothing_whatever_stops_it_holds(text, statement):
+    assert _stated(text) == len(statement)

@@ -29,7 +29,9 @@ _WIDER = {
 """Browsers read these labels as the supersets that their authors really used."""
 
 
-_BOUNDARIES = (
+# Where to cut a paragraph that is too long, best first. A line end ranks below a full stop, since
+# it may only be where the text was wrapped.
+_CUT_POINTS = (
     re.compile(r"\n[ \t]*\n"),
     re.compile(r"\n(?=[-*+•] |\d+[.)] )"),
     re.compile(r"[.!?…](?:\s?[»”\")])?\s(?![a-zà-ÿ»])|[。！？]"),
@@ -171,7 +173,7 @@ def split(text: str) -> Iterator[str]:
 
 def _cut(text: str, start: int, ideal: int) -> int:
     earliest, latest = start + PIECE_CHARACTERS // 4, start + PIECE_CHARACTERS
-    for boundary in _BOUNDARIES:
+    for boundary in _CUT_POINTS:
         if ends := [match.end() for match in boundary.finditer(text, earliest, latest)]:
             return min(ends, key=lambda end: abs(end - ideal))
     return ideal

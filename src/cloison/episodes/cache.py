@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from cloison.episodes import tables
 from cloison.episodes.episode import Link
+from cloison.language.sentences import sentences
 from cloison.language.verdict import STATED, Verdict
 from cloison.search.matrix import Matrix
 from cloison.search.terms import words
@@ -37,7 +38,7 @@ ON_PURPOSE, USER, ASSISTANT, QUOTED = range(4)
 _VOICES = {None: ON_PURPOSE, "user": USER, "assistant": ASSISTANT, "quoted": QUOTED}
 _FIRST_PERSON = re.compile(r"(?i)\b(?:i|im|me|my|we|our|je|j|moi|mon|ma|mes|nous|notre|nos)\b")
 _NAME_OR_FIGURE = re.compile(r"""[a-zà-ÿ] ["']?[A-ZÀ-Þ][a-zà-ÿ]|\d""")
-_UP_TO_A_STOP = re.compile(r"[^.!?？\n]+[?？]?")
+_QUESTION_MARK = re.compile(r"\?(?!\w)|？")  # Not the one inside an address.
 
 Seqs = NDArray[np.int32]
 Flags = NDArray[np.bool_]
@@ -279,6 +280,7 @@ class _Epoch:
 
 
 def _stated(text: str) -> int:
-    if "?" not in text and "？" not in text:
+    """Return how many characters are not part of a question."""
+    if ("?" not in text and "？" not in text) or not _QUESTION_MARK.search(text):
         return len(text)
-    return len(text) - sum(len(part) for part in _UP_TO_A_STOP.findall(text) if part[-1] in "?？")
+    return sum(len(part) for part in sentences(text) if not _QUESTION_MARK.search(part))

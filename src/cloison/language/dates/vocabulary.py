@@ -97,7 +97,9 @@ _REGULAR_PAST = LazyPattern(r"[a-z]{2}[^e\W]ed\b | \ (?:a|ont)\ (?:[a-z]{3,}e|eu
 
 _YEAR_OR_DATE = LazyPattern(r"\d(?:\d{3}|/\d)")
 _LETTERS = LazyPattern(r"[a-z]+")
-_SENTENCE_END = LazyPattern(r"[.!?](?<![A-Z][a-z]{2}\.)\s+(?=[A-Z]) | \n")
+# One tense holds until a stop and a capital. Unlike `sentences`, this never cuts inside a date
+# such as « 3 janv. 2027 » or "Sept. 12".
+_END_OF_TENSE = LazyPattern(r"[.!?](?<![A-Z][a-z]{2}\.)\s+(?=[A-Z]) | \n")
 # Digits keep what they are attached to, so "hv-02", "192.0.2.14" and "12:30" stay one word.
 _WORD = LazyPattern(r"""(?i)
     mid?(?=-) | (?<=\d-)[a-z]{3}(?=-\d) | week-end | aujourd['’]hui
@@ -109,7 +111,7 @@ _ORDINAL = LazyPattern(r"(\d\d?)(?:st|nd|rd|th|er|re|ere|e|eme)")
 
 def dated_sentences(text: str) -> Iterator[tuple[str, Tense]]:
     """Each sentence that may hold a date, rewritten with a space at both ends, and its tense."""
-    for sentence in _SENTENCE_END.compiled.split(unaccented(text)):
+    for sentence in _END_OF_TENSE.compiled.split(unaccented(text)):
         lowered = sentence.lower()
         letters = _LETTERS.findall(lowered)
         if not _WORTH_READING.isdisjoint(letters) or _YEAR_OR_DATE.search(sentence):

@@ -86,8 +86,8 @@ AS = LazyPattern(r"""(?i) ["'`”»*\ ]*+ ,?
           | is | was | will\ be | est | sera | c(?:['’\ ]?est)? | (?:that|it)['’]?s
           | (?:that|which)\ is | <- | [(=←] | (?=an?\ |un\ ) ) (?: \b | (?<=\W) )
     \ ? (?: (?! (?:in|of|with|when|and|for|to|dans|sur|et|de)\b ) [\w-]++ [ '’] ){0,4}""")
-# A full stop ends it, unless the next sentence goes on with "It is".
-_SENTENCE_END = LazyPattern(r"""(?i) \n
+# A label reaches as far as a full stop, unless the next sentence goes on with "It is".
+_END_OF_REACH = LazyPattern(r"""(?i) \n
     | (?<!e\.g) [.!?] \ (?! it\b | its\b | c['’] | (?:the\ )?new\ one | le\ nouveau | \Z )""")
 _NAMES_SOMETHING_ELSE = LazyPattern(r"""(?i)
     \b (?: u?u?id | commit | hash\w* | salt | sha | build | version | ticket | ref
@@ -245,7 +245,7 @@ class LabelledValue:
         if not self.value_first and self._is_direct():
             return Tie.DIRECT
         before = text_before(self.word)
-        if _SENTENCE_END.search(self.between) or _NAMES_SOMETHING_ELSE.search(before):
+        if _END_OF_REACH.search(self.between) or _NAMES_SOMETHING_ELSE.search(before):
             return Tie.NONE
         if self.is_topic:
             return Tie.SENTENCE
