@@ -47,11 +47,12 @@ class Cited:
 class PastReceipt:
     """A receipt as it stands today: its change may have been undone or reviewed since."""
 
-    stored: TurnReceipt
     text: str
     status: Status
     change: int | None = None
     """While it can be undone, or waits for review."""
+    error: str = ""
+    """The code of a refusal."""
 
 
 @dataclass(frozen=True)
@@ -128,10 +129,10 @@ def _read(handles: Handles, conversation: Conversation, stored: Sequence[Entry])
 
 def _as_it_stands(receipt: TurnReceipt, changes: Changes) -> PastReceipt:
     def told(text: str, status: Status, change: int | None = None) -> PastReceipt:
-        return PastReceipt(receipt, receipt.lead + text, status, change)
+        return PastReceipt(receipt.lead + text, status, change)
 
     if receipt.code == "retained" or receipt.code == "refused":
-        return told(str(receipt), receipt.code)
+        return PastReceipt(str(receipt), receipt.code, error=receipt.error)
     if receipt.change is None:
         return told(str(receipt), "unchanged")
     found, file = changes.find(receipt.change), receipt.file

@@ -261,8 +261,10 @@ class WindowUsage:
     """How full a window is, and of what, in an estimate of the model's tokens."""
 
     window: int
+    used: int
     parts: dict[str, int]
     reserved_for_reply: int
+    free: int
     compactions: int
 
     @classmethod
@@ -279,12 +281,6 @@ class WindowUsage:
             "messages": token_budget.size_of_messages(request.messages) - skills + summary,
         }
         scaled = {name: max(round(size * budget.ratio), 0) for name, size in parts.items()}
-        return cls(budget.window, scaled, budget.reserved_for_reply, view.compactions)
-
-    @property
-    def used(self) -> int:
-        return sum(self.parts.values())
-
-    @property
-    def free(self) -> int:
-        return max(self.window - self.reserved_for_reply - self.used, 0)
+        used, reserved = sum(scaled.values()), budget.reserved_for_reply
+        free = max(budget.window - reserved - used, 0)
+        return cls(budget.window, used, scaled, reserved, free, view.compactions)

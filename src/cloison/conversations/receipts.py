@@ -1,10 +1,9 @@
 """What storage did for a turn, or refused to do: kept as data, and worded where it is shown."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from cloison.errors import REMEDIES, CloisonError, with_remedy
+from cloison.errors import CloisonError, ErrorText
 from cloison.storage.change_log import WHY_IT_WAITS, Change, HoldCode
 
 Code = Literal[
@@ -38,9 +37,6 @@ class TurnReceipt:
         return cls("refused", error.cause, error=error.code)
 
     def __str__(self) -> str:
-        return self.worded()
-
-    def worded(self, remedies: Mapping[str, str] = REMEDIES) -> str:
         """As it is told when the turn ends: in the terminal, to a model, and to a program."""
         match self.code:
             case "saved" | "learnt" | "withdrawn":
@@ -53,7 +49,7 @@ class TurnReceipt:
             case "retained":
                 return f"Retained in bank {self.bank} as {self.episode}."
             case "refused":
-                return f"Not saved. {with_remedy(self.text, self.error, remedies)}"
+                return ErrorText(f"Not saved. {self.text}", self.error)
             case "unchanged":
                 return "Nothing was changed: the file says so already."
             case "notice":

@@ -20,17 +20,14 @@ _LONGEST_STEM_BYTES = 200
 
 
 @dataclass(frozen=True)
-class Item:
+class WorkspaceItem:
     path: str
+    name: str
     is_folder: bool = False
     size: int = 0
     modified: datetime | None = None
     problem: str | None = None
     """Why it cannot be opened."""
-
-    @property
-    def name(self) -> str:
-        return PurePosixPath(self.path).name
 
 
 class Workspace:
@@ -40,7 +37,7 @@ class Workspace:
         self._folder = folder_of(handles)
         self._clock = handles.clock
 
-    def list(self, folder: str = "") -> list[Item]:
+    def list(self, folder: str = "") -> list[WorkspaceItem]:
         """Folders, then files, each newest first."""
         place = self._folder.resolve(folder)
         with disk.explaining("list", self._folder.label + folder):
@@ -57,16 +54,17 @@ class Workspace:
                 raise NotFoundError(f"The workspace has no file {path!r}. Check its name.")
         return resolved
 
-    def _item(self, path: str) -> Item:
+    def _item(self, path: str) -> WorkspaceItem:
+        name = PurePosixPath(path).name
         if (shown := storable(path)) != path:
-            return Item(shown, problem="Its name is not UTF-8. Rename it.")
+            return WorkspaceItem(shown, storable(name), problem="Its name is not UTF-8. Rename it.")
         try:
             with disk.explaining("read", self._folder.label + path):
                 status = (resolved := self._folder.resolve(path)).stat()
         except CloisonError as error:
-            return Item(path, problem=str(error))
+            return WorkspaceItem(path, name, problem=str(error))
         modified = self._clock.local(datetime.fromtimestamp(status.st_mtime, UTC))
-        return Item(path, resolved.is_dir(), status.st_size, modified)
+        return WorkspaceItem(path, name, resolved.is_dir(), status.st_size, modified)
 
 
 def folder_of(handles: Handles) -> Folder:
@@ -111,7 +109,7 @@ def delete(handles: Handles, actor: Actor, path: str) -> None:
     knowledge.follow_deletion(handles.stores, str(PurePosixPath("workspace", path)))
 
 
-def _place_in_list(item: Item) -> tuple[bool, float]:
+def _place_in_list(item: WorkspaceItem) -> tuple[bool, float]:
     return not item.is_folder, -item.modified.timestamp() if item.modified else 0
 
 

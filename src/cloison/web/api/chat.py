@@ -3,17 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import replace
-from datetime import datetime
 from typing import Annotated
 
 from fastapi import Path, Query
 from fastapi.sse import EventSourceResponse, ServerSentEvent
-from pydantic import Field
-from pydantic.json_schema import SkipJsonSchema
 
 from cloison.agent import Agent, Reply, past
-from cloison.agent.past import Cited
-from cloison.conversations.receipts import TurnReceipt
+from cloison.agent.past import Cited, PastTurn
+from cloison.agent.window import WindowUsage
 from cloison.conversations.transcript import Entry, Fate, Piece
 from cloison.errors import NotFoundError, warn_of
 from cloison.language.validation import require_text
@@ -37,17 +34,6 @@ class Said(Given):
 class Question(Said):
     conversation: str | None = None
     """Go on with this one, rather than start another."""
-
-
-class WindowUse(Shown):
-    """In the model's tokens, as well as they can be estimated."""
-
-    window: int
-    used: int
-    parts: dict[str, int]
-    reserved_for_reply: int
-    free: int
-    compactions: int
 
 
 @router.post("/ask")
@@ -96,9 +82,9 @@ async def stop_turn(visit: Writing, conversation: Opened, turns: Underway) -> No
 
 
 @router.get("/conversations/{conversation}/window")
-async def measure_window(visit: Reading, conversation: Opened) -> WindowUse:
+async def measure_window(visit: Reading, conversation: Opened) -> WindowUsage:
     """It may have to ask the model's server for the size of the window."""
-    return WindowUse.model_validate(await Agent(visit.profile).window_usage(conversation.id))
+    return await Agent(visit.profile).window_usage(conversation.id)
 
 
 @router.post("/conversations/{conversation}/compact")
@@ -107,44 +93,6 @@ async def compact_conversation(visit: Owning, conversation: Opened) -> Done:
     done = await Agent(visit.profile).compact(conversation.id)
     receipt = "Compacted. The whole transcript is kept." if done else "There is nothing to compact."
     return Done(receipt=receipt)
-
-
-class TurnCall(Shown):
-    name: str
-    arguments: str
-    """JSON as the model wrote it, which may be malformed."""
-
-
-class TurnStep(Shown):
-    """Either words of the reply, or a call to a tool."""
-
-    text: str
-    call: TurnCall | None
-    error: str
-
-
-class ShownReceipt(Shown):
-    text: str
-    status: past.Status
-    change: int | None
-    """While it can be undone, or waits for review."""
-    stored: SkipJsonSchema[TurnReceipt] = Field(exclude=True)
-    """For the console's page, which words a refusal in its own terms."""
-
-
-class ShownTurn(Shown):
-    id: int
-    at: datetime
-    message: str
-    steps: list[TurnStep]
-    sources: list[Cited]
-    """The passages that the reply cites, or, if it cites none, those that it was given."""
-    receipts: list[ShownReceipt]
-    warnings: list[str]
-    failure: str
-    stopped: bool
-    unretained: dict[str, str]
-    """For the owner: what there was no bank for, each with its receipt once it is sent on."""
 
 
 class TracedPiece(Shown):
@@ -162,11 +110,11 @@ class TracedPiece(Shown):
 @router.get("/conversations/{conversation}/turns")
 def list_turns(
     visit: Reading, conversation: Opened, before: Before = None, limit: Limit = PAGE_SIZE
-) -> Slice[ShownTurn]:
+) -> Slice[PastTurn]:
     """Newest first. For more, pass the last one's id as `before`."""
     found = past.turns(visit.profile.handles(), conversation, before, limit + 1)
-    shown = (replace(turn, unretained={}) if visit.token else turn for turn in found)
-    return Slice[ShownTurn].of(list(map(ShownTurn.model_validate, shown)), limit)
+    shown = [replace(turn, unretained={}) if visit.token else turn for turn in found]
+    return Slice[PastTurn].of(shown, limit)
 
 
 @router.get("/conversations/{conversation}/turns/{turn}/why")

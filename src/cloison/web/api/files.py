@@ -1,6 +1,5 @@
 """The workspace: what the user attached, and what the agent made."""
 
-from datetime import datetime
 from pathlib import PurePosixPath
 
 from fastapi import UploadFile
@@ -10,7 +9,7 @@ from cloison.documents import MAX_FILE_BYTES
 from cloison.handles.mentions import as_text
 from cloison.language.secrets import redact
 from cloison.ops import files as file_ops
-from cloison.ops.files import UPLOADS, Workspace
+from cloison.ops.files import UPLOADS, Workspace, WorkspaceItem
 from cloison.storage.disk import read_bytes
 from cloison.web.api.shapes import (
     LARGEST_UPLOAD,
@@ -37,16 +36,6 @@ PICTURES = {
 router = profile_router("Files")
 
 
-class WorkspaceItem(Shown):
-    path: str
-    name: str
-    is_folder: bool
-    size: int
-    modified: datetime | None
-    problem: str | None
-    """Why it cannot be opened."""
-
-
 class Preview(Shown):
     text: str
     more: bool
@@ -63,7 +52,7 @@ def list_files(
 ) -> Slice[WorkspaceItem]:
     """What one folder of the workspace holds."""
     items = _workspace(visit).list(folder)[offset : offset + limit + 1]
-    return Slice[WorkspaceItem].of(list(map(WorkspaceItem.model_validate, items)), limit)
+    return Slice[WorkspaceItem].of(items, limit)
 
 
 @router.get("/files/content", response_class=FileResponse)

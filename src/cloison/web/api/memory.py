@@ -1,11 +1,13 @@
 """Identity, resident memory, the journal, and the history of a profile's files."""
 
+from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
 from cloison.language.outline import Outline
 from cloison.memory.identity import IDENTITY_FILE
 from cloison.ops import memory, review
+from cloison.storage.history import Snapshot
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     ChangeRecord,
@@ -16,7 +18,6 @@ from cloison.web.api.shapes import (
     Saved,
     Shown,
     Slice,
-    VersionedText,
     profile_router,
 )
 from cloison.web.callers import Owning, Reading, Writing
@@ -31,7 +32,8 @@ class ShownFact(Shown):
     section: str
 
 
-class MemoryFile(VersionedText):
+@dataclass(frozen=True)
+class MemoryFile(Snapshot):
     file: str
     budget: int
     """In characters."""
@@ -162,7 +164,8 @@ def undo_change(visit: Owning, change: int) -> Saved:
     return Saved.of_undo(review.undo(visit.handles, visit.actor, change))
 
 
-class IdentityFile(VersionedText):
+@dataclass(frozen=True)
+class IdentityFile(Snapshot):
     budget: int
     """In characters."""
 

@@ -1,6 +1,7 @@
 """The chat model, of the home and of each profile, and the keys in a profile's .env."""
 
 import asyncio
+from dataclasses import replace
 from typing import Literal
 
 from fastapi import Request
@@ -19,30 +20,14 @@ from cloison.web.callers import Owner, Owning
 router = home_router("Model")
 
 
-class Model(Shown):
-    provider: str
-    name: str
-    base_url: str
-    api_key_env: str
-    """The variable that holds its key. Empty if it takes none."""
-    context_window: int | None
-    local: bool
-    tools: bool
-    timeout: int
-    input_price: float | None
-    output_price: float | None
-
-    @classmethod
-    def of(cls, model: ModelSettings | None) -> "Model | None":
-        if model is None:
-            return None
-        named = {"api_key_env": settings.server_of(model).key_name}
-        return cls.model_validate(model).model_copy(update=named)
+def with_key_name(model: ModelSettings | None) -> ModelSettings | None:
+    """The model with the variable that holds its key, even where that is the provider's usual."""
+    return model and replace(model, api_key_env=settings.server_of(model).key_name)
 
 
 class ProfileModel(Shown):
-    own: Model | None
-    default: Model | None
+    own: ModelSettings | None
+    default: ModelSettings | None
     """The home's, which serves when the profile has none of its own."""
     refused: ErrorMessage
     """Why the profile may not use that model. Empty if it may."""
@@ -108,7 +93,8 @@ def detect_models(_: Owner, request: Request) -> list[DetectedModel]:
 def read_model(home: Owner, visit: Owning) -> ProfileModel:
     """The profile's own chat model, and the home's default."""
     name = visit.profile.name
-    own, default = Model.of(home.configs.profile(name).model), Model.of(home.configs.home().model)
+    own = with_key_name(home.configs.profile(name).model)
+    default = with_key_name(home.configs.home().model)
     variable = in_force.api_key_env if (in_force := own or default) else ""
     has_key = bool(variable and visit.handles.secret(variable))
     return ProfileModel(

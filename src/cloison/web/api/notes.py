@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from cloison.context.triggers import AUTO_INJECTED_NOTES
 from cloison.language.markdown import WIKI
 from cloison.ops import notes
+from cloison.storage.history import Snapshot
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     Draft,
@@ -15,11 +16,10 @@ from cloison.web.api.shapes import (
     Saved,
     Shown,
     Slice,
-    VersionedText,
     profile_router,
 )
 from cloison.web.callers import Owning, Reading, Visit, Writing
-from cloison.wiki import Links, browsing
+from cloison.wiki import Links, NoteHit, browsing
 from cloison.wiki.catalog import NoteInfo
 from cloison.wiki.note import Properties
 
@@ -33,12 +33,6 @@ class NoteCard(Shown):
     mount: str
     """Empty for a note of the profile's own."""
     problem: str | None
-
-
-class FoundNote(Shown):
-    path: str
-    title: str
-    snippet: str
 
 
 class NoteRecord(Shown):
@@ -107,10 +101,10 @@ def delete_note(visit: Owning, path: str, version: str | None = None) -> Saved:
 @router.get("/notes/search")
 def search_notes(
     visit: Reading, q: str, offset: Offset = 0, limit: Limit = PAGE_SIZE
-) -> Slice[FoundNote]:
+) -> Slice[NoteHit]:
     """The notes that match `q`, best first."""
     found = visit.handles.wiki.search(q, limit + 1, offset)
-    return Slice[FoundNote].of(list(map(FoundNote.model_validate, found)), limit)
+    return Slice[NoteHit].of(found, limit)
 
 
 @router.get("/notes/tags")
@@ -134,9 +128,9 @@ def list_note_links(visit: Owning, note: str) -> Links:
 
 
 @router.get("/notes/text")
-def read_note_text(visit: Owning, path: str) -> VersionedText:
+def read_note_text(visit: Owning, path: str) -> Snapshot:
     """To edit. A note that is not there reads as empty."""
-    return VersionedText.model_validate(notes.read(visit.handles, path))
+    return notes.read(visit.handles, path)
 
 
 @router.put("/notes/text")

@@ -2,7 +2,9 @@
 
 from cloison.admin.settings import warning_of_wiring_changes
 from cloison.home.settings import HOME_FILE
-from cloison.web.api.model import Model
+from cloison.settings import ModelSettings
+from cloison.storage.history import Snapshot
+from cloison.web.api.model import with_key_name
 from cloison.web.api.shapes import (
     PAGE_SIZE,
     ChangeRecord,
@@ -14,7 +16,6 @@ from cloison.web.api.shapes import (
     Saved,
     Shown,
     Slice,
-    VersionedText,
     home_router,
 )
 from cloison.web.callers import Owner
@@ -31,7 +32,7 @@ class EmbedderSettings(Shown):
 
 class HomeSettings(Shown):
     timezone: str
-    model: Model | None
+    model: ModelSettings | None
     embedder: EmbedderSettings
     files: list[str]
     """Every settings file of the home."""
@@ -48,7 +49,7 @@ def read_settings(home: Owner) -> HomeSettings:
     config = home.configs.home()
     return HomeSettings(
         timezone=config.zone.key,
-        model=Model.of(config.model),
+        model=with_key_name(config.model),
         embedder=EmbedderSettings.model_validate(config.embedder),
         files=home.settings.files(),
     )
@@ -62,10 +63,10 @@ def change_settings(home: Owner, change: HomeChange) -> Done:
 
 
 @router.get("/settings/text")
-def read_settings_file(home: Owner, file: str) -> VersionedText:
+def read_settings_file(home: Owner, file: str) -> Snapshot:
     """It works for a profile that cannot be opened. A password in it is masked."""
     current = home.settings.read(file)
-    return VersionedText(text=masked(current.text), version=current.version)
+    return Snapshot(text=masked(current.text), version=current.version)
 
 
 @router.put("/settings/text")

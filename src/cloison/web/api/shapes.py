@@ -59,12 +59,6 @@ class Slice(Shown, Generic[_T]):
         return cls(items=list(fetched[:limit]), more=len(fetched) > limit)
 
 
-class VersionedText(Shown):
-    text: str
-    version: str
-    """Hand it back with a save, which is refused with 409 if the file has changed since."""
-
-
 class Draft(Given):
     text: str
     version: str

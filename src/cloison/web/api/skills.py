@@ -5,7 +5,8 @@ from cloison.errors import InputError, warn_of
 from cloison.ops import skills as skill_ops
 from cloison.skills import Skill, Switches
 from cloison.skills.skill import AuditFinding
-from cloison.web.api.shapes import Done, Draft, Given, Saved, Shown, VersionedText, profile_router
+from cloison.storage.history import Snapshot
+from cloison.web.api.shapes import Done, Draft, Given, Saved, Shown, profile_router
 from cloison.web.callers import Owner, Owning
 from cloison.web.paths import typed_path
 
@@ -122,10 +123,10 @@ def read_skill(visit: Owning, source: str) -> SkillContent:
 
 
 @router.get("/skills/text")
-def read_own_skill(visit: Owning, source: str) -> VersionedText:
+def read_own_skill(visit: Owning, source: str) -> Snapshot:
     """The SKILL.md of one of the profile's own skills, with the version that a save needs."""
     file = skill_ops.own_file(visit.handles, source)
-    return VersionedText.model_validate(visit.handles.changes.read(file))
+    return visit.handles.changes.read(file)
 
 
 @router.put("/skills/text")

@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Sequence
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from starlette.responses import Response
 
-from cloison.agent.past import Step
+from cloison.agent.past import PastTurn, Step
 from cloison.conversations.messages import ToolCall
 from cloison.conversations.transcript import Conversation
 from cloison.home import Home
 from cloison.ops import conversations
 from cloison.web.api import chat
-from cloison.web.api.chat import Before, Number, ShownTurn
+from cloison.web.api.chat import Before, Number
 from cloison.web.api.conversations import Opened, list_conversations
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owning, Visit
@@ -136,7 +136,7 @@ def _as_steps(steps: Sequence[str | ToolCall]) -> list[Step]:
     return [Step(step) if isinstance(step, str) else Step(call=step) for step in steps]
 
 
-def _without_retried(turns: Sequence[ShownTurn], running: Running | None) -> list[ShownTurn]:
+def _without_retried(turns: Sequence[PastTurn], running: Running | None) -> list[PastTurn]:
     """An attempt that came to nothing is not shown above the same message, sent again."""
     following = [*(turn.message for turn in turns[1:]), running.message if running else None]
     return [
