@@ -22,7 +22,11 @@ from tests.support.knowledge import files, found, notes
 from tests.support.operations import remember
 from tests.support.talk import Time, distilled, episodes, talk
 
-pytestmark = [pytest.mark.engines, pytest.mark.parametrize("seed", SEEDS)]
+pytestmark = [
+    pytest.mark.engines,
+    pytest.mark.parametrize("seed", SEEDS),
+    pytest.mark.filterwarnings("ignore:Change .* was interrupted"),
+]
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cloison.language.outline import Outline
-from cloison.storage.history import merge
+from cloison.storage.merging import merge
 
 HERMES = "Lives in Nantes\nsince 2019\n§\nServers:\n- hv-01\n- hv-02\n§\nLikes tea"
 LINES = ["", "# T", "## S", "- a", "* b", "1. c", "  d", "plain", "§", "---", "<!-- c -->", "-"]

@@ -1,19 +1,27 @@
-"""The record of every write: who made it, why, and the bytes before and after."""
+"""The record of every write: who made it, why, and the file's versions before and after.
+
+A row's `old` is a patch on the `new` of the row that `base` names, and its `new` is a patch on its
+`old`. So history grows with what changed, by cloison or by hand, and not with the file.
+"""
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from difflib import unified_diff
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any, Literal
 
 from cloison.errors import InputError, NotFoundError
 from cloison.language.secrets import redact
 from cloison.storage.database import NO_LIMIT, Row, Schema, Transaction, WritableDatabase
-from cloison.storage.decoding import decode
+from cloison.storage.decoding import decode, is_utf8
+from cloison.storage.patches import Known, Version, damaged
+from cloison.storage.scrubbing import Scrubber
 
 Status = Literal["writing", "applied", "undone", "proposed", "rejected"]
+Progress = Literal["open", "interrupted"]
 Origin = Literal["conversation", "job", "untrusted", "journal", "owner"]
 HoldCode = Literal[
     "bridge", "untrusted", "not_said", "unasked", "owned", "auto_inject", "identity",
@@ -70,6 +78,17 @@ def _give_holds_codes(tx: Transaction) -> None:
         tx.execute("UPDATE changes SET hold = ? WHERE id = ?", json.dumps(hold), change)
 
 
+def _store_patches(tx: Transaction) -> None:
+    """Migration: the whole copies of a file become patches."""
+    for (file,) in tx.rows("SELECT DISTINCT file FROM changes"):
+        chain = _Chain()
+        for row, status in tx.rows(
+            "SELECT id, status FROM changes WHERE file = ? ORDER BY id", file
+        ):
+            [(old, new)] = tx.rows("SELECT old, new FROM changes WHERE id = ?", row)
+            chain.store(tx, row, status, old, new)
+
+
 # No number is used twice: the proposal that the owner accepts is the one that they read.
 SCHEMA = Schema(
     (
@@ -86,9 +105,17 @@ SCHEMA = Schema(
         ALTER TABLE changes ADD operation INTEGER;
         CREATE INDEX changes_by_operation ON changes (operation)
         """,
+        """
+        ALTER TABLE changes ADD base INTEGER;
+        ALTER TABLE changes ADD progress TEXT;
+        CREATE INDEX changes_by_file ON changes (file, id);
+        CREATE INDEX changes_by_progress ON changes (progress)
+        """,
+        _store_patches,
     )
 )
-_COLUMNS = "id, at, file, author, reason, status, undoes, old, new, hold, operation"
+_COLUMNS = "id, at, file, author, reason, status, undoes, hold, operation, progress"
+_WRITTEN = "status IN ('applied', 'undone')"
 
 
 @dataclass(frozen=True)
@@ -119,12 +146,27 @@ class Change:
     reason: str
     status: Status
     undoes: int | None
-    old: bytes | None = field(repr=False)
-    """None where there was no file."""
-    new: bytes | None = field(repr=False)
     hold: Hold | None = None
     operation: int | None = None
     """The id of the first change of its operation. None if it is that first change."""
+    progress: Progress | None = None
+    """On the first change of an operation that has not ended."""
+    before: Version | None = field(default=None, repr=False, compare=False)
+    after: Version | None = field(default=None, repr=False, compare=False)
+
+    @cached_property
+    def old(self) -> bytes | None:
+        """The file's bytes before it. None where there was no file."""
+        return self.before.read() if self.before else None
+
+    @cached_property
+    def new(self) -> bytes | None:
+        return self.after.read() if self.after else None
+
+    def between(self, old: bytes | None, new: bytes | None) -> "Change":
+        """Return the same record, with these bytes before and after."""
+        before, after = _versions(old, new)
+        return replace(self, before=before, after=after)
 
     @property
     def number(self) -> int:
@@ -140,7 +182,9 @@ class Change:
 
     def lines(self) -> tuple[list[str], list[str]]:
         """Those that it takes out, and those that it puts in. Blank ones are left aside."""
-        old, new = (Counter(filter(str.strip, text.split("\n"))) for text in self.texts())
+        patched = self.after.lines() if self.after else (self.old or b"", b"")
+        texts = map(_shown, patched) if all(map(is_utf8, patched)) else self.texts()
+        old, new = (Counter(filter(str.strip, text.split("\n"))) for text in texts)
         return list(old - new), list(new - old)
 
 
@@ -165,6 +209,11 @@ class Operation:
         stands = any(change.status == "applied" for change in self.changes)
         return "applied" if stands else self.first.status
 
+    @property
+    def interrupted(self) -> bool:
+        """Whether it stands, although its process stopped before it had ended."""
+        return self.first.progress == "interrupted" and self.status == "applied"
+
     def diff(self) -> str:
         return "\n".join(change.diff() for change in self.changes)
 
@@ -186,22 +235,25 @@ class Log:
         columns = _COLUMNS.removeprefix("id, ")
         with self._database.write() as tx:
             added: int = tx.value(
-                f"INSERT INTO changes ({columns}) VALUES ({', '.join('?' * 10)}) RETURNING id",
+                f"INSERT INTO changes ({columns}) VALUES ({', '.join('?' * 9)}) RETURNING id",
                 *_row(change)[1:],
             )
+            _store(tx, replace(change, id=added))
         return added
 
     def restore(self, change: Change) -> None:
         """Put back a record that was dropped, under its own id."""
         with self._database.write() as tx:
             tx.execute(
-                f"INSERT INTO changes ({_COLUMNS}) VALUES ({', '.join('?' * 11)})", *_row(change)
+                f"INSERT INTO changes ({_COLUMNS}) VALUES ({', '.join('?' * 10)})", *_row(change)
             )
+            _store(tx, change)
 
     def erase(self, change: Change, reversal: Change) -> None:
         """Drop a change with the one that reversed it. What it had undone stands again."""
         with self._database.write() as tx:
-            tx.execute("DELETE FROM changes WHERE id IN (?, ?)", change.id, reversal.id)
+            _delete(tx, reversal)
+            _delete(tx, change)
             tx.execute("UPDATE changes SET status = 'applied' WHERE id = ?", change.undoes)
 
     def mark(self, change: Change, status: Status) -> None:
@@ -212,7 +264,23 @@ class Log:
 
     def drop(self, change: Change) -> None:
         with self._database.write() as tx:
-            tx.execute("DELETE FROM changes WHERE id = ?", change.id)
+            _delete(tx, change)
+
+    def set_progress(self, number: int, progress: Progress | None) -> None:
+        with self._database.write() as tx:
+            tx.execute("UPDATE changes SET progress = ? WHERE id = ?", progress, number)
+
+    def files_to_scrub(self, revise: Callable[[str, str], str]) -> list[str]:
+        return [scrub.file for scrub in self._scrubs(revise)]
+
+    def scrub(self, revise: Callable[[str, str], str]) -> list[str]:
+        if scrubs := list(self._scrubs(revise)):
+            with self._database.write() as tx:
+                for scrub in scrubs:
+                    scrub.apply(tx)
+                _renumber_operations(tx)
+        self._database.compact()  # Even so: an earlier call may have been killed just before it.
+        return [scrub.file for scrub in scrubs]
 
     def get(self, change_id: int) -> Change:
         if not (0 < change_id < NO_LIMIT and (found := self._select("id = ?", 1, change_id))):
@@ -224,8 +292,12 @@ class Log:
     def with_status(self, status: Status) -> list[Change]:
         return self._select("status = ?", None, status)
 
+    def unsettled(self) -> list[Change]:
+        """List the writes and the operations that are under way, or were killed."""
+        return self._select("status = 'writing' OR progress = 'open'", None)
+
     def written(self, file: str | None, limit: int | None) -> list[Change]:
-        where = "status IN ('applied', 'undone') AND file = coalesce(?, file)"
+        where = f"{_WRITTEN} AND file = coalesce(?, file)"
         return self._select(where, limit, file)
 
     def operation_of(self, change: Change) -> Operation:
@@ -234,7 +306,7 @@ class Log:
 
     def operations(self, file: str | None) -> Iterator[Operation]:
         """Yield those that wrote a file, or any file, newest first."""
-        where = "status IN ('applied', 'undone') AND file = coalesce(?, file) AND id < ?"
+        where = f"{_WRITTEN} AND file = coalesce(?, file) AND id < ?"
         before = NO_LIMIT
         # An operation holds the lock throughout, so no other's change falls among its own.
         while found := self._select(where, 1, file, before):
@@ -250,14 +322,151 @@ class Log:
     def last_undoable(self) -> Change | None:
         return next(iter(self._select("status = 'applied' AND undoes IS NULL", 1)), None)
 
+    def _scrubs(self, revise: Callable[[str, str], str]) -> Iterator["_Scrub"]:
+        by_file: dict[str, list[Change]] = {}
+        for change in reversed(self._select("id > 0", None)):
+            by_file.setdefault(change.file, []).append(change)
+        for file, changes in by_file.items():
+            if (scrub := _Scrub(file, changes, partial(revise, file))).is_needed():
+                yield scrub
+
     def _select(self, where: str, limit: int | None, *values: object) -> list[Change]:
         with self._database.read() as tx:
-            rows = tx.rows(
-                f"SELECT {_COLUMNS} FROM changes WHERE {where} ORDER BY id DESC LIMIT ?",
-                *values,
-                limit or NO_LIMIT,
-            )
-        return [_change(row) for row in rows]
+            return _select(tx, where, limit, *values)
+
+
+class _Chain:
+    """Stores the versions of one file, oldest first, each as a patch on the last one written."""
+
+    def __init__(self, last: Change | None = None) -> None:
+        self._base = last.id if last else None
+        self._known = (last.after, last.after.read()) if last and last.after else None
+
+    def store(
+        self, tx: Transaction, row: int, status: Status, old: bytes | None, new: bytes | None
+    ) -> None:
+        before, after = _versions(old, new, self._known)
+        base = self._base if before and before.base else None
+        patches = (version.patch if version else None for version in (before, after))
+        tx.execute(
+            "UPDATE changes SET base = ?, old = ?, new = ? WHERE id = ?", base, *patches, row
+        )
+        if status in ("applied", "undone"):  # The others may be dropped, so none builds on them.
+            self._base, self._known = row, (after, new or b"") if after else None
+
+
+class _Scrub:
+    """The rewriting of one file's records, which are given oldest first."""
+
+    def __init__(self, file: str, changes: list[Change], revise: Callable[[str], str]) -> None:
+        self.file = file
+        self._changes = changes
+        self._revise = cache(revise)
+        self._scrubbed = Scrubber(self._revise)
+
+    def is_needed(self) -> bool:
+        worded = any(self._reworded(change) != _words(change) for change in self._changes)
+        return worded or any(kept != stored for _, stored, kept in self._versions())
+
+    def apply(self, tx: Transaction) -> None:
+        chain = _Chain()
+        for change, stored, (old, new) in self._versions():
+            if [old, new] != stored and (old or b"") == (new or b""):
+                tx.execute("DELETE FROM changes WHERE id = ?", change.id)
+                continue
+            chain.store(tx, change.id, change.status, old, new)
+            if (words := self._reworded(change)) != _words(change):
+                tx.execute(
+                    "UPDATE changes SET reason = ?, hold = ? WHERE id = ?", *words, change.id
+                )
+
+    def _versions(self) -> Iterator[tuple[Change, list[bytes | None], list[bytes | None]]]:
+        """Yield each change, with its bytes before and after: as stored, then as scrubbed."""
+        last: Known | None = None
+        scrubbed = lru_cache(maxsize=2)(self._scrubbed)
+        for change in self._changes:
+            known, stored = last, list[bytes | None]()
+            for version in (change.before, change.after):
+                known = (version, version.read(known)) if version else None
+                stored.append(known[1] if known else None)
+            if change.status in ("applied", "undone"):
+                last = known
+            yield change, stored, [data and scrubbed(data) for data in stored]
+
+    def _reworded(self, change: Change) -> tuple[str, str | None]:
+        hold = change.hold and replace(
+            change.hold,
+            details=_revised(change.hold.details, self._revise),
+            text=_revised(change.hold.text, self._revise),
+        )
+        return self._revise(change.reason), _encoded(hold)
+
+
+def _words(change: Change) -> tuple[str, str | None]:
+    return change.reason, _encoded(change.hold)
+
+
+def _revised(value: Any, revise: Callable[[str], str]) -> Any:
+    """Return a JSON value with each of its strings revised."""
+    if isinstance(value, Mapping):
+        return {key: _revised(each, revise) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_revised(each, revise) for each in value]
+    return revise(value) if value and isinstance(value, str) else value
+
+
+def _renumber_operations(tx: Transaction) -> None:
+    """Give each operation whose first change is gone the number of the first that is left."""
+    for number, first in tx.rows(
+        "SELECT operation, min(id) FROM changes WHERE operation IS NOT NULL "
+        "AND operation NOT IN (SELECT id FROM changes) GROUP BY operation"
+    ):
+        tx.execute("UPDATE changes SET operation = ? WHERE operation = ?", first, number)
+        tx.execute("UPDATE changes SET operation = NULL WHERE id = ?", first)
+
+
+def _versions(
+    old: bytes | None, new: bytes | None, last: Known | None = None
+) -> tuple[Version | None, Version | None]:
+    if old is None:
+        return None, None if new is None else Version.of(new)
+    before = Version.of(old, last if last and last[0].is_worth_patching(len(old)) else None)
+    return before, None if new is None else Version.of(new, (before, old))
+
+
+def _store(tx: Transaction, change: Change) -> None:
+    last = _select(tx, f"{_WRITTEN} AND file = ? AND id < ?", 1, change.file, change.id)
+    _Chain(*last).store(tx, change.id, change.status, change.old, change.new)
+
+
+def _delete(tx: Transaction, change: Change) -> None:
+    built_on_it = _select(
+        tx, "file = ? AND id > ? AND base = ?", None, change.file, change.id, change.id
+    )
+    tx.execute("DELETE FROM changes WHERE id = ?", change.id)
+    for later in built_on_it:
+        _Chain().store(tx, later.id, later.status, later.old, later.new)
+
+
+def _select(tx: Transaction, where: str, limit: int | None, *values: object) -> list[Change]:
+    """Return changes, newest first, each with all the patches that its versions are made of."""
+    chosen = (
+        f"FROM changes WHERE {where} ORDER BY id DESC LIMIT {min(limit or NO_LIMIT, NO_LIMIT):d}"
+    )
+    if not (rows := tx.rows(f"SELECT {_COLUMNS} {chosen}", *values)):
+        return []
+    versions: dict[int, tuple[Version | None, Version | None]] = {}
+    for row, base, old, new in tx.rows(
+        f"WITH RECURSIVE needed (id) AS (SELECT id FROM (SELECT id {chosen}) AS chosen "
+        "UNION SELECT base FROM changes JOIN needed USING (id)) "
+        "SELECT id, base, old, new FROM changes JOIN needed USING (id) ORDER BY id",
+        *values,
+    ):
+        if base is not None and base not in versions:
+            raise damaged()
+        before = None if old is None else Version.stored(old, versions[base][1] if base else None)
+        versions[row] = before, None if new is None else Version.stored(new, before)
+    return [_change(row, *versions[row[0]]) for row in rows]
 
 
 def _shown(data: bytes) -> str:
@@ -267,9 +476,11 @@ def _shown(data: bytes) -> str:
         return f"({len(data):,} bytes that are not text)"
 
 
-def _change(row: Row) -> Change:
-    change = Change(row[0], datetime.fromisoformat(row[1]), *row[2:])
-    return replace(change, hold=Hold(**json.loads(row[-2]))) if row[-2] else change
+def _change(row: Row, before: Version | None, after: Version | None) -> Change:
+    values = dict(zip(_COLUMNS.split(", "), row, strict=True))
+    values["at"] = datetime.fromisoformat(values["at"])
+    values["hold"] = Hold(**json.loads(values["hold"])) if values["hold"] else None
+    return Change(**values, before=before, after=after)
 
 
 def _row(change: Change) -> tuple[object, ...]:

@@ -169,6 +169,9 @@ class Location(ABC):
     @abstractmethod
     def erase(self) -> None: ...
 
+    def compact(self) -> None:  # noqa: B027 - a server reclaims its own room
+        """Write the database afresh, so that it keeps no byte of what was deleted."""
+
     def verify(self) -> None:  # noqa: B027 - a server looks after its own pages
         """Raise if any part is damaged. Ordinary use only notices the parts that it reads."""
 
@@ -196,6 +199,9 @@ class WritableDatabase(Database):
     def write(self) -> AbstractContextManager[Transaction]:
         """One transaction: durable when the block ends, undone if it raises."""
         return self._location.writing(self._schema)
+
+    def compact(self) -> None:
+        self._location.compact()
 
 
 @contextmanager

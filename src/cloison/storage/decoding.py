@@ -69,6 +69,14 @@ class Decoded:
             ) from error
 
 
+def is_utf8(data: bytes) -> bool:
+    """Whether it is text in UTF-8 throughout, so that any of its lines can be read alone."""
+    try:
+        return "\0" not in data.decode()
+    except UnicodeDecodeError:
+        return False
+
+
 def decode(data: bytes, name: str) -> Decoded:
     bom, encoding = next((pair for pair in _BOMS if data.startswith(pair[0])), (b"", ""))
     body = data[len(bom) :]

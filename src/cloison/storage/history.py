@@ -4,9 +4,8 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
 from hashlib import sha256
-from itertools import islice, pairwise, takewhile
+from itertools import islice
 from pathlib import Path
 
 from cloison.clock import Clock
@@ -20,19 +19,16 @@ from cloison.errors import (
     quoting,
     warn_of,
 )
-from cloison.language.outline import Outline
 from cloison.language.validation import refuse_new_secrets, require_text
 from cloison.storage import disk
 from cloison.storage.change_log import SCHEMA, Change, Hold, Log, Operation, Status
 from cloison.storage.database import Databases
 from cloison.storage.decoding import decode
+from cloison.storage.merging import rebased, same_edit, was_made
 from cloison.storage.paths import Folder
 
 OWNER = "owner"
 _ATTEMPTS = 5
-
-
-_Hunk = tuple[int, int, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -75,9 +71,9 @@ class Changes:
         """Make the writes of a block one entry in history and one undo, with one reason.
 
         Other writers wait for it. If the block raises, what it wrote is taken back and leaves no
-        record. If the process is killed, what it wrote so far stands, as an entry that can be
-        undone: so write the new place of a text before removing the old one. An operation inside
-        another is part of it.
+        record. If the process is killed, what it wrote so far stands, as an entry that is
+        reported as interrupted and can be undone: so write the new place of a text before removing
+        the old one. An operation inside another is part of it.
         """
         if self._thread.underway:
             yield
@@ -89,6 +85,10 @@ class Changes:
             except BaseException:
                 self._roll_back(log, underway)
                 raise
+            else:
+                with suppress(StorageError):  # It is whole, and at worst will be reported as not.
+                    for first in underway.made[:1]:
+                        log.set_progress(first.id, None)
             finally:
                 self._thread.underway = None
 
@@ -169,15 +169,11 @@ class Changes:
         propose: Hold | bool | None = None,
     ) -> Change | None:
         """Delete a file, or propose to. The history keeps its bytes."""
-        folder, status = self._folder_of(file), _first_status(propose)
+        status = _first_status(propose)
 
         def plan(old: bytes | None) -> Change | None:
             self.require_version(file, version)
-            if (folder.root / file.removeprefix(folder.label)).is_symlink():
-                raise InputError(
-                    f"{file} is a link to a file that is kept elsewhere, so it was not deleted. "
-                    "Remove the link with a file manager."
-                )
+            self._refuse_link(file)
             if old is None:
                 return None
             change = self._change(file, by, why, status, old, None)
@@ -185,6 +181,44 @@ class Changes:
 
         with self._locked() as log:
             return self._carry_out(log, file, plan)
+
+    def erase(self, file: str, revise: Callable[[str], str | None]) -> bool:
+        """Edit a file and keep no record, so there is no undo. Return whether it changed.
+
+        `revise` returns None to delete the file. Its stored versions are left to `scrub`.
+        """
+        path = self._writable_path(file)
+        with self._locked(), disk.folder_locked(path):
+            disk.sweep(path)
+            for _ in range(_ATTEMPTS):
+                if (old := disk.read_bytes(path)) is None:
+                    return False
+                current = decode(old, file)
+                if (text := revise(current.text)) == current.text:
+                    return False
+                if text is None:
+                    self._refuse_link(file)
+                with suppress(ConflictError):
+                    disk.replace(path, old, None if text is None else current.encode(text))
+                    return True
+        raise _keeps_changing(file)
+
+    def scrub(self, revise: Callable[[str, str], str]) -> list[str]:
+        """Rewrite all the text that history holds, and return the files whose records changed.
+
+        `revise(file, text)` is given each distinct paragraph or list item of a file's versions and
+        proposals, with its line ends, and each reason and text of a hold. A change that no longer
+        changes anything is dropped, and the others can still be undone. No old byte stays in the
+        database. The files themselves are left to `erase`.
+        """
+        if not self._has_log():
+            return []
+        with self._locked() as log:
+            return log.scrub(revise)
+
+    def files_to_scrub(self, revise: Callable[[str, str], str]) -> list[str]:
+        """List the files whose records `scrub` would change, and change nothing."""
+        return self._settled().files_to_scrub(revise) if self._has_log() else []
 
     def history(self, file: str | None = None, limit: int | None = None) -> list[Change]:
         """List each write to a file, or to any file, newest first."""
@@ -196,7 +230,9 @@ class Changes:
         """List the entries of history, newest first: all, or those that touched a file."""
         if not self._has_log():
             return []
-        found = self._settled().operations(file and require_text(file, "The file's name"))
+        found = self._settled(operations=True).operations(
+            file and require_text(file, "The file's name")
+        )
         return list(islice(found, limit))
 
     def find(self, change_id: int) -> Change | None:
@@ -283,18 +319,7 @@ class Changes:
         plan: Callable[[bytes | None], Change | None],
         accepted: Change | None = None,
     ) -> Change | None:
-        folder = self._folder_of(file)
-        if not folder.writable:
-            raise WallError(
-                f"{folder.label} is mounted read-only, so {file} was not changed. "
-                "Write it from the profile that owns it, or make the mount writable."
-            )
-        if disk.signature(folder.root) is None:
-            raise NotFoundError(
-                f"The folder {folder.root} is missing, so {file} was not changed. "
-                "Connect its disk, or mend it."
-            )
-        path = self._path(file)
+        path = self._writable_path(file)
         # A shared file has other profiles for writers, and they do not take this one's lock.
         with disk.folder_locked(path):
             for _ in range(_ATTEMPTS):
@@ -308,7 +333,7 @@ class Changes:
                     return change
                 if made := self._write(log, change, path, accepted):
                     return made
-        raise ConflictError(f"Another program keeps changing {file}. Try again when it is done.")
+        raise _keeps_changing(file)
 
     def _write(
         self, log: Log, change: Change, path: Path, accepted: Change | None
@@ -328,6 +353,7 @@ class Changes:
         if (underway := self._thread.underway) and change.status != "proposed":
             first = underway.made[0].id if underway.made else None
             change = replace(change, reason=underway.why, operation=first)
+            change = change if first else replace(change, progress="open")
         return replace(change, id=log.add(change))
 
     def _reversal(self, change: Change, by: str) -> Change:
@@ -356,6 +382,7 @@ class Changes:
     def _roll_back(self, log: Log, underway: _Underway) -> None:
         # To take back the earlier writes and leave the last one could leave a text in no file.
         if (last := underway.writing) and self._was_made(last) is not False:
+            _mark_interrupted(log, last)
             warn_of([f"Part of change {last.number} may stand: see `history`."])
             return
         for change in underway.made[::-1]:
@@ -365,6 +392,7 @@ class Changes:
                     log.restore(proposal)
                     underway.accepted.remove(proposal)
             except CloisonError as error:
+                _mark_interrupted(log, change)
                 warn_of([quoting(f"Part of change {change.number} stands: see `history`.", error)])
                 return
 
@@ -376,24 +404,34 @@ class Changes:
         log, lock = self._log(), self._own.resolve("state/changes.lock")
         disk.make_folder(lock.parent)
         with disk.locked(lock):
-            for interrupted in log.with_status("writing"):
-                self._settle(log, interrupted)
+            for change in log.unsettled():
+                if change.status == "writing" and not self._settle(log, change):
+                    continue
+                if change.progress == "open":
+                    log.set_progress(change.id, "interrupted")
+                    warn_of([half_done(change)])
             yield log
 
-    def _settled(self) -> Log:
-        """For a reader, whom a disk that is full or read-only does not stop."""
-        if (log := self._log()).with_status("writing"):
+    def _settled(self, *, operations: bool = False) -> Log:
+        """Return the log for a reader, whom a disk that is full or read-only does not stop.
+
+        With `operations`, it waits for one that is open, to know whether it was interrupted.
+        """
+        log = self._log()
+        if log.unsettled() if operations else log.with_status("writing"):
             with suppress(StorageError), self._locked():
                 pass
         return log
 
-    def _settle(self, log: Log, change: Change) -> None:
+    def _settle(self, log: Log, change: Change) -> bool:
+        """Finish the record of a write that was killed, and return whether the record stays."""
         with suppress(CloisonError), disk.folder_locked(path := self._path(change.file)):
             disk.sweep(path)  # A leftover is harmless, and must not keep the record unsettled.
         if (made := self._was_made(change)) is False:
             log.drop(change)
         else:  # When in doubt, keep the record with its bytes, and the proposal too.
             _conclude(log, change, _twin(log, change) if made else None)
+        return made is not False
 
     def _was_made(self, change: Change) -> bool | None:
         """None if that cannot be told."""
@@ -413,13 +451,47 @@ class Changes:
         folder = self._folder_of(file)
         return folder.resolve(file.removeprefix(folder.label))
 
+    def _writable_path(self, file: str) -> Path:
+        folder = self._folder_of(file)
+        if not folder.writable:
+            raise WallError(
+                f"{folder.label} is mounted read-only, so {file} was not changed. "
+                "Write it from the profile that owns it, or make the mount writable."
+            )
+        if disk.signature(folder.root) is None:
+            raise NotFoundError(
+                f"The folder {folder.root} is missing, so {file} was not changed. "
+                "Connect its disk, or mend it."
+            )
+        return self._path(file)
+
+    def _refuse_link(self, file: str) -> None:
+        folder = self._folder_of(file)
+        if (folder.root / file.removeprefix(folder.label)).is_symlink():
+            raise InputError(
+                f"{file} is a link to a file that is kept elsewhere, so it was not deleted. "
+                "Remove the link with a file manager."
+            )
+
     def _folder_of(self, file: str) -> Folder:
         return next(folder for folder in self._folders if file.startswith(folder.label))
 
     def _change(
         self, file: str, by: str, why: str, status: Status, old: bytes | None, new: bytes | None
     ) -> Change:
-        return Change(0, self._clock.now(), file, by, why, status, None, old, new)
+        return Change(0, self._clock.now(), file, by, why, status, None).between(old, new)
+
+
+def half_done(change: Change) -> str:
+    return (
+        f"Change {change.number} ({change.reason}) was interrupted, and may be half done. "
+        f"Take it back with `undo {change.number}`, then make it again."
+    )
+
+
+def _mark_interrupted(log: Log, change: Change) -> None:
+    with suppress(StorageError):  # Or else the next writer does.
+        log.set_progress(change.number, "interrupted")
 
 
 def _require_readable(file: str, size: int) -> None:
@@ -428,6 +500,10 @@ def _require_readable(file: str, size: int) -> None:
             f"{file} would be too large to read: the limit is {disk.MAX_TEXT_BYTES >> 20} MB. "
             "Write less, or split it into smaller files."
         )
+
+
+def _keeps_changing(file: str) -> ConflictError:
+    return ConflictError(f"Another program keeps changing {file}. Try again when it is done.")
 
 
 def _first_status(propose: Hold | bool | None) -> Status:
@@ -469,86 +545,3 @@ def _conclude(log: Log, change: Change, accepted: Change | None) -> None:
 def _twin(log: Log, proposal: Change) -> Change | None:
     others = (other for other in log.with_status("proposed") if other.file == proposal.file)
     return next((other for other in others if same_edit(other, proposal)), None)
-
-
-def same_edit(one: Change, other: Change) -> bool:
-    if (one.old, one.new) == (other.old, other.new):
-        return True
-    return any(one.lines()) and one.lines() == other.lines()
-
-
-def was_made(change: Change, data: bytes | None) -> bool | None:
-    """Judged from the file as it is now, which may have been edited since. None if in doubt."""
-    if data in (change.old, change.new):
-        return data == change.new
-    removed, added = change.lines()
-    gone, come = map(set, replace(change, new=data).lines())
-    shown = {line in gone for line in removed} | {line in come for line in added}
-    return shown.pop() if len(shown) == 1 else None
-
-
-def rebased(change: Change, data: bytes | None) -> Change:
-    """The same change, made to the file as it is now."""
-    if data == change.old:
-        return change
-    old, current, new = (decode(v or b"", change.file) for v in (change.old, data, change.new))
-    base = _shared_head(current.text, new.text) if change.old is None else old.text
-    wanted = _title_of_a_list(old.text) if change.new is None else new.text
-    merged = None if data is None or base is None else merge(base, current.text, wanted)
-    if merged is None or _strands(current.text, merged, old.text):
-        raise ConflictError(
-            f"The same lines of {change.file} have changed again since, so it was left as it is. "
-            "Undo the later change first, or edit the file.",
-            current=current.text,
-            draft=new.text,
-        )
-    return replace(change, old=data, new=current.encode(merged))
-
-
-def _strands(current: str, merged: str, old: str) -> bool:
-    """Whether a heading goes, and leaves a fact that was added since under the one above."""
-    before, after = Outline(current), Outline(merged)
-    if len(after.headings) >= len(before.headings):
-        return False
-    since = {fact.text for fact in before.facts} - {fact.text for fact in Outline(old).facts}
-    placed = {(fact.section, fact.text) for fact in before.facts}
-    return any(f.text in since and (f.section, f.text) not in placed for f in after.facts)
-
-
-def _shared_head(current: str, new: str) -> str | None:
-    """Two writes that each make a file can be joined if they differ by the items of a list."""
-    lines = new.split("\n")
-    pairs = zip(current.split("\n"), lines, strict=False)
-    head = [line for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
-    return "\n".join([*head, ""]) if _is_list(lines[len(head) :]) or not current else None
-
-
-def _title_of_a_list(text: str) -> str:
-    """Undoing the write that began a list leaves its title to the items that were added since."""
-    title, _, items = text.partition("\n\n")
-    return f"{title}\n\n" if title.startswith("# ") and _is_list(items.split("\n")) else ""
-
-
-def _is_list(lines: list[str]) -> bool:
-    return all(line.startswith(("- ", "  ")) for line in lines if line)
-
-
-def merge(base: str, ours: str, theirs: str) -> str | None:
-    """`base` with both edits applied, or None if they touch the same lines."""
-    lines = base.split("\n")
-    both = dict.fromkeys([*_hunks(lines, ours), *_hunks(lines, theirs)])
-    hunks = sorted(both, key=lambda hunk: hunk[:2])
-    if any(second[0] < first[1] for first, second in pairwise(hunks)):
-        return None
-    for start, end, replacement in reversed(hunks):
-        lines[start:end] = replacement
-    return "\n".join(lines)
-
-
-def _hunks(base: Sequence[str], text: str) -> list[_Hunk]:
-    lines = text.split("\n")
-    return [
-        (start, end, tuple(lines[first:last]))
-        for kind, start, end, first, last in SequenceMatcher(None, base, lines).get_opcodes()
-        if kind != "equal"
-    ]

@@ -142,6 +142,17 @@ class SqliteFile(Location):
                 if version < schema.version:
                     connection.execute(f"PRAGMA user_version = {schema.version}")
                 connection.execute("COMMIT")
+                pages = "SELECT * FROM pragma_freelist_count, pragma_page_count"
+                free, total = connection.execute(pages).fetchone()
+            if version < schema.version and free > total / 2:
+                with suppress(StorageError):  # It is migrated, and only larger than it need be.
+                    self.compact()
+
+    def compact(self) -> None:
+        """`secure_delete` misses the copy that a row leaves when it moves to another page."""
+        if self.exists():
+            with self._explaining(), closing(self._connect("rw")) as connection:
+                connection.execute("VACUUM")
 
     def erase(self) -> None:
         with disk.explaining("erase", self._path):
