@@ -32,7 +32,7 @@ from cloison.admin.audit.scratch import (
 from cloison.agent import tools
 from cloison.agent.tools.context import ToolContext
 from cloison.conversations.messages import ToolCall
-from cloison.errors import CloisonError, collected_warnings
+from cloison.errors import CloisonError, collected_warnings, edited, quoting
 from cloison.home import Home
 from cloison.profile import Profile
 from cloison.storage import disk
@@ -219,7 +219,9 @@ class _LeakTest:
         try:
             work()
         except CloisonError as error:
-            message = f"A part of the probe could not be run. {self._scratch.original(str(error))}"
+            message = edited(
+                quoting("A part of the probe could not be run.", error), self._scratch.original
+            )
             self._fault("inconclusive", name, message, "Mend that, then audit again.")
 
     def _shown(self, path: Path) -> str:

@@ -13,7 +13,6 @@ from cloison.admin.migration.entries import (
     REFERENCE,
     RESIDENT,
     SKILLS,
-    SKIPPED,
     Applied,
     EntryOutcome,
     Plan,
@@ -67,12 +66,13 @@ class _Run:
     def sort_out(self, entries: Sequence[PlanEntry]) -> list[PlanEntry]:
         """Deal with all that is not to be written, and return the rest."""
         rows, sure, unsure, dropped = self._log.rows(), [], [], []
-        for entry in map(without_secrets, entries):
+        for given in entries:
+            entry = without_secrets(given)
             if (logged := rows.get(entry.id)) and logged.settles(entry):
                 self.outcomes[entry.id] = EntryOutcome(entry, "known", str(logged))
             elif entry.skip:
                 self.outcomes[entry.id] = EntryOutcome(entry, "skipped", entry.skip)
-                dropped += [replace(entry, chosen=False)] if entry.skip == SKIPPED else []
+                dropped += [replace(entry, chosen=False)] if given.skip and given.chosen else []
             elif entry.sure and not entry.is_settled:
                 sure.append(replace(entry, earlier=""))
             else:

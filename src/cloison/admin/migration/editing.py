@@ -150,7 +150,9 @@ def _entry(table: TomlTable) -> PlanEntry:
     sure, skip = table.flag("sure", planned.sure), table.flag("skip", bool(planned.skip))
     entry = replace(planned, text=table.text("text").strip(), sure=sure, skip="")
     if skip:
-        return replace(entry, skip=planned.skip or SKIPPED, chosen=not planned.skip)
+        return replace(
+            entry, skip=planned.skip or SKIPPED, chosen=planned.chosen or not planned.skip
+        )
     if place != (planned.profile, planned.level) or (sure and (planned.skip or not planned.sure)):
         entry = entry.moved(*place)
     note = table.text("note").strip()

@@ -13,7 +13,6 @@ from cloison.jobs import Schedule
 
 AUTHOR = "migrate"
 SKIPPED = "You skipped it."
-"""The one `skip` that later runs remember."""
 IDENTITY, RESIDENT, SKILLS, REFERENCE, BANKS = range(5)
 LEVELS = ("identity", "resident", "skills", "reference", "banks")
 
@@ -55,7 +54,7 @@ class PlanEntry:
     chosen: bool = False
     """Whether the owner decided, by editing the plan or from the inbox."""
     skip: str = ""
-    """Why it is not to be migrated."""
+    """Why it is not to be migrated. Later runs remember that only if it was `chosen`."""
     earlier: str = ""
     """What an earlier run did with it."""
 
