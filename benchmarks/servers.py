@@ -116,19 +116,12 @@ def client(
 
 
 def is_kept(profile: cloison.Profile, kind: str, text: str, answer: dict[str, Any]) -> bool:
+    handles = profile.handles()
     if kind == "episodes":
-        return [
-            record.text for record in profile.handles().banks.find([answer["id"]]).values()
-        ] == [text]
+        return [record.text for record in handles.banks.find([answer["id"]]).values()] == [text]
     if kind == "memory":
-        return (
-            sum(
-                profile.handles().journal.read(day).count(text)
-                for day in profile.handles().journal.days()
-            )
-            == 1
-        )
-    entries = profile.handles().conversations.entries(answer["conversation"])
+        return sum(handles.journal.read(day).count(text) for day in handles.journal.days()) == 1
+    entries = handles.conversations.entries(answer["conversation"])
     return [entry.message.text for entry in entries] == [text, answer["text"]]
 
 

@@ -95,9 +95,8 @@ def mount_wiki(
     given = {"path": path and str(path.absolute()), "profile": owner, "folders": list(folders)}
     settings = {key: value for key, value in {**given, "writable": writable}.items() if value}
     home.configure(profile, {f"wiki.{name}": settings})
-    return sum(
-        note.startswith(f"{name}/") for note in home.profile(profile).handles().wiki.catalog().notes
-    )
+    notes = home.profile(profile).handles().wiki.catalog().notes
+    return sum(note.startswith(f"{name}/") for note in notes)
 
 
 def unmount_wiki(home: Home, profile: str, name: str) -> None:

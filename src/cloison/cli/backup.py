@@ -1,4 +1,3 @@
-import shlex
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -52,7 +51,6 @@ def import_(run: Invocation, file: Path, name: str | None, storage: str | None) 
         done = archive.import_file(run.home_path, file, storage=storage, name=name)
     made, home = done.archive, Layout.at(run.home_path).root
     renamed = f" as {name}" if name else ""
-    command = f"cloison{f' --home {shlex.quote(run.home_path)}' if run.home_path else ''}"
     profile = done.profiles[0] if made.kind == "profile" else "PROFILE"
     lines = [
         f"Imported {made.subject()} of {made.made:%Y-%m-%d %H:%M}{renamed} into {home}: "
@@ -60,7 +58,8 @@ def import_(run: Invocation, file: Path, name: str | None, storage: str | None) 
         *done.notes,
         *_listed("The archive was made without these secrets:", made.secrets_left_out),
         *_listed("Not in the archive:", made.left_out),
-        f"To find documents by meaning as well as by keyword, run `{command} -p {profile} index`.",
+        "To find documents by meaning as well as by keyword, "
+        f"run `{run.program} -p {profile} index`.",
     ]
     told = made.model_dump(exclude={"databases"})
     data = {"home": home, "profiles": done.profiles, "notes": done.notes, "archive": told}

@@ -69,8 +69,7 @@ def chat(run: Invocation, **options: Any) -> None:
     def news() -> Iterator[str]:
         """Told between turns, so that nothing is printed over the prompt."""
         while results:
-            result = results.popleft()
-            yield from [f"Upkeep failed: {result.error}"] if result.error else result.receipts
+            yield from results.popleft().upkeep_lines()
 
     with worker.in_background():
         converse(session, news, interactive=sys.stdin.isatty() and sys.stdout.isatty())

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -30,6 +31,8 @@ COUNT = click.IntRange(1, 10**9)
 LARGEST_INPUT = 20 * 2**20
 _WIDTH_IN_A_PIPE = 120
 
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+
 
 class Invocation:
     """One run of one command. The home and the profile open when they are first needed."""
@@ -54,6 +57,11 @@ class Invocation:
     @property
     def handles(self) -> "Handles":
         return self.profile.handles()
+
+    @property
+    def program(self) -> str:
+        """How a suggested command starts, so that it reaches the same home."""
+        return f"cloison --home {shlex.quote(self.home_path)}" if self.home_path else "cloison"
 
     def chosen_profile(self) -> str:
         name = os.environ.get("CLOISON_PROFILE") if self.profile_name is None else self.profile_name

@@ -11,6 +11,7 @@ from cloison.cli.common import (
     say,
     table,
     write_new_file,
+    yes_option,
 )
 from cloison.cli.replies import cost, found_lines, show_trace
 from cloison.conversations.transcript import Conversation, Entry
@@ -93,7 +94,7 @@ def rename(run: Invocation, conversation: str, title: str) -> None:
 
 @conversations.command()
 @click.argument("conversation", metavar="ID")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@yes_option
 @invoked
 def delete(run: Invocation, conversation: str, yes: bool) -> None:
     """Erase it for good, with the passages recorded from it.

@@ -64,7 +64,7 @@ async def _keep_up(home: "Home", name: str) -> None:
 
 
 def _log(result: "TaskResult") -> None:
-    for line in [f"Upkeep failed: {result.error}"] if result.error else result.receipts:
+    for line in result.upkeep_lines():
         click.echo(printable(line), err=True)
 
 

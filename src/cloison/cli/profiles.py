@@ -1,10 +1,9 @@
-import shlex
 from collections import Counter
 
 import click
 
 from cloison.admin.settings import warning_of_wiring_changes
-from cloison.cli.common import Invocation, confirm, invoked, say, table, warn
+from cloison.cli.common import Invocation, confirm, invoked, say, table, warn, yes_option
 from cloison.errors import CloisonError, InputError, NotFoundError, choices
 from cloison.handles import Handles
 from cloison.home import Home
@@ -36,9 +35,8 @@ def init(run: Invocation, storage: str | None) -> None:
         say(f"{verb} a home in {layout.root} (time zone {run.home.configs.home().zone.key}).\n")
         _show_wiring(_readable(run))
         if not existed:
-            command = f"cloison{f' --home {shlex.quote(run.home_path)}' if run.home_path else ''}"
-            say(f'\nTry:\n  {command} -p work retain "We agreed to deliver on 30 June"')
-            say(f'  {command} -p work context "When is the delivery?"')
+            say(f'\nTry:\n  {run.program} -p work retain "We agreed to deliver on 30 June"')
+            say(f'  {run.program} -p work context "When is the delivery?"')
 
     run.show({"home": layout.root, "created": not existed, "profiles": run.home.profiles()}, render)
 
@@ -129,7 +127,7 @@ def wire(
 
 @profile.command()
 @click.argument("name")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@yes_option
 @invoked
 def remove(run: Invocation, name: str, yes: bool) -> None:
     """Erase a profile, and its bank unless another profile also retains into it."""

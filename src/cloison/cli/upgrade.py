@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 import click
 
 from cloison.admin.upgrade import UpgradeOffer, offer_for
-from cloison.cli.common import Invocation, confirm, invoked, progress_bars, refusal, say
+from cloison.cli.common import Invocation, confirm, invoked, progress_bars, refusal, say, yes_option
 from cloison.errors import CloisonError, InputError
 from cloison.ops import upgrade as upgrade_ops
 
@@ -21,7 +21,7 @@ class _Report:
 @click.command()
 @click.option("--conversations", is_flag=True, help="Make the profile's past ones recallable.")
 @click.option("--decline", is_flag=True, help="Stop the reminders of that offer.")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@yes_option
 @invoked
 def upgrade(run: Invocation, conversations: bool, decline: bool, yes: bool) -> None:
     """Bring a home of the first release up to date: every profile, or the one that is chosen.

@@ -94,6 +94,10 @@ class Record:
         return "restated by the model" if self.restated else self.voice
 
     @property
+    def text_with_speaker(self) -> str:
+        return f"{self.speaker}: {self.text}" if self.speaker else self.text
+
+    @property
     def note(self) -> str | None:
         """The wiki note that it was promoted to."""
         return next((t.removeprefix(NOTE_TAG) for t in self.tags if t.startswith(NOTE_TAG)), None)

@@ -5,16 +5,14 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from cloison.errors import ModelError
 from cloison.language.validation import is_loopback
+from cloison.search.endpoint import trusted_certificates
 from cloison.settings import ModelSettings
 
 if TYPE_CHECKING:
-    import ssl
-
     import httpx2
 
 
@@ -66,7 +64,7 @@ class ModelServer:
         return httpx2.AsyncClient(
             timeout=httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
             trust_env=not (self.settings.local or is_loopback(self.url)),
-            verify=_certificates(),
+            verify=trusted_certificates(),
             event_hooks={"request": [self._sign]},
         )
 
@@ -78,13 +76,6 @@ class ModelServer:
             request.headers["x-api-key"] = key
         elif key:
             request.headers["authorization"] = f"Bearer {key}"
-
-
-@cache
-def _certificates() -> ssl.SSLContext:
-    import httpx2
-
-    return httpx2.create_ssl_context()
 
 
 async def try_json(client: httpx2.AsyncClient, url: str, body: object = None) -> Any:

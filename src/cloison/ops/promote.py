@@ -107,8 +107,7 @@ def promote(handles: Handles, actor: Actor, episode_id: str, note: str | None = 
     path = holding or (_named(handles, note) if note else note_for(handles.wiki, record.text))
     with handles.changes.operation(why):
         if not holding:
-            said = f"{record.speaker}: {record.text}" if record.speaker else record.text
-            line = sourced(said.strip(), record.at.date(), _source(record))
+            line = sourced(record.text_with_speaker.strip(), record.at.date(), _source(record))
             writer = FactWriter(handles, actor, why, {"promotes": record.id})
             change = writer.add_to_note(path, line)
         if change and change.status == "applied":

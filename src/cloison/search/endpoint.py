@@ -50,7 +50,7 @@ class EndpointEmbedder:
             headers={"Authorization": f"Bearer {self.api_key}"} if self.api_key else {},
             timeout=httpx2.Timeout(self.timeout, connect=_CONNECT_SECONDS),
             trust_env=not self.local,
-            verify=_certificates(),
+            verify=trusted_certificates(),
         )
 
     def _request(self, client: httpx2.Client, texts: Sequence[str]) -> list[list[float]]:
@@ -83,8 +83,8 @@ class EndpointEmbedder:
 
 
 @cache
-def _certificates() -> ssl.SSLContext:
-    """Reading the trusted certificates takes longer than a local server takes to answer."""
+def trusted_certificates() -> ssl.SSLContext:
+    """Load them once: it takes longer than a local server takes to answer."""
     import httpx2
 
     return httpx2.create_ssl_context()

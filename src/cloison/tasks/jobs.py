@@ -28,6 +28,10 @@ class TaskResult:
     error: str | None = None
     receipts: tuple[str, ...] = ()
 
+    def upkeep_lines(self) -> tuple[str, ...]:
+        """Return what to print of a round of upkeep: its failure, or else its receipts."""
+        return (f"Upkeep failed: {self.error}",) if self.error else self.receipts
+
 
 async def run_job(profile: Profile, name: str, *, if_due: bool = False) -> TaskResult | None:
     """Run it, or return None if there was nothing to do. The job and the result keep a failure."""

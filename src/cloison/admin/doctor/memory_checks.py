@@ -225,11 +225,8 @@ def _is_value(cell: str) -> bool:
 
 
 def _is_datum(line: str) -> bool:
-    return bool(_ENTRY.fullmatch(line)) and "`" not in line and _has_datum(line)
-
-
-def _has_datum(line: str) -> bool:
-    return any(find(line) for find in DETECTORS.values())
+    is_entry = bool(_ENTRY.fullmatch(line)) and "`" not in line
+    return is_entry and any(find(line) for find in DETECTORS.values())
 
 
 def outside_code(lines: Sequence[str]) -> list[str]:

@@ -294,10 +294,8 @@ def _pointers(profile: Profile) -> Iterator[str]:
         yield from (link.target for link in wikilinks(page.text))
     pointers = [pointer for skill in profile.handles().skills.all() for pointer in skill.wiki]
     folders = tuple(f"{pointer.rstrip('/')}/" for pointer in pointers)
-    yield from (
-        *pointers,
-        *(p for p in profile.handles().wiki.catalog().notes if p.startswith(folders)),
-    )
+    yield from pointers
+    yield from (p for p in profile.handles().wiki.catalog().notes if p.startswith(folders))
 
 
 def _reported_elsewhere(_file: str, _level: int, _why: str) -> None:

@@ -12,7 +12,7 @@ from cloison.episodes import tables
 from cloison.episodes.bank import Bank
 from cloison.episodes.cache import ASSISTANT, ON_PURPOSE, USER, BankView, Columns, Flags
 from cloison.episodes.duplicates import ComparableText
-from cloison.episodes.episode import Record, Selection
+from cloison.episodes.episode import Selection
 from cloison.episodes.ranking import corrections, floor, signals
 from cloison.episodes.ranking.corrections import Candidate
 from cloison.episodes.ranking.measures import (
@@ -98,9 +98,9 @@ class Scored:
         table = self.measures.view.table
         previous = int(table.previous[candidate.seq])
         if not table.present[previous]:
-            return _spoken(candidate.record)
-        lead_in = _spoken(tables.records(self.tx, self.name, [previous])[previous])
-        return f"{lead_in[-LEAD_IN_CHARACTERS:]} {_spoken(candidate.record)}"
+            return candidate.record.text_with_speaker
+        lead_in = tables.records(self.tx, self.name, [previous])[previous].text_with_speaker
+        return f"{lead_in[-LEAD_IN_CHARACTERS:]} {candidate.record.text_with_speaker}"
 
     def _page(self, seqs: NDArray[np.intp]) -> Iterator[Candidate]:
         records = tables.records(self.tx, self.name, seqs.tolist())
@@ -179,10 +179,6 @@ def _score(
     scores = reduce(np.add, corrected.values(), scores)
     recallable = table.present & (with_passages | (table.voice == ON_PURPOSE))
     return Scored(name, tx, measures, weighed | corrected, scores, aims, recallable)
-
-
-def _spoken(record: Record) -> str:
-    return f"{record.speaker}: {record.text}" if record.speaker else record.text
 
 
 def _highest(scores: Floats, count: int) -> NDArray[np.intp]:

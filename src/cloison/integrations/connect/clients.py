@@ -67,9 +67,9 @@ class ClientApp(ABC):
     own_memory: str
     """What it remembers by itself, and what can be done about it."""
 
-    @abstractmethod
     def scope(self, target: Target) -> Path:
         """The folder that one profile takes for itself. It may be gone, for an undo."""
+        return real(target.project or Path.cwd())
 
     @abstractmethod
     def check(self, scope: Path) -> None:
@@ -109,9 +109,6 @@ class ClaudeCode(ClientApp):
         "Claude Code's auto memory keeps notes of its own, outside the wall. `cloison migrate "
         "FOLDER` takes in those that it has, from ~/.claude/projects/PROJECT/memory."
     )
-
-    def scope(self, target: Target) -> Path:
-        return real(target.project or Path.cwd())
 
     def check(self, scope: Path) -> None:
         _require_folder(scope)
@@ -192,9 +189,6 @@ class Cursor(ClientApp):
         "wall. Only Cursor can switch them off: Cursor Settings > Rules. To keep what they hold, "
         "paste it in a file and run `cloison migrate FILE`."
     )
-
-    def scope(self, target: Target) -> Path:
-        return real(target.project or Path.cwd())
 
     def check(self, scope: Path) -> None:
         _require_folder(scope)
