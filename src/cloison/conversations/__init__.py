@@ -153,13 +153,10 @@ class Conversations:
         """Return the entries from seq `start` on, and the one numbered `also`."""
         with self._database.read() as tx:
             _get(tx, conversation)
-            found = tx.rows(
-                f"SELECT {tables.ENTRY} FROM entries "
-                "WHERE conversation = ? AND (seq >= ? OR seq = ?) ORDER BY seq",
-                conversation,
-                start,
-                also,
-            )
+            # Two reads, since with an OR SQLite would walk the whole conversation.
+            select = f"SELECT {tables.ENTRY} FROM entries WHERE conversation = ? AND seq"
+            found = tx.rows(f"{select} = ?", conversation, also) if 0 < also < start else []
+            found += tx.rows(f"{select} >= ? ORDER BY seq", conversation, start)
         return [tables.to_entry(row) for row in found]
 
     def page(self, channel: str | None, query: str, offset: int, limit: int) -> list[Conversation]:

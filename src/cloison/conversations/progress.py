@@ -13,6 +13,7 @@ from cloison.conversations.messages import Usage
 from cloison.conversations.transcript import UNATTENDED, Entry, Hidden
 from cloison.errors import ConflictError
 from cloison.language.verdict import Judged
+from cloison.search.terms import words
 from cloison.storage import postings
 from cloison.storage.database import NO_LIMIT, Transaction, WritableDatabase, placeholders
 from cloison.storage.queue import Queue, Task
@@ -255,8 +256,24 @@ class LineSources:
 
     def add(self, change: int, file: str, text: str, conversation: str, ref: str) -> None:
         with self._database.write() as tx:
-            row = (change, file, digest(text), conversation, ref)
-            tx.execute("INSERT INTO lines VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *row)
+            row = (change, file, digest(text), conversation, ref, _wording(text))
+            tx.execute("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *row)
+
+    def last_changes(self, file: str, texts: Iterable[str]) -> dict[str, int]:
+        """Those of these lines that were learnt, with the last change that wrote or proposed it."""
+        if not self._database.exists():
+            return {}
+        select = "SELECT change FROM lines WHERE digest = ? AND file = ? ORDER BY 1 DESC LIMIT 1"
+        with self._database.read() as tx:
+            return {text: last for text in texts if (last := tx.value(select, digest(text), file))}
+
+    def worded_like(self, file: str, text: str) -> list[int]:
+        """The last change that wrote or proposed each spelling of a line."""
+        select = "SELECT digest, change FROM lines WHERE wording = ? AND file = ? ORDER BY change"
+        if not self._database.exists():
+            return []
+        with self._database.read() as tx:
+            return list(dict(tx.rows(select, _wording(text), file)).values())
 
     def in_file(self, file: str, conversation: str | None = None) -> dict[str, int]:
         """The digest of each line, with the last change that wrote or proposed it."""
@@ -295,6 +312,10 @@ class LineSources:
                 return []
         with self._database.write() as tx:
             return sorted(change for (change,) in tx.rows("DELETE FROM news RETURNING change"))
+
+
+def _wording(text: str) -> str:
+    return digest(" ".join(words(text)))
 
 
 def digest(text: str) -> str:

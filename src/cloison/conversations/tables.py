@@ -77,6 +77,13 @@ ALTER TABLE entries ADD error TEXT NOT NULL DEFAULT '';
 UPDATE entries SET error = substr(text, 8) WHERE role = 'tool' AND substr(text, 1, 7) = 'Error: '
 """
 
+_LINE_LOOKUPS = """
+ALTER TABLE lines ADD wording TEXT NOT NULL DEFAULT '';
+CREATE INDEX lines_by_digest ON lines (digest, change);
+CREATE INDEX lines_by_wording ON lines (wording, change)
+"""
+"""`wording` is the digest of a line's words, whatever their case and punctuation."""
+
 CONVERSATION = (
     "id, title, channel, started, updated, messages, "
     "requests, input_tokens, output_tokens, cost, stores, view, untrusted, read_only"
@@ -102,7 +109,13 @@ def _reindex(tx: Transaction) -> None:
 
 
 SCHEMA = Schema(
-    (f"{_TABLES}; {postings.TABLES}; {queue.TABLES}", _LEARNING, convert_receipts, _TOOL_ERRORS),
+    (
+        f"{_TABLES}; {postings.TABLES}; {queue.TABLES}",
+        _LEARNING,
+        convert_receipts,
+        _TOOL_ERRORS,
+        _LINE_LOOKUPS,
+    ),
     ANALYSIS_VERSION,
     _reindex,
 )

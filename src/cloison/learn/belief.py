@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from cloison.conversations.progress import LineSources, digest
+from cloison.conversations.progress import LineSources
 from cloison.conversations.receipts import TurnReceipt
+from cloison.episodes.episode import Selection
 from cloison.episodes.mission import area_of
 from cloison.errors import BudgetError
 from cloison.handles import Handles
@@ -28,8 +29,11 @@ MAY_REPLACE, REPLACES, SURELY_REPLACES, REPEATS = 0.15, 0.35, 0.85, 0.7
 SHAPES_ANSWERS = 0.25
 """What is said again on another day needs only this chance of being a standing fact."""
 MOST_SUGGESTIONS = 5
+MOST_WAITING = 10
+"""In review, for one file and one reason. Beyond that the user is told, and nothing is added."""
 
 SECTION = "Learned"
+_PILES_UP = ("full", "unsure", "not_learnt")
 _LASTING = ("always", "perhaps always")
 _OF_EVERY_DOMAIN = ("language", "length", "tone", "format", "units", "name", "home", "caution")
 
@@ -96,9 +100,9 @@ class Beliefs:
         own, suggestions = self._sources.changes_from(self._exchange.ref), self._suggestions()
         found: list[tuple[ResidentFile, str, Change | None]] = []
         for file in files:
-            written = self._sources.in_file(file.name)
-            texts = (fact.text for fact in Outline(file.text()).facts)
-            found += ((file, text, None) for text in texts if written.get(digest(text)) not in own)
+            texts = [fact.text for fact in Outline(file.text()).facts]
+            written = self._sources.last_changes(file.name, texts)
+            found += ((file, text, None) for text in texts if written.get(text) not in own)
             waiting = (s for s in suggestions if s.file == file.name and s.id not in own)
             found += ((file, text, s) for s in waiting for text in _facts(s.lines()[1]))
         current = {text: readings[text] for _, text, _ in found if text in readings}
@@ -110,8 +114,11 @@ class Beliefs:
         readings.update(current)
 
     def _suggestions(self) -> list[Change]:
+        return self._waiting("near_miss")
+
+    def _waiting(self, why: HoldCode) -> list[Change]:
         waiting = self._handles.changes.proposals()
-        return [c for c in waiting if c.author == AUTHOR and _why_it_waits(c) == "near_miss"]
+        return [c for c in waiting if c.author == AUTHOR and _why_it_waits(c) == why]
 
     def _is_from_another_day(self, line: ResidentLine) -> bool:
         if not (line.suggestion and line.suggestion.hold):
@@ -135,7 +142,7 @@ class Beliefs:
         if line.suggestion:
             self._handles.changes.discard(line.suggestion)
             return False
-        is_learnt = digest(line.text) in self._sources.in_file(line.file.name)
+        is_learnt = bool(self._sources.last_changes(line.file.name, [line.text]))
         waits: HoldCode | None = "unsure" if not is_sure else None if is_learnt else "not_learnt"
         # An earned line is added in any case, so then only the old one's removal waits.
         is_added = bool(waits) and verdict.holds == "always"
@@ -159,7 +166,9 @@ class Beliefs:
     def _was_said_since(self, line: ResidentLine) -> bool:
         """An old journal page, or a turn that waited, may be learnt after what came later."""
         bank = self._handles.banks.own
-        alike = bank.alike(line.text, EPISODES_COMPARED) if bank else ()
+        if not bank or all(r.at <= self._exchange.at for r in bank.timeline(Selection(), 1)):
+            return False  # As for any live turn, which is spared a search of the whole bank.
+        alike = bank.alike(line.text, EPISODES_COMPARED)
         later = (r.text for r in alike if r.voice == "user" and r.at > self._exchange.at)
         return any(text in line.text or line.text in text for text in later)
 
@@ -181,14 +190,13 @@ class Beliefs:
             self._write(file, add, text, waits)
         except BudgetError:
             self._write(file, add, text, "full")
-        for stale in self._suggestions()[MOST_SUGGESTIONS:]:
+        for stale in self._suggestions()[MOST_SUGGESTIONS:] if waits else ():
             changes.discard(stale)
 
     def _is_settled(self, file: ResidentFile, text: str, verdict: Verdict) -> bool:
         """The line waits for room already, or the owner turned it down and has not asked since."""
-        changes, written = self._handles.changes, self._sources.in_file(file.name)
         own = self._sources.changes_from(self._exchange.ref)
-        for change in changes.find_all(written.values()):
+        for change in self._handles.changes.find_all(self._sources.worded_like(file.name, text)):
             if any(words(line) == words(text) for line in _facts(change.lines()[1])):
                 if change.status in ("undone", "rejected"):
                     return change.id in own or not verdict.asked
@@ -199,6 +207,13 @@ class Beliefs:
         self, file: ResidentFile, revise: Callable[[str], str], line: str, waits: HoldCode | None
     ) -> None:
         exchange = self._exchange
+        ahead = self._waiting(waits) if waits and waits in _PILES_UP else []
+        if sum(change.file == file.name for change in ahead) >= MOST_WAITING:
+            self._learned.warnings.append(
+                f"A change to {file.name} was not proposed, since {MOST_WAITING} like it wait "
+                "already. Settle them with `review`, then say this again."
+            )
+            return
         if not waits and (hold := needs_review(self._handles, exchange.actor, "resident")):
             waits = hold.code
         origin: Origin = "conversation" if exchange.conversation else "journal"
