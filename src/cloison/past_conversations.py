@@ -7,6 +7,7 @@ from itertools import groupby, islice
 
 from cloison.conversations.progress import StoredTurn
 from cloison.conversations.transcript import Piece
+from cloison.episodes.episode import Record
 from cloison.errors import NotFoundError
 from cloison.handles import Handles
 from cloison.language import split
@@ -137,6 +138,9 @@ class PastConversations:
             return None
         judged = said.judged or ()
         own = {said.message.text[j.start : j.end] for j in judged if j.verdict.voice == "user"}
+        for old, new in self._corrections(f"conversation:{conversation}#{seq}"):
+            message, reply = message.replace(old.text, new.text), reply.replace(old.text, new.text)
+            own |= {text for text, _ in _cut(new.text) if new.voice == "user"}
         sentences = [
             SpokenSentence("user" if t in own else "quoted", t, g) for t, g in _cut(message)
         ]
@@ -145,6 +149,18 @@ class PastConversations:
             is_echo = hidden and len(hidden.intersection(content_terms(text))) >= _TERMS_OF_AN_ECHO
             sentences.append(SpokenSentence("assistant", _OMITTED if is_echo else text, gap))
         return TurnExcerpt(conversation, seq, said.at, sentences[:_MOST_SENTENCES])
+
+    def _corrections(self, ref: str) -> list[tuple[Record, Record]]:
+        """The turn's passages that the owner has reworded, each with its current wording."""
+        bank = self._handles.banks.writable
+        passages = {passage.id: passage for passage in (bank.recorded_from(ref) if bank else ())}
+        found = []
+        for old in passages.values():
+            new = old
+            while new.replaced_by in passages:
+                new = passages[new.replaced_by]
+            found += [(old, new)] if new is not old else []
+        return found
 
     def _is_refused(self, text: str) -> bool:
         """Since the turn was judged, its words may have been forgotten or the mission tightened."""

@@ -40,6 +40,7 @@ _COMMANDS = {
     "Level 4: episodes": {
         "retain": ("episodes", "Store an episode."),
         "recall": ("episodes", "Rank the episodes for a question."),
+        "correct": ("episodes", "Reword an episode, and the lines copied from it."),
         "forget": ("episodes", "Erase an episode for good."),
         "bank": ("episodes", "List, export, purge and remove whole banks."),
     },

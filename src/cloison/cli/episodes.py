@@ -1,4 +1,4 @@
-"""The commands on episodes and banks: retain, recall, forget and bank."""
+"""The commands on episodes and banks: retain, recall, correct, forget and bank."""
 
 from collections.abc import Callable
 from datetime import date, datetime
@@ -19,6 +19,7 @@ from cloison.cli.common import (
     warn,
     write_new_file,
 )
+from cloison.conversations.receipts import TurnReceipt
 from cloison.episodes.episode import NOTE_TAG, Episode, Hit, Record
 from cloison.language.dates import parse_moment
 from cloison.ops import episodes
@@ -63,8 +64,34 @@ def retain(run: Invocation, text: str, override: bool, **details: Any) -> None:
     receipt = retained.receipt
     if receipt.stored or run.json:
         said = f"Stored in bank {retained.bank} as {receipt.id}. {receipt.reason}"
-        run.show(receipt, said.strip())
+        followed = map(str, map(TurnReceipt.of_change, retained.changes))
+        run.show(receipt, "\n".join([said.strip(), *followed]))
     retained.unless_refused()
+
+
+@click.command()
+@click.argument("episode_id", metavar="ID", callback=bare_id)
+@click.argument("text")
+@click.option("--override", is_flag=True, help="Store it even against the bank's mission.")
+@invoked
+def correct(run: Invocation, episode_id: str, text: str, override: bool) -> None:
+    """Give the episode ID the wording TEXT. It keeps its date, speaker and tags.
+
+    The lines of resident memory, the journal and notes that were copied from it follow.
+    """
+    from cloison.ops.correct import correct as correct_episode
+
+    done = correct_episode(
+        run.handles, AS_OWNER, episode_id, text_or_stdin(text), override=override
+    )
+    applied = [change.number for change in done.changes if change.status == "applied"]
+    waiting = [change for change in done.changes if change.status == "proposed"]
+    lines = [f"Corrected. Its id is {done.id}." if done.id != episode_id else "It says so already."]
+    if applied:
+        lines.append(f"Also in {', '.join(done.files)} (`undo {applied[0]}` takes it all back).")
+    lines += map(str, (*map(TurnReceipt.of_change, waiting), *done.left))
+    data = {"id": done.id, "files": done.files, "change": next(iter(applied), None)}
+    run.show(data | {"proposals": [c.id for c in waiting], "left": done.left}, "\n".join(lines))
 
 
 @click.command()

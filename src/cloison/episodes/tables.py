@@ -150,6 +150,13 @@ def link(tx: Transaction, seq: int, target: int, kind: Link) -> None:
     tx.execute("UPDATE episodes SET revision = ? WHERE seq = ?", _advance(tx), seq)
 
 
+def copy_links(tx: Transaction, seq: int, to: int) -> None:
+    """A new wording answers, revises and is revised as the old one was."""
+    select = "SELECT seq, target, kind FROM links WHERE ? IN (seq, target) AND kind <> 'restates'"
+    for source, target, kind in tx.rows(select, seq):
+        link(tx, to if source == seq else source, to if target == seq else target, kind)
+
+
 def restatements(tx: Transaction, seq: int) -> list[int]:
     select = "SELECT seq FROM links WHERE target = ? AND kind = 'restates'"
     return [found for (found,) in tx.rows(select, seq)]

@@ -4,6 +4,7 @@ import json
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from hashlib import blake2b
 from secrets import token_hex
@@ -23,7 +24,7 @@ from cloison.episodes.episode import (
 )
 from cloison.episodes.mission import Mission
 from cloison.episodes.vector_index import EmbeddedEpisode, EpisodeIndex
-from cloison.errors import ModelError, NotFoundError, quoting
+from cloison.errors import ConflictError, InputError, ModelError, NotFoundError, quoting
 from cloison.language.dates import Period, periods
 from cloison.language.patterns import LazyPattern
 from cloison.language.sentences import sentences
@@ -71,6 +72,49 @@ class BankWriter:
         if self.indexer and len(embedded) < len(admitted):
             self.indexer.continue_in_background()
         return [refusals[e] or receipts[e] for e in episodes]
+
+    def reword(
+        self, episode_id: str, text: str, override: bool, warn: Callable[[str], None]
+    ) -> tuple[Record, Record]:
+        """Supersede an episode by the same event in other words. Returns both."""
+        episode = Episode(text)
+        refusal = self._refusal(episode, override)
+        embedded = None if refusal else self._embed_if_few([episode], warn).get(episode)
+        if embedded and not override:
+            refusal = self._by_mission(embedded.refusal)
+        if refusal:
+            raise InputError(refusal.reason, refusal.code)
+        with self._database.write() as tx:
+            seq, old = self._find(tx, episode_id)
+            current = self._find(tx, old.replaced_by)[1] if old.replaced_by else old
+            if current.text == text:
+                return old, current
+            if old.replaced_by:
+                raise ConflictError(
+                    f"Episode {episode_id} has been corrected since, so nothing was changed. "
+                    f"Correct its new wording, {old.replaced_by}."
+                )
+            new = replace(old, id=token_hex(8), text=text, withheld=None)
+            told = Episode(text, old.at, old.speaker, old.thread, old.ref, tags=old.tags)
+            fingerprint = _passage_fingerprint(new) if old.voice else self._fingerprint(told)
+            [new_seq] = tables.insert(tx, [tables.NewRow(new, fingerprint, override)])
+            tables.copy_links(tx, seq, new_seq)
+            tables.supersede(tx, [seq, *tables.restatements(tx, seq)], new.id)
+            self._supersede(tx, old.id, new.id)
+            if self.indexer and embedded:
+                self.indexer.save(tx, {new.id: embedded.vector})
+            elif self.indexer:
+                self.indexer.enqueue(tx, [new_seq])
+        return old, new
+
+    def reinstate(self, episode_id: str, correction_id: str) -> None:
+        """Make an episode current again, in the place of its correction."""
+        with self._database.write() as tx:
+            tables.supersede(tx, [self._find(tx, correction_id)[0]], episode_id)
+
+    def get(self, episode_id: str) -> Record:
+        with self._database.read() as tx:
+            return self._find(tx, episode_id)[1]
 
     def record(self, passages: Sequence[NewPassage]) -> list[str]:
         """Store judged passages, each once however often it comes, and return their ids.

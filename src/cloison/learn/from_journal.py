@@ -58,6 +58,15 @@ def fold(handles: Handles, *, wait: bool = True) -> Folded:
     return folded
 
 
+def skip(handles: Handles, file: str, line: str) -> None:
+    """Keep a line from being learnt, since the bank has it already."""
+    Marks(handles, "folding").put({digest(file + line): ""})
+
+
+def without_time(line: str) -> str:
+    return _STAMP.sub("", line)
+
+
 def _changed(pages: Mapping[str, FileInfo], marks: Marks) -> list[str]:
     versions = marks.starting_with("journal/") if pages else {}
     return sorted(file for file, page in pages.items() if versions.get(file) != page.version)
@@ -65,7 +74,9 @@ def _changed(pages: Mapping[str, FileInfo], marks: Marks) -> list[str]:
 
 def _fold_page(handles: Handles, file: str, marks: Marks, folded: Folded) -> None:
     learnt = handles.conversations.line_sources().in_file(file)
-    facts = [fact for fact in _facts(handles, file) if digest(_bare(fact)) not in learnt]
+    facts = [
+        fact for fact in _facts(handles, file) if digest(without_time(fact.text)) not in learnt
+    ]
     seen = marks.among([digest(file + fact.text) for fact in facts])
     if not (new := [fact for fact in facts if digest(file + fact.text) not in seen]):
         return
@@ -76,7 +87,8 @@ def _fold_page(handles: Handles, file: str, marks: Marks, folded: Folded) -> Non
         key, first_line = digest(file + fact.text), "".join(page[fact.lines.start :][:1]).strip()
         # What a model or a job wrote there is not the user's word, however often it is written.
         if (writes := writers.get(first_line)) is None or any(c.author == OWNER for c in writes):
-            said = Exchange(f"{file}#{key}", _moment(handles, file, fact), redact(_bare(fact)))
+            text = redact(without_time(fact.text))
+            said = Exchange(f"{file}#{key}", _moment(handles, file, fact), text)
             with one_at_a_time(handles):
                 learn(handles, said, folded.learned)
             folded.considered += 1
@@ -86,10 +98,6 @@ def _fold_page(handles: Handles, file: str, marks: Marks, folded: Folded) -> Non
 def _facts(handles: Handles, file: str) -> Iterator[Fact]:
     body = frontmatter.parse(text := handles.changes.read(file).text).body_line - 1
     return (fact for fact in Outline(text).facts if fact.lines.start >= body)
-
-
-def _bare(fact: Fact) -> str:
-    return _STAMP.sub("", fact.text)
 
 
 def _moment(handles: Handles, file: str, fact: Fact) -> datetime:

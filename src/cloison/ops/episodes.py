@@ -1,7 +1,7 @@
 """Operations on the episodes of the bank that a profile writes. History records none of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 
 from cloison.clock import Clock
@@ -27,6 +27,8 @@ class Retained:
     bank: str
     receipt: Receipt
     proposal: Change | None = None
+    changes: tuple[Change, ...] = ()
+    """Made or proposed, in the files that gave the value which it replaces."""
 
     def unless_refused(self) -> "Retained":
         """Return itself, or raise the bank's reason for refusing the episode."""
@@ -69,7 +71,26 @@ def retain(
     new = [episode for episode in episodes if episode not in repeated]
     receipts = iter(writer.retain(new, override, notices.append))
     warn_of(notices)
-    return [Retained(writer.name, repeated.get(e) or next(receipts)) for e in episodes]
+    retained = [Retained(writer.name, repeated.get(e) or next(receipts)) for e in episodes]
+    return [_followed(handles, actor, *pair) for pair in zip(episodes, retained, strict=True)]
+
+
+def _followed(handles: Handles, actor: Actor, episode: Episode, retained: Retained) -> Retained:
+    """Carry a new value into the lines that gave the old one."""
+    if not (episode.replaces and retained.receipt.id):
+        return retained
+    from cloison.ops.correct import follow_replacement
+
+    old, new = map(handles.banks.writer().get, (episode.replaces, retained.receipt.id))
+    if new.replaced_by:  # It was sent again, after a later one.
+        return retained
+    try:
+        followed = follow_replacement(handles, actor, old, new)
+    except CloisonError as error:  # The episode is stored, so this must not read as a refusal.
+        warn_of([f"Resident memory or a note may still give the old value. {error}"])
+        return retained
+    warn_of(map(str, followed.left))
+    return replace(retained, changes=tuple(followed.changes))
 
 
 def forget(handles: Handles, actor: Actor, episode_id: str) -> Forgotten:

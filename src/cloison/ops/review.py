@@ -8,7 +8,7 @@ from cloison.episodes.episode import Episode, Receipt, Record
 from cloison.errors import CloisonError, quoting, warn_of
 from cloison.handles import Handles
 from cloison.language.markdown import WIKI
-from cloison.ops import draft_skills, episodes, promote
+from cloison.ops import correct, draft_skills, episodes, promote
 from cloison.review_policy import PROPOSED_EPISODE, Actor
 from cloison.skills.audit import audit
 from cloison.storage.change_log import Change, Hold, Operation, Origin
@@ -84,6 +84,7 @@ def undo(handles: Handles, actor: Actor, number: int | None = None) -> Operation
     actor.require_owner("undo a change")
     with handles.changes.operation("undo"):
         undone = handles.changes.undo(number, by=actor.name)
+        correct.follow_undo(handles, undone)
         promote.relink(handles, undone)
     return undone
 

@@ -65,7 +65,7 @@ def retain(tool_context: ToolContext, text: str, replaces: str = "") -> Result:
     tool_context.warnings += warnings
     receipt = tool_context.note(retained.turn_receipt())
     tool_context.has_remembered = True
-    return receipt
+    return " ".join([receipt, *map(tool_context.receipt, retained.changes)])
 
 
 def recall(tool_context: ToolContext, query: str) -> Result:

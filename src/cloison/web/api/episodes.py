@@ -13,11 +13,14 @@ from cloison.errors import NotFoundError, WallError
 from cloison.language.dates import parse_moment
 from cloison.language.verdict import Voice
 from cloison.ops import episodes
+from cloison.ops.correct import LeftLine, correct
 from cloison.ops.episodes import Forgotten
 from cloison.ops.promote import promote
+from cloison.storage.change_log import Operation
 from cloison.web.api.chat import LARGEST_ID
 from cloison.web.api.shapes import (
     PAGE_SIZE,
+    ChangeRecord,
     Done,
     Given,
     Limit,
@@ -78,6 +81,19 @@ class Retained(Shown):
     """Null while it waits for review."""
 
 
+class Wording(Given):
+    text: str
+    override: bool = False
+    """Store it even against the bank's mission."""
+
+
+class Corrected(Saved):
+    id: str
+    """Of the new wording."""
+    left: list[LeftLine]
+    """Lines that still give the old wording, in other words than the episode's."""
+
+
 class Promotion(Given):
     note: str | None = None
 
@@ -126,7 +142,8 @@ def retain_episode(visit: Writing, given: NewEpisode) -> Retained:
     if retained.unless_refused().proposal:
         return Retained(receipt=Saved.of(retained.proposal).receipt, id=None)
     said = f"Stored in bank {retained.bank}. {retained.receipt.reason}"
-    return Retained(receipt=said.strip(), id=retained.receipt.id)
+    followed = (Saved.of(change).receipt for change in retained.changes)
+    return Retained(receipt=" ".join([said.strip(), *followed]), id=retained.receipt.id)
 
 
 @router.get("/episodes/{episode}")
@@ -135,6 +152,17 @@ def read_episode(visit: Reading, episode: str) -> StoredEpisode:
     if not (record := visit.handles.banks.find([episode]).get(episode)):
         raise NotFoundError("This profile recalls no such episode. It may have been forgotten.")
     return StoredEpisode.model_validate(record)
+
+
+@router.put("/episodes/{episode}")
+def correct_episode(visit: Owning, episode: str, given: Wording) -> Corrected:
+    """Reword it, and the lines copied from it. It keeps its date, speaker and tags."""
+    done = correct(visit.handles, visit.actor, episode, given.text, override=given.override)
+    applied = tuple(change for change in done.changes if change.status == "applied")
+    said = [f"Corrected, also in {', '.join(done.files)}." if applied else "Corrected."]
+    said += (Saved.of(change).receipt for change in done.changes if change not in applied)
+    change = ChangeRecord.of(Operation(applied)) if applied else None
+    return Corrected(receipt=" ".join(said), change=change, id=done.id, left=done.left)
 
 
 @router.delete("/episodes/{episode}")
