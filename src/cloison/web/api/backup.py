@@ -15,7 +15,7 @@ from cloison.home import Home
 from cloison.storage import disk
 from cloison.web.api.shapes import LARGEST_UPLOAD, Done, home_router
 from cloison.web.callers import Owner
-from cloison.web.downloads import download_headers, name_of
+from cloison.web.files import download_headers, name_of
 
 _CHUNK = 2**20
 

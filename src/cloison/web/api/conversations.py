@@ -23,7 +23,7 @@ from cloison.web.api.shapes import (
     profile_router,
 )
 from cloison.web.callers import Owning, Reading, Visit, Writing
-from cloison.web.downloads import download, name_of
+from cloison.web.files import download, name_of
 from cloison.web.turns import Underway
 
 router = profile_router("Conversations")

@@ -21,7 +21,7 @@ from cloison.web.api.shapes import (
     profile_router,
 )
 from cloison.web.callers import Owning, Reading, Visit
-from cloison.web.downloads import download_headers, name_of
+from cloison.web.files import download_headers, name_of
 
 PREVIEW_CHARACTERS = 100_000
 PICTURES = {

@@ -24,8 +24,7 @@ from cloison.web.api.shapes import (
     profile_router,
 )
 from cloison.web.callers import Owning, Reading
-from cloison.web.downloads import name_of
-from cloison.web.paths import typed_path
+from cloison.web.files import name_of, typed_path
 
 router = profile_router("Knowledge")
 

@@ -30,8 +30,7 @@ from cloison.web.api.shapes import (
 )
 from cloison.web.background import WHOLE_HOME, Status, latest, runner
 from cloison.web.callers import Owner
-from cloison.web.downloads import name_of
-from cloison.web.paths import typed_path
+from cloison.web.files import name_of, typed_path
 
 router = home_router("Migration")
 

@@ -8,7 +8,7 @@ from cloison.skills.skill import AuditFinding
 from cloison.storage.history import Snapshot
 from cloison.web.api.shapes import Done, Draft, Given, Saved, Shown, profile_router
 from cloison.web.callers import Owner, Owning
-from cloison.web.paths import typed_path
+from cloison.web.files import typed_path
 
 router = profile_router("Skills")
 

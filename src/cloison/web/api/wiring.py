@@ -13,7 +13,7 @@ from cloison.home.settings import bank_file
 from cloison.language.detectors import DETECTORS
 from cloison.web.api.shapes import Done, Given, profile_router
 from cloison.web.callers import Owner, Owning
-from cloison.web.paths import typed_path
+from cloison.web.files import typed_path
 
 router = profile_router("Wiring")
 

@@ -8,7 +8,7 @@ from cloison.web.api import memory
 from cloison.web.api.memory import FileName
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owning
-from cloison.web.downloads import download
+from cloison.web.files import download
 from cloison.web.pages.frame import Page, page_router
 
 CHANGES_A_PAGE = 20
