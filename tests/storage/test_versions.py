@@ -27,7 +27,7 @@ ENCODINGS = [
 
 @pytest.fixture
 def changes(work):
-    return work.changes
+    return work.handles().changes
 
 
 @pytest.fixture
@@ -122,11 +122,11 @@ def test_whole_copies_of_the_first_format_become_patches(home, work, path):
         )
     write(path, pages[-1])
 
-    found = work.changes.made_by("owner")[::-1]
+    found = work.handles().changes.made_by("owner")[::-1]
     assert [(c.file, c.status, c.old, c.new) for c in found] == rows
     assert len(stored(home)) < 12 * len(pages[-1])
     assert all(f.stat().st_size < 200_000 for f in folder(home).glob("state/changes.sqlite"))
-    work.changes.undo()
+    work.handles().changes.undo()
     assert path.read_bytes() == pages[-2]
 
 
