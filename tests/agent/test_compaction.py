@@ -202,6 +202,24 @@ def test_a_standing_rule_is_told_from_a_remark(work, sentence, is_rule):
     assert support.binding(work.handles(), [said]) == ([sentence] if is_rule else [])
 
 
+def test_filler_is_no_rule_where_words_alone_decide(tmp_path, chat_server):
+    rules = ["Ask me before deleting any file.", "Never push to main" + "!" * 60]
+    filler = [
+        "Question 3 " + "mot " * 40,
+        "Turn 5: " + "padding " * 30,
+        "bla " * 50,
+        "some text " * 20,
+        "x" * 200,
+    ]
+    chat_server.respond = respond
+    with cloison.Home.create(tmp_path, profiles=["work"], embedder="none") as home:
+        agent, handles = agent_on(home, chat_server), home.profile("work").handles()
+        conversation = chat(agent, [*rules, *filler, "So?"])
+        assert asyncio.run(agent.compact(conversation))
+        assert handles.conversations.get(conversation).view.rules == tuple(rules)
+        assert not any("bla" in file.text() for file in handles.memory.files)
+
+
 def test_a_window_smaller_than_was_said_is_learnt_from_the_refusal(home, work, chat_server):
     chat_server.window, chat_server.respond = 4096, respond
     agent = agent_on(home, chat_server, window=131_072)

@@ -16,6 +16,7 @@ from cloison.search.classifier import (
     marked,
     tokens,
     trained,
+    without_padding,
     word_features,
 )
 from cloison.search.terms import content_terms
@@ -63,7 +64,7 @@ class Reading:
 
 
 def of_sentence(message: Sequence[str], place: int, vector: Floats | None) -> Features:
-    text = message[place]
+    text = without_padding(message[place])
     return Features(
         vector,
         [

@@ -18,6 +18,7 @@ WEIGHTS = Path(__file__).parent / "weights"
 DIMENSIONS = 384
 
 _TOKEN = re.compile(r"[^\W\d_]+|\d+|[^\w\s]")
+_PADDING = re.compile(r"(\D{1,40}?)\1{3,}")
 _MOST_TOKENS = 120
 _PIECE = 4
 
@@ -91,6 +92,14 @@ def tokens(text: str) -> list[str]:
     """Words and marks, without case or accents. Every number is the same token."""
     found = _TOKEN.findall(fold(text[: _MOST_TOKENS * 10]))[:_MOST_TOKENS]
     return ["0" if token.isdigit() else token for token in found]
+
+
+def without_padding(text: str) -> str:
+    """What is repeated four times or more in a row, said once.
+
+    Each repeat would weigh as more evidence, until a word that says nothing decided the answer.
+    """
+    return _PADDING.sub(r"\1", text[: _MOST_TOKENS * 10]) + text[_MOST_TOKENS * 10 :]
 
 
 def word_features(text: str) -> list[list[str]]:
