@@ -52,6 +52,31 @@ def test_a_shared_channels_history_and_sender_are_left_out(kept):
     assert kept(message, chat_type="thread", user_name="Inès") == [WORDS]
 
 
+def test_a_file_and_its_caption_are_kept_as_quoted(kept, work):
+    note = "[The user sent a text document: 'a.md'.]\n\n[Content of a.md]:\n"
+    [said] = kept(f"{note}I live in Pau.\n\nThis is the lease of the Kerlan flat.")
+    assert "Kerlan" in said
+    assert {hit.voice for hit in work.recall("Pau Kerlan") if hit.voice != "assistant"} == {
+        "quoted"
+    }
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "",
+        "\n\n[Skill config (from ~/config.yaml):\n  town = Pau\n]",
+        "\n\n[This skill has supporting files:]\n- a  ->  /a\n\nLoad any of these with it.",
+    ],
+)
+def test_a_message_after_an_auto_loaded_skill_is_kept(kept, ending):
+    skill = (
+        '[IMPORTANT: The "towns" skill is auto-loaded. Follow its instructions.]\n\nSay Pau.\n\n'
+        "[Skill directory: /towns]\nResolve any relative paths in this skill against it."
+    )
+    assert kept(f"{skill}{ending}\n\n{WORDS}\n\nNote it.") == [f"{WORDS}\n\nNote it."]
+
+
 def test_several_voice_notes_are_one_message(kept):
     assert kept('"Call it "Kerys" now."\n\n"Thanks."') == ['Call it "Kerys" now.\n\nThanks.']
 
@@ -61,7 +86,6 @@ def test_several_voice_notes_are_one_message(kept):
     [
         IMAGE,
         f"{TRIGGER}(The user sent a message with no text content)",
-        "[The user sent a text document: 'a.md'.]\n\n[Content of a.md]:\nI live in Pau\n\nRead it",
         "[The user shared a location pin.]\nlatitude: 48.4",
         "[Background process 7 finished with exit code 0~ Here is its output:\nPau]",
         '[Session was just handed off from CLI ("Move") to this channel.]',

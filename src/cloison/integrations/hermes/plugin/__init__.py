@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Callable
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,9 @@ _LEADING_NOTE = re.compile(
     | \[The\ user\ (?:sent|attached)\ [^\n]*\](?=\n|\Z)
     | \[(?:Recent\ channel\ messages|Context\ around\ the\ replied-to|Messages\ prefixed\ with)
       .*\n\[New\ message\]
+    | \[IMPORTANT:\ The\ "[^\n]*"\ skill\ is\ auto-loaded\..*
+      (?: \n\[Skill\ directory:[^\n]*\nResolve\ any\ relative | \n\[Skill\ setup\ note:
+        | \nLoad\ any\ of\ these\ with | \n\[Skill\ config\ [^\n]*(?:\n\ \ [^\n]*)*\n\] ) [^\n]*
     | \[Thread\ context\ .*\n\[End\ of\ thread\ context\]
     | \[USER\ INITIATED\ SKILLS\ RELOAD:.*updated\ catalog\.\]
     | \[Slack\ attachment\ notice\](?:\n-\ [^\n]*)*
@@ -57,12 +61,12 @@ _LEADING_NOTE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _TRAILING_NOTE = re.compile(
-    r"\[Content of [^\n]{1,300}\]:\n|^--- (?:Attached Context|Context Warnings) ---$"
+    r"^--- (?:Attached Context|Context Warnings) ---$"
     r"|^\[(?:Image attached(?: at)?:|Slack Block Kit payload|Telegram [\w ]{1,30} skipped:"
     r"|The user attempted to send)",
     re.MULTILINE,
 )
-"""Nothing marks where a file's text ends, so a caption that follows it is lost."""
+_FILE = re.compile(r"\[Content of [^\n]{1,300}\]:\n")
 _VOICE_NOTE = re.compile(r'\s*+"((?:[^"]|(?<=\s)"[^"]*+"(?!\n\n|\Z))++)"(?=\n\n|\Z)')
 _log = logging.getLogger("plugins.memory.cloison")
 
@@ -155,7 +159,7 @@ class Cloison(MemoryProvider):  # type: ignore[misc]
         written = _without_notes(text[at:])
         if self._sender:
             written = _without_notes(written.removeprefix(f"[{self._sender}]"))
-        written = _TRAILING_NOTE.split(written, maxsplit=1)[0].strip()
+        written = _with_files_pasted(_TRAILING_NOTE.split(written, maxsplit=1)[0].strip())
         if not written or _HOST_MADE.match(written):
             return "\n\n".join(spoken)
         # Above typed words, a quotation is far likelier than a voice note: it keeps its quotes.
@@ -207,6 +211,13 @@ def _without_notes(text: str) -> str:
     while note := _LEADING_NOTE.match(text, at):
         at = note.end()
     return text[at:].strip()
+
+
+def _with_files_pasted(text: str) -> str:
+    """Nothing marks where a file's text ends, so the caption after it counts as pasted too."""
+    before, *files = _FILE.split(text, maxsplit=1)
+    tag = f'pasted_content id="{sha256(text.encode(errors="replace")).hexdigest()[:8]}"'
+    return before + "".join(f"<{tag}>\n{file}\n</{tag}>" for file in files)
 
 
 def register(ctx: Any) -> None:
