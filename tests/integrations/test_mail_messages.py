@@ -80,6 +80,16 @@ def test_long_ids_and_odd_addresses_are_kept_as_they_must_be():
     assert (parsed(raw)["Subject"], parsed(raw)["To"]) == ("RE : prix", "z@xn--caf-dma.fr")
 
 
+def test_a_thread_is_joined_only_by_those_whom_its_drafts_go_to():
+    def thread(**headers):
+        return set(received(mail(**headers)).delivery()[0].thread)
+
+    first = thread(Message_ID="<1@x>", From="noa@example.com")
+    assert first & thread(References="<1@x>", From="Noa <NOA@example.com>")
+    assert not first & thread(References="<1@x>", From="zed@example.com")
+    assert not first & thread(References="<1@x>", From="noa@example.com", Reply_To="z@example.com")
+
+
 def test_html_odd_charsets_and_attachments_are_read():
     message = EmailMessage()
     message["From"], message["Subject"] = "noa@example.com", "Devis"

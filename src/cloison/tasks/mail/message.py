@@ -103,7 +103,10 @@ class Mail:
         pieces = [_BRIEF, *_attached(read.pieces)]
         if problems:
             pieces.append(document("what could not be read of the mail", "\n".join(problems)))
-        thread = list(filter(None, [*self.parents, self.message_id, self.draft_id]))
+        # Anyone may know a thread's ids, and a draft must not tell them what another person wrote.
+        readers = sorted(person.address.lower() for person in self.reply_to)
+        ids = filter(None, [*self.parents, self.message_id, self.draft_id])
+        thread = [f"{name} for {' '.join(readers)}" for name in ids]
         body, heading = _apart(text)
         delivery = Delivery.of(self.id, body, thread, self.subject or "(no subject)", pieces)
         whole = f"{delivery.text}\n\n{heading}".strip()
