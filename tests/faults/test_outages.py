@@ -115,6 +115,7 @@ def test_a_server_outlives_its_database(home, served, cli, chat_server, outage):
             assert "Check that it is running" in refused(response, 503)["message"]
         page = console.get("/p/work/chat", headers={"Accept": "text/html"})
         assert (page.status_code, "Check that it is running" in page.text) == (503, True)
+        assert "127.0.0.1" not in page.text, "nobody has shown yet that they are the owner"
         assert "Check that it is running" in cli.refused("-p", "work", "recall", "quote")
         assert "Check that it is running" in cli.refused("-p", "work", "memory", "add", "Hello")
     assert_goes_on(home, agent, chat_server)

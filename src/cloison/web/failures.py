@@ -45,6 +45,10 @@ _REMEDIES = {
         f"{LARGEST_REQUEST // MB} MB of text. Send less."
     ),
 }
+_NO_DATABASE = (
+    "cloison cannot use its database. Check that it is running. On the server, `cloison doctor` "
+    "says more."
+)
 _FAULT = "This is a fault in cloison: please report it, with what the server printed."
 
 
@@ -86,6 +90,8 @@ class SizeLimit:
 
 
 def refusal(request: Request, error: Exception) -> Response:
+    if isinstance(error, errors.StorageError) and getattr(request.state, "caller", None) is None:
+        error = errors.StorageError(_NO_DATABASE)  # The cause names a host or a path.
     status, problem = explained(error)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     if "text/html" in request.headers.get("accept", ""):
