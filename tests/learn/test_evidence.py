@@ -122,6 +122,13 @@ def test_a_correction_holds_at_once(me):
     assert ("4 am" in shown, "2 am" in shown) == (True, False)
 
 
+def test_a_retained_change_comes_ahead_of_the_old_value_however_it_is_worded(me):
+    for text in (*CHORES, "I live in Rennes.", "I moved to Brest last week."):
+        me.retain(text)
+    assert "Brest" in recalled(me, "Where do I live?").split("\n")[0]
+    assert not any(hit.replaced_by for hit in me.recall("Rennes"))
+
+
 def test_the_assistant_never_supersedes_the_user(me):
     say(me, "The backup runs at 2 am.")
     say(me, ("Check the schedule.", "Actually, the backup now runs at 4 am."))
@@ -251,7 +258,7 @@ def test_a_forgotten_fact_returns_only_if_it_is_said_again(home, me, time):
     talk(me, "Au fait, le portail s’ouvre par la gauche depuis lundi.", gate)
     me.forget(receipt.id)
 
-    assert distilled(me).handles().journal == episodes(me) == []
+    assert distilled(me).journal == episodes(me) == []
     assert holding(home.path / "banks", "portail") == []
     time.pass_by(hours=1)
     say(me, gate)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from cloison import CloisonWarning
 from cloison.conversations.messages import Message
 from cloison.ops import review
 from cloison.review_policy import AS_OWNER
@@ -16,6 +17,21 @@ NEXT = "What I say next is off the record."
 ONWARD = "From now on, this whole conversation is off the record."
 OF_A_CLIENT = "Pre-compaction memory flush. Store what lasts."
 HEALTH = "My doctor prescribed Zorbeline for my migraines."
+
+
+def test_off_the_record_counts_in_the_middle_of_a_long_message(home, me):
+    chores = " ".join(f"Then I packed crate {n} for the fair." for n in range(15))
+    say(me, f"{chores} Off the record, we decided to sell the shop to Norvik. {chores}")
+    knows_nothing_private(home, me)
+
+
+def test_the_mission_judges_the_whole_of_a_long_paste(work):
+    log = "".join(f"ERROR invoice {n} of client Orvanne could not be exported\n" for n in range(90))
+    stray = "Prescription from my doctor: take Zorbeline twice a day for migraine symptoms.\n" * 9
+    say(work, f"What is this?\n```\n{log}{stray}```")
+    with pytest.warns(CloisonWarning):
+        work.index()
+    assert any("Zorbeline" in held.text for held in work.handles().banks.writer().withheld())
 
 
 def knows_nothing_private(home, profile):

@@ -173,7 +173,13 @@ def test_a_huge_paste_takes_linear_time_and_bounded_room(work, line):
 
     assert seconds(250) * 16 > seconds(2000)
     assert len(episodes(work)) <= 4 * MOST_PASSAGES
-    assert "w1999x" in in_voice(work, "assistant")
+    assert {"w1000x", "w1999x"} <= set(in_voice(work, "assistant").split())
+
+
+def test_the_user_is_told_of_a_turn_too_long_to_be_recalled_whole(me, monkeypatch):
+    monkeypatch.setattr("cloison.learn.evidence.MOST_PASSAGES", 4)
+    told = say(me, "".join(f"ERROR worker {n} timed out\n" for n in range(200)))
+    assert any("kb add" in warning for warning in told.warnings)
 
 
 def test_the_worker_learns_what_has_gone_quiet_unless_switched_off(home, me, time):

@@ -52,6 +52,13 @@ def nearest(
     ]
 
 
+def stored_vector(bank: Bank, embedder: Embedder | None, episode_id: str) -> Floats | None:
+    with bank.database.read() as tx:
+        seq = tables.seq_of(tx, episode_id)
+        found = tables.vectors(tx, embedder.name, [seq]) if embedder and seq else {}
+    return next(map(_unit, found.values()), None)
+
+
 def _by_meaning(
     tx: Transaction, view: BankView, embedder: str, vector: Floats, count: int, users_only: bool
 ) -> list[int]:

@@ -131,7 +131,7 @@ class BankWriter:
                 elif fingerprint not in new:
                     ids[fingerprint], new[fingerprint] = passage.record.id, passage
             arrivals = [
-                tables.NewRow(passage.record, fingerprint, True)
+                tables.NewRow(passage.record, fingerprint, _is_vetted(passage))
                 for fingerprint, passage in new.items()
             ]
             stored = dict(
@@ -381,6 +381,11 @@ class BankWriter:
 def _passage_fingerprint(passage: Record) -> str:
     identity = [passage.text, passage.ref, passage.voice]
     return blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
+
+
+def _is_vetted(passage: NewPassage) -> bool:
+    """The mission judges the rest of a long paste when it is embedded."""
+    return bool(passage.vector) or passage.record.voice != "quoted"
 
 
 def _cites_what_holds(tx: Transaction, passage: NewPassage) -> bool:

@@ -21,14 +21,14 @@ from cloison.review_policy import propose_episode
 from cloison.search.embedder import pack
 from cloison.storage.change_log import Change, Hold
 
-MOST_PASSAGES = 100
-"""Of one message. The middle of a longer paste is found by searching its conversation."""
+MOST_PASSAGES = 1000
+"""Of one message, which is then a hundred pages long. The user is told of the rest."""
 TYPED_PASSAGE = 160
 """In characters. The user's sentences are joined only up to this, as each may be wanted alone."""
 EMBEDDED_AT_ONCE = 1000
 """In characters, of a reply or of pasted text. The rest is embedded in the background."""
 PASTED_JUDGED_AT_ONCE = 10
-"""In passages, by the mission."""
+"""In passages, by the mission. The others are judged as they are embedded."""
 
 _SECRET = Receipt(False, None, "It held a secret.", "secret")
 _FORGOTTEN = Receipt(False, None, "It was forgotten since.", "forgotten")
@@ -91,7 +91,7 @@ def record(
             [TurnReceipt("refused", _NO_BANK, error="no_bank")] if any(asked) else []
         )
         return recorded
-    said, replied = _grouped(evidence.said), _grouped(evidence.replied)
+    said, replied = (_ends(_grouped(part), learned) for part in (evidence.said, evidence.replied))
     if exchange.reply and not replied and all(_only_asks(group) for group in said):
         return recorded  # It was answered from memory, and adds nothing to it.
     passages = [
@@ -155,9 +155,17 @@ def _grouped(sentences: Sequence[Sentence]) -> list[list[Sentence]]:
             groups[-1].append(sentence)
         else:
             groups.append([sentence])
-    if len(groups) > MOST_PASSAGES:
-        groups = [*groups[: MOST_PASSAGES // 2], *groups[-MOST_PASSAGES // 2 :]]
     return [group for group in groups if not all(map(_is_empty_talk, group))]
+
+
+def _ends(groups: list[list[Sentence]], learned: LearningReport) -> list[list[Sentence]]:
+    if len(groups) <= MOST_PASSAGES:
+        return groups
+    learned.warnings.append(
+        "This turn is so long that only its start and its end can be recalled. The conversation "
+        "keeps it whole. To have all of it searched, save it as a file and use `kb add`."
+    )
+    return [*groups[: MOST_PASSAGES // 2], *groups[-MOST_PASSAGES // 2 :]]
 
 
 def _joins(group: Sequence[Sentence], sentence: Sentence) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import fmean
 
 from cloison.conversations.transcript import Entry
@@ -58,7 +59,7 @@ class Judge:
         spans = split.sentences(message)
         typed = [span for span in spans if not span.pasted]
         if len(typed) > MOST_SENTENCES_JUDGED:
-            typed = [*typed[: MOST_SENTENCES_JUDGED // 4], *typed[-MOST_SENTENCES_JUDGED // 4 :]]
+            typed = _ends_and_asides(message, typed)
         parts = {span: _stated_and_asked(message, span) for span in typed}
         spans = [part for span in spans for part in parts.get(span, [span])]
         typed = [part for span in typed for part in parts[span]]
@@ -140,6 +141,17 @@ def verdicts_for(sentences: Sequence[Sentence], stored: str) -> list[Judged]:
             at = start + len(sentence.text)
             found.append(Judged(start, at, sentence.verdict))
     return found
+
+
+def _ends_and_asides(message: str, spans: list[split.Span]) -> list[split.Span]:
+    """Choose what is judged of a long message. "Off the record" counts wherever it stands."""
+    end = MOST_SENTENCES_JUDGED // 4
+
+    def is_aside(span: split.Span) -> bool:
+        text = message[span.start : span.end]
+        return any(_is_private(text[clause.start : clause.end]) for clause in split.clauses(text))
+
+    return [*spans[:end], *islice(filter(is_aside, spans[end:-end]), end), *spans[-end:]]
 
 
 def _stated_and_asked(message: str, span: split.Span) -> list[split.Span]:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from cloison.episodes.duplicates import differ_in_value
 from cloison.episodes.episode import Link, Record
-from cloison.episodes.nearest import nearest
+from cloison.episodes.nearest import nearest, stored_vector
 from cloison.handles import Handles
 from cloison.language import split
 from cloison.language.verdict import STATED, Verdict
@@ -55,6 +56,37 @@ def of(
         _with_answered(handles, exchange, group, found)
         _with_earlier(handles, exchange, group, judge, found)
     return found
+
+
+def of_retained(handles: Handles, episode: Record, judge: Judge) -> dict[str, Link]:
+    """Return what an episode retained on purpose outdates, if it says that something has changed.
+
+    Such episodes are often alike by design, so only a sure link is made, and it hides nothing.
+    """
+    bank, text = handles.banks.own, episode.text
+    if bank is None or (vector := stored_vector(bank, judge.embedder, episode.id)) is None:
+        return {}
+    if (later := judge.read_alone(text, vector)).flag("change") < LIKELY:
+        return {}
+    near = nearest(bank, judge.embedder, text, vector, EPISODES_COMPARED, users_only=True)
+    if any(differ_in_value(old.record.text, text) for old in near):
+        return {}  # They are worded alike, which ranking sees by itself.
+    chances = {
+        old.record.id: judge.relation(judge.read_alone(old.record.text, old.vector), later)
+        for old in near
+        if old.record.at <= episode.at and old.record.speaker == episode.speaker
+        if not _is_about_another(old.record.text, text)
+    }
+    likeliest = sorted(chances, key=lambda old: -chances[old]["replaces"])[:1]
+    return {old: "revises" for old in likeliest if chances[old]["replaces"] >= REPLACES}
+
+
+def _is_about_another(old: str, new: str) -> bool:
+    """Where both give a figure, the first name says whose it is: two clients have two rates."""
+    if not all(any(map(str.isdigit, text)) for text in (old, new)):
+        return False
+    names = content_terms(" ".join(word for word in old.split() if word[0].isupper()))
+    return bool(names) and names[0] not in content_terms(new)
 
 
 def _with_answered(

@@ -1,17 +1,20 @@
 """Operations on the episodes of the bank that a profile writes. History records none of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 
 from cloison.clock import Clock
 from cloison.conversations.receipts import TurnReceipt
 from cloison.episodes.episode import Episode, Receipt, Record, Selection, clean_tags
+from cloison.episodes.writer import LARGEST_BATCH_EMBEDDED_AT_ONCE
 from cloison.errors import CloisonError, InputError, WallError, warn_of
 from cloison.handles import Handles
 from cloison.language.markdown import WIKI
 from cloison.language.validation import require_text
+from cloison.learn import links
 from cloison.learn.exchange import turn_of
+from cloison.learn.judge import Judge
 from cloison.memory.identity import IDENTITY_FILE
 from cloison.review_policy import Actor, needs_review, propose_episode
 from cloison.search.terms import words
@@ -69,8 +72,12 @@ def retain(
         if not episode.replaces and (held := writer.holding(episode.text, handles.clock.now()))
     }
     new = [episode for episode in episodes if episode not in repeated]
-    receipts = iter(writer.retain(new, override, notices.append))
+    stored = writer.retain(new, override, notices.append)
+    if actor.role != "model":  # Its guess must not outdate the user.
+        ids = [r.id for e, r in zip(new, stored, strict=True) if r.id and not e.replaces]
+        _link_corrections(handles, ids, notices.append)
     warn_of(notices)
+    receipts = iter(stored)
     retained = [Retained(writer.name, repeated.get(e) or next(receipts)) for e in episodes]
     return [_followed(handles, actor, *pair) for pair in zip(episodes, retained, strict=True)]
 
@@ -107,6 +114,16 @@ def forget(handles: Handles, actor: Actor, episode_id: str) -> Forgotten:
     forgotten, repeats = writer.forget(episode_id)
     _hide_source(handles, forgotten)
     return Forgotten([*(f"episode {r.id}" for r in repeats), *_traces(handles, forgotten.text)])
+
+
+def _link_corrections(handles: Handles, ids: Sequence[str], warn: Callable[[str], None]) -> None:
+    """Tie "I moved to Brest" to "I live in Rennes", so that the old value never comes alone."""
+    if len(ids) > LARGEST_BATCH_EMBEDDED_AT_ONCE:
+        return
+    judge = Judge(handles.embedder, warn)
+    for episode in handles.banks.find(ids).values():
+        if found := links.of_retained(handles, episode, judge):
+            handles.banks.writer().relate(episode.id, found)
 
 
 def release(handles: Handles, actor: Actor, episode_id: str) -> None:
