@@ -225,3 +225,9 @@ def test_parses_an_iso_moment(text, moment):
 def test_any_other_moment_is_refused_with_the_remedy(text):
     with pytest.raises(InputError, match="Write it as 2026-03-14"):
         parse_moment(text)
+
+
+@pytest.mark.parametrize("stop", [".", " !", " ?"])
+def test_a_tense_ends_with_its_sentence_in_lower_case_too(stop):
+    text = f"c'était le pare-feu{stop} on migre le 22 novembre"
+    assert [period.first for period in periods(text, date(2026, 10, 1))] == [date(2026, 11, 22)]

@@ -10,7 +10,7 @@ import Stemmer
 
 from cloison.language.patterns import word_set
 
-# Raise it whenever `terms` or `dates.periods` changes: what another version derived is rebuilt.
+# Raise it whenever `terms` changes. What another version derived is rebuilt, dates included.
 ANALYSIS_VERSION = 1
 
 # Someone who pastes a long log asks their question before it or after it.

@@ -97,9 +97,13 @@ _REGULAR_PAST = LazyPattern(r"[a-z]{2}[^e\W]ed\b | \ (?:a|ont)\ (?:[a-z]{3,}e|eu
 
 _YEAR_OR_DATE = LazyPattern(r"\d(?:\d{3}|/\d)")
 _LETTERS = LazyPattern(r"[a-z]+")
-# One tense holds until a stop and a capital. Unlike `sentences`, this never cuts inside a date
-# such as « 3 janv. 2027 » or "Sept. 12".
-_END_OF_TENSE = LazyPattern(r"[.!?](?<![A-Z][a-z]{2}\.)\s+(?=[A-Z]) | \n")
+# One tense holds until a stop. Unlike `sentences`, this never cuts inside a date such as
+# « 3 janv. 2027 », « en déc. dernier » or "Sept. 12".
+_END_OF_TENSE = LazyPattern(
+    r"[.!?](?<![A-Z][a-z]{2}\.)\s+(?=[A-Z]) | [!?]\s+ | \n | (?<=\w\w)"
+    + "".join(rf"(?<!\b(?i:{word}))" for word in (*_SHORT_MONTHS, "vs", "etc", "env", "approx"))
+    + r"\.\s+(?=[a-z])"
+)
 # Digits keep what they are attached to, so "hv-02", "192.0.2.14" and "12:30" stay one word.
 _WORD = LazyPattern(r"""(?i)
     mid?(?=-) | (?<=\d-)[a-z]{3}(?=-\d) | week-end | aujourd['’]hui
