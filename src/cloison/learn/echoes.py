@@ -48,6 +48,11 @@ class _Wording:
         is_short_item = bool(LIST_ITEM.match(sentence.text)) and len(own) < _FEWEST_TERMS_OF_AN_ITEM
         return cls(own, set(terms(sentence.text)), specific, is_short_item)
 
+    def may_repeat(self, source: set[str]) -> bool:
+        """False rules out each part of the source too, which then need not be cut up."""
+        is_quotable = len(source & self.every_term) >= _FEWEST_TERMS_OF_AN_ITEM
+        return is_quotable or not self.terms.isdisjoint(source)
+
     def repeats(self, source: set[str], asked: set[str], *, from_memory: bool) -> bool:
         borrowed, new = (self.terms & source) - asked, self.terms - source - asked
         is_quoted_whole = len(source) >= _FEWEST_TERMS_OF_AN_ITEM and source <= self.every_term
@@ -73,16 +78,20 @@ def left_out(
     typed = [sentence for sentence in said if sentence.reading]
     stated = (s.text for s in typed if s.verdict.kind in STATED or s.verdict.asked)
     hidden = (entry.message.text for entry in exchange.earlier if entry.hidden)
-    sources = [*_shown(handles, exchange, typed, judge), *hidden]
+    wordings = list(map(_Wording.of, replied))
+    shown = {
+        text: _terms_of([text]) for text in (*_shown(handles, exchange, typed, judge), *hidden)
+    }
+    sources = [text for text in shown if any(w.may_repeat(shown[text]) for w in wordings)]
     asked, own = _terms_of(sentence.text for sentence in typed), _terms_of(stated)
     # Each source alone, or common words scattered over several would add up to any sentence.
     short = (source for source in sources if len(source) <= split.PASSAGE_CHARACTERS)
     parts = (source[s.start : s.end] for source in short for s in split.sentences(source))
-    known = [_terms_of([source]) for source in {*sources, *parts}]
+    known = [shown.get(source) or _terms_of([source]) for source in {*sources, *parts}]
     from_memory = any(map(asks_of_the_past, typed))
     return [
         sentence
-        for sentence, wording in zip(replied, map(_Wording.of, replied), strict=True)
+        for sentence, wording in zip(replied, wordings, strict=True)
         if not wording.repeats(own, set(), from_memory=False)
         and not any(wording.repeats(source, asked, from_memory=from_memory) for source in known)
     ]
