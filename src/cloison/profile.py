@@ -15,6 +15,7 @@ from cloison.errors import CloisonError, warn_of
 from cloison.handles import Handles
 from cloison.language.secrets import find_secrets
 from cloison.language.validation import require_count, require_items, require_text
+from cloison.learn.erasure import follow
 from cloison.learn.exchange import LearningReport
 from cloison.learn.turns import learn_live
 from cloison.ops import episodes as episode_ops
@@ -67,7 +68,7 @@ class Profile:
         self, message: str, *, history: History | None = None, max_tokens: int | None = None
     ) -> Context:
         """What a model should see with this message."""
-        handles = self._wired()
+        follow(handles := self._wired())
         query, budget = _query(handles, message, history or ()), handles.budget
         if max_tokens is not None:
             budget = replace(budget, max_tokens=require_count(max_tokens, "max_tokens"))
@@ -119,7 +120,7 @@ class Profile:
         history: History | None = None,
     ) -> list[Hit]:
         """The `k` best episodes of the banks that this profile reads, with no relevance floor."""
-        handles = self._wired()
+        follow(handles := self._wired())
         asked = _query(handles, query, history or ())
         selection = episode_ops.selection(handles.clock, tags, since, until)
         with handles.background.held():
@@ -127,13 +128,19 @@ class Profile:
         warn_of(asked.warnings)
         return hits
 
-    def forget(self, id: str) -> list[str]:  # noqa: A002 - as `Hit.id` is named
-        """Erase an episode for good. Returns the places that still hold its words."""
-        return episode_ops.forget(self._wired(), AS_OWNER, id).still_in
+    def forget(self, id: str, *, everywhere: bool = False) -> list[str]:  # noqa: A002 - as `Hit.id`
+        """Erase an episode and its copies for good. Returns the places that still hold its words.
+
+        What the user wrote or accepted, or has another source, goes only if `everywhere`.
+        """
+        from cloison.ops.forget import forget
+
+        return forget(self._wired(), AS_OWNER, id, everywhere=everywhere).still_in
 
     def index(self, progress: Progress | None = None) -> Indexed:
         """Finish pending indexing now."""
-        return index(self._wired(), progress)
+        follow(handles := self._wired())
+        return index(handles, progress)
 
     # What follows serves cloison's own surfaces, and is not part of the public contract.
 

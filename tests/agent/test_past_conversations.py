@@ -7,7 +7,7 @@ import pytest
 from cloison.conversations.messages import Message, ToolCall
 from cloison.conversations.transcript import Piece
 from cloison.errors import NotFoundError
-from cloison.ops import conversations
+from cloison.ops import forget
 from cloison.past_conversations import PastConversations
 from cloison.review_policy import AS_OWNER
 from tests.support.agents import agent_on, results, sent
@@ -38,7 +38,7 @@ def is_out_of_reach(profile, conversation):
 
 
 def delete(profile, conversation):
-    conversations.delete(profile.handles(), AS_OWNER, conversation)
+    forget.erase(profile.handles(), AS_OWNER, forget.copies_from(profile.handles(), conversation))
 
 
 def hide_last(profile, conversation):

@@ -10,6 +10,7 @@ import cloison
 from cloison.errors import InputError
 from cloison.learn import support
 from cloison.ops import conversations as keeping
+from cloison.ops import forget
 from cloison.review_policy import AS_OWNER
 from tests.support.agents import agent_on, chat, last, results, said, sent, tool_names
 from tests.support.chat_server import busy, call, cut_off, raw_call, stall
@@ -108,9 +109,10 @@ def test_a_forgotten_episode_is_in_no_transcript_and_no_later_request(
     assert "par la gauche" not in sent(chat_server.requests[-1])
 
 
-def test_forget_names_the_conversations_that_still_say_it(work, agent):
-    conversation = chat(agent, ["Retiens que le portail s'ouvre par la gauche"])
-    assert work.forget(work.recall("portail")[0].id) == [f"conversation {conversation}"]
+def test_forget_reaches_the_conversation_that_said_it(home, work, agent):
+    chat(agent, ["Retiens que le portail s'ouvre par la gauche"])
+    assert work.forget(work.recall("portail")[0].id) == []
+    assert not holding(home.path, "portail")
 
 
 def test_a_model_that_only_says_noted_is_made_good_by_code(home, agent, chat_server):
@@ -334,7 +336,7 @@ def test_a_model_with_no_tools_gets_the_levels_and_cites_its_attachment(
     assert "not switched on" not in request
     assert reply.sources == ["[1] workspace/uploads/terms.md, Leaving"]
 
-    keeping.delete(work.handles(), AS_OWNER, conversation)
+    forget.erase(work.handles(), AS_OWNER, forget.copies_from(work.handles(), conversation))
     assert [source.store for source in work.knowledge.sources()] == ["default"]
     assert not holding(folder(home) / "state", "and the notice period")
     assert not list(folder(home).glob("cache/store-attached-*"))

@@ -68,13 +68,13 @@ def test_a_replacement_inherits_the_questions_that_found_what_it_replaces(home):
     assert injected(profile, "livraison Orvanne ?") == ["Finalement le 15"]
 
 
-def test_forgetting_a_correction_makes_the_old_episode_current(home):
+def test_forgetting_a_correction_does_not_revive_the_old_episode(home):
     profile = filled(home, [])
     [old] = profile.retain(OLD)
     [new] = profile.retain(Episode(NEW, replaces=old.id))
     assert injected(profile, "tarif Orvanne ?") == [NEW]
     profile.forget(new.id)
-    assert injected(profile, "tarif Orvanne ?") == [OLD]
+    assert injected(profile, "tarif Orvanne ?") == []
 
 
 def test_yesterday_said_on_two_days_is_two_facts(home):

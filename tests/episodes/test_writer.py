@@ -65,7 +65,7 @@ def test_a_correction_supersedes_every_repeat_and_nothing_else(work):
     assert superseded == ["tarif Orvanne : 520 €"] * 3
 
     work.forget(new.id)
-    assert not any(record.replaced_by for record in work.handles().banks.timeline())
+    assert [r.text for r in work.handles().banks.timeline()] == ["tarif Belcastel : 520 €"]
 
 
 def test_two_episodes_never_supersede_each_other(work):
@@ -93,7 +93,7 @@ def test_forgetting_leaves_no_byte_and_says_where_the_words_still_are(home, work
     journal = remember(work, f"Noté : {text}.").file
 
     assert journal.startswith("journal/")
-    assert work.forget(receipt.id) == [journal, f"the history of {journal}"]
+    assert work.forget(receipt.id) == [journal]
     work.index()
     assert not holding(home.path / "banks", "portail")
     assert not holding(home.path / "banks", "gauch")

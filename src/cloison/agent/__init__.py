@@ -16,9 +16,10 @@ from cloison.agent.extras import NO_EXTRAS, MessageExtras
 from cloison.agent.run import Reply, Run
 from cloison.agent.turn import Listener
 from cloison.agent.window import WindowUsage
-from cloison.conversations import Conversations
 from cloison.errors import ConflictError, InputError, warn_of
+from cloison.handles import Handles
 from cloison.language.validation import require_key, require_text
+from cloison.learn.erasure import follow
 from cloison.profile import Profile
 
 __all__ = ["Agent", "Reply"]
@@ -106,7 +107,7 @@ class Agent:
 
     @asynccontextmanager
     async def _sole_run(self, conversation: str) -> AsyncIterator[Run]:
-        async with _turn_lock(self._profile.handles().conversations, conversation):
+        async with _turn_lock(self._profile.handles(), conversation):
             run = await self._run(conversation)
             try:
                 yield run
@@ -115,11 +116,12 @@ class Agent:
 
 
 @asynccontextmanager
-async def _turn_lock(conversations: Conversations, conversation: str) -> AsyncIterator[None]:
+async def _turn_lock(handles: Handles, conversation: str) -> AsyncIterator[None]:
     """Wait for the conversation's other turn: two at once would part calls from their results."""
     deadline = time.monotonic() + LONGEST_WAIT_SECONDS
+    await asyncio.to_thread(follow, handles)
     while time.monotonic() < deadline:
-        with await asyncio.to_thread(conversations.turn_lock, conversation) as ours:
+        with await asyncio.to_thread(handles.conversations.turn_lock, conversation) as ours:
             if ours:
                 yield
                 return

@@ -116,10 +116,10 @@ class Turn:
 
     def _unlearn(self, turn: int) -> None:
         """Erase what a turn taught, since its reply is asked for again and it is learnt anew."""
-        from cloison.learn.privacy import erase
+        from cloison.learn.privacy import unlearn
 
         learned = LearningReport()
-        erase(self._tool_context.handles, ref_of(self._conversation.id, turn), learned)
+        unlearn(self._tool_context.handles, ref_of(self._conversation.id, turn), learned)
         self._tool_context.warnings += learned.warnings
 
     async def _ask_model(self) -> Message:

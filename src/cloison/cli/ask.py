@@ -113,7 +113,8 @@ def _passages(
         opened(profile, "cli", passing, stores, files)
         return profile.knowledge.search(message, store=list(conversations.get(passing).stores))
     finally:
-        conversation_ops.delete(profile.handles(), AS_OWNER, passing)
+        conversation_ops.detach_all(profile.handles(), AS_OWNER, passing)
+        conversations.delete(passing)
 
 
 def _show_evidence(

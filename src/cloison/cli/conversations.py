@@ -94,21 +94,31 @@ def rename(run: Invocation, conversation: str, title: str) -> None:
 
 @conversations.command()
 @click.argument("conversation", metavar="ID")
+@click.option("--message", type=COUNT, metavar="N", help="Only this message and its reply.")
 @yes_option
 @invoked
-def delete(run: Invocation, conversation: str, yes: bool) -> None:
-    """Erase it for good, with the passages recorded from it.
+def delete(run: Invocation, conversation: str, message: int | None, yes: bool) -> None:
+    """Erase it for good, with what was recorded from it. `show` gives each message's number.
 
-    What it retained on purpose or wrote in files, and its uploads, stay.
+    Its uploads stay, and so does whatever was also said or written elsewhere.
     """
+    from cloison.admin import forget
+    from cloison.cli.forget import agreed_to, as_data, report_erasure
+    from cloison.ops.forget import copies_from
+
     header = run.handles.conversations.get(conversation_ops.find(run.handles, conversation))
-    confirm(f"Erase the conversation {header.title!r} and its passages for good?", yes=yes)
-    erased = conversation_ops.delete(run.handles, AS_OWNER, header.id)
-    run.show(
-        {"deleted": header.id, "passages": erased},
-        f"Erased {header.id}, and the {erased} passage(s) recorded from it. "
-        "What it retained on purpose, or wrote in memory, the journal or the wiki, stays.",
-    )
+    plan = copies_from(run.handles, header.id, message)
+    part = f"message {message} of " if message else ""
+    confirm(f"Erase {part}{header.title!r} for good, with what was recorded from it?", yes=yes)
+    accepted = [copy for copy in plan.copies if copy.consent == "accepted"]
+    done = forget.erase(run.home, run.profile.name, plan, agreed_to(accepted, yes=yes))
+    episodes = [copy.place for copy in done.erased if copy.kind == "episode"]
+
+    def report() -> None:
+        say(f"Erased {part}{header.id}, and the {len(episodes)} passage(s) recorded from it.")
+        report_erasure(done, but=episodes)
+
+    run.show({"deleted": header.id, "passages": len(episodes), **as_data(done)}, report)
 
 
 def _list(run: Invocation, limit: int | None) -> None:

@@ -1,4 +1,4 @@
-"""The commands on episodes and banks: retain, recall, correct, forget and bank."""
+"""The commands on episodes and banks: retain, recall, correct and bank."""
 
 from collections.abc import Callable
 from datetime import date, datetime
@@ -14,7 +14,6 @@ from cloison.cli.common import (
     as_json,
     confirm,
     invoked,
-    say,
     text_or_stdin,
     warn,
     write_new_file,
@@ -109,21 +108,6 @@ def recall(run: Invocation, query: str, k: int, explain: bool, **options: Any) -
         warn("This profile recalls from no bank. Name one under `recall` in its profile.toml.")
     described = (_explained(hit) if explain else describe(hit) for hit in hits)
     run.show(hits, "\n\n".join(described) or "No episode matches.")
-
-
-@click.command()
-@click.argument("episode_id", metavar="ID", callback=bare_id)
-@invoked
-def forget(run: Invocation, episode_id: str) -> None:
-    """Erase an episode for good: its text, its index entries and its vector."""
-    places = episodes.forget(run.handles, AS_OWNER, episode_id).still_in
-
-    def report() -> None:
-        say(f"Forgot {episode_id}.")
-        if places:
-            say(f"The same words are still in: {', '.join(places)}.")
-
-    run.show({"forgotten": episode_id, "still_in": places}, report)
 
 
 def describe(record: Record) -> str:

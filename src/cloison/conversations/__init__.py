@@ -9,6 +9,7 @@ from secrets import token_hex
 
 from cloison.clock import Clock
 from cloison.conversations import tables
+from cloison.conversations.erasing import TranscriptEraser
 from cloison.conversations.messages import Message, Usage
 from cloison.conversations.progress import LearningProgress, LineSources
 from cloison.conversations.transcript import UNATTENDED, Conversation, Entry, Outcome, Piece, View
@@ -117,6 +118,10 @@ class Conversations:
     def learning_progress(self) -> LearningProgress | None:
         """Return how far learning has read, or None if there is no database yet."""
         return LearningProgress(self._database, self._clock) if self._database.exists() else None
+
+    def eraser(self) -> TranscriptEraser | None:
+        """Return the way to take text out of transcripts, or None if there is no database yet."""
+        return TranscriptEraser(self._database) if self._database.exists() else None
 
     def line_sources(self) -> LineSources:
         return LineSources(self._database)
@@ -295,9 +300,9 @@ class Conversations:
         self._update(conversation, "title = ?", " ".join(title.split()))
 
     def delete(self, conversation: str) -> None:
-        """Delete a conversation for good, with those of its sub-agents."""
+        """Delete a conversation for good, with those of its sub-agents, if it is still there."""
         with self._database.write() as tx:
-            doomed = [_get(tx, conversation).id]
+            doomed = [conversation]
             for parent in doomed:
                 children = tx.rows("SELECT id FROM conversations WHERE parent = ?", parent)
                 doomed += [child for (child,) in children]

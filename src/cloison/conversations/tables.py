@@ -93,12 +93,10 @@ CHARGE = (
     "output_tokens = output_tokens + ?, cost = cost + ?"
 )
 """An unknown cost is NULL, and so is any sum that it enters."""
-_ENTRY_COLUMNS = (
-    "at, role, text, calls, answers, pieces, interrupted, repeated, speaker, replaced, error"
-)
-ENTRY = f"seq, {_ENTRY_COLUMNS}, outcome, judged, hidden"
+WRITTEN = "at, role, text, calls, answers, pieces, interrupted, repeated, speaker, replaced, error"
+ENTRY = f"seq, {WRITTEN}, outcome, judged, hidden"
 INSERT_ENTRY = (
-    f"INSERT INTO entries (conversation, {_ENTRY_COLUMNS}) "
+    f"INSERT INTO entries (conversation, {WRITTEN}) "
     "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq"
 )
 

@@ -4,8 +4,9 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cloison.episodes import tables, tombstones
+from cloison.episodes import erasures, tables, tombstones
 from cloison.episodes.episode import Record, Selection
+from cloison.episodes.erasures import Notice
 from cloison.episodes.mission import Mission
 from cloison.storage.database import Database
 
@@ -41,6 +42,21 @@ class Bank:
     def has_forgotten(self, text: str) -> bool:
         with self.database.read() as tx:
             return bool(tombstones.forgotten_at(tx, [text]))
+
+    def samples(self, terms: Collection[str], limit: int) -> dict[str, list[Record]]:
+        """Some of the episodes that hold each term, other than the assistant's."""
+        select = (
+            "SELECT doc FROM postings JOIN episodes ON seq = doc "
+            "WHERE term = ? AND coalesce(voice, '') <> 'assistant' LIMIT ?"
+        )
+        with self.database.read() as tx:
+            found = {term: [seq for (seq,) in tx.rows(select, term, limit)] for term in terms}
+            return {t: list(tables.records(tx, self.name, s).values()) for t, s in found.items()}
+
+    def erasures(self) -> list[Notice]:
+        """What was erased, for as long as a reader may not have followed."""
+        with self.database.read() as tx:
+            return erasures.waiting(tx)
 
     def alike(self, text: str, limit: int) -> list[Record]:
         """The episodes that share the most words with a text, superseded ones included."""

@@ -13,7 +13,7 @@ from itertools import count
 from typing import NamedTuple
 from uuid import uuid4
 
-from cloison.episodes import tombstones
+from cloison.episodes import erasures, tombstones
 from cloison.episodes.episode import Link, Record, Selection
 from cloison.language.dates import periods
 from cloison.language.verdict import Verdict
@@ -76,7 +76,7 @@ def _rederive(tx: Transaction) -> None:
 
 
 _ALL_TABLES = ";".join((_TABLES, tombstones.TABLES, postings.TABLES, queue.TABLES))
-SCHEMA = Schema((_ALL_TABLES, _PASSAGES), ANALYSIS_VERSION, _rederive)
+SCHEMA = Schema((_ALL_TABLES, _PASSAGES, erasures.TABLES), ANALYSIS_VERSION, _rederive)
 
 
 @dataclass(frozen=True)
@@ -173,6 +173,12 @@ def corrections(tx: Transaction, seq: int) -> list[int]:
     return [found for (found,) in rows]
 
 
+def with_ref(tx: Transaction, ref: str) -> list[int]:
+    """All that any release recorded from one message and its reply."""
+    select = "SELECT seq FROM episodes WHERE ref = ? AND voice IS NOT NULL"
+    return [seq for (seq,) in tx.rows(select, ref)]
+
+
 def of_exchange(tx: Transaction, ref: str) -> list[int]:
     """The passages that were recorded from one message and its reply."""
     select = "SELECT seq FROM episodes WHERE ref = ? AND voice IS NOT NULL AND verdict IS NOT NULL"
@@ -252,6 +258,17 @@ def successors(tx: Transaction, episode_id: str) -> list[int]:
     return [seq for (seq,) in rows]
 
 
+def predecessors(tx: Transaction, episode_id: str) -> list[int]:
+    """The episodes that this one corrects, those that they correct, and so on."""
+    rows = tx.rows(
+        "WITH RECURSIVE chain (id) AS (SELECT id FROM episodes WHERE replaced_by = ? "
+        "UNION SELECT episodes.id FROM episodes JOIN chain ON replaced_by = chain.id) "
+        "SELECT seq FROM episodes JOIN chain USING (id)",
+        episode_id,
+    )
+    return [seq for (seq,) in rows]
+
+
 def alike(tx: Transaction, bank: str, text: str, limit: int) -> dict[int, Record]:
     return records(tx, bank, postings.most_alike(tx, terms(text), limit))
 
@@ -317,8 +334,27 @@ def release(tx: Transaction, seq: int) -> None:
         postings.add(tx, {seq: terms(text)})
 
 
+def reword(tx: Transaction, seq: int, record: Record, fingerprint: str) -> None:
+    """Give an episode the text of `record`. It is left with no vector."""
+    tx.execute(
+        "UPDATE episodes SET text = ?, periods = ?, fingerprint = ? WHERE seq = ?",
+        record.text,
+        _periods(record.text, record.at),
+        fingerprint,
+        seq,
+    )
+    tx.execute("DELETE FROM vectors WHERE seq = ?", seq)
+    postings.remove(tx, [seq])
+    postings.add(tx, {} if record.withheld else {seq: terms(record.text)})
+    start_epoch(tx)
+
+
 def erase(tx: Transaction, seq: int) -> None:
     """What the episode had superseded passes to its own successor, or is current again."""
+    for later in records(tx, "", corrections(tx, seq)).values():
+        if later.verdict and later.verdict.topic:  # It is made of this episode's words.
+            verdict = json.dumps(asdict(later.verdict) | {"topic": ""})
+            tx.execute("UPDATE episodes SET verdict = ? WHERE id = ?", verdict, later.id)
     [(episode_id, successor)] = tx.rows(
         "DELETE FROM episodes WHERE seq = ? RETURNING id, replaced_by", seq
     )

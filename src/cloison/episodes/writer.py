@@ -22,6 +22,7 @@ from cloison.episodes.episode import (
     Selection,
     all_that_is_written,
 )
+from cloison.episodes.erasing import BankEraser
 from cloison.episodes.mission import Mission
 from cloison.episodes.vector_index import EmbeddedEpisode, EpisodeIndex
 from cloison.errors import ConflictError, InputError, ModelError, NotFoundError, quoting
@@ -162,14 +163,9 @@ class BankWriter:
             for seq in {*own, *(new for old in own for new in tables.restatements(tx, old))}:
                 tables.erase(tx, seq)
 
-    def forget(self, episode_id: str) -> tuple[Record, list[Record]]:
-        """Erase an episode. Returns it, and the other episodes that say the same."""
-        with self._database.write() as tx:
-            seq, record = self._find(tx, episode_id)
-            for erased in (*tables.restatements(tx, seq), seq):
-                tables.erase(tx, erased)
-            tombstones.add(tx, record, self._clock.now())
-            return record, list(self._repeats(tx, record).values())
+    @property
+    def eraser(self) -> BankEraser:
+        return BankEraser(self.name, self._database, self.indexer)
 
     def has_forgotten(self, text: str, since: datetime | None = None) -> bool:
         """Whether the text holds the words of an episode that was forgotten and not retained again.
@@ -438,7 +434,7 @@ def _find_duplicate(tx: Transaction, bank: str, text: str, at: datetime) -> Reco
         ]
         revisions += tables.records(tx, bank, tables.successors(tx, record.id)).values()
         stands = not any(other.at <= at and not other.withheld for other in revisions)
-        if stands and not record.withheld and _means_the_same_days(text, record.at, at):
+        if stands and not record.withheld and means_the_same_days(text, record.at, at):
             return record
     return None
 
@@ -447,6 +443,6 @@ def _says(record: Record, text: str) -> bool:
     return any(is_repeat(part, text) for part in (record.text, *sentences(record.text)))
 
 
-def _means_the_same_days(text: str, first: datetime, again: datetime) -> bool:
+def means_the_same_days(text: str, first: datetime, again: datetime) -> bool:
     is_relative = _FROM_TODAY.search(fold(text))
     return not is_relative or periods(text, first.date()) == periods(text, again.date())

@@ -71,6 +71,8 @@ class Handles:
     agent: AgentSettings
     line_readings: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """How the judge read each resident line, since every new rule is compared with them all."""
+    left_notice: threading.Event = field(default_factory=threading.Event, compare=False)
+    """Set by an erasure, so that the home has the bank's other readers follow before it closes."""
     trusted: bool = True
     """If not, no past conversation can be searched or read through these handles."""
 

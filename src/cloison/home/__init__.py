@@ -13,7 +13,7 @@ from typing import Self
 from weakref import WeakValueDictionary
 
 from cloison.clock import Clock, system_time
-from cloison.errors import ConfigError, InputError, NotFoundError, warn_of
+from cloison.errors import CloisonError, ConfigError, InputError, NotFoundError, warn_of
 from cloison.home import lifecycle
 from cloison.home.access import Access
 from cloison.home.allowed_paths import ProfileFolders
@@ -26,6 +26,7 @@ from cloison.home.settings import SettingEdits, SettingsFiles, edited, profile_f
 from cloison.home.storage import CurrentStorage, Storage, storage_for
 from cloison.home.wiring import HomeServices, SearchModels, Wiring
 from cloison.language.validation import require_items, require_name, require_text
+from cloison.learn import erasure
 from cloison.profile import Profile
 from cloison.search.embedder import Embedder
 from cloison.storage import disk
@@ -179,6 +180,8 @@ class Home:
 
     def close(self) -> None:
         """Stop background work, which stays queued, and release every profile."""
+        for name in [name for name, wiring in list(self._wirings.items()) if wiring.left_notice]:
+            self.settle_erasures(name)
         self._services.background.close()
         with self._lock:
             self._closed = True
@@ -239,6 +242,28 @@ class Home:
         if not local:
             refuse_remote_client(self.configs, name)
         return profile
+
+    def readers_of(self, name: str) -> list[str]:
+        """The other profiles that are wired to a profile's bank, wiki or stores."""
+        bank = self.configs.profile(name).retain
+        others = self.configs.readable(but=name).items()
+        return [other for other, c in others if bank in c.banks or c.mounts_of(name)]
+
+    def settle_erasures(self, name: str) -> None:
+        """Have each reader follow what a profile erased, then drop the notices that it left."""
+        try:
+            handles = self.profile(name).handles()
+            handles.left_notice.clear()
+            if not (bank := handles.banks.writable) or not (notices := bank.eraser.notices()):
+                return
+            followed = {notice.id for notice in notices}
+            for each in (name, *self.readers_of(name)):
+                erasure.follow(handles := self.profile(each).handles())
+                followed -= {notice.id for notice in erasure.unfollowed(handles)}
+            self.configs.readable(bank.name)  # It raises for a broken profile that may be a reader.
+            bank.eraser.drop_notices(followed)
+        except CloisonError as error:
+            warn_of([f"A profile will erase what was forgotten once it is mended. {error}"])
 
     def clone_profile(self, source: str, name: str, *, with_memory: bool = False) -> Profile:
         """The same settings and mission around a fresh bank, with no mounts and no .env."""

@@ -235,6 +235,11 @@ class Wiring:
         """False once its profile is gone, even if another has taken the name."""
         return self._id.is_current()
 
+    @property
+    def left_notice(self) -> bool:
+        """Whether the profile has erased something that its bank's readers may still hold."""
+        return self._built is not None and self._built[1].left_notice.is_set()
+
     def handles(self) -> Handles:
         with self._lock:
             if self._closed:

@@ -139,6 +139,14 @@ class Stores:
         for scope in self._searched_scopes():
             scope.make_ready()
 
+    @retried_if_discarded
+    def refresh_scopes(self) -> list[str]:
+        """Bring the indexes of the profile's own files up to date, and return their names."""
+        scopes = self._searched_scopes()
+        for scope in scopes:
+            scope.make_ready()
+        return [scope.name for scope in scopes]
+
     def embed(self, progress: Progress) -> int:
         """Embed what waits, unless paused, and count the passages."""
         writable: list[WritableStore] = [*self.own(), *self._searched_scopes()]

@@ -1,6 +1,7 @@
 """Off the record: said before, it keeps a turn out of memory; said just after, it erases it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from cloison.conversations.transcript import Entry, Hidden
 from cloison.errors import ConflictError
@@ -101,14 +102,21 @@ def _take_back(handles: Handles, exchange: Exchange, learned: LearningReport) ->
     progress, messages = handles.conversations.learning_progress(), _last_turn(exchange)
     if not (progress and messages) or exchange.stranger:
         return
+    from cloison.learn.erasure import eraser, sought
+    from cloison.learn.erasure.search import search
+
+    taught = sought.turns(handles, exchange.conversation, messages, by_words=False)
+    plan = search(handles, taught, [(exchange.conversation, 0)])
     for message in messages:
         if message.hidden not in _TOLD:
             progress.hide(message.seq, "this turn")
-        erase(handles, ref_of(exchange.conversation, message.seq), learned)
+        unlearn(handles, ref_of(exchange.conversation, message.seq), learned)
+    # Undoing brings back a line that the turn replaced, and leaves the turn's words in history.
+    eraser.erase(handles, replace(plan, deletes=()), notify=False)
     learned.warnings.append(f"The turn before this one was erased from memory. {_STAYS}")
 
 
-def erase(handles: Handles, ref: str, learned: LearningReport) -> None:
+def unlearn(handles: Handles, ref: str, learned: LearningReport) -> None:
     """Take out all that one exchange put in the bank, in files and in review."""
     if bank := handles.banks.writable:
         bank.erase_exchange(ref)

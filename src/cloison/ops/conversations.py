@@ -10,8 +10,7 @@ from cloison.conversations.transcript import ATTACHED, UNATTENDED, Conversation,
 from cloison.errors import ModelError, NotFoundError, quoting, warn_of
 from cloison.handles import Handles
 from cloison.knowledge.manifest import index_name
-from cloison.learn.exchange import ref_of
-from cloison.learn.turns import one_at_a_time
+from cloison.learn.erasure import follow
 from cloison.ops import files, knowledge
 from cloison.review_policy import Actor
 from cloison.storage import disk
@@ -33,6 +32,7 @@ def find(handles: Handles, written: str) -> str:
 
 def transcript(handles: Handles, conversation: str) -> list[Entry]:
     """Return every message, compacted or not, with the trace of what was put beside it."""
+    follow(handles)
     return origins.as_wired_now(handles.conversations.entries(conversation), handles)
 
 
@@ -104,30 +104,11 @@ def rename(handles: Handles, actor: Actor, conversation: str, title: str) -> Con
     return handles.conversations.get(conversation)
 
 
-def delete(handles: Handles, actor: Actor, conversation: str) -> int:
-    """Erase a conversation for good, with its recorded passages, whose number is returned.
-
-    Its attachments stay in `uploads/`, and leave the knowledge base.
-    """
-    actor.require_owner("delete a conversation")
-    with one_at_a_time(handles):  # Or a turn that is being learnt would be recorded afterwards.
-        # The passages go first: once the conversation has gone, nothing leads to them.
-        erased = _erase_passages(handles, conversation)
-        handles.conversations.delete(conversation)
+def detach_all(handles: Handles, actor: Actor, conversation: str) -> None:
+    """Take a conversation's attachments out of the knowledge base. They stay in `uploads/`."""
     for source in attachments(handles, conversation):
         knowledge.remove(handles, actor, source, own_store(conversation))
     handles.databases.of_cache(index_name(own_store(conversation))).erase()
-    return erased
-
-
-def _erase_passages(handles: Handles, conversation: str) -> int:
-    said = (e for e in handles.conversations.entries(conversation) if e.message.role == "user")
-    bank, erased = handles.banks.writable, 0
-    for ref in (ref_of(conversation, entry.seq) for entry in said):
-        if bank and (passages := bank.recorded_from(ref)):
-            bank.erase_exchange(ref)
-            erased += len(passages)
-    return erased
 
 
 def own_store(conversation: str) -> str:
@@ -160,7 +141,8 @@ def lines_of(entry: Entry) -> Iterator[str]:
         yield f"\n> {message.answers.name}: {' '.join(result.split())}"
         return
     who = f"{message.role} ({entry.speaker})" if entry.speaker else message.role
-    yield f"\n## {who}, {entry.at:%Y-%m-%d %H:%M}{' (interrupted)' * entry.interrupted}"
+    number = f", message {entry.seq}" if message.role == "user" else ""
+    yield f"\n## {who}, {entry.at:%Y-%m-%d %H:%M}{number}{' (interrupted)' * entry.interrupted}"
     if message.text:
         yield f"\n{message.text}"
     yield from (f"\n> {call.name} {' '.join(call.arguments.split())}" for call in message.calls)

@@ -1,26 +1,20 @@
 """Operations on the episodes of the bank that a profile writes. History records none of them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 
 from cloison.clock import Clock
 from cloison.conversations.receipts import TurnReceipt
-from cloison.episodes.episode import Episode, Receipt, Record, Selection, clean_tags
+from cloison.episodes.episode import Episode, Receipt, Selection, clean_tags
 from cloison.episodes.writer import LARGEST_BATCH_EMBEDDED_AT_ONCE
-from cloison.errors import CloisonError, InputError, WallError, warn_of
+from cloison.errors import CloisonError, InputError, warn_of
 from cloison.handles import Handles
-from cloison.language.markdown import WIKI
 from cloison.language.validation import require_text
 from cloison.learn import links
-from cloison.learn.exchange import turn_of
 from cloison.learn.judge import Judge
-from cloison.memory.identity import IDENTITY_FILE
 from cloison.review_policy import Actor, needs_review, propose_episode
-from cloison.search.terms import words
 from cloison.storage.change_log import Change
-
-_SEARCHED_FOR_TRACES = 20
 
 
 @dataclass(frozen=True)
@@ -44,12 +38,6 @@ class Retained:
         if self.unless_refused().proposal:
             return TurnReceipt.of_change(self.proposal)
         return TurnReceipt("retained", bank=self.bank, episode=self.receipt.id or "")
-
-
-@dataclass(frozen=True)
-class Forgotten:
-    still_in: list[str]
-    """The places that still hold its words."""
 
 
 def retain(
@@ -100,22 +88,6 @@ def _followed(handles: Handles, actor: Actor, episode: Episode, retained: Retain
     return replace(retained, changes=tuple(followed.changes))
 
 
-def forget(handles: Handles, actor: Actor, episode_id: str) -> Forgotten:
-    """Erase an episode for good. There is no undo."""
-    actor.require_owner("forget an episode")
-    writer = handles.banks.writer()
-    require_text(episode_id, "The episode's id")
-    others = (bank for bank in handles.banks.readable if bank.name != writer.name)
-    if holder := next((bank for bank in others if bank.holds(episode_id)), None):
-        raise WallError(
-            f"Episode {episode_id} is in bank {holder.name!r}, which this profile only reads. "
-            "Forget it from the profile that retains into that bank."
-        )
-    forgotten, repeats = writer.forget(episode_id)
-    _hide_source(handles, forgotten)
-    return Forgotten([*(f"episode {r.id}" for r in repeats), *_traces(handles, forgotten.text)])
-
-
 def _link_corrections(handles: Handles, ids: Sequence[str], warn: Callable[[str], None]) -> None:
     """Tie "I moved to Brest" to "I live in Rennes", so that the old value never comes alone."""
     if len(ids) > LARGEST_BATCH_EMBEDDED_AT_ONCE:
@@ -154,55 +126,3 @@ def selection(
     if first and last and first > last:
         raise InputError(f"`since` ({first}) is after `until` ({last}). Swap them.")
     return Selection(clean_tags(tags), first, last)
-
-
-def _hide_source(handles: Handles, forgotten: Record) -> None:
-    """Hide from models the turn that a forgotten episode came from."""
-    if (source := turn_of(forgotten.ref)) and (
-        progress := handles.conversations.learning_progress()
-    ):
-        turn, seq = progress.turn(*source), source[1]
-        # The ref may be of another profile that writes this bank, where the seq means nothing.
-        if turn and turn.entries[0].seq == seq and not turn.entries[0].hidden:
-            progress.hide(seq, "in part")
-
-
-def _traces(handles: Handles, text: str) -> Iterator[str]:
-    """Yield the files, conversations and change records that still hold these words."""
-    sought, changes = _spaced(text), handles.changes
-    if not sought.strip():
-        return
-
-    def in_file(file: str) -> Iterator[str]:
-        if sought in _spaced(changes.read(file).text):
-            yield file
-
-    def in_notes() -> Iterator[str]:
-        for found in handles.wiki.search(text, _SEARCHED_FOR_TRACES):
-            yield from _or_perhaps(WIKI + found.path, in_file(WIKI + found.path))
-
-    def in_conversations() -> Iterator[str]:
-        said = handles.conversations.search(text, _SEARCHED_FOR_TRACES)
-        yield from (f"conversation {s.conversation}" for s in said if sought in _spaced(s.text))
-
-    def in_history() -> Iterator[str]:
-        holding = (c for c in changes.history() if sought in _spaced(" ".join(c.texts())))
-        yield from (f"the history of {change.file}" for change in holding)
-
-    resident = [file.name for file in handles.memory.files]
-    for file in (IDENTITY_FILE, *resident, *handles.journal.files()):
-        yield from _or_perhaps(file, in_file(file))
-    yield from _or_perhaps("the wiki", in_notes())
-    yield from _or_perhaps("the conversations", in_conversations())
-    yield from _or_perhaps("the history", in_history())
-
-
-def _or_perhaps(place: str, found: Iterator[str]) -> list[str]:
-    try:
-        return list(dict.fromkeys(found))
-    except CloisonError:  # The episode is gone already, so this must not read as a refusal.
-        return [f"perhaps {place}, which cannot be read"]
-
-
-def _spaced(text: str) -> str:
-    return f" {' '.join(words(text))} "

@@ -105,6 +105,9 @@ class Changes:
                 current=current.text,
             )
 
+    def is_writable(self, file: str) -> bool:
+        return self._folder_of(file).writable
+
     def exists(self, file: str) -> bool:
         return disk.signature(self._path(file)) is not None
 

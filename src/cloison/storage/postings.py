@@ -111,6 +111,28 @@ def most_alike(tx: Transaction, terms: Iterable[str], limit: int) -> list[int]:
     return [doc for (doc,) in rows]
 
 
+def holding(tx: Transaction, terms: Iterable[str], least: int = 1) -> list[int]:
+    """The documents that have at least so many of these terms."""
+    distinct = sorted(terms)[:_MOST_TERMS_COMPARED]
+    rows = tx.rows(
+        f"SELECT doc FROM postings WHERE term IN ({placeholders(distinct)}) "
+        "GROUP BY doc HAVING count(*) >= ?",
+        *distinct,
+        min(least, len(distinct)),
+    )
+    return [doc for (doc,) in rows]
+
+
+def vocabulary(tx: Transaction) -> list[str]:
+    """Each term once. It leaps from one to the next, where DISTINCT would read every posting."""
+    rows = tx.rows(
+        "WITH RECURSIVE known (word) AS (SELECT min(term) FROM postings UNION ALL "
+        "SELECT (SELECT min(term) FROM postings WHERE term > word) FROM known "
+        "WHERE word IS NOT NULL) SELECT word FROM known WHERE word IS NOT NULL"
+    )
+    return [term for (term,) in rows]
+
+
 def _grow(tx: Transaction, documents: int, length: int) -> None:
     tx.execute(
         "UPDATE corpus SET documents = documents + ?, total_length = total_length + ?",

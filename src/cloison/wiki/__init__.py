@@ -137,6 +137,12 @@ class Wiki:
         return {p: self._open(p).text for p in self._index().holding(term) if p in notes}
 
     @retried_if_discarded
+    def holding(self, sought: Collection[tuple[Collection[str], int]]) -> list[str]:
+        """Returns the paths of the notes that have at least so many of some terms."""
+        notes = self.index().notes
+        return sorted(self._index().with_terms(sought).intersection(notes))
+
+    @retried_if_discarded
     def links(self, name: str) -> Links:
         note, catalog = self.read(name), self.index()
         targets = {link.target for link in note.structure().links if link.target}

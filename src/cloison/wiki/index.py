@@ -6,7 +6,7 @@ a search.
 
 import json
 import unicodedata
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
@@ -86,6 +86,11 @@ class WikiIndex:
         sql = "SELECT path FROM postings JOIN notes USING (doc) WHERE term = ? ORDER BY path"
         with self._cache.read() as tx:
             return [path for (path,) in tx.rows(sql, term)]
+
+    def with_terms(self, sought: Iterable[tuple[Collection[str], int]]) -> set[str]:
+        with self._cache.read() as tx:
+            docs = {doc for some, least in sought for doc in postings.holding(tx, some, least)}
+            return {tx.value("SELECT path FROM notes WHERE doc = ?", doc) for doc in docs}
 
     def links(self, keys: Collection[str] | None = None) -> list[tuple[str, Link]]:
         """Each link with the note that holds it: all, or those that may mean one of `keys`."""

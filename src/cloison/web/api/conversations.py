@@ -1,6 +1,5 @@
 """A profile's conversations. For a token, those of its own channel are all there is."""
 
-import asyncio
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -24,7 +23,6 @@ from cloison.web.api.shapes import (
 )
 from cloison.web.callers import Owning, Reading, Visit, Writing
 from cloison.web.files import download, name_of
-from cloison.web.turns import Underway
 
 router = profile_router("Conversations")
 
@@ -102,13 +100,6 @@ def rename_conversation(
     """Give it a new title, and get its summary."""
     conversations.rename(visit.handles, visit.actor, conversation.id, given.title)
     return _summary(visit, conversation.id)
-
-
-@router.delete("/conversations/{conversation}", status_code=204)
-async def delete_conversation(visit: Owning, conversation: Opened, turns: Underway) -> None:
-    """For good, with the passages recorded from it. What it wrote in files or uploaded stays."""
-    await turns.stop(visit.profile, conversation.id)
-    await asyncio.to_thread(conversations.delete, visit.handles, visit.actor, conversation.id)
 
 
 @router.get("/conversations/{conversation}/export", response_class=Response)

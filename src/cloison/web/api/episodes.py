@@ -14,7 +14,6 @@ from cloison.language.dates import parse_moment
 from cloison.language.verdict import Voice
 from cloison.ops import episodes
 from cloison.ops.correct import LeftLine, correct
-from cloison.ops.episodes import Forgotten
 from cloison.ops.promote import promote
 from cloison.storage.change_log import Operation
 from cloison.web.api.chat import LARGEST_ID
@@ -163,12 +162,6 @@ def correct_episode(visit: Owning, episode: str, given: Wording) -> Corrected:
     said += (Saved.of(change).receipt for change in done.changes if change not in applied)
     change = ChangeRecord.of(Operation(applied)) if applied else None
     return Corrected(receipt=" ".join(said), change=change, id=done.id, left=done.left)
-
-
-@router.delete("/episodes/{episode}")
-def forget_episode(visit: Owning, episode: str) -> Forgotten:
-    """Erase it for good. There is no undo."""
-    return episodes.forget(visit.handles, visit.actor, episode)
 
 
 @router.post("/episodes/{episode}/promote")

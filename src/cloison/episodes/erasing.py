@@ -1,0 +1,94 @@
+"""Finds the episodes that an erasure bears on, and takes them or their sentences out of a bank."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from secrets import token_hex
+
+from cloison.episodes import erasures, tables, tombstones
+from cloison.episodes.episode import Record, Selection
+from cloison.episodes.erasures import Notice
+from cloison.episodes.vector_index import EpisodeIndex
+from cloison.storage import postings
+from cloison.storage.database import Transaction, WritableDatabase
+
+_ROWS_AT_ONCE = 1000
+
+
+class BankEraser:
+    """Unlike recall, it sees the episodes that the mission withholds."""
+
+    def __init__(self, name: str, database: WritableDatabase, index: EpisodeIndex | None) -> None:
+        self._name = name
+        self._database = database
+        self._index = index
+
+    def find(self, ids: Iterable[str]) -> list[Record]:
+        with self._database.read() as tx:
+            return self._records(tx, (tables.seq_of(tx, episode_id) for episode_id in ids))
+
+    def recorded_from(self, refs: Iterable[str]) -> list[Record]:
+        with self._database.read() as tx:
+            return self._records(tx, (seq for ref in refs for seq in tables.with_ref(tx, ref)))
+
+    def earlier_wordings(self, ids: Iterable[str]) -> list[Record]:
+        """Return the episodes that these ones supersede."""
+        with self._database.read() as tx:
+            return self._records(tx, (s for each in ids for s in tables.predecessors(tx, each)))
+
+    def restatements(self, ids: Iterable[str]) -> list[Record]:
+        with self._database.read() as tx:
+            seqs = filter(None, (tables.seq_of(tx, episode_id) for episode_id in ids))
+            return self._records(tx, (s for seq in seqs for s in tables.restatements(tx, seq)))
+
+    def with_terms(self, sought: Iterable[tuple[Collection[str], int]]) -> list[Record]:
+        """Return those that have at least so many of some terms, and all that are withheld."""
+        with self._database.read() as tx:
+            seqs = (seq for some, least in sought for seq in postings.holding(tx, some, least))
+            withheld = tables.timeline(tx, self._name, Selection(), None, withheld=True)
+            return [*self._records(tx, seqs), *withheld]
+
+    def erase(
+        self,
+        ids: Iterable[str],
+        revisions: Mapping[str, Callable[[str], str]],
+        forgotten_at: datetime | None,
+        notice: Notice | None,
+    ) -> None:
+        """Erase some episodes and revise others, in one step. One that is gone is passed over.
+
+        With `forgotten_at`, the erased ones leave tombstones, and are not learnt again.
+        """
+        with self._database.write() as tx:
+            for episode_id in (*ids, *revisions):
+                if not (seq := tables.seq_of(tx, episode_id)):
+                    continue
+                record = tables.records(tx, self._name, [seq])[seq]
+                if episode_id in revisions and (text := revisions[episode_id](record.text).strip()):
+                    tables.reword(tx, seq, replace(record, text=text), token_hex(12))
+                    if self._index:
+                        self._index.enqueue(tx, [seq])
+                    continue
+                tables.erase(tx, seq)
+                if forgotten_at and episode_id not in revisions:
+                    tombstones.add(tx, record, forgotten_at)
+            if notice:
+                erasures.add(tx, notice)
+        if revisions and self._index:
+            self._index.continue_in_background()
+
+    def notices(self) -> list[Notice]:
+        with self._database.read() as tx:
+            return erasures.waiting(tx)
+
+    def drop_notices(self, ids: Iterable[str]) -> None:
+        with self._database.write() as tx:
+            tx.execute_many("DELETE FROM erasures WHERE id = ?", [(each,) for each in ids])
+
+    def compact(self) -> None:
+        self._database.compact()
+
+    def _records(self, tx: Transaction, seqs: Iterable[int | None]) -> list[Record]:
+        wanted = sorted(set(filter(None, seqs)))
+        runs = (wanted[at : at + _ROWS_AT_ONCE] for at in range(0, len(wanted), _ROWS_AT_ONCE))
+        return [record for run in runs for record in tables.records(tx, self._name, run).values()]

@@ -1,0 +1,52 @@
+"""Finds every copy of what is to be forgotten in one profile, and erases it.
+
+    wording    recognises a sentence that says a fact, or echoes it, and cuts it out of a text
+    plan       what is sought, the copies that were found, and what came of it, as data
+    sought     turns episodes, texts and turns into wordings
+    search     looks in the conversations, the files, their history and the bank
+    eraser     carries a plan out, also after a kill, and erases what a bank's notice names
+
+`ops.forget` offers this to the owner, and learning uses it for a turn that is taken back.
+"""
+
+from contextlib import suppress
+
+from cloison.episodes.erasures import Notice
+from cloison.errors import CloisonError, warn_of
+from cloison.handles import Handles
+from cloison.storage import disk
+
+UNFINISHED = "state/erasures"
+"""The plans of the erasures that are under way, or were killed."""
+FOLLOWED = "cache/erasures"
+"""An empty file for each notice that the profile has followed."""
+
+
+def follow(handles: Handles) -> None:
+    """Finish any erasure that was killed, and erase what the profile's banks have forgotten.
+
+    It is called before a profile is used, and costs one small read for each bank.
+    """
+    try:
+        if any(handles.folder.resolve(UNFINISHED).glob("*")):
+            from cloison.learn.erasure.eraser import finish_interrupted
+
+            finish_interrupted(handles)
+        for notice in unfollowed(handles):
+            from cloison.learn.erasure.eraser import follow_notice
+
+            follow_notice(handles, notice)
+    except CloisonError as error:
+        warn_of([f"This profile may still hold something that was forgotten. {error}"])
+
+
+def unfollowed(handles: Handles) -> list[Notice]:
+    banks, notices = handles.banks, list[Notice]()
+    for bank in banks.readable:
+        with suppress(CloisonError):  # Any use of that bank says what is wrong with it.
+            notices += bank.erasures()
+    if banks.writable and not banks.own:
+        with suppress(CloisonError):
+            notices += banks.writable.eraser.notices()
+    resolve = handles.folder.resolve
+    return [each for each in notices if not disk.signature(resolve(f"{FOLLOWED}/{each.id}"))]

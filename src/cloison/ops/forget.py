@@ -1,0 +1,93 @@
+"""Forgetting: find every copy of some episodes, texts or turns in a profile, and erase them.
+
+A plan changes nothing, and lists each copy. `erase` takes the derived ones, and those others that
+the user agrees to. There is no undo. `admin.forget` does the same in the profiles that read the
+bank, which otherwise follow at their next use.
+"""
+
+from collections.abc import Collection, Sequence
+
+from cloison.episodes.episode import Record
+from cloison.errors import ConflictError, NotFoundError, WallError
+from cloison.handles import Handles
+from cloison.language.validation import require_text
+from cloison.learn.erasure import eraser, follow, sought
+from cloison.learn.erasure.plan import Forgotten, Plan
+from cloison.learn.erasure.search import search
+from cloison.learn.turns import one_at_a_time
+from cloison.ops import conversations
+from cloison.review_policy import Actor
+
+
+def copies_of(handles: Handles, episodes: Sequence[str] = (), texts: Sequence[str] = ()) -> Plan:
+    """Plan to forget some episodes, by their ids, and the sentences of some texts."""
+    follow(handles)
+    records = [_own_episode(handles, episode_id) for episode_id in episodes]
+    return search(handles, sought.facts(handles, records, texts))
+
+
+def copies_from(handles: Handles, conversation: str, message: int | None = None) -> Plan:
+    """Plan to delete a conversation, or the turn of one message, with what was recorded from it."""
+    follow(handles)
+    if message is None:
+        turn, entries = 0, handles.conversations.entries(conversation)
+    else:
+        handles.conversations.get(conversation)
+        entries = next(iter(handles.conversations.turns(conversation, message + 1, 1)), [])
+        if not any(e.seq == message for e in entries) or entries[0].message.role != "user":
+            raise NotFoundError(
+                f"Conversation {conversation} has no message {message}, so nothing was deleted. "
+                "Take its number from the transcript."
+            )
+        turn = entries[0].seq
+    return search(handles, sought.turns(handles, conversation, entries), [(conversation, turn)])
+
+
+def erase(handles: Handles, actor: Actor, plan: Plan, agreed: Collection[str] = ()) -> Forgotten:
+    """Erase a plan's derived copies, and those whose id is `agreed`, as the profile is now.
+
+    It refuses if a copy that was agreed to has changed. A kill leaves it to the next use.
+    """
+    actor.require_owner("forget something")
+    with one_at_a_time(handles):  # Or a turn that is being learnt would be recorded afterwards.
+        if plan.deletes:
+            [(conversation, turn)] = plan.deletes
+            current = copies_from(handles, conversation, turn or None)
+        else:
+            current = search(handles, plan.sought)
+        ids = {copy.id for copy in current.copies}
+        erased = (copy.id for copy in plan.copies if copy.kind == "episode" and not copy.profile)
+        if not ids.issuperset([*agreed, *erased]):
+            raise ConflictError(
+                "What was to be erased has changed since it was listed, so nothing was erased. "
+                "List it again."
+            )
+        for conversation in (conversation for conversation, turn in plan.deletes if not turn):
+            conversations.detach_all(handles, actor, conversation)
+        return eraser.erase(handles, current, agreed)
+
+
+def forget(
+    handles: Handles, actor: Actor, episode_id: str, *, everywhere: bool = False
+) -> Forgotten:
+    """Erase an episode and its derived copies and, if `everywhere`, those that need consent."""
+    actor.require_owner("forget an episode")
+    with one_at_a_time(handles):
+        plan = copies_of(handles, [episode_id])
+        return eraser.erase(handles, plan, [copy.id for copy in plan.copies if everywhere])
+
+
+def _own_episode(handles: Handles, episode_id: str) -> Record:
+    banks = handles.banks
+    require_text(episode_id, "The episode's id")
+    if banks.writable and (found := banks.writable.eraser.find([episode_id])):
+        return found[0]
+    if holder := next((bank for bank in banks.readable if bank.holds(episode_id)), None):
+        raise WallError(
+            f"Episode {episode_id} is in bank {holder.name!r}, which is read-only here. "
+            "Forget it from the profile that retains into that bank."
+        )
+    raise NotFoundError(
+        f"This profile has no episode {episode_id!r}, so nothing was changed. "
+        "Take the id from `recall` or `bank list`."
+    )

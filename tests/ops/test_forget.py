@@ -1,0 +1,441 @@
+"""Forget means gone: no byte of a fact in the home, and all else as it was. It is invented."""
+
+import asyncio
+import json
+
+import pytest
+
+import cloison
+from cloison.admin import forget as across_home
+from cloison.admin.migration import apply, inbox
+from cloison.admin.migration.entries import Plan, PlanEntry
+from cloison.errors import ConflictError, WallError
+from cloison.learn.erasure import eraser
+from cloison.learn.from_journal import fold
+from cloison.ops import episodes as episode_ops
+from cloison.ops import forget, memory, review
+from cloison.ops.promote import promote
+from cloison.review_policy import AS_OWNER, Actor
+from cloison.search.terms import terms
+from tests.support.agents import agent_on, chat, is_summary, sent
+from tests.support.chat_server import call
+from tests.support.first_release import folded, unpacked
+from tests.support.homes import folder, snapshot, write
+from tests.support.learning import noted, resident, say
+from tests.support.reading_model import answer, reader
+from tests.support.talk import distilled, episodes, talk
+from tests.support.web import ok, refused
+
+MARKER = "Zorbeline"
+ALLERGY = f"I am allergic to peanuts and {MARKER}."
+DECISION = f"We decided to sell the shop to {MARKER}."
+DESKS = "The office has nine desks."
+
+
+def holding(root, word=MARKER):
+    """The files that hold a word in any case, or its stem."""
+    [stem] = terms(word)
+    return sorted(
+        str(path.relative_to(root))
+        for path, data in snapshot(root).items()
+        if stem.encode() in data.lower()
+    )
+
+
+def episode_with(profile, word=MARKER, voice="user"):
+    found = profile.handles().banks.timeline()
+    return next(r.id for r in reversed(found) if word in r.text and r.voice == voice)
+
+
+def texts(profile, conversation):
+    return [entry.message.text for entry in profile.handles().conversations.entries(conversation)]
+
+
+@pytest.fixture
+def me(home):
+    """A profile with no mission, which `common` reads."""
+    home.create_profile("me")
+    home.configure("common", {"recall": ["me", "work"], "wiki.me": {"profile": "me"}})
+    return home.profile("me")
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("fact", [ALLERGY, DECISION, f"Je suis allergique à la {MARKER}."])
+def test_what_was_learnt_goes_from_every_place_and_the_rest_stays(home, me, cli, fact):
+    told = say(me, (f"{fact} {DESKS}", f"Noted. I will keep {MARKER} in mind. Nine is plenty."))
+    say(me, "Always answer briefly.", "We decided to paint the hall green.", after=told)
+    me.knowledge.search("shop", store="memory")
+    lines = [line for line in (*resident(me), *noted(me)) if MARKER not in line]
+    assert len(lines) < len(resident(me) + noted(me))
+    sought = episode_with(me)
+    is_alone = me.handles().banks.find([sought])[sought].text == fact
+
+    done = cli.json("-p", "me", "forget", sought)
+
+    assert (holding(home.path), done["still_in"]) == ([], [])
+    assert [*resident(me), *noted(me)] == lines
+    asked, replied, *_ = texts(me, told.conversation)
+    assert asked == f"[…] {DESKS if is_alone else '[…]'}"
+    assert replied.startswith("Noted. […]")
+    cli("-p", "me", "undo")
+    assert "green" not in me.handles().journal.read()
+
+
+def test_the_verdicts_follow_the_sentences_that_stay(me):
+    told = say(me, f"{ALLERGY} Always answer briefly.")
+    me.forget(episode_with(me))
+    [entry] = me.handles().conversations.entries(told.conversation)
+    assert [entry.message.text[j.start : j.end] for j in entry.judged] == ["Always answer briefly."]
+    assert [found.text for found in me.handles().conversations.search("briefly")] == [
+        entry.message.text
+    ]
+
+
+@pytest.mark.engines
+def test_it_goes_from_prefixes_summaries_tools_and_replies(home, me, cli, chat_server):
+    agent = agent_on(home, chat_server, "me")
+    chat_server.script(
+        call("memory", action="add", text=f"The user reacts badly to {MARKER}"), f"{MARKER}, noted."
+    )
+    first = chat(agent, [ALLERGY])
+    chat_server.script(call("recall", query=MARKER), f"Avoid {MARKER}. Drink water.", "Take a bus.")
+    second = chat(agent, ["What should I avoid?", "How do I get to the station?"])
+    chat_server.respond = lambda r: f"They cannot have {MARKER}. They travel." * is_summary(r)
+    assert asyncio.run(agent.compact(second))
+    chat_server.script(f"You cannot have {MARKER}.")
+    chat(agent_on(home, chat_server, "common"), ["What am I allergic to?"])
+
+    cli("-p", "me", "forget", episode_with(me))
+
+    assert holding(home.path) == []
+    assert {"[…] Drink water.", "Take a bus."} <= set(texts(me, second))
+    chat_server.respond = lambda _: "Hello."
+    for conversation in (first, second):
+        assert agent.ask("Hello again", conversation).text == "Hello."
+        calls = (c for m in chat_server.requests[-1]["messages"] for c in m.get("tool_calls", ()))
+        assert all(json.loads(each["function"]["arguments"]) for each in calls)
+    assert "They travel." in sent(chat_server.requests[-1])
+    assert MARKER not in sent(chat_server.requests[-1])
+
+
+@pytest.mark.engines
+def test_a_promoted_line_takes_its_note_and_its_signpost(home, me, cli, chat_server):
+    gone, kept = me.retain([f"The supplier is {MARKER}.", "The landlord is Quillard."])
+    paths = [promote(me.handles(), AS_OWNER, each.id).path for each in (gone, kept)]
+    promote(me.handles(), AS_OWNER, gone.id, MARKER)
+    chat_server.script(call("wiki_search", query="supplier"), "There you are.")
+    chat(agent_on(home, chat_server, "common"), ["Look it up."])
+
+    cli("-p", "me", "forget", gone.id)
+
+    assert holding(home.path) == []
+    assert not list(home.path.rglob(f"*{MARKER}*"))
+    assert "Quillard" in me.handles().wiki.read(paths[1]).text
+    assert f"[[{paths[1].removesuffix('.md')}]]" in me.handles().memory.memory.text()
+    assert me.handles().wiki.check([paths[1]]) == []
+
+
+def test_what_the_user_wrote_or_said_again_goes_only_if_they_agree(home, me, cli):
+    [receipt] = me.retain(DECISION)
+    told = say(me, f"Anyway, {DECISION}")
+    wrapped = "Spring was busy. After many weeks of talk with the bank, we decided to\n"
+    note = write(
+        folder(home, "me") / "wiki/Diary.md", f"{wrapped}sell the shop to {MARKER}. Phew.\n"
+    )
+    memory.add(me.handles(), AS_OWNER, DECISION, "Plans")
+
+    plan = across_home.copies_of(home, "me", [receipt.id])
+    assert {(c.place.split()[0], c.consent) for c in plan.needing_consent} >= {
+        ("wiki/Diary.md", "written"),
+        ("MEMORY.md", "written"),
+        ("conversation", "written"),
+    }
+    assert {"wiki/Diary.md", "MEMORY.md"} <= set(me.forget(receipt.id))
+    assert MARKER in note.read_text()
+    assert MARKER in texts(me, told.conversation)[0]
+    assert any(MARKER in change.diff() for change in me.handles().changes.history("MEMORY.md"))
+
+    assert cli.json("-p", "me", "forget", episode_with(me), "--yes")["still_in"] == []
+    assert holding(home.path) == []
+    assert note.read_text() == "Spring was busy. Phew.\n"
+
+
+def test_a_terminal_asks_about_each_copy(home, me, cli, monkeypatch):
+    [receipt] = me.retain(DECISION)
+    notes = [
+        write(folder(home, "me") / f"wiki/{name}.md", f"{DESKS} {DECISION}\n") for name in "AB"
+    ]
+    monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda _: True)
+    cli("-p", "me", "forget", receipt.id, stdin="y\nn\n")
+    assert [MARKER in note.read_text() for note in notes] == [False, True]
+
+
+def test_like_facts_and_the_same_subject_stay(home, me):
+    others = [
+        "Belcastel pays 520 € a day.",
+        "Orvanne pays by transfer.",
+        "Orvanne's contact is Mireille.",
+    ]
+    gone, *_ = me.retain(["Orvanne pays 520 € a day.", *others])
+    note = write(folder(home, "me") / "wiki/Clients.md", "\n".join(others))
+    told = say(me, ("What does Orvanne pay a day?", "Orvanne pays 520 € a day. Ask Mireille."))
+
+    assert me.forget(gone.id, everywhere=True) == []
+
+    assert episodes(me)[:3] == others
+    assert note.read_text() == "\n".join(others)
+    assert texts(me, told.conversation) == ["What does Orvanne pay a day?", "[…] Ask Mireille."]
+
+
+def test_history_loses_a_line_that_was_removed_by_hand(home, me):
+    say(me, DECISION)
+    (folder(home, "me") / me.handles().journal.file()).write_text("# Today\n")
+    me.forget(episode_with(me))
+    assert holding(home.path) == []
+
+
+def test_a_proposal_goes_and_an_accepted_line_is_asked_about(home, me):
+    [receipt] = me.retain(ALLERGY)
+    stranger = Actor("agent", "model", tainted=True)
+    episode_ops.retain(me.handles(), stranger, [cloison.Episode(ALLERGY)])
+    proposal = memory.add(me.handles(), stranger, ALLERGY, user=True)
+    review.accept(me.handles(), AS_OWNER, proposal.id)
+
+    assert me.forget(receipt.id) == ["USER.md"]
+    assert review.waiting(me.handles()) == []
+
+
+@pytest.mark.engines
+def test_a_correction_takes_its_earlier_wordings(home, me):
+    [old] = me.retain(f"The supplier is {MARKER}.")
+    [new] = me.retain(cloison.Episode("The supplier is Quillard now.", replaces=old.id))
+    me.retain(DESKS)
+    me.forget(new.id)
+    assert (episodes(me), holding(home.path)) == ([DESKS], [])
+
+
+def test_a_correction_stays_when_the_old_value_is_forgotten(home, me):
+    told = say(
+        me, f"Our supplier for paper is {MARKER}.", "Our supplier for paper is now Quillard."
+    )
+    me.forget(episode_with(me))
+    assert holding(home.path) == []
+    assert episodes(me) == texts(me, told.conversation)[1:]
+
+
+def test_a_model_s_restatement_goes_with_its_passage(home, me, chat_server):
+    agent_on(home, chat_server, "me")
+    terse, alone = f"It is 7 days for {MARKER}.", f"The session lifetime is 7 days for {MARKER}."
+    talk(me, "Suggest a session lifetime.", terse)
+    chat_server.respond = reader({terse: answer(alone=alone)})
+    distilled(me)
+    assert alone in episodes(me)
+
+    me.forget(episode_with(me))
+
+    assert (holding(home.path), episodes(me)) == ([], ["Suggest a session lifetime."])
+
+
+def test_a_held_passage_goes_with_its_reply(home, work):
+    say(work, (f"My doctor prescribed {MARKER} for my migraines.", f"Take {MARKER} with a meal."))
+    assert work.handles().banks.timeline(withheld=True)
+    work.forget(episode_with(work))
+    assert holding(home.path) == []
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("then", ["it is used", "the home closes"])
+def test_a_reader_follows_the_bank_s_notice(home, me, chat_server, then):
+    [receipt] = me.retain(ALLERGY)
+    common = home.profile("common")
+    chat_server.script(call("recall", query=MARKER), f"Keep away from {MARKER}. Rest.")
+    conversation = chat(agent_on(home, chat_server, "common"), ["What am I allergic to?"])
+    common.record("Any advice for dinner?", f"Nothing with {MARKER} in it.")
+    before = snapshot(folder(home, "common"))
+
+    me.forget(receipt.id)
+
+    assert snapshot(folder(home, "common")) == before
+    assert holding(home.path / "banks") == []
+    if then == "it is used":
+        common.context("Hello")
+        assert texts(common, conversation)[-1] == "[…] Rest."
+    else:
+        home.close()
+    assert holding(home.path) == []
+
+
+def test_no_digest_of_a_term_outlives_the_command(home, me, cli):
+    [receipt] = me.retain(ALLERGY)
+    cli("-p", "me", "forget", receipt.id)
+    assert me.handles().banks.own.erasures() == []
+
+
+def test_what_is_said_again_afterwards_is_new(home, me):
+    me.forget(me.retain(ALLERGY)[0].id)
+    common = home.profile("common")
+    say(me, ALLERGY)
+    common.record("What am I allergic to?", f"To {MARKER}.")
+    home.settle_erasures("me")
+    assert (episodes(me), resident(me)) == ([ALLERGY], [ALLERGY])
+    assert common.handles().conversations.search(MARKER)
+
+
+def test_a_turn_that_was_running_is_cleared_afterwards(home, me, cli, chat_server):
+    say(me, ALLERGY)
+    sought = episode_with(me)
+    chat_server.respond = lambda _: cli("-p", "me", "forget", sought) and f"Avoid {MARKER}."
+    agent_on(home, chat_server, "me").ask("What should I avoid?")
+    me.context("Hello")
+    assert holding(home.path) == []
+
+
+def test_a_reader_is_told_which_profile_forgets(home, me, cli):
+    [receipt] = me.retain(ALLERGY)
+    assert "'me'" in cli.refused("-p", "common", "forget", receipt.id).rpartition("That is")[2]
+    assert episodes(me) == [ALLERGY]
+
+
+def test_a_read_only_mount_is_named(home, me, tmp_path):
+    write(tmp_path / "vault/Health.md", ALLERGY)
+    home.configure("me", {"wiki.vault": {"path": str(tmp_path / "vault")}})
+    [place] = me.forget(me.retain(ALLERGY)[0].id, everywhere=True)
+    assert place.startswith("wiki/vault/Health.md")
+
+
+def test_an_entry_of_the_inbox_is_asked_about(home, me, cli, tmp_path):
+    entries = [PlanEntry(text, tmp_path / "MEMORY.md", id=text[:5]) for text in (ALLERGY, DESKS)]
+    apply(home, Plan(tmp_path / "MEMORY.md", "flat file", tuple(entries)))
+    assert cli.json("-p", "me", "forget", me.retain(ALLERGY)[0].id)["still_in"] == ["the inbox"]
+    cli("-p", "me", "forget", me.retain(ALLERGY)[0].id, "--yes")
+    assert [entry.text for entry in inbox.waiting(home).values()] == [DESKS]
+    assert holding(home.path) == []
+
+
+def test_it_refuses_if_an_agreed_copy_has_changed_and_only_the_owner_erases(home, me):
+    [receipt] = me.retain(DECISION)
+    note = write(folder(home, "me") / "wiki/Diary.md", DECISION)
+    plan = forget.copies_of(me.handles(), [receipt.id])
+    note.write_text(f"In May, {DECISION}")
+    with pytest.raises(ConflictError):
+        forget.erase(me.handles(), AS_OWNER, plan, [copy.id for copy in plan.needing_consent])
+    with pytest.raises(WallError):
+        forget.erase(me.handles(), Actor("agent", "model"), plan)
+    assert episodes(me) == [DECISION]
+
+
+@pytest.mark.parametrize("step", ["bank", "conversations", "files"])
+def test_one_that_is_cut_short_is_finished_at_the_next_use(home, me, monkeypatch, step):
+    say(me, ALLERGY, DESKS)
+
+    def die(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(eraser, f"_erase_in_{step}", die)
+        with pytest.raises(KeyboardInterrupt):
+            me.forget(episode_with(me))
+    me.context("Hello")
+    assert (holding(home.path), episodes(me)) == ([], [DESKS])
+
+
+@pytest.mark.engines
+def test_copies_of_the_first_release_are_found_by_their_words(
+    engine, tmp_path, embedder, chat_server, request
+):
+    known = unpacked(path := tmp_path / "old", engine, request)
+    (path / "dump.sql").unlink(missing_ok=True)
+    with cloison.Home.open(path, embedder=embedder, background=False) as home:
+        work = home.profile("work")
+        folded(work, "MEMORY.md", "Nous avons décidé de garder Caddy")
+        folded(work, "wiki/Caddy.md", "Nous avons décidé de garder Caddy")
+
+        assert work.forget(episode_with(work, "Caddy")) == []
+
+        assert holding(path, "Caddy") == []
+        assert "Appelé Orvanne" in (folder(home) / "journal/2026-12-25.md").read_text()
+        agent_on(home, chat_server).ask("Et Belcastel ?", known["conversation"])
+        assert "Ce sera tout" in sent(chat_server.requests[-1])
+
+
+# Deleting a conversation or a message
+
+
+@pytest.mark.engines
+def test_deleting_a_conversation_erases_what_was_recorded_from_it(home, me, cli, chat_server):
+    say(me, "Always answer briefly.", "We decided to paint the hall green.")
+    before = episodes(me), resident(me), noted(me)
+    told = say(me, (ALLERGY, "Let me know if you need anything else."), DECISION)
+    chat_server.script(f"You cannot have {MARKER}. Let me know if you need anything else.")
+    other = chat(agent_on(home, chat_server, "common"), ["What am I allergic to?"])
+    chat_server.script("Hello.")
+    chat(agent_on(home, chat_server, "me"), ["Hi"])
+
+    cli("-p", "me", "conversations", "delete", told.conversation, "--yes")
+
+    assert (holding(home.path), (episodes(me), resident(me), noted(me))) == ([], before)
+    assert texts(home.profile("common"), other)[1].startswith("[…]")
+    cli("-p", "me", "bank", "purge", "me", "--yes")
+    fold(me.handles())
+    assert holding(home.path) == []
+
+
+def test_deleting_a_conversation_leaves_what_was_also_said_elsewhere(me, cli):
+    first, second = say(me, ALLERGY), say(me, (f"By the way. {ALLERGY}", f"{MARKER}, I know."))
+    cli("-p", "me", "conversations", "delete", first.conversation, "--yes")
+    assert (ALLERGY in episodes(me), resident(me)) == (True, [ALLERGY])
+    assert all(MARKER in text for text in texts(me, second.conversation))
+
+
+def test_deleting_a_conversation_takes_what_its_agent_retained(home, me, cli, chat_server):
+    chat_server.script(call("retain", text=f"The courier is called {MARKER}."), "Done.")
+    conversation = chat(agent_on(home, chat_server, "me"), ["Look up the courier, please."])
+    assert holding(home.path / "banks")
+    cli("-p", "me", "conversations", "delete", conversation, "--yes")
+    assert holding(home.path) == []
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_deleting_a_message_leaves_a_conversation_that_goes_on(home, me, cli, chat_server, place):
+    said = [DESKS, "We decided to paint the hall green."]
+    chat_server.respond = lambda _: "Noted."
+    agent = agent_on(home, chat_server, "me")
+    conversation = chat(agent, [*said[:place], ALLERGY, *said[place:]])
+    [seq] = (
+        e.seq for e in me.handles().conversations.entries(conversation) if MARKER in e.message.text
+    )
+    assert f"message {seq}" in cli("-p", "me", "conversations", "show", conversation)
+
+    cli("-p", "me", "conversations", "delete", conversation, "--message", seq, "--yes")
+
+    assert (holding(home.path), episodes(me)) == ([], said)
+    agent.ask("The printer is on the second floor.", conversation)
+    assert texts(me, conversation)[::2] == episodes(me)
+    assert me.handles().conversations.get(conversation).messages == 6
+    cli.refused("-p", "me", "conversations", "delete", conversation, "--message", seq, "--yes")
+
+
+def test_a_turn_that_is_taken_back_leaves_history_too(home, me):
+    say(me, f"{ALLERGY} {DECISION}", "That was off the record.")
+    assert holding(home.path) == ["profiles/me/state/conversations.sqlite"]
+
+
+def test_the_api_lists_the_copies_and_takes_consent(home, me, served):
+    told = say(me, DESKS, DECISION)
+    note = write(folder(home, "me") / "wiki/Diary.md", f"{DESKS} {DECISION}\n")
+    episode = f"/api/profiles/me/episodes/{episode_with(me)}"
+    talked = f"/api/profiles/me/conversations/{told.conversation}"
+    for path in (episode, talked):
+        refused(served.bearer("me").get(f"{path}/copies"), 403)
+    refused(served.bearer("me").delete(f"{talked}/turns/1"), 403)
+    refused(served.owner.get(episode.replace("/me/", "/work/") + "/copies"), 404)
+
+    [asked] = (c for c in ok(served.owner.get(f"{episode}/copies"))["copies"] if c["consent"])
+    refused(served.owner.delete(episode, params={"copy": "stale"}), 409)
+    assert ok(served.owner.delete(episode, params={"copy": asked["id"]}))["still_in"] == []
+    assert (holding(home.path), note.read_text()) == ([], f"{DESKS}\n")
+
+    assert ok(served.owner.get(f"{talked}/copies", params={"message": 1}))["copies"]
+    assert ok(served.owner.delete(f"{talked}/turns/1"))["still_in"] == ["wiki/Diary.md"]
+    assert episodes(me) == []
