@@ -74,3 +74,12 @@ def test_a_copied_secret_is_not_printed(home):
         write(folder(home, name) / "wiki/N.md", "On 192.0.2.14 the password is Xk29!vbq77Lm today")
     [copy], _ = copies(HomeScan(home), home.profiles())
     assert "Xk29" not in copy.text
+
+
+def test_the_same_episode_in_two_walled_banks_is_a_leak_and_the_same_question_is_not(home):
+    profiles = [home.profile(name) for name in ("work", "personal")]
+    for profile in profiles:
+        profile.record("Could you explain how compound interest really works?", "It adds up daily.")
+    assert found(home) == []
+    ids = {p.name: p.retain(RATE, override=True)[0].id for p in profiles}
+    assert found(home) == [({(f"banks/{bank}/{id_}", None) for bank, id_ in ids.items()}, True)]

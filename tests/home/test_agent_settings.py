@@ -112,9 +112,10 @@ def test_local_only_withholds_a_remote_model_and_nothing_else(home):
     assert home.profile("common").context("Hello").items
 
 
-def test_unreadable_wiring_next_door_withholds_a_remote_model_and_nothing_else(home):
+@pytest.mark.parametrize("typo", ["local_only = tru", "localonly = true", "local_only = true\n["])
+def test_broken_wiring_that_may_be_local_only_withholds_a_remote_model_from_readers(home, typo):
     home.configure_defaults({"model": HOSTED})
-    (home.path / "profiles/personal/profile.toml").write_text("local_only = tru")
-    assert agent(home).model is None
-    assert "personal/profile.toml is not valid TOML" in agent(home).no_model
+    (home.path / "profiles/personal/profile.toml").write_text(typo)
+    assert "local_only" in agent(home, "common").no_model
+    assert agent(home).model
     assert home.profile("work").context("Hello").items

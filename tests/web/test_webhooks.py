@@ -25,9 +25,10 @@ def sender(served, home, work, chat_server):
     return served.bearer("work", "forms")
 
 
-def signed(served, body, secret=SECRET, path="/hooks/forms"):
+def signed(served, body, secret=SECRET, path="/hooks/forms", delivery=""):
     signature = f"sha256={hmac.new(secret.encode(), body, 'sha256').hexdigest()}"
-    return served.client().post(path, content=body, headers={"X-Hub-Signature-256": signature})
+    headers = {"X-Hub-Signature-256": signature, "X-GitHub-Delivery": delivery}
+    return served.client().post(path, content=body, headers=headers)
 
 
 class Unshared:
@@ -111,6 +112,13 @@ def test_a_signed_delivery_is_stored_and_is_told_nothing(sender, served, work):
     refused(signed(served, b"x", path="/v1/chat/completions"), 401)
     write_secret(work.handles().folder, "HOOK_SECRET", None)
     refused(signed(served, b"x", secret=""), 401)
+
+
+def test_a_signed_body_is_answered_once_whatever_its_id(sender, served, work, chat_server):
+    sent = [signed(served, b"Ping", delivery=given).json() for given in ("d1", "d2", "")]
+    [conversation] = {answer["conversation"] for answer in sent}
+    assert (heard(work, conversation), len(chat_server.requests)) == (["Ping"], 1)
+    assert signed(served, b"Pong", delivery="d1").json()["conversation"] != conversation
 
 
 def test_what_has_no_route_or_is_too_much_is_refused(sender, served, home, chat_server):

@@ -83,6 +83,29 @@ def test_the_cabinet_is_paged_and_says_so(served, home):
     assert served.owner.get("/cabinet?offset=60").status_code == 200
 
 
+def test_only_here_is_true_of_the_profiles_on_other_pages_too(served, home):
+    home.create_profile("x").retain(RATE)
+
+    def badges():
+        return served.owner.get("/compare", params={"message": RATE}).text.count("Only here")
+
+    other = home.create_profile("y")
+    assert badges() == 1
+    other.retain(RATE)
+    assert badges() == 0
+
+
+def test_the_cabinet_counts_what_a_profiles_later_checkup_found(small):
+    with Served(small) as served:
+        served.owner.post("/api/checkup")
+        finished(served.owner, "/api/checkup")
+        assert "No findings, checked" in served.owner.get("/cabinet").text
+        write(folder(small) / "wiki/N.md", "See [[Nowhere]]")
+        served.owner.post("/api/checkup?profile=work")
+        finished(served.owner, "/api/checkup", profile="work")
+        assert "1 finding" in served.owner.get("/cabinet").text
+
+
 def test_comparing_shows_each_side_of_the_wall_and_stores_nothing(served, home, work):
     work.retain(RATE)
     work.index()

@@ -78,7 +78,7 @@ class ProfileFolders:
         if other not in others:
             problem = f"is {other!r}, which is no other profile. {choices(other, others)}"
             raise self._configs.mistake(self._name, f"{key}.profile", problem)
-        return ProfileFolders(self._configs, other, self._configs.profile(other)).own_folder()
+        return ProfileFolders(self._configs, other, self._configs.claims(other)).own_folder()
 
     def _vault(self, config: MountConfig, root: Path) -> Path:
         key = f"wiki.{config.name}.path"

@@ -1,8 +1,10 @@
 """What cloison.toml, profile.toml and bank.toml say, checked."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeGuard, TypeVar
 from urllib.parse import urlsplit
@@ -29,6 +31,7 @@ _LIKE_A_URL = (
 # The driver would take the rest of such a password for the host, which its errors name.
 _SPILLING_PASSWORD = re.compile(r"\w+://[^@/]*[@/][^?]*@")
 _FEWEST_CONNECTIONS = 4
+_LONGEST_GUESSED = 20_000
 
 _T = TypeVar("_T")
 
@@ -236,6 +239,41 @@ class ProfileConfig:
             distilling=distilling_of(table),
         )
 
+    @classmethod
+    def guessed(cls, text: str, path: Path) -> "ProfileConfig":
+        """Return what a broken file may claim against other profiles, erring towards more.
+
+        Any text in it may be an outside path, and a misspelt key counts as the real one.
+        """
+        tables, file = TomlTable.salvage(text), TomlTable(path, {})
+
+        def texts(value: object) -> list[str]:
+            return [v for v in (value if isinstance(value, list) else [value]) if type(v) is str]
+
+        def paths(value: object) -> Iterator[Path]:
+            for written in texts(value):
+                with suppress(ConfigError):
+                    yield file.path_of("", written)
+
+        def like(name: str) -> list[object]:
+            return [v for t in tables for k, v in t.items() if get_close_matches(k, [name], 1, 0.7)]
+
+        mounts = [
+            MountConfig("", "", place, tuple(f.strip("/") for f in texts(t.get("folders"))), False)
+            for t in tables
+            for key, value in t.items()
+            if key not in ("folders", "shared")
+            for place in paths(value)
+        ]
+        banks = [bank for value in like("retain") for bank in texts(value)]
+        return replace(
+            cls.of(file),
+            retain=next(filter(is_name, banks), path.parent.name),
+            local_only=any(value is not False for value in like("local_only")),
+            shared=tuple(paths(tables[0].get("shared"))),
+            mounts=tuple(mounts),
+        )
+
     @property
     def banks(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, (self.retain, *self.recall))))
@@ -284,8 +322,22 @@ class Configs:
     def profile(self, name: str) -> ProfileConfig:
         return self._read(self.layout.wiring(self.layout.require_profile(name)), ProfileConfig.of)
 
+    def profiles(self) -> dict[str, ProfileConfig]:
+        return {name: self.profile(name) for name in self.layout.profiles()}
+
     def others(self, name: str) -> dict[str, ProfileConfig]:
-        return {other: self.profile(other) for other in self.layout.profiles() if other != name}
+        """Return what each other profile claims, to judge this one's wiring against."""
+        return {other: self.claims(other) for other in self.layout.profiles() if other != name}
+
+    def claims(self, name: str) -> ProfileConfig:
+        """Return a profile's settings or, if they are broken, a guess that must open nothing."""
+        try:
+            return self.profile(name)
+        except ConfigError:
+            path = self.layout.wiring(name)
+            if len(text := read_text(path) or "") > _LONGEST_GUESSED:
+                raise
+            return ProfileConfig.guessed(text, path)
 
     def readable(self, *names: str, but: str = "") -> dict[str, ProfileConfig]:
         """The settings of each profile that can be read.

@@ -106,7 +106,7 @@ class SettingsFiles:
         configs = self.services.configs
         warn_of(route.mistake for route in home.routes.values() if isinstance(route, BrokenRoute))
         if self.services.models.is_remote(home.embedder):
-            for name, profile in configs.others("").items():
+            for name, profile in configs.readable().items():
                 if not profile.local_only and (
                     mistake := local_only_conflict(configs, name, profile, "embedder")
                 ):

@@ -29,8 +29,11 @@ def is_signed(handles: Handles, route: Webhook, body: bytes, signature: str) -> 
     return hmac.compare_digest(signature.encode(errors="replace"), expected.encode())
 
 
-def delivery_of(body: bytes, headers: Mapping[str, str]) -> Delivery:
-    """`{"text", "thread"}`, or else any JSON or text, which is the message as it is."""
+def delivery_of(body: bytes, headers: Mapping[str, str], *, signed: bool) -> Delivery:
+    """Read `{"text", "thread"}`, or else any JSON or text, which is the message as it is.
+
+    A signature covers the body and no header, so a signed delivery is known by its body.
+    """
     charset = headers.get("content-type", "").lower().partition("charset=")[2].strip('" ')
     text, thread = decode_declared(body, charset or None, "The request's body"), ""
     try:
@@ -43,6 +46,7 @@ def delivery_of(body: bytes, headers: Mapping[str, str]) -> Delivery:
     elif parsed is not None:
         text = _readable(parsed)
     given = next(filter(None, map(headers.get, _ID_HEADERS)), token_hex(16))
+    given = sha256(body).hexdigest() if signed else given
     delivery = Delivery.of(given, text, [thread] if thread else [], "", [_BRIEF])
     require_text(delivery.text, "The request's text")
     return delivery

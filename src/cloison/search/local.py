@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 from cloison.errors import ModelError
 from cloison.search.embedder import DEFAULT_EMBEDDER
 from cloison.search.terms import is_english, words
+from cloison.storage import forks
 
 if TYPE_CHECKING:
     import numpy as np
@@ -50,7 +51,7 @@ class _LocalModel:
         return self._name
 
     def _loaded(self) -> Encoder:
-        with self._loading:
+        with forks.delayed(), self._loading:
             self._encoder = self._encoder or self._load()
             return self._encoder
 

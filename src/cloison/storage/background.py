@@ -4,6 +4,7 @@ Nothing here outlives the process. Work that must not be lost is listed in a `st
 """
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,9 +13,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import Generic, Literal, TypeVar
+from weakref import WeakSet
 
 from cloison.clock import system_time
 from cloison.errors import CloisonError, collected_warnings, warn_of
+from cloison.storage import forks
 
 QUIET_SECONDS = 0.5
 """How long after a live call the background work stays out of the way."""
@@ -186,6 +189,10 @@ class Background:
     def __init__(self, *, enabled: bool = True) -> None:
         self.enabled = enabled
         self.closed = False
+        self._reset()
+        _backgrounds.add(self)
+
+    def _reset(self) -> None:
         self._runner = Runner[IdleStep, None](self)
         self._live_calls: list[int] = []  # the thread of each
         self._share_until = 0.0
@@ -212,12 +219,13 @@ class Background:
     def held(self) -> Iterator[None]:
         """Mark a live call: no step starts during the block, nor just after it."""
         with self._changed:
-            self._live_calls.append(threading.get_ident())
+            (calls := self._live_calls).append(thread := threading.get_ident())
         try:
-            yield
+            with forks.delayed():
+                yield
         finally:
             with self._changed:
-                self._live_calls.remove(threading.get_ident())
+                calls.remove(thread)
                 self._quiet_from = time.monotonic() + QUIET_SECONDS
                 self._last_caller = threading.get_ident()
 
@@ -243,8 +251,10 @@ class Background:
 
     def _take_step(self, step: IdleStep, _progress: Progress) -> None:
         try:
-            if self._wait_for_quiet() and step():
-                self.start(step)
+            if self._wait_for_quiet():
+                with forks.delayed():
+                    if step():
+                        self.start(step)
         except Exception as error:  # noqa: BLE001 - its queue keeps it, for the next live call
             _log.warning("Background work stopped: %s", explained(error))
 
@@ -257,6 +267,17 @@ class Background:
                     return True
                 self._changed.wait(wait)
             return False
+
+
+def _reset_in_child() -> None:
+    """The parent's threads are gone. Their work stays queued, for the next call to start."""
+    for background in _backgrounds:
+        background._reset()
+
+
+_backgrounds = WeakSet[Background]()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reset_in_child)
 
 
 def explained(error: Exception) -> str:

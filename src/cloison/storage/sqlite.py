@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Literal
 from uuid import uuid4
 
-from cloison.errors import ConflictError, StorageError
-from cloison.storage import disk
+from cloison.errors import ConflictError, StorageError, warn_of
+from cloison.storage import disk, forks
 from cloison.storage.database import (
     BUSY_SECONDS,
     Databases,
@@ -47,10 +47,11 @@ _NOT_WRITABLE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 _DAMAGE_WITH_NO_CODE = re.compile(
     r"unsupported file format|Could not decode|no such (table|column)|table \w+ has no column"
 )
-_RESTORE = (
-    "Restore it from a backup: import that into a new folder, and copy this file from there. "
-    "With no backup, move the file away to start again without what it held."
+_RESTORE_IT = (
+    "Restore it from a backup: import that into a new folder, and copy this file from there."
 )
+_RESTORE = f"{_RESTORE_IT} With no backup, move the file away to start again without what it held."
+_MADE, _LOST = ".made", ".lost"
 
 _Mode = Literal["ro", "rw"]
 
@@ -264,7 +265,8 @@ class SqliteFile(Location):
     @contextmanager
     def _explaining(self) -> Iterator[None]:
         try:
-            yield
+            with forks.delayed():
+                yield
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
@@ -273,6 +275,46 @@ class SqliteFile(Location):
                 raise self._damaged("it holds what cannot be read") from error
             remedy = _REMEDIES.get(code, "Check the disk, and that cloison is up to date.")
             raise StorageError(f"{self} could not be used: {error}. {remedy}") from error
+
+
+class RecordsFile(SqliteFile):
+    """A database that cannot be had again. A marker beside it tells deleted from not yet made.
+
+    One that was deleted starts again empty, and leaves a note for the owner to remove.
+    """
+
+    def exists(self) -> bool:
+        was_made, found = disk.signature(self._marker), super().exists()
+        if was_made and not found:
+            warn_of([f"{self._written} has been deleted, and starts again empty. {_RESTORE_IT}"])
+        return found
+
+    def writing(self, schema: Schema) -> AbstractContextManager[Transaction]:
+        if super().exists():
+            self._mark()  # An earlier release made no marker.
+        return super().writing(schema)
+
+    def erase(self) -> None:
+        with disk.explaining("erase", self._marker):
+            self._marker.unlink(missing_ok=True)
+        super().erase()
+
+    @property
+    def _marker(self) -> Path:
+        return self._written.with_name(f".{self._written.stem}{_MADE}")
+
+    def _create(self) -> None:
+        # The marker first: it appears after its database, so a new one is not taken for lost.
+        if disk.signature(self._marker) and not super().exists():
+            with disk.explaining("write", note := self._written.with_suffix(_LOST)):
+                note.touch(0o600)
+        super()._create()
+        self._mark()
+
+    def _mark(self) -> None:
+        if not disk.signature(self._marker) and disk.can_write(self._marker):
+            with disk.explaining("write", self._marker):
+                self._marker.touch(0o600)
 
 
 class CacheFile(SqliteFile):
@@ -333,7 +375,7 @@ class SqliteDatabases(Databases):
 
     def of_records(self, name: str) -> Location:
         file = f"state/{name}{SUFFIX}"
-        return SqliteFile(self._folder.resolve(file), self._folder.root / file)
+        return RecordsFile(self._folder.resolve(file), self._folder.root / file)
 
     def of_cache(self, name: str) -> Location:
         return CacheFile(self.cache_path(name))
@@ -341,6 +383,17 @@ class SqliteDatabases(Databases):
     def recorded(self) -> list[str]:
         with disk.explaining("list", state := self._folder.resolve("state")):
             return sorted(path.stem for path in state.glob(f"*{SUFFIX}"))
+
+    def lost(self) -> dict[str, str]:
+        with disk.explaining("list", state := self._folder.resolve("state")):
+            made = {path.stem[1:] for path in state.glob(f".*{_MADE}")}
+            notes = {path.stem: path.name for path in state.glob(f"*{_LOST}")}
+        missing = {name: f".{name}{_MADE}" for name in made - {*self.recorded()}}
+        return {
+            name: f"{name}{SUFFIX} was deleted, with all that it held. {_RESTORE_IT} "
+            f"To stop this report, delete {state / file}."
+            for name, file in sorted((notes | missing).items())
+        }
 
     def of_live_cache(self, name: str) -> Location:
         if disk.can_write(path := self.cache_path(name)):

@@ -3,8 +3,10 @@
 import math
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,8 @@ _DEEP_KEY = re.compile(
     rf"""(?:^|[\[{{,])(?:[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.){{{MAX_NESTING}}}""",
     re.MULTILINE,
 )
+_BARE = re.compile(r"""[^"'“”«»\[\]{},=#\s][^"“”«»\[\]{},=#]*(?<!['\s])""")
+_LONGEST_STATEMENT = 50
 _NO_BREAK_SPACE = re.compile(r"^[\w. \t-]*+(?:=[ \t]*+)?[\u00a0\u202f]", re.MULTILINE)
 
 
@@ -48,6 +52,28 @@ class TomlTable:
         if values is None or _is_too_deep(values):
             raise _unreadable(path, f"is nested more than {MAX_NESTING} levels deep. Flatten it.")
         return cls(path, values)
+
+    @classmethod
+    def salvage(cls, text: str) -> list[dict[str, Any]]:
+        """Return each table of a broken file, with what can be read of its values.
+
+        Tables come flat and unnamed, the top one first. A line that cannot be read gives a table
+        of its own, in which its value is bare text.
+        """
+        sections: list[dict[str, Any]] = [{}]
+        loose: list[dict[str, Any]] = []
+        lines = [line.strip() for line in text.splitlines()]
+        while lines := list(dropwhile(lambda line: not line or line[0] == "#", lines)):
+            values, length = _statement(lines)
+            if "=" not in lines[0] and (lines[0][0] == "[" or lines[0][-1] == "]"):
+                sections.append({})
+            if values is None:
+                key, _, value = lines[0].partition("=") if "=" in lines[0] else ("", "", lines[0])
+                loose += [{key.strip(): word.strip()} for word in _BARE.findall(value)]
+            elif "=" in lines[0] and not _merged(sections[-1], values):
+                loose.append(values)
+            del lines[:length]
+        return [table for top in (*sections, *loose) for table in _flattened(top)]
 
     def only(self, *keys: str) -> "TomlTable":
         """Refuse any other key: a misspelt setting must not pass for an absent one."""
@@ -109,6 +135,31 @@ class TomlTable:
 
     def _wrong(self, key: str, expected: str) -> ConfigError:
         return self.mistake(key, f"is {self.values[key]!r}. Write {expected}.")
+
+
+def _statement(lines: list[str]) -> tuple[dict[str, Any] | None, int]:
+    """Parse the statement that starts these lines, and count its lines. None if it is broken."""
+    for length in range(1, min(len(lines), _LONGEST_STATEMENT) + 1):
+        with suppress(ConfigError):
+            return dict(TomlTable.parse("\n".join(lines[:length]), Path()).values), length
+    return None, 1
+
+
+def _merged(table: dict[str, Any], values: Mapping[str, Any]) -> bool:
+    """Add a statement's one key to a table. False if the table has a value there already."""
+    [(key, value)] = values.items()
+    if key not in table:
+        table[key] = value
+        return True
+    is_dotted = isinstance(value, dict) and len(value) == 1 and isinstance(table[key], dict)
+    return is_dotted and _merged(table[key], value)
+
+
+def _flattened(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    yield table
+    for value in table.values():
+        if isinstance(value, dict):
+            yield from _flattened(value)
 
 
 def _unreadable(path: Path, problem: str) -> ConfigError:

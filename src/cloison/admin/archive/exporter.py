@@ -37,7 +37,15 @@ from cloison.admin.archive.tables import (
     write_csv,
 )
 from cloison.admin.archive.zip_file import Packer
-from cloison.errors import CloisonError, ConflictError, InputError, StorageError
+from cloison.errors import (
+    CloisonError,
+    ConfigError,
+    ConflictError,
+    InputError,
+    StorageError,
+    quoting,
+    warn_of,
+)
 from cloison.home import Home
 from cloison.home.allowed_paths import OutsidePaths, ProfileFolders
 from cloison.home.config import ProfileConfig
@@ -215,19 +223,36 @@ class _Export:
         manifest.files, manifest.secrets_left_out = self._packer.files, [*self._secrets.left_out]
         with self._packer.stream(MANIFEST) as member:
             member.write(manifest.model_dump_json(indent=2).encode())
+        self._packer.pad()
         return manifest
 
     def _wiring(self) -> dict[str, ProfileConfig]:
         """What is in the archive, and its settings, as of one moment."""
         manifest, only = self._manifest, self._only
         manifest.profiles = manifest.profiles or self._layout.profiles()
-        configs = {name: self._home.configs.profile(name) for name in manifest.profiles}
+        configs = {name: self._home.configs.claims(name) for name in manifest.profiles}
         banks = self._layout.banks()
         manifest.banks = banks if only is None else [b for b in banks if b == configs[only].retain]
+        self._check_settings()
         self._settings = [*map(profile_file, configs), *map(bank_file, manifest.banks)]
         self._settings += [HOME_FILE] if only is None else []
         self._files(FoundFile(file, real(self._home.path / file), False) for file in self._settings)
         return configs
+
+    def _check_settings(self) -> None:
+        """A whole home is restored as it is, but a profile's import has to read its settings."""
+        configs, manifest = self._home.configs, self._manifest
+        for read, names in (
+            (configs.profile, manifest.profiles),
+            (configs.mission, manifest.banks),
+        ):
+            for name in names:
+                try:
+                    read(name)
+                except ConfigError as error:
+                    if self._only:
+                        raise
+                    warn_of([quoting("A file goes into the archive with its mistake.", error)])
 
     def _records_of_the_home(self) -> None:
         def revise(table: str, row: Fields) -> Fields | None:
@@ -291,7 +316,7 @@ class _Export:
 
     def _report_what_it_only_reads(self, name: str, config: ProfileConfig, own: Folder) -> None:
         outside = [*(p for m in config.mounts for p in m.outside_paths), *outside_sources(own.root)]
-        for path in dict.fromkeys(outside):
+        for path in dict.fromkeys(p for p in outside if not p.is_relative_to(own.root)):
             self._report(f"{path}, which {name} reads, lies outside the home. Back it up as well.")
         borrows = config.stores or any(mount.profile for mount in config.mounts)
         if self._only and (borrows or set(config.banks) - {config.retain}):
@@ -317,6 +342,8 @@ class _Export:
     def _recorded(
         self, label: str, databases: Databases, schemas: Mapping[str, Schema]
     ) -> Iterator[str]:
+        for loss in databases.lost().values():
+            self._report(f"{label}state/{loss}")
         for name in databases.recorded():
             if name in schemas:
                 yield name

@@ -19,7 +19,7 @@ RECORDS = "records/"
 _NEVER_ARCHIVED = re.compile(
     r"""(?: state/(?!routes(?:/|$)).+
           | profiles/[^/]+/(?:cache|profile\.id)
-          | profiles/[^/]+/state/[^/]+\.(?:lock|sqlite(?:-\w+)?)
+          | profiles/[^/]+/state/[^/]+\.(?:lock|made|sqlite(?:-\w+)?)
           | banks/[^/]+/bank\.sqlite(?:-\w+)?
           | (?:(?:profiles|banks)/)?\.(?:creating-\w+|erasing-\w+|importing[\w-]*)
           | (?:.*/)?(?:\.cloison-\w+\.tmp|\.DS_Store)

@@ -37,6 +37,7 @@ _DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError, 
 _LITTER = re.compile(r"\.|__MACOSX(/.*)?|(.*/)?\.DS_Store")
 _IS_ENCRYPTED, _IS_UTF8 = 0x1, 0x800
 _WINDOWS = 0
+_PADDING = "padding"
 _CHUNK = 2**20
 
 
@@ -204,6 +205,17 @@ class Packer:
         with self._zip.open(entry, "w", force_zip64=status.st_size > 2**30) as member:
             shutil.copyfileobj(BytesIO(content) if isinstance(content, bytes) else content, member)
         self.files += 1
+
+    def pad(self) -> None:
+        """Make an archive that shrank very well large enough not to be taken for a bomb."""
+        unpacked = sum(member.file_size for member in self._zip.infolist())
+        packed = sum(member.compress_size for member in self._zip.infolist())
+        if unpacked > max(SUSPECT_SIZE, packed * SUSPECT_RATIO):
+            entry = _entry(_PADDING, stat.S_IFREG | 0o600, time.time_ns())
+            entry.compress_type = ZIP_STORED
+            with self._zip.open(entry, "w", force_zip64=True) as member:
+                for left in range(unpacked // (SUSPECT_RATIO - 1), 0, -_CHUNK):
+                    member.write(bytes(min(left, _CHUNK)))
 
     def stream(self, name: str) -> IO[bytes]:
         """For what is of no known size yet."""

@@ -1,5 +1,6 @@
-"""One domain's facts, found word for word in another's files."""
+"""One domain's facts, found word for word in another's files or bank."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ FEWEST_WORDS = 3
 FEWEST_PLAIN_WORDS = 5
 _FEWEST_TERMS = 3
 _SHOWN_CHARACTERS = 160
+_FACTS = ("fact", "decision", "done")
 _PROSE = (".md", ".txt", ".csv", ".tsv", ".eml")
 # A bullet, then the time that the journal puts before an entry.
 _LEAD = LazyPattern(r"^\s* (?:[-*+•>]\s+ | \d{1,3}[.)]\s+)* (?:\[.\]\s+)? (?:\d\d:\d\d\s+)?")
@@ -42,6 +44,8 @@ class _Line:
     """From the profile's folder. Empty for an episode."""
     path: Path | None
     text: str
+    is_fact: bool = True
+    """False for a recorded passage that states no fact of the user's."""
 
 
 def copies(scan: HomeScan, names: Sequence[str]) -> tuple[list[Copy], list[Fault]]:
@@ -77,12 +81,14 @@ def _occurrences(
 def _judged(scan: HomeScan, text: str, lines: Sequence[_Line]) -> Copy | None:
     sharers = {line.holder for line in lines if line.file}
     own_banks = {scan.configs[holder].retain for holder in sharers}
-    foreign_bank = any(not line.file and line.holder not in own_banks for line in lines)
-    one_file = len({line.path for line in lines}) == 1
-    if one_file or not sharers or (len(sharers) == 1 and not foreign_bank):
+    foreign_banks = {line.holder for line in lines if not line.file} - own_banks
+    one_file = sharers and len({line.path for line in lines}) == 1
+    if one_file or len(sharers) + len(foreign_banks) < 2:
         return None
     if not domain_fact(text) and _is_general(text, lines):
         return None
+    if not sharers and not any(line.is_fact for line in lines):
+        return None  # The same question, thanks or standing instruction may be said anywhere.
     writers = {
         name
         for name, config in scan.configs.items()
@@ -143,12 +149,15 @@ def _of_banks(scan: HomeScan) -> Iterator[_Line]:
     for bank in banks.existing(scan.home):
         try:
             with banks.opened(scan.home, bank).database.read() as tx:
-                episodes = tx.rows("SELECT id, text FROM episodes")
+                episodes = tx.rows("SELECT id, text, voice, verdict FROM episodes")
         except CloisonError:
             continue  # Reported when the banks' ids are compared.
-        for episode, text in episodes:
+        for episode, text, voice, verdict in episodes:
+            is_fact = not voice or json.loads(verdict or "{}").get("kind") in _FACTS
             occurrence = Occurrence(None, f"banks/{bank}/{episode}", None)
-            yield from (_Line(occurrence, bank, "", None, line) for line in text.split("\n"))
+            yield from (
+                _Line(occurrence, bank, "", None, line, is_fact) for line in text.split("\n")
+            )
 
 
 def _sentences(text: str) -> list[str]:

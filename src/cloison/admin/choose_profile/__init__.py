@@ -93,7 +93,7 @@ class Placer:
     def __init__(self, home: Home, model: ModelSettings | None = None) -> None:
         self._home = home
         self._model = model
-        self._configs = home.configs.others("")
+        self._configs = home.configs.profiles()
         self._missions = {
             name: home.configs.missions(name, config)[config.retain].holds if config.retain else ""
             for name, config in self._configs.items()

@@ -66,6 +66,8 @@ def secrets_in(home: Home, file: str) -> Iterator[RawFinding]:
 
 def records(databases: Databases, folder: str) -> Iterator[RawFinding]:
     """`folder` is where they are said to be, from the home."""
+    for name, loss in databases.lost().items():
+        yield unreadable(f"{folder}/{name}", None, loss)
     for name in databases.recorded():
         try:
             databases.of_records(name).verify()

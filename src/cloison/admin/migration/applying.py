@@ -134,7 +134,7 @@ def check(home: Home, plan: Plan) -> None:
         require_name(name, "profile")
         refuse_new_secrets("", mission)
     has_bank = dict.fromkeys(plan.new_profiles, True)
-    has_bank |= {name: bool(config.retain) for name, config in home.configs.others("").items()}
+    has_bank |= {name: bool(config.retain) for name, config in home.configs.profiles().items()}
     ids = Counter(entry.id for entry in plan.entries)
     refuse(
         [

@@ -132,7 +132,7 @@ def _placed(
 ) -> list[PlanEntry]:
     pieces = [TextToPlace(e.text, _hint(e), subject_of(e)) for e in entries]
     placements = Placer(home, model).place(pieces)
-    retains = {name: bool(config.retain) for name, config in home.configs.others("").items()}
+    retains = {name: bool(config.retain) for name, config in home.configs.profiles().items()}
     return [_settled(e, found, retains) for e, found in zip(entries, placements, strict=True)]
 
 

@@ -1,5 +1,6 @@
 """The doctor's findings, for one profile or the whole home."""
 
+from datetime import datetime
 from typing import Annotated, get_args
 
 from pydantic import Field
@@ -47,6 +48,8 @@ def read_checkup(
 ) -> Checkup:
     """The last one since the server started. With no `profile`, that of the whole home."""
     status, kept = latest(checkups, _key(home, profile))
+    if profile is None and status.finished:
+        kept = _with_later_findings(kept or [], status.finished, checkups)
     found = sorted(kept or (), key=lambda finding: SEVERITIES.index(finding.severity))
     shown = found[offset : offset + limit + 1]
     return Checkup(
@@ -85,6 +88,15 @@ def fix_findings(
         failures = (text for text, one in zip(said, mended, strict=True) if not one.done)
         said = [f"Fixed {len(gone)} of {len(mended)}.", *failures]
     return Fixed(receipt=" ".join(said), fixes=mended)
+
+
+def _with_later_findings(
+    kept: list[finding.Finding], checked: datetime, checkups: Checkups
+) -> list[finding.Finding]:
+    """Add what the checkups of single profiles have found since the whole home's."""
+    later = (s for s in checkups.statuses().values() if s.finished and s.finished > checked)
+    found = [*kept, *(each for status in later for each in status.result or ())]
+    return list({each.id: each for each in found}.values())
 
 
 def _key(home: Home, profile: str | None) -> str:

@@ -57,7 +57,9 @@ async def deliver_webhook(
 ) -> Delivered:
     """`{"text", "thread"}`, any other JSON, or plain text. A signed request gets 202 at once."""
     body = await request.body()
-    delivery = await asyncio.to_thread(webhooks.delivery_of, body, request.headers)
+    delivery = await asyncio.to_thread(
+        webhooks.delivery_of, body, request.headers, signed=not by.has_token
+    )
     deliveries = await asyncio.to_thread(_admitted, by, delivery)
     conversation, answer = await _begun(by.profile, turns, deliveries, delivery)
     if not by.has_token:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 from starlette.responses import Response
 
@@ -19,7 +18,7 @@ from cloison.web.callers import Owner, Visit
 from cloison.web.pages.frame import Page, page_router
 
 PROFILES_A_PAGE = 6
-_CHECKUP_STANDS = timedelta(minutes=10)
+_MOST_COMPARED = 36
 
 router = page_router()
 
@@ -34,14 +33,12 @@ _Ends = tuple[int, int]
 def cabinet_page(page: Page, home: Owner, checkups: Checkups, offset: Offset = 0) -> Response:
     shown = overview.read_cabinet(home, offset, PROFILES_A_PAGE)
     checkup = health.read_checkup(home, checkups)
-    checked = checkup.status.finished
     return page(
         "home/cabinet.html",
         columns=shown.compartments.items,
         banks={bank.name: bank for bank in shown.banks},
         pipework=pipework(shown),
         checkup=checkup,
-        is_checkup_due=not checked or home.clock.now() - checked > _CHECKUP_STANDS,
         in_inbox=len(inbox.waiting(home)),
         offset=offset,
         more=shown.compartments.more,
@@ -124,17 +121,28 @@ def compare_page(
     """Placing reads much of every profile, so it waits to be asked for."""
     names = home.profiles()[offset:] if message.strip() else []
     sides = [_side(home, name, message) for name in names[:PROFILES_A_PAGE]]
-    texts = ({piece.text for piece in side.context.items} for side in sides if side.context)
     return page(
         "home/compare.html",
         message=message,
         sides=sides,
-        holders=Counter(text for some in texts for text in some),
+        alone=_in_one_profile(home, message, sides),
         placement=_placement(home, message) if sides and place else None,
         offset=offset,
         more=len(names) > PROFILES_A_PAGE,
         size=PROFILES_A_PAGE,
     )
+
+
+def _in_one_profile(home: Home, message: str, shown: Sequence[_Side]) -> set[str]:
+    """Return the texts that one profile alone brings, whatever page the others are on."""
+    others = set(home.profiles()) - {side.profile for side in shown}
+    if not shown or len(others) + len(shown) > _MOST_COMPARED:
+        return set()
+    sides = [*shown, *(_side(home, name, message) for name in others)]
+    texts = [{piece.text for piece in side.context.items} for side in sides if side.context]
+    holders = Counter(text for some in texts for text in some)
+    is_known = 1 < len(texts) == len(sides)
+    return {text for text, count in holders.items() if count == 1 and is_known}
 
 
 def _side(home: Home, name: str, message: str) -> _Side:
