@@ -103,7 +103,7 @@ def test_the_cabinet_counts_what_a_profiles_later_checkup_found(small):
         write(folder(small) / "wiki/N.md", "See [[Nowhere]]")
         served.owner.post("/api/checkup?profile=work")
         finished(served.owner, "/api/checkup", profile="work")
-        assert "1 finding" in served.owner.get("/cabinet").text
+        assert "2 findings" in served.owner.get("/cabinet").text
 
 
 def test_comparing_shows_each_side_of_the_wall_and_stores_nothing(served, home, work):

@@ -139,10 +139,20 @@ def _in_one_profile(home: Home, message: str, shown: Sequence[_Side]) -> set[str
     if not shown or len(others) + len(shown) > _MOST_COMPARED:
         return set()
     sides = [*shown, *(_side(home, name, message) for name in others)]
-    texts = [{piece.text for piece in side.context.items} for side in sides if side.context]
-    holders = Counter(text for some in texts for text in some)
-    is_known = 1 < len(texts) == len(sides)
-    return {text for text, count in holders.items() if count == 1 and is_known}
+    if not sides[1:] or any(side.problem for side in sides):
+        return set()
+    said = [_words(home, side) for side in sides]
+    holders = Counter(words for some in said for words in set(some.values()))
+    return {text for some in said for text, words in some.items() if holders[words] == 1}
+
+
+def _words(home: Home, side: _Side) -> dict[str, str]:
+    """Return each item's text, with what it says: an episode is shown with its date and bank."""
+    items = side.context.items if side.context else []
+    ids = {item.text: item.source.rpartition("/")[2] for item in items if item.trigger == "recall"}
+    episodes = home.profile(side.profile).handles().banks.find(list(ids.values()))
+    held = {text: episodes[id_].text for text, id_ in ids.items() if id_ in episodes}
+    return {item.text: held.get(item.text, item.text) for item in items}
 
 
 def _side(home: Home, name: str, message: str) -> _Side:
