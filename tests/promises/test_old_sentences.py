@@ -46,6 +46,12 @@ OUTCOME = {
     "stopped": True,
     "sent_on": {"Tom is off": RETAINED},
 }
+CITATIONS = {
+    "[2] workspace/Bail, signé.pdf, page 3": (2, "workspace/Bail, signé.pdf", "page 3"),
+    "[10] https://example.org/a": (10, "https://example.org/a", ""),
+    "wiki/Rates.md": (0, "", ""),
+}
+PIECES = [{"level": 3, "trigger": "reference", "source": s, "text": "x"} for s in CITATIONS]
 UNKNOWN = "It changes a line that folding did not write."
 
 
@@ -55,6 +61,7 @@ def hold(because):
 
 OLD_ROWS = [
     ("conversations", "entries", "seq", 1, {"outcome": json.dumps(OUTCOME)}),
+    ("conversations", "entries", "seq", 1, {"pieces": json.dumps(PIECES)}),
     ("conversations", "entries", "seq", 3, {"text": "Error: There is no tool 'x'."}),
     ("changes", "changes", "id", 9, {"hold": hold(UNKNOWN)}),
     ("changes", "changes", "id", 10, {
@@ -77,6 +84,7 @@ def require_data(path, conversation, embedder):
     assert outcome.sent_on == {"Tom is off": RECEIPTS[RETAINED]}
     assert (outcome.warnings, outcome.stopped) == (("A warning.",), True)
     assert {e.seq: e.error for e in entries if e.error} == {3: "There is no tool 'x'."}
+    assert {p.source: (p.citation, p.document, p.locator) for p in entries[0].pieces} == CITATIONS
     assert (unknown.code, unknown.because, unknown.conversation) == ("other", UNKNOWN, "c")
     assert promotion == change_log.Hold("owned", "owner", {"promotes": "0a1b"})
 

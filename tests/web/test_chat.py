@@ -184,7 +184,7 @@ def test_a_failure_is_kept_and_an_unheard_message_is_refused(served, home, chat_
 
 def test_a_citation_opens_its_passage_until_the_store_is_gone(served, home, agent, chat_server):
     owner, address = served.owner, started(served.owner)
-    file = {"file": ("C:\\Devis\\Bail, signé.md", CONTRACT)}
+    file = {"file": ("C:\\Devis\\Bail v1.2, signé.md", CONTRACT)}
     ok(owner.post(f"{address}/attachments", files=file, data={"store": "baux"}))
     refused(owner.post(f"{address}/attachments", files={"file": ("a.docx", b"broken")}), 422)
     chat_server.script("45 jours [1].", "Oui [1, 9], `[1]`.")
@@ -193,7 +193,7 @@ def test_a_citation_opens_its_passage_until_the_store_is_gone(served, home, agen
     ask(owner, "Sûr ?", address)
 
     [cited] = turns(owner, address, limit=1)[0]["sources"]
-    assert (cited["source"], cited["store"]) == ("workspace/uploads/Bail, signé.md", "baux")
+    assert (cited["source"], cited["store"]) == ("workspace/uploads/Bail v1.2, signé.md", "baux")
     assert "45 jours" in cited["text"]
     page = f"/p/work/chat/{id_of(address)}"
     assert owner.get(page).text.count('class="cite"') == 2

@@ -22,7 +22,6 @@ Status = Literal[
 ]
 
 CITATION = re.compile(r"\[(\d{1,6}(?:\s*,\s*\d{1,6})*)\]")
-_NUMBERED = re.compile(r"\[(\d+)\] (https?://\S+?|.*?\.\w{1,8}|.*)(?:, (.*))?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -94,10 +93,10 @@ def passage(handles: Handles, conversation: str, number: int) -> Cited | None:
 
 
 def cited_in(piece: Piece) -> Cited | None:
-    if not (found := _NUMBERED.fullmatch(piece.source)):
+    if not piece.citation:
         return None
     store = piece.origin.removeprefix("store:") if piece.origin.startswith("store:") else ""
-    return Cited(int(found[1]), found[2], found[3] or "", store, piece.text)
+    return Cited(piece.citation, piece.document, piece.locator, store, piece.text)
 
 
 def arguments_of(call: ToolCall) -> dict[str, object]:

@@ -1,7 +1,6 @@
 """A profile's model at work on one conversation, with the sub-agents that it starts."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
@@ -21,8 +20,6 @@ from cloison.language.validation import require_text
 from cloison.learn.support import asked_to_remember, supports
 from cloison.models import ChatModel
 from cloison.profile import Profile
-
-_NUMBERED_SOURCE = re.compile(r"\[(\d+)\] ")
 
 
 class TurnError(ModelError):
@@ -133,15 +130,13 @@ class Run:
         return supports(self.tool_context.handles, self._said(), text)
 
     def _sources(self, turn: Turn, text: str) -> list[str]:
-        cited = {n.strip() for group in CITATION.findall(text) for n in group.split(",")}
+        cited = {int(n) for group in CITATION.findall(text) for n in group.split(",")}
         conversations = self.tool_context.handles.conversations
         stored = conversations.entries(self._conversation.id) if cited else []
         earlier = [piece for entry in stored for piece in entry.pieces if piece.fate != "left out"]
         given = [piece for piece in turn.pieces if piece.fate != "left out"]
-        named = [
-            p.source for p in earlier if (n := _NUMBERED_SOURCE.match(p.source)) and n[1] in cited
-        ]
-        return named or [piece.source for piece in given if _NUMBERED_SOURCE.match(piece.source)]
+        named = [p.source for p in earlier if p.citation and p.citation in cited]
+        return named or [piece.source for piece in given if piece.citation]
 
     async def _delegate(self, task: str) -> str:
         conversations = self.tool_context.handles.conversations

@@ -21,14 +21,17 @@ def as_pieces(context: Context, handles: Handles, passages: Sequence[Piece] = ()
     """Return a context's items, then those that it omits, each with its origin."""
     pieces = [piece_of(item, "sent") for item in context.items]
     pieces += (piece_of(item, "left out") for item in context.omitted)
-    stores = {passage.source: passage.origin for passage in passages}
+    numbered = {passage.source: passage for passage in passages}
     ids = {p.source: p.source.rpartition("/")[2] for p in pieces if p.trigger == "recall"}
     episodes = handles.banks.find(ids.values()) if ids else {}
 
     def with_origin(piece: Piece) -> Piece:
+        if passage := numbered.get(piece.source):  # As the budget left it.
+            return replace(
+                passage, text=piece.text, tokens=piece.tokens, reason=piece.reason, fate=piece.fate
+            )
         if piece.trigger != "recall":
-            origin = stores.get(piece.source) or origin_of(handles, piece.source)
-            return replace(piece, origin=origin)
+            return replace(piece, origin=origin_of(handles, piece.source))
         episode = episodes.get(ids[piece.source])
         outside = episode is None or episode.outside  # Of one erased meanwhile, nothing is known.
         return replace(piece, origin=_EPISODE + ids[piece.source], outside=outside)
@@ -45,7 +48,8 @@ def cited(handles: Handles, passage: "Passage", number: int) -> Piece:
     """Return a passage under the number by which a reply cites it."""
     where = ", ".join(filter(None, (passage.source, passage.locator)))
     origin = f"store:{passage.store}" if passage.store else origin_of(handles, passage.source)
-    return Piece(3, "reference", f"[{number}] {where}", passage.text, origin=origin)
+    piece = Piece(3, "reference", f"[{number}] {where}", passage.text, origin=origin)
+    return replace(piece, citation=number, document=passage.source, locator=passage.locator)
 
 
 def origin_of(handles: Handles, source: str) -> str:

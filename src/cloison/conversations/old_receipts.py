@@ -1,4 +1,4 @@
-"""The migration that turns stored receipts from sentences into data.
+"""The migrations that turn stored receipts and citations from sentences into data.
 
 The sentences here are those that were stored, so they never follow a change of wording.
 """
@@ -38,6 +38,22 @@ _REMEDIES = {
     "no_note": " Try `wiki search`.",
     "note_exists": " Add to it (--append), rewrite it (--replace), or choose another title.",
 }
+_CITATION = r"\[(\d+)\] (https?://\S+?|.*?\.\w{1,8}|.*)(?:, (.*))?"
+
+
+def convert_citations(tx: Transaction) -> None:
+    """Give each passage its number, document and locator, which were only in its label."""
+    for seq, stored in tx.rows("SELECT seq, pieces FROM entries WHERE pieces <> '[]'"):
+        pieces = json.loads(stored)
+        for piece in pieces:
+            if found := re.fullmatch(_CITATION, piece["source"], re.DOTALL):
+                piece |= {
+                    "citation": int(found[1]),
+                    "document": found[2],
+                    "locator": found[3] or "",
+                }
+        if any("citation" in piece for piece in pieces):
+            tx.execute("UPDATE entries SET pieces = ? WHERE seq = ?", json.dumps(pieces), seq)
 
 
 def convert_receipts(tx: Transaction) -> None:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from cloison.conversations.messages import Message, ToolCall, Usage
-from cloison.conversations.old_receipts import convert_receipts
+from cloison.conversations.old_receipts import convert_citations, convert_receipts
 from cloison.conversations.receipts import TurnReceipt
 from cloison.conversations.transcript import (
     Calibration,
@@ -113,6 +113,7 @@ SCHEMA = Schema(
         convert_receipts,
         _TOOL_ERRORS,
         _LINE_LOOKUPS,
+        convert_citations,
     ),
     ANALYSIS_VERSION,
     _reindex,

@@ -41,6 +41,10 @@ class Piece:
     """An episode or a past turn that may carry text which someone else wrote."""
     first_sentence: int = 0
     """Where an excerpt of a past turn begins."""
+    citation: int = 0
+    """The number by which a reply cites it, if it is a passage: that of `document` at `locator`."""
+    document: str = ""
+    locator: str = ""
 
 
 @dataclass(frozen=True)
