@@ -8,10 +8,11 @@ short may have acted already, so it is reported and not repeated.
 import re
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 from typing import Literal
 
 from cloison.clock import Clock
-from cloison.errors import InputError, NotFoundError, choices
+from cloison.errors import ConflictError, InputError, NotFoundError, choices
 from cloison.language.validation import refuse_new_secrets, require_name, require_text
 from cloison.storage import queue
 from cloison.storage.database import Databases, Row, Schema, Transaction
@@ -113,6 +114,8 @@ class Job:
     last_run: datetime | None
     conversation: str | None
     error: str | None
+    version: str
+    """Of its prompt and schedule. Hand it back with a change, which is refused if they changed."""
 
 
 @dataclass(frozen=True)
@@ -147,12 +150,20 @@ class Jobs:
                 raise InputError(f"There is a job {name!r} already. Remove it, or rename this one.")
         return self.get(name)
 
-    def change(self, name: str, prompt: str | None, schedule: Schedule | None) -> Job:
+    def change(
+        self, name: str, prompt: str | None, schedule: Schedule | None, version: str | None = None
+    ) -> Job:
         """What is None stays. A new schedule counts from now, and the last run is kept."""
         job = self.get(name)
         prompt, schedule = job.prompt if prompt is None else prompt, schedule or job.schedule
         self._check(prompt, schedule)
         with self._database.write() as tx:
+            stored = tx.row("SELECT prompt, kind, expression FROM jobs WHERE name = ?", name)
+            if version not in (None, stored and _version(*stored)):
+                raise ConflictError(
+                    f"The job {name!r} has changed since it was read, so it was left as it is. "
+                    "Read it again, then try again."
+                )
             tx.execute("UPDATE jobs SET prompt = ? WHERE name = ?", prompt, name)
             if schedule != job.schedule:
                 tx.execute(
@@ -250,7 +261,10 @@ class Jobs:
         started, conversation, error = row[8:]
         schedule = Schedule(kind, expression)
         next_run = None if paused else schedule.after(self._at(served), self._at(created))
-        job = Job(name, prompt, schedule, bool(paused), lacks, next_run, "new", None, None, None)
+        version = _version(prompt, kind, expression)
+        job = Job(
+            name, prompt, schedule, bool(paused), lacks, next_run, "new", None, None, None, version
+        )
         if started is None:
             return job
         if self._queue.is_leased(tx, name):
@@ -268,3 +282,7 @@ class Jobs:
 
     def _now(self) -> float:
         return self._clock.now().timestamp()
+
+
+def _version(prompt: str, kind: str, expression: str) -> str:
+    return sha256(f"{kind} {expression}\n{prompt}".encode()).hexdigest()[:16]

@@ -39,6 +39,19 @@ def test_memory_and_episodes_are_written_with_receipts_from_storage(work, use):
     assert (len(use.reply.receipts), "580" in found, "520" in found) == (5, True, False)
 
 
+def test_a_fact_that_stands_under_two_sections_is_named_by_its_section(home, use):
+    twice = "## Orvanne\n\n- Pays late\n\n## Quillard\n\n- Pays late\n"
+    file = write(folder(home) / "MEMORY.md", twice)
+    remove = {"action": "remove", "old": "Pays late"}
+    refusal, _ = use(
+        call("memory", **remove),
+        call("memory", **remove, section="Quillard"),
+        message="Remove the fact that Quillard pays late",
+    )
+    assert "'Orvanne' and 'Quillard'" in refusal
+    assert file.read_text() == twice.removesuffix("- Pays late\n")
+
+
 def test_notes_files_and_tables_are_read_as_data_and_cited(home, work, use, tmp_path, chat_server):
     work.knowledge.add(write(tmp_path / "prices.csv", "Réf;Prix\nTB-0417;12,50\nTB-0418;9,00\n"))
     _, _, listed, read, _, found, note, row = use(

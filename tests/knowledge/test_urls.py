@@ -66,3 +66,10 @@ def test_a_url_that_fails_or_holds_a_secret_is_not_kept(home, work, url):
     with pytest.raises(SecretError):
         work.knowledge.add(f"{url}?api_key=Zx81kQ7faux0Vb52Lm9Tt")
     assert not holding(home.path, url)
+
+
+def test_undoing_the_removal_of_a_page_fetches_it_again(work, url, cli):
+    work.knowledge.add(url)
+    work.knowledge.remove(url)
+    cli("-p", "work", "undo")
+    assert found(work, "30 jours")

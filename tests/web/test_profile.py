@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 from tests.support.chat_server import stall
 from tests.support.homes import folder, snapshot, write
 from tests.support.waiting import until
@@ -58,7 +60,7 @@ def test_a_mission_applies_at_once(served, work):
 
     ok(served.owner.put(f"{WORK}/wiring/mission", json=mission))
 
-    assert ok(served.owner.get(f"{WORK}/wiring"))["mission"] == mission
+    assert ok(served.owner.get(f"{WORK}/wiring"))["mission"] == mission | {"version": ANY}
     assert "email" in work.retain(["Write to noa@example.org"])[0].reason
 
 
@@ -156,7 +158,7 @@ def test_a_job_is_changed_whole_or_not_at_all(served):
     added = ok(owner.post(f"{WORK}/jobs", json={"name": "weekly", "prompt": "Old", "every": "1w"}))
 
     reworded = ok(owner.patch(job, json={"prompt": "New", "every": "1w"}))
-    assert reworded == added | {"prompt": "New"}
+    assert reworded == added | {"prompt": "New", "version": ANY}
     for wrong in ({"cron": "never"}, {"cron": "0 9 * * *", "every": "1d"}, {"prompt": " "}):
         refused(owner.patch(job, json={"prompt": "Lost", "paused": True} | wrong), 422)
     assert ok(owner.get(f"{WORK}/jobs"))["items"] == [reworded]

@@ -138,7 +138,12 @@ def server_of(model: ModelSettings) -> ModelServer:
 
 
 def choose_model(
-    home: Home, profile: str | None, values: Mapping[str, object], key: str, holders: Sequence[str]
+    home: Home,
+    profile: str | None,
+    values: Mapping[str, object],
+    key: str,
+    holders: Sequence[str],
+    version: str | None = None,
 ) -> None:
     """Set a profile's model, or with None the home's. A `key` goes to the .env of `holders`."""
     file = profile_file(profile) if profile else HOME_FILE
@@ -150,7 +155,7 @@ def choose_model(
     in_force = (profile and home.configs.profile(profile).model) or home.configs.home().model
     variable = _key_name(model, in_force, is_given=bool(key))
     named = {"api_key_env": variable} if variable != server_of(model).key_name else {}
-    home.settings.edit(file, {"model": {**values, **named}})
+    home.settings.edit(file, {"model": {**values, **named}}, version)
     for folder in folders:
         write_secret(folder, variable, key)
 

@@ -69,6 +69,7 @@ def show_changes(run: Invocation, operations: Sequence[Operation], *, diff: bool
     def row(operation: Operation) -> tuple[object, ...]:
         first, files = operation.first, ", ".join(operation.files)
         why = first.reason + (" (undone)" if operation.status == "undone" else "")
+        why += " (interrupted)" * operation.interrupted
         return first.id, f"{first.at:%Y-%m-%d %H:%M}", files, first.author, why
 
     def render() -> None:
@@ -84,6 +85,7 @@ def show_changes(run: Invocation, operations: Sequence[Operation], *, diff: bool
 def change_data(done: Change | Operation) -> dict[str, object]:
     operation = done if isinstance(done, Operation) else Operation((done,))
     data = {key: getattr(operation.first, key) for key in ("id", "at", "file", "author", "reason")}
+    data |= {"interrupted": True} if operation.interrupted else {}
     return data | {"status": operation.status, "files": operation.files, "diff": operation.diff()}
 
 

@@ -7,6 +7,7 @@ from cloison.cli.history import show_receipt
 from cloison.ops import memory as memory_ops
 from cloison.review_policy import AS_OWNER
 
+_section_option = click.option("--section", help="The one that the fact is under, if two match.")
 _user_option = click.option("--user", is_flag=True, help="In USER.md, not MEMORY.md.")
 
 
@@ -67,30 +68,35 @@ def _what_folding_does(run: Invocation) -> str:
 @memory.command()
 @click.argument("old")
 @click.argument("new")
+@_section_option
 @_user_option
 @invoked
-def replace(run: Invocation, old: str, new: str, user: bool) -> None:
+def replace(run: Invocation, old: str, new: str, section: str | None, user: bool) -> None:
     """Replace the whole fact that contains OLD with NEW."""
-    show_receipt(run, memory_ops.replace(run.handles, AS_OWNER, old, new, user=user), diff=True)
+    change = memory_ops.replace(run.handles, AS_OWNER, old, new, user=user, section=section)
+    show_receipt(run, change, diff=True)
 
 
 @memory.command()
 @click.argument("text")
+@_section_option
 @_user_option
 @invoked
-def remove(run: Invocation, text: str, user: bool) -> None:
+def remove(run: Invocation, text: str, section: str | None, user: bool) -> None:
     """Remove the fact that contains TEXT."""
-    show_receipt(run, memory_ops.remove(run.handles, AS_OWNER, text, user=user), diff=True)
+    change = memory_ops.remove(run.handles, AS_OWNER, text, user=user, section=section)
+    show_receipt(run, change, diff=True)
 
 
 @memory.command()
 @click.argument("text")
 @click.option("--note", help="The note to move it to. Default: one named after its section.")
+@_section_option
 @_user_option
 @invoked
-def demote(run: Invocation, text: str, note: str | None, user: bool) -> None:
+def demote(run: Invocation, text: str, note: str | None, section: str | None, user: bool) -> None:
     """Move the fact that contains TEXT to the wiki, and leave a signpost."""
-    path = memory_ops.demote(run.handles, AS_OWNER, text, note, user=user).path
+    path = memory_ops.demote(run.handles, AS_OWNER, text, note, user=user, section=section).path
     run.show({"path": path}, f"Moved to wiki/{path}. Resident memory points to it.")
 
 

@@ -6,6 +6,7 @@ import click
 
 from cloison.admin.skills import revealed, switch
 from cloison.cli.common import Invocation, invoked, refusal, say, table, warn
+from cloison.cli.history import change_data
 from cloison.language.tokens import shorten
 from cloison.ops import skills as skill_ops
 from cloison.review_policy import AS_OWNER
@@ -71,6 +72,16 @@ def add(run: Invocation, path: Path) -> None:
             warn(f"{addition.name}{'' if addition.added else ' was not added'}: {addition.reason}")
     if refused := len(additions) - len(added):
         raise refusal(f"{refused} of {len(additions)} could not be added, for the reasons above.")
+
+
+@skills.command()
+@click.argument("name")
+@invoked
+def remove(run: Invocation, name: str) -> None:
+    """Delete one of this profile's own skills, with its files. `undo` brings it back."""
+    skill = run.handles.skills.get(name)
+    removed = skill_ops.remove(run.handles, AS_OWNER, skill.source)
+    run.show(change_data(removed), f"Removed {skill.name} (change {removed.first.id}).")
 
 
 @skills.command()

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from cloison.admin import notes as admin_notes
 from cloison.admin import settings
 from cloison.admin.settings import warning_of_wiring_changes
 from cloison.cli.common import Invocation, invoked, table, text_or_stdin, warn
@@ -38,7 +39,7 @@ def list_notes(run: Invocation) -> None:
 @invoked
 def read(run: Invocation, name: str) -> None:
     """Print a note, or one section of it with NOTE#HEADING."""
-    link = Link.parse(name.removeprefix("[[").removesuffix("]]"))
+    link = run.handles.wiki.meant(Link.parse(name.removeprefix("[[").removesuffix("]]")))
     whole = bool(run.handles.wiki.catalog().resolve(name))
     note = run.handles.wiki.read(name if whole else link.target)
     text = note.text if whole or not link.anchor else note.part(link.anchor)
@@ -76,6 +77,24 @@ def write(
     else:
         change = notes.create(run.handles, actor, name, content, properties)
     show_receipt(run, change)
+
+
+@wiki.command()
+@click.argument("old")
+@click.argument("new")
+@invoked
+def move(run: Invocation, old: str, new: str) -> None:
+    """Move or rename the note OLD, and rewrite the links to it. One `undo` takes it all back.
+
+    NEW is a path from the wiki's root, a folder that ends in /, or a new name in the same folder.
+    """
+    moved = admin_notes.move(run.home, run.chosen_profile(), old, new)
+    data = {key: getattr(moved, key) for key in ("old", "path", "relinked", "not_relinked")}
+    number = moved.operation.first.id
+    run.show(
+        {**data, "change": number}, f"{admin_notes.receipt(moved)} `undo {number}` takes it back."
+    )
+    admin_notes.warn_of_old_links(moved)
 
 
 @wiki.command()

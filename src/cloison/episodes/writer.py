@@ -205,6 +205,11 @@ class BankWriter:
                 if note:
                     tx.execute("INSERT INTO tags VALUES (?, ?)", seq, NOTE_TAG + note)
 
+    def linked_to(self, note: str) -> list[Record]:
+        with self._database.read() as tx:
+            tagged = Selection((NOTE_TAG + note,))
+            return tables.timeline(tx, self.name, tagged, None, withheld=None)
+
     def release(self, episode_id: str) -> None:
         """Let a withheld episode be recalled after all."""
         with self._database.write() as tx:

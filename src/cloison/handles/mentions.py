@@ -52,6 +52,7 @@ def mentioned_in(message: str, handles: Handles) -> Iterator[Named]:
 
 
 def _note(handles: Handles, link: Link) -> tuple[str, str]:
+    link = handles.wiki.meant(link)
     note = handles.wiki.read(link.target)
     if link.anchor:
         return f"{WIKI}{note.path}#{link.anchor}", note.part(link.anchor)

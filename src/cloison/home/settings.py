@@ -49,12 +49,13 @@ class SettingsFiles:
     def save(self, file: str, text: str, version: str) -> Change | None:
         return self._revise(file, lambda _: text, "edit the file", version)
 
-    def edit(self, file: str, edits: SettingEdits) -> Change | None:
+    def edit(self, file: str, edits: SettingEdits, version: str | None = None) -> Change | None:
         def revise(text: str) -> str:
             TomlTable.parse(text, self.services.configs.layout.root / file)  # It words a mistake.
             return edited(text, edits)
 
-        return self._revise(file, revise, f"set {', '.join(edits)}")
+        self.changes.require_version(self._known(file), version)
+        return self._revise(file, revise, f"set {', '.join(edits)}", version)
 
     def undo(self, change_id: int | None) -> Operation:
         def check(undoing: Change) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -24,6 +24,14 @@ _CODE = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _EXTERNAL = re.compile(r"[a-zA-Z][\w+.-]*:|//")
+_DESTINATION = r"<[^<>\n]+>|(?:[^\s()<\\]|\\.|\([^\s()]*\))++"
+_WRITTEN_LINK = re.compile(
+    r"(?<!\\)\[\[(?P<wiki>[^\[\]\n|]{1,500}?)(?:\\?\|[^\[\]\n]*)?\]\]"
+    rf"|\]\(\s*(?P<inline>{_DESTINATION})(?=\)|\s+[)\"'(])"
+    rf"|^ {{0,3}}\[(?!\^)[^\[\]\n]+\]:[ \t]*(?P<defined>{_DESTINATION})(?=[ \t]*$|[ \t]+[\"'(])",
+    re.MULTILINE,
+)
+_MARK = re.compile("\ue000(\\d+)\ue001")
 _TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
 _BLOCK_ID = re.compile(r"(?<!\S)(\^[\w-]+)\Z")
 
@@ -35,12 +43,15 @@ class Link:
     anchor: str = ""
     """A heading, or `^id` for a block."""
     line: int = 0
+    written: str = field(default="", compare=False)
+    """The target with all its headings, as it was typed, if it has a `#`."""
 
     @classmethod
     def parse(cls, written: str, line: int = 0) -> "Link":
         """From what stands between `[[` and `]]`. In a table, the `|` is written `\\|`."""
-        target, _, anchor = written.partition("|")[0].removesuffix("\\").partition("#")
-        return cls(target.strip(), anchor.rpartition("#")[2].strip(), line)
+        whole = written.partition("|")[0].removesuffix("\\").strip()
+        target, mark, anchor = whole.partition("#")
+        return cls(target.strip(), anchor.rpartition("#")[2].strip(), line, whole if mark else "")
 
     @classmethod
     def from_address(cls, address: str, line: int = 0) -> "Link":
@@ -48,8 +59,28 @@ class Link:
         target, _, anchor = address.partition("#")
         return cls(storable(unquote(target)), storable(unquote(anchor)), line)
 
+    def readings(self) -> Iterator["Link"]:
+        """Yield what it may mean, the longest name first: a `#` may be part of one, as in C#."""
+        parts = self.written.split("#") if self.target else []
+        for count in range(len(parts), 1, -1):
+            anchor = parts[-1].strip() if count < len(parts) else ""
+            yield Link("#".join(parts[:count]).strip(), anchor, self.line)
+        yield self
+
     def __str__(self) -> str:
+        if self.written:
+            return f"[[{self.written}]]"
         return f"[[{self.target}#{self.anchor}]]" if self.anchor else f"[[{self.target}]]"
+
+
+@dataclass(frozen=True)
+class WrittenLink:
+    """A link with its place in a text, so that it can be rewritten."""
+
+    link: Link
+    span: tuple[int, int]
+    """Of its target and heading."""
+    is_markdown: bool
 
 
 @dataclass(frozen=True)
@@ -75,6 +106,30 @@ def wikilinks(text: str) -> list[Link]:
     written = _WIKILINK.findall(without_code(text))
     shell_tests = re.compile(r"\s.*\s")
     return list(dict.fromkeys(Link.parse(w) for w in written if not shell_tests.fullmatch(w)))
+
+
+def written_links(text: str) -> Iterator[WrittenLink]:
+    """Yield all that is written as a link into the wiki, even in code."""
+    for found in _WRITTEN_LINK.finditer(text):
+        kind = str(found.lastgroup)
+        if kind == "wiki":
+            yield WrittenLink(Link.parse(found[kind]), found.span(kind), False)
+        elif not _EXTERNAL.match(address := re.sub(r"\\(\W)", r"\1", found[kind].strip("<>"))):
+            yield WrittenLink(Link.from_address(address), found.span(kind), True)
+
+
+def outside_code(text: str, links: Sequence[WrittenLink], body: int) -> list[WrittenLink]:
+    """Return those of a text's links that are not in code. Its Markdown starts at `body`."""
+    parts, at = [], body
+    for number, written in enumerate(links):  # The parser keeps no positions, so each is marked.
+        if written.span[0] >= body:
+            parts += [text[at : written.span[0]], f"\ue000{number}\ue001"]
+            at = written.span[0]
+    blocks = _parser().parse("".join([*parts, text[at:]]))
+    tokens = (token for block in blocks for token in block.children or [block])
+    code = (t.content for t in tokens if t.type in ("fence", "code_block", "code_inline"))
+    in_code = {int(number) for content in code for number in _MARK.findall(content)}
+    return [written for number, written in enumerate(links) if number not in in_code]
 
 
 def scan(text: str, first_line: int = 1) -> Structure:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cloison.errors import BudgetError, InputError, NotFoundError
+from cloison.errors import BudgetError, ConflictError, InputError, NotFoundError
 from cloison.language.outline import Fact, Outline
 from cloison.language.secrets import redact
 from cloison.language.tokens import shorten
@@ -25,14 +25,21 @@ class ResidentFile:
     def text(self) -> str:
         return self.read().text
 
-    def find(self, match: str) -> Fact:
-        return self._find(Outline(self.text()), match)
+    def find(self, match: str, section: str | None = None, line: int | None = None) -> Fact:
+        """Return the one fact that contains `match`, or that is just that.
 
-    def lines_of(self, match: str) -> list[str]:
-        """Those of the fact that contains `match`, as the file has them."""
-        text = self.text()
-        lines = self._find(Outline(text), match).lines
-        return text.split("\n")[lines.start : lines.stop]
+        `section` tells it from others that match. `line`, counted from 1, says where it was read.
+        """
+        facts = Outline(self.text()).facts
+        if line is None:
+            return self._one(facts, match, section)
+        if found := [f for f in facts if (f.lines.start + 1, f.text) == (line, match)]:
+            return found[0]
+        raise self._moved()
+
+    def lines_of(self, fact: Fact) -> list[str]:
+        """Return a fact's lines, as the file has them."""
+        return self.text().split("\n")[fact.lines.start : fact.lines.stop]
 
     def add(
         self,
@@ -59,14 +66,14 @@ class ResidentFile:
 
     def replace(
         self,
-        match: str,
+        match: Fact | str,
         text: str,
         *,
         by: str = OWNER,
         version: str | None = None,
         propose: Hold | bool | None = None,
     ) -> Change | None:
-        """Rewrite the whole fact that contains `match`."""
+        """Rewrite a whole fact: one that was found, or the one that contains `match`."""
         text = _without_bullet(text)
 
         def replace(current: str) -> str:
@@ -77,7 +84,7 @@ class ResidentFile:
 
     def remove(
         self,
-        match: str,
+        match: Fact | str,
         *,
         by: str = OWNER,
         version: str | None = None,
@@ -120,12 +127,39 @@ class ResidentFile:
                 "memory_full",
             )
 
-    def _find(self, outline: Outline, match: str) -> Fact:
+    def _find(self, outline: Outline, match: Fact | str) -> Fact:
+        if isinstance(match, str):
+            return self._one(outline.facts, match, None)
+        same = [f for f in outline.facts if (f.text, f.section) == (match.text, match.section)]
+        if match not in same and len(same) != 1:
+            raise self._moved()
+        return match if match in same else same[0]
+
+    def _moved(self) -> ConflictError:
+        return ConflictError(
+            f"{self.name} has changed since that fact was read, so it was left as it is. "
+            "Read it again, then try again.",
+            current=self.text(),
+        )
+
+    def _one(self, facts: list[Fact], match: str, section: str | None) -> Fact:
         sought = _plain(require_text(match, "The text to look for"))
-        exact = [fact for fact in outline.facts if _plain(fact.text) == sought]
-        found = exact[:1] or [fact for fact in outline.facts if sought in _plain(fact.text)]
+        where = self.name
+        if section is not None:
+            facts = [f for f in facts if _plain(f.section) == _plain(section.lstrip("# "))]
+            where += f", under {redact(section)!r},"
+        exact = [fact for fact in facts if fact.text == match]
+        exact = exact or [fact for fact in facts if _plain(fact.text) == sought]
+        if len({fact.heading for fact in exact}) > 1:
+            sections = " and ".join(repr(redact(fact.section)) for fact in exact[:5])
+            raise ConflictError(
+                f"{self.name} has that fact under {sections}, so it was left as it is. "
+                "Name its section too, or edit the file.",
+                current=self.text(),
+            )
+        found = exact[:1] or [fact for fact in facts if sought in _plain(fact.text)]
         if not found:
-            raise NotFoundError(f"No fact in {self.name} contains {redact(match)!r}.", "no_fact")
+            raise NotFoundError(f"No fact in {where} contains {redact(match)!r}.", "no_fact")
         if len(found) > 1:
             listed = "; ".join(repr(shorten(redact(fact.text), 60)) for fact in found[:5])
             raise InputError(

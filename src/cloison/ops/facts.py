@@ -10,7 +10,7 @@ from cloison.episodes.duplicates import ComparableText
 from cloison.errors import warn_of
 from cloison.handles import Handles
 from cloison.language import frontmatter
-from cloison.language.markdown import WIKI, wikilinks
+from cloison.language.markdown import WIKI
 from cloison.language.outline import Fact, Outline
 from cloison.language.patterns import LazyPattern, word_set
 from cloison.memory.resident import ResidentFile
@@ -89,7 +89,7 @@ def note_for(wiki: Wiki, text: str, otherwise: str = NO_SUBJECT) -> str:
     catalog = wiki.catalog()
     # A note that is injected into every conversation would make the fact resident.
     cards = [c for c in catalog.notes.values() if not catalog.mount_of(c.path) and not c.excerpt]
-    linked = (path for link in wikilinks(text) for path in wiki.own(link.target))
+    linked = (path for target in wiki.targets_in(text) for path in wiki.own(target))
     paths = {card.path for card in cards}
     if found := next((path for path in linked if path in paths), None):
         return found
@@ -268,8 +268,8 @@ def _with_link(text: str, path: str, longest: int | None) -> str:
 
 def _linked(handles: Handles, file: str = "MEMORY.md") -> set[str]:
     catalog = handles.wiki.catalog()
-    links = wikilinks(handles.changes.read(file).text)
-    return {path for link in links for path in catalog.resolve(link.target)}
+    targets = handles.wiki.targets_in(handles.changes.read(file).text)
+    return {path for target in targets for path in catalog.resolve(target)}
 
 
 def _link(path: str) -> str:

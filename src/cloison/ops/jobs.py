@@ -28,11 +28,12 @@ def change(
     prompt: str | None = None,
     schedule: Schedule | None = None,
     paused: bool | None = None,
+    version: str | None = None,
 ) -> Job:
     """Change what is given, and leave the rest. What a pause misses is not caught up."""
     actor.require_owner("change a job")
     jobs = handles.jobs
-    job = jobs.change(name, prompt, schedule)
+    job = jobs.change(name, prompt, schedule, version)
     if paused is None:
         return job
     return jobs.pause(name) if paused else jobs.resume(name)

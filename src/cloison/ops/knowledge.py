@@ -7,6 +7,7 @@ from functools import partial
 from cloison.errors import InputError, NotFoundError, choices, warn_of
 from cloison.handles import Handles
 from cloison.knowledge import search
+from cloison.knowledge.manifest import STORES, manifest_file
 from cloison.knowledge.results import Passage, Source
 from cloison.knowledge.store import OwnStore
 from cloison.knowledge.stores import Stores
@@ -15,6 +16,7 @@ from cloison.language.validation import require_count, require_text
 from cloison.review_policy import AS_OWNER, Actor
 from cloison.search.query import Query
 from cloison.storage.background import Progress
+from cloison.storage.change_log import Operation
 from cloison.storage.database import retried_if_discarded
 
 _MOST_WARNINGS = 5
@@ -100,6 +102,18 @@ def follow_deletion(stores: Stores, file: str) -> None:
                 stores.remove(source, store.name)
             elif file.startswith(f"{source.rstrip('/')}/"):
                 _start(stores, store, source)
+
+
+@retried_if_discarded
+def follow_undo(handles: Handles, undo: Operation) -> None:
+    """Read the sources that an undo put back in a store, and drop those that it took out."""
+    for change in undo.changes:
+        name = change.file.removeprefix(f"{STORES}/").partition("/")[0]
+        if change.file == manifest_file(name):
+            store, back = handles.stores.writable(name), set(map(str.strip, change.lines()[1]))
+            store.drop_unlisted()
+            for source in filter(back.__contains__, store.listed()):
+                _warn(store.sync_one(source, unreported).problems())
 
 
 def _start(stores: Stores, store: OwnStore, source: str) -> None:

@@ -2,10 +2,12 @@
 
 import dataclasses
 from dataclasses import dataclass
+from datetime import date
 
 from cloison.errors import BudgetError, InputError
 from cloison.handles import Handles
-from cloison.language.markdown import WIKI, wikilinks
+from cloison.language.markdown import WIKI
+from cloison.language.outline import Fact
 from cloison.memory.identity import IDENTITY_FILE
 from cloison.memory.resident import ResidentFile
 from cloison.ops import notes
@@ -67,21 +69,32 @@ def replace(
     text: str,
     *,
     user: bool = False,
+    section: str | None = None,
+    line: int | None = None,
     version: str | None = None,
 ) -> Change | None:
-    """Rewrite the whole fact that contains `match`."""
+    """Rewrite the whole fact that contains `match`. See `ResidentFile.find`."""
     file = _file(handles, user, version)
-    hold = _hold_for_taking(handles, actor, file, match)
-    return file.replace(match, text, by=actor.name, version=version, propose=hold)
+    fact = file.find(match, section, line)
+    hold = _hold_for_taking(handles, actor, file, fact)
+    return file.replace(fact, text, by=actor.name, version=version, propose=hold)
 
 
 def remove(
-    handles: Handles, actor: Actor, match: str, *, user: bool = False, version: str | None = None
+    handles: Handles,
+    actor: Actor,
+    match: str,
+    *,
+    user: bool = False,
+    section: str | None = None,
+    line: int | None = None,
+    version: str | None = None,
 ) -> Change | None:
     """Remove the fact that contains `match`."""
     file = _file(handles, user, version)
-    hold = _hold_for_taking(handles, actor, file, match)
-    return file.remove(match, by=actor.name, version=version, propose=hold)
+    fact = file.find(match, section, line)
+    hold = _hold_for_taking(handles, actor, file, fact)
+    return file.remove(fact, by=actor.name, version=version, propose=hold)
 
 
 def demote(
@@ -91,12 +104,14 @@ def demote(
     note: str | None = None,
     *,
     user: bool = False,
+    section: str | None = None,
+    line: int | None = None,
     version: str | None = None,
 ) -> Demoted:
     """Move the fact that contains `match` into a note, and leave a signpost."""
     actor.require_owner("demote a fact")
     file, wiki = _file(handles, user, version), handles.wiki
-    fact = file.find(match)
+    fact = file.find(match, section, line)
     name = note or fact.section or _NOTE_FOR_FACTS_OF_NO_SECTION
     existing, bullet = wiki.own(name), "- " + fact.text.replace("\n", "\n  ")
     if len(existing) > 1:
@@ -115,7 +130,7 @@ def demote(
                 f"in {file.name}. Accept it with `review accept {written.id}`, then remove the "
                 "fact."
             )
-        return Demoted(path, _leave_signpost(handles, actor, file, fact.text, path, version))
+        return Demoted(path, _leave_signpost(handles, actor, file, fact, path, version))
 
 
 def save(
@@ -124,6 +139,15 @@ def save(
     """Replace the whole of MEMORY.md or USER.md."""
     actor.require_owner("rewrite resident memory")
     return handles.memory.file(user=user).save(text, version, by=actor.name)
+
+
+def save_journal(
+    handles: Handles, actor: Actor, day: date, text: str, version: str
+) -> Change | None:
+    """Replace the whole of one day's page."""
+    actor.require_owner(why := "edit the journal")
+    file = handles.journal.file(day)
+    return handles.changes.edit(file, lambda _: text, by=actor.name, why=why, version=version)
 
 
 def save_identity(handles: Handles, actor: Actor, text: str, version: str) -> Change | None:
@@ -151,17 +175,18 @@ def _file(handles: Handles, user: bool, version: str | None) -> ResidentFile:
     return file
 
 
-def _hold_for_taking(handles: Handles, actor: Actor, file: ResidentFile, match: str) -> Hold | None:
-    unasked = takes_unasked(handles.changes, actor, file.name, file.lines_of(match))
+def _hold_for_taking(handles: Handles, actor: Actor, file: ResidentFile, fact: Fact) -> Hold | None:
+    unasked = takes_unasked(handles.changes, actor, file.name, file.lines_of(fact))
     return needs_review(handles, actor, "resident", unasked=unasked)
 
 
 def _leave_signpost(
-    handles: Handles, actor: Actor, file: ResidentFile, fact: str, path: str, version: str | None
+    handles: Handles, actor: Actor, file: ResidentFile, fact: Fact, path: str, version: str | None
 ) -> Change:
-    catalog, others = handles.wiki.catalog(), wikilinks(file.text().replace(fact, "", 1))
+    catalog = handles.wiki.catalog()
+    others = handles.wiki.targets_in(file.text().replace(fact.text, "", 1))
     try:
-        if any(catalog.resolve(link.target) == [path] for link in others):
+        if any(catalog.resolve(target) == [path] for target in others):
             change = file.remove(fact, by=actor.name, version=version)
         else:
             signpost = f"See [[{path.removesuffix('.md')}]]."

@@ -1,12 +1,13 @@
 """Operations on the wiki's notes. `name` is whatever a [[link]] may hold, and `path` is exact."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 
 from cloison.errors import InputError, NotFoundError
 from cloison.handles import Handles
 from cloison.language import frontmatter
-from cloison.language.markdown import WIKI, wikilinks
+from cloison.language.markdown import WIKI
+from cloison.ops import episode_links
 from cloison.review_policy import Actor, Target, needs_review, takes_unasked
 from cloison.storage.change_log import Change, Hold
 from cloison.storage.history import Snapshot
@@ -63,16 +64,35 @@ def switch_auto_inject(handles: Handles, actor: Actor, path: str, *, on: bool) -
 
 
 def delete(handles: Handles, actor: Actor, path: str, version: str | None = None) -> Change | None:
-    actor.require_owner("delete a note")
+    """Delete a note, and unlink the episodes that were promoted to it."""
+    actor.require_owner(why := "delete a note")
     hold = _hold(handles, actor, _existing(handles, path))
-    return handles.changes.remove(
-        WIKI + path, by=actor.name, why="delete a note", version=version, propose=hold
-    )
+    with handles.changes.operation(why):
+        change = handles.changes.remove(
+            WIKI + path, by=actor.name, why=why, version=version, propose=hold
+        )
+        episode_links.follow_deletion(handles, change)
+    return change
+
+
+def links_to(handles: Handles, path: str) -> Iterator[tuple[str, str]]:
+    """Yield the file and the target of each link to a mounted note from the profile's own files."""
+    wiki, catalog = handles.wiki, handles.wiki.catalog()
+    sources = wiki.links(path).linked_from if path in catalog.notes else []
+    for source in (source for source in sources if not catalog.mount_of(source)):
+        targets = (
+            catalog.meant(link, source).target for link in wiki.read(source).structure().links
+        )
+        yield from ((WIKI + source, t) for t in targets if catalog.resolve(t, source) == [path])
+    named = {file.name: wiki.targets_in(file.text()) for file in handles.memory.files}
+    named |= {skill.source: list(skill.wiki) for skill in handles.skills.all()}
+    for file, names in named.items():
+        yield from ((file, name) for name in names if catalog.resolve(name) == [path])
 
 
 def check(handles: Handles) -> list[WikiProblem]:
     """Find what is wrong in the wiki. A note that memory or a skill points to is no orphan."""
-    signposts = [link.target for file in handles.memory.files for link in wikilinks(file.text())]
+    signposts = [n for file in handles.memory.files for n in handles.wiki.targets_in(file.text())]
     pointers = [note for skill in handles.skills.all() for note in skill.wiki]
     return handles.wiki.check([*signposts, *pointers])
 

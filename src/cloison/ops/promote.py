@@ -13,7 +13,7 @@ from cloison.handles import Handles
 from cloison.language.markdown import WIKI, Link
 from cloison.language.patterns import LazyPattern
 from cloison.language.validation import refuse_new_secrets, require_text
-from cloison.ops import facts
+from cloison.ops import episode_links, facts
 from cloison.ops.facts import (
     FactWriter,
     Line,
@@ -28,7 +28,7 @@ from cloison.placement import domain_fact, level_of
 from cloison.placement.level import EPISODE, REFERENCE, is_order
 from cloison.review_policy import Actor
 from cloison.search.terms import content_terms, fold
-from cloison.storage.change_log import Change, Operation
+from cloison.storage.change_log import EPISODE_LINK, Change, Operation
 from cloison.wiki.note import NOTE_SUFFIX, is_note
 
 RIPE_AFTER_DAYS = 30
@@ -113,19 +113,30 @@ def promote(handles: Handles, actor: Actor, episode_id: str, note: str | None = 
         if change and change.status == "applied":
             facts.point_to(handles, path, by=actor.name)
         if not change or change.status == "applied":
-            handles.banks.writer().link(record.id, path.removesuffix(NOTE_SUFFIX))
+            episode_links.link(handles, record, path, by=actor.name)
     return Promoted(record.id, path, change)
 
 
+def finish(handles: Handles, actor: Actor, episode_id: str, path: str) -> None:
+    """Add the signpost and the link of a promotion that waited, and has been accepted."""
+    facts.point_to(handles, path, by=actor.name)
+    found, bank = handles.banks.find([episode_id]).get(episode_id), handles.banks.writable
+    if found and bank and found.bank == bank.name and not found.replaced_by:
+        episode_links.link(handles, found, path, by=actor.name)
+
+
 def relink(handles: Handles, undo: Operation) -> None:
-    """Link each episode whose line an undo took out or put back to the note that has it, if any."""
+    """Link each episode whose line an undo took out or put back to the note that has it, if any.
+
+    It is for what recorded no link: a note's edit, or a promotion of the first release.
+    """
     cited = {
         episode_id
         for change in undo.changes
         if change.file.startswith(WIKI)
         for line in chain(*change.lines())
         for episode_id in _CITED_EPISODE.findall(line)
-    }
+    } - {change.file.removeprefix(EPISODE_LINK) for change in undo.changes}
     if not cited or not (bank := handles.banks.writable):
         return
     for record in handles.banks.find(cited).values():
@@ -244,7 +255,7 @@ def _holding(handles: Handles, record: Record, note: str | None) -> str | None:
 
 def _named(handles: Handles, note: str) -> str:
     wiki = handles.wiki
-    name = Link.parse(require_text(note, "The note's name").strip("[] ")).target
+    name = wiki.meant(Link.parse(require_text(note, "The note's name").strip("[] "))).target
     refuse_new_secrets("", name)
     found = list(filter(is_note, wiki.own(name)))
     if len(found) > 1:

@@ -8,7 +8,7 @@ from cloison.episodes.episode import Episode, Receipt, Record
 from cloison.errors import CloisonError, quoting, warn_of
 from cloison.handles import Handles
 from cloison.language.markdown import WIKI
-from cloison.ops import correct, draft_skills, episodes, promote
+from cloison.ops import correct, draft_skills, episode_links, episodes, knowledge, promote
 from cloison.review_policy import PROPOSED_EPISODE, Actor
 from cloison.skills.audit import audit
 from cloison.storage.change_log import Change, Hold, Operation, Origin
@@ -69,8 +69,8 @@ def accept(handles: Handles, actor: Actor, proposal_id: int) -> Change | Receipt
         # The note first: a skill must never point to values that are not there.
         draft_skills.write_note(handles, proposal)
         change = handles.changes.accept(proposal_id, checks.get(proposal.file))
-    if change:
-        _follow_up(handles, actor, change, proposal.hold)
+        if change:
+            _follow_up(handles, actor, change, proposal.hold)
     return change
 
 
@@ -85,7 +85,9 @@ def undo(handles: Handles, actor: Actor, number: int | None = None) -> Operation
     with handles.changes.operation("undo"):
         undone = handles.changes.undo(number, by=actor.name)
         correct.follow_undo(handles, undone)
+        episode_links.follow_undo(handles, undone)
         promote.relink(handles, undone)
+    knowledge.follow_undo(handles, undone)
     return undone
 
 
@@ -143,6 +145,5 @@ def _follow_up(handles: Handles, actor: Actor, change: Change, hold: Hold | None
         name = change.file.split("/")[-2]
         warn_of([f"The audit withholds this skill. Read `skills show {name}`, then approve it."])
     elif hold and (episode_id := hold.details.get("promotes")):
-        found = handles.banks.find([episode_id]).get(episode_id)
-        if found and not found.replaced_by:
-            promote.promote(handles, actor, episode_id, path)
+        promote.finish(handles, actor, episode_id, path)
+    episode_links.follow_deletion(handles, change)

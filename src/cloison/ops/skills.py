@@ -3,14 +3,14 @@
 import json
 from pathlib import Path, PurePosixPath
 
-from cloison.errors import ConflictError, InputError, WallError
+from cloison.errors import ConflictError, InputError, WallError, warn_of
 from cloison.handles import Handles
 from cloison.language.validation import require_text
 from cloison.review_policy import Actor, needs_review
 from cloison.skills import Addition, Skill
 from cloison.skills.folder import MANIFEST
 from cloison.skills.skill import slug
-from cloison.storage.change_log import Change
+from cloison.storage.change_log import Change, Operation
 from cloison.wiki.note import with_body
 
 
@@ -35,8 +35,8 @@ def write(handles: Handles, actor: Actor, title: str, description: str, instruct
 def create(handles: Handles, actor: Actor, name: str, text: str) -> Skill:
     """Write a new skill from the whole text of its SKILL.md."""
     actor.require_owner("write a skill")
-    is_taken = any(skill.name == name and is_own(skill) for skill in handles.skills.all())
-    if is_taken or handles.changes.exists(f"skills/{name}"):
+    own = filter(is_own, handles.skills.all())
+    if any(skill.name == name or skill.source.startswith(f"skills/{name}/") for skill in own):
         raise ConflictError(
             f"This profile has a skill or a category {name!r}. Choose another name."
         )
@@ -67,6 +67,38 @@ def rewrite(handles: Handles, actor: Actor, source: str, instructions: str) -> C
         why="rewrite a skill",
         propose=needs_review(handles, actor, "skill"),
     )
+
+
+def remove(handles: Handles, actor: Actor, source: str, digest: str | None = None) -> Operation:
+    """Delete one of the profile's own skills, with its files. `digest` is what was read."""
+    actor.require_owner("remove a skill")
+    skill, changes = handles.skills.at(source), handles.changes
+    if not is_own(skill):
+        raise WallError(
+            f"{skill.name} is not this profile's own, so it is not removed here. "
+            f"Switch it off instead, with `skills disable {skill.name}`."
+        )
+    folder = source.rpartition("/")[0]
+    inside = (folder, *map(str, PurePosixPath(folder).parents[:-2]))
+    if link := next((f for f in inside if (handles.folder.root / f).is_symlink()), None):
+        raise InputError(
+            f"{link} is a link to a folder that is kept elsewhere, so nothing was deleted. "
+            "Remove the link with a file manager, or switch the skill off."
+        )
+    with changes.operation(why := f"remove the skill {skill.name}"):
+        opened, contents = handles.skills.opened(source)
+        if digest not in (None, opened.digest):
+            raise ConflictError(
+                f"{skill.name} has changed since it was shown, so it was not removed. "
+                "Read it again."
+            )
+        # Its SKILL.md goes first: what an interruption leaves is no skill.
+        removed = [changes.remove(file, by=actor.name, why=why) for file in contents or [source]]
+        for file in contents:
+            changes.remove_empty_folders(file)
+    if folder != "skills" and changes.exists(folder):
+        warn_of([f"{folder} stays, since it holds files that were no part of the skill."])
+    return Operation(tuple(filter(None, removed)))
 
 
 def approve(handles: Handles, actor: Actor, name: str, digest: str | None = None) -> Skill:

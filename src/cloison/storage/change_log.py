@@ -29,6 +29,9 @@ HoldCode = Literal[
     "old_folding", "other",
 ]  # fmt: skip
 
+EPISODE_LINK = "episodes/"
+"""With an id, the name under which history records an episode's link to a note. It is no file."""
+
 WHY_IT_WAITS: dict[HoldCode, str] = {
     "bridge": "This profile reads one domain and writes another.",
     "untrusted": "It may come from text that someone else wrote.",
@@ -112,9 +115,10 @@ SCHEMA = Schema(
         CREATE INDEX changes_by_progress ON changes (progress)
         """,
         _store_patches,
+        "ALTER TABLE changes ADD mode INTEGER",
     )
 )
-_COLUMNS = "id, at, file, author, reason, status, undoes, hold, operation, progress"
+_COLUMNS = "id, at, file, author, reason, status, undoes, hold, operation, progress, mode"
 _WRITTEN = "status IN ('applied', 'undone')"
 
 
@@ -151,6 +155,8 @@ class Change:
     """The id of the first change of its operation. None if it is that first change."""
     progress: Progress | None = None
     """On the first change of an operation that has not ended."""
+    mode: int | None = None
+    """The permissions of the file that it deletes, or that it brings back or moves."""
     before: Version | None = field(default=None, repr=False, compare=False)
     after: Version | None = field(default=None, repr=False, compare=False)
 
@@ -172,6 +178,10 @@ class Change:
     def number(self) -> int:
         """The number under which `history` lists it, with the rest of its operation."""
         return self.operation or self.id
+
+    @property
+    def is_link(self) -> bool:
+        return self.file.startswith(EPISODE_LINK)
 
     def texts(self) -> tuple[str, str]:
         """To show and to search. A version that is not text is described instead."""
@@ -201,7 +211,8 @@ class Operation:
 
     @property
     def files(self) -> list[str]:
-        return list(dict.fromkeys(change.file for change in self.changes))
+        written = [change for change in self.changes if not change.is_link]
+        return list(dict.fromkeys(change.file for change in written or self.changes))
 
     @property
     def status(self) -> Status:
@@ -235,7 +246,7 @@ class Log:
         columns = _COLUMNS.removeprefix("id, ")
         with self._database.write() as tx:
             added: int = tx.value(
-                f"INSERT INTO changes ({columns}) VALUES ({', '.join('?' * 9)}) RETURNING id",
+                f"INSERT INTO changes ({columns}) VALUES ({', '.join('?' * 10)}) RETURNING id",
                 *_row(change)[1:],
             )
             _store(tx, replace(change, id=added))
@@ -245,7 +256,7 @@ class Log:
         """Put back a record that was dropped, under its own id."""
         with self._database.write() as tx:
             tx.execute(
-                f"INSERT INTO changes ({_COLUMNS}) VALUES ({', '.join('?' * 10)})", *_row(change)
+                f"INSERT INTO changes ({_COLUMNS}) VALUES ({', '.join('?' * 11)})", *_row(change)
             )
             _store(tx, change)
 
@@ -295,6 +306,10 @@ class Log:
     def unsettled(self) -> list[Change]:
         """List the writes and the operations that are under way, or were killed."""
         return self._select("status = 'writing' OR progress = 'open'", None)
+
+    def interrupted(self) -> list[Operation]:
+        found = map(self.operation_of, self._select("progress = 'interrupted'", None))
+        return [operation for operation in found if operation.interrupted]
 
     def written(self, file: str | None, limit: int | None) -> list[Change]:
         where = f"{_WRITTEN} AND file = coalesce(?, file)"

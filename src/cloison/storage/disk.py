@@ -116,6 +116,21 @@ def replace(path: Path, expected: bytes | None, data: bytes | None) -> None:
         _sync_folder(path.parent)
 
 
+def mode_of(path: Path) -> int | None:
+    """Return a file's permissions, or None if there is no such file."""
+    with explaining("read", path), suppress(FileNotFoundError):
+        return stat.S_IMODE(path.stat().st_mode)
+    return None
+
+
+def remove_empty_folders(folder: Path, top: Path) -> None:
+    """Remove a folder if it is empty, and so on upwards, as far as `top`, which stays."""
+    with suppress(OSError):  # It is not empty, or it is a mount point.
+        while top in folder.parents:
+            folder.rmdir()
+            folder = folder.parent
+
+
 def sweep(path: Path) -> None:
     """Remove what a `replace` that was killed left beside a file. One under way loses."""
     with explaining("write", path):

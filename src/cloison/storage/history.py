@@ -111,6 +111,11 @@ class Changes:
     def exists(self, file: str) -> bool:
         return disk.signature(self._path(file)) is not None
 
+    def require_removable(self, file: str) -> None:
+        """Refuse a file of a read-only mount, and a link to a file that is kept elsewhere."""
+        self._writable_path(file)
+        self._refuse_link(file)
+
     def edit(
         self,
         file: str,
@@ -151,16 +156,29 @@ class Changes:
         with self._locked() as log:
             return self._carry_out(log, file, plan)
 
-    def create(self, file: str, data: bytes, *, by: str, why: str) -> Change | None:
+    def create(
+        self, file: str, data: bytes, *, by: str, why: str, mode: int | None = None
+    ) -> Change | None:
         """Add a file that does not exist yet, byte for byte."""
 
         def plan(old: bytes | None) -> Change | None:
             if old is not None:
                 raise ConflictError(f"{file} exists already. Remove it, or choose another name.")
-            return self._change(file, by, why, "writing", None, data)
+            return replace(self._change(file, by, why, "writing", None, data), mode=mode)
 
         with self._locked() as log:
             return self._carry_out(log, file, plan)
+
+    def copy(self, file: str, to: str, *, by: str, why: str) -> Change | None:
+        """Add a file that does not exist yet, with the bytes and permissions of another."""
+        if (data := disk.read_bytes(path := self._path(file))) is None:
+            raise NotFoundError(f"There is no file {file}. Check its name.")
+        return self.create(to, data, by=by, why=why, mode=disk.mode_of(path))
+
+    def record(self, name: str, old: bytes, new: bytes, *, by: str, why: str) -> None:
+        """Record a change to an episode's link, which the caller makes, and makes again on undo."""
+        with self._locked() as log:
+            self._record_link(log, self._change(name, by, why, "applied", old, new))
 
     def remove(
         self,
@@ -223,6 +241,11 @@ class Changes:
         """List the files whose records `scrub` would change, and change nothing."""
         return self._settled().files_to_scrub(revise) if self._has_log() else []
 
+    def remove_empty_folders(self, file: str) -> None:
+        """Remove those that held a file which is gone, but for `wiki/`, `skills/` and the like."""
+        top = self._folder_of(file).label or file.partition("/")[0]
+        disk.remove_empty_folders(self._path(file).parent, self._path(top))
+
     def history(self, file: str | None = None, limit: int | None = None) -> list[Change]:
         """List each write to a file, or to any file, newest first."""
         if not self._has_log():
@@ -237,6 +260,13 @@ class Changes:
             file and require_text(file, "The file's name")
         )
         return list(islice(found, limit))
+
+    def interrupted(self) -> list[Operation]:
+        """List the operations that stand although they were killed, newest first."""
+        return self._settled(operations=True).interrupted() if self._has_log() else []
+
+    def operation_of(self, change: Change) -> Operation:
+        return self._log().operation_of(change)
 
     def find(self, change_id: int) -> Change | None:
         """None for a proposal that was accepted, since that leaves a change of its own."""
@@ -330,6 +360,8 @@ class Changes:
                     return None
                 if change.status == "proposed" and (twin := _twin(log, change)):
                     return twin
+                if change.new is None:
+                    change = replace(change, mode=disk.mode_of(path))
                 # Recorded first: if the process dies next, the previous bytes are already safe.
                 change = self._recorded(log, change)
                 if change.status == "proposed":
@@ -345,6 +377,11 @@ class Changes:
         underway = self._thread.underway or _Underway(change.reason)
         underway.writing, made = change, None
         if _swapped(log, change, path):
+            if change.old is None and change.mode is not None:
+                with suppress(OSError):  # Some disks keep no permissions.
+                    path.chmod(change.mode)
+            if change.new is None and change.undoes:
+                self.remove_empty_folders(change.file)
             with suppress(StorageError):  # It is made: `_settle` can finish its record.
                 _conclude(log, change, accepted)
             underway.made.append(made := replace(change, status="applied"))
@@ -359,13 +396,22 @@ class Changes:
             change = change if first else replace(change, progress="open")
         return replace(change, id=log.add(change))
 
+    def _record_link(self, log: Log, change: Change) -> Change:
+        log.mark(made := self._recorded(log, replace(change, status="applied")), "applied")
+        if underway := self._thread.underway:
+            underway.made.append(made)
+        return made
+
     def _reversal(self, change: Change, by: str) -> Change:
         reverse = self._change(change.file, by, "undo", "writing", change.new, change.old)
-        return replace(reverse, undoes=change.id)
+        return replace(reverse, undoes=change.id, mode=change.mode)
 
     def _reverse(
         self, log: Log, change: Change, by: str, check: Callable[[Change], None] | None = None
     ) -> Change:
+        if change.is_link:
+            return self._record_link(log, self._reversal(change, by))
+
         def plan(old: bytes | None) -> Change:
             undoing = rebased(self._reversal(change, by), old)
             if check:
@@ -378,9 +424,17 @@ class Changes:
 
     def _rehearse_undo(self, changes: Sequence[Change]) -> None:
         """Raise the conflict that undoing these would meet, before any file is touched."""
+        changes = [change for change in changes if not change.is_link]
         files = {change.file: disk.read_bytes(self._path(change.file)) for change in changes}
+        deleted = {change.old for change in changes if not change.after}
         for change in changes:
             files[change.file] = rebased(self._reversal(change, OWNER), files[change.file]).new
+            # To keep the later lines alone would leave a file that was moved in two parts.
+            if not change.before and change.new in deleted and files[change.file] is not None:
+                raise ConflictError(
+                    f"{change.file} has changed since it was moved, so nothing was undone. "
+                    "Undo the later change first, or move it back."
+                )
 
     def _roll_back(self, log: Log, underway: _Underway) -> None:
         # To take back the earlier writes and leave the last one could leave a text in no file.

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from cloison.clock import Clock
 from cloison.errors import InputError, NotFoundError
-from cloison.language.markdown import WIKI
+from cloison.language.markdown import WIKI, Link, wikilinks
 from cloison.language.secrets import redact
 from cloison.language.tokens import shorten
 from cloison.language.validation import refuse_new_secrets, require_count, require_text
@@ -92,6 +92,14 @@ class Wiki:
         """The note with this path, file name, alias or title."""
         return self._open(self._one(name))
 
+    def meant(self, link: Link) -> Link:
+        """Return a link from outside the wiki, with a `#` of the note's name in its target."""
+        return self.catalog().meant(link)
+
+    def targets_in(self, text: str) -> list[str]:
+        """List the names that the [[links]] of a text outside the wiki give."""
+        return [self.meant(link).target for link in wikilinks(text)]
+
     @retried_if_discarded
     def index(self, progress: Callable[[int, int], None] = lambda _done, _total: None) -> Catalog:
         listing = self._folders.list()
@@ -145,7 +153,7 @@ class Wiki:
     @retried_if_discarded
     def links(self, name: str) -> Links:
         note, catalog = self.read(name), self.index()
-        targets = {link.target for link in note.structure().links if link.target}
+        targets = {catalog.meant(link, note.path).target for link in note.structure().links} - {""}
         meanings = {target: catalog.resolve(target, note.path) for target in sorted(targets)}
         resolve = cache(catalog.resolve)  # The notes of one folder read a link alike.
         sources = {
@@ -153,7 +161,8 @@ class Wiki:
             for source, link in self._index().links(catalog.keys_of(note.path))
             if source != note.path
             and link.target
-            and resolve(link.target, source[: source.rfind("/") + 1]) == [note.path]
+            and resolve(catalog.meant(link, source).target, source[: source.rfind("/") + 1])
+            == [note.path]
         }
         return Links(
             links_to=sorted({paths[0] for paths in meanings.values() if len(paths) == 1}),
@@ -166,7 +175,7 @@ class Wiki:
     def check(self, signposts: Collection[str] = ()) -> list[WikiProblem]:
         """`signposts` are the notes that other levels point to, which are no orphans."""
         catalog, index = self.index(), self._index()
-        links = index.links()
+        links = [(source, catalog.meant(link, source)) for source, link in index.links()]
         findings = [
             *(
                 WikiProblem("unreadable", path, None, why)

@@ -69,7 +69,7 @@ def meanings(catalog: Catalog, name: str, source: str = "") -> tuple[list[str], 
     """The files that a path, or what stands in a [[link]] of `source`, may mean."""
     if name in catalog.notes and not source:
         return [name], Link(name)
-    link = Link.parse(name.strip().removeprefix("[[").removesuffix("]]"))
+    link = catalog.meant(Link.parse(name.strip().removeprefix("[[").removesuffix("]]")), source)
     for reading in (Link(name), link, Link(link.target.removeprefix(WIKI), link.anchor)):
         if found := catalog.resolve(reading.target, source):
             return found, reading

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from cloison.language.markdown import Link
 from cloison.language.validation import as_key
 from cloison.search.terms import fold
 from cloison.wiki.note import NOTE_SUFFIX, is_note
@@ -79,6 +80,18 @@ class Catalog:
                         return [target] if target in found else found
         return []
 
+    def meant(self, link: Link, source: str = "") -> Link:
+        """Return the link with any `#` that is part of a note's name in its target."""
+        if not link.written:
+            return link
+        return next((each for each in link.readings() if self.resolve(each.target, source)), link)
+
+    def named(self, name: str) -> list[str]:
+        """List the files whose name, title or alias is the last part of this name."""
+        if self._keyed is None:
+            self._keyed = self._key(self.files)
+        return self._keyed.get(link_key(name), [])
+
     def keys_of(self, path: str) -> set[str]:
         note = self.notes.get(path)
         return set(map(link_key, (path, note.title, *note.aliases) if note else (path,)))
@@ -97,9 +110,7 @@ class Catalog:
     def _readings(
         self, target: str, source: str, spelling: Callable[[str], str]
     ) -> Iterator[list[str]]:
-        if self._keyed is None:
-            self._keyed = self._key(self.files)
-        named = self._keyed.get(link_key(target), [])
+        named = self.named(target)
         bare = {path: spelling(_without_suffix(path)) for path in named}
         wanted = spelling(_without_suffix(target))
         for base in (posixpath.dirname(source), self.mount_of(source)):

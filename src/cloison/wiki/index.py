@@ -52,7 +52,11 @@ def _empty(tx: Transaction) -> None:
     postings.clear(tx)
 
 
-SCHEMA = Schema((f"{_TABLES}; {postings.TABLES}",), ANALYSIS_VERSION, _empty)
+SCHEMA = Schema(
+    (f"{_TABLES}; {postings.TABLES}", "ALTER TABLE links ADD written TEXT", _empty),
+    ANALYSIS_VERSION,
+    _empty,
+)
 
 
 class WikiIndex:
@@ -98,8 +102,9 @@ class WikiIndex:
         where = "TRUE" if keys is None else f"key IN ({placeholders(wanted)})"
         with self._cache.read() as tx:
             rows = tx.rows(
-                "SELECT path, target, anchor, line FROM links JOIN notes USING (doc) "
-                f"WHERE {where} ORDER BY path, line",
+                "SELECT DISTINCT path, target, anchor, line, written "
+                "FROM links JOIN notes USING (doc) "
+                f"WHERE {where} ORDER BY path, line, target",
                 *wanted,
             )
         return [(path, Link(*link)) for path, *link in rows]
@@ -208,8 +213,12 @@ def _analyse(tx: Transaction, doc: int, note: Note) -> list[str]:
     anchors = " ".join(anchor_key(anchor.name) for anchor in structure.anchors)
     tx.execute("UPDATE notes SET anchors = ? WHERE doc = ?", anchors, doc)
     tx.execute_many(
-        "INSERT INTO links VALUES (?, ?, ?, ?, ?)",
-        [(doc, link_key(n.target), n.target, n.anchor, n.line) for n in structure.links],
+        "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?)",
+        [
+            (doc, link_key(reading.target), link.target, link.anchor, link.line, link.written)
+            for link in structure.links
+            for reading in link.readings()
+        ],
     )
     tags = set(map(_tag_key, structure.tags))
     tx.execute_many("INSERT INTO tags VALUES (?, ?)", [(doc, tag) for tag in tags if tag])

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import PurePosixPath
 
@@ -86,7 +86,7 @@ class Note:
         body = markdown.scan(self.document.body, self.document.body_line)
         head = self.text.split("\n")[: self.document.body_line - 1]
         links = [
-            markdown.Link(link.target, link.anchor, number)
+            replace(link, line=number)
             for number, line in enumerate(head, 1)
             for link in markdown.wikilinks(line)
         ]

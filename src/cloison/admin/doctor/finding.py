@@ -22,7 +22,8 @@ _BY_SEVERITY: dict[Severity, str] = {
         bad-setting broken-route""",
     "warning": """identity-fact identity-full resident-full resident-domain-fact resident-document
         skill-table skill-withheld dead-pointer unwired-pointer broken-link ambiguous-link overdue
-        bad-date contradiction against-mission bank-no-mission bank-many-writers backlog""",
+        bad-date contradiction against-mission bank-no-mission bank-many-writers backlog
+        interrupted""",
     "advice": "orphan ripe-episode profile-zoo",
 }
 RULES = {rule: severity for severity, rules in _BY_SEVERITY.items() for rule in rules.split()}

@@ -130,7 +130,7 @@ def _resident(profile: Profile, *, user: bool) -> Iterator[RawFinding]:
 
 
 def dead_links(profile: Profile, file: str, level: int, text: str) -> Iterator[RawFinding]:
-    for link in wikilinks(text):
+    for link in map(profile.handles().wiki.meant, wikilinks(text)):
         if link.target and not profile.handles().wiki.catalog().resolve(link.target):
             yield RawFinding(
                 "dead-pointer",

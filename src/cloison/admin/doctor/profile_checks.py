@@ -25,7 +25,7 @@ from cloison.errors import CloisonError
 from cloison.knowledge import tables
 from cloison.knowledge.manifest import is_url, manifest_file, stores_of
 from cloison.knowledge.store import MOST_PASSAGES_A_SEARCH_EMBEDS
-from cloison.language.markdown import WIKI, wikilinks
+from cloison.language.markdown import WIKI
 from cloison.language.secrets import find_secrets, redact
 from cloison.language.tokens import shorten
 from cloison.learn import catch_up
@@ -94,6 +94,16 @@ def jobs(profile: Profile) -> Iterator[RawFinding]:
             message = f"The job {job.name!r} has been due since {job.next_run:%Y-%m-%d}."
             fix = "Have `cloison jobs run --due` run regularly, or pause the job."
             yield RawFinding("backlog", None, "state/jobs", None, message, fix, job.name)
+
+
+def interrupted(profile: Profile) -> Iterator[RawFinding]:
+    """One that the owner has let stand for a while is taken to be as they want it."""
+    handles = profile.handles()
+    for operation in handles.changes.interrupted():
+        if handles.clock.now() - (first := operation.first).at <= STALE:
+            message = f"Change {first.id} ({first.reason}) was interrupted, and may be half done."
+            fix = f"Run `cloison -p {profile.name} undo {first.id}`, then make it again."
+            yield RawFinding("interrupted", None, "state/changes", None, message, fix)
 
 
 def in_files(profile: Profile) -> Iterator[RawFinding]:
@@ -176,6 +186,7 @@ _RULES: tuple[tuple[Check, str, int | None], ...] = (
     (passages, "state/stores", 3),
     (turns, "state/conversations", None),
     (jobs, "state/jobs", None),
+    (interrupted, "state/changes", None),
     (in_files, "", None),
 )
 
@@ -291,7 +302,7 @@ def _pointers(profile: Profile) -> Iterator[str]:
         *always_loaded_files(handles, _reported_elsewhere),
         *files_under(handles, "skills", _reported_elsewhere),
     ):
-        yield from (link.target for link in wikilinks(page.text))
+        yield from handles.wiki.targets_in(page.text)
     pointers = [pointer for skill in profile.handles().skills.all() for pointer in skill.wiki]
     folders = tuple(f"{pointer.rstrip('/')}/" for pointer in pointers)
     yield from pointers

@@ -8,7 +8,8 @@ from cloison.context.items import dated
 from cloison.context.triggers import as_loaded
 from cloison.conversations.transcript import Piece
 from cloison.episodes.episode import Episode, Selection
-from cloison.errors import InputError, collected_warnings
+from cloison.errors import ConflictError, InputError, collected_warnings
+from cloison.handles import Handles
 from cloison.language.secrets import redact
 from cloison.language.validation import require_text
 from cloison.learn.support import as_learnt
@@ -36,12 +37,14 @@ def memory(
     if action == "add":
         change = memory_ops.add(handles, actor, text, section or None, user=user)
     elif action == "remove":
-        change = memory_ops.remove(handles, actor, old or text, user=user)
+        under = _section_of(handles, old or text, section, user=user)
+        change = memory_ops.remove(handles, actor, old or text, user=user, section=under)
     else:
+        under = _section_of(handles, old, section, user=user)
         if tool_context.message and text.strip():
-            replaced = handles.memory.file(user=user).find(old).text
+            replaced = handles.memory.file(user=user).find(old, under).text
             text = as_learnt(handles, redact(tool_context.message), text, replaced)
-        change = memory_ops.replace(handles, actor, old, text, user=user)
+        change = memory_ops.replace(handles, actor, old, text, user=user, section=under)
     tool_context.has_remembered |= action != "remove"
     return tool_context.receipt(change)
 
@@ -116,6 +119,15 @@ def load_skill(tool_context: ToolContext, name: str) -> Result:
         raise InputError(f"Only the user can load this skill. Ask them to type /{skill.name}.")
     tool_context.skills.add(skill.name)
     return [Piece(2, "task", skill.source, as_loaded(skill), reason="asked for by the model")]
+
+
+def _section_of(handles: Handles, old: str, section: str, *, user: bool) -> str | None:
+    """Return the section if it is needed to tell two facts apart: a model often makes one up."""
+    try:
+        handles.memory.file(user=user).find(old)
+    except (ConflictError, InputError):
+        return section or None
+    return None
 
 
 def _bears_on(text: str, replaces: str) -> bool:

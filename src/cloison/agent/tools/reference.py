@@ -30,7 +30,8 @@ def wiki_search(tool_context: ToolContext, query: str) -> Result:
 
 def wiki_read(tool_context: ToolContext, note: str, start: int = 0) -> Result:
     """Read a note, or `Note#Heading`."""
-    wiki, link = tool_context.handles.wiki, Link.parse(_bare(note))
+    wiki = tool_context.handles.wiki
+    link = wiki.meant(Link.parse(_bare(note)))
     found = wiki.read(link.target)
     text = found.part(link.anchor) if link.anchor else found.text
     return tool_context.page(WIKI + found.path, text, start)

@@ -84,7 +84,8 @@ WORDINGS = {
             "action": "What to do with one fact.",
             "text": "For add and replace: the whole fact, in one short sentence.",
             "old": "For replace and remove: words quoted from the fact.",
-            "section": "For add: the heading to put it under, which is made if need be.",
+            "section": "For add: the heading to put it under, which is made if need be. "
+            "Else the one that the fact is under, if two are alike.",
             "user": "True for USER.md, on who the user is and what they prefer. Else MEMORY.md.",
         },
         destructive=True,

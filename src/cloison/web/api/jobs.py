@@ -42,6 +42,8 @@ class JobChange(Scheduled):
     prompt: str | None = None
     paused: bool | None = None
     """What a pause misses is not caught up."""
+    version: str | None = None
+    """As it was read. The change is refused with 409 if the job has changed since."""
 
 
 @router.get("/jobs")
@@ -69,6 +71,7 @@ def change_job(visit: Owning, job: str, change: JobChange) -> Job:
         prompt=change.prompt,
         schedule=change.schedule(),
         paused=change.paused,
+        version=change.version,
     )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from cloison.language.outline import Outline
 from cloison.memory.identity import IDENTITY_FILE
@@ -30,6 +30,8 @@ FileName = Literal["MEMORY.md", "USER.md"]
 class ShownFact(Shown):
     text: str
     section: str
+    line: int
+    """Where it starts, counted from 1."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,15 @@ class NewFact(Given):
 class ChosenFact(Given):
     match: str
     """Words that one fact alone contains."""
+    section: str | None = None
+    """The one that it is under, if two facts match."""
+    line: int | None = None
+    """As it was read. `match` is then its whole text, or the request is refused with 409."""
     version: str | None = None
     """Of the file, as it was read. The request is refused with 409 if it has changed since."""
+
+    def place(self, file: FileName) -> dict[str, Any]:
+        return self.model_dump(include={"section", "line", "version"}) | {"user": file == "USER.md"}
 
 
 class Rewording(ChosenFact):
@@ -66,11 +75,13 @@ class Demotion(ChosenFact):
 class Demoted(Shown):
     receipt: str
     path: str
+    change: ChangeRecord
+    """To the resident file. Undoing it takes the fact out of the note too."""
 
 
-class JournalDay(Shown):
+@dataclass(frozen=True)
+class JournalDay(Snapshot):
     day: date
-    text: str
 
 
 @router.get("/memory/{file}")
@@ -78,7 +89,10 @@ def read_memory(visit: Reading, file: FileName) -> MemoryFile:
     """The text and facts of MEMORY.md or USER.md, with the version that a save needs."""
     resident = visit.handles.memory.file(user=file == "USER.md")
     saved = resident.read()
-    facts = list(map(ShownFact.model_validate, Outline(saved.text).facts))
+    facts = [
+        ShownFact(text=fact.text, section=fact.section, line=fact.lines.start + 1)
+        for fact in Outline(saved.text).facts
+    ]
     return MemoryFile(
         file=file, text=saved.text, version=saved.version, budget=resident.budget, facts=facts
     )
@@ -103,38 +117,23 @@ def add_fact(visit: Writing, fact: NewFact) -> Saved:
 @router.post("/memory/{file}/replace")
 def replace_fact(visit: Owning, file: FileName, fact: Rewording) -> Saved:
     """Rewrite the whole fact that contains `match`."""
-    change = memory.replace(
-        visit.handles,
-        visit.actor,
-        fact.match,
-        fact.text,
-        user=file == "USER.md",
-        version=fact.version,
-    )
+    change = memory.replace(visit.handles, visit.actor, fact.match, fact.text, **fact.place(file))
     return Saved.of(change)
 
 
 @router.post("/memory/{file}/remove")
 def remove_fact(visit: Owning, file: FileName, fact: ChosenFact) -> Saved:
     """Remove the fact that contains `match`."""
-    change = memory.remove(
-        visit.handles, visit.actor, fact.match, user=file == "USER.md", version=fact.version
-    )
+    change = memory.remove(visit.handles, visit.actor, fact.match, **fact.place(file))
     return Saved.of(change)
 
 
 @router.post("/memory/{file}/demote")
 def demote_fact(visit: Owning, file: FileName, fact: Demotion) -> Demoted:
     """Move a fact to the wiki, and leave a signpost."""
-    path = memory.demote(
-        visit.handles,
-        visit.actor,
-        fact.match,
-        fact.note,
-        user=file == "USER.md",
-        version=fact.version,
-    ).path
-    return Demoted(receipt=f"Moved to the note {path}. A signpost points to it.", path=path)
+    done = memory.demote(visit.handles, visit.actor, fact.match, fact.note, **fact.place(file))
+    receipt = f"Moved to the note {done.path}. A signpost points to it."
+    return Demoted(receipt=receipt, path=done.path, change=ChangeRecord.of(done.change))
 
 
 @router.get("/journal")
@@ -145,8 +144,15 @@ def list_journal_days(visit: Reading, offset: Offset = 0, limit: Limit = PAGE_SI
 
 @router.get("/journal/{day}")
 def read_journal(visit: Reading, day: date) -> JournalDay:
-    """The text of one day."""
-    return JournalDay(day=day, text=visit.handles.journal.read(day))
+    """The text of one day, with the version that a save needs."""
+    page = visit.handles.changes.read(visit.handles.journal.file(day))
+    return JournalDay(day=day, text=page.text, version=page.version)
+
+
+@router.put("/journal/{day}")
+def save_journal(visit: Owning, day: date, draft: Draft) -> Saved:
+    """Replace the whole of one day, unless it has changed since `version` was read."""
+    return Saved.of(memory.save_journal(visit.handles, visit.actor, day, draft.text, draft.version))
 
 
 @router.get("/history")

@@ -16,6 +16,7 @@ from cloison.settings import ModelSettings
 from cloison.storage.env import read_env, write_secret
 from cloison.web.api.shapes import Done, ErrorMessage, Given, Shown, home_router
 from cloison.web.callers import Owner, Owning
+from cloison.web.masking import masking_conflicts
 
 router = home_router("Model")
 
@@ -49,9 +50,11 @@ class ModelChoice(Given):
     input_price: float | None = None
     """In US dollars for a million tokens."""
     output_price: float | None = None
+    version: str | None = None
+    """Of the settings file, as it was read. A change is refused with 409 if it has changed."""
 
     def table(self) -> dict[str, object]:
-        given = self.model_dump(exclude={"key", "profiles"}, exclude_none=True)
+        given = self.model_dump(exclude={"key", "profiles", "version"}, exclude_none=True)
         return {key: v.strip() if isinstance(v, str) else v for key, v in given.items()}
 
     def secret(self) -> str:
@@ -71,8 +74,10 @@ class NewKey(Given):
 @router.put("/model")
 def set_default_model(home: Owner, choice: DefaultModelChoice) -> Done:
     """Choose the chat model of every profile that has none of its own."""
-    with warning_of_wiring_changes(home):
-        settings.choose_model(home, None, choice.table(), choice.secret(), choice.profiles)
+    with warning_of_wiring_changes(home), masking_conflicts():
+        settings.choose_model(
+            home, None, choice.table(), choice.secret(), choice.profiles, choice.version
+        )
     return Done(receipt=f"{choice.name} is the home's default model.")
 
 
@@ -107,7 +112,7 @@ def set_model(home: Owner, visit: Owning, choice: ModelChoice) -> Done:
     """Choose the profile's own chat model, in the place of the home's default."""
     name = visit.profile.name
     with warning_of_wiring_changes(home):
-        settings.choose_model(home, name, choice.table(), choice.secret(), [name])
+        settings.choose_model(home, name, choice.table(), choice.secret(), [name], choice.version)
     return Done(receipt=f"{choice.name} is the model of {name}.")
 
 

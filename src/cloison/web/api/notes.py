@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
+from cloison.admin import notes as admin_notes
 from cloison.context.triggers import AUTO_INJECTED_NOTES
 from cloison.language.markdown import WIKI
 from cloison.ops import notes
 from cloison.storage.history import Snapshot
 from cloison.web.api.shapes import (
     PAGE_SIZE,
+    ChangeRecord,
     Draft,
     Given,
     Limit,
@@ -18,7 +20,7 @@ from cloison.web.api.shapes import (
     Slice,
     profile_router,
 )
-from cloison.web.callers import Owning, Reading, Visit, Writing
+from cloison.web.callers import Owner, Owning, Reading, Visit, Writing
 from cloison.wiki import Links, NoteHit, browsing
 from cloison.wiki.catalog import NoteInfo
 from cloison.wiki.note import Properties
@@ -71,6 +73,21 @@ class CreatedNote(Saved):
     path: str
 
 
+class NoteMove(Given):
+    note: str
+    to: str
+    """A path from the wiki's root, a folder that ends in `/`, or a new name in the same folder."""
+    version: str | None = None
+
+
+class MovedNote(Saved):
+    path: str
+    relinked: list[str]
+    """The other files whose links were rewritten."""
+    not_relinked: list[str]
+    """The places that still name it as it was, in other profiles too."""
+
+
 @router.get("/notes")
 def list_notes(
     visit: Owning, tag: str = "", folder: str = "", offset: Offset = 0, limit: Limit = PAGE_SIZE
@@ -96,6 +113,15 @@ def delete_note(visit: Owning, path: str, version: str | None = None) -> Saved:
     if saved.change and saved.change.status == "applied":
         saved.receipt = f"Deleted {path}."
     return saved
+
+
+@router.post("/notes/move")
+def move_note(home: Owner, visit: Owning, move: NoteMove) -> MovedNote:
+    """Move or rename a note. The links to it follow, and one undo takes it all back."""
+    moved = admin_notes.move(home, visit.profile.name, move.note, move.to, move.version)
+    admin_notes.warn_of_old_links(moved)
+    done = {"receipt": admin_notes.receipt(moved), "change": ChangeRecord.of(moved.operation)}
+    return MovedNote.model_validate(vars(moved) | done)
 
 
 @router.get("/notes/search")

@@ -73,6 +73,8 @@ class ChangeRecord(Shown):
     author: str
     reason: str
     status: str
+    interrupted: bool
+    """Whether its process stopped before it had ended, so that it may be half done."""
     diff: str
 
     @classmethod
@@ -83,7 +85,9 @@ class ChangeRecord(Shown):
             for c in operation.changes
         )
         whole = {"status": operation.status, "files": operation.files, "diff": "\n".join(diffs)}
-        return cls.model_validate(vars(operation.first) | whole)
+        return cls.model_validate(
+            vars(operation.first) | whole | {"interrupted": operation.interrupted}
+        )
 
 
 class Done(Shown):

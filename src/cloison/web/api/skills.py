@@ -6,7 +6,7 @@ from cloison.ops import skills as skill_ops
 from cloison.skills import Skill, Switches
 from cloison.skills.skill import AuditFinding
 from cloison.storage.history import Snapshot
-from cloison.web.api.shapes import Done, Draft, Given, Saved, Shown, profile_router
+from cloison.web.api.shapes import ChangeRecord, Done, Draft, Given, Saved, Shown, profile_router
 from cloison.web.callers import Owner, Owning
 from cloison.web.files import typed_path
 
@@ -82,6 +82,14 @@ def write_skill(visit: Owning, skill: NewSkill) -> Done:
         visit.handles, visit.actor, skill.name, skill.description, skill.instructions
     )
     return Done(receipt=f"Added {_standing(written)}.")
+
+
+@router.delete("/skills")
+def remove_skill(visit: Owning, source: str, digest: str | None = None) -> Saved:
+    """Delete one of the profile's own, unless it is no longer what was read. It can be undone."""
+    name = visit.handles.skills.at(source).name
+    removed = skill_ops.remove(visit.handles, visit.actor, source, digest)
+    return Saved(receipt=f"Removed {name}.", change=ChangeRecord.of(removed))
 
 
 @router.post("/skills/import")

@@ -7,9 +7,9 @@ from pydantic import ConfigDict
 
 from cloison.admin import settings
 from cloison.admin.settings import bridge_notice, warning_of_wiring_changes
-from cloison.errors import InputError, choices, warn_of
+from cloison.errors import ConflictError, InputError, choices, warn_of
 from cloison.home.config import MountConfig, StoreMountConfig
-from cloison.home.settings import bank_file
+from cloison.home.settings import bank_file, profile_file
 from cloison.language.detectors import DETECTORS
 from cloison.web.api.shapes import Done, Given, profile_router
 from cloison.web.callers import Owner, Owning
@@ -57,6 +57,8 @@ class Rewiring(Changeable):
     tools: ToolGrants | None = None
     budgets: Budgets | None = None
     distill: Distillation | None = None
+    version: str | None = None
+    """As it was read. A change is refused with 409 if the settings have changed since."""
 
 
 class BankMission(Given):
@@ -64,6 +66,8 @@ class BankMission(Given):
     detectors: list[str]
     """With `topics`, what the bank never holds."""
     topics: list[str]
+    version: str | None = None
+    """As it was read. A change is refused with 409 if the settings have changed since."""
 
 
 class ProfileWiring(Rewiring):
@@ -93,13 +97,19 @@ class NewStoreMount(Given):
 @router.get("/wiring")
 def read_wiring(home: Owner, visit: Owning) -> ProfileWiring:
     """What the profile reads and writes, with its mission and budgets."""
+    version = home.settings.read(profile_file(visit.profile.name)).version
     config = home.configs.profile(visit.profile.name)
     sizes = {**vars(config.budgets), **vars(config.budgets.turn)}
     mission = None
     if config.retain:
+        # With the bank's name, since the profile may write to another by the time of a save.
+        read = f"{config.retain}:{home.settings.read(bank_file(config.retain)).version}"
         stated = home.configs.mission(config.retain)
         mission = BankMission(
-            holds=stated.holds, detectors=list(stated.detectors), topics=list(stated.topics)
+            holds=stated.holds,
+            detectors=list(stated.detectors),
+            topics=list(stated.topics),
+            version=read,
         )
     return ProfileWiring(
         recall=list(config.recall),
@@ -110,6 +120,7 @@ def read_wiring(home: Owner, visit: Owning) -> ProfileWiring:
         distill=Distillation.model_validate(config.distilling),
         wikis=list(config.mounts),
         stores=list(config.stores),
+        version=version,
         mission=mission,
         bridge=bridge_notice(visit.profile.name, config),
     )
@@ -118,10 +129,11 @@ def read_wiring(home: Owner, visit: Owning) -> ProfileWiring:
 @router.patch("/wiring")
 def change_wiring(home: Owner, visit: Owning, change: Rewiring) -> Done:
     """Refused whole if the profile could not be opened with it."""
-    current = read_wiring(home, visit).model_dump()
-    if edits := dict(_differences(change.model_dump(exclude_none=True), current)):
+    current = read_wiring(home, visit)
+    _require_version(change.version, current.version)
+    if edits := dict(_differences(change.model_dump(exclude_none=True), current.model_dump())):
         with warning_of_wiring_changes(home):
-            home.configure(visit.profile.name, edits)
+            home.settings.edit(profile_file(visit.profile.name), edits, change.version)
     return _saved(bool(edits))
 
 
@@ -131,6 +143,7 @@ def set_mission(home: Owner, visit: Owning, mission: BankMission) -> Done:
     wiring = read_wiring(home, visit)
     if not (wiring.retain and wiring.mission):
         raise InputError("This profile writes to no bank, so it has no mission. Choose one first.")
+    _require_version(mission.version, wiring.mission.version)
     if unknown := [name for name in mission.detectors if name not in DETECTORS]:
         raise InputError(f"There is no detector {unknown[0]!r}. {choices(unknown[0], DETECTORS)}")
     new, old = (
@@ -138,7 +151,8 @@ def set_mission(home: Owner, visit: Owning, mission: BankMission) -> Done:
         for each in (mission, wiring.mission)
     )
     edits = dict(_differences(new, old))
-    return _saved(bool(edits and home.settings.edit(bank_file(wiring.retain), edits)))
+    file, version = bank_file(wiring.retain), mission.version and mission.version.partition(":")[2]
+    return _saved(bool(edits and home.settings.edit(file, edits, version)))
 
 
 @router.post("/wiring/wikis")
@@ -183,6 +197,14 @@ def unmount_store(home: Owner, visit: Owning, mount: str) -> Done:
     """The store stays with the profile that owns it."""
     settings.unmount_store(home, visit.profile.name, mount)
     return Done(receipt=f"Unmounted {mount}.")
+
+
+def _require_version(given: str | None, current: str | None) -> None:
+    if given not in (None, current):
+        raise ConflictError(
+            "These settings have changed since they were read, so nothing was saved. "
+            "Check them as they are now, then save again."
+        )
 
 
 def _differences(new: Mapping[str, Any], old: Mapping[str, Any]) -> Iterator[tuple[str, object]]:

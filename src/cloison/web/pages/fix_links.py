@@ -5,6 +5,7 @@ from cloison.web.rendering import url
 
 _BY_RULE = {
     "resident-full": "Move what only some tasks need to the wiki: each fact has a button for it.",
+    "interrupted": "Undo it in the history, then make it again.",
     "skill-withheld": "Mend it, or read it and approve it.",
 }
 
@@ -34,6 +35,8 @@ def where_to_mend(name: str | None, path: str) -> tuple[str, str] | None:
             return "Open the episodes", url("p", name, "episodes")
         case ["skills", *_] if name:
             return "Open the skills", url("p", name, "profile", "skills")
+        case ["profiles", holder, "state", "changes"]:
+            return "Open the history", url("p", holder, "memory", "history")
         case ["profiles", holder, *inside]:
             return _in_profile(holder, inside)
     return None

@@ -44,6 +44,11 @@ def journal(page: Page, visit: Owning, day: date | None = None, offset: Offset =
     return page("memory/journal.html", days=days, offset=offset, day=shown.day, text=body)
 
 
+@router.get("/journal/edit")
+def journal_editor(page: Page, visit: Owning, day: date) -> Response:
+    return page("memory/journal_editor.html", day=day, document=memory.read_journal(visit, day))
+
+
 @router.get("/history")
 def history(page: Page, visit: Owning, offset: Offset = 0) -> Response:
     changes = memory.list_changes(visit, None, offset, CHANGES_A_PAGE)

@@ -48,6 +48,7 @@ class Addresses:
     source: str
 
     def of(self, link: Link) -> str | None:
+        link = self.catalog.meant(link, self.source)
         found = self.catalog.resolve(link.target, self.source)
         if len(found) == 1:
             return self._read(note=found[0]) + _fragment(link.anchor)
@@ -55,7 +56,8 @@ class Addresses:
             return self._read(note=str(link), source=self.source)
         if self.catalog.mount_of(self.source):
             return None  # It links only within its mount, so a new note would not mend it.
-        return url("p", self.profile, "notes", "new", title=link.target)
+        title = link.written if "# " in link.written else link.target  # "C# tips" has no heading.
+        return url("p", self.profile, "notes", "new", title=title)
 
     def neighbours(self, links: Links) -> tuple[list[Neighbour], list[Neighbour]]:
         unsure = dict.fromkeys(links.ambiguous, "ambiguous") | dict.fromkeys(
@@ -121,15 +123,17 @@ def read(page: Page, visit: Owning, note: str, source: str = "", offset: Offset 
         address = url("p", profile, "notes", "read", note=paths[0])
         return RedirectResponse(address + _fragment(link.anchor))
     try:
-        found = Note.parse(paths[0], notes.read_note_text(visit, paths[0]).text)
+        saved = notes.read_note_text(visit, paths[0])
     except CloisonError as error:
         return _unresolved(page, link, paths, str(error))
+    found = Note.parse(paths[0], saved.text)
     addresses = Addresses(profile, catalog, found.path)
     incoming, outgoing = addresses.neighbours(notes.list_note_links(visit, found.path))
     due = review_day(found.review_after)
     return page(
         "notes/read.html",
         note=found,
+        version=saved.version,
         tags=found.structure().tags,
         body=_body(found, addresses),
         incoming=incoming,

@@ -43,8 +43,12 @@ def identity_page(page: Page, visit: Owning, edit: bool = False) -> Response:
 
 @router.get("/model")
 def model_page(page: Page, home: Owner, visit: Owning) -> Response:
+    version = home.settings.read(profile_file(visit.profile.name)).version
     return page(
-        "profile/model.html", model=model.read_model(home, visit), keys=model.list_keys(visit)
+        "profile/model.html",
+        version=version,
+        model=model.read_model(home, visit),
+        keys=model.list_keys(visit),
     )
 
 

@@ -5,6 +5,7 @@ from zoneinfo import available_timezones
 from starlette.responses import Response
 
 from cloison.documents.document import MAX_FILE_BYTES, MB
+from cloison.home.settings import HOME_FILE
 from cloison.web.api import access, profiles, settings
 from cloison.web.api.shapes import Offset
 from cloison.web.callers import Owner
@@ -29,7 +30,8 @@ def general(page: Page, home: Owner, offset: Offset = 0) -> Response:
 
 @router.get("/model")
 def default_model(page: Page, home: Owner) -> Response:
-    return page("settings/model.html", model=settings.read_settings(home).model)
+    version = home.settings.read(HOME_FILE).version
+    return page("settings/model.html", version=version, model=settings.read_settings(home).model)
 
 
 @router.get("/tokens")

@@ -63,6 +63,8 @@ async function act(source, submitter = null) {
   } catch (error) {
     takeBack();
     showRefusal(error, form);
+    // The fields that were not edited then show what has changed, and the next try is judged on that.
+    if (error.problem.type === "conflict") await refresh();
   } finally {
     source.ariaBusy = null;
   }

@@ -5,7 +5,7 @@ import "./actions.js";
 import { clearRefusal, toast, toastOnArrival } from "./api.js";
 import { restoreDrafts } from "./drafts.js";
 import { edit } from "./editor.js";
-import { follow } from "./live.js";
+import { follow, refresh } from "./live.js";
 
 const A_YEAR = 365 * 24 * 3600;
 
@@ -90,6 +90,15 @@ document.addEventListener("keydown", (event) => {
     editor.requestSubmit();
   }
 });
+
+// What was cancelled must not be saved with the next edit. A draft is kept on purpose.
+document.addEventListener("close", ({ target }) => {
+  for (const form of target.querySelectorAll("form[data-api]:not([data-draft])")) {
+    form.reset();
+    form.dispatchEvent(new Event("input", { bubbles: true }));
+    if (form.querySelector("[data-refusal]")) refresh(); // An open dialog is not kept current.
+  }
+}, { capture: true });
 
 document.addEventListener("input", ({ target }) => target.dataset.filter && filter());
 document.addEventListener("refreshed", filter);

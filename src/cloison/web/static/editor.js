@@ -10,6 +10,7 @@ export function edit(form) {
   const part = (name) => form.querySelector(`[data-${name}]`);
   let opened = { text: field.defaultValue, version: form.dataset.version };
   let theirs = null;
+  let compared = null; // The newer version that the user asked to see or was refused for, and the draft as it then was.
   let trouble = null;
   let isSaving = false;
 
@@ -31,6 +32,19 @@ export function edit(form) {
     show("theirs", theirs.text, field.value, "removed");
     show("mine", field.value, theirs.text, "added");
     part("comparison").hidden = false;
+  }
+
+  function showConflict() {
+    if (compared?.version !== theirs.version) compared = { version: theirs.version, draft: field.value };
+    compare();
+  }
+
+  /** Whether the draft was reworked in sight of the newer version, or has all of its changes. */
+  function isMerged() {
+    if (compared?.version === theirs.version && compared.draft !== field.value) return true;
+    const [old, newer, mine] = [opened.text, theirs.text, field.value].map((text) => new Set(text.split("\n")));
+    const changed = [...old, ...newer].filter((line) => old.has(line) !== newer.has(line));
+    return changed.length > 0 && changed.every((line) => mine.has(line) === newer.has(line));
   }
 
   function warnOf(current) {
@@ -68,13 +82,13 @@ export function edit(form) {
       showRefusal(error, form);
       if (error.problem?.type !== "conflict") return;
       await watch();
-      if (theirs) compare();
+      if (theirs) showConflict();
     }
   }
 
   const mayDropDraft = () => field.value === opened.text || confirmed("Your draft will be lost.", "Discard my draft");
   const acts = {
-    compare,
+    compare: showConflict,
     async cancel() {
       if (await mayDropDraft()) leave();
     },
@@ -95,7 +109,7 @@ export function edit(form) {
 
   form.addEventListener("input", keepDraft);
   form.addEventListener("click", ({ target }) => acts[target.closest("[data-act]")?.dataset.act]?.());
-  form.addEventListener("submit", (event) => (event.preventDefault(), save(opened.version)));
+  form.addEventListener("submit", (event) => (event.preventDefault(), save((theirs && isMerged() ? theirs : opened).version)));
   addEventListener("beforeunload", (event) => field.value !== opened.text && event.preventDefault());
 
   const draft = JSON.parse(sessionStorage.getItem(address));
