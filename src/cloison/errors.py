@@ -27,6 +27,9 @@ REMEDIES = {
         "with `memory remove`."
     ),
     "mission": "Retain it in the profile where it belongs, or override the mission (--override).",
+    "move_clash": "Nothing was moved. Rename one of the two first, with `wiki move`.",
+    "move_local_only": "To let remote models read it there, add --override.",
+    "move_mission": "Choose another profile, or override the mission (--override).",
     "no_fact": "`memory show` lists them; those of USER.md take --user.",
     "no_note": "Try `wiki search`.",
     "no_provider": (

@@ -21,7 +21,7 @@ def test_review_leads_to_a_held_passage_which_is_then_kept(page, work):
         work.record(HEALTH)
     page.goto("/p/work/review")
     expect(page.locator("#held")).to_contain_text("1 passage")
-    page.get_by_role("link", name="Keep or erase").click()
+    page.get_by_role("link", name="Move, keep or erase").click()
     expect(page.get_by_text(HEALTH, exact=True)).to_be_visible()
     button(page, "Allow it").click()
     expect(page.get_by_text("Nothing is held back")).to_be_visible()

@@ -62,6 +62,7 @@ _COMMANDS = {
     },
     "Across profiles, for the owner": {
         "place": ("place", "Say which profile and level a text belongs in."),
+        "move": ("move", "Move an episode, a conversation or a note to another profile."),
         "migrate": ("migrate", "Take in another agent's memory."),
         "inbox": ("migrate", "File the entries that a migration was unsure of."),
         "upgrade": ("upgrade", "Bring a home of the first release up to date."),

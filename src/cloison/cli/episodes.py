@@ -150,8 +150,17 @@ def list_episodes(
     selected = episodes.selection(run.handles.clock, **selection)
     records = run.handles.banks.timeline(name, selected, limit, withheld=withheld or None)
     shown = list(map(describe, records))
-    if withheld and records:
-        shown.append("Keep one with `bank release ID`, or erase it with `forget ID`.")
+    if withheld and records and not run.json:
+        from cloison.admin.strays import destinations
+
+        fitting = destinations(run.home, run.profile.name, records)
+        for place, record in enumerate(records):
+            if to := fitting.get(record.id):
+                shown[place] += f"\n  It seems to belong in {to}: `move {record.id} --to {to}`"
+        shown.append(
+            "Move one with `move ID --to PROFILE`, keep it with `bank release ID`, or erase it "
+            "with `forget ID`."
+        )
     run.show(records, "\n\n".join(shown) or "There are no such episodes.")
 
 

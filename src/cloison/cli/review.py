@@ -96,7 +96,9 @@ def _list(run: Invocation) -> None:
     run.show(proposals, render if proposals else nothing)
     if held:
         command = f"cloison -p {run.profile.name} bank list {held[0].bank} --withheld"
-        told = f"The mission holds back {len(held):,} passage(s) to keep or erase: `{command}`"
+        told = (
+            f"The mission holds back {len(held):,} passage(s) to move, keep or erase: `{command}`"
+        )
         click.echo(told, err=run.json)
     hint(run)
 

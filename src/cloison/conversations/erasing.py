@@ -199,7 +199,7 @@ def _rewrite_entry(
     entry = _with_traces(tables.to_entry(row), revise_traces)
     old, text = entry.message.text, revise_text(entry.message.text)
     entry = replace(entry, message=replace(entry.message, text=text))
-    judged = entry.judged and tuple(_still_judged(entry.judged, old, text))
+    judged = entry.judged and tuple(still_judged(entry.judged, old, text))
     tx.execute(
         f"UPDATE entries SET ({tables.WRITTEN}, outcome, judged) = ({', '.join('?' * 13)}) "
         "WHERE seq = ?",
@@ -213,7 +213,7 @@ def _rewrite_entry(
         postings.add(tx, {seq: terms(text)})
 
 
-def _still_judged(judged: Collection[Judged], old: str, new: str) -> Iterator[Judged]:
+def still_judged(judged: Collection[Judged], old: str, new: str) -> Iterator[Judged]:
     """The verdicts of the sentences that are left, each at its new place."""
     end = 0
     for each in judged:

@@ -129,6 +129,18 @@ class NewPassage:
 
 
 @dataclass(frozen=True)
+class MovedEpisode:
+    """An episode on its way from one bank to another."""
+
+    record: Record
+    fingerprint: str
+    links: Mapping[str, Link]
+    """By the id of the earlier episode."""
+    withheld: str | None = None
+    """Why the bank that takes it keeps it out of recall."""
+
+
+@dataclass(frozen=True)
 class Selection:
     """Episodes that carry all these tags and are dated within these bounds, both included."""
 

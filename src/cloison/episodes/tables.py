@@ -157,6 +157,13 @@ def copy_links(tx: Transaction, seq: int, to: int) -> None:
         link(tx, to if source == seq else source, to if target == seq else target, kind)
 
 
+def for_moving(tx: Transaction, episode_id: str) -> tuple[int, str, dict[str, Link]]:
+    """An episode's seq, its fingerprint, and its links by the id of the earlier episode."""
+    [(seq, mark)] = tx.rows("SELECT seq, fingerprint FROM episodes WHERE id = ?", episode_id)
+    select = "SELECT id, kind FROM links JOIN episodes ON episodes.seq = target WHERE links.seq = ?"
+    return seq, mark, dict(tx.rows(select, seq))
+
+
 def restatements(tx: Transaction, seq: int) -> list[int]:
     select = "SELECT seq FROM links WHERE target = ? AND kind = 'restates'"
     return [found for (found,) in tx.rows(select, seq)]

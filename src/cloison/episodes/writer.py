@@ -16,6 +16,7 @@ from cloison.episodes.episode import (
     NOTE_TAG,
     Episode,
     Link,
+    MovedEpisode,
     NewPassage,
     Receipt,
     Record,
@@ -148,6 +149,43 @@ class BankWriter:
             self.indexer.continue_in_background()
         return [ids[fingerprint] for fingerprint in fingerprints]
 
+    def for_moving(self, records: Sequence[Record]) -> list[MovedEpisode]:
+        """Return some of its episodes as another bank can `adopt` them, oldest first."""
+        with self._database.read() as tx:
+            found = sorted((tables.for_moving(tx, r.id), place) for place, r in enumerate(records))
+        return [MovedEpisode(records[place], mark, links) for (_, mark, links), place in found]
+
+    def adopt(self, episodes: Sequence[MovedEpisode], warn: Callable[[str], None]) -> None:
+        """Store another bank's episodes under their own ids. One that is here only gets its ref."""
+        vectors, size = dict[str, bytes](), LARGEST_BATCH_EMBEDDED_AT_ONCE
+        for at in range(0, len(episodes), size):
+            batch = {e.record.id: Episode(e.record.text) for e in episodes[at : at + size]}
+            if not (embedded := self._embed_if_few(list(batch.values()), warn)):
+                break
+            vectors |= {id_: embedded[episode].vector for id_, episode in batch.items()}
+        with self._database.write() as tx:
+            new, rows = list[MovedEpisode](), list[tables.NewRow]()
+            for each in episodes:
+                record = replace(each.record, withheld=each.withheld)
+                mark = _passage_fingerprint(record) if record.voice else each.fingerprint
+                update = "UPDATE episodes SET ref = ?, fingerprint = ? WHERE id = ?"
+                if tx.execute(update, record.ref, mark, record.id):
+                    tables.start_epoch(tx)
+                else:
+                    new.append(each)
+                    rows.append(tables.NewRow(record, mark, True))
+            seqs = dict(zip((e.record.id for e in new), tables.insert(tx, rows), strict=True))
+            for each in new:
+                if each.record.replaced_by:
+                    tables.supersede(tx, [seqs[each.record.id]], each.record.replaced_by)
+                for earlier in each.links.keys() & seqs.keys():
+                    tables.link(tx, seqs[each.record.id], seqs[earlier], each.links[earlier])
+            if self.indexer:
+                self.indexer.save(tx, vectors)
+                self.indexer.enqueue(tx, [seq for id_, seq in seqs.items() if id_ not in vectors])
+        if self.indexer and len(vectors) < len(episodes):
+            self.indexer.continue_in_background()
+
     def relate(self, passage_id: str, links: Mapping[str, Link]) -> None:
         with self._database.write() as tx:
             _link(tx, passage_id, links)
@@ -226,7 +264,7 @@ class BankWriter:
         return [
             f"Bank {self.name!r} withholds {len(withheld)} episode(s) from recall, such as "
             f"{withheld[0].id}. {withheld[0].withheld} See them with `bank list --withheld`, "
-            "then `forget` or `bank release` each."
+            "then `move`, `forget` or `bank release` each."
         ]
 
     def purge(self) -> int:

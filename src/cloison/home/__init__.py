@@ -4,12 +4,12 @@ import os
 import re
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from weakref import WeakValueDictionary
 
 from cloison.clock import Clock, system_time
@@ -34,6 +34,9 @@ from cloison.storage.background import Background
 from cloison.storage.history import OWNER, Changes
 from cloison.storage.paths import AllowedPaths, Folder
 from cloison.storage.toml import TomlTable
+
+if TYPE_CHECKING:
+    from cloison.home.moving import Moved
 
 _PROFILES_KEPT_WARM = 128
 _NOT_CLONED = ("wiki", "stores", "shared")
@@ -106,9 +109,11 @@ class Home:
             )
         configs.home()
         models, worker = SearchModels(layout.root, embedder), Background(enabled=background)
-        return cls(
+        home = cls(
             HomeServices(configs, models, clock or system_time, worker, CurrentStorage(configs))
         )
+        home._finish_move()
+        return home
 
     @property
     def path(self) -> Path:
@@ -119,6 +124,7 @@ class Home:
 
     def profile(self, name: str) -> Profile:
         self._layout.require_profile(name)
+        self._finish_move()
         with self._lock:
             self._require_open()
             wiring = self._wirings.get(name)
@@ -151,6 +157,7 @@ class Home:
 
         A bank that another profile also retains into is kept.
         """
+        self._finish_move()
         with self._locked():
             own, doubtful = self._banks_of(name)
             others, erased = self.configs.readable(name, *own, but=name), self.erased_with(name)
@@ -159,6 +166,11 @@ class Home:
             clients = self._clients_of(name)
             for other, config in others.items():
                 if mounts := config.mounts_of(name):
+                    read = [
+                        f"wiki:{mount.name}" for mount in config.mounts if mount.profile == name
+                    ]
+                    read += [f"store:{s.name}" for s in config.stores if s.profile == name]
+                    self._erase_copies(other, origins=read)
                     self._unwire(other, dict.fromkeys(mounts))
                     self._erase_wiki_index(other, config)
             self.access.revoke_all_of(name)
@@ -177,6 +189,15 @@ class Home:
             warn_of(f"[{route}] led to {name!r}, so it left cloison.toml." for route in routes)
             warn_of(f"{each} was connected to {name!r}, and now fails. {_UNDO}" for each in clients)
             return sorted(own - erased.keys() | (doubtful or set()))
+
+    def move(self, id: str, *, source: str, to: str, override: bool = False) -> "Moved":  # noqa: A002
+        """Move an episode, a conversation or a note to another profile, and leave nothing behind.
+
+        `override` waives the destination's mission, and the source's `local_only`.
+        """
+        from cloison.home.moving import move
+
+        return move(self, id, source, to, override=override)
 
     def close(self) -> None:
         """Stop background work, which stays queued, and release every profile."""
@@ -323,9 +344,25 @@ class Home:
 
     def _erase_bank(self, name: str, readers: Iterable[str]) -> None:
         for reader in readers:
+            self._erase_copies(reader, bank=name)
             recall = self.configs.profile(reader).recall
             self._unwire(reader, {"recall": [bank for bank in recall if bank != name]})
         lifecycle.erase_bank(self._layout, self.storage, name)
+
+    def _erase_copies(self, reader: str, bank: str = "", origins: Collection[str] = ()) -> None:
+        """Erase what a profile took from a bank or from mounts, before it is unwired from them."""
+        from cloison.ops.forget import erase_what_was_read
+
+        try:
+            erase_what_was_read(self.profile(reader).handles(), bank, origins)
+        except CloisonError as error:
+            warn_of([f"{reader!r} may still hold some of what it read there. {error}"])
+
+    def _finish_move(self) -> None:
+        if os.path.lexists(self._layout.moving):
+            from cloison.home.moving import finish_interrupted
+
+            finish_interrupted(self)
 
     def _erase_wiki_index(self, name: str, config: ProfileConfig) -> None:
         """It holds the words of the notes that the profile mounted, and is rebuilt without them."""

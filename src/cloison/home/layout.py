@@ -45,6 +45,11 @@ class Layout:
         """What tells this home's schemas from those of another on the same server."""
         return self.root / "state" / "storage.id"
 
+    @property
+    def moving(self) -> Path:
+        """The folder of a move between profiles, for as long as it is unfinished."""
+        return self.root / "state" / "moving"
+
     def profile(self, name: str) -> Path:
         return self.root.joinpath("profiles", name)
 

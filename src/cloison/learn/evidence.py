@@ -237,8 +237,9 @@ def _leading(group: Sequence[Sentence]) -> Verdict:
 def _tell(bank: BankWriter, passages: Sequence[Record], learned: LearningReport) -> None:
     if held := next((passage for passage in passages if passage.withheld), None):
         learned.warnings.append(
-            f"Bank {bank.name!r} holds back part of this turn. {held.withheld} To keep it here, "
-            f"use `bank release {held.id}`; to erase it, `forget {held.id}`."
+            f"Bank {bank.name!r} holds back part of this turn. {held.withheld} To put it where it "
+            f"belongs, use `move {held.id} --to PROFILE`; to keep it here, "
+            f"`bank release {held.id}`; to erase it, `forget {held.id}`."
         )
     asked = (p for p in passages if p.verdict and p.verdict.asked and not p.withheld)
     if first := next(asked, None):

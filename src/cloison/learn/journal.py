@@ -12,7 +12,7 @@ MOST_LINES = 5
 """For one conversation on one day."""
 SURE = 0.6
 _LONGEST = 200
-_LABELS = {"decision": "Decided", "choice": "Decided", "done": "Done", "todo": "Open"}
+LABELS = {"decision": "Decided", "choice": "Decided", "done": "Done", "todo": "Open"}
 
 
 def note(
@@ -43,5 +43,5 @@ def _entry(sentence: Sentence, options: Mapping[str, str]) -> str | None:
     if verdict.voice != "user" or sentence.held or verdict.sureness < SURE:
         return None
     text = options.get(sentence.text) if verdict.kind == "choice" else sentence.text
-    label = _LABELS.get(verdict.kind)
+    label = LABELS.get(verdict.kind)
     return f"{label}: {shorten(' '.join(text.split()), _LONGEST)}" if label and text else None

@@ -172,6 +172,13 @@ class Wiki:
         )
 
     @retried_if_discarded
+    def linking_to(self, path: str) -> set[str]:
+        """The notes that may link to a file, which need not be a note."""
+        catalog = self.index()
+        links = self._index().links(catalog.keys_of(path))
+        return {source for source, link in links if path in catalog.resolve(link.target, source)}
+
+    @retried_if_discarded
     def check(self, signposts: Collection[str] = ()) -> list[WikiProblem]:
         """`signposts` are the notes that other levels point to, which are no orphans."""
         catalog, index = self.index(), self._index()

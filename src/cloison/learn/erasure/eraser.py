@@ -74,8 +74,12 @@ def finish_interrupted(handles: Handles) -> None:
 
 
 def follow_notice(handles: Handles, notice: Notice) -> None:
-    """Erase this profile's derived copies of what a notice names."""
-    sought = TypeAdapter(Sought).validate_json(notice.sought)
+    """Erase this profile's derived copies of what a notice names, unless that has only moved."""
+    sought, banks = TypeAdapter(Sought).validate_json(notice.sought), handles.banks
+    is_own = banks.writable and banks.writable.eraser.find(sought.episodes)
+    if is_own or any(bank.holds(each) for bank in banks.readable for each in sought.episodes):
+        mark_followed(handles, notice.id)
+        return
     plain = {digest(notice.id, term): term for term in _vocabulary(handles, sought)}
     wordings = (w.with_terms(lambda term: plain.get(term, term)) for w in sought.wordings)
     plan = search(handles, replace(sought, wordings=tuple(wordings), until=notice.moment))

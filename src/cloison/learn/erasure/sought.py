@@ -10,7 +10,7 @@ from cloison.errors import CloisonError
 from cloison.handles import Handles
 from cloison.language.verdict import STATED, Verdict
 from cloison.learn.erasure.plan import Sought
-from cloison.learn.erasure.wording import Matcher, Wording, sentences
+from cloison.learn.erasure.wording import Matcher, Sentence, Wording, sentences
 from cloison.learn.exchange import ref_of
 
 _SAMPLED = 20
@@ -60,6 +60,18 @@ def turns(
     wordings = wordings if by_words else [replace(w, anywhere=False) for w in wordings]
     ids = tuple(record.id for record in records)
     return _completed(handles, Sought(tuple(wordings), ids, tuple(asked), is_fact=False))
+
+
+def telling(texts: Sequence[str]) -> list[str]:
+    """Return the sentences that tell a note from any other, as "## Summary" or "Yes." does not."""
+    found = (Sentence(sentence) for text in texts for sentence in sentences(text))
+    return [
+        sentence.text
+        for sentence in found
+        if sentence.text.startswith("# ")
+        or sentence.wording.specific
+        or (len(sentence.wording.terms) >= _TERMS_OF_A_QUOTE and not sentence.is_a_pointer)
+    ]
 
 
 def _wordings(record: Record, *, is_stated: bool) -> Iterator[Wording]:

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 from starlette.responses import Response
 
+from cloison.admin import strays
 from cloison.web.api import episodes
 from cloison.web.api.episodes import StoredEpisode
 from cloison.web.api.shapes import Offset
@@ -41,12 +42,15 @@ def timeline(
         found, more = listed.items, listed.more
     for shown in found:
         shown.at = clock.local(shown.at)
+    ids = [shown.id for shown in found if shown.withheld]
+    held = banks.writable.eraser.find(ids) if banks.writable and ids else []
     return page(
         "episodes.html",
         days=[(day, list(group)) for day, group in groupby(found, lambda e: e.at.date())],
         asked={"q": q.strip(), "until": until, "withheld": withheld, "episode": episode},
         own=banks.writable and banks.writable.name,
         read=[bank.name for bank in banks.readable],
+        fitting=strays.destinations(page.home, visit.profile.name, held),
         offset=offset,
         more=more,
     )

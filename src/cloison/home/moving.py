@@ -1,0 +1,167 @@
+"""Moves an episode, a conversation or a note between two profiles, for the owner.
+
+The move is written to `state/moving/` first, then stored in the destination, then erased from the
+source, and the folder goes last. Each step can be done twice, so whoever next opens a profile
+finishes a move that was killed.
+"""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import TypeAdapter
+
+from cloison.errors import CloisonError, ConflictError, InputError, WallError, warn_of
+from cloison.handles import Handles
+from cloison.language.markdown import WIKI
+from cloison.language.validation import require_text
+from cloison.learn.erasure import follow
+from cloison.learn.exchange import LearningReport
+from cloison.learn.turns import learn_turns, one_at_a_time
+from cloison.ops import forget
+from cloison.ops.move import packing, receiving
+from cloison.ops.move.packing import Packed
+from cloison.ops.move.parcel import Kind
+from cloison.storage import disk
+
+if TYPE_CHECKING:
+    from cloison.home import Home
+
+_SENT, _ARRIVED = "sent.json", "arrived.json"
+
+
+@dataclass(frozen=True)
+class Moved:
+    """What a move did."""
+
+    kind: Kind
+    id: str
+    """Of a note, its path."""
+    source: str
+    to: str
+    episodes: list[str]
+    """The ids of all those that moved."""
+    left_out: int
+    """The sentences of replies that did not move, since they repeat the source's other memory."""
+    still_in: list[str]
+    """The places in the source that say more than what moved, and so still hold its words."""
+
+    def __str__(self) -> str:
+        said = f"Moved the {self.kind} {self.id} from {self.source} to {self.to}"
+        others = len(self.episodes) - (self.kind == "episode")
+        said += (
+            f", with {others} {'other ' * (self.kind == 'episode')}episode(s)." if others else "."
+        )
+        if self.left_out:
+            said += f" {self.left_out} sentence(s) that replies took from {self.source} were cut."
+        if self.still_in:
+            said += f" In {self.source}, its words are still in: {', '.join(self.still_in)}."
+        return said
+
+
+@dataclass(frozen=True)
+class _Move:
+    source: str
+    to: str
+    packed: Packed
+
+
+def move(home: "Home", name: str, source: str, to: str, *, override: bool) -> Moved:
+    """Carry out `Home.move`."""
+    name = require_text(name, "The id").strip()
+    giver, taker = home.profile(source).handles(), home.profile(to).handles()
+    theirs, ours = home.configs.profile(source), home.configs.profile(to)
+    if source == to:
+        raise InputError(f"It is in {to} already, so nothing was moved. Name another profile.")
+    if theirs.local_only and not ours.local_only and not override:
+        cause = f"{source!r} is local_only, and {to!r} is not, so nothing was moved."
+        raise WallError(cause, "move_local_only")
+    same_bank = theirs.retain is not None and theirs.retain == ours.retain
+    with disk.locked(_lock(home)), ExitStack() as turn:
+        _finish(home)
+        follow(giver)
+        follow(taker)
+        with _learning_stopped(giver, taker):
+            packed = packing.pack(giver, name, same_bank=same_bank)
+            parcel = packed.parcel
+            if parcel.transcript and not turn.enter_context(
+                giver.conversations.turn_lock(parcel.id)
+            ):
+                raise ConflictError("A reply is being written there. Move it once that has ended.")
+            parcel = receiving.admitted(taker, parcel, giver.folder.resolve, override=override)
+            begun = _Move(source, to, Packed(parcel, packed.plan, packed.files, packed.still_in))
+            disk.replace(home.configs.layout.moving / _SENT, None, _encoded(begun))
+            _carry(home, begun, giver, taker)
+        _conclude(home, begun)
+    if parcel.transcript and taker.agent.distilling.automatic:
+        learn_turns(taker, parcel.id, learned := LearningReport())
+        warn_of(learned.warnings)
+    ids = [each.record.id for each in parcel.episodes]
+    return Moved(parcel.kind, parcel.id, source, to, ids, parcel.left_out, list(packed.still_in))
+
+
+def finish_interrupted(home: "Home") -> None:
+    """Finish a move that was killed. One that is under way is left to whoever is making it."""
+    try:
+        with disk.locked_if_free(_lock(home)) as is_free:
+            if is_free:
+                _finish(home)
+    except CloisonError as error:
+        warn_of([f"A move is unfinished, and will be finished once this is mended. {error}"])
+
+
+def _finish(home: "Home") -> None:
+    folder = home.configs.layout.moving
+    stored = disk.read_bytes(folder / _ARRIVED, 2**31) or disk.read_bytes(folder / _SENT, 2**31)
+    begun = stored and TypeAdapter(_Move).validate_json(stored)
+    if not begun or not {begun.source, begun.to} <= {*home.profiles()}:
+        _remove(folder)
+        return
+    giver, taker = home.profile(begun.source).handles(), home.profile(begun.to).handles()
+    with _learning_stopped(giver, taker):
+        _carry(home, begun, giver, taker)
+    _conclude(home, begun)
+
+
+def _carry(home: "Home", begun: _Move, giver: Handles, taker: Handles) -> None:
+    folder = home.configs.layout.moving
+    if not disk.signature(folder / _ARRIVED):
+        receiving.receive(taker, begun.packed.parcel, giver.folder.resolve)
+        with disk.explaining("write", folder):
+            (folder / _SENT).rename(folder / _ARRIVED)
+    packing.erase(giver, begun.packed)
+
+
+def _conclude(home: "Home", begun: _Move) -> None:
+    """Have the source's readers lose what they can no longer read, and end the move."""
+    home.settle_erasures(begun.source)
+    parcel = begun.packed.parcel
+    for name, config in home.configs.readable().items() if parcel.kind == "note" else ():
+        if mounts := [mount.name for mount in config.mounts if mount.profile == begun.source]:
+            still_reads = name == begun.to or any(m.profile == begun.to for m in config.mounts)
+            read = [] if still_reads else [f"{WIKI}{mount}/{parcel.id}" for mount in mounts]
+            forget.erase_what_was_read(home.profile(name).handles(), origins=read)
+    _remove(home.configs.layout.moving)
+
+
+@contextmanager
+def _learning_stopped(giver: Handles, taker: Handles) -> Iterator[None]:
+    with one_at_a_time(giver), one_at_a_time(taker):
+        yield
+
+
+def _encoded(begun: _Move) -> bytes:
+    return TypeAdapter(_Move).dump_json(begun)
+
+
+def _lock(home: "Home") -> Path:
+    return home.configs.layout.moving.with_suffix(".lock")
+
+
+def _remove(folder: Path) -> None:
+    if folder.exists():
+        with disk.explaining("remove", folder):
+            shutil.rmtree(folder)
