@@ -220,6 +220,23 @@ def test_filler_is_no_rule_where_words_alone_decide(tmp_path, chat_server):
         assert not any("bla" in file.text() for file in handles.memory.files)
 
 
+def test_what_was_said_in_view_is_recalled_only_once_it_is_summarised(home, work, chat_server):
+    told, found = "The Orvanne gate opens on the left.", "Its hinge was made by Tessier in Albi."
+    replies = iter([found])
+    chat_server.respond = lambda body: SUMMARY if is_summary(body) else next(replies, "Yes.")
+    agent = agent_on(home, chat_server)
+    question = "Which way does the Orvanne gate open, and who made its hinge?"
+    conversation = chat(agent, [told, *(f"What is {n} times 7?" for n in range(5)), question])
+    assert [said(chat_server.requests[-1]).count(text) for text in (told, found)] == [1, 1]
+    [asked, _] = keeping.last_turn(work.handles(), conversation)
+    assert {p.fate for p in asked.pieces if told in p.text or found in p.text} == {"in view"}
+
+    assert asyncio.run(agent.compact(conversation))
+    agent.ask("Thanks", conversation)
+    assert [said(chat_server.requests[-1]).count(text) for text in (told, found)] == [1, 1]
+    assert f"user: {told}" in said(chat_server.requests[-1])
+
+
 def test_a_window_smaller_than_was_said_is_learnt_from_the_refusal(home, work, chat_server):
     chat_server.window, chat_server.respond = 4096, respond
     agent = agent_on(home, chat_server, window=131_072)

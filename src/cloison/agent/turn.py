@@ -112,7 +112,10 @@ class Turn:
         tool_context.citations += len(passages)
         found = context.turn_part(handles, query, speaker, passages=passages, max_tokens=max_tokens)
         tool_context.warnings += found.warnings
-        return context.as_pieces(found, handles, passages)
+        turns = {ref_of(self._conversation.id, entry.seq): entry.seq for entry in earlier}
+        said_in = {item.source: turns[item.ref] for item in found.items if item.ref in turns}
+        pieces = context.as_pieces(found, handles, passages)
+        return [replace(piece, said_in=said_in.get(piece.source, 0)) for piece in pieces]
 
     def _unlearn(self, turn: int) -> None:
         """Erase what a turn taught, since its reply is asked for again and it is learnt anew."""

@@ -150,5 +150,5 @@ def to_send(
     yield from (piece_of(item, "left out") for item in standing.omitted)
     seen = set(map(identity, in_view))
     for piece in turn:
-        is_seen = piece.fate == "sent" and identity(piece) in seen
+        is_seen = piece.fate == "sent" and (piece.said_in or identity(piece) in seen)
         yield replace(piece, fate="in view") if is_seen else piece

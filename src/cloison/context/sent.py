@@ -49,6 +49,7 @@ class PieceWriter:
         self.sent: list[Piece] = []
         self._prefix = prefix
         self._seen: set[tuple[str, str]] = set()
+        self._written: set[int] = set()
 
     def write(self, entry: Entry) -> list[str]:
         """Return the framed blocks that go before this entry's message."""
@@ -65,11 +66,12 @@ class PieceWriter:
                 block = framed(piece.level, piece.source, text)
                 (episodes if piece.level == 4 else blocks).append(block)
                 left -= size_of(text)
+        self._written.add(entry.seq)
         return [*blocks, EPISODES_FRAME.format("\n".join(episodes))] if episodes else blocks
 
     def _is_due(self, piece: Piece, entry: Entry) -> bool:
         """One that was in view when it was stored is sent after all, if its first copy has gone."""
-        if piece.fate not in ("sent", "in view"):
+        if piece.fate not in ("sent", "in view") or piece.said_in in self._written:
             return False
         if piece.trigger == "always":
             return entry.seq > self._prefix.frozen_at
