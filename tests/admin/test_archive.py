@@ -24,7 +24,7 @@ from cloison.storage.history import OWNER
 from tests.support.agents import agent_on
 from tests.support.archives import members, naming, rows
 from tests.support.cli import Cli
-from tests.support.homes import folder, snapshot, write
+from tests.support.homes import folder, holding, snapshot, write
 from tests.support.operations import remember
 from tests.support.postgres import PASSWORD
 from tests.support.talk import distilled, episodes, talk
@@ -324,6 +324,26 @@ def test_files_that_take_too_long_are_read_outside_the_lock(home, lived, tmp_pat
     monkeypatch.setattr(exporter, "SECONDS_UNDER_LOCK", 0)
     archive.export(home, free := tmp_path / "b.zip", "work")
     assert members(locked).keys() == members(free).keys()
+
+
+@pytest.mark.engines
+def test_every_version_comes_back_from_an_export_without_its_secrets(home, work, opened, tmp_path):
+    def versions(changes):
+        return [(c.file, c.old, c.new) for c in changes.history()]
+
+    settings = folder(home) / "profile.toml"
+    write(settings, f"# https://noa:Faux-Mdp-42@example.invalid/v1\n{settings.read_text()}")
+    for n in range(8):
+        remember(work, f"Parcel zk{n} left the depot in the morning, and came back at noon.")
+        home.configure("work", {"budgets.user": 1000 + n})
+    archive.export(home, file := tmp_path / "home.zip")
+    archive.import_file(path := tmp_path / "copy", file)
+
+    assert holding(path, "Faux-Mdp-42") == []
+    with opened(path) as copy:
+        assert versions(copy.profile("work").handles().changes) == versions(work.handles().changes)
+        copy.settings.undo(None)
+        assert copy.configs.profile("work").budgets.user == 1006
 
 
 def test_each_database_of_records_has_its_schema_here():

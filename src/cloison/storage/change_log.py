@@ -234,6 +234,20 @@ def diff(file: str, old: str, new: str) -> str:
     return "\n".join(unified_diff(before, after, file, file, n=1, lineterm=""))
 
 
+def revise_dumped(
+    rows: Iterable[Mapping[str, Any]], revise: Callable[[str, bytes], bytes]
+) -> dict[int, dict[str, object]]:
+    """Revise the versions in all the dumped rows of some files. Return their new columns, by id."""
+    listed, revised = sorted(rows, key=lambda row: row["id"]), dict[int, dict[str, object]]()
+    versions = _linked((row["id"], row["base"], row["old"], row["new"]) for row in listed)
+    for row in listed:
+        data = (version.read() if version else None for version in versions[row["id"]])
+        old, new = (each and revise(row["file"], each) for each in data)
+        before, after = (version and version.patch for version in _versions(old, new))
+        revised[row["id"]] = {"base": None, "old": before, "new": after}
+    return revised
+
+
 class Log:
     def __init__(self, database: WritableDatabase) -> None:
         self._database = database
@@ -470,18 +484,25 @@ def _select(tx: Transaction, where: str, limit: int | None, *values: object) -> 
     )
     if not (rows := tx.rows(f"SELECT {_COLUMNS} {chosen}", *values)):
         return []
-    versions: dict[int, tuple[Version | None, Version | None]] = {}
-    for row, base, old, new in tx.rows(
+    patches = tx.rows(
         f"WITH RECURSIVE needed (id) AS (SELECT id FROM (SELECT id {chosen}) AS chosen "
         "UNION SELECT base FROM changes JOIN needed USING (id)) "
         "SELECT id, base, old, new FROM changes JOIN needed USING (id) ORDER BY id",
         *values,
-    ):
+    )
+    versions = _linked(patches)
+    return [_change(row, *versions[row[0]]) for row in rows]
+
+
+def _linked(rows: Iterable[Row]) -> dict[int, tuple[Version | None, Version | None]]:
+    """Return the versions before and after, from each row's id, base and patches, oldest first."""
+    versions: dict[int, tuple[Version | None, Version | None]] = {}
+    for row, base, old, new in rows:
         if base is not None and base not in versions:
             raise damaged()
         before = None if old is None else Version.stored(old, versions[base][1] if base else None)
         versions[row] = before, None if new is None else Version.stored(new, before)
-    return [_change(row, *versions[row[0]]) for row in rows]
+    return versions
 
 
 def _shown(data: bytes) -> str:

@@ -2,15 +2,17 @@
 
 import json
 import re
-from collections.abc import Collection
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass, field, replace
 
-from cloison.admin.archive.tables import Fields
+from cloison.admin.archive.tables import Fields, fields_of
 from cloison.conversations.transcript import Piece
 from cloison.errors import InputError
 from cloison.home.settings import HOME_FILE, edited
 from cloison.language.secrets import REDACTED, redact
+from cloison.storage.change_log import revise_dumped
 from cloison.storage.decoding import decode
+from cloison.storage.dumps import Dump
 
 # The history of a repository at the top of the home, or of a profile, may hold its .env.
 _SECRET_FILE = re.compile(
@@ -66,16 +68,23 @@ class Secrets:
                 self.left_out[f"a password or a key in {what}"] = None
         return data if kept == decoded.text else decoded.encode(kept)
 
-    def change(self, folder: str, row: Fields) -> Fields | None:
-        """A row of the change log of a profile's folder, or of the home's."""
-        file = folder + row["file"]
-        if not self.are_wanted and _SECRET_FILE.fullmatch(file):
-            self.left_out[f"the history of {file}"] = None
-            return None
-        if not self.covers(file):
-            return row
-        what = f"the history of {file}"
-        return row | {v: row[v] and self.settings(file, row[v], what) for v in ("old", "new")}
+    def history(self, folder: str, log: Dump) -> Dump:
+        """Return the change log of a profile's folder, or of the home's, without its secrets."""
+        [table] = log.tables
+
+        def revise(file: str, data: bytes) -> bytes:
+            return self.settings(folder + file, data, f"the history of {folder}{file}")
+
+        def rows() -> Iterator[tuple[object, ...]]:
+            settings = (row for row in fields_of(table) if self.covers(folder + row["file"]))
+            revised = revise_dumped(settings, revise)
+            for row in fields_of(table):
+                if not self.are_wanted and _SECRET_FILE.fullmatch(file := folder + row["file"]):
+                    self.left_out[f"the history of {file}"] = None
+                else:
+                    yield tuple((row | revised.get(row["id"], {})).values())
+
+        return replace(log, tables=[replace(table, rows=rows())])
 
 
 @dataclass(frozen=True)

@@ -256,9 +256,7 @@ class _Export:
 
     def _records_of_the_home(self) -> None:
         def revise(table: str, row: Fields) -> Fields | None:
-            if table == "served":
-                return None
-            return self._secrets.change("", row) if table == "changes" else row
+            return None if table == "served" else row
 
         databases = self._home.storage.of_home()
         for name in self._recorded("", databases, HOME_SCHEMAS):
@@ -266,7 +264,8 @@ class _Export:
                 self._secrets.left_out["the tokens, and the owner's logins"] = None
             else:
                 with dumped(databases.of_records(name), HOME_SCHEMAS[name]) as dump:
-                    self._tables(f"home/{name}", dump, revise)
+                    kept = self._secrets.history("", dump) if name == "changes" else dump
+                    self._tables(f"home/{name}", kept, revise)
 
     def _rest_of_the_home(self) -> Walk:
         root, parts = (
@@ -295,8 +294,7 @@ class _Export:
         borrowings = MountedData(config.retain, {*stores_of(own.root), *LIVE_SCOPES}, mounts)
 
         def revise(table: str, row: Fields) -> Fields | None:
-            kept = self._secrets.change(label, row) if table == "changes" else row
-            return borrowings.taken_out(table, kept) if kept and self._only else kept
+            return borrowings.taken_out(table, row) if self._only else row
 
         recorded = set(self._recorded(label, databases, PROFILE_SCHEMAS)) - {"changes"}
         for records in sorted(recorded, key=lambda name: (name == "conversations", name)):
@@ -310,7 +308,7 @@ class _Export:
                 log = stack.enter_context(snapshot) if location.exists() else None
                 self._files(_for_a_while(files))
             if log:
-                self._tables(f"{label}changes", log, revise)
+                self._tables(f"{label}changes", self._secrets.history(label, log), revise)
         self._files(files)
         self._report_what_it_only_reads(name, config, own)
 
