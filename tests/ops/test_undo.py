@@ -6,10 +6,10 @@ import pytest
 
 from cloison import CloisonWarning
 from cloison.admin.doctor import examine
-from cloison.ops import knowledge, notes, review, skills
+from cloison.ops import knowledge, move_note, notes, review, skills
 from cloison.ops.promote import promote
 from cloison.review_policy import AS_OWNER
-from tests.support.homes import folder, write
+from tests.support.homes import folder, holding, write
 from tests.support.knowledge import found
 from tests.support.web import ok, refused
 
@@ -125,3 +125,17 @@ def test_an_operation_that_was_killed_is_shown(home, handles, cli, served, monke
     assert ok(served.owner.get("/api/profiles/work/history"))["items"][0]["interrupted"]
     cli("-p", "work", "undo")
     assert not reported()
+
+
+@pytest.mark.parametrize("steps", range(4))
+def test_history_keeps_no_name_of_a_forgotten_episodes_note(home, work, handles, episode, steps):
+    promote(handles, AS_OWNER, episode)
+    for step in [
+        lambda: move_note.move(handles, AS_OWNER, "Quillard", "Clients/"),
+        lambda: review.undo(handles, AS_OWNER),
+        lambda: notes.delete(handles, AS_OWNER, "Quillard.md"),
+    ][:steps]:
+        step()
+    work.forget(episode)
+    assert holding(home.path, "45 days") == []
+    assert holding(home.path, "Quillard") == []

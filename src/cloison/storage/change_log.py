@@ -321,6 +321,11 @@ class Log:
         """List the writes and the operations that are under way, or were killed."""
         return self._select("status = 'writing' OR progress = 'open'", None)
 
+    def deleted(self) -> list[str]:
+        with self._database.read() as tx:
+            rows = tx.rows(f"SELECT DISTINCT file FROM changes WHERE new IS NULL AND {_WRITTEN}")
+        return sorted(file for (file,) in rows)
+
     def interrupted(self) -> list[Operation]:
         found = map(self.operation_of, self._select("progress = 'interrupted'", None))
         return [operation for operation in found if operation.interrupted]

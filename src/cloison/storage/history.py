@@ -261,6 +261,10 @@ class Changes:
         )
         return list(islice(found, limit))
 
+    def deleted(self, folder: str) -> list[str]:
+        """List the files of a folder that a change has deleted. Some may be there again."""
+        return [f for f in self._log().deleted() if f.startswith(folder)] if self._has_log() else []
+
     def interrupted(self) -> list[Operation]:
         """List the operations that stand although they were killed, newest first."""
         return self._settled(operations=True).interrupted() if self._has_log() else []

@@ -189,6 +189,7 @@ def _erase_in_files(handles: Handles, plan: Plan) -> None:
         changes.erase(file, partial(_remainder, file, erased))
     notes = [f for f, _ in lines if f.startswith(WIKI) and not changes.exists(f)]
     names = [note.removeprefix(WIKI).removesuffix(".md") for note in notes]
+    names += _other_names(handles, plan, names)
     if names:
         linking = (WIKI + p for p in handles.wiki.holding([(terms(name), 1) for name in names]))
         for file in (handles.memory.memory.name, *filter(changes.is_writable, linking)):
@@ -202,6 +203,22 @@ def _remainder(file: str, erased: Collection[str], text: str) -> str | None:
     rest = without(text, erased)
     is_bare = rest.strip() in ("", f"# {PurePosixPath(file).stem}")
     return None if is_bare and file.startswith(WIKI) else rest
+
+
+def _other_names(handles: Handles, plan: Plan, names: list[str]) -> list[str]:
+    """List what else the notes that go were called: before a move or a deletion, and for short."""
+    changes, former = handles.changes, list[str]()
+    if HISTORY not in plan.unread:
+        revise = _scrubber(handles, plan, names)
+        for file in changes.deleted(WIKI):
+            texts = dict.fromkeys(
+                text for change in changes.history(file) for text in change.texts()
+            )
+            said = [text for text in texts if _remainder(file, (), text) is not None]
+            if said and all(_remainder(file, (), revise(file, text)) is None for text in said):
+                former.append(file.removeprefix(WIKI).removesuffix(".md"))
+    others = {*former, *(PurePosixPath(name).name for name in (*names, *former))} - set(names)
+    return sorted(name for name in others if not handles.wiki.catalog().resolve(name))
 
 
 def _scrubber(handles: Handles, plan: Plan, notes: list[str]) -> Callable[[str, str], str]:
