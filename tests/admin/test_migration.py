@@ -140,11 +140,11 @@ def test_a_run_that_is_killed_at_any_point_resumes(home, source, tmp_path, embed
     """Each run dies after a write and before its record, one record later than the last."""
     record, lives = MigrationLog.record, 0
 
-    def dying(ledger, entries, state):
+    def dying(ledger, entries, state, *more):
         nonlocal lives
         if entries and state == "done" and (lives := lives - 1) < 0:
             raise KeyboardInterrupt
-        record(ledger, entries, state)
+        record(ledger, entries, state, *more)
 
     with home.create(tmp_path / "whole", embedder=embedder, background=False) as whole:
         write(whole.path / "cloison.toml", (home.path / "cloison.toml").read_bytes())

@@ -43,6 +43,40 @@ def test_a_file_is_migrated_by_way_of_the_plan_and_the_inbox(page, home):
     expect(page.get_by_text("The inbox is empty")).to_be_visible()
 
 
+def test_a_plan_is_applied_as_it_is_on_screen_and_undone_on_a_phone(page, home, tmp_path):
+    source = write(tmp_path / "MEMORY.md", "- Zibeline.\n- Quokka.\n- Wombat.\n")
+    page.set_viewport_size(PHONE)
+    page.goto("/migrate")
+    page.locator("#path").fill(str(source))
+    button(page, "Make a plan").click()
+
+    def choose(words, profile):
+        row = page.get_by_role("listitem").filter(has_text=words)
+        row.get_by_label("Profile").select_option(profile)
+        row.get_by_label("Level").select_option("Notes")
+
+    choose("Zibeline", "personal")
+    choose("Quokka", "homelab")
+    page.get_by_role("link", name="Unsure").click()
+    page.get_by_role("link", name="Placed 2").click()
+    expect(page.get_by_role("link", name="Placed 2")).to_have_attribute("aria-current", "page")
+    choose("Quokka", "work")
+    button(page, "Apply the plan").click()
+    button(page, "Apply").click()
+    expect(page.locator("#summary")).to_contain_text("Done: 3 entries")
+    assert holding(folder(home, "personal") / "wiki", "Zibeline")
+    [note] = holding(folder(home) / "wiki", "Quokka")
+    assert not holding(folder(home, "homelab"), "Quokka")
+
+    write(note, note.read_text() + "- Mine.\n")
+    button(page, "Migrate something else").click()
+    button(page.locator("#past li"), "Undo").click()
+    button(page.get_by_role("dialog"), "Undo").click()
+    expect(page.locator("#toasts .warning")).to_contain_text(f"Kept in work: wiki/{note.name}")
+    expect(page.locator("#past li")).to_have_count(0)
+    assert not holding(folder(home, "personal") / "wiki", "Zibeline")
+
+
 def test_the_walls_are_seen_compared_and_tested_on_a_phone(page, home):
     for name in ("education", "personal"):
         home.remove_profile(name)

@@ -32,6 +32,7 @@ _TALLY = {
 @click.option("--apply", is_flag=True, help="Carry the plan out. Without this, it is only shown.")
 @click.option("--write-plan", type=_PATH, metavar="FILE", help="Save the plan, to edit it.")
 @click.option("--from-plan", is_flag=True, help="PATH is a saved plan.")
+@click.option("--undo", is_flag=True, help="Take back the migration of PATH, but for later edits.")
 @model_options
 @invoked
 def migrate(
@@ -40,6 +41,7 @@ def migrate(
     apply: bool,
     write_plan: Path | None,
     from_plan: bool,
+    undo: bool,
     model: ModelSettings | None,
 ) -> None:
     """Take in a memory file, a Hermes home, an OpenClaw workspace or Claude Code's memory.
@@ -48,6 +50,12 @@ def migrate(
     """
     from cloison.admin import migration
 
+    if undo:
+        if apply or write_plan:
+            raise InputError("--undo takes no --apply or --write-plan. Leave those out.")
+        undone = migration.undo(run.home, migration.read_plan(path).source if from_plan else path)
+        run.show(asdict(undone), str(undone))
+        return
     if write_plan and (apply or from_plan):
         raise InputError("--write-plan goes alone. Edit the file, then add --from-plan --apply.")
     if from_plan:

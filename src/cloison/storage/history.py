@@ -320,6 +320,31 @@ class Changes:
             self._thread.underway.why = f"undo {change.number}"
             return Operation(tuple(self._reverse(log, each, by, check) for each in standing))
 
+    def revert(
+        self,
+        file: str,
+        changes: Sequence[Change],
+        restored: Callable[[bytes | None], bytes | None],
+        *,
+        by: str,
+    ) -> bool:
+        """Undo some changes of a file in one write, whose bytes the caller works out.
+
+        They count as undone even if nothing is left to write. Returns whether anything was.
+        """
+
+        def plan(old: bytes | None) -> Change | None:
+            if (new := restored(old)) == old:
+                return None
+            first = min((change.id for change in changes), default=None)
+            return replace(self._change(file, by, "undo", "writing", old, new), undoes=first)
+
+        with self._locked() as log:
+            made = self._carry_out(log, file, plan)
+            for change in changes:
+                log.mark(change, "undone")
+        return made is not None
+
     def proposals(self) -> list[Change]:
         return self._settled().with_status("proposed") if self._has_log() else []
 

@@ -4,8 +4,9 @@ from cloison.admin.migration.applying import apply, check
 from cloison.admin.migration.editing import plan_text, read_plan
 from cloison.admin.migration.entries import Applied, EntryOutcome, LeftOut, Plan, PlanEntry
 from cloison.admin.migration.planning import plan
+from cloison.admin.migration.undoing import Undone, undo
 
 __all__ = [
-    "Applied", "EntryOutcome", "LeftOut", "Plan", "PlanEntry",
-    "apply", "check", "plan", "plan_text", "read_plan",
+    "Applied", "EntryOutcome", "LeftOut", "Plan", "PlanEntry", "Undone",
+    "apply", "check", "plan", "plan_text", "read_plan", "undo",
 ]  # fmt: skip

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from cloison.admin.migration import planning, writing
 from cloison.admin.migration.entries import (
@@ -15,11 +16,14 @@ from cloison.admin.migration.entries import (
     SKILLS,
     Applied,
     EntryOutcome,
+    Made,
     Plan,
     PlanEntry,
+    reason_for,
 )
 from cloison.admin.migration.log import MigrationLog
 from cloison.admin.migration.planning import without_secrets
+from cloison.admin.migration.undoing import settings_of
 from cloison.errors import InputError, choices
 from cloison.home import Home
 from cloison.home.lifecycle import COMMON
@@ -30,18 +34,25 @@ from cloison.profile import Profile
 from cloison.wiki.note import file_stem
 
 _MOST_MISTAKES_LISTED = 10
+_FORGOTTEN = "You have had it forgotten."
 
 
 def apply(home: Home, plan: Plan, *, override: bool = False) -> Applied:
     """Write what is sure, and leave the rest in the inbox. `override` waives the missions."""
+    return apply_as_part_of(home, plan, plan.source, override=override)
+
+
+def apply_as_part_of(home: Home, plan: Plan, source: Path | None, *, override: bool) -> Applied:
+    """Apply a plan so that the undo of that source's migration takes it back."""
     check(home, plan)
     log = MigrationLog(home)
     with log.locked():
-        run = _Run(home, log)
+        run = _Run(home, log, source)
         sure = run.sort_out(plan.entries)
         new = sorted({e.profile for e in sure if e.profile} - {*home.profiles()})
         for name in new:
             home.create_profile(name, mission=plan.new_profiles[name] or None)
+            run.begin(Made("profile", name, settings_of(home, name)))
         run.write(planning.titled(home, sure), override)
     outcomes = tuple(run.outcomes[entry.id] for entry in plan.entries)
     in_inbox = sum(logged.state == "waiting" for logged in log.rows().values())
@@ -57,11 +68,17 @@ def _to_review(home: Home) -> Iterator[str]:
 
 
 class _Run:
-    def __init__(self, home: Home, log: MigrationLog) -> None:
+    def __init__(self, home: Home, log: MigrationLog, source: Path | None) -> None:
         self.outcomes: dict[str, EntryOutcome] = {}
         self._home = home
         self._log = log
+        self._source = source
+        self._why = reason_for(source)
         self._remarks: dict[str, str] = {}
+
+    def begin(self, *profiles: Made) -> None:
+        if self._source:
+            self._log.begin(self._source, self._home.clock.now(), profiles)
 
     def sort_out(self, entries: Sequence[PlanEntry]) -> list[PlanEntry]:
         """Deal with all that is not to be written, and return the rest."""
@@ -77,33 +94,50 @@ class _Run:
                 sure.append(replace(entry, earlier=""))
             else:
                 unsure.append(EntryOutcome(entry, "waiting", entry.reason))
-        self._log.record(dropped, "dropped")
+        if sure or unsure or dropped:
+            self.begin()
+        self._log.record(dropped, "dropped", self._source)
         self._settle(unsure)
-        return sure
+        forgotten = self._forgotten(sure)
+        self._settle(EntryOutcome(e, "skipped", _FORGOTTEN) for e in sure if e.id in forgotten)
+        return [entry for entry in sure if entry.id not in forgotten]
+
+    def _forgotten(self, entries: Sequence[PlanEntry]) -> set[str]:
+        """Return the ids of those that the owner has had forgotten, and has not asked for again."""
+        ids = set[str]()
+        for name in self._home.profiles():
+            texts = {e.id: writing.worded(e) for e in entries if e.profile == name and not e.chosen}
+            if texts and (bank := self._home.profile(name).handles().banks.writable):
+                gone = bank.forgotten_among(list(texts.values()))
+                ids |= {entry_id for entry_id, text in texts.items() if text in gone}
+        return ids
 
     def write(self, entries: Sequence[PlanEntry], override: bool) -> None:
         # A run that is killed leaves these, and the next one takes them to the same places.
         # What comes from the inbox stays there meanwhile, since its source may be gone.
         waiting = {logged.id for logged in self._log.rows().values() if logged.state == "waiting"}
-        self._log.record([entry for entry in entries if entry.id not in waiting], "started")
+        self._log.record([e for e in entries if e.id not in waiting], "started", self._source)
+        why = self._why
         overflow: list[PlanEntry] = []
         for profile, group in self._by_profile(entries, BANKS):
             self._settle(writing.retain(profile, group, override))
         self._offer_everywhere(entries)
         for profile, group in self._by_profile(entries, RESIDENT):
-            self._settle(writing.remember(profile, group, overflow))
+            self._settle(writing.remember(profile, group, overflow, why))
         for profile, group in self._by_profile(entries, IDENTITY):
-            self._settle(writing.offer_identity(profile, group))
+            self._settle(writing.offer_identity(profile, group, why))
         for profile, group in self._by_profile([*entries, *overflow], REFERENCE):
-            self._settle(writing.write_notes(profile, group))
+            self._settle(writing.write_notes(profile, group, why))
         for profile, group in self._by_profile(entries, SKILLS):
-            self._settle(writing.write_skills(profile, [entry for entry in group if not entry.job]))
+            self._settle(writing.write_skills(profile, [e for e in group if not e.job], why))
             self._settle(writing.write_jobs(profile, [entry for entry in group if entry.job]))
 
     def _offer_everywhere(self, entries: Sequence[PlanEntry]) -> None:
         facts = [e for e in entries if (e.profile, e.level) == (COMMON, RESIDENT)]
         others = [name for name in self._home.profiles() if facts and name != COMMON]
-        unfit = {n: writing.offer_to_user_file(self._home.profile(n), facts) for n in others}
+        unfit = {
+            n: writing.offer_to_user_file(self._home.profile(n), facts, self._why) for n in others
+        }
         for fact in facts:
             if full := [name for name in others if fact.text in unfit[name]]:
                 self._remarks[fact.id] = f". Not offered to {', '.join(full)}: USER.md is full."
@@ -117,15 +151,17 @@ class _Run:
 
     def _settle(self, outcomes: Iterable[EntryOutcome]) -> None:
         waiting, done, refused = list[PlanEntry](), list[PlanEntry](), list[PlanEntry]()
+        made = dict[str, Made]()
         for outcome in outcomes:
+            made |= {outcome.entry.id: outcome.made} if outcome.made else {}
             detail = outcome.detail + self._remarks.get(outcome.entry.id, "")
             self.outcomes[outcome.entry.id] = replace(outcome, detail=detail)
             if outcome.status == "waiting":
                 waiting.append(replace(outcome.entry, sure=False, reason=outcome.detail))
             else:
                 (refused if outcome.status == "skipped" else done).append(outcome.entry)
-        self._log.record(waiting, "waiting")
-        self._log.record(done, "done")
+        self._log.record(waiting, "waiting", self._source)
+        self._log.record(done, "done", self._source, made)
         self._log.erase(refused)
 
 

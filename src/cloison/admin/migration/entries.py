@@ -1,6 +1,8 @@
 """What a migration is made of: entries, the plan that places them, and what became of each."""
 
 import json
+import os
+import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -10,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from cloison.jobs import Schedule
+from cloison.language.validation import storable
 
 AUTHOR = "migrate"
 SKIPPED = "You skipped it."
@@ -92,11 +95,22 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Made:
+    """Something that a migration made and that history does not record, kept for its undo."""
+
+    kind: Literal["episode", "job", "profile"]
+    name: str
+    detail: str
+    """An episode's bank, or the digest by which a later edit of a job or a profile shows."""
+
+
+@dataclass(frozen=True)
 class EntryOutcome:
     entry: PlanEntry
     status: EntryStatus
     detail: str
     """Where it now is, or why it is not there."""
+    made: Made | None = None
 
 
 @dataclass(frozen=True)
@@ -115,3 +129,27 @@ def digest(*parts: object) -> str:
     """The same for a text however it is wrapped, cased or composed."""
     plain = [" ".join(unicodedata.normalize("NFKC", str(p)).casefold().split()) for p in parts]
     return blake2b(json.dumps(plain).encode(), digest_size=6).hexdigest()
+
+
+def text_id(text: str, profile: str | None, day: date | None) -> str:
+    """Return the start of an entry's id, which stays the same under another heading."""
+    return digest(text, profile, day)
+
+
+def job_digest(prompt: str, schedule: Schedule) -> str:
+    return digest(prompt, schedule.kind, schedule.expression)
+
+
+def reason_for(source: Path | None) -> str:
+    """Return the reason of a migration's changes. Its mark is how an undo finds them.
+
+    None stands for a migration of the first release, whose changes have no mark.
+    """
+    if source is None:
+        return "file an entry of the inbox"
+    mark = blake2b(os.fsencode(source), digest_size=4).hexdigest()
+    return f"migrate {storable(source.name)} #{mark}"
+
+
+def is_marked(reason: str) -> bool:
+    return bool(re.search(r" #[0-9a-f]{8}\Z", reason))

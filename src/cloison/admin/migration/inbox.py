@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from cloison.admin.migration import Plan, apply
-from cloison.admin.migration.entries import EntryOutcome, PlanEntry
+from cloison.admin.migration.applying import apply_as_part_of, check
+from cloison.admin.migration.entries import EntryOutcome, Plan, PlanEntry
 from cloison.admin.migration.log import MigrationLog
 from cloison.errors import NotFoundError
 from cloison.home import Home
@@ -28,11 +29,17 @@ def file(
     override: bool = False,
 ) -> tuple[EntryOutcome, ...]:
     """Write entries where the owner says, or else as guessed. One that is refused stays."""
-    entries = []
-    for entry in _named(home, numbers):
+    rows, by_source = MigrationLog(home).rows(), dict[Path | None, list[PlanEntry]]()
+    for entry in (named := _named(home, numbers)):
         moved = entry.moved(profile or entry.profile, entry.level if level is None else level)
-        entries.append(replace(moved, note=note or moved.note, earlier="It waited in the inbox."))
-    return apply(home, Plan(home.path, "inbox", tuple(entries)), override=override).outcomes
+        moved = replace(moved, note=note or moved.note, earlier="It waited in the inbox.")
+        by_source.setdefault(rows[entry.id].migration, []).append(moved)
+    plans = {source: Plan(home.path, "inbox", tuple(some)) for source, some in by_source.items()}
+    for plan in plans.values():
+        check(home, plan)
+    runs = [apply_as_part_of(home, p, source, override=override) for source, p in plans.items()]
+    outcomes = {outcome.entry.id: outcome for run in runs for outcome in run.outcomes}
+    return tuple(outcomes[entry.id] for entry in named)
 
 
 def drop(home: Home, numbers: Sequence[int]) -> list[PlanEntry]:

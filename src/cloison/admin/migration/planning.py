@@ -19,8 +19,9 @@ from cloison.admin.migration.entries import (
     Plan,
     PlanEntry,
     digest,
+    text_id,
 )
-from cloison.admin.migration.log import LogRow, MigrationLog
+from cloison.admin.migration.log import TEXT_PART, LogRow, MigrationLog
 from cloison.admin.migration.sources.blocks import HEADING_SEPARATOR, nested
 from cloison.errors import ModelError
 from cloison.home import Home
@@ -38,8 +39,6 @@ from cloison.storage.tree import Tree
 from cloison.wiki.note import is_note
 
 _DOCUMENT = re.compile(r"^[^\S\n]*(?:```|~~~|\|)|\A.{600}", re.MULTILINE | re.DOTALL)
-_TEXT_PART = slice(0, 12)
-"""Of an id. What follows tells apart the same words under two headings."""
 
 
 _SMALLEST_NOTE = 2
@@ -92,7 +91,7 @@ def _identified(entries: Sequence[PlanEntry]) -> Iterator[PlanEntry]:
     first: dict[str, PlanEntry] = {}
     for place, entry in enumerate(entries):
         day = entry.day if entry.kind == "journal" else None
-        key = digest(entry.id or entry.text, entry.profile, day) + digest(entry.heading)[:4]
+        key = text_id(entry.id or entry.text, entry.profile, day) + digest(entry.heading)[:4]
         if (twin := first.setdefault(key, entry)) is entry:
             yield replace(entry, id=key)
         else:
@@ -103,9 +102,9 @@ def _identified(entries: Sequence[PlanEntry]) -> Iterator[PlanEntry]:
 def _rows_of(entries: Sequence[PlanEntry], rows: Mapping[str, LogRow]) -> dict[str, LogRow]:
     """An entry is also known if it has only moved under another heading of its file."""
     present = {entry.id for entry in entries}
-    moved = {(m.id[_TEXT_PART], m.file): m for m in rows.values() if m.id not in present}
+    moved = {(m.text_id, m.file): m for m in rows.values() if m.id not in present}
     found = {
-        e.id: rows.get(e.id) or moved.pop((e.id[_TEXT_PART], digest(e.source)), None)
+        e.id: rows.get(e.id) or moved.pop((e.id[TEXT_PART], digest(e.source)), None)
         for e in entries
     }
     return {entry_id: logged for entry_id, logged in found.items() if logged}

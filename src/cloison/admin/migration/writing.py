@@ -16,8 +16,10 @@ from cloison.admin.migration.entries import (
     EntryOutcome,
     EntryStatus,
     ForeignJob,
+    Made,
     PlanEntry,
     digest,
+    job_digest,
 )
 from cloison.admin.migration.planning import mentions, subject_of
 from cloison.admin.migration.sources.blocks import HEADING_SEPARATOR
@@ -60,14 +62,14 @@ _ACTOR = Actor(AUTHOR, "owner")
 _HOLD = Hold("identity", "owner")
 
 
-WriteResult = tuple[EntryStatus, str]
+WriteResult = tuple[EntryStatus, str] | tuple[EntryStatus, str, Made | None]
 
 
 _OWN_PARAGRAPH = re.compile(r"\A1[.)] |^[^\S\n]*(?:```|~~~|\|)", re.MULTILINE)
 
 
 def remember(
-    profile: Profile, entries: Sequence[PlanEntry], overflow: list[PlanEntry]
+    profile: Profile, entries: Sequence[PlanEntry], overflow: list[PlanEntry], why: str
 ) -> Iterator[EntryOutcome]:
     """What finds no room gets no outcome yet: it is added to `overflow`, bound for the wiki."""
     handles = profile.handles()
@@ -75,9 +77,15 @@ def remember(
         file = handles.memory.file(user=entry.about_user)
         section = _ABOUT_THE_USER if entry.about_user else subject_of(entry) or NO_SUBJECT
         try:
-            memory_ops.add(
-                handles, _ACTOR, entry.text, section, user=entry.about_user, share=SHARE_FOR_FACTS
-            )
+            with handles.changes.operation(why):
+                memory_ops.add(
+                    handles,
+                    _ACTOR,
+                    entry.text,
+                    section,
+                    user=entry.about_user,
+                    share=SHARE_FOR_FACTS,
+                )
         except BudgetError:
             reason = f"{file.name} has no room left, so it goes to the wiki, behind a signpost."
             overflow.append(replace(entry, level=REFERENCE, note=section, reason=reason))
@@ -87,29 +95,34 @@ def remember(
             yield EntryOutcome(entry, "written", file.name)
 
 
-def offer_to_user_file(profile: Profile, entries: Sequence[PlanEntry]) -> list[str]:
+def offer_to_user_file(profile: Profile, entries: Sequence[PlanEntry], why: str) -> list[str]:
     """Returns the texts that it has no room for."""
     file, texts = profile.handles().memory.user, [entry.text for entry in entries]
-    return _offer(profile, file.name, _ABOUT_THE_USER, texts, int(file.budget * SHARE_FOR_FACTS))[1]
+    budget = int(file.budget * SHARE_FOR_FACTS)
+    return _offer(profile, file.name, _ABOUT_THE_USER, texts, budget, why)[1]
 
 
-def offer_identity(profile: Profile, entries: Sequence[PlanEntry]) -> Iterator[EntryOutcome]:
+def offer_identity(
+    profile: Profile, entries: Sequence[PlanEntry], why: str
+) -> Iterator[EntryOutcome]:
     budget, texts = profile.handles().identity.budget, [entry.text for entry in entries]
-    proposal, unfit = _offer(profile, IDENTITY_FILE, _IDENTITY_SECTION, texts, budget)
+    proposal, unfit = _offer(profile, IDENTITY_FILE, _IDENTITY_SECTION, texts, budget, why)
     for entry in entries:
         if entry.text in unfit:
-            why = f"{IDENTITY_FILE} would pass its budget of {budget:,} characters."
-            yield EntryOutcome(entry, "waiting", f"{why} Make room, or file it at another level.")
+            full = f"{IDENTITY_FILE} would pass its budget of {budget:,} characters."
+            yield EntryOutcome(entry, "waiting", f"{full} Make room, or file it at another level.")
         else:
             yield EntryOutcome(entry, *result_of(proposal, IDENTITY_FILE))
 
 
 def _offer(
-    profile: Profile, file: str, section: str, texts: Sequence[str], budget: int
+    profile: Profile, file: str, section: str, texts: Sequence[str], budget: int, why: str
 ) -> tuple[Change | None, list[str]]:
-    """One proposal that only adds, in the place of any that waits. Also, the texts left over."""
+    """One proposal that only adds, in the place of this migration's last. Also, the rest."""
     changes, unfit = profile.handles().changes, list[str]()
-    earlier = [p for p in changes.proposals() if (p.author, p.file) == (AUTHOR, file)]
+    earlier = [
+        p for p in changes.proposals() if (p.author, p.file, p.reason) == (AUTHOR, file, why)
+    ]
     offered = [text for proposal in reversed(earlier) for text in _added(proposal)]
 
     def add(current: str) -> str:
@@ -121,7 +134,6 @@ def _offer(
                 unfit.append(text)
         return current
 
-    why = "offer what the earlier agent knew"
     proposal = changes.edit(file, add, by=AUTHOR, why=why, propose=_HOLD)
     for outdated in earlier:
         if proposal and outdated.id != proposal.id:
@@ -153,7 +165,14 @@ def attempt(entries: Sequence[PlanEntry], write: Callable[[], WriteResult]) -> l
     return [EntryOutcome(entry, *result) for entry in entries]
 
 
-def result_of(change: Change | None, file: str) -> WriteResult:
+def _marked(
+    profile: Profile, why: str, write: Callable[[], WriteResult]
+) -> Callable[[], WriteResult]:
+    """Make a write one entry of history, with the reason by which an undo finds it."""
+    return profile.handles().changes.operation(why)(write)
+
+
+def result_of(change: Change | None, file: str) -> tuple[EntryStatus, str]:
     if change and change.status == "proposed":
         return "proposed", f"{file}, as proposal {change.id}"
     return "written", file
@@ -175,21 +194,25 @@ def retain(
         for (entry, episode), receipt in zip(batch.items(), receipts, strict=True):
             if receipt.stored:
                 bank = profile.handles().banks.writer().name
-                yield EntryOutcome(
-                    entry, "written", f"banks/{bank}/{receipt.id}, dated {episode.at}"
-                )
+                where = f"banks/{bank}/{receipt.id}, dated {episode.at}"
+                yield EntryOutcome(entry, "written", where, Made("episode", receipt.id or "", bank))
             else:
                 remedy = _OFF_MISSION if receipt.code == "mission" else ""
                 yield EntryOutcome(entry, "waiting", receipt.reason + remedy)
 
 
-def _episode(entry: PlanEntry, today: date) -> Episode:
-    """An episode has no heading, so one that says what it is about goes in front."""
+def worded(entry: PlanEntry) -> str:
+    """Return its text for a place with no headings: one that says what it is about goes first."""
     subject = subject_of(entry)
-    text = (
+    return (
         f"{subject}: {entry.text}" if subject and not mentions(entry.text, subject) else entry.text
     )
-    return Episode(text, _day(entry, entry.day or today), ref=entry.source.name, tags=(MIGRATED,))
+
+
+def _episode(entry: PlanEntry, today: date) -> Episode:
+    return Episode(
+        worded(entry), _day(entry, entry.day or today), ref=entry.source.name, tags=(MIGRATED,)
+    )
 
 
 def _day(entry: PlanEntry, written: date) -> date:
@@ -218,7 +241,8 @@ def _add_job(profile: Profile, prompt: str, job: ForeignJob) -> WriteResult:
     lacks = ", ".join(_lacking(profile, job))
     if name not in taken:
         job_ops.add(handles, _ACTOR, name, prompt, job.schedule, paused=True, lacks=lacks)
-    return "written", f"job {name}, paused" + (f". It lacks: {lacks}." if lacks else "")
+    made = Made("job", name, job_digest(prompt, job.schedule))
+    return "written", f"job {name}, paused" + (f". It lacks: {lacks}." if lacks else ""), made
 
 
 def _lacking(profile: Profile, job: ForeignJob) -> list[str]:
@@ -233,11 +257,11 @@ def _lacking(profile: Profile, job: ForeignJob) -> list[str]:
     return [need for need in job.needs if need not in at_hand]
 
 
-def write_notes(profile: Profile, entries: Sequence[PlanEntry]) -> Iterator[EntryOutcome]:
+def write_notes(profile: Profile, entries: Sequence[PlanEntry], why: str) -> Iterator[EntryOutcome]:
     """A signpost comes after its note, and before the note's entries count as done."""
     for title in dict.fromkeys(entry.note for entry in entries):
         group = [entry for entry in entries if entry.note == title]
-        yield from attempt(group, partial(_file, profile, title, group))
+        yield from attempt(group, _marked(profile, why, partial(_file, profile, title, group)))
 
 
 def _file(profile: Profile, title: str, entries: Sequence[PlanEntry]) -> WriteResult:
@@ -256,7 +280,7 @@ def _block(text: str) -> str:
 
 def _add_note(
     handles: Handles, title: str, blocks: Sequence[str], properties: Properties
-) -> WriteResult:
+) -> tuple[EntryStatus, str]:
     wiki = handles.wiki
     if len(existing := wiki.own(title)) > 1:
         raise InputError(f"{title!r} may mean {' or '.join(existing)}. Name the note by its path.")
@@ -275,11 +299,12 @@ def _add_note(
     return result_of(created, created.file)
 
 
-def write_skills(profile: Profile, entries: Sequence[PlanEntry]) -> Iterator[EntryOutcome]:
+def write_skills(
+    profile: Profile, entries: Sequence[PlanEntry], why: str
+) -> Iterator[EntryOutcome]:
     for entry in entries:
-        yield from attempt(
-            [entry], partial(_copy if entry.kind == "skill" else _draft, profile, entry)
-        )
+        write = partial(_copy if entry.kind == "skill" else _draft, profile, entry)
+        yield from attempt([entry], _marked(profile, why, write))
 
 
 def _copy(profile: Profile, entry: PlanEntry) -> WriteResult:

@@ -4,6 +4,7 @@ import secrets
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from fastapi import UploadFile
@@ -13,9 +14,11 @@ from cloison.admin import migration
 from cloison.admin.migration import Applied, Plan, editing, inbox
 from cloison.admin.migration.editing import PlannedState, planned_state
 from cloison.admin.migration.entries import EntryKind, EntryOutcome, PlanEntry
+from cloison.admin.migration.log import MigrationLog
+from cloison.admin.migration.undoing import Place
 from cloison.errors import ConflictError, InputError, NotFoundError
 from cloison.home import Home
-from cloison.language.validation import storable
+from cloison.language.validation import require_text, storable
 from cloison.storage.background import Runner
 from cloison.web.api.shapes import (
     PAGE_SIZE,
@@ -238,6 +241,48 @@ def apply_migration(home: Owner, migrations: Migrations, read: PlanRead) -> Stat
         migration.check(home, held.plan)
         migrations.submit(WHOLE_HOME, lambda _: _Held(held.plan, migration.apply(home, held.plan)))
     return latest(migrations)[0]
+
+
+class PastMigration(Shown):
+    source: str
+    at: datetime
+    """When it was last applied."""
+
+
+class MigrationUndone(Done):
+    removed: list[Place]
+    kept: list[Place]
+    """What has been edited since."""
+    from_inbox: int
+    not_found: int
+
+
+@router.get("/migrations")
+def list_migrations(
+    home: Owner, offset: Offset = 0, limit: Limit = PAGE_SIZE
+) -> Slice[PastMigration]:
+    """Those that can be undone, newest first. One of the first release is not listed, but can."""
+    found = MigrationLog(home).migrations()[offset : offset + limit + 1]
+    return Slice[PastMigration].of(
+        [PastMigration(source=storable(str(m.source)), at=m.at) for m in found], limit
+    )
+
+
+@router.post("/migration/undo")
+def undo_migration(home: Owner, migrations: Migrations, source: MigrationSource) -> MigrationUndone:
+    """Take a whole migration back, but for what was edited since. An upload goes by its name."""
+    _require_idle(migrations)
+    undone = migration.undo(home, require_text(source.path, "The path").strip().strip('"'))
+    with migrations.lock:
+        if not migrations.status(WHOLE_HOME).running:
+            migrations.cancel(WHOLE_HOME)  # A plan says what was migrated before.
+    return MigrationUndone(
+        receipt=str(undone),
+        removed=undone.removed,
+        kept=undone.kept,
+        from_inbox=undone.from_inbox,
+        not_found=undone.not_found,
+    )
 
 
 def _start_planning(home: Home, migrations: Migrations, plan: Callable[[], Plan]) -> Status:

@@ -28,7 +28,8 @@ def migration_page(
 ) -> Response:
     now = migration.read_migration(home, migrations)
     if now.plan is None or now.status.running:
-        return page("migration/source.html", status=now.status, plan=now.plan)
+        past = migration.list_migrations(home).items
+        return page("migration/source.html", status=now.status, plan=now.plan, past=past)
     counts = _counts(now.plan)
     state = state or next(iter(counts), "sure")
     return page(

@@ -15,8 +15,8 @@ document.addEventListener("click", ({ target }) => {
   field.focus();
 });
 
-const isPartlyRefused = ({ fixes = [], entries = [] }) =>
-  fixes.some((fix) => !fix.done) || entries.some((entry) => !["written", "proposed"].includes(entry.state));
+const isPartlyRefused = ({ fixes = [], entries = [], kept = [], not_found = 0 }) =>
+  kept.length || not_found || fixes.some((fix) => !fix.done) || entries.some((entry) => !["written", "proposed"].includes(entry.state));
 
 document.addEventListener("answered", (event) => {
   const item = event.target.closest("[data-queue] > *");

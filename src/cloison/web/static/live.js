@@ -7,7 +7,7 @@ let latest = 0;
 let lastSeen = null;
 let trouble = null;
 
-const isEdited = (field) =>
+export const isEdited = (field) =>
   field.matches("input[type=checkbox]")
     ? !field.dataset.api && field.checked !== field.defaultChecked
     : field.matches("select")
