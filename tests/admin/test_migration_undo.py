@@ -41,8 +41,8 @@ def hermes(tmp_path):
     top = tmp_path / "hermes"
     write(top / "memories/MEMORY.md", "\n§\n".join([*FACTS, "Zibeline.", "Always cite sources."]))
     write(top / "SOUL.md", "You are calm and frank.\n")
-    write(top / "skills/ops/flash/SKILL.md", SKILL)
-    write(top / "skills/ops/flash/scripts/go.sh", "echo go\n")
+    write(top / "skills/flash/SKILL.md", SKILL)
+    write(top / "skills/flash/scripts/go.sh", "echo go\n")
     write(top / "cron/jobs.json", json.dumps({"jobs": [JOB]}))
     write(top / "profiles/garden/memories/MEMORY.md", "The tomatoes grow along the south wall.")
     return top
@@ -51,7 +51,9 @@ def hermes(tmp_path):
 def state(home):
     """All that the owner can see, down to empty folders."""
     paths = (p for top in ("profiles", "banks") for p in (home.path / top).rglob("*"))
-    plain = (p for p in paths if not ({"state", "cache"} & {*p.parts} or p.suffix == ".sqlite"))
+    plain = (
+        p for p in paths if not ({"state", "cache"} & {*p.parts} or p.suffix in (".sqlite", ".id"))
+    )
     handles = [home.profile(name).handles() for name in home.profiles()]
     return (
         {path: path.is_file() and path.read_bytes() for path in plain},
@@ -96,7 +98,7 @@ def test_what_was_edited_since_is_kept_and_named(home, hermes):
     lab, work = folder(home, "homelab"), home.profile("work").handles()
     note, user = lab / "wiki/Network.md", folder(home, "common") / "USER.md"
     write(note, note.read_text().replace("VLAN 20", "VLAN 30"))
-    write(lab / "skills/ops/flash/notes.txt", "Mine")
+    write(lab / "skills/flash/notes.txt", "Mine")
     memory_ops.add(home.profile("common").handles(), AS_OWNER, "Tea", "About the user", user=True)
     correct.correct(work, AS_OWNER, episodes(home, "work")[0].id, SIGNED.replace("4 M", "5 M"))
     home.profile("homelab").handles().jobs.resume("backups")
@@ -106,7 +108,7 @@ def test_what_was_edited_since_is_kept_and_named(home, hermes):
 
     assert kept == {
         ("homelab", "wiki/Network.md"),
-        ("homelab", "skills/ops/flash/"),
+        ("homelab", "skills/flash/"),
         ("homelab", "job"),
         ("common", "USER.md"),
         ("work", "episode"),
@@ -115,7 +117,7 @@ def test_what_was_edited_since_is_kept_and_named(home, hermes):
     assert ("VLAN 30" in note.read_text(), FIREWALL in note.read_text()) == (True, False)
     assert ("Tea" in user.read_text(), HABIT in user.read_text()) == (True, False)
     assert "[[Network]]" in (lab / "MEMORY.md").read_text()
-    assert (lab / "skills/ops/flash/scripts/go.sh").exists()
+    assert (lab / "skills/flash/scripts/go.sh").exists()
     assert not any((folder(home, "garden") / "wiki").iterdir())
 
 
