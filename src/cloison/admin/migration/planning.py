@@ -102,7 +102,8 @@ def _identified(entries: Sequence[PlanEntry]) -> Iterator[PlanEntry]:
 def _rows_of(entries: Sequence[PlanEntry], rows: Mapping[str, LogRow]) -> dict[str, LogRow]:
     """An entry is also known if it has only moved under another heading of its file."""
     present = {entry.id for entry in entries}
-    moved = {(m.text_id, m.file): m for m in rows.values() if m.id not in present}
+    firsts = (m for m in rows.values() if "-" not in m.id)  # A repeat has its place after its id.
+    moved = {(m.text_id, m.file): m for m in firsts if m.id not in present}
     found = {
         e.id: rows.get(e.id) or moved.pop((e.id[TEXT_PART], digest(e.source)), None)
         for e in entries
