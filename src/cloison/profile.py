@@ -135,7 +135,9 @@ class Profile:
         """
         from cloison.ops.forget import forget
 
-        return forget(self._wired(), AS_OWNER, id, everywhere=everywhere).still_in
+        done = forget(self._wired(), AS_OWNER, id, everywhere=everywhere)
+        warn_of(f"Episode {each}, which it may have outdated, is current." for each in done.revived)
+        return done.still_in
 
     def index(self, progress: Progress | None = None) -> Indexed:
         """Finish pending indexing now."""

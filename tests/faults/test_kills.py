@@ -10,6 +10,7 @@ from itertools import count
 import pytest
 
 import cloison
+from cloison.admin import forget as across_home
 from cloison.admin.migration import apply, plan
 from cloison.learn.catch_up import backlog
 from cloison.ops import memory as memory_ops
@@ -17,7 +18,7 @@ from cloison.review_policy import AS_OWNER
 from cloison.storage.queue import LEASE_SECONDS
 from tests.faults.checks import assert_history_leads_to_the_files, assert_sound, opened, texts
 from tests.faults.children import SEEDS, Child, doom, postgres_when_hunting
-from tests.support.homes import folder, write
+from tests.support.homes import folder, holding, write
 from tests.support.knowledge import files, found, notes
 from tests.support.operations import remember
 from tests.support.talk import Time, distilled, episodes, talk
@@ -251,4 +252,29 @@ def test_making_and_erasing_profiles(home, lives):
         for name in {*names} & {*home.profiles()}:
             home.profile(name).context("Who signed?")
     assert home.profiles() == home.configs.layout.banks() == [*names, "work"]
+    assert_sound(home)
+
+
+def test_forgetting(home, lives, time):
+    """The owner asks again only if the episode is still there."""
+    work, common = home.profile("work"), home.create_profile("common")
+    home.configure("common", {"recall": ["work"], "retain": None})
+    work.record("We decided to sell the shop to Zorbeline.", "Zorbeline will want an audit.")
+    work.record("We decided to paint the hall green.")
+    common.record("Who buys the shop?", "Zorbeline does.")
+    [sought] = (r.id for r in work.handles().banks.timeline() if "sell the shop" in r.text)
+
+    time.now = home.clock.now()
+
+    def forget(home, _acknowledge):
+        if home.profile("work").handles().banks.find([sought]):
+            across_home.erase(home, "work", across_home.copies_of(home, "work", [sought]))
+        for name in ("work", "common"):
+            home.profile(name).recall("shop")
+
+    for _ in lives(home.path, forget, 6):
+        assert "green" in work.handles().journal.read()
+
+    assert holding(home.path, "orbelin") == []
+    assert episodes(work) == ["We decided to paint the hall green."]
     assert_sound(home)

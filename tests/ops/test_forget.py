@@ -214,6 +214,27 @@ def test_a_correction_takes_its_earlier_wordings(home, me):
     assert (episodes(me), holding(home.path)) == ([DESKS], [])
 
 
+def test_a_correction_said_in_passing_takes_the_old_value_too(me):
+    say(me, "The backup runs at 03:00.", "The backup now runs at 04:00.", DESKS)
+    me.forget(episode_with(me, "04:00"))
+    assert not any("03:00" in text for text in episodes(me))
+
+
+def test_deleting_a_correction_s_conversation_says_what_is_current_again(me, cli):
+    say(me, "The backup runs at 03:00.")
+    told = say(me, "The backup now runs at 04:00.")
+    done = cli.json("-p", "me", "conversations", "delete", told.conversation, "--yes")
+    assert done["revived"] == [episode_with(me, "03:00")]
+
+
+def test_a_working_file_is_asked_about_and_an_upload_is_named(home, me):
+    draft = write(folder(home, "me") / "workspace/draft.md", f"{DESKS}\n{DECISION}\n")
+    write(folder(home, "me") / "workspace/uploads/minutes.txt", DECISION)
+    [place] = me.forget(me.retain(DECISION)[0].id, everywhere=True)
+    assert place.startswith("workspace/uploads/minutes.txt")
+    assert draft.read_text() == f"{DESKS}\n"
+
+
 def test_a_correction_stays_when_the_old_value_is_forgotten(home, me):
     told = say(
         me, f"Our supplier for paper is {MARKER}.", "Our supplier for paper is now Quillard."

@@ -23,6 +23,7 @@ def copies_of(
 ) -> Plan:
     """Plan to forget some of a profile's episodes, and some texts, wherever they were copied."""
     handles = home.profile(profile).handles()
+    home.settle_erasures(profile)  # An earlier one may have been killed among the readers.
     try:
         plan = forget.copies_of(handles, episodes, texts)
     except WallError as error:
@@ -59,7 +60,8 @@ def erase(home: Home, profile: str, plan: Plan, agreed: Collection[str] = ()) ->
             (erased if copy.id in agreed else kept).append(copy)
     home.settle_erasures(profile)
     missed = (*done.out_of_reach, *replace(plan, unread=(*plan.unread, *unread)).out_of_reach)
-    return Forgotten(tuple(erased), tuple(kept), tuple(dict.fromkeys(missed)))
+    out_of_reach = tuple(dict.fromkeys(missed))
+    return replace(done, erased=tuple(erased), kept=tuple(kept), out_of_reach=out_of_reach)
 
 
 def _erase_in_reader(

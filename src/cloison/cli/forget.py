@@ -11,6 +11,8 @@ from cloison.cli.episodes import bare_id
 from cloison.language.tokens import shorten
 from cloison.learn.erasure.plan import OUT_OF_REACH, Copy, Forgotten
 
+_PLACES_NAMED = 12
+
 
 @click.command()
 @click.argument("episode_id", metavar="ID", callback=bare_id)
@@ -42,11 +44,14 @@ def agreed_to(copies: list[Copy], *, yes: bool) -> list[str]:
 
 def report_erasure(done: Forgotten, but: Collection[str] = ()) -> None:
     if others := [place for place in done.erased_from if place not in but]:
-        say(f"Also erased from: {', '.join(others)}.")
+        more = f", and {len(others) - _PLACES_NAMED} more" if others[_PLACES_NAMED:] else ""
+        say(f"Also erased from: {', '.join(others[:_PLACES_NAMED])}{more}.")
     if done.still_in:
         say(f"The same words are still in: {', '.join(done.still_in)}.")
     for copy in done.kept:
         say(f"  {_described(copy)}")
+    if done.revived:
+        say(f"It had outdated these, which are current again: {', '.join(done.revived)}.")
     say(f"Out of reach: {'; '.join(OUT_OF_REACH)}.")
 
 
@@ -55,6 +60,7 @@ def as_data(done: Forgotten) -> dict[str, object]:
         "still_in": done.still_in,
         "erased_from": done.erased_from,
         "kept": list(_as_data(done.kept)),
+        "revived": done.revived,
         "out_of_reach": OUT_OF_REACH,
     }
 

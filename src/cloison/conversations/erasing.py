@@ -8,6 +8,7 @@ from typing import Any
 from cloison.conversations import tables
 from cloison.conversations.messages import ToolCall
 from cloison.conversations.transcript import Conversation, Entry, Piece, View
+from cloison.language.patterns import LazyPattern
 from cloison.language.verdict import Judged
 from cloison.search.terms import terms
 from cloison.storage import postings
@@ -18,12 +19,14 @@ Revise = Callable[[str], str]
 _ROWS_AT_ONCE = 2000
 # Most entries hold nothing but their message, which the postings cover, and pieces with no text.
 _WITH_TRACES = """
-SELECT conversation, calls || answers || pieces || replaced || outcome || error
+SELECT conversation, pieces, calls || answers || replaced || outcome || error
     || CASE role WHEN 'tool' THEN text ELSE '' END
 FROM entries WHERE role = 'tool' OR calls <> '[]' OR replaced <> '[]' OR outcome <> '{}'
     OR replace(pieces, '"text": ""', '') LIKE '%"text": "%' OR pieces LIKE '%"origin": "episode:%'
     OR pieces LIKE '%"origin": "turn:%'
 """
+_TEXT_OR_ORIGIN = LazyPattern(r""" "(?:text|origin)":\ " ( (?: [^"\\]++ | \\. )++ ) """)
+_KEY = LazyPattern(r' "\w++":\  ')
 _PROSE = frozenset(
     ("text", "source", "reason", "file", "warnings", "failure", "summary", "rules", "system")
 )
@@ -50,7 +53,11 @@ class TranscriptEraser:
         """Return the conversations in which anything but a message's text matches, as JSON."""
         with self._database.read() as tx:
             rows = (row for batch in tx.batches(_WITH_TRACES, _ROWS_AT_ONCE) for row in batch)
-            return {conversation for conversation, stored in rows if matches(stored)}
+            return {
+                conversation
+                for conversation, pieces, rest in rows
+                if matches(" ".join([*_TEXT_OR_ORIGIN.findall(pieces), _KEY.sub("", rest)]))
+            }
 
     def with_view(self, matches: Callable[[str], bool]) -> list[Conversation]:
         """Return the conversations whose title, or whose view as JSON, matches."""

@@ -36,6 +36,13 @@ class BankEraser:
         with self._database.read() as tx:
             return self._records(tx, (s for each in ids for s in tables.predecessors(tx, each)))
 
+    def revised_by(self, episode_id: str) -> list[Record]:
+        """Return the episodes that may no longer hold because of this one."""
+        select = "SELECT target FROM links WHERE seq = ? AND kind = 'revises'"
+        with self._database.read() as tx:
+            seq = tables.seq_of(tx, episode_id)
+            return self._records(tx, (target for (target,) in tx.rows(select, seq)))
+
     def restatements(self, ids: Iterable[str]) -> list[Record]:
         with self._database.read() as tx:
             seqs = filter(None, (tables.seq_of(tx, episode_id) for episode_id in ids))

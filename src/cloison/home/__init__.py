@@ -136,7 +136,7 @@ class Home:
             self._warm.move_to_end(name)
             if len(self._warm) > _PROFILES_KEPT_WARM:
                 self._warm.popitem(last=False)
-        wiring.handles()
+        erasure.follow(wiring.handles(), notices=False)
         return Profile(name, wiring.handles)
 
     def create_profile(self, name: str, *, mission: str | None = None) -> Profile:
@@ -201,15 +201,17 @@ class Home:
 
     def close(self) -> None:
         """Stop background work, which stays queued, and release every profile."""
-        for name in [name for name, wiring in list(self._wirings.items()) if wiring.left_notice]:
-            self.settle_erasures(name)
-        self._services.background.close()
-        with self._lock:
-            self._closed = True
-            for wiring in list(self._wirings.values()):
-                wiring.close()
-            self._warm.clear()
-        self._services.storage.close()
+        try:
+            for name in [name for name, each in list(self._wirings.items()) if each.left_notice]:
+                self.settle_erasures(name)
+        finally:
+            self._services.background.close()
+            with self._lock:
+                self._closed = True
+                for wiring in list(self._wirings.values()):
+                    wiring.close()
+                self._warm.clear()
+            self._services.storage.close()
 
     def __enter__(self) -> Self:
         return self

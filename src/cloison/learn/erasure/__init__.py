@@ -22,17 +22,17 @@ FOLLOWED = "cache/erasures"
 """An empty file for each notice that the profile has followed."""
 
 
-def follow(handles: Handles) -> None:
-    """Finish any erasure that was killed, and erase what the profile's banks have forgotten.
+def follow(handles: Handles, *, notices: bool = True) -> None:
+    """Finish any erasure that was killed, and erase what the `notices` of the banks name.
 
     It is called before a profile is used, and costs one small read for each bank.
     """
     try:
-        if any(handles.folder.resolve(UNFINISHED).glob("*")):
+        if any((handles.folder.root / UNFINISHED).glob("*")):
             from cloison.learn.erasure.eraser import finish_interrupted
 
             finish_interrupted(handles)
-        for notice in unfollowed(handles):
+        for notice in unfollowed(handles) if notices else ():
             from cloison.learn.erasure.eraser import follow_notice
 
             follow_notice(handles, notice)

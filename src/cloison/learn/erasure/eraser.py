@@ -60,7 +60,8 @@ def erase(
         disk.replace(path, None, TypeAdapter(_Erasure).dump_json(erasure))
         _finish(handles, erasure, path)
     kept = tuple(copy for copy in plan.needing_consent if copy.id not in agreed)
-    return Forgotten(going.copies, kept, plan.out_of_reach, erasure.id if notifies else "")
+    notice = erasure.id if notifies else ""
+    return Forgotten(going.copies, kept, plan.out_of_reach, notice, plan.revives)
 
 
 def finish_interrupted(handles: Handles) -> None:
@@ -89,12 +90,13 @@ def follow_notice(handles: Handles, notice: Notice) -> None:
 
 def mark_followed(handles: Handles, notice: str) -> None:
     """Unless a turn is being answered: it will store again what it has read."""
-    with suppress(StorageError):  # Following it again only costs time.
-        if not handles.conversations.is_live():
-            path = handles.folder.resolve(f"{FOLLOWED}/{notice}")
-            disk.make_folder(path.parent)
-            with disk.explaining("write", path):
-                path.touch(0o600)
+    with suppress(StorageError):  # In conversations that cannot be read, no turn is answered.
+        if handles.conversations.is_live():
+            return
+    path = handles.folder.resolve(f"{FOLLOWED}/{notice}")
+    with suppress(StorageError), disk.explaining("write", path):  # It would only be followed again.
+        disk.make_folder(path.parent)
+        path.touch(0o600)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ HISTORY = "the history"
 OUT_OF_REACH = (
     "backups and exports",
     "another client's transcript, and what a model's provider keeps",
-    "documents and working files",
+    "the documents in knowledge stores",
 )
 
 
@@ -93,6 +93,8 @@ class Plan:
     """The places that hold it, and that an erasure may not write."""
     deletes: tuple[tuple[str, int], ...] = ()
     """Each a conversation and one of its turns, or 0 for all of it."""
+    revives: tuple[str, ...] = ()
+    """The ids of the episodes that stay, and that an erased one outdated or may have."""
 
     @property
     def out_of_reach(self) -> tuple[str, ...]:
@@ -115,6 +117,8 @@ class Forgotten:
     out_of_reach: tuple[str, ...] = ()
     notice: str = ""
     """The id of the notice that was left in the bank for its other readers, if one was."""
+    revived: tuple[str, ...] = ()
+    """The ids of the episodes that are current again."""
 
     @property
     def erased_from(self) -> list[str]:

@@ -23,11 +23,16 @@ from cloison.past_conversations import ORIGIN
 from cloison.search.terms import terms
 from cloison.storage.change_log import Change
 from cloison.storage.history import OWNER
+from cloison.storage.tree import Tree
 
 _ID_OR_TURN = re.compile(rf"\b[0-9a-f]{{16}}\b|{ORIGIN}\d+")
 _OLD_LEARNING = ("distill", "fold")
 """The authors of what the first release learnt. It noted no source."""
-_LEVELS = {"skills/": 2, WIKI: 3, "journal/": 3, IDENTITY_FILE: 0}
+_WORKSPACE = "workspace/"
+_LARGEST_WORKING_FILE = 2**20
+_ON_REQUEST = (WIKI, "skills/", _WORKSPACE)
+"""What a turn writes there was asked for, and is no record of the turn."""
+_LEVELS = {"skills/": 2, WIKI: 3, "journal/": 3, _WORKSPACE: 3, IDENTITY_FILE: 0}
 
 
 def search(handles: Handles, sought: Sought, deletes: Sequence[tuple[str, int]] = ()) -> Plan:
@@ -77,6 +82,7 @@ class _Search:
             tuple(dict.fromkeys(self._unread)),
             tuple(dict.fromkeys(self._unwritable)),
             self._deletes,
+            self._revived(),
         )
 
     @contextmanager
@@ -195,7 +201,8 @@ class _Search:
                 found = dict(self._in_message(conversation, turn, given | in_view))
                 self._copies += (Copy("message", place, key, s, None, c) for s, c in found.items())
                 self._said |= {(ref, sentence): consent for sentence, consent in found.items()}
-                asked = {term for s in sentences(text) if s not in found for term in terms(s)}
+                kept = (s for s, _ in self._matcher.read(text) if s.text not in found)
+                asked = {term for sentence in kept for term in sentence.every_term}
             elif entry.message.role == "assistant":
                 echoes = self._echoes(text, given, in_view, asked)
                 self._copies += (Copy("reply", place, key, sentence) for sentence in echoes)
@@ -257,7 +264,7 @@ class _Search:
 
     def _quotes(self, text: str) -> list[str]:
         """Return the sentences of a file's text, as a model was sent it, that are sought."""
-        lines = [s for s in sentences(text) if s in self._in_files] if self._in_files else []
+        lines = [s.text for s, _ in self._matcher.read(text) if s.text in self._in_files]
         return lines + [
             sentence.text
             for sentence, near in self._matcher.near(text)
@@ -282,6 +289,10 @@ class _Search:
         with self._reading("the wiki"):
             citing = [(frozenset(terms(" ".join(ids))), 1) for ids in _runs(self._sought.episodes)]
             files += (WIKI + path for path in handles.wiki.holding([*self._probes, *citing]))
+        with self._reading("the workspace"):
+            listed = Tree(handles.folder.child("workspace").sealed()).list().files
+            small = (name for name, info in listed.items() if info.size <= _LARGEST_WORKING_FILE)
+            files += (_WORKSPACE + name for name in small if name.endswith((".md", ".txt")))
         changed = {change.file for change in made}
         for file in dict.fromkeys([*files, *sorted(changed)]):
             with self._reading(file):
@@ -315,8 +326,9 @@ class _Search:
             elif own := [*self._in_line(line, change), *(s for s in saying if s in line)]:
                 found |= dict.fromkeys(own, self._consent(line, change))
         found |= {s: "written" for s in saying if s not in found}  # It is wrapped over lines.
-        if not changes.is_writable(file):
-            self._unwritable += [f"{file}, which is mounted read-only"] if found else []
+        if file.startswith(f"{_WORKSPACE}uploads/") or not changes.is_writable(file):
+            kind = "an upload" if file.startswith(_WORKSPACE) else "mounted read-only"
+            self._unwritable += [f"{file}, which is {kind}"] if found else []
             return
         level = next((level for top, level in _LEVELS.items() if file.startswith(top)), 1)
         self._copies += (
@@ -334,7 +346,7 @@ class _Search:
         """Return the sentences of a line that go because of the turn that wrote it."""
         if change is None or (ref := self._ref_of(change)) is None:
             return []
-        if ref in self._sought.refs and not change.file.startswith((WIKI, "skills/")):
+        if ref in self._sought.refs and not change.file.startswith(_ON_REQUEST):
             return [s for s in sentences(line) if terms(s) and not s.startswith("#")]
         exposure: Exposure = "in view" if change.author == AUTHOR else "given"
         return [
@@ -352,7 +364,7 @@ class _Search:
         repeated = {wording for wording in self._sought.wordings if wording.repeated}
         if not repeated.isdisjoint(self._said_in(line, repeated)):
             return "source"
-        is_asked_for = change.file.startswith(WIKI) and not self._sought.is_fact
+        is_asked_for = change.file.startswith(_ON_REQUEST) and not self._sought.is_fact
         return "accepted" if change.hold or is_asked_for else ""
 
     # The bank
@@ -371,6 +383,16 @@ class _Search:
                     Copy("passage", f"episode {record.id}", record.id, sentence, 4, consent)
                     for sentence, consent in self._in_episode(record)
                 )
+
+    def _revived(self) -> tuple[str, ...]:
+        if not (bank := self._handles.banks.writable):
+            return ()
+        erased = self._said_at.keys()
+        # What a superseded one had replaced passes to its successor.
+        current = [r.id for r in bank.eraser.find(erased) if r.replaced_by in (None, *erased)]
+        outdated = [r for r in bank.eraser.earlier_wordings(current) if r.replaced_by in erased]
+        revised = (r for each in current for r in bank.eraser.revised_by(each) if not r.replaced_by)
+        return tuple({r.id: None for r in (*outdated, *revised) if r.id not in erased})
 
     def _in_episode(self, record: Record) -> Iterator[tuple[str, Consent]]:
         for sentence, near in self._matcher.near(record.text):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from cloison.conversations.transcript import Entry
+from cloison.episodes.duplicates import differ_in_value
 from cloison.episodes.episode import Record
 from cloison.errors import CloisonError
 from cloison.handles import Handles
@@ -21,8 +22,11 @@ _TERMS_OF_A_QUOTE = 3
 
 def facts(handles: Handles, episodes: Sequence[Record], texts: Sequence[str] = ()) -> Sought:
     """Seek these episodes, the ones that they correct, and these texts, whoever said them."""
-    bank = handles.banks.writable
-    earlier = bank.eraser.earlier_wordings(e.id for e in episodes) if bank else []
+    earlier: list[Record] = []
+    if bank := handles.banks.writable:
+        revised = ((new, old) for new in episodes for old in bank.eraser.revised_by(new.id))
+        earlier = [old for new, old in revised if differ_in_value(old.text, new.text)]
+        earlier += bank.eraser.earlier_wordings(record.id for record in (*episodes, *earlier))
     wordings = [
         replace(wording, anywhere=wording.anywhere or len(wording.terms) >= _TERMS_OF_A_QUOTE)
         for record in (*episodes, *earlier)

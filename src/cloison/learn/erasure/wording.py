@@ -36,6 +36,7 @@ _CAPITALISED_OR_FIGURE = LazyPattern(r"(?<!\w) (?: [A-ZÀ-Þ] | \w*?\d ) [\w.-]*
 _FIRST_WORD = LazyPattern(r"(?: \A | :\ ) \W*+ [A-ZÀ-Þ] [a-zß-ÿ]*+ \b (?![\d-])")
 _SOFT_BREAK = LazyPattern(r"""(?<=[\w,]) \n (?= [ \t]*+ [a-zà-ÿ] )
     | (?: (?<=,) | (?<=\ [a-zà]) | (?<=\ [a-z]{2}) | (?<=\ [a-z]{3}) ) \n (?= [ \t]*+ \w\w )""")
+_BLOCK_END = LazyPattern(r"\n (?= \n | -\  )")
 _ESCAPE = LazyPattern(r"\\+ u ([0-9a-f]{4})")
 
 
@@ -143,7 +144,7 @@ class Sentence:
 
     @cached_property
     def every_term(self) -> frozenset[str]:
-        return frozenset(terms(_SOURCE.sub("", self.text))) | self.wording.terms
+        return frozenset(terms(_SOURCE.sub("", self.text)))
 
     @cached_property
     def unlabelled(self) -> frozenset[str]:
@@ -172,13 +173,17 @@ class Matcher:
 
     def near(self, text: str) -> list[tuple[Sentence, set[Wording]]]:
         """Return each sentence that shares a term with any wording, with those wordings."""
-        if text not in self._read:
-            pairs = (
-                (sentence, {w for term in sentence.every_term for w in self._by_term.get(term, ())})
-                for sentence in map(Sentence, sentences(text))
-            )
-            self._read[text] = [pair for pair in pairs if pair[1]]
-        return self._read[text]
+        return [pair for pair in self.read(text) if pair[1]]
+
+    def read(self, text: str) -> Iterator[tuple[Sentence, set[Wording]]]:
+        """Yield every sentence. Prefixes and versions share most blocks, which are read once."""
+        for block in _BLOCK_END.compiled.split(text):
+            if block not in self._read:
+                self._read[block] = [
+                    (s, {w for term in s.every_term for w in self._by_term.get(term, ())})
+                    for s in map(Sentence, sentences(block))
+                ]
+            yield from self._read[block]
 
     def saying(self, text: str) -> list[str]:
         """Return the sentences that say one of the wordings that are sought anywhere."""

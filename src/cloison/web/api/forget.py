@@ -48,6 +48,8 @@ class Erased(Shown):
     erased_from: list[str]
     kept: list[FoundCopy]
     """The copies that needed consent, and did not have it."""
+    revived: list[str]
+    """The episodes that an erased one had outdated, or may have, and are current again."""
 
 
 @router.get("/episodes/{episode}/copies")
