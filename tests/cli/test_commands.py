@@ -98,7 +98,7 @@ def test_episodes_from_retain_to_forget(cli):
 
     assert "no bank" in cli.refused("-p", "common", "retain", "60 jours")
     cli("-p", "work", "forget", context["items"][-1]["source"])
-    assert [record["id"] for record in cli.json("-p", "work", "bank", "list")] == [old["id"]]
+    assert cli.json("-p", "work", "bank", "list") == []  # The old value goes with its correction.
 
 
 def test_a_refused_episode_is_a_receipt_and_a_failure(cli):

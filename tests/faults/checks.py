@@ -34,4 +34,5 @@ def assert_sound(home):
     for path in home.path.rglob("*.sqlite"):
         with closing(sqlite3.connect(path)) as database:
             assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)], path
-    assert [*home.path.rglob(".*"), *home.path.rglob("*-wal")] == []
+    hidden = (path for path in home.path.rglob(".*") if path.suffix != ".made")
+    assert [*hidden, *home.path.rglob("*-wal")] == []

@@ -11,8 +11,6 @@ from cloison.episodes.writer import LARGEST_BATCH_EMBEDDED_AT_ONCE
 from cloison.errors import CloisonError, InputError, warn_of
 from cloison.handles import Handles
 from cloison.language.validation import require_text
-from cloison.learn import links
-from cloison.learn.judge import Judge
 from cloison.review_policy import Actor, needs_review, propose_episode
 from cloison.storage.change_log import Change
 
@@ -92,6 +90,9 @@ def _link_corrections(handles: Handles, ids: Sequence[str], warn: Callable[[str]
     """Tie "I moved to Brest" to "I live in Rennes", so that the old value never comes alone."""
     if len(ids) > LARGEST_BATCH_EMBEDDED_AT_ONCE:
         return
+    from cloison.learn import links
+    from cloison.learn.judge import Judge
+
     judge = Judge(handles.embedder, warn)
     for episode in handles.banks.find(ids).values():
         if found := links.of_retained(handles, episode, judge):
