@@ -2,6 +2,7 @@ from base64 import b64encode
 from email import message_from_bytes
 from email.policy import default
 
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -73,3 +74,9 @@ def test_no_encoded_word_gives_text_that_cannot_be_stored(data, charset):
     [piece] = document.pieces
     said = "".join([document.title, piece.text, *piece.headings])
     assert storable(said) == said
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+def test_a_mail_that_an_editor_saved_again(encoding):
+    sent = eml("Échéance", "Réglé le 30 juin.")
+    assert read(sent.decode().encode(encoding), "m.eml") == read(sent, "m.eml")

@@ -8,6 +8,7 @@ from cloison import CloisonError
 from cloison.storage.decoding import decode
 
 FRENCH = "- Un café à 2 €\n- L'œuvre est prête\n"
+TABLE = "Réf;Désignation;Prix\nTB-0417;Théière;12,50\nTB-0418;Bol;4,00\n"
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -31,11 +32,15 @@ def test_a_file_is_read_and_written_back_as_it_was_saved(bom, encoding, end):
     assert decoded.encode(FRENCH + "- Déjà\n") == saved(FRENCH + "- Déjà\n")
 
 
-def test_lines_that_do_not_change_keep_their_own_end_and_encoding():
+def test_lines_that_do_not_change_keep_their_own_end_and_bytes():
     mixed = "- café\r\n".encode("cp1252") + b"- two\r\n" + "- été\n".encode()
     decoded = decode(mixed, "f")
-    assert decoded.text == "- café\n- two\n- été\n"
-    assert decoded.encode("- café\n- 2\n- été\n") == mixed.replace(b"two", b"2")
+    assert decoded.encode(decoded.text.replace("two", "2")) == mixed.replace(b"two", b"2")
+
+
+@pytest.mark.parametrize("text", ["GIF89a is a format\n", "a +AOk- b\n", "\x1b[0m log\n" * 9])
+def test_valid_utf8_is_never_taken_for_something_else(text):
+    assert decode(text.encode(), "f").text == text
 
 
 @pytest.mark.parametrize(
@@ -43,9 +48,15 @@ def test_lines_that_do_not_change_keep_their_own_end_and_encoding():
     [
         ("Завтра мы подписываем новый договор с нашим главным клиентом в Москве.\n", "cp1251"),
         ("明天我们和最重要的客户续签合同，请大家提前准备好所有的文件和资料。\n" * 3, "gb18030"),
+        *((TABLE, encoding) for encoding in ("cp1252", "mac_roman", "cp850")),
+        ("id;nom\n" + "1;abc\n" * 50_000 + "2;Théière déjà payée\n", "cp1252"),
+        ("- Réunion à 10 h\n", "cp1252"),
+        ("Název;Město\nŽluťoučký kůň;Plzeň\nDvořák;Brno\n", "cp1250"),
+        ("Nazwa;Miasto\nKsiążka;Łódź\nPłatność;Gdańsk\n", "cp1250"),
     ],
+    ids=range(9),
 )
-def test_other_scripts_are_detected(text, encoding):
+def test_older_encodings_are_detected(text, encoding):
     assert decode(text.encode(encoding), "f").text == text
 
 

@@ -21,8 +21,16 @@ _BOMS = (
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _LINE_END = re.compile(r"\r\n?|\n")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
-_STRAY_RUN = re.compile(rb"[\x80-\xff]{4,}")
+_WORD = re.compile(rb"[\x40-\xff]+")
+_HIGH_BYTE = re.compile(rb"[\x80-\xff]")
 _SAMPLE_BYTES = 65536
+_ENCODINGS = (
+    "utf-8 utf-16-le utf-16-be utf-32-le utf-32-be cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 "
+    "cp1256 cp1257 cp850 cp866 cp874 cp932 cp949 mac-roman koi8-r gb18030 big5hkscs euc-jp"
+)
+"""What editors and spreadsheets save. Rarer ones are mostly these, mistaken."""
+_WEIGHTS = {"cp1252": 2, "mac-roman": 2, "cp850": 2, "cp1250": 1.5}
+"""A few words say little, and are likelier to be French than Ukrainian."""
 
 
 def split_lines(text: str) -> list[str]:
@@ -38,13 +46,13 @@ class Decoded:
     bom: bytes
     encoding: str
     stored: str
-    """The text with its own line ends. Bytes that are not UTF-8 in a UTF-8 file stay escaped."""
+    """The text with its own line ends. Bytes that the encoding lacks stay escaped."""
     spellings: Mapping[str, bytes]
     """The lines' own bytes, if the encoding has two codes for a character and would swap them."""
 
     @cached_property
     def text(self) -> str:
-        readable = _STRAY_BYTE.sub(_as_western, self.stored)
+        readable = _STRAY_BYTE.sub("\ufffd", self.stored)
         return _LINE_END.sub("\n", readable) if "\r" in readable else readable
 
     def encode(self, text: str) -> bytes:
@@ -78,9 +86,10 @@ def is_utf8(data: bytes) -> bool:
 
 
 def decode(data: bytes, name: str) -> Decoded:
+    """Return the text of a file in any encoding, or raise `InputError` if it holds none."""
     bom, encoding = next((pair for pair in _BOMS if data.startswith(pair[0])), (b"", ""))
     body = data[len(bom) :]
-    encoding = encoding or _guess(body)
+    encoding = encoding or ("utf-8" if is_utf8(body) else _detect(body))
     try:
         stored = body.decode(encoding, "surrogateescape")
     except UnicodeDecodeError as error:
@@ -99,31 +108,16 @@ def _spellings(body: bytes, stored: str, encoding: str) -> dict[str, bytes]:
     return dict(zip(split_lines(stored), body.splitlines(keepends=True), strict=False))
 
 
-def _guess(data: bytes) -> str:
-    if b"\0" in data:
-        even, odd = data[::2].count(0), data[1::2].count(0)
-        if max(even, odd) > len(data) / 4 and min(even, odd) < len(data) / 20:
-            return "utf-16-be" if even > odd else "utf-16-le"
-        return "utf-8"
-    text, strays = _STRAY_BYTE.subn("", data.decode("utf-8", "surrogateescape"))
-    if not strays:
-        return "utf-8"
-    sample = data[:_SAMPLE_BYTES]
-    high = sum(byte > 127 for byte in sample)
-    high_in_runs = sum(map(len, _STRAY_RUN.findall(sample)))
-    if high_in_runs > high / 2 and strays > high / 4:
-        return _detect(sample)
-    # Detectors misread short Western text, whose accents stand alone among plain letters.
-    return "cp1252" if text.isascii() else "utf-8"
+def _detect(data: bytes) -> str:
+    import chardet
 
-
-def _detect(sample: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(sample).best()
-    return best.encoding if best else "cp1252"
-
-
-def _as_western(stray: re.Match[str]) -> str:
-    byte = bytes([ord(stray[0]) - 0xDC00])
-    return byte.decode("cp1252", "ignore") or byte.decode("latin-1")
+    # Its models are of prose, so the figures and repeats of a table would drown the words.
+    high = _HIGH_BYTE.search(data)
+    start = data.rfind(b"\n", 0, max(high.start() - 1000, 0)) + 1 if high else 0
+    words = dict.fromkeys(_WORD.findall(data, start, start + _SAMPLE_BYTES))
+    sample = data if b"\0" in data else b" ".join([b"", *words, b""])
+    ranked = chardet.detect_all(
+        sample, ignore_threshold=True, compat_names=False, include_encodings=_ENCODINGS.split()
+    )
+    best = max(ranked, key=lambda one: one["confidence"] * _WEIGHTS.get(one["encoding"] or "", 1))
+    return best["encoding"] or "utf-8"

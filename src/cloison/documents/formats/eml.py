@@ -1,6 +1,7 @@
 """E-mails: who wrote to whom and when, the message, and the attachments that can be read."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import replace
 from email import message_from_bytes, policy
@@ -21,7 +22,6 @@ from cloison.documents.document import (
 from cloison.documents.formats import html, plain
 from cloison.documents.reader import read_source
 from cloison.errors import InputError
-from cloison.storage.decoding import decode
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
 _PARSED_HEADER = re.compile(
@@ -66,19 +66,20 @@ def read(source: InputFile) -> Document:
 
 
 def _as_sent(source: InputFile) -> bytes:
-    """An editor may have saved it again with a byte order mark, or a blank first line."""
-    has_mark = source.data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
-    return (source.text().encode() if has_mark else source.data).lstrip()
+    """An editor may have saved it again in UTF-16, with a byte order mark or a blank first line."""
+    is_resaved = source.data.startswith(BOM_UTF8) or b"\0" in source.data[:8]
+    return (source.text().encode() if is_resaved else source.data).lstrip()
 
 
 def _header(message: Message, name: str, source: InputFile) -> str:
     raw = (text for key, text in message.raw_items() if key.lower() == name.lower())
-    return ", ".join(_unfolded(text, source) for text in raw)
+    return ", ".join(_unfolded(text, message, source) for text in raw)
 
 
-def _unfolded(header: str, source: InputFile) -> str:
+def _unfolded(header: str, message: Message, source: InputFile) -> str:
     """Decoded as free text, since the parser of addresses drops what is not quite one."""
-    text = decode(header.encode("utf-8", "surrogateescape"), source.name).text
+    charset = None if header.isascii() else next(filter(None, message.get_charsets()), None)
+    text = decode_declared(header.encode("utf-8", "surrogateescape"), charset, source.name)
     return " ".join(policy.default.header_factory("Subject", " ".join(text.split())).split())
 
 
@@ -122,7 +123,7 @@ def _is_decoration(part: Message) -> bool:
 
 
 def _file_name(part: Message, source: InputFile) -> str:
-    name = _unfolded(part.get_filename() or "unnamed", source)
+    name = _unfolded(part.get_filename() or "unnamed", part, source)
     return name if "." in name else name + (guess_extension(part.get_content_type()) or "")
 
 
