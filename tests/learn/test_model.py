@@ -462,9 +462,10 @@ def test_a_restatement_goes_with_what_it_cites(home, work, model, erase, moment)
 
 def test_a_passage_that_is_forgotten_at_the_last_instant_is_not_restated(work, model, monkeypatch):
     recorded(work, ASKED, TERSE)
+    bank = work.handles().banks.writer()  # As another profile that writes it would, unlocked.
     monkeypatch.setattr(
         "cloison.learn.chat_model.restatements.fault",
-        lambda *_: work.forget(passage(work, ASKED).id) and None,
+        lambda *_: bank.eraser.erase([passage(work, ASKED).id], {}, None, None),
     )
     model.respond = reader({TERSE: answer(alone=ALONE)})
     distilled(work)

@@ -235,6 +235,19 @@ def test_a_working_file_is_asked_about_and_an_upload_is_named(home, me):
     assert draft.read_text() == f"{DESKS}\n"
 
 
+def test_a_reply_that_shares_one_rare_word_is_asked_about(home, me):
+    [receipt] = me.retain(f"Mon ordonnance est de la {MARKER.lower()} 25 mg le soir.")
+    reply = f"Tu prends de la {MARKER.lower()}. Bonne soirée."
+    conversation = (common := home.profile("common")).record("C'est quoi mon traitement ?", reply)
+
+    plan = across_home.copies_of(home, "me", [receipt.id])
+    [copy] = plan.needing_consent
+    across_home.erase(home, "me", plan, [copy.id])
+
+    assert (copy.consent, texts(common, conversation)[1]) == ("unsure", "[…] Bonne soirée.")
+    assert holding(home.path) == []
+
+
 def test_a_correction_stays_when_the_old_value_is_forgotten(home, me):
     told = say(
         me, f"Our supplier for paper is {MARKER}.", "Our supplier for paper is now Quillard."

@@ -169,14 +169,14 @@ def test_additions_apply_under_the_client_s_name_and_can_be_undone(work, client)
     assert (retained, episode.ref) == (f"Retained in bank work as {episode.id}.", "mcp")
 
 
-def test_a_correction_lasts_until_it_is_forgotten(work, client):
+def test_a_correction_is_forgotten_with_what_it_replaced(work, client):
     work.retain("We bill Quillard at 60 days.")
 
     receipt = client("retain", text="Quillard now pays on receipt.", replaces="at 60 days")
 
     assert "60 days" not in client("recall", query="Quillard")
     work.forget(receipt.split()[-1].rstrip("."))
-    assert "60 days" in client("recall", query="Quillard")
+    assert "Quillard" not in client("recall", query="Quillard")
 
 
 def test_a_client_takes_back_its_own_lines_and_only_proposes_to_take_the_user_s(work, client):

@@ -13,13 +13,14 @@ of the user's `message`, of the assistant's `reply`, or of a `trace`: a title, a
 call or result, a receipt, or what a model was sent. A `version` is one that only history or a
 proposal holds. History is cleared of the others too, without being listed."""
 
-Consent = Literal["", "written", "accepted", "source"]
+Consent = Literal["", "written", "accepted", "source", "unsure"]
 
 WHY_CONSENT: dict[Consent, str] = {
     "": "",
     "written": "you wrote it",
     "accepted": "you accepted it",
     "source": "it has another source",
+    "unsure": "it may repeat it",
 }
 HISTORY = "the history"
 OUT_OF_REACH = (

@@ -28,6 +28,7 @@ from cloison.storage.tree import Tree
 _ID_OR_TURN = re.compile(rf"\b[0-9a-f]{{16}}\b|{ORIGIN}\d+")
 _OLD_LEARNING = ("distill", "fold")
 """The authors of what the first release learnt. It noted no source."""
+_USES_OF_A_RARE_TERM = 10
 _WORKSPACE = "workspace/"
 _LARGEST_WORKING_FILE = 2**20
 _ON_REQUEST = (WIKI, "skills/", _WORKSPACE)
@@ -58,6 +59,8 @@ class _Search:
         self._in_files: set[str] = set()
         self._said: dict[tuple[str, str], Consent] = {}
         """The sentences that were found in messages and replies, by their turn's ref."""
+        self._doubtful: dict[str, list[tuple[str, Copy]]] = defaultdict(list)
+        """The replies that share only one long term with a fact, by that term, with their ref."""
         self._from: dict[str, set[Wording]] = defaultdict(set)
         """The wordings, by the id of their episode and by the origin of their turn."""
         for wording in sought.wordings:
@@ -146,6 +149,10 @@ class _Search:
         for conversation in sorted(found.values(), key=lambda c: (c.started, c.id)):
             if (conversation.id, 0) not in self._deletes:
                 self._search_conversation(conversation, held.get(conversation.id, []))
+        rare = (each for each in self._doubtful.values() if len(each) <= _USES_OF_A_RARE_TERM)
+        for ref, copy in chain.from_iterable(rare):
+            self._copies.append(copy)
+            self._said.setdefault((ref, copy.text), copy.consent)
 
     def _search_conversation(self, conversation: Conversation, entries: list[Entry]) -> None:
         view, place = conversation.view, f"conversation {conversation.id}"
@@ -207,6 +214,12 @@ class _Search:
                 echoes = self._echoes(text, given, in_view, asked)
                 self._copies += (Copy("reply", place, key, sentence) for sentence in echoes)
                 self._said |= {(ref, s): "" for s in echoes if (ref, s) not in self._said}
+                # Only our own agent has a prefix, and tells what its model was sent.
+                exposed = in_view if conversation.view.prefix else None
+                for term, s in self._may_echo(text, exposed) if self._sought.is_fact else ():
+                    if s not in echoes and term not in asked:
+                        copy = Copy("reply", place, key, s, consent="unsure")
+                        self._doubtful[term].append((ref, copy))
             worded = traces_of(replace(entry, pieces=()))
             traces = chain(
                 (s for text in worded for s in self._echoes(text, given, in_view, asked)),
@@ -261,6 +274,16 @@ class _Search:
             if sentence.text in self._in_files
             or any(w.is_echoed_by(sentence, exposure(w), asked or ()) for w in near)
         ]
+
+    def _may_echo(self, text: str, exposed: set[Wording] | None) -> set[tuple[str, str]]:
+        """Return each long term that a reply shares with a fact, with its sentence."""
+        return {
+            (term, sentence.text)
+            for sentence, near in self._matcher.near(text)
+            for wording in (near if exposed is None else near & exposed)
+            if wording.anywhere
+            for term in wording.long_terms_in(sentence)
+        }
 
     def _quotes(self, text: str) -> list[str]:
         """Return the sentences of a file's text, as a model was sent it, that are sought."""

@@ -125,6 +125,11 @@ class Wording:
             return False
         return exposure == "given" or len(shared) > 1 or self._rarest in telling
 
+    def long_terms_in(self, sentence: "Sentence") -> set[str]:
+        """Return those of its own that may be a name in lower case, as a drug's is."""
+        shared = (self.own - self.names) & sentence.every_term
+        return {term for term in shared if len(term) >= _LONG_TERM}
+
     @property
     def _rarest(self) -> str:
         """The term that stands in for a name, where the fact has none."""
