@@ -69,7 +69,7 @@ def test_a_fact_that_a_note_has_is_only_linked(home, work):
 
 
 def test_an_owned_note_is_linked_once_the_proposal_is_accepted(home, work):
-    write(folder(home) / "wiki/Orvanne.md", "---\nowner: Noa\n---\nA client.\n")
+    write(folder(home) / "wiki/Orvanne.md", "---\nowner: homelab\n---\nA client.\n")
     [receipt] = work.retain(FACT)
     held = promote(work.handles(), AS_OWNER, receipt.id).change
     assert (
@@ -102,7 +102,7 @@ def test_undoing_a_second_promotion_links_to_the_first_note_again(work):
 
 
 def test_undoing_an_accepted_promotion_unlinks_from_the_note_that_stays(home, work):
-    write(folder(home) / "wiki/Orvanne.md", "---\nowner: Noa\n---\nA client.\n")
+    write(folder(home) / "wiki/Orvanne.md", "---\nowner: homelab\n---\nA client.\n")
     held = promote(work.handles(), AS_OWNER, work.retain(FACT)[0].id).change
     review.accept(work.handles(), AS_OWNER, held.id)
     review.undo(work.handles(), AS_OWNER)

@@ -43,7 +43,7 @@ def test_a_promotion_that_only_links_is_undone_and_redone(home, work, handles, e
 
 
 def test_an_accepted_promotion_has_its_signpost_and_is_one_undo(home, work, handles, episode):
-    note = write(folder(home) / "wiki/Quillard.md", text := "---\nowner: Noa\n---\nA client.\n")
+    note = write(folder(home) / "wiki/Quillard.md", text := "---\nowner: homelab\n---\nA client.\n")
     review.accept(handles, AS_OWNER, promote(handles, AS_OWNER, episode).change.id)
     assert (linked(work), "[[Quillard]]" in handles.memory.memory.text()) == ("Quillard", True)
     review.undo(handles, AS_OWNER)
@@ -51,7 +51,7 @@ def test_an_accepted_promotion_has_its_signpost_and_is_one_undo(home, work, hand
     assert note.read_text() == text
 
 
-@pytest.mark.parametrize("head", ["", "---\nowner: Noa\n---\n"])
+@pytest.mark.parametrize("head", ["", "---\nowner: homelab\n---\n"])
 def test_a_deleted_note_keeps_no_episode_until_it_is_back(home, work, handles, episode, head):
     write(folder(home) / "wiki/Quillard.md", f"{head}- {FACT}\n")
     promote(handles, AS_OWNER, episode)

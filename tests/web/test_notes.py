@@ -186,3 +186,21 @@ def test_the_list_follows_each_edit_of_a_wiki_that_is_indexed(served, home):
     gone.unlink()
     kept.rename(kept.with_name("moved.md"))
     assert tags() == {"a": 2, "new": 1}
+
+
+def test_headings_that_differ_by_punctuation_each_have_their_place(served, wiki):
+    write(wiki / "Plan.md", "[[#C++]]\n\n## C++\n\n## C\n")
+    page = read(served, "Plan").text
+    assert re.findall('id="(at-.*?)"', page) == ["at-c-C++", "at-c"]
+    [link] = re.findall('href="([^"]*)">#C', page)
+    sent = served.owner.get(link, follow_redirects=False)
+    assert sent.headers["location"].endswith("Plan.md#at-c-C%2B%2B")
+    assert read(served, "Plan#C").headers["location"].endswith("#at-c")
+
+
+def test_tasks_are_check_boxes(served, wiki):
+    write(wiki / "Plan.md", "- [ ] Call\n- [x] **Pay**\n- \\[ ] Text\n\n[ ] Prose")
+    boxes = re.findall(
+        r'<li><input type="checkbox" disabled [^>]*?( checked)?>', read(served, "Plan").text
+    )
+    assert boxes == ["", " checked"]

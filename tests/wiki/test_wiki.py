@@ -6,7 +6,7 @@ import pytest
 
 import cloison
 from cloison.ops import notes as note_ops
-from cloison.review_policy import Actor
+from cloison.review_policy import AS_OWNER, Actor
 from cloison.wiki.catalog import Catalog
 from cloison.wiki.note import Note, Properties
 from tests.support.homes import folder, holding, snapshot, write
@@ -213,3 +213,20 @@ def test_a_catalogue_that_follows_edits_is_the_one_that_would_be_made_anew(home,
         anew = Catalog(followed.notes, followed.files, followed.mounts)
         for name in (*names, *files):
             assert followed.resolve(name) == anew.resolve(name)
+
+
+def test_a_link_finds_the_heading_that_it_spells(root, wiki):
+    write(root / "Plan.md", "## C++\nplus\n## C\nplain\n## v1.10\nten\n## v11.0\neleven\n")
+    parts = [wiki.read("Plan").part(name) for name in ("c", "C++", "v11.0", "v1-10")]
+    assert [part.split()[-1] for part in parts] == ["plain", "plus", "eleven", "ten"]
+
+
+def test_tags_are_what_obsidian_takes_for_one(root, wiki):
+    write(root / "Plan.md", "#2024-review, #3d #été/2026. #🔥 « #fin» #1984 #12. a#b `#code`")
+    assert wiki.read("Plan").structure().tags == ["2024-review", "3d", "été/2026", "🔥", "fin"]
+
+
+@pytest.mark.parametrize(("owner", "status"), [("Marie", "applied"), ("homelab", "proposed")])
+def test_the_users_own_edit_waits_only_if_a_profile_owns_the_note(work, root, owner, status):
+    write(root / "Roof.md", f"---\nowner: {owner}\n---\nLeaks.\n")
+    assert note_ops.append(work.handles(), AS_OWNER, "Roof", "Mended.").status == status

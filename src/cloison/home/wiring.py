@@ -172,6 +172,7 @@ class _HandlesBuilder:
             self._changes,
             self._clock,
             self._services.background,
+            lambda name: name in self._services.configs.layout.profiles(),
         )
 
     def _stores(self, wiki: Wiki) -> Stores:

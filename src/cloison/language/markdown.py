@@ -32,7 +32,11 @@ _WRITTEN_LINK = re.compile(
     re.MULTILINE,
 )
 _MARK = re.compile("\ue000(\\d+)\ue001")
-_TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
+# As in Obsidian: anything but spaces and punctuation, with more than digits.
+_TAG_CHARACTER = (
+    r"""[^\s\u2000-\u206f\u2e00-\u2e7f\u3001\u3002«»'!"#$%&()*+,.:;<=>?@^`{|}~\[\]\\]"""
+)
+_TAG = re.compile(rf"(?<!\S)#(\d*+{_TAG_CHARACTER}+)")
 _BLOCK_ID = re.compile(r"(?<!\S)(\^[\w-]+)\Z")
 
 

@@ -15,6 +15,7 @@ Resolver = Callable[[Link], str | None]
 
 _OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _OUTWARD = Markup('<a href="{}" rel="noopener noreferrer nofollow" target="_blank">')
+_TASK = re.compile(r"\[([ xX])\](?=\s|$)")
 _HEADINGS_OF_THE_PAGE = 1
 
 
@@ -26,7 +27,19 @@ def to_html(
     for token in tokens:
         if token.nesting > 0 and not token.hidden and token.map and token.map[0] in unplaced:
             token.attrSet("id", unplaced.pop(token.map[0]))
+    for item, inline in zip(tokens, tokens[2:], strict=False):
+        if item.type == "list_item_open" and inline.children:
+            _mark_task(inline.children, inline.content)
     return Markup(_parser.renderer.render(tokens, _parser.options, {"resolve": resolve}))
+
+
+def _mark_task(children: list[Token], written: str) -> None:
+    """Turn the `[ ]` or `[x]` that opens a list item into a check box."""
+    if (task := _TASK.match(written)) and children[0].content.startswith(task[0]):
+        children[0].content = children[0].content.removeprefix(task[0])
+        state = 'aria-label="To do"' if task[1] == " " else 'aria-label="Done" checked'
+        box = f'<input type="checkbox" disabled {state}>'
+        children.insert(0, Token("html_inline", "", 0, content=box))
 
 
 def _opening(address: str, resolve: Resolver) -> Markup:

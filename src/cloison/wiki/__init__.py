@@ -65,7 +65,9 @@ class Wiki:
         changes: Changes,
         clock: Clock,
         background: Background,
+        is_profile: Callable[[str], bool],
     ) -> None:
+        self._is_profile = is_profile
         self.runner = Runner[str, None](background)
         self._profile = profile
         self._folders = folders
@@ -238,6 +240,8 @@ class Wiki:
 
     def may_write(self, note: Note, by: str) -> bool:
         """Whether the note names no other `owner`. The review policy decides what follows."""
+        if by == OWNER and not self._is_profile(fold(note.owner)):
+            return True  # In the user's own vault, it may be who runs a project.
         return fold(note.owner) in ("", fold(by), fold(self._profile))
 
     def close(self) -> None:

@@ -52,9 +52,12 @@ def _empty(tx: Transaction) -> None:
     postings.clear(tx)
 
 
+_NOTES_VERSION = 1
+"""Raise it when the same note would give other links, anchors or tags."""
+
 SCHEMA = Schema(
     (f"{_TABLES}; {postings.TABLES}", "ALTER TABLE links ADD written TEXT", _empty),
-    ANALYSIS_VERSION,
+    ANALYSIS_VERSION + _NOTES_VERSION,
     _empty,
 )
 

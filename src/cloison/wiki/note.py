@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
 from cloison.errors import InputError, NotFoundError, choices
@@ -28,6 +29,16 @@ def is_note(path: str) -> bool:
 def anchor_key(anchor: str) -> str:
     """A heading is linked as written, or as a slug."""
     return _NOT_IN_ANCHORS.sub("", fold(anchor))
+
+
+def find_anchor(anchors: Sequence[markdown.Anchor], name: str) -> markdown.Anchor | None:
+    """Return the heading or block that a link names: of `C` and `C++`, the closer in spelling."""
+    key, written = anchor_key(name), name.casefold()
+    return max(
+        (anchor for anchor in anchors if anchor_key(anchor.name) == key),
+        key=lambda anchor: SequenceMatcher(None, anchor.name.casefold(), written).ratio(),
+        default=None,
+    )
 
 
 def review_day(written: str) -> date | None:
@@ -98,10 +109,9 @@ class Note:
     def part(self, anchor: str) -> str:
         """The section under a heading, or the block with a `^id`."""
         anchors = self.structure().anchors
-        for found in anchors:
-            if anchor_key(found.name) == anchor_key(anchor):
-                lines = self.document.body.split("\n")
-                return "\n".join(lines[found.lines.start : found.lines.stop]).strip()
+        if found := find_anchor(anchors, anchor):
+            lines = self.document.body.split("\n")
+            return "\n".join(lines[found.lines.start : found.lines.stop]).strip()
         raise NotFoundError(
             f"{self.path} has no heading or block {anchor!r}. "
             f"{choices(anchor, {found.name for found in anchors})}"

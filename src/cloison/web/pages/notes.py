@@ -1,5 +1,7 @@
 """"""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -9,7 +11,7 @@ from starlette.responses import RedirectResponse, Response
 
 from cloison.errors import CloisonError
 from cloison.home.config import MountConfig
-from cloison.language.markdown import WIKI, Link, scan
+from cloison.language.markdown import WIKI, Anchor, Link, scan
 from cloison.storage.change_log import Change
 from cloison.storage.history import OWNER
 from cloison.web.api import notes
@@ -20,9 +22,10 @@ from cloison.web.pages.frame import Page, page_router
 from cloison.web.rendering import url
 from cloison.wiki import Links, browsing
 from cloison.wiki.catalog import Catalog
-from cloison.wiki.note import Note, anchor_key, is_note, review_day
+from cloison.wiki.note import Note, anchor_key, find_anchor, is_note, review_day
 
 RESULTS_A_PAGE = 20
+_PLAIN_ANCHOR = re.compile(r"[\w ^-]*")
 
 router = page_router("/p/{profile}/notes")
 
@@ -50,8 +53,11 @@ class Addresses:
     def of(self, link: Link) -> str | None:
         link = self.catalog.meant(link, self.source)
         found = self.catalog.resolve(link.target, self.source)
+        # With punctuation, only the note can say which of its headings is meant.
+        if len(found) == 1 and _PLAIN_ANCHOR.fullmatch(link.anchor):
+            return self._read(note=found[0]) + _fragment(anchor_key(link.anchor))
         if len(found) == 1:
-            return self._read(note=found[0]) + _fragment(link.anchor)
+            return self._read(note=str(Link(found[0], link.anchor)))
         if found:
             return self._read(note=str(link), source=self.source)
         if self.catalog.mount_of(self.source):
@@ -119,14 +125,15 @@ def read(page: Page, visit: Owning, note: str, source: str = "", offset: Offset 
     if len(paths) != 1 or not is_note(paths[0]):
         problem = wiki.unreadable().get(link.target)
         return _unresolved(page, link, paths, problem)
-    if link.anchor:
-        address = url("p", profile, "notes", "read", note=paths[0])
-        return RedirectResponse(address + _fragment(link.anchor))
     try:
         saved = notes.read_note_text(visit, paths[0])
     except CloisonError as error:
         return _unresolved(page, link, paths, str(error))
     found = Note.parse(paths[0], saved.text)
+    if link.anchor:
+        anchors = found.structure().anchors
+        key = _anchor_keys(anchors).get(find_anchor(anchors, link.anchor), anchor_key(link.anchor))
+        return RedirectResponse(url("p", profile, "notes", "read", note=paths[0]) + _fragment(key))
     addresses = Addresses(profile, catalog, found.path)
     incoming, outgoing = addresses.neighbours(notes.list_note_links(visit, found.path))
     due = review_day(found.review_after)
@@ -170,17 +177,25 @@ def _body(note: Note, addresses: Addresses) -> Markup:
     """A first heading that repeats the title is left out."""
     body = note.document.body
     text = note.prose if body.strip().partition("\n")[0].lstrip("# ") == note.title else body
-    ids = {anchor.lines.start: _anchor_id(anchor.name) for anchor in scan(text).anchors}
-    return to_html(text, addresses.of, ids)
+    keys = _anchor_keys(scan(text).anchors)
+    # The prefix keeps a note's headings apart from the page's own ids.
+    return to_html(text, addresses.of, {a.lines.start: f"at-{key}" for a, key in keys.items() if a})
 
 
-def _anchor_id(anchor: str) -> str:
-    """The prefix keeps a note's headings apart from the page's own ids."""
-    return f"at-{anchor_key(anchor)}"
+def _anchor_keys(anchors: Sequence[Anchor]) -> dict[Anchor | None, str]:
+    """Of headings that differ only by punctuation, all but the plainest keep it in their key."""
+    alike = defaultdict(list)
+    for anchor in anchors:
+        alike[anchor_key(anchor.name)].append(anchor)
+    keys: dict[Anchor | None, str] = {}
+    for key, group in alike.items():
+        keys |= {anchor: f"{key}-{'-'.join(anchor.name.split())}" for anchor in group}
+        keys[find_anchor(group, key)] = key
+    return keys
 
 
-def _fragment(anchor: str) -> str:
-    return f"#{quote(_anchor_id(anchor))}" if anchor else ""
+def _fragment(key: str) -> str:
+    return f"#{quote(f'at-{key}')}" if key else ""
 
 
 def _mount(page: Page, visit: Visit, path: str) -> MountConfig | None:
