@@ -34,7 +34,7 @@ FACTS = (
     "I still have to send the {} parcel to my aunt.",
     "On a décidé de partir en vacances à {}.",
     "Le portail du jardin vient de chez {}.",
-    "{} is the name of our sailing boat.",
+    "{} built our sailing boat in 1998.",
     "I prefer {} tea in the afternoon.",
     "The choir rehearses in the {} hall. It starts at seven.",
     "Mon vélo est rangé dans la cave {}.",
@@ -57,7 +57,7 @@ class Life:
     """Does the operations in a home, and keeps track of where each fact should be."""
 
     def __init__(self, home, seed):
-        self.home, self.dice, self.facts, self.log = home, random.Random(seed), [], []
+        self.home, self.dice, self.facts = home, random.Random(seed), []
         self.unsaid, self.markers = self.dice.sample(FACTS, len(FACTS)), 0
         for name in PROFILES:
             home.create_profile(name, mission="")
@@ -78,7 +78,7 @@ class Life:
             ]
         if operations:
             operation, fact = self.dice.choice(operations), self.dice.choice(live or [None])
-            self.log.append(f"{operation.__name__} {fact}")
+            print(operation.__name__, fact)
             operation(fact)
 
     def marked(self, fact):
@@ -180,9 +180,9 @@ class Life:
                 paths = [path for path, data in stored.items() if marker.lower().encode() in data]
                 owners = {path.parts[1] for path in paths}
                 owners -= {READER} if fact.profile in PROFILES[:2] else set()
-                assert owners == {fact.profile} - {None}, (marker, paths, *self.log)
+                assert owners == {fact.profile} - {None}, (fact, marker, *map(str, paths))
             if fact.profile:
-                assert len(self.episodes(fact)) == len(fact.markers), (fact, *self.log)
+                assert len(self.episodes(fact)) == len(fact.markers), fact
 
 
 def live(create_home, tmp_path, seed, steps, **options):

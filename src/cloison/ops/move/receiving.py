@@ -21,14 +21,13 @@ from cloison.learn import from_journal, journal
 from cloison.learn.belief import SECTION, Beliefs
 from cloison.learn.exchange import AUTHOR, Exchange, LearningReport, ref_of, turn_of
 from cloison.learn.judge import Judge
-from cloison.ops import conversations, facts, files
+from cloison.ops import conversations, episode_links, facts, files
 from cloison.ops.move.parcel import Line, Parcel, Transcript
 from cloison.review_policy import AS_OWNER
 from cloison.search.terms import fold
 from cloison.storage import disk
 from cloison.storage.change_log import Change, Hold
 from cloison.storage.history import OWNER
-from cloison.wiki.note import NOTE_SUFFIX
 
 Locate = Callable[[str], Path]
 """From one of a parcel's files to where its bytes are."""
@@ -208,8 +207,8 @@ def _write_in_a_note(handles: Handles, line: Line, records: Sequence[Record]) ->
         if all(fact.text != line.text for fact in facts.facts_of(handles.changes, WIKI + path)):
             facts.FactWriter(handles, AS_OWNER, _WHY).add_to_note(path, line.text)
         facts.point_to(handles, path, by=OWNER)
-    if cited:
-        handles.banks.writer().link(cited.id, path.removesuffix(NOTE_SUFFIX))
+        if cited:
+            episode_links.link(handles, cited, path, by=OWNER)
 
 
 def _weigh(handles: Handles, stray: Record) -> None:
