@@ -113,7 +113,7 @@ def test_a_promoted_episode_is_promoted_anew_and_takes_no_name_of_a_note_along(h
     assert "zorvex" in zed.handles().wiki.read(records(zed)[0].note).text
 
 
-def test_a_line_that_says_more_stays_and_is_named(home, acme, zed):
+def test_of_a_line_only_the_sentence_that_says_it_follows(home, acme, zed):
     [receipt] = acme.retain("The gate code is zorvex-41.")
     line = "- The gate code is zorvex-41. Quillon pays late.\n"
     write(folder(home, "acme") / "MEMORY.md", line)
@@ -122,6 +122,41 @@ def test_a_line_that_says_more_stays_and_is_named(home, acme, zed):
 
     assert places(home, "Quillon") == {"acme"}
     assert (places(home), moved.still_in) == ({"zed"}, [])
+
+
+def test_a_sentence_that_says_more_stays_and_is_named(home, acme, zed):
+    [receipt] = acme.retain("The gate code is zorvex-41")
+    line = "- The gate code is zorvex-41 at the depot of Quillon.\n"
+    write(folder(home, "acme") / "MEMORY.md", line)
+
+    moved = home.move(receipt.id, source="acme", to="zed")
+
+    assert (places(home, "Quillon"), moved.still_in) == ({"acme"}, ["MEMORY.md"])
+    assert acme.handles().memory.memory.text() == line
+
+
+def test_an_episode_takes_its_repeats_and_a_line_with_no_room_waits(home, acme, zed):
+    for _ in range(2):
+        acme.record(RULE)
+    home.configure("zed", {"budgets.memory": len(zed.handles().memory.memory.text()) + 5})
+    ids = {record.id for record in records(acme)}
+
+    assert set(home.move(min(ids), source="acme", to="zed").episodes) == ids
+
+    assert len(ids) == 2
+    assert [p.hold.code for p in zed.handles().changes.proposals()] == ["full"]
+    assert places(home) == {"zed"}
+
+
+def test_a_stray_earns_its_resident_line_where_it_arrives(home, work):
+    work.record("I am severely allergic to zorvex antibiotics, my doctor says never to take them.")
+    [held] = records(work)
+    assert held.withheld
+
+    home.move(held.id, source="work", to="personal")
+
+    assert "zorvex" in home.profile("personal").handles().memory.user.text()
+    assert places(home) == {"personal"}
 
 
 def test_a_stray_is_held_then_moved_with_its_reply(home, work, cli):

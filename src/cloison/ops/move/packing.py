@@ -95,33 +95,39 @@ def erase(handles: Handles, packed: Packed) -> None:
 
 
 def _episode(handles: Handles, record: Record) -> Packed:
-    """It takes along its other wordings, its repeats, and the reply that is about it."""
-    bank = handles.banks.writer().eraser
-    records = _with_wordings(handles, [record])
-    covered = terms_of(r.text for r in records)
-    others = (c.key for c in _copies_of(handles, records).copies if c.kind == "passage")
-    repeats = (
-        r for r in bank.find(others) if r.voice != "assistant" and is_within(r.text, covered)
-    )
-    records = _with_wordings(handles, [*records, *repeats])
-    replies = [reply for reply in _replies_to(handles, records) if reply not in records]
-    own = [each.text for each in records]
-    borrowed = borrowing.among(handles, [r.text for r in replies], own, [*records, *replies])
-    records += (reply for reply in replies if borrowed.isdisjoint(sentences(reply.text)))
-    plan = _copies_of(handles, records)
+    records, plan = _gathered(handles, [record])
     return _packed(handles, Parcel("episode", record.id, _moved(handles, records)), plan)
 
 
-def _with_wordings(handles: Handles, records: Iterable[Record]) -> list[Record]:
-    """Add every correction of each, before or after it, and a model's restatements."""
+def _gathered(
+    handles: Handles, records: Sequence[Record], texts: Sequence[str] = ()
+) -> tuple[list[Record], Plan]:
+    """Add to episodes their other wordings, their repeats and their replies, and find the copies.
+
+    Every episode that the plan erases is among them, but a restatement that also says what stays.
+    """
+    if not records:
+        return [], forget.copies_of(handles, texts=texts)
     bank, found = handles.banks.writer().eraser, {record.id: record for record in records}
-    while later := bank.find({r.replaced_by for r in found.values() if r.replaced_by} - {*found}):
-        found |= {record.id: record for record in later}
-    return bank.find([*found, *(record.id for record in bank.earlier_wordings(found))])
-
-
-def _copies_of(handles: Handles, records: Sequence[Record]) -> Plan:
-    return forget.copies_of(handles, [record.id for record in records])
+    while True:
+        plan = forget.copies_of(handles, list(found), texts)
+        said = [record for record in found.values() if record.voice != "assistant"]
+        covered = terms_of(record.text for record in said)
+        later = (record.replaced_by for record in found.values() if record.replaced_by)
+        more = [r for r in bank.find([*later, *plan.sought.episodes]) if not r.restated]
+        derived = {c.text for c in plan.copies if c.kind == "passage" and not c.consent}
+        more += (
+            repeat
+            for repeat in bank.find(c.key for c in plan.copies if c.kind == "passage")
+            if repeat.voice != "assistant"
+            and all(s in derived or is_within(s, covered) for s in sentences(repeat.text))
+        )
+        replies, own = list(_replies_to(handles, said)), [record.text for record in said]
+        borrowed = borrowing.among(handles, [r.text for r in replies], own, [*said, *replies])
+        more += (reply for reply in replies if borrowed.isdisjoint(sentences(reply.text)))
+        if all(record.id in found for record in more):
+            return list(found.values()), plan
+        found |= {record.id: record for record in more}
 
 
 def _replies_to(handles: Handles, records: Sequence[Record]) -> Iterator[Record]:
@@ -217,9 +223,7 @@ def _note(handles: Handles, note: Note, same_bank: bool) -> Packed:
     if handles.folder.resolve(file) != handles.folder.resolve(WIKI) / note.path:
         raise InputError(f"{note.path} is a link to a file that is kept elsewhere. Move the link.")
     promoted = bank.linked_to(name) if bank and not same_bank else []
-    records = _with_wordings(handles, promoted) if promoted else []
-    texts = sought.telling([note.text])
-    plan = forget.copies_of(handles, [record.id for record in records], texts)
+    records, plan = _gathered(handles, promoted, sought.telling([note.text]))
     plan = replace(plan, copies=tuple(copy for copy in plan.copies if copy.place != file))
     if same_bank:
         plan = replace(plan, copies=tuple(c for c in plan.copies if c.kind != "passage"))
@@ -286,19 +290,17 @@ def _packed(handles: Handles, parcel: Parcel, plan: Plan, borrowed: Collection[s
     )
     speakers = (each.record.speaker or "" for each in parcel.episodes)
     covered = terms_of([*(text for text, _, _ in sources), *speakers])
-    ids, cited = {each.record.id for each in parcel.episodes}, {*plan.sought.episodes}
+    bank, cut = handles.banks.writable, (c.key for c in plan.copies if c.kind == "passage")
+    replies = {r.id for r in bank.eraser.find(cut) if r.voice == "assistant"} if bank else set()
     portable = ("journal/", WIKI, *(file.name for file in handles.memory.files))
 
     def goes(copy: Copy) -> bool:
-        if copy.kind == "episode":  # A restatement may also cite a passage that stays.
-            return copy.key in cited
         if copy.kind == "line" and (copy.text in borrowed or find_secrets(copy.text)):
             return False
         if copy.kind == "line" and not copy.key.startswith(portable):
             return False
-        if copy.kind == "passage" and copy.consent:  # Only as a whole does an episode move.
-            return copy.key in ids or is_within(copy.text, covered)
-        return not copy.consent or is_within(copy.text, covered)
+        is_the_users = copy.kind in ("message", "passage") and copy.key not in replies
+        return not (copy.consent or is_the_users) or is_within(copy.text, covered)
 
     going = [copy for copy in plan.copies if goes(copy)]
     kept = dict.fromkeys(copy.place for copy in plan.copies if copy not in going)
