@@ -21,6 +21,8 @@ def texts(root):
 def assert_history_leads_to_the_files(profile):
     last = {}
     for change in reversed(profile.handles().changes.history()):
+        if change.is_link:  # It is of an episode, and of no file.
+            continue
         assert change.old == last.get(change.file, change.old), change
         last[change.file] = change.new
     for file, data in last.items():
