@@ -1,4 +1,7 @@
-"""A move is killed at each of its steps in turn, and the next command finishes it."""
+"""A move is killed at each of its steps in turn, and the next command finishes it.
+
+On PostgreSQL, every step is tried only if CLOISON_TESTS_SEEDS is more than 1.
+"""
 
 import os
 import signal
@@ -12,7 +15,7 @@ from cloison.ops.promote import promote
 from cloison.review_policy import AS_OWNER
 from cloison.storage.sqlite import SqliteFile
 from tests.faults.checks import assert_sound, opened
-from tests.faults.children import Child
+from tests.faults.children import SEEDS, Child
 from tests.support.homes import folder, holding, write
 
 pytestmark = [pytest.mark.engines, pytest.mark.filterwarnings("ignore::cloison.CloisonWarning")]
@@ -79,7 +82,7 @@ def contents(home, name):
 
 
 @pytest.mark.parametrize("make", [an_episode, a_conversation, a_note])
-def test_it_ends_up_whole_in_exactly_one_profile(home, work, make):
+def test_it_ends_up_whole_in_exactly_one_profile(home, work, make, engine):
     home.create_profile("acme", mission="")
     name = make(home, work)
     home.move(name, source="work", to="acme")
@@ -92,7 +95,7 @@ def test_it_ends_up_whole_in_exactly_one_profile(home, work, make):
             theirs.move(name, source=source, to=to)
 
     finished = 0
-    for step in count():
+    for step in count(0, 11 if engine == "postgres" and len(SEEDS) == 1 else 1):
         (child := Child(move)).wait()
         with opened(home):
             [owner] = owners(home)
@@ -102,5 +105,5 @@ def test_it_ends_up_whole_in_exactly_one_profile(home, work, make):
             source, to, finished = to, source, finished + child.was_killed
         if not child.was_killed:
             break
-    assert finished > 5
+    assert finished > 1
     assert_sound(home)

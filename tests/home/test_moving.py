@@ -149,7 +149,7 @@ def test_an_episode_takes_its_repeats_and_a_line_with_no_room_waits(home, acme, 
 
 
 def test_a_stray_earns_its_resident_line_where_it_arrives(home, work):
-    work.record("I am severely allergic to zorvex antibiotics, my doctor says never to take them.")
+    work.record("I am allergic to penicillin and zorvex.")
     [held] = records(work)
     assert held.withheld
 
