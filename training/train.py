@@ -1,6 +1,7 @@
 """Trains the classifiers from the examples beside this file."""
 
 import argparse
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -26,6 +27,8 @@ _TOPICAL_ONE_IN, _QUESTIONS_ONE_IN = 5, 3
 _SHORT_AGAIN = 2
 """A short sentence has few features to learn from, so those of `short.tsv` are shown more often."""
 _PAIRS_BY_WORDS_ALONE = 0.2
+_OTHER_SUBJECTS = 8
+"""A request to forget is also shown with the subjects of others, so that any subject will do."""
 
 Groups = list[list[Example]]
 
@@ -43,8 +46,9 @@ def messages(embedder: Embedder) -> Groups:
             written.append([])
         written[-1].append((labels.lstrip("+").split(), text))
     # Few of these, since nearly all are standing facts, and so many would make any sentence one.
-    topical = rows("topics")[::_TOPICAL_ONE_IN]
+    topical = [*rows("topics")[::_TOPICAL_ONE_IN], *rows("topics", "withdrawals")]
     written += ([(labels.split(), text)] for _, _, labels, text in topical)
+    written += ([(["forget"], "".join(parts))] for group in _to_forget(1) for parts in group)
     written += ([(["request"], text)] for _, text in rows("questions")[::_QUESTIONS_ONE_IN])
     written += (
         [(labels.split(), text)] for labels, text in rows("messages", "short") * _SHORT_AGAIN
@@ -162,6 +166,30 @@ def openings(_embedder: Embedder) -> Groups:
     return [[(features.of_opening(clause), {"asks": asks})] for clause, asks in found]
 
 
+def _to_forget(others: int) -> Iterator[list[tuple[str, str, str]]]:
+    """Each request to forget, cut around its subject, and then around so many other subjects."""
+    random = Random(0)
+    for language in ("english", "french"):
+        cut = [re.split(r"[][]", text) for [text] in rows("forgetting", language)]
+        subjects = [subject for _, subject, _ in cut]
+        for before, own, after in cut:
+            yield [(before, each, after) for each in (own, *random.sample(subjects, others))]
+
+
+def subjects(_embedder: Embedder) -> Groups:
+    """For each word of a request to forget, whether it is part of the subject."""
+    groups: Groups = []
+    for group in _to_forget(_OTHER_SUBJECTS):
+        groups.append([])
+        for before, subject, after in group:
+            words = list(features.WORD.finditer(before + subject + after))
+            said = [word[0] for word in words]
+            for place, word in enumerate(words):
+                is_in = len(before) <= word.start() < len(before + subject)
+                groups[-1].append((features.of_word(said, place), {"in": "yes" if is_in else "no"}))
+    return groups
+
+
 def labelled(folder: str, question: str) -> Callable[[Embedder], Groups]:
     def load(embedder: Embedder) -> Groups:
         answers, texts = zip(*rows(folder), strict=True)
@@ -212,6 +240,10 @@ CLASSIFIERS = {
             decay=0.02,
             rarest=2,
         ),
+    ),
+    "subjects": (
+        subjects,
+        Recipe(members=2, hidden=12, epochs=8, batch=128, rate=0.02, word_dropout=0.25, rarest=12),
     ),
     "areas": (labelled("areas", "area"), Recipe(hidden=12, rarest=2, decay=0.3)),
     "questions": (labelled("questions", "aim"), Recipe(hidden=16, rarest=2)),

@@ -113,7 +113,7 @@ def test_a_starter_mission_keeps_its_own_and_refuses_a_stray(bank, stray, topic,
     mission = starter(bank)
     *kept, refused = refusals(mission, [*own, stray], embedder)
     assert not any(map(mission.refusal_by_pattern, own))
-    assert len([text for text, reason in zip(own, kept, strict=True) if reason]) <= 1
+    assert [text for text, reason in zip(own, kept, strict=True) if reason] == []
     assert topic in refused
 
 

@@ -39,7 +39,7 @@ from tests.support.waiting import PATIENCE
 CADDY = "Nous avons décidé de garder Caddy"
 RULE = "Always answer in French."
 FACT = "Orvanne has forty employees."
-ASKED = "Suggest a good session lifetime for the shop."
+ASKED = "What is a good session lifetime for the shop?"
 TERSE = "It is 7 days for customers."
 ALONE = "The session lifetime is 7 days for customers."
 OFF = "That was off the record."
@@ -172,9 +172,9 @@ def test_only_new_turns_are_sent_in_requests_that_fit_and_are_charged(work, mode
     lots = [f"Le lot {n} part chez Kerlan" for n in range(30)]
     conversation = talk(work, *lots, reply="Le transporteur de Kerlan est prévenu. " * 30)
     long = [f"Kerlan a signé l'avenant numéro {n} le 3 juin{', à 9 h 30' * 25}." for n in range(20)]
-    talk(work, *long)
+    talk(work, " ".join(long))
 
-    assert distilled(work).turns == 50
+    assert distilled(work).turns == 31
     calls = len(model.requests)
     assert [text for request in model.requests for text in asked_about(request)] == lots + long
     assert (distilled(work).turns, len(model.requests)) == (0, calls)
@@ -239,15 +239,14 @@ def test_a_believed_standing_earns_a_near_miss_its_line(work, model, unsure):
 
 
 def test_any_other_statement_is_at_most_suggested_however_often(work, model, time):
-    fact = "The printer is on the second floor."
-    model.respond = reader({fact: answer("standing")})
-    first = talk(work, fact)
+    model.respond = reader({FACT: answer("standing")})
+    first = talk(work, FACT)
     distilled(work)
     time.pass_by(days=1)
-    talk(work, fact)
+    talk(work, FACT)
     distilled(work)
 
-    assert (suggested(work), fact in resident(work)) == ([fact], False)
+    assert (suggested(work), FACT in resident(work)) == ([FACT], False)
     assert verdict(work, first) == ("perhaps always", "model")
 
 
@@ -406,7 +405,7 @@ def test_a_restatement_keeps_its_negation_and_its_language(work, model, text, is
 
 
 def test_a_restatement_passes_the_mission(home, work, model):
-    recorded(work, "Suggest a session lifetime on 192.0.2.14.", TERSE)
+    recorded(work, "What is the session lifetime on 192.0.2.14?", TERSE)
     write(home.path / "banks/work/bank.toml", 'mission = "Work"\nnever = ["ip_address"]\n')
     text = "The session lifetime on 192.0.2.14 is 7 days for customers."
     model.respond = reader({TERSE: answer(alone=text)})

@@ -1,8 +1,10 @@
-"""What the judge's classifiers see of a sentence, a clause and a pair. Training calls this too."""
+"""What the judge's classifiers see of a word, a clause, a sentence and a pair, in training too."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from math import log1p
 
 import numpy as np
@@ -19,7 +21,10 @@ from cloison.search.classifier import (
     without_padding,
     word_features,
 )
-from cloison.search.terms import content_terms
+from cloison.search.terms import content_terms, fold
+
+WORD = re.compile(r"\w+|[^\w\s]")
+"""A word or a mark."""
 
 _USUAL_LOG_LENGTH = 4
 _WORDS_OF_AN_OPENING = 4
@@ -81,6 +86,21 @@ def of_opening(clause: str) -> Features:
     opening = [token for token in tokens(clause) if token.isalnum()][:_WORDS_OF_AN_OPENING]
     return Features(
         None, [[" ".join(opening[: place + 1]) for place in range(len(opening))], opening]
+    )
+
+
+def of_word(words: Sequence[str], place: int) -> Features:
+    """A word, its neighbours, and what stands further off on each side."""
+    said = ["^", "^", *map(fold, words), "$", "$"]
+    near = said[place : place + 5]
+    return Features(
+        None,
+        [
+            [f"{at}:{word}" for at, word in enumerate(near)],
+            [f"{at}:{first} {second}" for at, (first, second) in enumerate(pairwise(near))],
+            marked("before", said[1 : place + 2]),
+            marked("after", said[place + 3 : -1]),
+        ],
     )
 
 

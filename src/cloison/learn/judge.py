@@ -143,6 +143,20 @@ def verdicts_for(sentences: Sequence[Sentence], stored: str) -> list[Judged]:
     return found
 
 
+def subject_to_forget(sentence: str) -> str:
+    """What a sentence of the kind `forget` is about, in its own words. Empty if it names none."""
+    found = list(features.WORD.finditer(sentence))
+    said = [word[0] for word in found]
+    best, subject, gain, start = 0.0, "", 0.0, 0
+    for place, word in enumerate(found):  # The run of words that is likeliest as a whole.
+        if gain <= 0:
+            gain, start = 0.0, word.start()
+        gain += trained("subjects").answers(features.of_word(said, place))["in"]["yes"] - LIKELY
+        if gain > best:
+            best, subject = gain, sentence[start : word.end()]
+    return subject
+
+
 def _ends_and_asides(message: str, spans: list[split.Span]) -> list[split.Span]:
     """Choose what is judged of a long message. "Off the record" counts wherever it stands."""
     end = MOST_SENTENCES_JUDGED // 4
@@ -229,7 +243,7 @@ def _verdict(reading: Reading, lasting: float, is_framed: bool, is_amid_quotes: 
     kind = max(kinds, key=reading.chance)
     if lasting >= LIKELY and not is_quoted:
         kind = max(STANDING, key=reading.chance)
-    speaks_outside_the_frame = asked or kind in ("private", "unsay", "request", "frame")
+    speaks_outside_the_frame = asked or kind in ("private", "unsay", "forget", "request", "frame")
     is_quoted |= is_framed and not speaks_outside_the_frame
     withdraws = reading.flag("withdraw") >= LIKELY
     holds = _holds(reading, kind, lasting, asked)
