@@ -210,9 +210,7 @@ def test_only_a_request_to_remember_is_one(work):
         for text in (*REQUESTS, *NO_REQUESTS)
         if support.asked_to_remember(work.handles(), text)
     ]
-    assert set(REQUESTS) - set(found) == set()
-    # All is recorded anyway, so a look-alike that passes costs only a needless receipt.
-    assert len(set(found) - set(REQUESTS)) <= len(NO_REQUESTS) // 10
+    assert found == REQUESTS
 
 
 def test_a_refused_write_that_is_repeated_for_ever_ends_in_a_reply(home, work, agent, chat_server):

@@ -144,6 +144,9 @@ def test_a_line_goes_when_the_user_replaces_or_withdraws_it(me, later, left):
             "bon en fait les smileys c'est pénible, reviens comme avant",
         ),
         ("from now on start every answer with a summary", "the summaries were a bad idea, drop it"),
+        ("always answer in bullet points", "you can drop the bullet points thing"),
+        ("Never use emojis in your answers.", "emojis are fine now"),
+        ("je suis végétarienne", "j'ai repris la viande"),
     ],
 )
 def test_a_rule_goes_when_it_is_given_up_in_other_words(me, rule, later):
@@ -151,6 +154,14 @@ def test_a_rule_goes_when_it_is_given_up_in_other_words(me, rule, later):
     assert rule in resident(me)
     say(me, later)
     assert resident(me) == ["Never delete a file without asking me."]
+
+
+def test_a_bare_change_of_mind_erases_nothing_and_offers_to_remove_the_last_line(me):
+    say(me, ALLERGY, FRENCH, "actually scratch that")
+    [proposal] = me.changes.proposals()
+    assert (sorted(resident(me)), FRENCH in episodes(me)) == (sorted([ALLERGY, FRENCH]), True)
+    review.accept(me.handles(), AS_OWNER, proposal.id)
+    assert resident(me) == [ALLERGY]
 
 
 def test_a_line_that_the_owner_wrote_goes_only_after_review(home, me):

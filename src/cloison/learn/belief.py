@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from cloison.conversations.progress import LineSources
 from cloison.conversations.receipts import TurnReceipt
@@ -14,7 +14,7 @@ from cloison.language.dates import periods
 from cloison.language.outline import Outline
 from cloison.language.tokens import shorten
 from cloison.language.verdict import ONE_AT_A_TIME, STANDING, STATED, Verdict
-from cloison.learn.exchange import AUTHOR, Exchange, LearningReport
+from cloison.learn.exchange import AUTHOR, Exchange, LearningReport, ref_of
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
 from cloison.learn.links import ALIKE, EPISODES_COMPARED, MAY_CHANGE
@@ -65,10 +65,25 @@ class Beliefs:
             verdict, reading = sentence.verdict, sentence.reading
             if verdict.voice != "user" or sentence.held or not reading:
                 continue
+            if verdict.kind == "remark" and verdict.withdraws and sentence is sentences[0]:
+                self._doubt_last_turn()
             may_shape_answers = reading.chance(*STANDING) >= SHAPES_ANSWERS
             is_habit = may_shape_answers and sentence.text in repeated
             if may_shape_answers or reading.change >= MAY_CHANGE or verdict.holds in _LASTING:
                 self._weigh(sentence, earned=verdict.holds == "always" or is_habit)
+
+    def _doubt_last_turn(self) -> None:
+        """A bare "scratch that" may mean the line just learnt, or only the task, so it asks."""
+        if not (earlier := self._exchange.earlier):
+            return
+        last = self._sources.changes_from(ref_of(self._exchange.conversation, earlier[-1].seq))
+        for line in list(self._lines()):
+            if self._sources.in_file(line.file.name).get(digest(line.text)) in last:
+                self._suggest_removal(line)
+
+    def _suggest_removal(self, line: ResidentLine) -> None:
+        if not (line.suggestion or self._was_said_since(line)):
+            self._write(line.file, partial(_revised, line.text, ""), "", "unsure")
 
     def _weigh(self, sentence: Sentence, *, earned: bool) -> None:
         verdict, is_known, is_placed = sentence.verdict, False, False
@@ -89,6 +104,8 @@ class Beliefs:
                 is_placed |= self._outdate(line, sentence, chances["replaces"])
             elif chances["replaces"] >= least and _is_on_one_subject(line.reading, new):
                 is_placed |= self._outdate(line, sentence, chances["replaces"])
+            elif not place and verdict.withdraws and chances["replaces"] >= MAY_REPLACE:
+                self._suggest_removal(line)
         if is_known or is_placed or verdict.withdraws or not self._belongs_here(sentence):
             return
         if earned or verdict.holds == "perhaps always":
@@ -148,19 +165,11 @@ class Beliefs:
         is_added = bool(waits) and verdict.holds == "always"
         lasts = verdict.holds in _LASTING or (verdict.kind in STATED and not is_learnt)
         new = self._worded(sentence) if lasts and not (verdict.withdraws or is_added) else ""
-
-        def revise(text: str) -> str:
-            outline = Outline(text)
-            if not (old := next((f for f in outline.facts if f.text == line.text), None)):
-                return text
-            is_there = any(fact.text == new for fact in outline.facts)
-            return outline.replacing(old, new) if new and not is_there else outline.removing(old)
-
         try:
-            self._write(line.file, revise, new, waits)
+            self._write(line.file, partial(_revised, line.text, new), new, waits)
         except BudgetError:
             new = ""
-            self._write(line.file, revise, new, waits)
+            self._write(line.file, partial(_revised, line.text, new), new, waits)
         return bool(new)
 
     def _was_said_since(self, line: ResidentLine) -> bool:
@@ -247,6 +256,15 @@ class Beliefs:
         text = " ".join(sentence.line.removeprefix("- ").split())
         drifts = sentence.verdict.changes and periods(text, day)
         return f"{text} ({day})" if drifts else text
+
+
+def _revised(line: str, new: str, text: str) -> str:
+    """The file's text with `new` in the line's place, or else without the line."""
+    outline = Outline(text)
+    if not (old := next((fact for fact in outline.facts if fact.text == line), None)):
+        return text
+    is_there = any(fact.text == new for fact in outline.facts)
+    return outline.replacing(old, new) if new and not is_there else outline.removing(old)
 
 
 def _repeats(line: Reading, new: Reading, chances: Chances) -> bool:
