@@ -158,7 +158,7 @@ def test_a_rule_goes_when_it_is_given_up_in_other_words(me, rule, later):
 
 def test_a_bare_change_of_mind_erases_nothing_and_offers_to_remove_the_last_line(me):
     say(me, ALLERGY, FRENCH, "actually scratch that")
-    [proposal] = me.changes.proposals()
+    [proposal] = me.handles().changes.proposals()
     assert (sorted(resident(me)), FRENCH in episodes(me)) == (sorted([ALLERGY, FRENCH]), True)
     review.accept(me.handles(), AS_OWNER, proposal.id)
     assert resident(me) == [ALLERGY]

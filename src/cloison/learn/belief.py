@@ -78,7 +78,7 @@ class Beliefs:
             return
         last = self._sources.changes_from(ref_of(self._exchange.conversation, earlier[-1].seq))
         for line in list(self._lines()):
-            if self._sources.in_file(line.file.name).get(digest(line.text)) in last:
+            if self._sources.last_changes(line.file.name, [line.text]).get(line.text) in last:
                 self._suggest_removal(line)
 
     def _suggest_removal(self, line: ResidentLine) -> None:
