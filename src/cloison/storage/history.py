@@ -513,6 +513,8 @@ class Changes:
         """Finish the record of a write that was killed, and return whether the record stays."""
         with suppress(CloisonError), disk.folder_locked(path := self._path(change.file)):
             disk.sweep(path)  # A leftover is harmless, and must not keep the record unsettled.
+            if not change.before or change.undoes:
+                self.remove_empty_folders(change.file)  # A skill's would keep its name taken.
         if (made := self._was_made(change)) is False:
             log.drop(change)
         else:  # When in doubt, keep the record with its bytes, and the proposal too.
