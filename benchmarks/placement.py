@@ -1,6 +1,6 @@
 """How well a flat memory is sorted into the starter profiles and their levels, with no model.
 
-python -m benchmarks.placement [DATA] [--set tuning|held-out|blind] [--embedder NAME] [--verbose]
+python -m benchmarks.placement [DATA] [--set NAME] [--embedder NAME] [--verbose]
 
 The entries of a set are shuffled into one MEMORY.md with no headings, which is then planned as
 `migrate` plans it. DATA is the folder that holds placement/flat-memory.tsv. The sets in data/
@@ -18,6 +18,7 @@ from cloison.admin.migration import plan
 from cloison.search.embedder import DEFAULT_EMBEDDER
 
 OWN = Path(__file__).parent / "data"
+SETS = ("tuning", "held-out", "blind", "borrowed")
 LEVELS = {"resident": 1, "procedure": 2, "reference": 3, "episode": 4}
 
 
@@ -43,7 +44,7 @@ def shares(rows, entries):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path, help="the folder that holds placement/")
-    parser.add_argument("--set", choices=("tuning", "held-out", "blind"), default="held-out")
+    parser.add_argument("--set", choices=SETS, default="held-out")
     parser.add_argument("--embedder", default=DEFAULT_EMBEDDER, help='a model, or "none"')
     parser.add_argument("--verbose", action="store_true", help="list each mistake and doubt")
     options = parser.parse_args()

@@ -1,5 +1,6 @@
 """What titles, nests and indexes mean to a migration. All the data is invented."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -224,3 +225,99 @@ def test_a_heading_does_not_make_a_lasting_fact_of_an_event(home, tmp_path):
     assert not holding(home.path / "banks/work", "Matin")
     work.retain([Episode("Soir : Envoyé le contrat à Halden", day)])
     assert [episode.text for episode in ripe(work.handles())] == ["Orvanne: Le TJM est de 580 €"]
+
+
+@pytest.mark.parametrize("level", [0, 1, 2, 3, 4])
+@pytest.mark.parametrize(
+    ("headings", "text"),
+    [
+        (["Dislikes"], "Long answers"),
+        (["Do not"], "Use emojis in replies"),
+        (["No longer true", "Grafana"], "Version: 11.2"),
+        (["Things that I have tried over the years and would not ever want to do again"], "Tabs"),
+    ],
+)
+def test_a_heading_s_meaning_goes_with_its_entry_to_any_level(home, planned, headings, text, level):
+    above = "".join(f"{'#' * depth} {title}\n" for depth, title in enumerate(headings, 2))
+    found = planned(f"{above}- {text}\n")
+    entry = replace(found.entries[0].moved("homelab", level), about_user=True)
+    apply(home, replace(found, entries=(entry,)), override=True)
+    handles = home.profile("homelab").handles()
+    written = [
+        *(path.read_text() for path in folder(home, "homelab").rglob("*.md")),
+        *(episode.text for episode in handles.banks.timeline()),
+        *(proposal.texts()[1] for proposal in handles.changes.proposals()),
+    ]
+    [holder] = [each for each in written if text in each]
+    assert all(title in holder for title in headings)
+
+
+def test_a_dislike_is_offered_to_other_profiles_as_one(home, planned):
+    found = planned("## Dislikes\n- Long answers\n")
+    apply(home, replace(found, entries=(found.entries[0].moved("common", 1),)))
+    [offer] = home.profile("work").handles().changes.proposals()
+    assert "- Dislikes: Long answers" in offer.texts()[1]
+
+
+@pytest.mark.parametrize("heading", ["Outdated", "Périmé", "Archive\n### Network"])
+def test_what_may_no_longer_hold_is_unsure(planned, heading):
+    assert places(planned(f"## {heading}\n- The router is at 192.0.2.1.\n")) == ["?"]
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "Do NOT approve changes that\npropose, for caches:\n- a longer life\n- a global key",
+        "Ne jamais accepter un devis qui\nprévoit, pour le client :\n\n- un forfait\n- une régie",
+        "Never restart the proxy during\nworking hours without asking.",
+        "Never do any of these things in production:\nrestart the proxy\nDrop a table",
+        "Step 1: the disk is unmounted\nStep 2: copy the files\n\nStep 3: 192.0.2.4 was pinged",
+        "- **Étape 1** : arrêter le NAS\n- **Étape 2** : le disque est dans la baie 3",
+        "### Step 1: Stop\nThe proxy is on hv-02.\n### Step 2: Copy\n- Always use rsync",
+        "1. **Plan**: write the list\n2. **Host**: hv-02\n3. **Check**: the log is clean",
+    ],
+)
+def test_a_block_that_only_makes_sense_whole_is_one_entry(read, tmp_path, block):
+    file = write(tmp_path / "m.md", f"## Release\n{block}\n\n## Other\nThe NAS is old.")
+    assert [entry.text for entry in read(file).entries] == [block, "The NAS is old."]
+
+
+def test_what_the_other_agent_scored_by_itself_is_skipped(read, tmp_path):
+    text = """\
+        - Candidate: Ines Morel, for the sales job
+        - Candidate: The NAS is old [score=0.81 recalls=0 source=memory/a.md:1-1]
+        - Candidate: The NAS is slow
+          - confidence: 0.62
+          - recalls: 0
+        <!-- openclaw:dreaming:rem:start -->
+        - No strong patterns surfaced.
+        <!-- openclaw:dreaming:rem:end -->
+        - The NAS has four disks.
+    """
+    kept = [e.text for e in read(write(tmp_path / "MEMORY.md", text)).entries if not e.skip]
+    assert kept == ["Candidate: Ines Morel, for the sales job", "The NAS has four disks."]
+
+
+def test_a_repository_s_instructions_go_to_one_note(home, tmp_path):
+    text = """\
+        # Ledgerly
+        Ledgerly sends the invoices of our clients.
+        ## Commands
+        - Always run `make test` before a commit.
+        - `docker compose up` starts the proxy and the database server.
+        ## Style
+        - Prefer short functions.
+        - Each quote and invoice has a VAT rate.
+        - A client's deposit is billed first.
+        - The tests are graded by a score.
+    """
+    found = plan(home, write(tmp_path / "repo/CLAUDE.md", text))
+    assert {(e.profile, e.level, e.note) for e in found.entries} == {("work", 3, "Ledgerly")}
+
+
+def test_a_file_that_mixes_a_life_is_still_sorted(planned):
+    found = planned(
+        "# Ines\n- Prefers short answers.\n- Always run `make test` before a commit.\n"
+        "- The router at 192.0.2.1 serves DHCP.\n- The client Halden pays invoices at 60 days.\n"
+    )
+    assert places(found) == [("common", 1), "?", ("homelab", 3), ("work", 3)]

@@ -21,6 +21,7 @@ from cloison.admin.migration.entries import (
     PlanEntry,
     reason_for,
 )
+from cloison.admin.migration.headings import worded
 from cloison.admin.migration.log import MigrationLog
 from cloison.admin.migration.planning import without_secrets
 from cloison.admin.migration.undoing import settings_of
@@ -106,7 +107,7 @@ class _Run:
         """Return the ids of those that the owner has had forgotten, and has not asked for again."""
         ids = set[str]()
         for name in self._home.profiles():
-            texts = {e.id: writing.worded(e) for e in entries if e.profile == name and not e.chosen}
+            texts = {e.id: worded(e) for e in entries if e.profile == name and not e.chosen}
             if texts and (bank := self._home.profile(name).handles().banks.writable):
                 gone = bank.forgotten_among(list(texts.values()))
                 ids |= {entry_id for entry_id, text in texts.items() if text in gone}
@@ -139,7 +140,7 @@ class _Run:
             n: writing.offer_to_user_file(self._home.profile(n), facts, self._why) for n in others
         }
         for fact in facts:
-            if full := [name for name in others if fact.text in unfit[name]]:
+            if full := [name for name in others if worded(fact) in unfit[name]]:
                 self._remarks[fact.id] = f". Not offered to {', '.join(full)}: USER.md is full."
 
     def _by_profile(

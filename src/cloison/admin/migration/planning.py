@@ -21,39 +21,27 @@ from cloison.admin.migration.entries import (
     digest,
     text_id,
 )
+from cloison.admin.migration.headings import capitalised, outdating, subject_of
 from cloison.admin.migration.log import TEXT_PART, LogRow, MigrationLog
-from cloison.admin.migration.sources.blocks import HEADING_SEPARATOR, nested
+from cloison.admin.migration.one_subject import gathered
+from cloison.admin.migration.sources.blocks import nested
 from cloison.errors import ModelError
 from cloison.home import Home
 from cloison.home.lifecycle import COMMON
-from cloison.language.dates import periods
-from cloison.language.patterns import word_set
 from cloison.language.secrets import find_secrets, redact
 from cloison.ops.facts import NO_SUBJECT, names_in
 from cloison.placement.level import party_in
-from cloison.placement.themes import NO_DOMAIN, ThemeScores, domains, read, themes
+from cloison.placement.themes import NO_DOMAIN, ThemeScores, read, themes
 from cloison.search.embedder import Embedder
-from cloison.search.terms import function_words, words
+from cloison.search.terms import words
 from cloison.settings import ModelSettings
 from cloison.storage.tree import Tree
 from cloison.wiki.note import is_note
 
 _DOCUMENT = re.compile(r"^[^\S\n]*(?:```|~~~|\|)|\A.{600}", re.MULTILINE | re.DOTALL)
-
-
 _SMALLEST_NOTE = 2
 _LEAST_PULL = 0.18
 _SHARE_OF_THE_BEST_PULL = 0.6
-_LONGEST_TITLE = 60
-_MARKUP = re.compile(r"[*_`\[\]#|]|\A[\W\d]+\s|\.md\b")
-_EMPTY_WORDS = word_set("""
-    memory memories memoire long term long-term notes note facts fact faits misc divers
-    miscellaneous other autres general generale important info infos information informations
-    context contexte user tools agents claude local workspace journal daily log summary session
-    todo things stuff remember index auto project agent history historique events decisions
-    related directives retenir morning afternoon evening night today day week weekend month matin
-    matinee midi apres apres-midi soir soiree nuit aujourd hui jour journee semaine week-end mois
-""")
 
 
 def plan(home: Home, path: str | os.PathLike[str], *, model: ModelSettings | None = None) -> Plan:
@@ -67,8 +55,13 @@ def plan_for(home: Home, found: Plan, model: ModelSettings | None = None) -> Pla
     entries = list(_identified([without_secrets(entry) for entry in found.entries]))
     rows = _rows_of(entries, MigrationLog(home).rows())
     fresh = [entry for entry in entries if entry.id not in rows]
-    placed = {entry.id: entry for entry in titled(home, _placed(home, fresh, model))}
+    placed = {entry.id: entry for entry in _placed(home, fresh, model)}
     planned = [placed.get(entry.id) or _as_before(entry, rows[entry.id]) for entry in entries]
+    kept_apart = {entry.id for entry in entries if entry.profile}
+    moved = gathered([entry for entry in planned if entry.id not in kept_apart])
+    placed |= {entry.id: entry for entry in moved if entry.id in placed}
+    placed = {e.id: e for e in titled(home, list(map(_doubted_if_old, placed.values())))}
+    planned = [placed.get(entry.id, entry) for entry in planned]
     wanted = {e.profile for e in planned if not (e.earlier or e.skip)} - {*home.profiles()}
     new = {name: redact(mission) for name, mission in found.new_profiles.items() if name in wanted}
     return replace(found, entries=tuple(planned), new_profiles=new)
@@ -155,6 +148,8 @@ def _settled(entry: PlanEntry, found: Placement, retains: Mapping[str, bool]) ->
     elif level <= RESIDENT and _DOCUMENT.search(entry.text):
         level, sure = REFERENCE, sure and profile != COMMON
         reason = "Code, a table or a long text is not for resident memory."
+    elif (profile, level) == (COMMON, RESIDENT) and _names_a_command(entry.text):
+        sure, reason = False, "It names a command or a path, so it may hold for one project only."
     if entry.profile:
         profile, sure, reason = entry.profile, True, f"It was kept in the profile {entry.profile}."
     has_bank = retains.get(profile or "", True)
@@ -168,33 +163,15 @@ def _settled(entry: PlanEntry, found: Placement, retains: Mapping[str, bool]) ->
     )
 
 
-def subject_of(entry: PlanEntry) -> str:
-    """The nearest heading that says what it is about, after any name that stands above that."""
-    titles = (_MARKUP.sub("", h).strip(" :-–—") for h in entry.heading.split(HEADING_SEPARATOR))
-    *above, nearest = [title for title in titles if _is_telling(title, entry)] or [""]
-    names = [title for title in above[-1:] if _is_a_name(title) and not mentions(nearest, title)]
-    return " - ".join(map(_capitalised, [*names, nearest]))
+def _names_a_command(text: str) -> bool:
+    return any(" " in code or "/" in code for code in text.split("`")[1::2])
 
 
-def _is_telling(title: str, entry: PlanEntry) -> bool:
-    """ "Notes", "Work", "Morning" or a date says nothing."""
-    said = [word for word in words(title) if not word[0].isdigit()]
-    telling = set(said) - _EMPTY_WORDS - function_words(said) - {entry.profile or ""}
-    telling -= {name for names in domains().values() for name in names.among(said)}
-    is_a_date = entry.day and len(telling) <= 2 and periods(title, entry.day)
-    return bool(telling) and not is_a_date and len(title) <= _LONGEST_TITLE
-
-
-def _is_a_name(title: str) -> bool:
-    """As "Orvanne" is above "Contacts", and "Clients" is not above "Orvanne"."""
-    said = set(words(title))
-    kinds = {name for theme in themes() for name in theme.names.among(said)}
-    is_capitalised = not any(word.islower() and word.isalpha() for word in title.split())
-    return is_capitalised and said.isdisjoint(_EMPTY_WORDS) and bool(said - kinds)
-
-
-def mentions(text: str, title: str) -> bool:
-    return bool(words(title)) and f" {' '.join(words(title))} " in f" {' '.join(words(text))} "
+def _doubted_if_old(entry: PlanEntry) -> PlanEntry:
+    """An episode is history anyway."""
+    if entry.level == BANKS or not entry.is_movable or not (title := outdating(entry)):
+        return entry
+    return replace(entry, sure=False, reason=f'It stood under "{title}", so it may no longer hold.')
 
 
 def titled(home: Home, entries: Sequence[PlanEntry]) -> list[PlanEntry]:
@@ -258,12 +235,8 @@ def _themes_of(reading: ThemeScores) -> list[str]:
     pulls = {t.title: reading.pull([t]) for t in themes() if t.domain != NO_DOMAIN}
     least = max(_LEAST_PULL, max(pulls.values()) * _SHARE_OF_THE_BEST_PULL)
     near = sorted((title for title in pulls if pulls[title] >= least), key=lambda t: -pulls[t])
-    return [_capitalised(title.removeprefix("the ")) for title in near]
+    return [capitalised(title.removeprefix("the ")) for title in near]
 
 
 def _first(titles: Iterable[str]) -> str:
     return next(iter(titles), NO_SUBJECT)
-
-
-def _capitalised(title: str) -> str:
-    return title[:1].upper() + title[1:]

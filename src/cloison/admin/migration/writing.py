@@ -21,7 +21,7 @@ from cloison.admin.migration.entries import (
     digest,
     job_digest,
 )
-from cloison.admin.migration.planning import mentions, subject_of
+from cloison.admin.migration.headings import mentions, subject_of, worded
 from cloison.admin.migration.sources.blocks import HEADING_SEPARATOR
 from cloison.admin.migration.sources.reader import secret_in
 from cloison.episodes.episode import Episode
@@ -65,7 +65,7 @@ _HOLD = Hold("identity", "owner")
 WriteResult = tuple[EntryStatus, str] | tuple[EntryStatus, str, Made | None]
 
 
-_OWN_PARAGRAPH = re.compile(r"\A1[.)] |^[^\S\n]*(?:```|~~~|\|)", re.MULTILINE)
+_OWN_PARAGRAPH = re.compile(r"\A(?:.*:\n)?1[.)] |^[^\S\n]*(?:```|~~~|\|)", re.MULTILINE)
 
 
 def remember(
@@ -76,12 +76,13 @@ def remember(
     for entry in sorted(entries, key=lambda entry: not entry.chosen):
         file = handles.memory.file(user=entry.about_user)
         section = _ABOUT_THE_USER if entry.about_user else subject_of(entry) or NO_SUBJECT
+        text = worded(entry, section)
         try:
             with handles.changes.operation(why):
                 memory_ops.add(
                     handles,
                     _ACTOR,
-                    entry.text,
+                    text,
                     section,
                     user=entry.about_user,
                     share=SHARE_FOR_FACTS,
@@ -97,7 +98,7 @@ def remember(
 
 def offer_to_user_file(profile: Profile, entries: Sequence[PlanEntry], why: str) -> list[str]:
     """Returns the texts that it has no room for."""
-    file, texts = profile.handles().memory.user, [entry.text for entry in entries]
+    file, texts = profile.handles().memory.user, list(map(worded, entries))
     budget = int(file.budget * SHARE_FOR_FACTS)
     return _offer(profile, file.name, _ABOUT_THE_USER, texts, budget, why)[1]
 
@@ -105,10 +106,10 @@ def offer_to_user_file(profile: Profile, entries: Sequence[PlanEntry], why: str)
 def offer_identity(
     profile: Profile, entries: Sequence[PlanEntry], why: str
 ) -> Iterator[EntryOutcome]:
-    budget, texts = profile.handles().identity.budget, [entry.text for entry in entries]
+    budget, texts = profile.handles().identity.budget, list(map(worded, entries))
     proposal, unfit = _offer(profile, IDENTITY_FILE, _IDENTITY_SECTION, texts, budget, why)
     for entry in entries:
-        if entry.text in unfit:
+        if worded(entry) in unfit:
             full = f"{IDENTITY_FILE} would pass its budget of {budget:,} characters."
             yield EntryOutcome(entry, "waiting", f"{full} Make room, or file it at another level.")
         else:
@@ -201,14 +202,6 @@ def retain(
                 yield EntryOutcome(entry, "waiting", receipt.reason + remedy)
 
 
-def worded(entry: PlanEntry) -> str:
-    """Return its text for a place with no headings: one that says what it is about goes first."""
-    subject = subject_of(entry)
-    return (
-        f"{subject}: {entry.text}" if subject and not mentions(entry.text, subject) else entry.text
-    )
-
-
 def _episode(entry: PlanEntry, today: date) -> Episode:
     return Episode(
         worded(entry), _day(entry, entry.day or today), ref=entry.source.name, tags=(MIGRATED,)
@@ -267,7 +260,7 @@ def write_notes(profile: Profile, entries: Sequence[PlanEntry], why: str) -> Ite
 def _file(profile: Profile, title: str, entries: Sequence[PlanEntry]) -> WriteResult:
     sources = Properties(sources=tuple(dict.fromkeys(entry.source.name for entry in entries)))
     status, file = _add_note(
-        profile.handles(), title, [_block(entry.text) for entry in entries], sources
+        profile.handles(), title, [_block(worded(entry, title)) for entry in entries], sources
     )
     if status == "written":
         point_to(profile.handles(), file.removeprefix(WIKI), by=AUTHOR)
@@ -325,9 +318,7 @@ def _copy(profile: Profile, entry: PlanEntry) -> WriteResult:
 
 
 def _draft(profile: Profile, entry: PlanEntry) -> WriteResult:
-    subject, catalog = subject_of(entry), profile.handles().wiki.catalog()
-    is_untitled = subject and entry.text[0].isdigit()
-    procedure = f"{subject}:\n{entry.text}" if is_untitled else entry.text
+    procedure, catalog = worded(entry), profile.handles().wiki.catalog()
     notes = [
         path.removesuffix(".md")
         for path, card in catalog.notes.items()

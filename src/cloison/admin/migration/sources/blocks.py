@@ -7,7 +7,7 @@ from itertools import takewhile
 from textwrap import dedent
 
 from cloison.admin.migration.entries import PlanEntry
-from cloison.language.outline import Fact, Outline
+from cloison.language.outline import Fact, Heading, Outline
 from cloison.language.secrets import find_secrets
 from cloison.ops.promote import states_a_fact
 from cloison.placement.level import (
@@ -40,6 +40,9 @@ _BOLD_LINE = re.compile(r"(?:\*\*[^*\n]+\*\*|__[^_\n]+__)\s?:?")
 _NO_TITLE = re.compile(r"[\n\[|]|://|```|~~~")
 _SAYS_HOW = re.compile(r" (?:since|in|to|at|on|with|from|depuis|en|à|aux?|avec|chez) ")
 """As "Married in 2015" does, which is a fact."""
+_NAMED_STEP = re.compile(r"\W*(?:step|[ée]tape|phase|stage)\s*(\d{1,2})\b", re.IGNORECASE)
+_LONGEST_NAMED_STEP = 12
+_STEP_LABEL = re.compile(r"\A(?:\*\*[^*\n]+\*\*|[^\s:]+(?: [^\s:]+){,2} ?:)[\s:.–—-]*")
 _EXPLANATION = re.compile(r"\*\*(?:why|how to apply|pourquoi)\b", re.IGNORECASE)
 
 
@@ -128,9 +131,20 @@ class _Reader:
         yield from self._section(sections.get(None, []))
         headings = self._outline.headings
         depths = [self._lines[heading.line].split()[0].count("#") for heading in headings]
-        for heading, depth, next_depth in zip(headings, depths, [*depths[1:], 0], strict=False):
+        taken_until = 0
+        for at, (heading, depth) in enumerate(zip(headings, depths, strict=True)):
+            if heading.line < taken_until:
+                continue
             for deeper in [d for d in self._above if d >= depth]:
                 del self._above[deeper]
+            if _step_number(heading.title) == 1:
+                taken_until = self._end_of_step_sections(headings[at:], depths[at:])
+                text = "\n".join(self._lines[heading.line : taken_until]).strip()
+                yield TextBlock(
+                    text, self._first_line + heading.line, nested(*self._above.values())
+                )
+                continue
+            next_depth = depths[at + 1] if at + 1 < len(depths) else 0
             title, facts = heading.title.rstrip("# ") or heading.title, sections.get(heading.line)
             heads_nothing = not facts and next_depth <= depth and self._is_whole
             if heads_nothing and depth > 1 and len(title.split()) > _LONGEST_LABEL_WORDS:
@@ -139,11 +153,18 @@ class _Reader:
             self._above[depth] = title
             yield from self._section(facts or [])
 
+    def _end_of_step_sections(self, headings: Sequence[Heading], depths: Sequence[int]) -> int:
+        """Return the line where "Step 1" and the steps after it end."""
+        for heading, depth in zip(headings[1:], depths[1:], strict=True):
+            if depth < depths[0] or (depth == depths[0] and _step_number(heading.title) < 2):
+                return heading.line
+        return len(self._lines)
+
     def _section(self, facts: Sequence[Fact]) -> Iterator[TextBlock]:
         start, labels = 0, list[_Label]()
         while start < len(facts):
             first, stop = facts[start], start + 1
-            if _is_label(*facts[start : start + 3]):
+            if _is_label(*facts[start : start + 3]) and not _step_number(first.text):
                 new = _Label.at(facts, start)
                 labels = [*(label for label in labels if label.is_above(new)), new]
             else:
@@ -158,10 +179,16 @@ class _Reader:
         stop = start + 1
         if is_titled and _is_step(facts[start]) and self._is_a_procedure(facts, start):
             stop = _end_of_list(facts, start)
+        elif _step_number(facts[start].text) == 1:
+            stop = _end_of_named_steps(facts, start)
         while stop < len(facts):
             last, following = facts[stop - 1], facts[stop]
             if _opens_a_list(last, following):
                 stop = _end_of_list(facts, stop)
+            elif _opens_plain_lines(last, following):
+                stop = _end_of_paragraph(facts, stop)
+            elif _announces(last) and _step_number(following.text) == 1:
+                stop = _end_of_named_steps(facts, stop)
             elif _continues(last, following) or _is_wrapped(facts, stop):
                 stop += 1
             elif _is_a_field(*facts[stop - 1 : stop + 2]):
@@ -176,18 +203,53 @@ class _Reader:
             return False
         ahead = facts[start : start + _MOST_UNANNOUNCED_STEPS * _MOST_BLOCKS_OF_A_STEP]
         steps = [fact.text for fact in ahead[: _end_of_list(ahead, 0)] if fact.marker]
-        return len(steps) <= _MOST_UNANNOUNCED_STEPS and sum(map(is_order, steps)) >= len(steps) / 2
+        orders = sum(is_order(step) or is_order(_STEP_LABEL.sub("", step)) for step in steps)
+        are_labelled = len(steps) > 2 and all(_STEP_LABEL.match(step) for step in steps)
+        are_steps = orders >= len(steps) / 2 or (are_labelled and orders > 0)
+        return len(steps) <= _MOST_UNANNOUNCED_STEPS and are_steps
 
     def _text(self, facts: Sequence[Fact]) -> str:
         first, last = facts[0], facts[-1]
         if first is last and not _is_code(first):
             return first.text
         written = "\n".join(self._lines[first.lines.start : last.lines.stop])
-        return (written if _is_step(first) else written.removeprefix(first.marker)).strip()
+        is_listed = _is_step(first) or _step_number(first.text)
+        return (written if is_listed else written.removeprefix(first.marker)).strip()
 
 
 def _is_step(fact: Fact) -> bool:
     return fact.marker.strip()[:1].isdigit()
+
+
+def _step_number(text: str) -> int:
+    """Return the number of "Step 2: …", or 0."""
+    return int(found[1]) if (found := _NAMED_STEP.match(text)) else 0
+
+
+def _end_of_named_steps(facts: Sequence[Fact], start: int) -> int:
+    """What stands between two steps belongs to the first, and what touches the last to it."""
+    last = start
+    for place in range(start + 1, len(facts)):
+        if (number := _step_number(facts[place].text)) == 1 or place - last > _LONGEST_NAMED_STEP:
+            break
+        last = place if number else last
+    return last + 1 if facts[last].marker else _end_of_paragraph(facts, last)
+
+
+def _end_of_paragraph(facts: Sequence[Fact], start: int) -> int:
+    stop = start + 1
+    while stop < len(facts) and _touch(facts[stop - 1], facts[stop]):
+        if facts[stop].marker or _looks_like_a_label(facts[stop]):
+            break
+        stop += 1
+    return stop
+
+
+def _opens_plain_lines(fact: Fact, following: Fact) -> bool:
+    """As "Never do any of these in production:" does, which is too long for a label."""
+    is_plain = not (fact.marker or following.marker or _looks_like_a_label(following))
+    is_sentence = _announces(fact) and not is_title(fact.text)
+    return is_plain and is_sentence and _touch(fact, following) and not _is_row(following)
 
 
 def _is_code(fact: Fact) -> bool:
@@ -259,13 +321,17 @@ def _is_wrapped(facts: Sequence[Fact], place: int) -> bool:
     if following.marker or not _touch(last, following) or _is_code(following):
         return False
     broken = last.text.rpartition("\n")[2]
-    if len(broken) < _SHORTEST_WRAPPED_LINE or _SENTENCE_END.search(broken) or _is_row(last):
+    if _SENTENCE_END.search(broken) or _is_row(last) or _is_code(last):
         return False
-    said = words(broken)
+    said, is_lower = words(broken), not following.text[0].isupper()
     hangs = broken.endswith(",") or (bool(said) and said[-1] in function_words(said))
     ahead = takewhile(lambda fact: not fact.marker, facts[place : place + _LONGEST_SENTENCE_LINES])
-    ends = any(_SENTENCE_END.search(fact.text) for fact in ahead)
-    return ends and (hangs or not following.text[0].isupper())
+    ends = any(_SENTENCE_END.search(fact.text) or _announces(fact) for fact in ahead)
+    if len(broken) >= _SHORTEST_WRAPPED_LINE:
+        return (ends and (hangs or is_lower)) or (hangs and is_lower)
+    # A short line may be a fact with no full stop, so it takes more signs.
+    is_begun = len(said) > LONGEST_BARE_WORDS and following.text[0].islower()
+    return is_begun and (hangs or (ends and broken.lstrip("*_")[0].isupper()))
 
 
 def opened(entry: PlanEntry) -> Iterator[PlanEntry]:

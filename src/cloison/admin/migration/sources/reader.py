@@ -40,6 +40,11 @@ _REASONS = {
     re.compile(r".*"): "It is not memory. If it is worth searching, add it with `kb add`.",
 }
 _COMMENT = re.compile(r"^[ \t]*<!--(?:(?!-->).)*-->[ \t]*$", re.DOTALL | re.MULTILINE)
+_DEBRIS = "It is an excerpt that the other agent picked and scored by itself."
+_DREAMING = re.compile(r"<!-- openclaw:dreaming:\w+:(start|end) -->")
+_SCORED = re.compile(
+    r"\[(?:\w+=\S+ )*(?:score|confidence)=[\d.]+[^\]\n]*\]|^\s*- recalls: \d", re.MULTILINE
+)
 
 
 SkipReason = Callable[[str, Path], str]
@@ -78,8 +83,13 @@ class SourceReader:
         own = [block for block in found if not is_template(block.text)]
         if untouched := len(found) - len(own):
             self.leave(path, f"{untouched} passage(s) are the other agent's own template.")
-        return [
+        entries = [
             PlanEntry(b.text, path, b.line, kind, blocks.nested(top, b.heading), day) for b in own
+        ]
+        generated = _generated_lines(text)
+        return [
+            replace(e, skip=_DEBRIS) if e.line in generated or _SCORED.search(e.text) else e
+            for e in entries
         ]
 
     def take(self, path: Path, read: Callable[[Path], Sequence[PlanEntry]]) -> None:
@@ -201,6 +211,16 @@ def _secrets(contents: Mapping[str, bytes]) -> Iterator[str]:
         for secret in find_secrets(text):
             line = text.count("\n", 0, secret.start) + 1
             yield f"Line {line} of its {name} holds {secret.kind}. Remove it, then migrate again."
+
+
+def _generated_lines(text: str) -> set[int]:
+    """Return the numbers of the lines between the marks of OpenClaw's dreaming."""
+    lines, start = set[int](), None
+    for number, line in enumerate(text.split("\n"), 1):
+        if mark := _DREAMING.search(line):
+            lines.update(range(start or number, number))
+            start = number if mark[1] == "start" else None
+    return lines
 
 
 def is_template(passage: str) -> bool:
