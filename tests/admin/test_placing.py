@@ -33,6 +33,12 @@ def test_the_tuning_set_stays_well_placed(home, tmp_path):
     assert shares["wrong profile while sure"] <= 0.05
 
 
+def test_an_entry_that_borrows_another_domain_s_words_is_seldom_sure_of_it(home, tmp_path):
+    rows = read_rows(benchmark.OWN / "placement-borrowed.tsv")
+    shares = benchmark.shares(rows, benchmark.planned(home, rows, tmp_path))
+    assert shares["wrong profile while sure"] <= 0.2
+
+
 def test_a_preference_is_common_unless_it_has_a_domain(home):
     general, technical = placed(home, "Prefers short answers.", "Prefers Debian on servers.")
     assert (general.profile, general.level, general.about_user) == ("common", 1, True)

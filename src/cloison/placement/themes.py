@@ -159,6 +159,14 @@ class ThemeScores:
     clues: Mapping[Theme, Mapping[str, float]]
     vector: NDArray[np.float32] | None = None
     space: ThemeVectors | None = None
+    embedding: NDArray[np.float32] | None = None
+    """As the embedder gave it, if the classifiers can read that one's."""
+
+    def areas(self) -> Mapping[str, float]:
+        """Return the classifier's chance for each domain, and for `any`."""
+        from cloison.search.classifier import Features, trained, word_features
+
+        return trained("areas").answers(Features(self.embedding, word_features(self.text)))["area"]
 
     def words_for(self, group: Iterable[Theme]) -> dict[str, float]:
         return {word: weight for theme in group for word, weight in self.clues[theme].items()}
@@ -182,10 +190,17 @@ def read(texts: Sequence[str], embedder: Embedder | None = None) -> list[ThemeSc
     if embedder is None or not safe:
         return [ThemeScores(text, _clues(text)) for text in safe]
     from cloison.search.calibration import without
+    from cloison.search.classifier import reads_vectors_of
 
     space = ThemeVectors.of(embedder)
-    vectors = without(unit_vectors(embedder, [text or "…" for text in safe]), space.shared)
-    return [ThemeScores(t, _clues(t), v, space) for t, v in zip(safe, vectors, strict=True)]
+    embeddings = unit_vectors(embedder, [text or "…" for text in safe])
+    is_readable = reads_vectors_of(embedder)
+    return [
+        ThemeScores(text, _clues(text), vector, space, raw if is_readable else None)
+        for text, vector, raw in zip(
+            safe, without(embeddings, space.shared), embeddings, strict=True
+        )
+    ]
 
 
 def _clues(text: str) -> dict[Theme, dict[str, float]]:

@@ -23,6 +23,7 @@ from cloison.admin.choose_profile.evidence import (
     names_held,
     names_in,
     says_a_domain,
+    second_opinion,
 )
 from cloison.conversations.messages import Message
 from cloison.errors import InputError, ModelError, quoting, warn_of
@@ -166,7 +167,9 @@ class Placer:
             is_shared = (
                 level_choice.level <= RESIDENT and is_general(entry.text) and not found.is_told
             )
-            return self._of_no_domain(entry, found) if is_shared else found
+            if is_shared:
+                return self._of_no_domain(entry, found)
+            return second_opinion(entry, found, field)
 
         def names_lent(entry: ScoredText, found: ProfileChoice) -> set[str]:
             return names_in(entry.text.text) if found.sure and found.profile != COMMON else set()

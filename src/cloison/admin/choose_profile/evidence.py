@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 
+from cloison.episodes.mission import PLAINLY
 from cloison.errors import CloisonError, quoting, warn_of
 from cloison.handles import Handles
 from cloison.home.lifecycle import COMMON
@@ -53,6 +54,8 @@ WORDLESS_LEAD = 0.08
 LEAD_OVER_RIVAL = 0.13
 """Needed over a rival that has a telling word of its own."""
 LEAST_SCORE = 0.11
+LEAST_AGREEMENT = 0.4
+"""The classifier's chance that a text is of the chosen domain, or could be of any."""
 
 
 _BETWEEN_SUBJECTS = LazyPattern(r"[,;:\n] | \.(?:\s|$) | \ (?:and|et)\ ")
@@ -153,6 +156,35 @@ def choose_profile(entry: ScoredText, candidates: Sequence[CandidateProfile]) ->
     if best.score < LEAST_SCORE or (best.candidate.is_particular and not best.told):
         return ProfileChoice(name, False, f"{reason}, but there is little to go by.")
     return ProfileChoice(name, True, f"{reason}.", bool(best.told))
+
+
+def second_opinion(
+    entry: ScoredText, found: ProfileChoice, candidates: Sequence[CandidateProfile]
+) -> ProfileChoice:
+    """Doubt a choice that rests on words which the text may only borrow from that domain.
+
+    "The bakery wants its recipes online" has the words of private life. A choice stays sure only
+    if no other domain has a telling word, and the classifier, which reads the whole, can agree.
+    """
+    whole = {each.domain: each for each in candidates if each.domain}
+    chosen = next((each for each in candidates if each.name == found.profile), None)
+    if not (chosen and chosen.domain) or found.is_told or len(candidates) == 1:
+        return found
+    if entry.heading.words_for(chosen.themes):
+        return found
+    chances = entry.text.areas()
+    weights = {d: sum(entry.text.words_for(themes_of(d)).values()) for d in domains()}
+    others = [domain for domain in weights if domain not in (chosen.domain, NO_DOMAIN)]
+    worded = [domain for domain in others if weights[domain] >= 2 * HINT]
+    other = max(worded or others, key=lambda domain: chances[domain])
+    if not worded and chances[chosen.domain] + chances["any"] >= LEAST_AGREEMENT:
+        return found
+    name = whole[other].name if other in whole else None
+    if name and weights[other] and chances[other] >= PLAINLY:
+        reason = f"It has words that fit {found.profile}, but as a whole it reads as {name}."
+        return ProfileChoice(name, False, reason)
+    doubt = f"{found.reason} But it could also go to {name or 'a profile that this home lacks'}."
+    return ProfileChoice(found.profile, False, doubt) if found.sure else found
 
 
 def _lead_needed(entry: ScoredText, best: _Case, rival: _Case) -> float:
@@ -407,7 +439,7 @@ def across_items(
     field: Sequence[CandidateProfile],
 ) -> ProfileChoice:
     """A list goes whole to one place, so none of its items may belong in another."""
-    if not verdict.sure:
+    if not verdict.profile:
         return verdict
     for item in items:
         own = choose_profile(replace(entry, text=item), field)
