@@ -139,6 +139,19 @@ class Profile:
         warn_of(f"Episode {each}, which it may have outdated, is current." for each in done.revived)
         return done.still_in
 
+    def forget_about(
+        self, subject: str, *, confirm: Callable[[str, bool], bool] | None = None
+    ) -> list[str]:
+        """Erase what is surely on a subject, for good. Returns the places that still hold some.
+
+        `confirm(text, sure)` is asked of each thing found, the doubtful ones too, and decides.
+        """
+        from cloison.ops import forget_about
+
+        found = forget_about.find(handles := self._wired(), AS_OWNER, subject)
+        chosen = [m.id for m in found.mentions if (confirm(m.text, m.sure) if confirm else m.sure)]
+        return forget_about.erase(handles, AS_OWNER, found, chosen)[1].still_in
+
     def index(self, progress: Progress | None = None) -> Indexed:
         """Finish pending indexing now."""
         follow(handles := self._wired())

@@ -16,6 +16,7 @@ from cloison.storage.change_log import Change, Hold, Origin
 from cloison.storage.history import OWNER, Changes
 
 PROPOSED_EPISODE = "banks/"
+FORGET_REQUEST = "forget/"
 
 Target = Literal["resident", "injected note", "note", "journal", "skill", "episode"]
 """What a write changes. An injected note has `auto-inject`, and so goes with every message."""

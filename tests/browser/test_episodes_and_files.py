@@ -35,12 +35,14 @@ def test_an_episode_is_found_corrected_promoted_and_forgotten(page, home, work):
     assert "580 €" in (folder(home) / "wiki/Rates.md").read_text()
 
     button(best, "Forget").click()
+    expect(page.locator("#going")).to_contain_text("wiki/Rates.md")
     button(page, "Forget it").click()
-    expect(page.locator("#toasts .warning")).to_contain_text("wiki/Rates.md")
-    assert not [hit for hit in work.recall("Orvanne") if "580" in hit.text]
+    expect(page.locator("#toasts")).to_contain_text("Forgotten.")
+    assert not [hit for hit in work.recall("Orvanne") if "day rate" in hit.text]
+    assert not (folder(home) / "wiki/Rates.md").exists()
 
     page.goto("/p/common/episodes")
-    expect(rate).to_contain_text("work")
+    expect(page.locator(".day li")).to_contain_text("work")
     expect(button(page, "Forget")).to_have_count(0)
 
 

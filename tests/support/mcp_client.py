@@ -15,7 +15,7 @@ READERS = {
     *("context", "recall", "load_skill", "conversation_search", "conversation_read"),
     *("wiki_search", "wiki_read", "knowledge_search", "table_lookup"),
 }
-WRITERS = {"retain", "memory", "wiki_write"}
+WRITERS = {"retain", "memory", "wiki_write", "ask_to_forget"}
 
 
 class Connection:

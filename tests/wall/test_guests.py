@@ -56,7 +56,7 @@ def test_no_call_shows_or_changes_another_profile(home, cli):
     seen = [hook.start(), hook.turn(NAMING), hook.turn(FACT), hook.shown]
     seen.append(hook.prompt(NAMING, profile="homelab", cwd=str(theirs[0])))
     seen += [ask(home, verb, message=NAMING) for verb in get_args(Verb)]
-    assert set(USES) == set(CLIENT_TOOLS) - {"context"}
+    assert set(USES) == set(CLIENT_TOOLS) - {"context", "ask_to_forget"}
     for tool, arguments in USES.items():
         seen.append(use(home, tool, arguments))
         assert "do not fit" in use(home, tool, {**arguments, "profile": "homelab"}).error

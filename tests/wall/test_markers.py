@@ -79,6 +79,11 @@ def plant_side_doors(home, name):
         (root / f"journal/2020-01-0{NAMES.index(other) + 1}.md").symlink_to(theirs / "USER.md")
 
 
+def offered_to_forget(profile, subject):
+    offered = []
+    return offered, profile.forget_about(subject, confirm=lambda text, _: offered.append(text))
+
+
 def calls(profile, ids):
     """By the name of the attribute of Profile that each one goes through."""
     named = " ".join(
@@ -110,6 +115,7 @@ def calls(profile, ids):
         "retain": [lambda i=i: profile.retain(cloison.Episode("Later", replaces=i)) for i in ids],
         "record": [lambda: profile.record("We decided to keep the canary in June.", "Noted.")],
         "for_strangers": [lambda: profile.for_strangers().recall("canary", k=50)],
+        "forget_about": [lambda: offered_to_forget(profile, "canary")],
         "index": [profile.index],
         "memory": [lambda: [file.read() for file in profile.handles().memory.files]],
         "skills": [

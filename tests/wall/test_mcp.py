@@ -63,6 +63,7 @@ def tool_calls(home, name, other, episode):
     yield from (("wiki_read", {"note": note}) for note in notes)
     for mode in ("append", "create"):
         yield from (("wiki_write", {"note": note, "text": "More.", "mode": mode}) for note in notes)
+    yield "ask_to_forget", {"subject": "canary"}
     yield "retain", {"text": "The canary stopped.", "replaces": episode}
     yield "memory", {"action": "remove", "old": "canary"}
 

@@ -8,11 +8,12 @@ from cloison.admin.migration import inbox
 from cloison.errors import CloisonError, WallError
 from cloison.home import Home
 from cloison.learn.erasure import eraser
+from cloison.learn.erasure.about import Findings
 from cloison.learn.erasure.plan import Copy, Forgotten, Plan
 from cloison.learn.erasure.search import search
 from cloison.learn.erasure.wording import Matcher
 from cloison.learn.turns import one_at_a_time
-from cloison.ops import forget
+from cloison.ops import forget, forget_about
 from cloison.review_policy import AS_OWNER
 
 _INBOX = "the inbox"
@@ -47,6 +48,25 @@ def erase(home: Home, profile: str, plan: Plan, agreed: Collection[str] = ()) ->
     """Carry out a profile's plan there, then at once in the profiles that read from it."""
     elsewhere = {copy.id for copy in plan.copies if copy.profile or copy.place == _INBOX}
     done = forget.erase(home.profile(profile).handles(), AS_OWNER, plan, set(agreed) - elsewhere)
+    return _erase_elsewhere(home, profile, plan, agreed, done)
+
+
+def erase_about(
+    home: Home,
+    profile: str,
+    findings: Findings,
+    chosen: Collection[str],
+    request: int | None = None,
+) -> Forgotten:
+    """Erase the chosen mentions of a subject, then their copies in the profiles that read them."""
+    handles = home.profile(profile).handles()
+    plan, done = forget_about.erase(handles, AS_OWNER, findings, chosen, request)
+    return _erase_elsewhere(home, profile, plan, (), done)
+
+
+def _erase_elsewhere(
+    home: Home, profile: str, plan: Plan, agreed: Collection[str], done: Forgotten
+) -> Forgotten:
     erased, kept, unread = list(done.erased), list(done.kept), list[str]()
     for reader in home.readers_of(profile):
         with _reaching(reader, unread):

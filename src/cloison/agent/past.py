@@ -18,8 +18,9 @@ from cloison.learn.support import asked_to_remember
 from cloison.storage.history import Changes
 
 Status = Literal[
-    "saved", "undone", "proposed", "reviewed", "rejected", "retained", "refused", "unchanged"
-]
+    "saved", "undone", "proposed", "reviewed", "rejected", "retained", "refused", "unchanged",
+    "unconfirmed",
+]  # fmt: skip
 
 CITATION = re.compile(r"\[(\d{1,6}(?:\s*,\s*\d{1,6})*)\]")
 
@@ -135,6 +136,9 @@ def _as_it_stands(receipt: TurnReceipt, changes: Changes) -> PastReceipt:
     if receipt.change is None:
         return told(str(receipt), "unchanged")
     found, file = changes.find(receipt.change), receipt.file
+    if receipt.code == "forget":
+        waiting = told("Nothing is forgotten until you confirm it.", "unconfirmed", receipt.change)
+        return waiting if found else told("This request to forget has been answered.", "reviewed")
     match receipt.code, found.status if found and found.file == file else None:
         case "proposed", "proposed":
             waits = f"Not saved yet: the change to {file} waits for review."

@@ -17,7 +17,7 @@ from cloison.conversations.transcript import SUB_AGENT, UNATTENDED, Conversation
 from cloison.errors import CloisonError, ModelError, NotFoundError
 from cloison.language.secrets import find_secrets, redact
 from cloison.language.validation import require_text
-from cloison.learn.support import asked_to_remember, supports
+from cloison.learn.support import supports, verdicts
 from cloison.models import ChatModel
 from cloison.profile import Profile
 
@@ -116,8 +116,11 @@ class Run:
 
     def _learn(self, learning: Learning) -> None:
         tool_context, conversation = self.tool_context, self._conversation
-        if conversation.read_only and asked_to_remember(tool_context.handles, self._said()[-1]):
-            cause = "This token may only read: use one that may write."
+        said = verdicts(tool_context.handles, self._said()[-1]) if conversation.read_only else []
+        cause = "This token may only read: use one that may write."
+        if any(verdict.kind == "forget" for _, verdict in said):
+            tool_context.note(TurnReceipt("notice", f"Nothing is forgotten. {cause}"))
+        elif any(verdict.asked for _, verdict in said):
             tool_context.note(TurnReceipt("refused", cause, error="read_only"))
         if not (conversation.read_only or conversation.channel in UNATTENDED):
             learning.finish(silently=conversation.untrusted)

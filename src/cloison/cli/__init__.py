@@ -41,7 +41,7 @@ _COMMANDS = {
         "retain": ("episodes", "Store an episode."),
         "recall": ("episodes", "Rank the episodes for a question."),
         "correct": ("episodes", "Reword an episode, and the lines copied from it."),
-        "forget": ("forget", "Erase an episode and its copies for good."),
+        "forget": ("forget", "Erase an episode or a subject and its copies for good."),
         "bank": ("episodes", "List, export, purge and remove whole banks."),
     },
     "Upkeep": {

@@ -1,6 +1,7 @@
 import asyncio
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -19,6 +20,7 @@ from cloison.cli.common import (
 )
 from cloison.cli.context import show_context
 from cloison.cli.replies import footnotes, show_trace
+from cloison.home import Home
 from cloison.language.validation import require_text
 from cloison.ops import conversations as conversation_ops
 from cloison.profile import Profile
@@ -97,6 +99,18 @@ def ask(run: Invocation, message: str, why: bool, **options: Any) -> None:
         click.secho(f"Go on with: --conversation {conversation}", dim=True, err=True)
 
     run.show(reply, render)
+    if streams and sys.stdin.isatty():
+        confirm_requests(run.home, profile, conversation)
+
+
+def confirm_requests(home: Home, profile: Profile, conversation: str) -> None:
+    """If the last turn asked to forget something, show what would go and ask."""
+    for entry in conversation_ops.last_turn(profile.handles(), conversation)[:1]:
+        for number in (r.change for r in entry.outcome.receipts if r.code == "forget" and r.change):
+            from cloison.cli.forget_about import answer_request
+
+            with suppress(click.Abort):  # It still waits, as its receipt says.
+                say(answer_request(home, profile, number, yes=False)[1])
 
 
 def _write(text: str) -> None:

@@ -34,6 +34,7 @@ from cloison.cli.replies import bar, cost, footnotes, found_lines, show_trace, s
 from cloison.conversations.messages import ToolCall
 from cloison.episodes.episode import Episode
 from cloison.errors import CloisonError, InputError, NotFoundError
+from cloison.home import Home
 from cloison.language.tokens import shorten
 from cloison.language.validation import require_text
 from cloison.learn.turns import uses_model
@@ -62,7 +63,7 @@ def chat(run: Invocation, **options: Any) -> None:
     if run.json:
         raise InputError("`chat` is for people, and has no JSON form. Use `ask --json`.")
     run.background = True
-    session = ChatSession(run.profile, opened(run.profile, CHANNEL, **options))
+    session = ChatSession(run.home, run.profile, opened(run.profile, CHANNEL, **options))
     results = deque[TaskResult]()
     worker = Worker(run.home, results.append, run.profile.name, UPKEEP)
 
@@ -79,7 +80,8 @@ def chat(run: Invocation, **options: Any) -> None:
 
 
 class ChatSession:
-    def __init__(self, profile: Profile, conversation: str) -> None:
+    def __init__(self, home: Home, profile: Profile, conversation: str) -> None:
+        self.home = home
         self.profile = profile
         self.agent = Agent(profile)
         self.conversation = conversation
@@ -198,6 +200,8 @@ def converse(session: ChatSession, news: Callable[[], Iterable[str]], *, interac
             line = read(_status(session) if interactive else "")
             if line.strip() and not session.obeys(line):
                 _turn(session, line, console)
+                if interactive:
+                    ask.confirm_requests(session.home, session.profile, session.conversation)
         except KeyboardInterrupt:
             console.print(Text("Stopped. Ctrl-D leaves.", "dim"))
         except CloisonError as error:

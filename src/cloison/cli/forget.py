@@ -8,6 +8,7 @@ import click
 from cloison.admin import forget as forgetting
 from cloison.cli.common import Invocation, invoked, printable, say
 from cloison.cli.episodes import bare_id
+from cloison.errors import InputError
 from cloison.language.tokens import shorten
 from cloison.learn.erasure.plan import OUT_OF_REACH, Copy, Forgotten
 
@@ -15,14 +16,23 @@ _PLACES_NAMED = 12
 
 
 @click.command()
-@click.argument("episode_id", metavar="ID", callback=bare_id)
-@click.option("--yes", "-y", is_flag=True, help="Also erase the copies that it would ask about.")
+@click.argument("episode_id", metavar="[ID]", required=False, callback=bare_id)
+@click.option("--about", metavar="TEXT", help="List all on a subject, and erase what you confirm.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask. What is only doubtful stays.")
 @invoked
-def forget(run: Invocation, episode_id: str, yes: bool) -> None:
+def forget(run: Invocation, episode_id: str | None, about: str | None, yes: bool) -> None:
     """Erase an episode for good, with its copies in every profile that reads its bank.
 
     It asks before it erases what you wrote or accepted, or what has another source.
+    With --about, it erases a subject from every level, the conversations and the history.
     """
+    if (episode_id is None) == (about is None):
+        raise InputError("Give either an episode's ID, from `recall`, or a subject with --about.")
+    if episode_id is None:
+        from cloison.cli.forget_about import confirm_and_erase
+
+        run.show(*confirm_and_erase(run.home, run.profile, about or "", yes=yes))
+        return
     profile = run.chosen_profile()
     plan = forgetting.copies_of(run.home, profile, [episode_id])
     done = forgetting.erase(run.home, profile, plan, agreed_to(plan.needing_consent, yes=yes))

@@ -9,7 +9,7 @@ from cloison.errors import CloisonError
 from cloison.ops import review as review_ops
 from cloison.ops import upgrade
 from cloison.ops.review import Proposal
-from cloison.review_policy import AS_OWNER
+from cloison.review_policy import AS_OWNER, FORGET_REQUEST
 from cloison.storage.change_log import Change
 
 _ORIGINS = {
@@ -39,11 +39,16 @@ def list_proposals(run: Invocation) -> None:
 
 @review.command()
 @_numbers
+@click.option("--yes", "-y", is_flag=True, help="For a request to forget: erase, and do not ask.")
 @invoked
-def accept(run: Invocation, proposals: Sequence[int]) -> None:
-    """Make proposed changes. Each can be undone like any other."""
+def accept(run: Invocation, proposals: Sequence[int], yes: bool) -> None:
+    """Make proposed changes, which can be undone. A request to forget first lists what would go."""
 
     def one(number: int) -> tuple[object, str]:
+        if run.handles.changes.proposal(number).file.startswith(FORGET_REQUEST):
+            from cloison.cli.forget_about import answer_request
+
+            return answer_request(run.home, run.profile, number, yes=yes)
         done = review_ops.accept(run.handles, AS_OWNER, number)
         if isinstance(done, Change):
             return change_data(done), f"Saved in {done.file} (change {done.number})."
@@ -109,6 +114,6 @@ def _shown(proposal: Proposal) -> str:
         f"By {proposal.author}, from {_ORIGINS[proposal.origin]}: {proposal.reason}.",
         f"Why it waits: {proposal.waits_because}",
         *(f"Audit: {finding}" for finding in proposal.findings),
-        proposal.diff,
+        f'Forget "{proposal.subject}"' if proposal.kind == "forget" else proposal.diff,
     ]
     return "\n".join(lines) + "\n"

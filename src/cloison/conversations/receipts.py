@@ -7,8 +7,9 @@ from cloison.errors import CloisonError, ErrorText
 from cloison.storage.change_log import WHY_IT_WAITS, Change, HoldCode
 
 Code = Literal[
-    "saved", "learnt", "withdrawn", "proposed", "retained", "refused", "unchanged", "notice"
-]
+    "saved", "learnt", "withdrawn", "proposed", "retained", "refused", "unchanged", "notice",
+    "forget",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class TurnReceipt:
                 return ErrorText(f"Not saved. {self.text}", self.error)
             case "unchanged":
                 return "Nothing was changed: the file says so already."
+            case "forget":
+                return (
+                    "Nothing is forgotten yet: the request waits for the owner, who sees what "
+                    f"would be erased and confirms it (`review accept {self.change}`)."
+                )
             case "notice":
                 return self.text
 

@@ -27,6 +27,11 @@ class BankEraser:
         with self._database.read() as tx:
             return self._records(tx, (tables.seq_of(tx, episode_id) for episode_id in ids))
 
+    def all(self) -> list[Record]:
+        """Newest first."""
+        with self._database.read() as tx:
+            return tables.timeline(tx, self._name, Selection(), None, withheld=None)
+
     def recorded_from(self, refs: Iterable[str]) -> list[Record]:
         with self._database.read() as tx:
             return self._records(tx, (seq for ref in refs for seq in tables.with_ref(tx, ref)))

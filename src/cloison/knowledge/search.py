@@ -1,6 +1,6 @@
 """One search or lookup, over the stores that were chosen."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -10,12 +10,15 @@ from cloison.knowledge.results import Passage
 from cloison.knowledge.store import Store
 from cloison.language.markdown import WIKI
 from cloison.search.query import Query
+from cloison.storage import postings
 from cloison.storage.database import (
     DiscardedError,
     Transaction,
     read_together,
     retried_if_discarded,
 )
+
+_PASSAGES_AT_ONCE = 1000
 
 Warn = Callable[[str], None]
 NotesWithTerm = Callable[[str], Mapping[str, str]]
@@ -62,6 +65,21 @@ def lookup(scope: Scope, key: str, warn: Warn) -> list[Passage]:
     in_notes = _note_rows(scope.notes, key, warn)
     with _reading(scope.stores, None, warn) as opened:
         return _answering(key, opened, in_notes)
+
+
+@retried_if_discarded
+def holding(scope: Scope, terms: Collection[str], warn: Warn) -> list[Passage]:
+    """Every passage that has all these terms, in its text or in its file's name and headings."""
+    found: list[Passage] = []
+    with _reading(scope.stores, None, warn) as opened:
+        for store, tx in opened:
+            ids = postings.holding(tx, terms, len(terms))
+            runs = (
+                ids[at : at + _PASSAGES_AT_ONCE] for at in range(0, len(ids), _PASSAGES_AT_ONCE)
+            )
+            rows = (row for run in runs for row in tables.stored(tx, run))
+            found += (Passage(row.text, row.path, row.locator, 0, store.name) for row in rows)
+    return found
 
 
 @contextmanager

@@ -5,6 +5,7 @@ takes nothing on a guess, since a wrong line there is sent with every message.
 
     judge      cuts the message into sentences, and gives each a verdict: who speaks, what kind of
                sentence it is, how long it holds. A small classifier does this, with no chat model.
+    requests   sets aside a request to forget a subject, which waits for the owner to confirm it
     privacy    stops there if the turn is off the record, and erases one that is taken back
     evidence   leaves out secrets, what the mission refuses and what the reply only repeats
                (`echoes`), then stores the rest as passages, tied to what they answer or correct
@@ -24,6 +25,7 @@ from cloison.handles import Handles
 from cloison.language.wrapping import unwrapped
 from cloison.learn import evidence, journal, privacy
 from cloison.learn.belief import Beliefs
+from cloison.learn.erasure import requests
 from cloison.learn.exchange import Exchange, Judgement, LearningReport
 from cloison.learn.judge import Judge, verdicts_for
 from cloison.review_policy import needs_review
@@ -45,10 +47,14 @@ def learn(
     judge = judge or Judge(handles.embedder, report.warnings.append)
     sentences = judge.sentences(exchange.message, exchange.earlier)
     verdicts = verdicts_for(sentences, stored)
+    others = requests.set_aside(handles, exchange, sentences, report)
     if hidden := privacy.off_the_record(handles, exchange, sentences, report):
         return Judgement(verdicts, hidden)
 
-    kept = evidence.admitted(handles, exchange, sentences, judge, report)
+    asks_to_forget = len(others) < len(sentences)
+    if asks_to_forget:  # Its reply would be a new copy of the subject.
+        exchange = replace(exchange, reply="")
+    kept = evidence.admitted(handles, exchange, others, judge, report)
     if hold := needs_review(handles, exchange.actor, "episode"):
         evidence.propose(handles, exchange, kept.said, hold, report)
     elif exchange.old:  # Stored by the first release: it is made recallable, and earns no belief.
@@ -57,4 +63,4 @@ def learn(
         recorded = evidence.record(handles, exchange, kept, judge, report)
         Beliefs(handles, exchange, judge, report).weigh(kept.said, recorded.repeated)
         journal.note(handles, exchange, kept.said, recorded.options, report)
-    return Judgement(verdicts, "" if kept.is_whole else "in part")
+    return Judgement(verdicts, "" if kept.is_whole and not asks_to_forget else "in part")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from cloison.conversations.progress import StoredTurn
 from cloison.conversations.transcript import Conversation, Piece
 from cloison.handles import Handles
+from cloison.language.wrapping import unwrapped
 from cloison.learn.exchange import Exchange, LearningReport, ref_of
 from cloison.past_conversations import ORIGIN, PastConversations
 from cloison.storage import disk
@@ -21,6 +22,8 @@ def learn_live(handles: Handles, conversation: str) -> LearningReport:
     if handles.agent.distilling.automatic:
         learn_turns(handles, conversation, learned)
     told = handles.conversations.get(conversation)
+    if not (handles.agent.distilling.automatic or told.read_only):
+        _set_requests_aside(handles, told, learned)
     if not (told.untrusted or told.read_only) and (
         news := handles.conversations.line_sources().take_news()
     ):
@@ -49,6 +52,19 @@ def learn_turns(handles: Handles, conversation: str, learned: LearningReport) ->
                 turn, finding.judged, finding.hidden, for_model=uses_model(handles)
             )
             learned.turns += first.judged is None
+
+
+def _set_requests_aside(handles: Handles, told: Conversation, learned: LearningReport) -> None:
+    """A request to forget is answered at once, even where turns wait for `distill`."""
+    from cloison.learn.erasure.requests import set_aside
+    from cloison.learn.judge import Judge
+
+    conversations = handles.conversations
+    progress, seq = conversations.learning_progress(), conversations.last_turn(told.id)
+    if progress and seq and (turn := progress.turn(told.id, seq)):
+        exchange = exchange_of(handles, told, turn)
+        said = Judge(handles.embedder, lambda _: None).sentences(unwrapped(exchange.message))
+        set_aside(handles, exchange, said, learned)
 
 
 def uses_model(handles: Handles) -> bool:

@@ -1,26 +1,27 @@
 """The owner's last word on changes: list the proposals, accept or reject one, and undo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
 from cloison.episodes.episode import Episode, Receipt, Record
-from cloison.errors import CloisonError, quoting, warn_of
+from cloison.errors import CloisonError, InputError, quoting, warn_of
 from cloison.handles import Handles
 from cloison.language.markdown import WIKI
 from cloison.ops import correct, draft_skills, episode_links, episodes, knowledge, promote
-from cloison.review_policy import PROPOSED_EPISODE, Actor
+from cloison.review_policy import FORGET_REQUEST, PROPOSED_EPISODE, Actor
 from cloison.skills.audit import audit
 from cloison.storage.change_log import Change, Hold, Operation, Origin
 from cloison.storage.history import OWNER
 
-Kind = Literal["memory", "journal", "note", "skill", "episode"]
+Kind = Literal["memory", "journal", "note", "skill", "episode", "forget"]
 
 _KINDS: dict[str, Kind] = {
     "journal/": "journal",
     WIKI: "note",
     "skills/": "skill",
     PROPOSED_EPISODE: "episode",
+    FORGET_REQUEST: "forget",
 }
 
 
@@ -38,6 +39,8 @@ class Proposal:
     waits_because: str
     findings: tuple[str, ...]
     """What the security audit sees in a skill. Accepting it does not approve them."""
+    subject: str = ""
+    """What a request to forget is about."""
 
 
 def waiting(handles: Handles) -> list[Proposal]:
@@ -64,6 +67,12 @@ def accept(handles: Handles, actor: Actor, proposal_id: int) -> Change | Receipt
     proposal = handles.changes.proposal(proposal_id)
     if proposal.file.startswith(PROPOSED_EPISODE):
         return _accept_episode(handles, actor, proposal)
+    if _kind(proposal) == "forget":
+        raise InputError(
+            f"Proposal {proposal_id} asks to forget a subject, and nothing was erased. See what "
+            "would go, and confirm it, with `forget --about`.",
+            "confirm_forget",
+        )
     checks = {file.name: file.check_budget for file in handles.memory.files}
     with handles.changes.operation(proposal.reason):
         # The note first: a skill must never point to values that are not there.
@@ -76,7 +85,10 @@ def accept(handles: Handles, actor: Actor, proposal_id: int) -> Change | Receipt
 
 def reject(handles: Handles, actor: Actor, proposal_id: int) -> None:
     actor.require_owner("reject a proposal")
-    handles.changes.reject(proposal_id)
+    if _kind(proposal := handles.changes.proposal(proposal_id)) == "forget":
+        handles.changes.discard(proposal)  # History would keep its subject.
+    else:
+        handles.changes.reject(proposal_id)
 
 
 def undo(handles: Handles, actor: Actor, number: int | None = None) -> Operation:
@@ -105,7 +117,7 @@ def _accept_episode(handles: Handles, actor: Actor, proposal: Change) -> Receipt
 
 def _described(handles: Handles, change: Change) -> Proposal:
     kind, hold = _kind(change), change.hold or _unexplained(handles, change)
-    return Proposal(
+    described = Proposal(
         change.id,
         change.at,
         kind,
@@ -118,6 +130,11 @@ def _described(handles: Handles, change: Change) -> Proposal:
         waits_because=hold.because,
         findings=_findings(change),
     )
+    if kind != "forget":
+        return described
+    from cloison.learn.erasure.requests import read
+
+    return replace(described, target="forget", diff="", subject=read(handles, change).subject)
 
 
 def _kind(change: Change) -> Kind:

@@ -38,7 +38,7 @@ def test_the_tools_are_the_agent_s_own_with_true_hints_and_every_argument_explai
         properties = tool.input_schema["properties"]
         assert all(p["description"] and p["type"] for p in properties.values())
         assert not {"profile", "bank"} & set(properties)
-        if name != "context":
+        if name not in ("context", "ask_to_forget"):
             assert list(properties) == list(TOOLS[name].parameters["properties"])
 
 
@@ -269,7 +269,7 @@ def test_a_search_during_indexing_is_partial_and_says_so_until_it_is_not(home, w
 
 def test_beside_hooks_nothing_is_given_twice(work):
     with connected(server_for(lambda: ClientAccess(work, "mcp", has_hooks=True))) as client:
-        assert set(client.tools()) == (READERS | WRITERS) - {"context"}
+        assert set(client.tools()) == (READERS | WRITERS) - {"context", "ask_to_forget"}
         assert "<identity" not in client.instructions
         assert "`context`" not in client.instructions
 

@@ -90,6 +90,13 @@ WORDINGS = {
         },
         destructive=True,
     ),
+    "ask_to_forget": Wording(
+        "Pass on a request to forget",
+        "Call this when the user asks you to forget, erase or delete what they told you about "
+        "something. It erases nothing: the user is shown what would go, and confirms it in "
+        "cloison. Tell them so, and never say that it is forgotten.",
+        {"subject": "What to forget, in a few of the user's words, such as a name."},
+    ),
     "wiki_search": Wording(
         "Search the wiki",
         "Find the user's Markdown notes by keyword. It returns each note's path and best line: "
@@ -141,7 +148,7 @@ WORDINGS = {
 
 
 def context(tool_context: ToolContext, message: str, standing: bool = True) -> Result:
-    """The one tool that our own agent has no need of, since it is handed its context."""
+    """Our own agent has no need of it, since it is handed its context."""
     handles, pieces = tool_context.handles, list[Piece]()
     parts = [standing_part(handles)] if standing else []
     for part in (*parts, context_for(tool_context.profile, message, "model")):
@@ -157,7 +164,15 @@ def context(tool_context: ToolContext, message: str, standing: bool = True) -> R
     return pieces or "Nothing that this profile holds bears on this message."
 
 
-CLIENT_TOOLS = {name: {**TOOLS, "context": Tool(context)}[name] for name in WORDINGS}
+def ask_to_forget(tool_context: ToolContext, subject: str) -> Result:
+    """For a client whose messages we do not see. Learning finds the request in the others."""
+    from cloison.ops.forget_about import ask
+
+    return tool_context.note(ask(tool_context.handles, tool_context.actor, subject))
+
+
+_OWN_TOOLS = {"context": Tool(context), "ask_to_forget": Tool(ask_to_forget, writes=True)}
+CLIENT_TOOLS = {name: (TOOLS | _OWN_TOOLS)[name] for name in WORDINGS}
 
 
 @dataclass(frozen=True)
@@ -215,6 +230,8 @@ async def use(client: ClientAccess, tool_context: ToolContext, name: str, argume
 def _off(client: ClientAccess, name: str) -> str | None:
     if name == "context" and client.has_hooks:
         return "hooks bring each message its context"
+    if name == "ask_to_forget" and client.has_hooks:
+        return "hooks pass on the user's own request"
     if CLIENT_TOOLS[name].writes and client.read_only:
         return "this connection is read-only"
     return CLIENT_TOOLS[name].off(ToolContext(client.profile))

@@ -16,9 +16,10 @@ from secrets import token_hex
 from pydantic import TypeAdapter
 
 from cloison.episodes.erasures import Notice, digest
-from cloison.errors import CloisonError, StorageError
+from cloison.errors import CloisonError, InputError, StorageError
 from cloison.handles import Handles
 from cloison.knowledge.manifest import index_name
+from cloison.knowledge.sync import unreported
 from cloison.language.markdown import WIKI
 from cloison.learn.erasure import FOLLOWED, UNFINISHED
 from cloison.learn.erasure.plan import HISTORY, Forgotten, Kind, Plan, Sought
@@ -115,6 +116,7 @@ def _finish(handles: Handles, erasure: _Erasure, path: Path) -> None:
         partial(_erase_in_conversations, handles, plan),
         partial(_erase_in_files, handles, plan),
         partial(_refresh_indexes, handles),
+        partial(_refresh_stores, handles, plan),
     )
     for step in steps:
         try:
@@ -189,7 +191,11 @@ def _erase_in_files(handles: Handles, plan: Plan) -> None:
     changes, lines = handles.changes, _texts(plan, "line")
     for (file, _), erased in lines.items():
         changes.erase(file, partial(_remainder, file, erased))
-    notes = [f for f, _ in lines if f.startswith(WIKI) and not changes.exists(f)]
+    whole = [file for place, file in _texts(plan, "file") if place == file]
+    for file in whole:
+        _delete(handles, file)
+    written = (*whole, *(file for file, _ in lines))
+    notes = [f for f in written if f.startswith(WIKI) and not changes.exists(f)]
     names = [note.removeprefix(WIKI).removesuffix(".md") for note in notes]
     names += _other_names(handles, plan, names)
     if names:
@@ -198,6 +204,22 @@ def _erase_in_files(handles: Handles, plan: Plan) -> None:
             changes.erase(file, partial(without_links, notes=names))
     if HISTORY not in plan.unread:
         changes.scrub(_scrubber(handles, plan, names))
+
+
+def _delete(handles: Handles, file: str) -> None:
+    """A folder that this empties goes too, since its name may tell as much."""
+    if file.startswith(WIKI):
+        try:
+            handles.changes.erase(file, lambda _: None)
+        except InputError:  # It is a link to a file that is kept elsewhere.
+            handles.changes.erase(file, lambda _: "")
+        return
+    written = PurePosixPath(file)
+    with disk.explaining("remove", file):
+        (handles.folder.resolve(str(written.parent)) / written.name).unlink(missing_ok=True)
+    with suppress(OSError):
+        for folder in written.parents[:-2]:
+            handles.folder.resolve(str(folder)).rmdir()
 
 
 def _remainder(file: str, erased: Collection[str], text: str) -> str | None:
@@ -236,7 +258,11 @@ def _scrubber(handles: Handles, plan: Plan, notes: list[str]) -> Callable[[str, 
                 current[file] = set(sentences(handles.changes.read(file).text))
         return sentence in (current[file] or ())
 
+    whole = {file for _, file in _texts(plan, "file")}
+
     def revise(file: str, text: str) -> str:
+        if file in whole:
+            return ""
         exact = (s for s in (*erased, titles.get(file)) if s and s in text)
         found = [s for s in (*matcher.saying(text), *exact) if not is_kept(file, s)]
         rest = without_links(without(text, found) if found else text, notes)
@@ -250,6 +276,16 @@ def _refresh_indexes(handles: Handles) -> None:
     handles.wiki.index()
     for name in (INDEX, *map(index_name, handles.stores.refresh_scopes())):
         handles.databases.of_live_cache(name).compact()
+
+
+def _refresh_stores(handles: Handles, plan: Plan) -> None:
+    """A store may have one of the profile's own folders or files for a source."""
+    files = [file for _, file in _texts(plan, "file", "line")]
+    for store in handles.stores.own() if files else ():
+        for source in store.listed():
+            if any(f"{file}/".startswith(f"{source.rstrip('/')}/") for file in files):
+                store.sync_one(source, unreported)
+                handles.databases.of_cache(index_name(store.name)).compact()
 
 
 def _vocabulary(handles: Handles, sought: Sought) -> set[str]:

@@ -7,11 +7,12 @@ from typing import Literal, Self
 
 from cloison.learn.erasure.wording import Wording
 
-Kind = Literal["episode", "passage", "line", "message", "reply", "trace", "version"]
+Kind = Literal["episode", "passage", "line", "message", "reply", "trace", "version", "file"]
 """A whole `episode`, or a sentence of a `passage`. A sentence on a `line` of a file. A sentence
 of the user's `message`, of the assistant's `reply`, or of a `trace`: a title, a summary, a tool's
 call or result, a receipt, or what a model was sent. A `version` is one that only history or a
-proposal holds. History is cleared of the others too, without being listed."""
+proposal holds. History is cleared of the others too, without being listed. A `file` goes whole,
+with all its versions."""
 
 Consent = Literal["", "written", "accepted", "source", "unsure"]
 
@@ -23,11 +24,8 @@ WHY_CONSENT: dict[Consent, str] = {
     "unsure": "it may repeat it",
 }
 HISTORY = "the history"
-OUT_OF_REACH = (
-    "backups and exports",
-    "another client's transcript, and what a model's provider keeps",
-    "the documents in knowledge stores",
-)
+OUTSIDE = ("backups and exports", "another client's transcript, and what a model's provider keeps")
+OUT_OF_REACH = (*OUTSIDE, "the documents in knowledge stores")
 
 
 @dataclass(frozen=True)

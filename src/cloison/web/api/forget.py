@@ -1,17 +1,21 @@
-"""Erasing for good: an episode, a message or a conversation, each with its copies."""
+"""Erasing for good: a subject, an episode, a message or a conversation, each with its copies."""
 
 import asyncio
 from typing import Annotated
 
 from fastapi import Path, Query
+from pydantic import Field
 
 from cloison.admin import forget
+from cloison.errors import InputError
 from cloison.home import Home
-from cloison.learn.erasure.plan import OUT_OF_REACH, Consent, Forgotten, Kind, Plan
+from cloison.learn.erasure.about import Reason
+from cloison.learn.erasure.plan import OUT_OF_REACH, OUTSIDE, Consent, Forgotten, Kind, Plan
+from cloison.ops import forget_about
 from cloison.ops.forget import copies_from
 from cloison.web.api.chat import LARGEST_ID
 from cloison.web.api.conversations import Opened
-from cloison.web.api.shapes import Shown, profile_router
+from cloison.web.api.shapes import Given, Shown, profile_router
 from cloison.web.callers import Owner, Owning, Visit
 from cloison.web.turns import Underway
 
@@ -19,6 +23,7 @@ router = profile_router("Forgetting")
 
 Agreed = Annotated[tuple[str, ...], Query(alias="copy")]
 """The ids of the copies that need consent, and have it."""
+Number = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
 MessageId = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 
 
@@ -52,6 +57,54 @@ class Erased(Shown):
     """The episodes that an erased one had outdated, or may have, and are current again."""
 
 
+class FoundMention(Shown):
+    id: str
+    text: str
+    sure: bool
+    """If not, it is only perhaps on the subject."""
+    reason: Reason
+    why: str
+    places: list[str]
+
+
+class FoundMentions(Shown):
+    subject: str
+    mentions: list[FoundMention]
+    out_of_reach: list[str]
+
+
+class Confirmed(Given):
+    about: str
+    mentions: tuple[str, ...]
+    """The ids of those to erase."""
+    request: int | None = Field(None, ge=1, le=LARGEST_ID)
+    """The proposal that asked for it, which then stops waiting."""
+
+
+class ErasedMentions(Erased):
+    receipt: str
+
+
+@router.get("/forget")
+def list_mentions(visit: Owning, about: str, request: Number = None) -> FoundMentions:
+    """All that the profile holds on a subject, the sure matches first. It erases nothing."""
+    found = forget_about.find(visit.handles, visit.actor, about, request)
+    shown = FoundMentions.model_validate(found)
+    shown.out_of_reach += OUTSIDE
+    return shown
+
+
+@router.post("/forget")
+def forget_mentions(home: Owner, visit: Owning, given: Confirmed) -> ErasedMentions:
+    """Erase some of those for good, with their copies. 409 if one has changed since."""
+    if not given.mentions:
+        raise InputError("Nothing was chosen, so nothing was erased. Choose what is to go.")
+    found = forget_about.find(visit.handles, visit.actor, given.about, given.request)
+    done = forget.erase_about(home, visit.profile.name, found, given.mentions, given.request)
+    receipt = f"Erased for good, from {len(done.erased_from)} place(s)."
+    return ErasedMentions(receipt=receipt, **dict(Erased.model_validate(done)))
+
+
 @router.get("/episodes/{episode}/copies")
 def list_copies(home: Owner, visit: Owning, episode: str) -> FoundCopies:
     """What forgetting it would erase, here and in the profiles that read from this one."""
@@ -72,7 +125,7 @@ def forget_episode(
 def list_what_was_recorded(
     visit: Owning,
     conversation: Opened,
-    message: Annotated[int | None, Query(ge=1, le=LARGEST_ID)] = None,
+    message: Number = None,
 ) -> FoundCopies:
     """What deleting it, or one `message`, would erase."""
     return FoundCopies.of(copies_from(visit.handles, conversation.id, message))

@@ -2,6 +2,7 @@
 //
 //   data-body     JSON to send along with the fields
 //   data-confirm  a question to ask first; `data-verb` labels the yes
+//   data-details  where to fetch what to show under that question; the boxes ticked there join the address
 //   data-done     what to say, if the answer has no `receipt`
 //   data-then     where to go instead of refreshing; `{name}` is a field of the answer
 //   data-drop     on a form with a file field: files dropped on the page are sent at once
@@ -9,7 +10,7 @@
 // An empty field is left out, unless it has `data-keep`. `name[]` and `data-lines` make lists, and
 // `a.b` nests. The element then emits `answered`, whose default is the refresh.
 
-import { call, clearRefusal, confirmed, goTo, showRefusal, toast } from "./api.js";
+import { call, clearRefusal, confirmed, goTo, request, showRefusal, toast } from "./api.js";
 import { refresh } from "./live.js";
 
 function valueOf(field) {
@@ -40,19 +41,24 @@ function undoOf({ change }, address) {
 }
 
 async function act(source, submitter = null) {
-  const { api, confirm, verb, done, then } = source.dataset;
+  const { api, confirm, details, verb, done, then } = source.dataset;
   const [method, address] = api.split(" ");
   const form = source.matches("form") ? source : null;
   const takeBack = () => source.type === "checkbox" && (source.checked = source.defaultChecked);
   if (source.ariaBusy) return;
-  if (confirm && !(await confirmed(confirm, verb ?? (source.textContent.trim() || "Go ahead")))) return takeBack();
-  source.ariaBusy = "true";
   try {
+    source.ariaBusy = "true";
+    const shown = details && (await (await request("GET", details)).text());
+    source.ariaBusy = null;
+    if (confirm && !(await confirmed(confirm, verb ?? (source.textContent.trim() || "Go ahead"), shown))) return takeBack();
+    source.ariaBusy = "true";
     const body = bodyOf(source, submitter);
-    const query = method === "GET" ? `?${new URLSearchParams(new FormData(form))}` : "";
+    const fields = details ? document.querySelector("#confirm form") : method === "GET" && form;
+    const query = fields ? `?${new URLSearchParams(new FormData(fields))}` : "";
     const answer = await call(method, address + query, ["GET", "DELETE"].includes(method) ? undefined : body);
     if (form) clearRefusal(form);
     if (!source.dispatchEvent(new CustomEvent("answered", { detail: answer, bubbles: true, cancelable: true }))) return;
+    if (answer.still_in?.length) toast(`The same words are still in: ${answer.still_in.join(", ")}.`, "warning");
     const message = answer.receipt ?? done;
     if (then) return goTo(then.replace(/(?:\{|%7B)(\w+)(?:\}|%7D)/g, (_, key) => encodeURIComponent(answer[key])), message);
     if (message) toast(message, "", undoOf(answer, address));

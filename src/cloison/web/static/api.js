@@ -98,12 +98,16 @@ export function clearRefusal(form) {
   form.querySelector("[data-refusal]")?.remove();
 }
 
-export function confirmed(question, verb) {
+/** `details` is the server's HTML, in which it has escaped whatever a user or a model wrote. */
+export function confirmed(question, verb, details = "") {
   const dialog = document.getElementById("confirm");
+  dialog.classList.toggle("wide", Boolean(details));
+  dialog.querySelector("[data-details]").replaceChildren(...new DOMParser().parseFromString(details, "text/html").body.children);
   dialog.querySelector("p").textContent = question;
   dialog.querySelector("[value=yes]").textContent = verb;
   dialog.returnValue = "";
   dialog.showModal();
+  dialog.scrollTop = 0;
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 

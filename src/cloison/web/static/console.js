@@ -1,5 +1,5 @@
 // What every page does: dialogs (`data-open`, `data-fill`, `data-close`), `data-copy`, `data-filter`,
-// menus, the theme, "/" for the search field, and Ctrl+S.
+// `data-tick`, menus, the theme, "/" for the search field, and Ctrl+S.
 
 import "./actions.js";
 import { clearRefusal, toast, toastOnArrival } from "./api.js";
@@ -23,6 +23,9 @@ const clicks = {
     dialog.showModal();
   },
   close: (button) => button.closest("dialog").close(),
+  tick(button) {
+    for (const box of button.closest("section").querySelectorAll("[type=checkbox]")) box.checked = button.dataset.tick === "all";
+  },
   async copy(button) {
     try {
       await navigator.clipboard.writeText(button.dataset.copy);

@@ -1,0 +1,188 @@
+"""Whether a sentence is about a subject: surely, perhaps, or not at all.
+
+A sure match may be erased unseen, so it must hold every word of the subject, as written or in
+meaning. The weights were fitted with `benchmarks/subjects.py`.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cloison.errors import InputError, ModelError
+from cloison.language.patterns import LazyPattern, word_set
+from cloison.search.calibration import baseline, normalised
+from cloison.search.classifier import Floats
+from cloison.search.embedder import Embedder, unit_vectors
+from cloison.search.terms import content_terms, fold, function_words, terms, words
+
+Match = Literal["words", "meaning", "some words", "near"]
+"""It holds all of the subject's `words`, or their `meaning`. The other two are doubtful."""
+SURE: tuple[Match, ...] = ("words", "meaning")
+
+# How much nearer a sentence is to the subject than to other subjects, from 0 to about 0.7.
+NEAR, NEAR_WITH_A_WORD = 0.19, 0.12
+MEANS, MEANS_WITH_A_WORD = 0.48, 0.33
+MEANS_A_WORD = 0.2
+
+LONGEST = 200
+FEWEST_TERMS_OF_A_MEANING = 3
+"""The vector of "Dear Madam," is near anything."""
+
+# A short sentence is near every short phrase. What it shares with all of these is taken off.
+_OTHER_SUBJECTS = (
+    "my umbrella", "the lighthouse", "my stamps", "the volcano", "my violin", "the election",
+    "my curtains", "the museum", "my uncle", "the harvest", "mon tapis", "le glacier", "ma bougie",
+    "le tribunal", "mes timbres", "la comète", "mon parrain", "le cirque", "ma pelouse",
+    "la poterie", "Oskar", "Bérénice", "Kowalski", "Valparaiso",
+)  # fmt: skip
+_MINE = word_set("my our mon ma mes notre nos")
+_THEIRS = word_set("his her their s son sa ses leur leurs")
+_WORD = LazyPattern(r"\w+")
+_SEPARATOR = LazyPattern(r"[-._]")
+_CAPITALISED = LazyPattern(r"(?<!\w) [A-ZÀ-Þ][^\W\d_]+")
+_CAPITALISED_WITHIN = LazyPattern(r"(?<=[a-zà-ÿ,]\ ) [A-ZÀ-Þ][^\W\d_]+")
+_IN_LOWER_CASE = LazyPattern(r"(?<![\w@./-]) [a-zà-ÿ]+ (?![\w@/-]|\.\w)")
+
+
+@dataclass(frozen=True)
+class _Word:
+    folded: str
+    stems: frozenset[str]
+    is_capitalised: bool
+
+    def places(self, spoken: Sequence[str]) -> list[int]:
+        """Where it stands, alone or in a compound. Only a common word has a plural."""
+        bare = _singular(self.folded)
+        forms = {self.folded, *(() if self.is_capitalised else (bare, f"{bare}s", f"{bare}x"))}
+        return [
+            place
+            for place, word in enumerate(spoken)
+            if word in forms or not forms.isdisjoint(_SEPARATOR.compiled.split(word))
+        ]
+
+
+class Subject:
+    """Call `read` with the sentences whose meaning counts, then `match` each."""
+
+    def __init__(self, text: str, embedder: Embedder | None, warn: Callable[[str], None]) -> None:
+        self.text = " ".join(text.split())
+        self._words = _words_of(self.text)
+        if not self._words or len(self.text) > LONGEST:
+            raise InputError(
+                f"Name the subject in a few words, at most {LONGEST} characters: a person, a "
+                "thing or an event.",
+                "no_subject",
+            )
+        spoken = words(self.text)
+        self._is_mine = spoken[0] in _MINE
+        self._names: set[str] = set()
+        self._embedder, self._warn = embedder, warn
+        self._directions: Floats | None = None
+        """Towards the whole subject, then towards each of its words."""
+        self._nearness: dict[str, Floats] = {}
+        if embedder:
+            try:
+                self._directions = _directions(embedder, [self.text, *self._spelled()])
+            except ModelError as error:
+                self._degrade(error)
+
+    @property
+    def terms(self) -> set[str]:
+        return {stem for word in self._words for stem in word.stems}
+
+    @property
+    def direction(self) -> Floats | None:
+        """The vector to which a text on the subject is nearest. None without an embedder."""
+        return None if self._directions is None else normalised(self._directions[0])
+
+    def shares_a_word(self, text: str) -> bool:
+        folded = fold(text)
+        if not any(stem[:3] in folded for w in self._words for stem in (w.folded, *w.stems)):
+            return False  # Most texts, and far quicker than stemming them.
+        stems, spoken = set(terms(text)), words(text)
+        return any(word.stems <= stems or word.places(spoken) for word in self._words)
+
+    def nearness(self, sentence: str) -> float:
+        return float(self._nearness[sentence][0]) if sentence in self._nearness else 0.0
+
+    def read(self, sentences: Iterable[str]) -> None:
+        new = [text for text in dict.fromkeys(sentences) if text not in self._nearness]
+        within = {fold(name) for text in new for name in _CAPITALISED_WITHIN.findall(text)}
+        self._names |= {w.folded for w in self._words if w.is_capitalised and w.folded in within}
+        if new and self._embedder and self._directions is not None:
+            try:
+                nearness = unit_vectors(self._embedder, new) @ self._directions.T
+                self._nearness.update(zip(new, nearness, strict=True))
+            except ModelError as error:
+                self._degrade(error)
+
+    def match(self, sentence: str, title: str = "") -> Match | None:
+        """`title` is what the sentence stands under, and may leave unsaid."""
+        whole, *each = self._nearness.get(sentence, [0.0] * (len(self._words) + 1))
+        if not self.shares_a_word(f"{title} {sentence}") and whole < NEAR:
+            return None
+        spoken, stems = words(sentence), set(terms(sentence))
+        written = [bool(word.places(spoken)) for word in self._words]
+        titled = [bool(word.places(words(title))) for word in self._words]
+        akin = [word.stems <= stems for word in self._words]
+        if self._speaks_of_another(sentence, spoken):
+            return "some words"
+        if all(map(max, written, titled)):
+            return "words"
+        meant = (
+            is_written or is_titled or (not w.is_capitalised and (is_akin or near >= MEANS_A_WORD))
+            for w, is_written, is_titled, is_akin, near in zip(
+                self._words, written, titled, akin, each, strict=True
+            )
+        )
+        has_a_word = any(written) or any(akin)
+        says_enough = has_a_word or len(content_terms(sentence)) >= FEWEST_TERMS_OF_A_MEANING
+        if says_enough and all(meant) and whole >= (MEANS_WITH_A_WORD if has_a_word else MEANS):
+            return "meaning"
+        has_a_name = any(word.is_capitalised and word.places(spoken) for word in self._words)
+        if has_a_name or all(akin):
+            return "some words"
+        if has_a_word and (whole >= NEAR_WITH_A_WORD or sentence not in self._nearness):
+            return "some words"
+        is_only_a_name = all(word.is_capitalised for word in self._words) and self._names
+        return "near" if says_enough and whole >= NEAR and not is_only_a_name else None
+
+    def _speaks_of_another(self, sentence: str, spoken: Sequence[str]) -> bool:
+        """ "His sister" is not "my sister", and "a rose" is not Rose."""
+        places = self._words[0].places(spoken)
+        if self._is_mine and places and all(at and spoken[at - 1] in _THEIRS for at in places):
+            return True
+        if not (self._names and sentence[:1].isupper()):  # Some write no capital at all.
+            return False
+        common = set(map(fold, _IN_LOWER_CASE.findall(sentence)))
+        return bool(self._names & common - set(map(fold, _CAPITALISED.findall(sentence))))
+
+    def _spelled(self) -> list[str]:
+        """Each word with its accents, which say much of its meaning."""
+        written = {fold(word): word for word in _WORD.findall(self.text)}
+        return [written.get(word.folded, word.folded) for word in self._words]
+
+    def _degrade(self, error: ModelError) -> None:
+        self._directions = None
+        self._warn(f"The subject was sought by its words alone. {error}")
+
+
+def _words_of(text: str) -> list[_Word]:
+    """Those that say what it is about. A name may be spelt like a function word: Will, Son."""
+    spoken = words(text)
+    capitalised = set(map(fold, _CAPITALISED.findall(text)))
+    ignored = function_words(spoken) - (capitalised if len(spoken) == 1 else set())
+    kept = [word for word in dict.fromkeys(spoken) if word not in ignored and word not in _MINE]
+    return [_Word(word, frozenset(terms(word)), word in capitalised) for word in kept]
+
+
+def _singular(word: str) -> str:
+    return word[:-1] if word.endswith(("s", "x")) and word[3:] else word
+
+
+def _directions(embedder: Embedder, texts: Sequence[str]) -> Floats:
+    vectors = unit_vectors(embedder, [*texts, *_OTHER_SUBJECTS])
+    leaning = vectors[: len(texts)] - vectors[len(texts) :].mean(axis=0)
+    return np.asarray(leaning / (1 - baseline(embedder)), np.float32)
