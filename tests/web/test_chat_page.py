@@ -41,4 +41,4 @@ def test_several_warnings_are_folded(served, home, work, chat_server, tmp_path, 
     )
 
     assert re.findall(r"<summary>(\d+ warnings?)</summary>", turn[0]) == folds
-    assert turn[0].count("Nothing of ") == unreadable
+    assert turn[0].count(" can be searched.") == unreadable

@@ -105,6 +105,10 @@ class TracedPiece(Shown):
     reason: str
     fate: Fate
     origin: str
+    citation: int
+    """The number by which a reply cites it, or 0. It is a passage of `document`, at `locator`."""
+    document: str
+    locator: str
 
 
 @router.get("/conversations/{conversation}/turns")
