@@ -71,6 +71,53 @@ def test_a_row_is_cited_as_the_spreadsheet_numbers_it_and_keeps_its_title():
         ("Poste,2025,2026\nLoyer,900,950", ["Poste: Loyer | 2025: 900 | 2026: 950"]),
         (",Q1,Q2\nLoyer,9,8\nEau,1,2", ["Loyer | Q1: 9 | Q2: 8", "Eau | Q1: 1 | Q2: 2"]),
         ("Prix\n12,50\n4,00", ["Prix: 12,50", "Prix: 4,00"]),
+        *(
+            (text, [line.replace(";", " | ") for line in text.split("\n")])
+            for text in (
+                "Landlord;Marie Durand\nAddress;12 rue Verte\nRent;850\nStart;2026-03-01",
+                "Landlord;Marie Durand\nRent;850\nDeposit;1700",
+                "Bailleur;Durand\nVille;Nantes\nLoyer;850",
+                "Name;Marie\nCity;Nantes",
+                "Alice;Paris;Chess\nBob;Lyon;Rowing\nCarol;Brest;Judo",
+                "Apples\nPears\nPlums",
+                "Ivo;ivo@a.example\nLéa;lea@a.example",
+            )
+        ),
+        ("Item;Unit Price\nBowl;4", ["Item: Bowl | Unit Price: 4"]),
+        ("Hall;Seats\nEast;40", ["Hall: East | Seats: 40"]),
+        ("Name;Hobby\nIvo;Chess", ["Name: Ivo | Hobby: Chess"]),
+        (
+            "Field;Value\nCity;Nantes\nRent;8",
+            ["Field: City | Value: Nantes", "Field: Rent | Value: 8"],
+        ),
+        ("beast;cry\nOwl;Hoot", ["beast: Owl | cry: Hoot"]),
+        ("Nom;Prix;Note\nBol;4;", ["Nom: Bol | Prix: 4", "Columns with nothing in them: Note"]),
+        ("Nom;Prix\nBol;4\n\nZone;Délai\nEst;3", ["Nom: Bol | Prix: 4", "Zone: Est | Délai: 3"]),
+        (
+            "Nom;Prix\nBol;4\n\nContact;Ville\nIvo;Brest",
+            ["Nom: Bol | Prix: 4", "Contact: Ivo | Ville: Brest"],
+        ),
+        (
+            "Nom;Prix\nBol;4\n\nHall;Seats\nEast;40",
+            ["Nom: Bol | Prix: 4", "Hall | Seats", "East | 40"],
+        ),
+        (
+            "Nom;Prix\nBol;4\n\nHall;Seats;Door\nEast;40;Red\nWest;9;Blue",
+            [
+                "Nom: Bol | Prix: 4",
+                "Hall: East | Seats: 40 | Door: Red",
+                "Hall: West | Seats: 9 | Door: Blue",
+            ],
+        ),
+        (
+            "Nom;Ville;Prix\nBol;Brest;4\nPot;Lyon;5\n\nTotal;;9\n\nTVA;20%",
+            [
+                "Nom: Bol | Ville: Brest | Prix: 4",
+                "Nom: Pot | Ville: Lyon | Prix: 5",
+                "Nom: Total | Prix: 9",
+                "TVA | 20%",
+            ],
+        ),
         ("Réf;Prix", ["Réf | Prix"]),
         ("Client :;Orvanne\nVille :;Nantes", ["Client : | Orvanne", "Ville : | Nantes"]),
         ("Tarifs\nHors taxes\nNom;Prix\nBol;4", ["Tarifs\nHors taxes", "Nom: Bol | Prix: 4"]),
@@ -86,6 +133,13 @@ def test_a_row_is_cited_as_the_spreadsheet_numbers_it_and_keeps_its_title():
 )
 def test_the_header_is_found_or_found_missing(content, expected):
     assert texts(content) == expected
+
+
+def test_a_spreadsheet_saved_as_text_is_a_table_and_prose_with_tabs_is_not():
+    data = CLEAN.replace(";", "\t").replace("\n", "\r\n").encode("utf-16")
+    assert [piece.row for piece in read(data, "t.txt").pieces] == ROWS
+    prose = "Plan\n\tUn\n\tDeux\nDate:\tlundi\nFin."
+    assert texts(prose, "t.txt") == [prose]
 
 
 def test_an_unclosed_quote_spoils_only_its_row_and_is_reported():
@@ -135,8 +189,25 @@ def test_cells_read_as_shown_and_a_formula_with_no_result_is_reported():
         ("1000", "00000", "01000"),
         ("199001234", '0#" "##" "##" "##" "##', "01 99 00 12 34"),
         ("3", 'General" days"', "3 days"),
-        ("1500000", '0.0,,"M"', "1500000"),
-        ("0.5", "# ?/?", "0.5"),
+        ("1500000", '0.0,,"M"', "1.5M"),
+        ("0.5", "# ?/?", "1/2"),
+        ("-2.3333333333", "# ??/??", "-2 1/3"),
+        ("0.375", '?/16" in"', "6/16 in"),
+        ("1234567", "#,##0,", "1235"),
+        ("0.00012", "0.00E+00", "1.20E-04"),
+        ("-120", '0.00 "DR";0.00 "CR"', "120.00 CR"),
+        ("120", '0.00 "DR";0.00 "CR"', "120.00 DR"),
+        ("-120", '0.00 "DR";0.00', "-120.00"),
+        ("-120", "#,##0.00_);(#,##0.00)", "(120.00)"),
+        ("-120", "0.00;[Red]0.00", "-120.00"),
+        ("-120", "+0;-0;0", "-120"),
+        ("0", '_(* #,##0.00_);_(* (#,##0.00);_(* "-"??_);_(@_)', "-"),
+        ("0", '"Yes";;"No"', "No"),
+        ("5", ";;;", "5"),
+        ("7", "@", "7"),
+        ("2500", '[>=1000000]0.0,,"M";[>=1000]0.0,"k";0', "2.5k"),
+        ("-25", '[>=1000000]0.0,,"M";[>=1000]0.0,"k";0', "-25"),
+        ("0.00072025", "mm:ss.00", "01:02.23"),
         ("46085.395833333336", "d mmm yy hh:mm", "4 Mar 26 09:30"),
         ("0.75", "h:mm AM/PM", "6:00 PM"),
         ("1.5", "[h]:mm", "36:00"),

@@ -18,7 +18,7 @@ _NAMESPACES = (
 
 
 def pdf(*pages, outline=(), header="", title="", encrypted=False, annotation=""):
-    """Each page is its text, or SCAN. A line that starts with `# ` is set in large type.
+    """Each page is its text, SCAN, or its drawing in bytes. A line that starts with `# ` is large.
 
     `outline` is (title, page number) pairs, `header` may hold `{page}`, and `annotation` is the
     entries of one on the first page.
@@ -66,6 +66,8 @@ def _pdf_string(text):
 
 
 def _pdf_content(page, header):
+    if isinstance(page, bytes):
+        return page.decode()
     if page is SCAN:
         return "q 595 0 0 842 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI Q"
     placed = [(810, header), *((730 - 14 * i, line) for i, line in enumerate(page.split("\n")))]

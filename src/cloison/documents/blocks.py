@@ -1,7 +1,7 @@
 """The structure that all prose formats share, and the one way it becomes pieces."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -43,6 +43,8 @@ class TableBlock:
     rows: Sequence[Sequence[str]]
     has_header: bool | None = None
     """Whether the first row is one, where the format says. Otherwise the cells decide."""
+    emphasised: Set[int] = frozenset()
+    """The rows, counted from 1, that are set as a header is."""
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,7 @@ class _Cutter:
             self._named_place() or f"table {self._tables}",
             (*childless, *self._headings(), *caption),
             has_header=table.has_header,
+            emphasised=table.emphasised,
         )
 
     def finish(self) -> list[Chunk]:

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TypeVar
 
@@ -98,6 +98,11 @@ class InputFile:
     pause: Callable[[], None]
     depth: int = 0
     """How many e-mails it is attached within."""
+    reported: dict[str, None] = field(default_factory=dict, compare=False)
+    """The problems met on the way, which `read` adds to the document's."""
+
+    def report(self, problem: str) -> None:
+        self.reported[problem] = None
 
     def text(self) -> str:
         return decode(self.data, self.name).text

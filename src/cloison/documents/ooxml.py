@@ -1,4 +1,4 @@
-"""What DOCX, PPTX and XLSX share: a ZIP of XML parts, with its paragraphs, charts and diagrams."""
+"""What DOCX, PPTX and XLSX share: a ZIP of XML parts, with its charts and diagrams."""
 
 import posixpath
 from collections.abc import Iterator, Mapping, Set
@@ -19,14 +19,13 @@ from cloison.documents.document import (
     InputFile,
 )
 from cloison.documents.formats.cell_formats import shown
+from cloison.documents.formats.office_text import OfficeText, find
 from cloison.errors import InputError
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _EMBEDDED = ("oleObject", "package", "aFChunk")
 
 
-_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-_NOT_SHOWN = {"del", "moveFrom", "pPr", "rPr", "rPh", "rt"}
 _FRAMES = ("inline", "anchor", "oneCellAnchor", "twoCellAnchor", "absoluteAnchor", "pic")
 _CENTIMETRE = 360_000
 _LOGO_AREA = 40 * _CENTIMETRE**2
@@ -65,6 +64,10 @@ class OfficePackage:
 
     def title(self) -> str:
         return "".join(core.findtext("title", "") for core in self.trees("", "core-properties"))
+
+    def data(self, part: str) -> bytes:
+        with self._open(part, MAX_TREE_BYTES) as file:
+            return file.read()
 
     def links(self, part: str) -> dict[str, Relationship]:
         folder, name = posixpath.split(part)
@@ -128,44 +131,10 @@ class OfficePackage:
         self.source.check(size // MB, MAX_UNPACKED_BYTES // MB, "MB once unpacked")
 
 
-def value(element: Element, path: str, default: str = "") -> str:
-    """Office keeps most settings in the `val` attribute of a child."""
-    child = element.find(path)
-    return default if child is None else child.get("val", default)
-
-
 @lru_cache(maxsize=4096)
 def _local(name: str) -> str:
     namespace, _, local = name.rpartition("}")
     return f"r:{local}" if namespace.endswith("/relationships") and local.islower() else local
-
-
-def children(element: Element) -> list[Element]:
-    """Without what tracked changes removed, and with one of the versions kept for old programs."""
-    if element.tag == "AlternateContent":
-        return list(element)[:1]
-    return [child for child in element if child.tag not in _NOT_SHOWN]
-
-
-def find(element: Element, *tags: str) -> Iterator[Element]:
-    """The outermost elements of these names, whatever wraps them."""
-    for child in children(element):
-        if child.tag in tags:
-            yield child
-        else:
-            yield from find(child, *tags)
-
-
-def text(paragraph: Element) -> str:
-    """Its own text, without that of the boxes anchored in it."""
-    runs = find(paragraph, "t", "txbxContent", *_CHARACTERS)
-    return "".join(
-        run.text or "" if run.tag == "t" else _CHARACTERS.get(run.tag, "") for run in runs
-    )
-
-
-def lines(element: Element) -> str:
-    return "\n".join(filter(str.strip, map(text, find(element, "p"))))
 
 
 def graphic(
@@ -174,7 +143,7 @@ def graphic(
     """The content of a `chart`, or of the `relIds` of a SmartArt diagram."""
     if link := links.get(element.get("r:dm") or element.get("r:id", "")):
         root = package.tree(link.part)
-        yield Paragraph(lines(root))
+        yield Paragraph(OfficeText(package.source).lines(root))
         yield from _figures(root)
 
 

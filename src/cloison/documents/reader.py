@@ -86,13 +86,14 @@ def read_source(source: InputFile) -> Document:
             f"({storable(str(error)) or type(error).__name__}). Open it in the program that made "
             "it, and save a new copy."
         ) from error
+    problems = [*document.problems, *source.reported]
     if not document.pieces:
-        remedy = " ".join(document.problems) or "Check that it is the file you meant."
+        remedy = " ".join(problems) or "Check that it is the file you meant."
         raise InputError(f"{source.name} holds no text. {remedy}")
     return Document(
         storable(" ".join(document.title.split()) or path.stem),
         list(map(_storable, document.pieces)),
-        list(map(storable, document.problems)),
+        list(map(storable, problems)),
     )
 
 

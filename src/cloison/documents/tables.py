@@ -2,9 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
 
+from cloison.documents.column_words import names_a_column
 from cloison.documents.document import (
     LABEL_CHARACTERS,
     MAX_CELLS,
@@ -25,6 +28,10 @@ Grid = Iterable[tuple[int, Sequence[str]]]
 SAMPLE_ROWS = 40
 """How far down a header may stand, and how many rows it is compared with."""
 
+_MOST_TITLES = 4
+_USUAL_SHARE = 0.75
+
+_PERIOD = re.compile(r"[^\W\d] ?\d")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _NUMBER = re.compile(r"[-+−(]?[€$£¥]?\s?[-−]?\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\s?[€$£¥%]?[-)]?")
 _DIGITS = re.compile(r"\d+")
@@ -38,10 +45,12 @@ def to_pieces(
     headings: tuple[str, ...] = (),
     *,
     has_header: bool | None = None,
+    emphasised: Set[int] = frozenset(),
 ) -> list[Chunk]:
-    rows: Sequence[GridRow] = list(_filled(grid, source))
+    """Return a piece for each row. `emphasised` are the numbers of the rows that are in bold."""
+    rows: Sequence[GridRow] = list(_filled(grid, emphasised, source))
     if has_header is None:
-        tables = [(find_layout(table), table) for table in _stacked(rows, source)]
+        tables = list(_stacked(rows, source))
     else:
         header = [row for row in rows[:1] if has_header and row.number == 1]
         tables = [(TableHead(header=header), rows)]
@@ -66,6 +75,7 @@ class GridRow:
     number: int
     cells: Mapping[int, str]
     """The filled ones, by column."""
+    is_emphasised: bool = False
 
     @property
     def is_one_text(self) -> bool:
@@ -77,7 +87,7 @@ class GridRow:
         return 1 if self.is_one_text else len(self.cells)
 
 
-def _filled(grid: Grid, source: InputFile) -> Iterator[GridRow]:
+def _filled(grid: Grid, emphasised: Set[int], source: InputFile) -> Iterator[GridRow]:
     rows = cells = 0
     for number, written in source.paced(grid):
         cells += len(written)
@@ -87,20 +97,7 @@ def _filled(grid: Grid, source: InputFile) -> Iterator[GridRow]:
         }:
             rows += 1
             source.check(rows, MAX_ROWS, "rows")
-            yield GridRow(number, filled)
-
-
-def _stacked(rows: Sequence[GridRow], source: InputFile) -> Iterator[Sequence[GridRow]]:
-    """The tables that stand one under the other, with blank rows between them."""
-    if not rows:
-        return
-    start, data_start = 0, len(find_layout(rows))
-    for index in source.paced(range(1, len(rows))):
-        after_gap = rows[index].number > rows[index - 1].number + 1
-        if after_gap and index > data_start and starts_table(rows[index : index + SAMPLE_ROWS]):
-            yield rows[start:index]
-            start, data_start = index, index + len(find_layout(rows[index : index + SAMPLE_ROWS]))
-    yield rows[start:]
+            yield GridRow(number, filled, number in emphasised)
 
 
 @dataclass(frozen=True)
@@ -118,7 +115,7 @@ def _pieces(
     layout: TableHead, rows: Sequence[GridRow], place: str, headings: tuple[str, ...]
 ) -> Iterator[Chunk]:
     if layout.titles:
-        lines = [" ".join(dict.fromkeys(row.cells.values())) for row in layout.titles]
+        lines = [" | ".join(dict.fromkeys(row.cells.values())) for row in layout.titles]
         headings = (*headings, label(lines[0]))
         if len(lines) > 1 or len(lines[0]) > LABEL_CHARACTERS:
             locator = within(place, span("row", rows[0].number, layout.titles[-1].number))
@@ -128,6 +125,10 @@ def _pieces(
     data = [row for row in rows[len(layout) :] if row.cells not in repeated]
     for row in data or layout.header:
         yield _piece(row, names if data else {}, within(place, f"row {row.number}"), headings)
+    used = _columns(data)
+    if data and (unused := [name for column, name in names.items() if column not in used]):
+        locator = within(place, f"row {layout.header[-1].number}")
+        yield Chunk(f"Columns with nothing in them: {' | '.join(unused)}", locator, headings)
 
 
 def _piece(
@@ -152,21 +153,140 @@ def find_layout(rows: Sequence[GridRow]) -> TableHead:
         usual = widths[-1] if len(widths) > 1 and widths[-2] > 1 else 1
     start = next((i for i in range(len(sample)) if not _is_title(sample[i:], usual)), 0)
     first, *below = sample[start:]
-    if not below or _votes(first, below) < 0 or _is_a_form(sample[start:]):
+    if not below or not _is_header(first, below):
         lone = next((i for i, row in enumerate(sample[:start]) if not row.is_one_text), start)
         return TableHead(sample[:lone])
     second_level = len(below) > 1 and _refines(first, below[0]) and _votes(below[0], below[1:]) >= 0
     return TableHead(sample[:start], [first, below[0]] if second_level else [first])
 
 
-def starts_table(rows: Sequence[GridRow]) -> bool:
-    """Whether the rows after a gap are another table. Data taken for a header would be lost,
-    so it takes words over figures, and either a title or a second such column."""
-    titled = rows[0].is_one_text
-    header, below = rows[titled : titled + 1], rows[titled + 1 :]
-    if not below or header[0].is_one_text or any(map(_shape, header[0].cells.values())):
+def _stacked(
+    rows: Sequence[GridRow], source: InputFile
+) -> Iterator[tuple[TableHead, Sequence[GridRow]]]:
+    """The tables that stand one under the other, with blank rows between them."""
+    if not rows:
+        return
+    start, head = 0, find_layout(rows[: 2 * SAMPLE_ROWS])
+    gaps = (i for i in range(1, len(rows)) if rows[i].number > rows[i - 1].number + 1)
+    for index in source.paced(gaps):
+        above = rows[start : min(index, start + 2 * SAMPLE_ROWS)]
+        below = rows[index : index + 2 * SAMPLE_ROWS]
+        own = head
+        if index <= start + len(head):  # What looked like titles may be a narrower table.
+            own = find_layout(above)
+            if not own.header or own.header[0].is_one_text:
+                continue
+        if (following := _next_table(own.header, above[len(own) :], below)) is not None:
+            yield find_layout(above), rows[start:index]
+            start, head = index, following
+    yield head, rows[start:]
+
+
+def _next_table(
+    header: Sequence[GridRow], data: Sequence[GridRow], rows: Sequence[GridRow]
+) -> TableHead | None:
+    """The head of the table that starts with these rows, after a gap. None if they are more data.
+
+    A value under a wrong label is worse than one under none, so in doubt they get no header.
+    """
+    titles = len(list(takewhile(lambda row: row.is_one_text, rows[:_MOST_TITLES])))
+    first, *below = rows[titles:] or rows
+    if header and first.cells == header[-1].cells and not titles:
+        return None
+    if below and not first.is_one_text and not any(_is_figure(c) for c in first.cells.values()):
+        votes = _votes(first, below)
+        is_marked = first.is_emphasised and not below[0].is_emphasised
+        is_shifted = bool(header) and not first.cells.keys() <= _columns([*header, *data])
+        if (
+            is_marked
+            or _is_named(first)
+            or votes >= (1 if titles or is_shifted or not header else 2)
+        ):
+            return find_layout(rows)
+        is_alike = header and _capitals(first) == _capitals(header[-1])
+        if votes > 0 and is_alike and below[0].number == first.number + 1:
+            is_another = _is_named(first, share=0) or _votes(first, data) != votes
+            return find_layout(rows) if is_another else TableHead()
+    is_misplaced = any(
+        _shape(text) == "number"
+        and len(words := _under(column, data)) > 1
+        and not any(map(_shape, words))
+        for column, text in first.cells.items()
+    )
+    return find_layout(rows) if header and is_misplaced and not first.is_one_text else None
+
+
+def _is_header(row: GridRow, below: Sequence[GridRow]) -> bool:
+    """Whether a table's first row names its columns, and is no record like the others."""
+    if all(one.cells[min(one.cells)].endswith(":") for one in (row, below[0])):
+        return False  # Each row brings its own label, as in `Client :` then `Date :`.
+    if row.is_emphasised and not below[0].is_emphasised:
+        return True
+    votes = _votes(row, below)
+    if len(columns := sorted(_columns([row, *below[:SAMPLE_ROWS]]))) == len(row.cells) == 2:
+        return votes >= 0 and not _is_a_form(row, below, *columns, votes=votes)
+    if votes:
+        return votes > 0 or _is_named(row, share=0.5)
+    return _is_named(row) or _stands_out(row, below) or _refines(row, below[0])
+
+
+def _is_a_form(
+    row: GridRow, below: Sequence[GridRow], left: int, right: int, *, votes: int
+) -> bool:
+    """Whether two columns are labels and their values, or a list, from the first row on."""
+    name, value = row.cells[left], row.cells[right]
+    labels, values = _under(left, below), _under(right, below)
+    is_proper = len(words := value.split()) > 1 and all(word[0].isupper() for word in words)
+    if names_a_column(words[-1] if is_proper and not names_a_column(words[0]) else value):
         return False
-    return _votes(header[0], below) >= (1 if titled else 2)
+    if any(map(_shape, labels)) or not _under(right, below):
+        return not (votes or names_a_column(name) or _stands_out(row, below))
+    kinds = Counter(map(_shape, values))
+    is_mixed = max(kinds.values()) < _USUAL_SHARE * len(values)
+    if is_mixed or (is_proper and votes):
+        return True
+    if votes:
+        return False
+    is_labelled = any(map(names_a_column, labels))
+    return is_labelled or not (names_a_column(name) or _stands_out(row, below))
+
+
+def _is_named(row: GridRow, share: float = 1 / 3) -> bool:
+    """Whether more than this share of its cells are usual names of columns."""
+    named = sum(map(names_a_column, row.cells.values()))
+    return named > share * len(row.cells) and (named > 1 or len(row.cells) == 1 or not share)
+
+
+def _stands_out(row: GridRow, below: Sequence[GridRow]) -> bool:
+    """Whether each cell has a case or a script that none under it has, or their values repeat."""
+    columns = [(text, _under(column, below)) for column, text in row.cells.items()]
+    if any(text in cells for text, cells in columns):
+        return False
+    return any(
+        len(cells) >= 2 * len(set(cells)) > 0 and len(cells) > 3 for _, cells in columns
+    ) or all(_case(text) not in map(_case, cells) for text, cells in columns)
+
+
+def _case(text: str) -> tuple[bool, bool, bool]:
+    return text.isupper(), text[0].isupper(), "_" in text
+
+
+def _capitals(row: GridRow) -> set[bool]:
+    return {text[0].isupper() for text in row.cells.values()}
+
+
+def _is_figure(text: str) -> bool:
+    return _shape(text) not in ("", "year") and not (
+        names_a_column(text) or _PERIOD.fullmatch(text)
+    )
+
+
+def _under(column: int, rows: Sequence[GridRow]) -> list[str]:
+    return [row.cells[column] for row in rows[:SAMPLE_ROWS] if column in row.cells]
+
+
+def _columns(rows: Iterable[GridRow]) -> set[int]:
+    return {column for row in rows for column in row.cells}
 
 
 def column_names(header: Sequence[GridRow]) -> dict[int, str]:
@@ -199,11 +319,6 @@ def _is_title(rows: Sequence[GridRow], usual_width: int) -> bool:
     return votes > 0 or (votes == 0 and set_apart)
 
 
-def _is_a_form(rows: Sequence[GridRow]) -> bool:
-    """Whether each row brings its own label, as in `Client :` then `Date :`."""
-    return all(row.cells[min(row.cells)].endswith(":") for row in rows[:2])
-
-
 def _refines(upper: GridRow, lower: GridRow) -> bool:
     """Whether `lower` divides the merged cells of `upper`, as `HT` and `TTC` do under `Prix`."""
     cells = upper.cells
@@ -220,7 +335,7 @@ def _votes(row: GridRow, below: Sequence[GridRow]) -> int:
     """Above zero if the row differs from the figures under it, below if it is more of the same."""
     votes = 0
     for column, text in row.cells.items():
-        shapes = [_shape(r.cells[column]) for r in below[:SAMPLE_ROWS] if column in r.cells]
+        shapes = list(map(_shape, _under(column, below)))
         if (shape := _shape(text)) and shape in shapes:
             votes -= 1
         elif shape in ("", "year") and sum(map(bool, shapes)) > len(shapes) / 2:
@@ -228,6 +343,7 @@ def _votes(row: GridRow, below: Sequence[GridRow]) -> int:
     return votes
 
 
+@lru_cache(maxsize=4096)
 def _shape(text: str) -> str:
     """The same for `TB-0417` and `XY-12`, and empty for plain words."""
     if "@" in text or "://" in text:

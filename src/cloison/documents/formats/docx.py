@@ -17,39 +17,28 @@ from cloison.documents.blocks import (
     to_pieces,
 )
 from cloison.documents.document import LABEL_CHARACTERS, MAX_COLUMNS, Document, InputFile
-from cloison.documents.ooxml import OfficePackage, value
+from cloison.documents.formats.office_text import OfficeText, find, is_on, style_of, value
+from cloison.documents.ooxml import OfficePackage
+from cloison.documents.typography import in_font, spelled
 
 _HEADING_STYLE = re.compile(r"(?:heading|titre) ?(\d)|title")
 _CONTENTS_STYLE = re.compile(r"toc \d")
 _BODY_TEXT_LEVEL = "9"
-_DEEPEST_INHERITANCE = 20
+_REMOVED = ("del", "moveFrom")
 _NOTES = {"footnote": "Note", "endnote": "Note", "comment": "Comment"}
 
 
+_MEANINGFUL_BULLETS = frozenset("☐☑☒✓✔✗✘")
 _COUNTER = re.compile(r"%(\d)")
-_ROMAN = (
-    (1000, "M"),
-    (900, "CM"),
-    (500, "D"),
-    (400, "CD"),
-    (100, "C"),
-    (90, "XC"),
-    (50, "L"),
-    (40, "XL"),
-    (10, "X"),
-    (9, "IX"),
-    (5, "V"),
-    (4, "IV"),
-    (1, "I"),
-)
-_MOST_SPELLED = 4000
 
 
 def read(source: InputFile) -> Document:
     package = OfficePackage(source)
     part, root = package.main("document")
-    blocks = list(_Story(package, part).blocks(root))
-    margins = dict.fromkeys(map(ooxml.lines, package.trees(part, "header", "footer")))
+    styles = [style for tree in package.trees(part, "styles") for style in tree.iter("style")]
+    reader = OfficeText(source, styles)
+    blocks = list(_Story(package, part, reader).blocks(root))
+    margins = dict.fromkeys(map(reader.lines, package.trees(part, "header", "footer")))
     worded = [Paragraph(text) for text in margins if any(map(str.isalpha, text))]
     return Document(
         first_title(blocks) or package.title(),
@@ -59,24 +48,20 @@ def read(source: InputFile) -> Document:
 
 
 class _Story:
-    def __init__(self, package: OfficePackage, part: str) -> None:
+    def __init__(self, package: OfficePackage, part: str, reader: OfficeText) -> None:
+        self._reader = reader
         self._package = package
         self._links = package.links(part)
         self._numbering = Numbering(package.trees(part, "numbering"))
-        self._styles = {
-            style.get("styleId", ""): style
-            for root in package.trees(part, "styles")
-            for style in root.iter("style")
-        }
         self._notes = {
             (f"{note.tag}Reference", note.get("id")): f"[{_NOTES[note.tag]}: {text}]"
             for root in package.trees(part, "footnotes", "endnotes", "comments")
             for note in root
-            if note.tag in _NOTES and (text := ooxml.lines(note).strip())
+            if note.tag in _NOTES and (text := reader.lines(note).strip())
         }
 
     def blocks(self, container: Element) -> Iterator[Block]:
-        for element in self._package.source.paced(ooxml.find(container, "p", "tbl")):
+        for element in self._package.source.paced(find(container, "p", "tbl")):
             if element.tag == "tbl":
                 yield from self._table(element)
             else:
@@ -84,12 +69,14 @@ class _Story:
                 yield from self._anchored(element)
 
     def _paragraph(self, paragraph: Element) -> Iterator[Block]:
-        lineage = self._lineage(paragraph)
+        lineage = [paragraph, *self._reader.lineage(value(paragraph, "pPr/pStyle"))]
+        text = self._reader.paragraph(paragraph).strip()
+        if not text and any(paragraph.find(f"pPr/rPr/{tag}") is not None for tag in _REMOVED):
+            return  # It takes no number.
         names = [value(style, "name").lower() for style in lineage]
         label = self._numbering.next_label(
             _setting(lineage, "numPr/numId"), int(_setting(lineage, "numPr/ilvl") or 0)
         )
-        text = ooxml.text(paragraph).strip()
         if not text or any(map(_CONTENTS_STYLE.fullmatch, names)):
             return
         text = f"{label} {text}".lstrip()
@@ -100,7 +87,7 @@ class _Story:
     def _anchored(self, paragraph: Element) -> Iterator[Block]:
         """Notes, boxes and charts follow the paragraph that they belong to."""
         references = (f"{kind}Reference" for kind in _NOTES)
-        for element in ooxml.find(paragraph, "txbxContent", "chart", "relIds", *references):
+        for element in find(paragraph, "txbxContent", "chart", "relIds", *references):
             if element.tag == "txbxContent":
                 yield from self.blocks(element)
             elif note := self._notes.pop((element.tag, element.get("id")), None):
@@ -108,17 +95,9 @@ class _Story:
             else:
                 yield from ooxml.graphic(element, self._links, self._package)
 
-    def _lineage(self, paragraph: Element) -> list[Element]:
-        """The paragraph, then its style, then those that the style is based on."""
-        lineage, parent = [paragraph], value(paragraph, "pPr/pStyle")
-        while parent in self._styles and len(lineage) < _DEEPEST_INHERITANCE:
-            lineage.append(self._styles[parent])
-            parent = value(lineage[-1], "basedOn")
-        return lineage
-
     def _table(self, table: Element) -> Iterator[Block]:
-        rows = [row for row in ooxml.find(table, "tr") if row.find("trPr/del") is None]
-        cells = [list(ooxml.find(row, "tc")) for row in rows]
+        rows = [row for row in find(table, "tr") if row.find("trPr/del") is None]
+        cells = [list(find(row, "tc")) for row in rows]
         if max(map(len, cells), default=0) < 2 or len(rows) < 2 or table.findall("tr/tc/tbl"):
             for row_cells in cells:  # It only lays text out.
                 for cell in row_cells:
@@ -127,8 +106,10 @@ class _Story:
         grid: list[list[str]] = []
         for row, row_cells in zip(rows, cells, strict=True):
             grid.append(self._row(row, row_cells, grid[-1] if grid else []))
-        is_a_form = [_is_bold(cell) for cell in cells[0]] == [True, False]
-        yield TableBlock(grid, has_header=False if is_a_form else None)
+        bold = [n for n, row in enumerate(cells, 1) if all(map(_is_bold, row))]
+        repeated = [n for n, row in enumerate(rows, 1) if is_on(row, "trPr/tblHeader")]
+        is_a_form = [_is_bold(cell) for cell in cells[0]] == [True, False] and not repeated
+        yield TableBlock(grid, False if is_a_form else None, {*bold, *repeated})
 
     def _row(self, row: Element, cells: list[Element], above: list[str]) -> list[str]:
         texts = [""] * _columns(row, "trPr/gridBefore", 0)
@@ -177,7 +158,9 @@ class Numbering:
         if level is None or value(level, "numFmt") == "none":
             return ""
         if value(level, "numFmt") == "bullet":
-            return "-"
+            font = style_of(level.findall("rPr")).font
+            sign = in_font(value(level, "lvlText"), font)
+            return sign if sign in _MEANINGFUL_BULLETS else "-"
         scheme = self._scheme_of[list_id]  # Lists of one scheme go on from each other.
         counts = {above: n for above, n in self._counts[scheme].items() if above <= depth}
         following = counts[depth] + 1 if depth in counts else int(value(level, "start", "1"))
@@ -188,7 +171,7 @@ class Numbering:
             above = int(match[1]) - 1
             its_level = self._levels.get((list_id, above), level)
             style = "decimal" if level.find("isLgl") is not None else value(its_level, "numFmt")
-            return _spelled(counts.get(above, int(value(its_level, "start", "1"))), style)
+            return spelled(counts.get(above, int(value(its_level, "start", "1"))), style)
 
         return _COUNTER.sub(counter, value(level, "lvlText"))
 
@@ -202,19 +185,3 @@ class Numbering:
             for override in listing.iter("lvlOverride"):
                 if start := value(override, "startOverride"):
                     self._restarts[list_id, int(override.get("ilvl", 0))] = int(start)
-
-
-def _spelled(number: int, style: str) -> str:
-    if not 0 < number < _MOST_SPELLED or not style.endswith(("Letter", "Roman")):
-        return str(number).zfill(2 if style == "decimalZero" else 1)
-    rounds, letter = divmod(number - 1, 26)
-    text = _roman(number) if style.endswith("Roman") else chr(ord("A") + letter) * (rounds + 1)
-    return text.lower() if style.startswith("lower") else text
-
-
-def _roman(number: int) -> str:
-    text = ""
-    for worth, letters in _ROMAN:
-        times, number = divmod(number, worth)
-        text += letters * times
-    return text

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Set
-from itertools import count, groupby
+from itertools import groupby
 from xml.etree.ElementTree import Element
 
 from lxml import etree
@@ -25,6 +25,8 @@ from cloison.documents.document import (
     InputFile,
     decode_declared,
 )
+from cloison.documents.formats.html_styles import apply_styles
+from cloison.documents.typography import spelled
 
 _CHARSET = re.compile(
     rb"""<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE
@@ -35,6 +37,7 @@ _BLANK_LINES = re.compile(r"\n\n+")
 _END_OF_PAGE = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _UNSEEN = ("script", "style", "template", "title", "iframe", "annotation", "noframes")
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
+_NUMBERS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _BLOCKS = frozenset(
     [
         "address",
@@ -75,14 +78,23 @@ Flow = Iterator[str | Block]
 """Running text, and the blocks that interrupt it."""
 
 
-_TAGS = {"nav", "select"}
+_TAGS = {"nav"}
 _ROLES = {"navigation", "search", "menu", "menubar"}
-_CLASSES = {"navheader", "navfooter", "headerlink", "mw-editsection", "linenos", "skip-link"}
+_CLASSES = {
+    "navheader",
+    "navfooter",
+    "headerlink",
+    "mw-editsection",
+    "linenos",
+    "skip-link",
+    "katex-html",
+}
 _MARGIN_TAGS = {"header", "footer", "aside"}
 _MARGIN_NAME = re.compile(
     r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|breadcrumbs?|toc|sidebar|sphinxsidebar|footer"
     r"|pagination|cookies?|contentinfo|banner|list-of-\w+)(?:$|[\s_-])"
 )
+_SITE_NAME = re.compile(r"nav|menu|breadcrumb|footer|pagination|cookie|contentinfo")
 _CONTENT_TAGS = {"main", "article", "h1", "pre"}
 _LINKED_SHARE = 0.6
 
@@ -99,6 +111,7 @@ def parse(markup: str, source: InputFile) -> tuple[str, list[Block]]:
     """A page's title and its blocks."""
     root = _tree(markup)
     title = root.findtext("head/title", "")
+    apply_styles(root, source)
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
     _flatten_depths(root)
     blocks = _Page(source, find(root)).blocks(root)
@@ -179,11 +192,16 @@ class _Page:
     def _list(self, listing: Element) -> Iterator[Block]:
         """One paragraph, as far as its items are plain text."""
         blocks: list[Block] = [Paragraph((listing.text or "").strip())]
-        numbers = count(_integer(listing, "start"))
+        step = -1 if "reversed" in listing.attrib else 1
+        unsaid = len(listing.findall("li")) if step < 0 else 1
+        number = (_integer(listing, "start") if listing.get("start") else unsaid) - step
         for item in (item for item in listing if item not in self._skipped):
             inner = self.blocks(item) if item.tag == "li" else _gathered(self._element(item))
+            if item.tag == "li":
+                number = _integer(item, "value") if item.get("value") else number + step
             if item.tag == "li" and inner and isinstance(inner[0], Paragraph):
-                marker = f"{next(numbers)}." if listing.tag == "ol" else "-"
+                style = _NUMBERS.get(listing.get("type", ""), "")
+                marker = f"{spelled(number, style)}." if listing.tag == "ol" else "-"
                 inner[0] = Paragraph(f"{marker} {inner[0].text}")
             blocks += [*inner, Paragraph((item.tail or "").strip())]
         for is_text, run in groupby(blocks, lambda block: isinstance(block, Paragraph)):
@@ -202,7 +220,8 @@ class _Page:
             return
         for caption in table.findall("caption"):
             yield Paragraph(self._text(caption))
-        yield TableBlock(self._grid(rows), _has_header(rows))
+        headers = {n for n, row in enumerate(rows, 1) if all(cell.tag == "th" for cell in row)}
+        yield TableBlock(self._grid(rows), _has_header(rows), headers)
 
     def _grid(self, rows: list[list[Element]]) -> list[list[str]]:
         """A cell that spans rows or columns is repeated in each."""
@@ -280,7 +299,9 @@ def _is_navigation(element: Element, *, beside_main: bool) -> bool:
     if not is_margin or any(e.tag in _CONTENT_TAGS or _is_main(e) for e in element.iter()):
         return False
     linked = sum(_length(link) for link in element.iter("a") if link.get("href"))
-    return beside_main or linked > _LINKED_SHARE * _length(element)
+    # An aside or a banner may hold a warning, where a header or a footer is the site's.
+    is_the_sites = element.tag in ("header", "footer") or _SITE_NAME.search(names)
+    return bool(beside_main and is_the_sites) or linked > _LINKED_SHARE * _length(element)
 
 
 def _is_main(element: Element) -> bool:

@@ -1,4 +1,7 @@
-"""Markdown, kept as written. The parser only says where headings, tables and code stand."""
+"""Markdown, kept as written but for what is struck out.
+
+The parser only says where headings, tables and code stand.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,12 +21,22 @@ from cloison.documents.blocks import (
 )
 from cloison.documents.document import Document, InputFile
 from cloison.documents.formats.plain import paragraphs
+from cloison.documents.typography import STRUCK_OUT, scripted
 from cloison.language import frontmatter
 
 # A bar divides cells, unless it is escaped or stands in a wikilink or in code.
 _CELL = re.compile(r"((?:\\.|\[\[[^\[\]]*\]\]|`[^`]*`|[^|])*)\|")
 _EMPHASISED = re.compile(r"(\*{1,3}|__|`)([^*`]+)\1")
 _LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
+_PROSE = ("paragraph_open", "heading_open", "tr_open", "html_block")
+_MAY_BE_STYLED = re.compile(r"~~|<(?:s|del|strike|sup|sub)\b", re.IGNORECASE)
+_STYLED = re.compile(
+    r"(?P<code>\\.|``(?:[^`]|`(?!`))*+``|`[^`]*+`)"
+    r"|(?<!~)~~(?![\s~])(?:[^~]|~(?!~))++(?<!\s)~~"
+    r"|<(?P<tag>s|del|strike)(?: [^<>]*+)?>(?:[^<]|<(?!/?(?P=tag)[ >]))*+</(?P=tag)>"
+    r"|<(?P<script>sup|sub)>(?P<small>[^<]*+)</(?P=script)>",
+    re.IGNORECASE,
+)
 _ANCHOR = re.compile(r" \{#[\w-]+\}$")
 
 
@@ -31,13 +44,34 @@ def read(source: InputFile) -> Document:
     text = source.text()
     note = frontmatter.parse(text)
     head = text[: len(text) - len(note.body)]
-    blocks = list(_blocks(note.body, note.body_line))
+    blocks = list(_blocks(_as_shown(note.body, source), note.body_line))
     # Frontmatter holds facts too. It opens the first piece, since it is too slight to be one.
     opening = next(
         (i for i, b in enumerate(blocks) if not isinstance(b, HeadingBlock)), len(blocks)
     )
     blocks.insert(opening, Paragraph(head.strip("-\n "), line=2))
     return Document(note.text("title") or first_title(blocks), to_pieces(blocks, source))
+
+
+def _as_shown(body: str, source: InputFile) -> str:
+    """Without what is struck out, but with its line ends, by which the rest is cited."""
+
+    def shown(found: re.Match[str]) -> str:
+        if found["code"] is not None:
+            return found[0]
+        if found["script"]:
+            return scripted(found["small"], "sub" if found["script"].lower() == "sub" else "super")
+        source.report(STRUCK_OUT)
+        return "\n" * found[0].count("\n")
+
+    if not _MAY_BE_STYLED.search(body):
+        return body
+    lines = body.split("\n")
+    # A block at a time, since no mark reaches past its paragraph, nor into code.
+    blocks = {tuple(t.map) for t in _parser().parse(body) if t.map and t.type in _PROSE}
+    for start, end in blocks:
+        lines[start:end] = _STYLED.sub(shown, "\n".join(lines[start:end])).split("\n")
+    return "\n".join(lines)
 
 
 @cache

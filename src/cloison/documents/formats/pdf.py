@@ -1,7 +1,6 @@
 """PDF files with a text layer, cited by the page number that a viewer shows."""
 
 import ctypes
-import math
 import re
 import threading
 import unicodedata
@@ -23,13 +22,13 @@ from cloison.documents.document import (
     InputFile,
     spans,
 )
+from cloison.documents.formats.pdf_glyphs import PdfLine, read_lines
 from cloison.errors import InputError
 
 _LEFT_BY_A_PROGRAM = re.compile(r"(?i)untitled|sans titre|microsoft \w+ - .*|.*\.\w{3,4}")
 
 
 _LOCK = threading.Lock()
-_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\ue000-\uf8ff\ufffd]")
 _MOST_NOT_TEXT = 0.4
 _CAPTION_CHARACTERS = 60
@@ -84,16 +83,6 @@ def read(source: InputFile) -> Document:
 
 
 @dataclass(frozen=True)
-class PdfLine:
-    text: str
-    top: float
-    bottom: float
-    """The baselines of its two ends, up from the foot of the page. A hyphen joins two lines."""
-    right: float
-    size: float
-
-
-@dataclass(frozen=True)
 class PdfPage:
     number: int
     lines: Sequence[PdfLine] = ()
@@ -140,7 +129,7 @@ def extract(source: InputFile) -> Contents:
         pages, characters = [], 0
         for index in range(count):
             with _LOCK:
-                pages.append(_page(document, index))
+                pages.append(_page(document, index, source))
             characters += sum(len(line.text) for line in pages[-1].lines)
             source.check(characters, MAX_CHARACTERS, "characters")
             source.pause()
@@ -163,37 +152,18 @@ def _open(source: InputFile) -> pdfium.PdfDocument:
         ) from error
 
 
-def _page(document: pdfium.PdfDocument, index: int) -> PdfPage:
+def _page(document: pdfium.PdfDocument, index: int, source: InputFile) -> PdfPage:
     try:
         with closing(document[index]) as page, closing(page.get_textpage()) as glyphs:
             text = glyphs.get_text_range(errors="replace")
             length = len("".join(text.split()))
             if len(_NOT_TEXT.findall(text.replace("\r", ""))) > _MOST_NOT_TEXT * length:
                 return PdfPage(index + 1, is_unreadable=True)
-            lines, notes = list(_lines(glyphs, text)), list(_annotations(page))
+            lines, notes = list(read_lines(page, glyphs, text, source)), list(_annotations(page))
             is_scan = length < _CAPTION_CHARACTERS and _is_picture(page, has_text=length > 0)
             return PdfPage(index + 1, lines, page.get_height(), notes, is_unreadable=is_scan)
     except pdfium.PdfiumError:
         return PdfPage(index + 1, is_damaged=True)
-
-
-def _lines(glyphs: pdfium.PdfTextPage, text: str) -> Iterator[PdfLine]:
-    wide = 0  # PDFium counts in UTF-16, where an emoji is two characters.
-    for line in _LINE.finditer(text):
-        _, top, first_size = _glyph(glyphs, line.start() + wide)
-        wide += len(line[0].encode("utf-16-le")) // 2 - len(line[0])
-        right, bottom, last_size = _glyph(glyphs, line.end() + wide - 1)
-        yield PdfLine(line[0], top, bottom, right, min(first_size, last_size))
-
-
-def _glyph(glyphs: pdfium.PdfTextPage, position: int) -> tuple[float, float, float]:
-    """Where a character stands, and its size as drawn."""
-    index = raw.FPDFText_GetCharIndexFromTextIndex(glyphs, position)
-    x, y, matrix = ctypes.c_double(), ctypes.c_double(), raw.FS_MATRIX()
-    raw.FPDFText_GetCharOrigin(glyphs, index, x, y)
-    raw.FPDFText_GetMatrix(glyphs, index, matrix)
-    size = abs(raw.FPDFText_GetFontSize(glyphs, index)) * math.hypot(matrix.c, matrix.d)
-    return x.value, y.value, round(size, 1)
 
 
 def _is_picture(page: pdfium.PdfPage, *, has_text: bool) -> bool:

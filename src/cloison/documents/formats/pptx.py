@@ -13,9 +13,17 @@ from cloison.documents.blocks import (
     to_pieces,
 )
 from cloison.documents.document import MAX_PAGES, Chunk, Document, InputFile, spans
+from cloison.documents.formats.office_text import OfficeText, find
 from cloison.documents.ooxml import OfficePackage
+from cloison.documents.typography import spelled
 
 _TITLES = ("title", "ctrTitle")
+_NUMBERS = {
+    "alphaLc": "lowerLetter",
+    "alphaUc": "upperLetter",
+    "romanLc": "lowerRoman",
+    "romanUc": "upperRoman",
+}
 _ON_EVERY_SLIDE = ("sldNum", "dt", "ftr", "hdr", "sldImg")
 
 
@@ -47,25 +55,44 @@ def read(source: InputFile) -> Document:
 
 
 def _slide(package: OfficePackage, part: str, root: Element) -> Iterator[Block]:
-    shapes = list(ooxml.find(root, "sp", "tbl", "chart", "relIds"))
+    reader = OfficeText(package.source)
+    shapes = list(find(root, "sp", "tbl", "chart", "relIds"))
     yield HeadingBlock(
-        1, " ".join(ooxml.lines(shape) for shape in shapes if _role(shape) in _TITLES)
+        1, " ".join(reader.lines(shape) for shape in shapes if _role(shape) in _TITLES)
     )
     links = package.links(part)
     for shape in shapes:
         if shape.tag == "tbl":
-            yield _table(shape)
+            yield _table(shape, reader)
         elif shape.tag != "sp":
             yield from ooxml.graphic(shape, links, package)
         elif _role(shape) not in (*_TITLES, *_ON_EVERY_SLIDE):
-            yield Paragraph(ooxml.lines(shape))
+            yield Paragraph("\n".join(_numbered(shape, reader)))
     for notes in package.trees(part, "notesSlide"):
-        for shape in ooxml.find(notes, "sp"):
-            if _role(shape) not in _ON_EVERY_SLIDE and (text := ooxml.lines(shape)):
+        for shape in find(notes, "sp"):
+            if _role(shape) not in _ON_EVERY_SLIDE and (text := reader.lines(shape)):
                 yield Paragraph(f"Notes: {text}")
     for comments in package.trees(part, "comments"):
         for comment in comments:
-            yield Paragraph(f"[Comment: {comment.findtext('text') or ooxml.lines(comment)}]")
+            yield Paragraph(f"[Comment: {comment.findtext('text') or reader.lines(comment)}]")
+
+
+def _numbered(shape: Element, reader: OfficeText) -> Iterator[str]:
+    """Its paragraphs, each after its automatic number."""
+    counts: dict[int, int] = {}
+    for paragraph in find(shape, "p"):
+        if not (text := reader.paragraph(paragraph)).strip():
+            continue
+        depth = next((int(one.get("lvl", 0)) for one in paragraph.findall("pPr")), 0)
+        before = counts.get(depth, 0)
+        counts = {above: count for above, count in counts.items() if above < depth}
+        for number in paragraph.findall("pPr/buAutoNum"):
+            counts[depth] = before + 1
+            kind = number.get("type", "")
+            style = next((style for start, style in _NUMBERS.items() if kind.startswith(start)), "")
+            label = spelled(before + int(number.get("startAt", 1)), style)
+            text = f"{label}{')' if 'Paren' in kind else '.'} {text}"
+        yield text
 
 
 def _role(shape: Element) -> str:
@@ -73,7 +100,7 @@ def _role(shape: Element) -> str:
     return "" if placeholder is None else placeholder.get("type", "")
 
 
-def _table(table: Element) -> TableBlock:
+def _table(table: Element, reader: OfficeText) -> TableBlock:
     grid: list[list[str]] = []
     for row in table.iter("tr"):
         texts: list[str] = []
@@ -83,6 +110,8 @@ def _table(table: Element) -> TableBlock:
             elif cell.get("hMerge") in ("1", "true") and texts:
                 texts.append(texts[-1])
             else:
-                texts.append(ooxml.lines(cell))
+                texts.append(reader.lines(cell))
         grid.append(texts)
-    return TableBlock(grid)
+    is_marked = any(one.get("firstRow") in ("1", "true") for one in table.findall("tblPr"))
+    # A new table has that mark, even if it is then filled with labels and values.
+    return TableBlock(grid, emphasised={1} if is_marked and grid and len(grid[0]) > 2 else set())

@@ -2,10 +2,12 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from xml.etree.ElementTree import Element
+
+from lxml import etree
 
 from cloison.documents import ooxml, tables
 from cloison.documents.blocks import Block, PageStart, Paragraph, to_pieces
@@ -19,8 +21,13 @@ from cloison.documents.document import (
     spans,
 )
 from cloison.documents.formats.cell_formats import BUILT_IN, shown
+from cloison.documents.formats.office_text import OfficeText, find, is_on, style_of
 from cloison.documents.ooxml import OfficePackage
+from cloison.documents.typography import PLAIN, Style, check_box, join_runs
 
+_STRUCK_BY_A_RULE = (
+    "Conditional formatting may strike out some cells, which were read as current. Delete them."
+)
 _DIGITS = "0123456789"
 _ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
 _VALUE_END = re.compile(rb"</[vt]>(?<!>....)")  # Of a value that is not empty.
@@ -33,6 +40,20 @@ class _Sheet:
     merges: list[str] = field(default_factory=list)
     uncomputed: set[int] = field(default_factory=set)
     """The rows that hold a formula with no saved result."""
+    bold: set[int] = field(default_factory=set)
+    """The rows that are bold throughout."""
+
+
+@dataclass(frozen=True)
+class _CellFormat:
+    code: str = ""
+    style: Style = PLAIN
+    is_bold: bool = False
+
+
+_GENERAL = _CellFormat()
+_Text = str | list[tuple[str, Style | None]]
+"""Plain, or runs. One with no style has the cell's."""
 
 
 def read(source: InputFile) -> Document:
@@ -45,7 +66,7 @@ def read(source: InputFile) -> Document:
     for entry in root.iterfind("sheets/sheet"):
         place, sheet_part = f"sheet {entry.get('name')}", links[entry.attrib["r:id"]].part
         sheet = workbook.sheet(sheet_part)
-        pieces += tables.to_pieces(_grid(sheet), source, place)
+        pieces += tables.to_pieces(_grid(sheet), source, place, emphasised=sheet.bold)
         pieces += to_pieces([PageStart(place), *_annotations(package, sheet_part)], source)
         problems += package.unread(sheet_part, place)
         for shapes in package.trees(sheet_part, "drawing"):
@@ -73,11 +94,17 @@ class _Workbook:
         self._package = package
         self._source = package.source
         self._since_1904 = any(p.get("date1904") in ("1", "true") for p in root.iter("workbookPr"))
-        self._formats = [
-            code for styles in package.trees(part, "styles") for code in _codes(styles)
-        ]
+        # Libraries that compute nothing save a zero, and ask for it to be computed on opening.
+        self._is_uncomputed = any(
+            p.get("fullCalcOnLoad") in ("1", "true") for p in root.iter("calcPr")
+        )
+        self._formats: list[_CellFormat] = []
+        for styles in package.trees(part, "styles"):
+            self._formats += _formats(styles)
+            if any(is_on(rule, "font/strike") for rule in styles.iter("dxf")):
+                self._source.report(_STRUCK_BY_A_RULE)
         self._strings = [
-            _string(item)
+            _rich_text(item)
             for strings in package.linked(part, "sharedStrings")
             for item in self._source.paced(package.stream(strings, "si"))
         ]
@@ -95,31 +122,34 @@ class _Workbook:
         return sheet
 
     def _read_row(self, row: Element, number: int, sheet: _Sheet) -> None:
-        cells, column = {}, -1
+        cells, column, is_bold = {}, -1, True
         for cell in row:
             column = _column(cell.get("r", "").rstrip(_DIGITS)) if cell.get("r") else column + 1
-            if text := self._shown(cell):
-                cells[column] = text
+            style = int(cell.get("s") or 0)
+            form = self._formats[style] if style < len(self._formats) else _GENERAL
+            if content := self._content(cell, form.code):
+                if text := _styled(content, form.style, self._source):
+                    cells[column], is_bold = text, is_bold and form.is_bold
             elif cell.find("f") is not None and (cell.get("t") != "str" or cell.find("v") is None):
                 sheet.uncomputed.add(number)
         if cells:
             sheet.rows[number] = cells
+            if is_bold:
+                sheet.bold.add(number)
             self._count(rows=1, cells=len(cells))
             self._source.check(max(cells), MAX_COLUMNS, "columns")
 
-    def _shown(self, cell: Element) -> str:
+    def _content(self, cell: Element, code: str) -> _Text:
         kind, stored = cell.get("t", "n"), cell.findtext("v", "")
         if kind == "inlineStr":
-            return _string(cell) or stored
-        if not stored:
+            return _rich_text(cell) or stored
+        if not stored or (self._is_uncomputed and stored == "0" and cell.find("f") is not None):
             return ""
         if kind == "s":
             return self._strings[int(stored)]
         if kind == "b":
             return "TRUE" if stored in ("1", "true") else "FALSE"
         if kind == "n":
-            style = int(cell.get("s") or 0)
-            code = self._formats[style] if style < len(self._formats) else ""
             return shown(stored, code, since_1904=self._since_1904)
         return stored.removesuffix("T00:00:00") if kind == "d" else stored
 
@@ -153,29 +183,64 @@ def _grid(sheet: _Sheet) -> tables.Grid:
 def _annotations(package: OfficePackage, part: str) -> Iterator[Block]:
     for comments in package.trees(part, "comments"):
         for comment in comments.iter("comment"):
-            yield Paragraph(f"[Comment on {comment.get('ref')}: {_string(comment)}]")
+            text = _styled(_rich_text(comment), PLAIN, package.source)
+            yield Paragraph(f"[Comment on {comment.get('ref')}: {text}]")
+    for drawn in package.linked(part, "vmlDrawing"):
+        yield Paragraph("\n".join(_check_boxes(package.data(drawn))))
     for drawn in package.linked(part, "drawing"):
         links = package.links(drawn)
-        for shape in ooxml.find(package.tree(drawn), "sp", "chart", "relIds"):
+        for shape in find(package.tree(drawn), "sp", "chart", "relIds"):
             if shape.tag == "sp":
-                yield Paragraph(ooxml.lines(shape))
+                yield Paragraph(OfficeText(package.source).lines(shape))
             else:  # A chart's figures are cells, which a key would then find twice.
                 blocks = ooxml.graphic(shape, links, package)
                 yield from (block for block in blocks if isinstance(block, Paragraph))
 
 
-def _codes(styles: Element) -> Sequence[str]:
-    """The number format of each cell style."""
-    custom = {
+def _check_boxes(drawing: bytes) -> Iterator[str]:
+    """Excel draws them in VML, which is seldom well-formed XML."""
+    if not re.search(rb'ObjectType="(?:Checkbox|Radio)"', drawing):
+        return
+    root = etree.fromstring(drawing, etree.XMLParser(recover=True, resolve_entities=False))
+    for box in root.iter("{*}ClientData"):
+        if box.get("ObjectType") in ("Checkbox", "Radio"):
+            texts = (text for one in box.getparent().iter("{*}textbox") for text in one.itertext())
+            row = int(box.findtext("{*}Anchor", "0,0,0").split(",")[2]) + 1
+            sign = check_box(box.findtext("{*}Checked", "").strip() == "1")
+            yield f"Row {row}: {sign} {' '.join(''.join(texts).split())}"
+
+
+def _formats(styles: Element) -> Iterator[_CellFormat]:
+    codes = BUILT_IN | {
         int(one.attrib["numFmtId"]): one.get("formatCode", "")
         for one in styles.iterfind("numFmts/numFmt")
     }
-    codes = BUILT_IN | custom
-    return [codes.get(int(xf.get("numFmtId", 0)), "") for xf in styles.iterfind("cellXfs/xf")]
+    fonts = dict(enumerate(styles.iterfind("fonts/font")))
+    for xf in styles.iterfind("cellXfs/xf"):
+        font = fonts.get(int(xf.get("fontId", 0)), Element("font"))
+        style = style_of([font])
+        # A whole cell that is raised is only small print.
+        style = Style("", style.is_struck, style.font) if style.is_struck or style.font else PLAIN
+        yield _CellFormat(codes.get(int(xf.get("numFmtId", 0)), ""), style, is_on(font, "b"))
 
 
-def _string(item: Element) -> str:
-    text = "".join(run.text or "" for run in ooxml.find(item, "t"))
+def _rich_text(item: Element) -> _Text:
+    runs = [
+        (run.findtext("t", "") if run.tag == "r" else run.text or "", run.findall("rPr"))
+        for run in find(item, "r", "t")
+    ]
+    if not any(properties for _, properties in runs):
+        return _unescaped("".join(text for text, _ in runs))
+    return [(_unescaped(text), style_of(own) if own else None) for text, own in runs]
+
+
+def _styled(text: _Text, style: Style, source: InputFile) -> str:
+    if isinstance(text, str):
+        return text if style is PLAIN else join_runs([(text, style)], source)
+    return join_runs(((run, own or style) for run, own in text), source)
+
+
+def _unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text).replace("\r", "")
 
 
