@@ -86,3 +86,34 @@ def test_an_erased_profile_leaves_nothing_in_a_profile_that_read_it(home, chat_s
 
     assert [marker for marker in MARKERS if holding(home.path, marker)] == []
     assert len(home.profile("common").handles().conversations.latest()) == 2
+
+
+def test_a_moved_note_leaves_the_conversations_that_read_it(home, chat_server):
+    for profile, name in (("common", "work/Office"), ("work", "Office")):
+        chat_server.script(call("wiki_read", note=name), "Disarm the alarm with qnote.")
+        agent_on(home, chat_server, profile).ask("How do I get in?")
+
+    home.move("Office", source="work", to="zed")
+
+    assert {path.relative_to(home.path).parts[1] for path in holding(home.path, "qnote")} == {"zed"}
+
+
+def test_what_a_model_retained_and_wrote_goes_with_its_conversation(home, work, chat_server):
+    chat_server.script(
+        parallel(
+            call("retain", text="The zorvex van is parked in bay 12"),
+            call("memory", action="add", text="The zorvex van is parked in bay 12", user=True),
+        ),
+        "Saved.",
+    )
+    said = "Remember that the zorvex van is parked in bay 12."
+    conversation = agent_on(home, chat_server).ask(said).conversation
+    before = {r.id for r in work.handles().banks.timeline() if "zorvex" in r.text}
+    assert "zorvex" in work.handles().memory.user.text()
+
+    moved = home.move(conversation, source="work", to="zed")
+
+    assert before <= set(moved.episodes)
+    assert moved.still_in == crossed(home) == []
+    assert not holding(folder(home), "zorvex") + holding(home.path / "banks/work", "zorvex")
+    assert "zorvex" in home.profile("zed").handles().memory.user.text()

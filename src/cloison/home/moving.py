@@ -16,7 +16,6 @@ from pydantic import TypeAdapter
 
 from cloison.errors import CloisonError, ConflictError, InputError, WallError, warn_of
 from cloison.handles import Handles
-from cloison.language.markdown import WIKI
 from cloison.language.validation import require_text
 from cloison.learn.erasure import follow
 from cloison.learn.exchange import LearningReport
@@ -142,8 +141,8 @@ def _conclude(home: "Home", begun: _Move) -> None:
     for name, config in home.configs.readable().items() if parcel.kind == "note" else ():
         if mounts := [mount.name for mount in config.mounts if mount.profile == begun.source]:
             still_reads = name == begun.to or any(m.profile == begun.to for m in config.mounts)
-            read = [] if still_reads else [f"{WIKI}{mount}/{parcel.id}" for mount in mounts]
-            forget.erase_what_was_read(home.profile(name).handles(), origins=read)
+            read = [] if still_reads else [f"wiki:{mount}" for mount in mounts]
+            forget.erase_what_was_read(home.profile(name).handles(), origins=read, note=parcel.id)
     _remove(home.configs.layout.moving)
 
 

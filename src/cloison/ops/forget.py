@@ -5,7 +5,6 @@ the user agrees to. There is no undo. `admin.forget` does the same in the profil
 bank, which otherwise follow at their next use.
 """
 
-import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -79,22 +78,23 @@ def forget(
         return eraser.erase(handles, plan, [copy.id for copy in plan.copies if everywhere])
 
 
-def erase_what_was_read(handles: Handles, bank: str = "", origins: Collection[str] = ()) -> None:
-    """Erase a reader's derived copies of a whole bank, and of some notes or documents.
+def erase_what_was_read(
+    handles: Handles, bank: str = "", origins: Collection[str] = (), note: str = ""
+) -> None:
+    """Erase a reader's derived copies of a whole bank, and of what came through some mounts.
 
-    Each of `origins` is a piece's origin, such as `wiki:work`, or its source: `wiki/work/NAS.md`.
+    Each of `origins` is a piece's, such as `wiki:work`. `note` narrows them to one note's path.
     """
     records, texts = list[Record](), list[str]()
     if transcripts := handles.conversations.eraser():
         records = handles.banks.timeline(bank) if bank else []
-        quoted = [json.dumps(origin) for origin in origins]
-        found = transcripts.with_traces(lambda stored: any(each in stored for each in quoted))
+        found = transcripts.with_traces(lambda stored: any(each in stored for each in origins))
         pieces = (p for c in found for e in handles.conversations.entries(c) for p in e.pieces)
-        texts = [p.text for p in pieces if p.origin in origins or p.source in origins]
+        read = (piece for piece in pieces if piece.origin in origins)
+        texts = [piece.text for piece in read if not note or f"/{note}" in piece.source]
     plan = search(handles, sought.facts(handles, records, sought.telling(texts)))
-    eraser.erase(
-        handles, replace(plan, copies=tuple(c for c in plan.copies if c.kind != "episode"))
-    )
+    copies = tuple(copy for copy in plan.copies if copy.kind != "episode")
+    eraser.erase(handles, replace(plan, copies=copies))
 
 
 def _own_episode(handles: Handles, episode_id: str) -> Record:
