@@ -79,6 +79,8 @@ def test_a_row_is_cited_as_the_spreadsheet_numbers_it_and_keeps_its_title():
                 "Bailleur;Durand\nVille;Nantes\nLoyer;850",
                 "Name;Marie\nCity;Nantes",
                 "Alice;Paris;Chess\nBob;Lyon;Rowing\nCarol;Brest;Judo",
+                "Exported from Orvanne\nExported on 2026-03-04",
+                "Client;Total Energies\nRent;850\nCity;Nantes",
                 "Apples\nPears\nPlums",
                 "Ivo;ivo@a.example\nLéa;lea@a.example",
             )
@@ -90,6 +92,8 @@ def test_a_row_is_cited_as_the_spreadsheet_numbers_it_and_keeps_its_title():
             "Field;Value\nCity;Nantes\nRent;8",
             ["Field: City | Value: Nantes", "Field: Rent | Value: 8"],
         ),
+        ("Box;Kernel;Purpose\nHv;Debian;Lab", ["Box: Hv | Kernel: Debian | Purpose: Lab"]),
+        ("姓名;城市\n张三;北京", ["姓名: 张三 | 城市: 北京"]),
         ("beast;cry\nOwl;Hoot", ["beast: Owl | cry: Hoot"]),
         ("Nom;Prix;Note\nBol;4;", ["Nom: Bol | Prix: 4", "Columns with nothing in them: Note"]),
         ("Nom;Prix\nBol;4\n\nZone;Délai\nEst;3", ["Nom: Bol | Prix: 4", "Zone: Est | Délai: 3"]),

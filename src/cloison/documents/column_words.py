@@ -16,6 +16,7 @@ _NOUNS = """
     score service setting size sku source stage start state status step stock subject sum supplier
     surname tag task tax team term time title topic total translation type unit url user username
     value vat vendor version week weight word year zone
+    device os server serveur system systeme
     adresse annee auteur categorie cle commentaire compte couleur cout debut delai depense
     designation duree echeance entreprise equipe etape etat facture fin fonction fournisseur groupe
     heure hote ht intitule jour langue libelle lien lieu marque modele mois montant mot nom nombre

@@ -31,6 +31,7 @@ SAMPLE_ROWS = 40
 _MOST_TITLES = 4
 _USUAL_SHARE = 0.75
 
+_LATIN = re.compile(r"[A-Za-z\d]")
 _PERIOD = re.compile(r"[^\W\d] ?\d")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _NUMBER = re.compile(r"[-+−(]?[€$£¥]?\s?[-−]?\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\s?[€$£¥%]?[-)]?")
@@ -225,9 +226,12 @@ def _is_header(row: GridRow, below: Sequence[GridRow]) -> bool:
     votes = _votes(row, below)
     if len(columns := sorted(_columns([row, *below[:SAMPLE_ROWS]]))) == len(row.cells) == 2:
         return votes >= 0 and not _is_a_form(row, below, *columns, votes=votes)
+    if len(columns) == 1 and not _is_named(row):
+        return votes > 0 and _shape(_under(columns[0], below)[0]) in ("number", "address")
     if votes:
         return votes > 0 or _is_named(row, share=0.5)
-    return _is_named(row) or _stands_out(row, below) or _refines(row, below[0])
+    is_named = _is_named(row) or (len(row.cells) < 5 and _is_named(row, share=0))
+    return is_named or _stands_out(row, below) or _refines(row, below[0])
 
 
 def _is_a_form(
@@ -237,12 +241,11 @@ def _is_a_form(
     name, value = row.cells[left], row.cells[right]
     labels, values = _under(left, below), _under(right, below)
     is_proper = len(words := value.split()) > 1 and all(word[0].isupper() for word in words)
-    if names_a_column(words[-1] if is_proper and not names_a_column(words[0]) else value):
+    is_mixed = max(Counter(map(_shape, values)).values(), default=0) < _USUAL_SHARE * len(values)
+    if names_a_column(words[-1] if is_proper and is_mixed else value):
         return False
-    if any(map(_shape, labels)) or not _under(right, below):
+    if any(map(_shape, labels)) or not values:
         return not (votes or names_a_column(name) or _stands_out(row, below))
-    kinds = Counter(map(_shape, values))
-    is_mixed = max(kinds.values()) < _USUAL_SHARE * len(values)
     if is_mixed or (is_proper and votes):
         return True
     if votes:
@@ -258,10 +261,12 @@ def _is_named(row: GridRow, share: float = 1 / 3) -> bool:
 
 
 def _stands_out(row: GridRow, below: Sequence[GridRow]) -> bool:
-    """Whether each cell has a case or a script that none under it has, or their values repeat."""
+    """Whether each cell has a case that none under it has, or the values under one repeat."""
     columns = [(text, _under(column, below)) for column, text in row.cells.items()]
     if any(text in cells for text, cells in columns):
         return False
+    if not any(map(_LATIN.search, row.cells.values())):
+        return True  # Nothing here can tell, and most tables have a header.
     return any(
         len(cells) >= 2 * len(set(cells)) > 0 and len(cells) > 3 for _, cells in columns
     ) or all(_case(text) not in map(_case, cells) for text, cells in columns)

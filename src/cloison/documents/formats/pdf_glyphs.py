@@ -6,7 +6,8 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from functools import partial
+from itertools import accumulate, groupby
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
@@ -19,7 +20,7 @@ _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _SUBSTITUTE = "OpenSymbol"
 """LibreOffice draws both Symbol and Wingdings with it, and keeps their codes."""
 _USUAL_WINGDINGS = b"\x76\xa7\xa8\xd8\xe0\xe8\xfb\xfc\xfd\xfe"
-_THICKEST_RULE = 5
+_THICKEST_RULE, _SAME_BASELINE = 5, 0.3
 """In points. The other measures are in heights of the type."""
 _STRIKE_HEIGHTS = (0.12, 0.55)
 _OVERHANG = 1.5
@@ -108,25 +109,26 @@ class _Glyphs:
 
     def runs(self, text: str) -> Iterator[_Run]:
         wide = 0  # PDFium counts in UTF-16, where an emoji is two characters.
+        x, y, get_origin = self._x, self._y, raw.FPDFText_GetCharOrigin
         for line in _LINE.finditer(text):
-            indexes: list[int] = []
+            indexes = self._indexes(line[0], line.start() + wide)
+            wide += len(line[0].encode("utf-16-le")) // 2 - len(line[0])
             starts: list[tuple[int, float]] = []
             for place, character in enumerate(line[0]):
-                position = line.start() + place + wide
-                indexes.append(raw.FPDFText_GetCharIndexFromTextIndex(self._page, position))
-                wide += character > "\uffff"
                 if not character.isspace():
-                    y = self.origin(indexes[-1])[1]
-                    if not starts or abs(y - starts[-1][1]) > 0.3:
-                        starts.append((place, y))
+                    get_origin(self._page, indexes[place], x, y)
+                    if not starts or abs(y.value - starts[-1][1]) > _SAME_BASELINE:
+                        starts.append((place, y.value))
             ends = [start for start, _ in starts[1:]] + [len(indexes)]
-            for (start, y), end in zip(starts, ends, strict=True):
+            for (start, baseline), end in zip(starts, ends, strict=True):
                 part, first = line[0][start:end], indexes[start]
                 left, right = (
                     self._edges(first)[0],
                     self._edges(indexes[start + len(part.rstrip()) - 1])[1],
                 )
-                yield _Run(part, indexes[start:end], y, self.size(first), left, right, not start)
+                yield _Run(
+                    part, indexes[start:end], baseline, self.size(first), left, right, not start
+                )
 
     def with_fractions(self, runs: Sequence[_Run]) -> list[_Run]:
         """Make one run of each two that are stacked over a bar, in a line of text."""
@@ -168,6 +170,14 @@ class _Glyphs:
         styles = (Style(run.script, i in struck, fonts.get(i, "")) for i in range(len(run.text)))
         for style, group in groupby(zip(run.text, styles, strict=True), key=lambda pair: pair[1]):
             yield "".join(character for character, _ in group), style
+
+    def _indexes(self, line: str, start: int) -> Sequence[int]:
+        """PDFium's index of each character. They follow each other, unless it skipped some."""
+        positions = list(accumulate((1 + (c > "\uffff") for c in line[:-1]), initial=start))
+        index_of = partial(raw.FPDFText_GetCharIndexFromTextIndex, self._page)
+        first, last = index_of(start), index_of(positions[-1])
+        is_even = last - first == positions[-1] - start == len(line) - 1
+        return range(first, last + 1) if is_even else list(map(index_of, positions))
 
     def _survey(
         self,
