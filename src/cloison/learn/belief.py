@@ -21,7 +21,7 @@ from cloison.learn.links import ALIKE, EPISODES_COMPARED, MAY_CHANGE
 from cloison.memory.resident import ResidentFile
 from cloison.review_policy import needs_review
 from cloison.search.classifier import Chances
-from cloison.search.terms import words
+from cloison.search.terms import content_terms, words
 from cloison.storage.change_log import Change, Hold, HoldCode, Origin
 
 # The chance that a sentence replaces, or repeats, a resident line.
@@ -34,6 +34,8 @@ MOST_WAITING = 10
 
 SECTION = "Learned"
 _PILES_UP = ("full", "unsure", "not_learnt")
+_WIDE = ("other", "job", "tools", "code")
+"""Subjects that most of what a person says at work falls under."""
 _LASTING = ("always", "perhaps always")
 _OF_EVERY_DOMAIN = ("language", "length", "tone", "format", "units", "name", "home", "caution")
 
@@ -71,6 +73,17 @@ class Beliefs:
             is_habit = may_shape_answers and sentence.text in repeated
             if may_shape_answers or reading.change >= MAY_CHANGE or verdict.holds in _LASTING:
                 self._weigh(sentence, earned=verdict.holds == "always" or is_habit)
+            is_passing = verdict.kind == "temporary" or sentence.text.endswith("?")
+            if not (may_shape_answers or is_passing or verdict.holds in _LASTING):
+                self._doubt_what_it_goes_against(sentence)
+
+    def _doubt_what_it_goes_against(self, sentence: Sentence) -> None:
+        """ "I'm having wine again" announces no change, yet a line may no longer hold."""
+        new = self._judge.read_alone(sentence.text, sentence.vector)
+        for line in list(self._lines()):
+            is_near = _has_the_subject_of(line.reading, new)
+            if is_near and self._judge.relation(line.reading, new)["replaces"] >= REPLACES:
+                self._suggest_removal(line)
 
     def _doubt_last_turn(self) -> None:
         """A bare "scratch that" may mean the line just learnt, or only the task, so it asks."""
@@ -149,6 +162,9 @@ class Beliefs:
         """Whether the sentence needs no line of its own: it took this one's place, or is older."""
         verdict = sentence.verdict
         is_sure = _surely_replaces(line.reading, verdict, chance)
+        if line.reading.best("kind") == "constraint" and chance < SURELY_REPLACES:
+            # To lose an allergy on a guess is too costly, so the sentence must name it.
+            is_sure &= not line.reading.wording[1].isdisjoint(content_terms(sentence.text))
         may_outdate = is_sure or verdict.changes or verdict.holds in _LASTING
         if verdict.kind == "temporary" or not may_outdate:
             return False
@@ -276,6 +292,13 @@ def _repeats(line: Reading, new: Reading, chances: Chances) -> bool:
 
 def _may_be_related(line: Reading, new: Reading) -> bool:
     return _is_on_one_subject(line, new) or line.likeness(new) >= ALIKE
+
+
+def _has_the_subject_of(line: Reading, new: Reading) -> bool:
+    is_standing = line.chance(*STANDING) >= LIKELY and line.best("subject") not in _WIDE
+    return (
+        is_standing and line.best("subject") == new.best("subject") and line.likeness(new) >= ALIKE
+    )
 
 
 def _gives_up(line: Reading, new: Reading, chance: float) -> bool:
