@@ -48,6 +48,7 @@ FIGURES = {
     "A key": of("knowledge.keys", "LONGEST_KEY"),
     "Notes,": [*of("handles.mentions", "MOST_NAMED"), BUDGETS.turn.reference_tokens],
     "A message": [],
+    "Passages recorded": of("learn.evidence", "MOST_PASSAGES"),
     "An episode": of("episodes.episode", "MAX_EPISODE_CHARACTERS MAX_TAGS"),
     "A tag": of("language.validation", "MAX_KEY_BYTES"),
     "Standard input": of("cli.common", "LARGEST_INPUT"),
