@@ -94,6 +94,14 @@ def test_a_row_is_cited_as_the_spreadsheet_numbers_it_and_keeps_its_title():
         ),
         ("Box;Kernel;Purpose\nHv;Debian;Lab", ["Box: Hv | Kernel: Debian | Purpose: Lab"]),
         ("姓名;城市\n张三;北京", ["姓名: 张三 | 城市: 北京"]),
+        (
+            "Role;Team\nSales manager;Client service\n\nProject owner;Product team\nCook;Kitchen",
+            [
+                "Role: Sales manager | Team: Client service",
+                "Role: Project owner | Team: Product team",
+                "Role: Cook | Team: Kitchen",
+            ],
+        ),
         ("beast;cry\nOwl;Hoot", ["beast: Owl | cry: Hoot"]),
         ("Nom;Prix;Note\nBol;4;", ["Nom: Bol | Prix: 4", "Columns with nothing in them: Note"]),
         ("Nom;Prix\nBol;4\n\nZone;Délai\nEst;3", ["Nom: Bol | Prix: 4", "Zone: Est | Délai: 3"]),

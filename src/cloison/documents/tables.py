@@ -178,7 +178,7 @@ def _stacked(
             if not own.header or own.header[0].is_one_text:
                 continue
         if (following := _next_table(own.header, above[len(own) :], below)) is not None:
-            yield find_layout(above), rows[start:index]
+            yield find_layout(above) if head or not start else head, rows[start:index]
             start, head = index, following
     yield head, rows[start:]
 
@@ -198,11 +198,8 @@ def _next_table(
         votes = _votes(first, below)
         is_marked = first.is_emphasised and not below[0].is_emphasised
         is_shifted = bool(header) and not first.cells.keys() <= _columns([*header, *data])
-        if (
-            is_marked
-            or _is_named(first)
-            or votes >= (1 if titles or is_shifted or not header else 2)
-        ):
+        is_named = _is_named(first) and not any(map(_is_named, data[:SAMPLE_ROWS]))
+        if is_marked or is_named or votes >= (1 if titles or is_shifted or not header else 2):
             return find_layout(rows)
         is_alike = header and _capitals(first) == _capitals(header[-1])
         if votes > 0 and is_alike and below[0].number == first.number + 1:
