@@ -159,11 +159,12 @@ def test_a_stray_earns_its_resident_line_where_it_arrives(home, work):
     assert places(home) == {"personal"}
 
 
-def test_a_stray_is_held_then_moved_with_its_reply(home, work, cli):
+@pytest.mark.parametrize("voice", ["user", "assistant"])
+def test_a_stray_is_held_then_moved_with_its_reply(home, work, cli, voice):
     with pytest.warns(cloison.CloisonWarning, match="`move [0-9a-f]+ --to PROFILE`"):
         work.record(STRAY, "Taking zorvex with food helps against nausea during migraines.")
     held = {record.voice: record for record in records(work) if record.withheld}
-    command = f"move {held['user'].id} --to personal"
+    command = f"move {held[voice].id} --to personal"
     assert command in cli("-p", "work", "bank", "list", "--withheld")
 
     assert "personal" in cli("-p", "work", *command.split())

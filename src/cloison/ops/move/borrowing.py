@@ -3,7 +3,9 @@
 A sentence that is cut for nothing is a smaller harm than one that crosses the wall.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 
 from cloison.conversations.transcript import ATTACHED, Conversation, Entry
 from cloison.episodes.episode import Record
@@ -18,6 +20,7 @@ EPISODES_COMPARED = 20
 """With each sentence, in each bank."""
 NEW_TERMS_OF_AN_ANSWER = 4
 TERMS_OF_A_QUOTE = 3
+USES_OF_A_RARE_NAME = 2
 
 
 def in_conversation(
@@ -47,41 +50,60 @@ def in_conversation(
             is_own = is_fetched or piece.origin == f"store:{ATTACHED}{header.id}"
             (own if is_own else shown).append(piece.text)
     own += (record.text for record in records if record.voice == "user")  # As they corrected it.
-    return among(handles, written, own, records, shown, learnt)
+    # Only our own agent has a prefix, and tells what its model was sent.
+    return among(handles, written, own, None if header.view.prefix else records, shown, learnt)
 
 
 def among(
     handles: Handles,
     written: Iterable[str],
     own: Iterable[str],
-    moving: Iterable[Record],
+    moving: Iterable[Record] | None,
     shown: Iterable[str] = (),
     learnt: Collection[str] = (),
 ) -> set[str]:
     """Return the sentences of `written` that draw on anything but `own`, `moving` and `learnt`.
 
-    `shown` is what a model is known to have been sent. Another program does not say, so each
-    sentence is also compared with resident memory, and with the episodes that are most like it.
+    `shown` is what a model is known to have been sent, beside resident memory. Unless `moving` is
+    None, it may have been sent any other episode too, since another program does not say.
     """
-    said, ids = terms_of(own), {record.id for record in moving}
+    messages = [set(terms(text)) for text in own]
+    said, ids = set[str]().union(*messages), {record.id for record in moving or ()}
     standing = [handles.identity.read(), *(file.text() for file in handles.memory.files)]
     lines = {line for text in (*shown, *standing) for line in sentences(text)}.difference(learnt)
     matcher = Matcher(map(Wording.of, lines))
 
-    def sources(sentence: str) -> Iterator[tuple[Wording, bool]]:
-        yield from ((source, True) for _, near in matcher.near(sentence) for source in near)
-        for bank in handles.banks.readable:
-            alike = (r.text for r in bank.alike(sentence, EPISODES_COMPARED) if r.id not in ids)
-            yield from ((Wording.of(part), False) for text in alike for part in sentences(text))
+    @cache
+    def is_asked_for(source: Wording) -> bool:
+        return any(2 * len(source.terms & message) >= len(source.terms) for message in messages)
 
-    new = {s: Wording.of(s) for text in written for s in sentences(text) if not is_within(s, said)}
-    return {
-        sentence
-        for sentence, worded in new.items()
-        if any(
-            _draws_on(worded, source, said, was_shown=known) for source, known in sources(sentence)
+    def is_borrowed(text: str) -> bool:
+        sentence = Wording.of(text)
+        given = [source for _, near in matcher.near(text) for source in near]
+        banks = () if moving is None else handles.banks.readable
+        alike = (
+            r for bank in banks for r in bank.alike(text, EPISODES_COMPARED) if r.id not in ids
         )
-    }
+        stored = [Wording.of(part) for record in alike for part in sentences(record.text)]
+        uses = Counter(term for source in (*given, *stored) for term in source.terms)
+        for source in (*given, *stored):
+            shared, was_shown = sentence.terms & source.terms, source in given
+            taken, new = shared - said, sentence.terms - shared - said
+            names = {term for term in taken & (sentence.specific | source.specific) if term[1:]}
+            if was_shown and (names or len(taken) >= TERMS_OF_A_QUOTE):
+                return True
+            is_named = any(uses[name] <= USES_OF_A_RARE_NAME for name in names) and len(shared) > 1
+            is_most = len(shared) > 1 and len(shared) > len(source.terms) / 2
+            is_short = len(new) <= NEW_TERMS_OF_AN_ANSWER
+            is_reworded = len(shared) > 1 and len(shared) > len(sentence.terms) / 2
+            if taken and (
+                is_named or is_most or is_reworded or (is_short and is_asked_for(source))
+            ):
+                return True
+        return False
+
+    found = {sentence for text in written for sentence in sentences(text)}
+    return {text for text in found if not is_within(text, said) and is_borrowed(text)}
 
 
 def terms_of(texts: Iterable[str]) -> set[str]:
@@ -92,16 +114,3 @@ def is_within(text: str, covered: set[str]) -> bool:
     """Whether it has no term of its own, apart from the journal's label, a date and a source."""
     labels = terms_of(journal.LABELS.values())
     return all(Wording.of(sentence).terms - labels <= covered for sentence in sentences(text))
-
-
-def _draws_on(sentence: Wording, source: Wording, said: set[str], *, was_shown: bool) -> bool:
-    """Whether a sentence has words of the source's that the user did not supply, beyond chance."""
-    shared = sentence.terms & source.terms
-    if not (taken := shared - said):
-        return False
-    is_named = any(len(term) > 1 for term in taken & (sentence.specific | source.specific))
-    is_most = 2 * len(shared) >= min(len(sentence.terms), len(source.terms))
-    adds_little = len(sentence.terms - shared - said) <= NEW_TERMS_OF_AN_ANSWER
-    answers = adds_little and 2 * len(source.terms & said) >= len(source.terms)
-    is_quoted = was_shown and (is_named or len(taken) >= TERMS_OF_A_QUOTE)
-    return answers or is_quoted or (len(shared) > 1 and (is_named or is_most))

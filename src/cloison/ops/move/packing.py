@@ -95,7 +95,11 @@ def erase(handles: Handles, packed: Packed) -> None:
 
 
 def _episode(handles: Handles, record: Record) -> Packed:
-    records, plan = _gathered(handles, [record])
+    """A reply that was held with its message takes that message along."""
+    is_held_reply = record.withheld and record.voice == "assistant"
+    turn = handles.banks.writer().eraser.recorded_from([record.ref or ""]) if is_held_reply else []
+    asked = (each for each in turn if each.withheld and each.voice != "assistant")
+    records, plan = _gathered(handles, [record, *asked])
     return _packed(handles, Parcel("episode", record.id, _moved(handles, records)), plan)
 
 
@@ -288,8 +292,8 @@ def _packed(handles: Handles, parcel: Parcel, plan: Plan, borrowed: Collection[s
         for entry in (parcel.transcript.entries if parcel.transcript else ())
         if entry.message.role == "user"
     )
-    speakers = (each.record.speaker or "" for each in parcel.episodes)
-    covered = terms_of([*(text for text, _, _ in sources), *speakers])
+    speakers = [each.record.speaker or "" for each in parcel.episodes]
+    moving = [terms_of([text, *filter(None, speakers)]) for text, _, _ in sources]
     bank, cut = handles.banks.writable, (c.key for c in plan.copies if c.kind == "passage")
     replies = {r.id for r in bank.eraser.find(cut) if r.voice == "assistant"} if bank else set()
     portable = ("journal/", WIKI, *(file.name for file in handles.memory.files))
@@ -300,7 +304,7 @@ def _packed(handles: Handles, parcel: Parcel, plan: Plan, borrowed: Collection[s
         if copy.kind == "line" and not copy.key.startswith(portable):
             return False
         is_the_users = copy.kind in ("message", "passage") and copy.key not in replies
-        return not (copy.consent or is_the_users) or is_within(copy.text, covered)
+        return not (copy.consent or is_the_users) or any(is_within(copy.text, t) for t in moving)
 
     going = [copy for copy in plan.copies if goes(copy)]
     kept = dict.fromkeys(copy.place for copy in plan.copies if copy not in going)
