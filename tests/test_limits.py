@@ -62,6 +62,10 @@ FIGURES = {
     "A header": reading("MAX_HEADER_BYTES"),
     "E-mails": reading("MAX_ATTACHMENT_DEPTH"),
     "Rows": of("knowledge.passages", "MOST_ROWS_EMBEDDED"),
+    "An attached": of("documents.images", "MAX_PIXELS"),
+    "Images": of("agent.attachments", "MOST_IMAGES")
+    + of("documents.images", "LONGEST_SIDE_SENT MOST_TOKENS"),
+    "Parts": of("agent.attachments", "MOST_PARTS"),
     "A URL": reading("MAX_FETCH_BYTES MAX_FETCH_SECONDS MAX_REDIRECTS"),
     "A skill": of("skills.folder", "MAX_FILES MAX_BYTES"),
     "Its description": of("skills.skill", "MAX_DESCRIPTION_CHARACTERS"),
@@ -81,7 +85,8 @@ FIGURES = {
     "A model's": of("learn.chat_model.replies", "_LONGEST_REPLY"),
     "The pause": of("storage.queue", "FIRST_RETRY_SECONDS LONGEST_RETRY_SECONDS"),
     "A job's": of("jobs", "LONGEST_INTERVAL.days"),
-    "A request's": of("web.api.shapes", "LARGEST_REQUEST"),
+    "A request's": of("web.api.shapes", "LARGEST_REQUEST")
+    + of("web.api.completions", "LARGEST_CHAT"),
     "An upload": [of("web.api.shapes", "LARGEST_UPLOAD")[0] - MB],  # The form takes the rest.
     "A page": of("web.api.shapes", "LARGEST_PAGE"),
     "A webhook's body": of("web.api.webhooks", "LARGEST_DELIVERY"),

@@ -247,6 +247,12 @@ CLASSIFIERS = {
     ),
     "areas": (labelled("areas", "area"), Recipe(hidden=12, rarest=2, decay=0.3)),
     "questions": (labelled("questions", "aim"), Recipe(hidden=16, rarest=2)),
+    "attachments": (
+        labelled("attachments", "aim"),
+        Recipe(
+            hidden=12, rarest=2, epochs=50, batch=32, rate=0.01, word_dropout=0.3, blind_share=0.5
+        ),
+    ),
 }
 """In this order, since `pairs` reads what `messages` answers."""
 

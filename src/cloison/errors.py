@@ -30,6 +30,7 @@ REMEDIES = {
     "move_clash": "Nothing was moved. Rename one of the two first, with `wiki move`.",
     "move_local_only": "To let remote models read it there, add --override.",
     "move_mission": "Choose another profile, or override the mission (--override).",
+    "name_taken": "Say whether to replace it or to keep both (`if_exists`).",
     "no_fact": "`memory show` lists them; those of USER.md take --user.",
     "no_note": "Try `wiki search`.",
     "no_provider": (
@@ -172,6 +173,12 @@ class ConflictError(CloisonError):
         super().__init__(message)
         self.current = current
         self.draft = draft
+
+
+class NameTakenError(ConflictError):
+    """An upload has the name of an earlier file, which it may or may not be meant to replace."""
+
+    code = "name_taken"
 
 
 def warn_of(messages: Iterable[str]) -> None:

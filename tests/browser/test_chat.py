@@ -98,7 +98,7 @@ def test_hostile_text_stays_text_in_files_citations_calls_and_titles(page, home,
         "(at, clipboardData) => at.dispatchEvent(new ClipboardEvent('paste', {clipboardData}))",
         pasted,
     )
-    expect(page.locator(".chips")).to_contain_text("notes.txt")
+    expect(page.locator("#attached")).to_contain_text("notes.txt")
 
     reply = stall(f"45 jours [1]. {HOSTILE} Fin")
     chat_server.script(parallel(call("wiki_read", note=HOSTILE), call(HOSTILE)), reply)
@@ -116,11 +116,15 @@ def test_hostile_text_stays_text_in_files_citations_calls_and_titles(page, home,
 
     page.locator("#stores summary").click()
     page.get_by_role("switch", name="baux").uncheck()
-    expect(page.locator(".chips")).to_have_text("notes.txt")
+    expect(page.locator(".chips")).to_have_text("")
+    page.keyboard.press("Escape")
+    button(page, f"Remove {name}").click()
+    button(page.locator("#confirm"), "Remove").click()
+    expect(page.locator("#attached")).to_have_text("notes.txt")
     send(page, "Et le préavis ?")
     expect(page.locator(".turn[data-turn]").last).to_contain_text("Hello.")
     assert "45 jours" not in last(chat_server.requests[-1])
-    expect(page.locator(".turn[data-turn]").last).to_contain_text("Given 1 passage, and cites none")
+    expect(page.locator(".turn[data-turn]").last).to_contain_text("Given 1 source, and cites none")
     expect(page.locator(".sources").last).to_be_hidden()
 
     page.get_by_label("Conversation actions").click()

@@ -197,8 +197,8 @@ def test_a_citation_opens_its_passage_until_the_store_is_gone(served, home, agen
     assert "45 jours" in cited["text"]
     page = f"/p/work/chat/{id_of(address)}"
     assert owner.get(page).text.count('class="cite"') == 2
-    onward = re.search('href="(/p/work/files/view.*?)"', owner.get(f"{page}/passage/1").text)[1]
-    assert "45 jours" in owner.get(onward).text
+    onward = re.search('href="(/p/work/knowledge/source.*?)"', owner.get(f"{page}/passage/1").text)
+    assert re.search('(?s)class="cited".*45 jours', owner.get(onward[1].replace("&amp;", "&")).text)
 
     shutil.rmtree(folder(home) / "state/stores/baux")
     refused(owner.get(f"{address}/passages/1"), 404)

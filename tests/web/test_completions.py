@@ -1,16 +1,19 @@
 """/v1, through the `openai` client."""
 
 import re
+from base64 import b64encode
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from json import dumps
+from unittest.mock import Mock
 
 import openai
 import pytest
 
 from tests.support.agents import agent_on, last, said, tool_names
-from tests.support.chat_server import call, dropped, parallel, stall, status
+from tests.support.chat_server import ChatServer, call, dropped, parallel, stall, status
 from tests.support.homes import folder, snapshot, write
+from tests.support.images import image, shown
 from tests.support.talk import distilled, episodes
 from tests.support.waiting import PATIENCE
 
@@ -246,7 +249,7 @@ def test_what_cannot_be_done_is_refused_or_noted(client, work, chat_server):
         (["Hi"], {"tools": tools, "tool_choice": "required"}, "own tools"),
         (["Hi"], {"response_format": {"type": "json_object"}}, "response_format"),
         (["Hi", "Hel"], {}, "last message"),
-        ([[image]], {}, "only text"),
+        ([[image]], {}, "is damaged"),
         ([], {}, "messages"),
     ]:
         with pytest.raises(openai.BadRequestError, match=cause):
@@ -266,3 +269,23 @@ def test_a_message_too_long_for_the_window_is_the_clients_to_mend(client, home, 
 
     with pytest.raises(openai.BadRequestError, match="does not fit"):
         create(client, "word " * 6000)
+
+
+def part(url):
+    return {"type": "image_url", "image_url": {"url": url}}
+
+
+def test_images_come_as_data_urls_and_no_address_is_fetched(client, connect, work, chat_server):
+    red = [part(f"data:image/png;base64,{b64encode(image()).decode()}")]
+    assert ask(client, red) == "Hello."
+    assert ask(client, red, "Hello.", "And its colour?") == "Hello."
+    assert [len(shown(request)) for request in chat_server.requests] == [1, 1]
+    assert len(work.handles().conversations.latest()) == 1
+
+    with ChatServer() as elsewhere:
+        question = {"type": "text", "text": "What is this?"}
+        elsewhere.pages = pages = Mock()
+        assert "fetches no image" in ask(client, [question, part(f"{elsewhere.root}/a.png")])
+        assert not pages.get.called
+    assert "may only read" in ask(connect("kiosk", read_only=True), [question, *red])
+    assert not shown(chat_server.requests[-1])

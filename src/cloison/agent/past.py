@@ -1,17 +1,24 @@
 """Past turns as a person reads them. All that is not the reply itself comes from storage."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
+from cloison.attachments import WORKSPACE
 from cloison.context import origins
 from cloison.conversations.messages import ToolCall
 from cloison.conversations.receipts import TurnReceipt
-from cloison.conversations.transcript import Conversation, Entry, Piece
+from cloison.conversations.transcript import (
+    ATTACHED,
+    Conversation,
+    Entry,
+    Piece,
+    citations_in,
+    numbered,
+)
 from cloison.errors import NotFoundError
 from cloison.handles import Handles
 from cloison.learn.support import asked_to_remember
@@ -21,8 +28,6 @@ Status = Literal[
     "saved", "undone", "proposed", "reviewed", "rejected", "retained", "refused", "unchanged",
     "unconfirmed",
 ]  # fmt: skip
-
-CITATION = re.compile(r"\[(\d{1,6}(?:\s*,\s*\d{1,6})*)\]")
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,8 @@ class PastTurn:
     stopped: bool
     unretained: dict[str, str]
     """What there was no bank for, each with its receipt once it has been sent on."""
+    attachments: list[str]
+    """The files that came with the message and are still attached, by their workspace paths."""
 
 
 def turns(
@@ -120,11 +127,18 @@ def _read(handles: Handles, conversation: Conversation, stored: Sequence[Entry])
         steps,
         sources=_sources(handles, conversation, stored, steps),
         receipts=[_as_it_stands(receipt, handles.changes) for receipt in outcome.receipts],
-        warnings=outcome.warnings,
+        warnings=tuple(w for w in outcome.warnings if ATTACHED + conversation.id not in w),
         failure=outcome.failure,
         stopped=outcome.stopped,
         unretained=dict.fromkeys(wished, "") | {t: str(r) for t, r in outcome.sent_on.items()},
+        attachments=_attached(handles, first),
     )
+
+
+def _attached(handles: Handles, said: Entry) -> list[str]:
+    new = tuple(piece for piece in said.pieces if piece.attachment == "new")
+    wired = origins.as_wired_now([replace(said, pieces=new)], handles)[0].pieces if new else ()
+    return [p.document.removeprefix(WORKSPACE) for p in wired if p.fate != "left out"]
 
 
 def _as_it_stands(receipt: TurnReceipt, changes: Changes) -> PastReceipt:
@@ -168,19 +182,19 @@ def _sources(
     if not any(step.text for step in steps):
         return []
     given = _passages(handles, stored)
-    groups = (group for step in steps for group in CITATION.findall(step.text))
-    numbers = sorted({int(number) for group in groups for number in group.split(",")})
+    numbers = citations_in("\n".join(step.text for step in steps))
     cited = (
         given.get(number) or passage(handles, conversation.id, number)
         for number in numbers
         if number <= conversation.view.citations
     )
-    return list(filter(None, cited)) or list(given.values())
+    sent = numbered(piece for entry in stored for piece in entry.pieces)
+    return list(filter(None, cited)) or [given[p.citation] for p in sent if p.citation in given]
 
 
 def _passages(handles: Handles, stored: Iterable[Entry]) -> dict[int, Cited]:
-    numbered = [entry for entry in stored if any(map(cited_in, entry.pieces))]
-    wired = origins.as_wired_now(numbered, handles)
+    citing = [entry for entry in stored if any(map(cited_in, entry.pieces))]
+    wired = origins.as_wired_now(citing, handles)
     pieces = (piece for entry in wired for piece in entry.pieces if piece.fate != "left out")
     return {cited.number: cited for cited in map(cited_in, pieces) if cited}
 

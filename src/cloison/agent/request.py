@@ -1,6 +1,6 @@
 """From the stored transcript to a request. The same entries always give the same bytes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import zip_longest
@@ -9,7 +9,7 @@ from cloison.agent import token_budget
 from cloison.agent.tools.tool import Tool
 from cloison.context.budget import head
 from cloison.context.sent import SMALLEST_CUT, PieceWriter
-from cloison.conversations.messages import Message, ToolCall
+from cloison.conversations.messages import Image, Message, ToolCall
 from cloison.conversations.transcript import Entry, Piece, Prefix
 
 _STAMPED_AFTER = timedelta(minutes=15)
@@ -26,6 +26,10 @@ class Request:
     """All that the messages carry."""
 
     @property
+    def has_images(self) -> bool:
+        return any(message.images for message in self.messages)
+
+    @property
     def size(self) -> int:
         opening = token_budget.size_of_messages([Message("user", self.system)])
         return (
@@ -35,8 +39,15 @@ class Request:
         )
 
 
-def build(prefix: Prefix, tools: Sequence[Tool], entries: Sequence[Entry]) -> Request:
-    writer = _Writer(prefix)
+def build(
+    prefix: Prefix,
+    tools: Sequence[Tool],
+    entries: Sequence[Entry],
+    image_of: Callable[[Piece], Image] | None = None,
+) -> Request:
+    asked = [entry.pieces for entry in entries if entry.message.role == "user"][-1:]
+    attached = [p for pieces in asked for p in pieces if p.attachment and p.fate != "left out"]
+    writer = _Writer(prefix, attached, image_of)
     turns = _with_results(_without_retried(entries))
     messages = [message for turn in turns for message in writer.write(*turn)]
     plain = messages if tools else map(_without_calls, messages)
@@ -44,16 +55,22 @@ def build(prefix: Prefix, tools: Sequence[Tool], entries: Sequence[Entry]) -> Re
 
 
 class _Writer:
-    def __init__(self, prefix: Prefix) -> None:
-        self.pieces = PieceWriter(prefix)
+    def __init__(
+        self, prefix: Prefix, attached: Sequence[Piece], image_of: Callable[[Piece], Image] | None
+    ) -> None:
+        self.pieces = PieceWriter(prefix, attached)
+        self._image_of = image_of
         self._prefix = prefix
         self._stamped: datetime | None = None
 
     def write(self, entry: Entry, results: list[Entry]) -> Iterator[Message]:
         message = entry.message
         if message.role == "user":
+            before = len(self.pieces.sent)
             parts = [*self.pieces.write(entry), self._stamp(entry.at), message.text]
-            yield Message("user", "\n\n".join(filter(None, parts)))
+            shown = (piece for piece in self.pieces.sent[before:] if piece.attachment == "image")
+            images = tuple(map(self._image_of, shown)) if self._image_of else ()
+            yield Message("user", "\n\n".join(filter(None, parts)), images=images)
             return
         yield replace(message, text=message.text + " [interrupted]" * entry.interrupted)
         for call in message.calls:
@@ -101,7 +118,7 @@ def _without_calls(message: Message) -> Message:
     """For a model that takes no tools, in a conversation that began with one that did."""
     calls = (f"[called {call.name} {call.arguments}]" for call in message.calls)
     text = "\n".join(filter(None, [message.text, *calls]))
-    return Message("user" if message.role == "tool" else message.role, text)
+    return Message("user" if message.role == "tool" else message.role, text, images=message.images)
 
 
 def _alternating(messages: Iterable[Message]) -> list[Message]:
@@ -109,6 +126,8 @@ def _alternating(messages: Iterable[Message]) -> list[Message]:
     merged: list[Message] = []
     for message in messages:
         if merged and merged[-1].role == message.role != "tool":
-            message = replace(message, text=f"{merged.pop().text}\n\n{message.text}".strip())
+            first = merged.pop()
+            text, images = f"{first.text}\n\n{message.text}".strip(), first.images + message.images
+            message = replace(message, text=text, images=images)
         merged.append(message)
     return merged

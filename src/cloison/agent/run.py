@@ -7,13 +7,19 @@ from dataclasses import dataclass, field, replace
 
 from cloison.agent.extras import NO_EXTRAS, MessageExtras
 from cloison.agent.learning import Learning
-from cloison.agent.past import CITATION
 from cloison.agent.tools.context import ToolContext
 from cloison.agent.turn import Listener, Turn
 from cloison.agent.window import Window
 from cloison.conversations.messages import Usage
 from cloison.conversations.receipts import TurnReceipt
-from cloison.conversations.transcript import SUB_AGENT, UNATTENDED, Conversation, Entry
+from cloison.conversations.transcript import (
+    SUB_AGENT,
+    UNATTENDED,
+    Conversation,
+    Entry,
+    citations_in,
+    numbered,
+)
 from cloison.errors import CloisonError, ModelError, NotFoundError
 from cloison.language.secrets import find_secrets, redact
 from cloison.language.validation import require_text
@@ -133,13 +139,12 @@ class Run:
         return supports(self.tool_context.handles, self._said(), text)
 
     def _sources(self, turn: Turn, text: str) -> list[str]:
-        cited = {int(n) for group in CITATION.findall(text) for n in group.split(",")}
+        cited = citations_in(text)
         conversations = self.tool_context.handles.conversations
         stored = conversations.entries(self._conversation.id) if cited else []
         earlier = [piece for entry in stored for piece in entry.pieces if piece.fate != "left out"]
-        given = [piece for piece in turn.pieces if piece.fate != "left out"]
         named = [p.source for p in earlier if p.citation and p.citation in cited]
-        return named or [piece.source for piece in given if piece.citation]
+        return list(dict.fromkeys(named)) or [piece.source for piece in numbered(turn.pieces)]
 
     async def _delegate(self, task: str) -> str:
         conversations = self.tool_context.handles.conversations

@@ -19,6 +19,7 @@ SUMMARY = 0.15
 RULES = 0.15
 SKILL_LIST = 0.1
 KEPT_BY_COMPACTION = 0.12
+LEFT_BY_ATTACHMENTS = 0.05
 
 MOST_BESIDE_A_MESSAGE = 12_000
 LONGEST_SUMMARY = 1200
@@ -69,6 +70,7 @@ def size_of_messages(messages: Iterable[Message]) -> int:
     return sum(
         _MESSAGE_OVERHEAD
         + size_of(message.text)
+        + sum(image.tokens + 2 * _MESSAGE_OVERHEAD for image in message.images)
         + sum(2 * _MESSAGE_OVERHEAD + size_of(call.name + call.arguments) for call in message.calls)
         for message in messages
     )

@@ -1,12 +1,14 @@
 """One turn: the message and its context, then the model and its tools until there is a reply."""
 
 import asyncio
+import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from cloison import context
 from cloison.agent import tools
+from cloison.agent.attachments import Attachments
 from cloison.agent.extras import NO_EXTRAS, MessageExtras
 from cloison.agent.prefix import tools_left_out
 from cloison.agent.tools.context import ToolContext
@@ -16,16 +18,19 @@ from cloison.context import origins
 from cloison.context.sent import is_data, texts_of
 from cloison.context.triggers import Speaker
 from cloison.conversations.messages import Message, ToolCall
-from cloison.conversations.transcript import Conversation, Entry, Piece
+from cloison.conversations.transcript import ATTACHED, Conversation, Entry, Piece
 from cloison.errors import CloisonError, ModelError
 from cloison.language.secrets import redact
 from cloison.language.validation import storable
 from cloison.learn.exchange import LearningReport, ref_of
 from cloison.search.query import Query
+from cloison.storage.database import NO_LIMIT
 
 MOST_STEPS = 20
 MOST_IDENTICAL_CALLS = 3
 MOST_CALLS_AT_ONCE = 16
+READING = "read_attachment"
+"""The call that a listener is told of while a file is read in parts. No model makes it."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,10 @@ class Turn:
 
     async def receive(self, text: str, extras: MessageExtras = NO_EXTRAS) -> None:
         """Store the user's message with its context. From here on it cannot be lost."""
-        await asyncio.to_thread(self._store_with_context, text, extras)
+        entries = await asyncio.to_thread(self._earlier, text, extras)
+        if any(file.is_image for file in self._attachments.new):
+            await self._window.ask_about_images()
+        await asyncio.to_thread(self._store_with_context, text, extras, entries)
         if self._listener.on_heard:
             self._listener.on_heard()
 
@@ -65,6 +73,8 @@ class Turn:
         `halt` says why no more requests may be made, if that is so.
         """
         made: Counter[tuple[str, str]] = Counter()
+        if self._attachments.unread:
+            await self._fit_attachments()
         for _ in range(MOST_STEPS):
             if reason := halt():
                 return await self._give_up(reason)
@@ -79,16 +89,27 @@ class Turn:
                 return await self._give_up(f"the model made the same call to {name} {times} times")
         return await self._give_up(f"the model was still using tools after {MOST_STEPS} steps")
 
-    def _store_with_context(self, text: str, extras: MessageExtras) -> None:
-        tool_context, window = self._tool_context, self._window
-        entries, replaced = window.entries(), list[Piece]()
+    def _earlier(self, text: str, extras: MessageExtras) -> list[Entry]:
+        """Return the entries in view, and find what the message asks of the attachments."""
+        entries = self._window.entries()
+        kept = (entry for entry in entries if not 0 < extras.replaces <= entry.seq)
+        history = [entry.message.text for entry in kept if entry.message.role == "user"]
+        embedder = self._tool_context.handles.embedder
+        self._query = Query(text, embedder, history[-context.TURNS_OF_HISTORY :])
+        self._attachments = Attachments(
+            self._tool_context, self._conversation, self._query, extras.replaces
+        )
+        return entries
+
+    def _store_with_context(self, text: str, extras: MessageExtras, entries: list[Entry]) -> None:
+        tool_context, window, replaced = self._tool_context, self._window, list[Piece]()
         if extras.replaces:
             replaced = [p for e in entries if e.seq == extras.replaces for p in e.pieces]
             entries = [entry for entry in entries if entry.seq < extras.replaces]
             self._unlearn(extras.replaces)
         attached = extras.fitted(window.prefix.piece_tokens, tool_context.warnings.append)
         left = window.prefix.piece_tokens - sum(piece.tokens for piece in attached)
-        found = self._turn_part(text, entries, left)
+        found = self._turn_part(entries, left)
         standing = context.standing_part(tool_context.handles, window=window.budget.for_prompt)
         tool_context.warnings += standing.warnings
         in_view = window.request(entries).pieces
@@ -98,18 +119,53 @@ class Turn:
             *tools_left_out(window.view, window.prefix, tool_context),
         ]
         window.view = replace(window.view, standing=texts_of(standing))
-        self._store(Message("user", text), pieces, extras=extras)
+        self._in_view = in_view
+        asked = Entry(NO_LIMIT, tool_context.handles.clock.now(), Message("user", text), (*pieces,))
+        self._asked = self._store(asked.message, self._with_attachments(asked), extras=extras)
 
-    def _turn_part(self, text: str, earlier: Sequence[Entry], max_tokens: int) -> list[Piece]:
-        tool_context = self._tool_context
-        handles, stores = tool_context.handles, self._conversation.stores
-        history = [entry.message.text for entry in earlier if entry.message.role == "user"]
-        query = Query(text, handles.embedder, history[-context.TURNS_OF_HISTORY :])
+    def _with_attachments(self, asked: Entry) -> list[Piece]:
+        """Return a message's pieces, with those of its attachments chosen for the window."""
+        others = tuple(piece for piece in asked.pieces if not piece.attachment)
+        [wired] = origins.as_wired_now([replace(asked, pieces=others)], self._tool_context.handles)
+        seen = {(piece.source, piece.tokens, piece.version) for piece in self._in_view}
+        attached = (
+            replace(p, fate="in view") if (p.source, p.tokens, p.version) in seen else p
+            for p in self._attachments.pieces(self._window, wired)
+        )
+        return [*attached, *others]
+
+    async def _fit_attachments(self) -> None:
+        """Choose them again, for a window that has changed, and read those that need reading."""
+
+        def refit() -> None:
+            old, pieces = self._asked.pieces, self._with_attachments(self._asked)
+            self._asked = replace(self._asked, pieces=tuple(map(_kept, pieces)))
+            self.pieces[: len(old)] = self._asked.pieces
+            self._conversations.set_pieces(self._asked.seq, self._asked.pieces)
+            self._conversations.set_view(self._conversation.id, self._window.view_to_keep())
+
+        def on_part(part: str) -> None:
+            if self._listener.on_call:
+                self._listener.on_call(ToolCall("", READING, json.dumps({"part": part})))
+
+        if any(piece.attachment for piece in self._asked.pieces):
+            await asyncio.to_thread(refit)
+        while self._attachments.unread:
+            await self._attachments.read_in_parts(self._window, on_part)
+            await asyncio.to_thread(refit)
+
+    def _turn_part(self, earlier: Sequence[Entry], max_tokens: int) -> list[Piece]:
+        tool_context, query = self._tool_context, self._query
+        handles, own = tool_context.handles, ATTACHED + self._conversation.id
+        stores = [store for store in self._conversation.stores if store != own]
         speaker: Speaker = "user"
         if tool_context.delegated:
             speaker = "stranger" if tool_context.read_only else "model"
-        passages = context.from_stores(handles, query, stores, tool_context.citations)
-        tool_context.citations += len(passages)
+        passages = self._attachments.search()
+        shared = context.from_stores(handles, query, stores, tool_context.citations)
+        tool_context.citations += len(shared)
+        attached = {(passage.document, passage.text) for passage in passages}
+        passages += (p for p in shared if (p.document, p.text) not in attached)
         found = context.turn_part(handles, query, speaker, passages=passages, max_tokens=max_tokens)
         tool_context.warnings += found.warnings
         turns = {ref_of(self._conversation.id, entry.seq): entry.seq for entry in earlier}
@@ -135,7 +191,9 @@ class Turn:
                 listen(text)
 
         try:
-            completion = await self._window.complete(on_text if listen else None)
+            completion = await self._window.complete(
+                on_text if listen else None, self._fit_attachments
+            )
         except (asyncio.CancelledError, CloisonError):
             if partial := "".join(streamed).strip():
                 self._store(Message("assistant", partial), interrupted=True)
@@ -185,16 +243,16 @@ class Turn:
         interrupted: bool = False,
         extras: MessageExtras = NO_EXTRAS,
         error: str = "",
-    ) -> None:
+    ) -> Entry:
         """Append to the transcript. No secret reaches it, and so none is sent to the model."""
-        kept = [origins.for_keeping(replace(piece, text=_safe(piece.text))) for piece in pieces]
+        kept = list(map(_kept, pieces))
         safe = Message(
             message.role,
             _safe(message.text),
             tuple(map(_safe_call, message.calls)),
             message.answers and _safe_call(message.answers),
         )
-        self._conversations.append(
+        entry = self._conversations.append(
             self._conversation.id,
             safe,
             kept,
@@ -206,6 +264,13 @@ class Turn:
             error=error,
         )
         self.pieces += kept
+        return entry
+
+
+def _kept(piece: Piece) -> Piece:
+    if piece.length:  # It was stored before.
+        return piece
+    return origins.for_keeping(replace(piece, text=_safe(piece.text)))
 
 
 def _safe(text: str) -> str:

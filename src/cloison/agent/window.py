@@ -1,9 +1,10 @@
 """A conversation as one model sees it: every request fits that model's window."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
+from cloison import attachments
 from cloison.agent import compaction, token_budget
 from cloison.agent.compaction import Allowances, Cut
 from cloison.agent.prefix import is_current, with_new_prefix
@@ -14,14 +15,15 @@ from cloison.agent.tools.context import ToolContext
 from cloison.context import origins
 from cloison.context.budget import size_of
 from cloison.context.sent import is_data
-from cloison.conversations.messages import Message, Usage
-from cloison.conversations.transcript import Calibration, Conversation, Entry, Prefix, View
+from cloison.conversations.messages import Image, Message, Usage
+from cloison.conversations.transcript import Calibration, Conversation, Entry, Piece, Prefix, View
+from cloison.documents import images
 from cloison.errors import InputError, ModelError
 from cloison.learn.support import binding
-from cloison.models import ChatModel, Completion, NoToolsError, ToolSpec, WindowError
+from cloison.models import ChatModel, Completion, NoImagesError, NoToolsError, ToolSpec, WindowError
 from cloison.settings import ModelSettings
 
-_ATTEMPTS = 4
+_ATTEMPTS = 5
 _RATIO_STEP = 1.25
 
 
@@ -44,6 +46,8 @@ class Window:
         self._settings = settings
         self._spend = spend
         self._tokens = 0
+        self._refusals_apart = 0
+        self._images: dict[tuple[str, int], Image] = {}
         self._fallback: View | None = None
         """Stands in for the view, and is never stored, in a turn whose compaction failed."""
 
@@ -88,7 +92,21 @@ class Window:
         """Return those in view, as the profile is wired now."""
         view, handles = self._current, self._tool_context.handles
         stored = handles.conversations.entries(self._conversation.id, view.start, view.pinned)
-        return origins.as_wired_now(stored, handles)
+        entries = origins.as_wired_now(stored, handles)
+        asked = [entry.pieces for entry in entries if entry.message.role == "user"][-1:]
+        texts = {
+            p.source: "\n".join(
+                attachments.passages(handles, p.origin[len("store:") :], p.document)
+            )
+            for pieces in asked
+            for p in pieces
+            if p.attachment == "text" and p.fate != "left out"
+        }
+
+        def with_text(piece: Piece) -> Piece:
+            return replace(piece, text=texts[piece.source]) if piece.source in texts else piece
+
+        return [replace(entry, pieces=tuple(map(with_text, entry.pieces))) for entry in entries]
 
     def request(self, entries: Sequence[Entry]) -> Request:
         tools = [
@@ -96,21 +114,49 @@ class Window:
             for n in self.prefix.tools
             if n in TOOLS and not TOOLS[n].off(self._tool_context)
         ]
-        return build(self.prefix, tools, entries)
+        return build(self.prefix, tools, entries, self._image)
 
-    async def complete(self, on_text: Callable[[str], None] | None) -> Completion:
-        """Return the model's next message. After a refusal, adapt the request and try again."""
+    def room_beside(self, entry: Entry) -> tuple[int, int]:
+        """Return the tokens that attachments may take with a message, and how many to leave."""
+        tail = self._allowances().tail
+        return tail - self._size([entry]), int(tail * token_budget.LEFT_BY_ATTACHMENTS)
+
+    async def ask_about_images(self) -> None:
+        """Forget a refusal, which may have been of one image. Some servers say what they take."""
+        refusal = "" if await self._model.may_take_images() else "its server says so"
+        self.view = replace(
+            self.view, calibration=replace(self.view.calibration, no_images=refusal)
+        )
+
+    async def complete_apart(self, system: str, text: str) -> Completion | None:
+        """Send one text, outside the conversation. None if the window proved smaller."""
+        request = Request(system, (), [Message("user", text)], ())
+        try:
+            return await self._send(request, None)
+        except WindowError as error:
+            if (refusals := self._refusals_apart + 1) == _ATTEMPTS:
+                raise
+            self._refusals_apart = refusals
+            await self._adapt(error, request)
+        return None
+
+    async def complete(
+        self, on_text: Callable[[str], None] | None, refit: Callable[[], Awaitable[None]]
+    ) -> Completion:
+        """Return the model's next message. After a refusal, adapt, `refit` and try again."""
         for attempt in range(1, _ATTEMPTS + 1):
             request = await self._fitted()
             try:
                 completion = await self._send(request, on_text)
-            except (WindowError, NoToolsError) as error:
+            except (WindowError, NoToolsError, NoImagesError) as error:
                 if attempt == _ATTEMPTS:
                     raise
                 await self._adapt(error, request)
+                await refit()
             else:
                 break
-        await self._measure(request, completion.usage)
+        if not request.has_images:  # Each model counts them in its own way.
+            await self._measure(request, completion.usage)
         return completion
 
     async def compact(self) -> bool:
@@ -124,7 +170,7 @@ class Window:
     async def _fitted(self) -> Request:
         for may_compact in (True, True, False):
             entries = await asyncio.to_thread(self.entries)
-            request = self.request(entries)
+            request = await asyncio.to_thread(self.request, entries)
             self._update_tools(request)
             if request.size <= self.budget.usable:
                 return request
@@ -187,8 +233,13 @@ class Window:
         await asyncio.to_thread(self._spend, completion.usage, request.size)
         return completion
 
-    async def _adapt(self, error: WindowError | NoToolsError, request: Request) -> None:
+    async def _adapt(
+        self, error: WindowError | NoToolsError | NoImagesError, request: Request
+    ) -> None:
         known = self.view.calibration
+        if isinstance(error, NoImagesError):
+            refused = replace(known, no_images=error.said)
+            return await self._save(replace(self.view, calibration=refused))
         if isinstance(error, NoToolsError):
             self._tool_context.warnings.append(
                 "This model takes no tools, so it answers without them."
@@ -242,11 +293,21 @@ class Window:
     def _update_tools(self, request: Request) -> None:
         """Tell the tools what the model has read."""
         tool_context = self._tool_context
-        tool_context.room = self.prefix.piece_tokens
+        attached = sum(piece.tokens for piece in request.pieces if piece.attachment)
+        left = (self._allowances().tail - attached) // 2 if attached else self.prefix.piece_tokens
+        tool_context.room = min(self.prefix.piece_tokens, left)
         tool_context.tainted |= any(map(is_data, request.pieces))
         loaded = {piece.source for piece in request.pieces if piece.level == 2}
         skills = tool_context.handles.skills.all() if loaded else ()
         tool_context.skills |= {*self.view.skills, *(s.name for s in skills if s.source in loaded)}
+
+    def _image(self, piece: Piece) -> Image:
+        if (key := (piece.document, piece.tokens)) not in self._images:
+            name = piece.document.rpartition("/")[2]
+            data = attachments.data(self._tool_context.handles, piece.document)
+            shrunk, media_type = images.for_a_model(data, name, piece.tokens)
+            self._images[key] = Image(name, shrunk, media_type, piece.tokens)
+        return self._images[key]
 
     def _allowances(self) -> Allowances:
         carried = size_of("\n".join([self._current.summary, *self._current.rules]))
@@ -280,6 +341,8 @@ class WindowUsage:
             "skills": skills,
             "messages": token_budget.size_of_messages(request.messages) - skills + summary,
         }
+        if attached := sum(piece.tokens for piece in request.pieces if piece.attachment):
+            parts |= {"messages": parts["messages"] - attached, "attachments": attached}
         scaled = {name: max(round(size * budget.ratio), 0) for name, size in parts.items()}
         used, reserved = sum(scaled.values()), budget.reserved_for_reply
         free = max(budget.window - reserved - used, 0)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from cloison.agent import Agent
-from cloison.agent.turn import Listener
+from cloison.agent.past import arguments_of
+from cloison.agent.turn import READING, Listener
 from cloison.cli.common import (
     Invocation,
     invoked,
@@ -20,9 +21,12 @@ from cloison.cli.common import (
 )
 from cloison.cli.context import show_context
 from cloison.cli.replies import footnotes, show_trace
+from cloison.conversations.messages import ToolCall
+from cloison.errors import NameTakenError
 from cloison.home import Home
 from cloison.language.validation import require_text
 from cloison.ops import conversations as conversation_ops
+from cloison.ops.files import IfExists
 from cloison.profile import Profile
 from cloison.review_policy import AS_OWNER
 
@@ -42,7 +46,7 @@ def conversation_options(function: _F) -> _F:
         "files",
         multiple=True,
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="Copy a file to uploads/, and search it for each message.",
+        help="Copy a document or an image to uploads/, and give it to the model.",
     )
     return resume(store(attach(function)))
 
@@ -68,8 +72,22 @@ def opened(
 
 
 def attach(profile: Profile, conversation: str, file: Path) -> None:
-    with progress_bars() as progress:
-        name = conversation_ops.attach(profile.handles(), AS_OWNER, conversation, file, progress)
+    def attached(if_exists: IfExists) -> str:
+        with progress_bars() as progress:
+            handles = profile.handles()
+            return conversation_ops.attach(
+                handles, AS_OWNER, conversation, file, progress, if_exists
+            )
+
+    try:
+        name = attached("ask")
+    except NameTakenError as error:
+        question = printable(f"{error.cause} Replace it?")
+        replaces = sys.stdin.isatty() and click.confirm(question, default=True, err=True)
+        name = attached("replace" if replaces else "keep")
+        if not replaces:
+            kept = f"{error.cause} Both are kept: `conversations detach` removes one."
+            click.echo(printable(kept), err=True)
     click.echo(printable(f"Attached as workspace/{name}."), err=True)
 
 
@@ -86,7 +104,7 @@ def ask(run: Invocation, message: str, why: bool, **options: Any) -> None:
         raise refusal(settings.no_model)
     conversation = opened(profile, "cli", **options)
     streams = sys.stdout.isatty() and not run.json
-    listener = Listener(_write, lambda _call: _write("\n")) if streams else Listener()
+    listener = Listener(_write, _on_call) if streams else Listener()
     reply = asyncio.run(Agent(profile).turn(text, conversation, listener))
 
     def render() -> None:
@@ -111,6 +129,13 @@ def confirm_requests(home: Home, profile: Profile, conversation: str) -> None:
 
             with suppress(click.Abort):  # It still waits, as its receipt says.
                 say(answer_request(home, profile, number, yes=False)[1])
+
+
+def _on_call(call: ToolCall) -> None:
+    if call.name == READING:
+        click.secho(printable(f"Reading {arguments_of(call)['part']}"), dim=True, err=True)
+    else:
+        _write("\n")
 
 
 def _write(text: str) -> None:

@@ -164,8 +164,13 @@ class ChatSession:
         say(found_lines(conversations.search(require_text(query, "The query"))))
 
     def attach(self, written: str) -> None:
-        """FILE: copy it to uploads/, and search it for each message."""
+        """FILE: copy a document or an image to uploads/, and give it to the model."""
         ask.attach(self.profile, self.conversation, _path(require_text(written, "The file's path")))
+
+    def detach(self, written: str) -> None:
+        """NAME: remove an attached file."""
+        handles, name = self.profile.handles(), require_text(written, "The file's name")
+        say(conversation_ops.detach(handles, AS_OWNER, self.conversation, name))
 
     def store(self, name: str) -> None:
         """NAME: switch a knowledge store on or off for this conversation."""
@@ -173,7 +178,9 @@ class ChatSession:
         if name:
             on = name not in conversations.get(self.conversation).stores
             conversation_ops.switch_stores(self.profile.handles(), self.conversation, [name], on=on)
-        say(f"Stores on: {', '.join(conversations.get(self.conversation).stores) or 'none'}.")
+        own = conversation_ops.own_store(self.conversation)
+        names = (name for name in conversations.get(self.conversation).stores if name != own)
+        say(f"Stores on: {', '.join(names) or 'none'}.")
 
     def help(self, _: str) -> None:
         """List these commands."""
@@ -306,6 +313,7 @@ COMMANDS: dict[str, Callable[[ChatSession, str], None]] = {
         ChatSession.remember,
         ChatSession.skills,
         ChatSession.attach,
+        ChatSession.detach,
         ChatSession.store,
         ChatSession.why,
         ChatSession.context,

@@ -94,13 +94,23 @@ def rename(run: Invocation, conversation: str, title: str) -> None:
 
 @conversations.command()
 @click.argument("conversation", metavar="ID")
+@click.argument("name")
+@invoked
+def detach(run: Invocation, conversation: str, name: str) -> None:
+    """Remove an attached file. Its copy in uploads/ is deleted, unless it is in use elsewhere."""
+    found = conversation_ops.find(run.handles, conversation)
+    run.show({"detached": name}, conversation_ops.detach(run.handles, AS_OWNER, found, name))
+
+
+@conversations.command()
+@click.argument("conversation", metavar="ID")
 @click.option("--message", type=COUNT, metavar="N", help="Only this message and its reply.")
 @yes_option
 @invoked
 def delete(run: Invocation, conversation: str, message: int | None, yes: bool) -> None:
     """Erase it for good, with what was recorded from it. `show` gives each message's number.
 
-    Its uploads stay, and so does whatever was also said or written elsewhere.
+    Its attached documents stay, and so does whatever was also said or written elsewhere.
     """
     from cloison.admin import forget
     from cloison.cli.forget import agreed_to, as_data, report_erasure

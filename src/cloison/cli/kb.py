@@ -58,7 +58,7 @@ def sync(run: Invocation, store: str | None, no_wait: bool) -> None:
     """Read what has changed, and fetch URLs again. Exits 1 if any file failed."""
     with progress_bars() as progress, _reported_below():
         synced = run.profile.knowledge.sync(store=store, progress=progress)
-    _conclude(run, synced, no_wait)
+    _conclude(run, synced, no_wait, _changes(synced))
 
 
 @kb.command("list")
@@ -153,8 +153,17 @@ def _reported_below() -> Iterator[None]:
         yield
 
 
-def _conclude(run: Invocation, sources: Sequence[Source], no_wait: bool) -> None:
+def _changes(sources: Sequence[Source]) -> str:
+    changes = list(dict.fromkeys(change for source in sources for change in source.changes))
+    lines = [f"{file.change:12}{file.path}" for file in changes[:_MOST_FILES_SHOWN]]
+    more = [f"and {len(changes) - len(lines):,} more"] * (len(changes) > len(lines))
+    return "\n".join(["", *lines, *more]) if changes else "\nNothing has changed."
+
+
+def _conclude(run: Invocation, sources: Sequence[Source], no_wait: bool, changes: str = "") -> None:
     _show_sources(run, sources, every_file=False)
+    if changes and sources and not run.json:
+        say(changes)
     if not no_wait:
         _embed(run)
     if failures := [failure for source in sources for failure in source.failures()]:

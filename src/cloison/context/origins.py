@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from cloison import attachments
 from cloison.context.items import Context, ContextItem, dated
 from cloison.conversations.transcript import Entry, Fate, Piece
 from cloison.handles import Handles
+from cloison.knowledge.manifest import is_attached
 from cloison.language.markdown import WIKI
 from cloison.past_conversations import ORIGIN, PastConversations
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from cloison.knowledge import Passage
 
 _EPISODE = "episode:"
+DETACHED = "the file has since been removed or replaced"
 _GONE = "since forgotten, hidden or deleted, or no longer wired to this profile"
 
 
@@ -76,9 +79,14 @@ def as_wired_now(entries: Sequence[Entry], handles: Handles) -> list[Entry]:
     if any(origin.startswith("wiki:") for origin in origins):
         wired |= {f"wiki:{mount}" for mount in handles.wiki.catalog().mounts}
     stores = (origin.removeprefix("store:") for origin in origins if origin.startswith("store:"))
-    wired |= {f"store:{name}" for name in stores if handles.stores.has(name)}
+    names = [name for name in stores if handles.stores.has(name)]
+    wired |= {f"store:{name}" for name in names}
+    attached = {f"store:{n}": attachments.present(handles, n) for n in filter(is_attached, names)}
 
     def now(piece: Piece) -> Piece:
+        is_of_a_file = is_attached(piece.origin.removeprefix("store:"))
+        if is_of_a_file and piece.document not in attached.get(piece.origin, ()):
+            return replace(piece, text="", tokens=0, fate="left out", reason=DETACHED)
         if piece.origin.startswith(ORIGIN) and (shown := PastConversations(handles).text_of(piece)):
             return replace(piece, text=shown)
         if piece.origin not in wired:

@@ -1,6 +1,6 @@
 """What a conversation has been sent already, and how the rest is written beside its messages."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from cloison.context.budget import head, size_of
 from cloison.context.items import EPISODES_FRAME, Context, framed
@@ -8,6 +8,7 @@ from cloison.conversations.transcript import Entry, Piece, Prefix
 
 SMALLEST_CUT = 30
 _CUT = "\n[Cut: there is no room for the rest.]"
+_PLACES = "places in the attached files that may bear on the next message, to cite"
 
 
 def identity(piece: Piece) -> tuple[str, str]:
@@ -42,10 +43,18 @@ def _changed_lines(old: str, new: str) -> str:
     return "\n".join(line for title, lines in changes.items() if lines for line in (title, *lines))
 
 
+def _of_attachment(piece: Piece) -> tuple[str, str, int]:
+    return piece.source, piece.text, piece.tokens
+
+
 class PieceWriter:
     """Writes the stored pieces of a transcript's entries, in order, and each piece once."""
 
-    def __init__(self, prefix: Prefix) -> None:
+    def __init__(self, prefix: Prefix, attached: Sequence[Piece] = ()) -> None:
+        """`attached` is what the last message has of its attachments. Only that is still sent."""
+        self._attached = set(map(_of_attachment, attached))
+        self._whole = {piece.document for piece in attached if piece.attachment == "text"}
+        self._versions = {piece.document: piece.version for piece in attached}
         self.sent: list[Piece] = []
         self._prefix = prefix
         self._seen: set[tuple[str, str]] = set()
@@ -54,9 +63,18 @@ class PieceWriter:
     def write(self, entry: Entry) -> list[str]:
         """Return the framed blocks that go before this entry's message."""
         blocks, episodes, left = list[str](), list[str](), self._prefix.piece_tokens
+        places = list[str]()
         for piece in filter(lambda piece: self._is_due(piece, entry), entry.pieces):
             assert piece.level is not None
             text = piece.text
+            if piece.attachment:  # The turn has measured it against the window.
+                self._seen.add(identity(piece))
+                self.sent.append(piece)
+                blocks += [framed(piece.level, piece.source, text)] if text else []
+                continue
+            if piece.document in self._whole and entry.message.role == "user":
+                places.append(piece.source)
+                continue
             if piece.trigger != "always" and size_of(text) > left:
                 text = head(text, left) + _CUT if left >= SMALLEST_CUT else ""
             else:
@@ -66,12 +84,20 @@ class PieceWriter:
                 block = framed(piece.level, piece.source, text)
                 (episodes if piece.level == 4 else blocks).append(block)
                 left -= size_of(text)
+        blocks += [framed(3, _PLACES, "\n".join(places))] if places else []
         self._written.add(entry.seq)
         return [*blocks, EPISODES_FRAME.format("\n".join(episodes))] if episodes else blocks
 
     def _is_due(self, piece: Piece, entry: Entry) -> bool:
         """One that was in view when it was stored is sent after all, if its first copy has gone."""
         if piece.fate not in ("sent", "in view") or piece.said_in in self._written:
+            return False
+        if piece.version and piece.version != self._versions.get(piece.document, piece.version):
+            return False
+        if piece.attachment == "subject":
+            return True
+        is_standing = piece.is_whole or piece.attachment in ("new", "name")
+        if is_standing and _of_attachment(piece) not in self._attached:
             return False
         if piece.trigger == "always":
             return entry.seq > self._prefix.frozen_at

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from cloison.context.budget import Offer
 from cloison.context.items import dated
 from cloison.context.origins import cited
-from cloison.conversations.transcript import ATTACHED, Piece
+from cloison.conversations.transcript import Piece
 from cloison.episodes.episode import Hit
 from cloison.errors import CloisonError, WallError, quoting
 from cloison.handles import Handles
@@ -105,14 +105,9 @@ def from_stores(handles: Handles, query: Query, names: Sequence[str], after: int
         query.warn(quoting("This conversation's stores were not searched.", error))
         return []
     return [
-        replace(cited(handles, passage, number), reason=_why_searched(passage.store))
+        replace(cited(handles, passage, number), reason=f"the store {passage.store} is switched on")
         for number, passage in enumerate(found, after + 1)
     ]
-
-
-def _why_searched(store: str) -> str:
-    is_attached = store.startswith(ATTACHED)
-    return "attached to this conversation" if is_attached else f"the store {store} is switched on"
 
 
 def recalled(query: Query, handles: Handles, matches: Sequence[Match], k: int) -> Iterator[Offer]:

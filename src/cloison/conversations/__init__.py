@@ -281,6 +281,11 @@ class Conversations:
                 postings.add(tx, {seq: terms(message.text)})
         return replace(entry, seq=seq)
 
+    def set_pieces(self, turn: int, pieces: Sequence[Piece]) -> None:
+        with self._database.write() as tx:
+            stored = json.dumps(pieces, default=asdict)
+            tx.execute("UPDATE entries SET pieces = ? WHERE seq = ?", stored, turn)
+
     def set_outcome(self, turn: int, outcome: Outcome) -> None:
         with self._database.write() as tx:
             stored = json.dumps(asdict(outcome))

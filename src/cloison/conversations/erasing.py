@@ -84,6 +84,25 @@ class TranscriptEraser:
                 else:
                     _rewrite_view(tx, conversation, revise_traces)
 
+    def drop_document(self, source: str, origin: str | None, reason: str) -> None:
+        """Empty the pieces that came from a file: those of one `origin`, or else all of them."""
+
+        def without(piece: Piece) -> Piece:
+            if source in (piece.document, piece.source) and origin in (None, piece.origin):
+                return replace(piece, text="", tokens=0, fate="left out", reason=reason)
+            return piece
+
+        select = f"SELECT {tables.ENTRY} FROM entries WHERE replace(pieces, ?, '') <> pieces"
+        with self._database.write() as tx:
+            found = list(map(tables.to_entry, tx.rows(select, json.dumps(source))))
+            revised = ((list(map(without, entry.pieces)), entry.seq) for entry in found)
+            tx.execute_many(
+                "UPDATE entries SET pieces = ? WHERE seq = ?",
+                [(json.dumps(pieces, default=asdict), seq) for pieces, seq in revised],
+            )
+        if found:
+            self.compact()
+
     def hide(self, turns: Iterable[tuple[str, int]]) -> None:
         """Keep these turns from every search that a model can make."""
         with self._database.write() as tx:

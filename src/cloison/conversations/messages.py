@@ -1,6 +1,6 @@
 """cloison's own message format, which outlives any model library's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Role = Literal["user", "assistant", "tool"]
@@ -15,6 +15,14 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
+class Image:
+    name: str
+    data: bytes = field(repr=False)
+    media_type: str
+    tokens: int
+
+
+@dataclass(frozen=True)
 class Message:
     role: Role
     text: str
@@ -22,6 +30,8 @@ class Message:
     """What an assistant's message asks for."""
     answers: ToolCall | None = None
     """What a tool's message is the result of."""
+    images: tuple[Image, ...] = ()
+    """Shown with a user's message, in a request. A transcript holds none."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What a conversation is made of. The transcript only grows; the view is what a model is sent."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -15,10 +16,15 @@ UNATTENDED = ("job", SUB_AGENT)
 ATTACHED = "attached-"
 """With a conversation's id, it names the store of the files that were attached there."""
 
+CITATION = re.compile(r"\[(\d{1,6}(?:\s*,\s*\d{1,6})*)\]")
+
 Hidden = Literal["", "in part", "this turn", "next turn too", "from here on"]
 """How much is off the record. A turn is hidden `in part` if the bank refused or lost some of it."""
 
 Fate = Literal["sent", "in view", "in the prefix", "left out"]
+
+AttachmentPart = Literal["", "new", "name", "subject", "text", "image", "totals", "notes"]
+"""What a piece gives of an attachment. `new` names one that came with this very message."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,14 @@ class Piece:
     """The number by which a reply cites it, if it is a passage: that of `document` at `locator`."""
     document: str = ""
     locator: str = ""
+    attachment: AttachmentPart = ""
+    version: str = ""
+    """Of the attached `document`."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is all of an attachment, which is read from the file and never stored."""
+        return self.attachment in ("text", "image")
 
 
 @dataclass(frozen=True)
@@ -113,6 +127,8 @@ class Calibration:
     counts: bool = False
     """Whether its count has ever changed, as a made-up one does not."""
     takes_tools: bool = True
+    no_images: str = ""
+    """The server's words, if it has refused images."""
 
 
 @dataclass(frozen=True)
@@ -151,3 +167,14 @@ class Conversation:
     """Its messages are not the owner's: the agent only reads, and what they teach is proposed."""
     read_only: bool = False
     """Its user may not write: the agent only reads, and it teaches nothing."""
+
+
+def citations_in(text: str) -> list[int]:
+    return sorted({int(number) for group in CITATION.findall(text) for number in group.split(",")})
+
+
+def numbered(pieces: Iterable[Piece]) -> list[Piece]:
+    """Return what a model was given to cite. A file that went whole stands for its passages."""
+    given = [piece for piece in pieces if piece.citation and piece.fate != "left out"]
+    whole = {piece.document for piece in given if piece.is_whole}
+    return [piece for piece in given if piece.attachment or piece.document not in whole]

@@ -15,6 +15,7 @@ from cloison.storage.paths import Folder
 
 STORES = "state/stores"
 
+_OF_A_CONVERSATION = re.compile(r"attached-[0-9a-f]{12}")
 _HEADER = "# The sources of this store, one on each line: a file, a folder or a URL.\n"
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _LONGEST_COPY_NAME = 60
@@ -22,6 +23,11 @@ _LONGEST_COPY_NAME = 60
 
 def is_url(source: str) -> bool:
     return bool(_URL.match(source))
+
+
+def is_attached(store: str) -> bool:
+    """Whether a store holds the files that were attached to one conversation."""
+    return bool(_OF_A_CONVERSATION.fullmatch(store))
 
 
 def manifest_file(store: str) -> str:

@@ -32,6 +32,12 @@ class FileStatus:
 
 
 @dataclass(frozen=True)
+class FileChange:
+    path: str
+    change: Literal["added", "changed", "removed"]
+
+
+@dataclass(frozen=True)
 class Source:
     """A file, a folder or a URL that the owner added."""
 
@@ -43,6 +49,8 @@ class Source:
     updated: int = 0
     """How many files the `add` or `sync` that returned this had to read."""
     removed: int = 0
+    changes: tuple[FileChange, ...] = ()
+    """The same files, by name."""
 
     @property
     def passages(self) -> int:

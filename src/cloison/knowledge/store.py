@@ -22,7 +22,7 @@ from cloison.errors import (
     WallError,
 )
 from cloison.knowledge import keys, tables
-from cloison.knowledge.manifest import StoreManifest, index_name, is_url, read_sources
+from cloison.knowledge.manifest import StoreManifest, index_name, is_attached, is_url, read_sources
 from cloison.knowledge.results import FileState, FileStatus, Passage, Source, SourceState
 from cloison.knowledge.sync import SourceFiles, SourcePaths, Sync, unreported
 from cloison.knowledge.tables import FileRow
@@ -109,8 +109,9 @@ class Store(ABC):
 
     def degraded(self, vectors: PassageVectors) -> str:
         cause = "The embedder has changed. " if vectors.changing_over else ""
+        name = "the attached files" if is_attached(self.name) else repr(self.name)
         return (
-            f"{cause}{vectors.missing:,} passages of {self.name!r} have no vectors yet, and are "
+            f"{cause}{vectors.missing:,} passages of {name} have no vectors yet, and are "
             f"found by keywords only. `{self._command} index` finishes them."
         )
 
@@ -319,13 +320,14 @@ class OwnStore(WritableStore):
         self, name: str, paths: SourcePaths, progress: Progress, *, refetch: bool = False
     ) -> Source:
         found, problem = self._page(name, refetch) if is_url(name) else self._files(name, paths)
-        sync = Sync(
-            self._database(), name, self._resources.background.give_way, keeps_old_text=True
-        )
-        updated, removed = sync.run(found, problem, progress)
+        pause, takes_images = self._resources.background.give_way, is_attached(self.name)
+        sync = Sync(self._database(), name, pause, keeps_old_text=True, takes_images=takes_images)
+        changes = tuple(sync.run(found, problem, progress))
+        removed = sum(file.change == "removed" for file in changes)
         self.embed_in_background()
         with self.reading() as tx:
-            return replace(self._source(tx, name), updated=updated, removed=removed)
+            source = self._source(tx, name)
+        return replace(source, updated=len(changes) - removed, removed=removed, changes=changes)
 
     def _files(self, name: str, paths: SourcePaths) -> tuple[SourceFiles | None, str | None]:
         """A source that is out of reach keeps its text. One that is beyond the wall does not."""

@@ -49,8 +49,8 @@ class Stores:
         self.resources = StoreResources(
             databases, lambda: SourcePaths(own_folder()), embedder, background, clock, self._stopped
         )
-        self.runner = Runner[tuple[str, str], None](background)
-        """The reading that nobody waits for, by store and source."""
+        self.runner = Runner[tuple[str, str], Source | None](background)
+        """The reading that nobody waits for, by store and source. A sync keeps its result."""
         self._notes = notes
         self._changes = changes
         self._mounted = {mount.name: mount for mount in mounts}

@@ -8,10 +8,12 @@ from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
 from cloison import documents
+from cloison.documents import images
 from cloison.errors import CloisonError, InputError, NotFoundError, StorageError, WallError
 from cloison.knowledge import passages, tables
 from cloison.knowledge.manifest import is_url
 from cloison.knowledge.passages import ParsedFile
+from cloison.knowledge.results import FileChange
 from cloison.knowledge.tables import FileRow
 from cloison.language.secrets import redact
 from cloison.storage.background import Progress
@@ -130,15 +132,17 @@ class Sync:
     pause: Callable[[], None]
     keeps_old_text: bool
     """Whether a file that can no longer be read is still searched as it was."""
+    takes_images: bool = False
+    """Whether an image is welcome though no text is found in it, as an attached one is."""
 
     def run(
         self, found: SourceFiles | None, problem: str | None, progress: Progress
-    ) -> tuple[int, int]:
-        """Returns how many files were read, and how many removed. None leaves all as they are."""
+    ) -> list[FileChange]:
+        """Returns the files that were read or removed. None leaves all as they are."""
         if found is None:
             with self.cache.write() as tx:
                 tables.mark(tx, self.source, "read", problem)
-            return 0, 0
+            return []
         with self.cache.read() as tx:
             known, before = tables.files(tx, self.source), tables.stage_of(tx, self.source)
         updates = [*self._troubles(found, known)]
@@ -146,7 +150,7 @@ class Sync:
         changed = [path for path, seen in found.files.items() if versions.get(path) != seen.version]
         gone = [path for path in known if not self._stays(path, found)]
         if not (updates or changed or gone) and before == ("read", problem):
-            return 0, 0
+            return []
         with self.cache.write() as tx:
             tables.mark(tx, self.source, "reading")
             tables.set_folder(tx, self.source, found.folder)
@@ -155,7 +159,11 @@ class Sync:
             tables.drop_files(tx, self.source, gone)
             tables.drop_unused_vectors(tx)  # Last, so that a renamed file has found its own.
             tables.mark(tx, self.source, "read", problem)
-        return read, sum(known[path].size > 0 for path in gone)
+        had = {path for path, file in known.items() if file.size}
+        return [
+            *(FileChange(path, "changed" if path in had else "added") for path in read),
+            *(FileChange(path, "removed") for path in gone if path in had),
+        ]
 
     def _stays(self, path: str, found: SourceFiles) -> bool:
         if path in found.files or path in found.refused or path in found.unlisted:
@@ -197,21 +205,27 @@ class Sync:
             return file, None
         if not (self.keeps_old_text or data.strip()):
             return file, ParsedFile()
-        return file, passages.parse_file(data, name.name, self.pause)
+        try:
+            return file, passages.parse_file(data, name.name, self.pause)
+        except InputError:
+            if not (self.takes_images and images.is_image(path)):
+                raise
+        images.suffix_of(data, name.name)  # It raises if the image is damaged.
+        return file, ParsedFile()
 
     def _failed(self, path: str, version: str, why: str) -> _Update:
         return FileRow(
             path, version, "", redact(why)
         ), None if self.keeps_old_text else ParsedFile()
 
-    def _commit(self, updates: Iterable[_Update]) -> int:
+    def _commit(self, updates: Iterable[_Update]) -> list[str]:
         """A file changes in one step, and an interruption loses one batch at most."""
-        read = 0
+        read = list[str]()
         for batch in _batches(updates):
             with self.cache.write() as tx:
                 for file, parsed in batch:
                     tables.put_file(tx, self.source, file, parsed, self.pause)
-            read += sum(bool(parsed and parsed.passages) for _, parsed in batch)
+            read += (file.path for file, parsed in batch if parsed and parsed.passages)
         return read
 
 

@@ -165,6 +165,18 @@ def passages_of(tx: Transaction, file: int, offset: int, limit: int) -> list[Row
     return tx.rows(sql, file, limit, offset)
 
 
+def whole_file(tx: Transaction, path: str) -> list[PassageRow]:
+    sql = f"SELECT {_STORED} FROM {_WITH_FILES} WHERE path = ? ORDER BY passages.id"
+    return list(map(PassageRow._make, tx.rows(sql, path)))
+
+
+def extent(tx: Transaction, path: str) -> tuple[int, int]:
+    """How many characters a file's passages hold, and how many of them are rows of a table."""
+    counts = "coalesce(sum(length(text)), 0), count(*) FILTER (WHERE cells <> '')"
+    [(characters, rows)] = tx.rows(f"SELECT {counts} FROM {_WITH_FILES} WHERE path = ?", path)
+    return int(characters), rows
+
+
 def count_passages(tx: Transaction) -> int:
     return int(tx.value("SELECT coalesce(sum(size), 0) FROM files"))
 

@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
+from cloison import attachments
 from cloison.conversations.progress import StoredTurn
 from cloison.conversations.transcript import Conversation, Piece
 from cloison.handles import Handles
@@ -104,5 +105,12 @@ def _given(handles: Handles, pieces: list[Piece]) -> list[str]:
     episodes = handles.banks.find(ids).values() if ids else ()
     documents = (p.text for p in pieces if p.origin or p.source.startswith(_DOCUMENTS))
     turns = (PastConversations(handles).text_of(p) for p in pieces if p.origin.startswith(ORIGIN))
-    texts = (*(episode.text for episode in episodes), *documents, *turns)
+    whole = {(p.origin.removeprefix("store:"), p.document) for p in pieces if p.is_whole}
+    attached = (
+        text
+        for store, source in whole
+        if handles.stores.has(store)
+        for text in attachments.passages(handles, store, source)
+    )
+    texts = (*(episode.text for episode in episodes), *documents, *turns, *attached)
     return list(dict.fromkeys(filter(None, texts)))

@@ -38,8 +38,9 @@ class Adapter:
             return self._completion(await self._exchange(request, relay))
         except AgentRunError as error:
             midway = relay is not None and relay.has_spoken
+            shows = any(message.images for message in request.messages)
             # Not chained: the library's error quotes the server, which may quote the key.
-            raise failures.explain(error, self._server, midway=midway) from None
+            raise failures.explain(error, self._server, midway=midway, has_images=shows) from None
 
     async def _exchange(
         self, request: CompletionRequest, relay: Relay | None
@@ -96,7 +97,11 @@ def _history(request: CompletionRequest) -> Iterator[theirs.ModelMessage]:
 def _prompt(message: Message) -> theirs.ModelRequestPart:
     if call := message.answers:
         return theirs.ToolReturnPart(call.name, message.text, call.id)
-    return theirs.UserPromptPart(message.text)
+    shown: list[str | theirs.BinaryContent] = []
+    for image in message.images:
+        content = theirs.BinaryContent(image.data, media_type=image.media_type)
+        shown += [f"Image {image.name!r}:", content] if message.images[1:] else [content]
+    return theirs.UserPromptPart([*shown, message.text] if shown else message.text)
 
 
 def _response(message: Message) -> theirs.ModelResponse:

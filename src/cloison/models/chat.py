@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from cloison.conversations.messages import Message
 from cloison.models.messages import BusyError, Completion, CompletionRequest, ToolSpec
-from cloison.models.server import ModelServer
+from cloison.models.server import ModelServer, rows, try_json
 from cloison.models.window import WindowSize, find_window
 from cloison.settings import ModelSettings
 
@@ -35,6 +35,17 @@ class ChatModel:
 
     async def window(self) -> WindowSize:
         return await find_window(self._server, self._client)
+
+    async def may_take_images(self) -> bool:
+        """False if the server says not. Ollama is asked, since it may drop them without a word."""
+        if self.settings.provider != "compatible":
+            return True
+        address, body = (
+            f"{self._server.url.removesuffix('/v1')}/api/show",
+            {"model": self.settings.name},
+        )
+        capabilities = rows(await try_json(self._client, address, body), "capabilities")
+        return not capabilities or "vision" in capabilities
 
     async def complete(
         self,

@@ -6,7 +6,7 @@ import re
 from pydantic_ai import exceptions as theirs
 
 from cloison.errors import ModelError
-from cloison.models.messages import BusyError, NoToolsError, WindowError
+from cloison.models.messages import BusyError, NoImagesError, NoToolsError, WindowError
 from cloison.models.server import ModelServer
 
 _QUOTED_CHARACTERS = 200
@@ -30,7 +30,12 @@ _NO_TOOLS = re.compile(
 )
 
 
-def explain(error: theirs.AgentRunError, server: ModelServer, *, midway: bool) -> ModelError:
+_ABOUT_IMAGES = re.compile(r"image|vision|multi-?modal|mmproj", re.IGNORECASE)
+
+
+def explain(
+    error: theirs.AgentRunError, server: ModelServer, *, midway: bool, has_images: bool = False
+) -> ModelError:
     """`midway` says that text was shown already, which a retry would show twice."""
     if isinstance(error, theirs.ModelTimeoutError):
         remedy = "Try again, or allow more with `cloison model set NAME --timeout SECONDS`."
@@ -45,10 +50,10 @@ def explain(error: theirs.AgentRunError, server: ModelServer, *, midway: bool) -
     if isinstance(error, theirs.UnexpectedModelBehavior) or isinstance(error.__cause__, ValueError):
         remedy = "Check its base URL, which usually ends in /v1."
         return ModelError(server.says("answered with something other than a reply", remedy))
-    return _refusal(error, server)
+    return _refusal(error, server, has_images)
 
 
-def _refusal(error: theirs.AgentRunError, server: ModelServer) -> ModelError:
+def _refusal(error: theirs.AgentRunError, server: ModelServer, has_images: bool) -> ModelError:
     body = getattr(error, "body", None) or error.message
     details, said = str(body), _quote(body, server.key)
     if isinstance(error, theirs.ModelContextWindowExceededError) or _TOO_LONG.search(details):
@@ -60,6 +65,12 @@ def _refusal(error: theirs.AgentRunError, server: ModelServer) -> ModelError:
         return NoToolsError(server.says(f"refuses tools ({said})", remedy))
     if isinstance(error, theirs.ModelQuotaExceededError):
         return ModelError(server.says(f"is out of credit ({said})", "Check the account's billing."))
+    # Servers word this in every way. If images were not the cause, the next attempt fails too.
+    status = getattr(error, "status_code", 0)
+    is_about_images = status not in (401, 403, 429) and _ABOUT_IMAGES.search(details)
+    if has_images and (status in (400, 413, 415, 422) or is_about_images):
+        remedy = "Remove the image, or choose a model that takes images."
+        return NoImagesError(server.says(f"refuses images ({said})", remedy), said or "it refused")
     if isinstance(error, theirs.ModelHTTPError):
         return _status(error, server, said)
     return ModelError(server.says(f"failed ({said})", "Try again, or see the server's log."))

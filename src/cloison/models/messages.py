@@ -48,6 +48,14 @@ class NoToolsError(ModelError):
     """The server refuses requests that offer tools."""
 
 
+class NoImagesError(ModelError):
+    """The server refused a request that held images."""
+
+    def __init__(self, message: str, said: str) -> None:
+        super().__init__(message)
+        self.said = said
+
+
 class BusyError(ModelError):
     """The same request may succeed later, in `retry_after` seconds if the server said so."""
 

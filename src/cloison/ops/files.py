@@ -1,12 +1,15 @@
 """Operations on a profile's workspace. No link may lead out of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Literal
 
-from cloison.documents import MAX_FILE_BYTES
-from cloison.errors import CloisonError, InputError, NotFoundError
+from cloison import documents
+from cloison.documents import MAX_FILE_BYTES, images
+from cloison.errors import CloisonError, InputError, NameTakenError, NotFoundError
 from cloison.handles import Handles
 from cloison.language.validation import storable
 from cloison.ops import knowledge
@@ -17,6 +20,9 @@ from cloison.storage.paths import Folder
 
 UPLOADS = "uploads"
 _LONGEST_STEM_BYTES = 200
+
+IfExists = Literal["keep", "replace", "ask"]
+"""What an upload does about an earlier version: `keep` both, `replace` it, or `ask` by refusing."""
 
 
 @dataclass(frozen=True)
@@ -80,22 +86,50 @@ def write(handles: Handles, actor: Actor, path: str, text: str) -> Change | None
     return handles.changes.edit(file, lambda _: text, by=actor.name, why="write a file")
 
 
-def upload(handles: Handles, actor: Actor, name: str, data: bytes) -> str:
-    """Keep a file in `uploads/`, beside any other of that name. Returns its path."""
+def upload(
+    handles: Handles,
+    actor: Actor,
+    name: str,
+    data: bytes,
+    if_exists: IfExists = "keep",
+    store: str | None = None,
+) -> str:
+    """Keep a file in `uploads/`, and return its path.
+
+    An earlier version is a file that was uploaded under that name: to `store`, if one is given.
+    """
     actor.require_owner("upload a file")
     folder = folder_of(handles)
     given = PurePosixPath(_printable(PureWindowsPath(name).name).lstrip(". "))
     if not given.name:
         raise InputError(f"{name!r} cannot name a file. Rename it, and send it again.")
     stem = given.stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
+    listed = handles.stores.writable(store).listed() if store else []
+    earlier = ""
     for n in count(1):
         path = f"{UPLOADS}/{stem}{f' {n}' if n > 1 else ''}{given.suffix}"
-        resolved = folder.resolve(path)
-        if (present := disk.read_bytes(resolved, MAX_FILE_BYTES)) is None:
-            disk.replace(resolved, None, data)
-        if present in (None, data):
+        if (present := disk.read_bytes(folder.resolve(path), MAX_FILE_BYTES)) in (None, data):
             break
+        if folder.label + path in listed or (n == 1 and not store):
+            earlier = path
+    if earlier and present is None and if_exists == "ask":
+        cause = f"There is already a {PurePosixPath(earlier).name} here, with other contents."
+        raise NameTakenError(cause)
+    if earlier and present is None and if_exists == "replace":
+        path, present = earlier, disk.read_bytes(folder.resolve(earlier), MAX_FILE_BYTES)
+        if store and not images.is_image(path):
+            documents.read(data, given.name)  # Only a readable file takes the place of another.
+    if present != data:
+        disk.replace(folder.resolve(path), present, data)
+    if path == earlier:
+        knowledge.follow_replacement(handles, folder.label + path, but=store)
     return path
+
+
+def refuse_if_taken(refusals: Sequence[CloisonError]) -> None:
+    """Ask once about all the files of a batch that have an earlier version."""
+    if taken := [error.cause for error in refusals if isinstance(error, NameTakenError)]:
+        raise NameTakenError(" ".join(taken))
 
 
 def delete(handles: Handles, actor: Actor, path: str) -> None:
@@ -106,7 +140,7 @@ def delete(handles: Handles, actor: Actor, path: str) -> None:
     written = PurePosixPath(path)
     with disk.explaining("remove", folder.label + path):
         (folder.resolve(str(written.parent)) / written.name).unlink()
-    knowledge.follow_deletion(handles.stores, str(PurePosixPath("workspace", path)))
+    knowledge.follow_deletion(handles, str(PurePosixPath("workspace", path)))
 
 
 def _place_in_list(item: WorkspaceItem) -> tuple[bool, float]:

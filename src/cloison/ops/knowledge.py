@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 
+from cloison.context.origins import DETACHED
+from cloison.conversations.transcript import ATTACHED
 from cloison.errors import InputError, NotFoundError, choices, warn_of
 from cloison.handles import Handles
 from cloison.knowledge import search
-from cloison.knowledge.manifest import STORES, manifest_file
+from cloison.knowledge.manifest import STORES, index_name, is_attached, manifest_file
 from cloison.knowledge.results import Passage, Source
 from cloison.knowledge.store import OwnStore
 from cloison.knowledge.stores import Stores
@@ -64,15 +67,23 @@ def sync_in_background(handles: Handles, actor: Actor, store: str | None, only: 
     sources = [(own, source) for own, source in listed if only in (None, source)]
     if only is not None and not sources:
         raise NotFoundError(f"{only} is not among the sources. Add it again.")
+    runner = handles.stores.runner
+    for key, status in runner.statuses().items():
+        if status.state == "done":  # The report of the sync before.
+            runner.cancel(key)
     for own, source in sources:
-        _start(handles.stores, own, source)
+        runner.submit((own.name, source), partial(retried_if_discarded(own.sync_one), source))
     return len(sources)
 
 
 def remove(handles: Handles, actor: Actor, source: _Given, store: str | None) -> list[str]:
     """Take a source out, and leave its files as they are. Returns the stores that had it."""
     actor.require_owner("remove a source")
-    return handles.stores.remove(_written(source), store)
+    before = {own.name: own.listed() for own in handles.stores.own(store)}
+    holders = handles.stores.remove(_written(source), store)
+    for name in holders:
+        _follow_detaching(handles, name, before[name])
+    return holders
 
 
 @retried_if_discarded
@@ -85,6 +96,7 @@ def remove_store(handles: Handles, actor: Actor, store: str) -> None:
     for source in sources:
         stores.runner.cancel((store, source))
     writable.remove(*sources)
+    _follow_detaching(handles, store, sources)
 
 
 def set_paused(handles: Handles, actor: Actor, *, paused: bool) -> None:
@@ -94,14 +106,48 @@ def set_paused(handles: Handles, actor: Actor, *, paused: bool) -> None:
 
 
 @retried_if_discarded
-def follow_deletion(stores: Stores, file: str) -> None:
-    """Take a deleted file, named as a source would be, out of each store that holds it."""
+def follow_deletion(handles: Handles, file: str) -> None:
+    """Take a deleted file, named as a source would be, out of each store and each transcript."""
+    stores = handles.stores
     for store in stores.own():
         for source in store.listed():
             if source == file:
                 stores.remove(source, store.name)
+                _follow_detaching(handles, store.name, [source])
             elif file.startswith(f"{source.rstrip('/')}/"):
                 _start(stores, store, source)
+    if transcripts := handles.conversations.eraser():
+        transcripts.drop_document(file, None, DETACHED)
+
+
+def follow_replacement(handles: Handles, file: str, *, but: str | None) -> None:
+    """Have each store that holds a file read it again, `but` one that its caller sees to."""
+    for store in handles.stores.own():
+        for source in store.listed():
+            if f"{file}/".startswith(f"{source.rstrip('/')}/") and store.name != but:
+                _start(handles.stores, store, source)
+            if source == file and is_attached(store.name):
+                _drop_from_transcripts(handles, store.name, file)
+
+
+def _follow_detaching(handles: Handles, store: str, had: Sequence[str]) -> None:
+    """Erase what a conversation keeps of the sources that its own store no longer has."""
+    if not is_attached(store):
+        return
+    left = handles.stores.writable(store).listed()
+    for source in set(had).difference(left):
+        _drop_from_transcripts(handles, store, source)
+    if not left:
+        handles.databases.of_cache(index_name(store)).erase()
+        with suppress(NotFoundError):
+            conversation = handles.conversations.get(store.removeprefix(ATTACHED))
+            others = [name for name in conversation.stores if name != store]
+            handles.conversations.set_stores(conversation.id, others)
+
+
+def _drop_from_transcripts(handles: Handles, store: str, source: str) -> None:
+    if transcripts := handles.conversations.eraser():
+        transcripts.drop_document(source, f"store:{store}", DETACHED)
 
 
 @retried_if_discarded
@@ -117,7 +163,10 @@ def follow_undo(handles: Handles, undo: Operation) -> None:
 
 
 def _start(stores: Stores, store: OwnStore, source: str) -> None:
-    stores.runner.submit((store.name, source), partial(_read, store, source))
+    with stores.runner.lock:
+        if stores.runner.status((store.name, source)).state == "done":
+            stores.runner.cancel((store.name, source))
+        stores.runner.submit((store.name, source), partial(_read, store, source))
 
 
 @retried_if_discarded

@@ -51,6 +51,7 @@ REMEDIES = {
     "move_clash": "Nothing was moved. Rename one of the two first.",
     "move_local_only": "To allow it all the same, tick “Move it even if that profile objects”.",
     "move_mission": "Choose another profile, or tick “Move it even if that profile objects”.",
+    "name_taken": "Replace it, or keep both.",
     "no_fact": "It may have been changed or removed meanwhile: look at Memory again.",
     "no_provider": (
         "Start it with anthropic:, openai:, ollama: or openrouter:, or give the server's address."

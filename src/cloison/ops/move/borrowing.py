@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
+from cloison import attachments
 from cloison.conversations.transcript import ATTACHED, Conversation, Entry
 from cloison.episodes.episode import Record
 from cloison.handles import Handles
@@ -49,6 +50,8 @@ def in_conversation(
             is_fetched = not piece.origin and piece.source.startswith(("http://", "https://"))
             is_own = is_fetched or piece.origin == f"store:{ATTACHED}{header.id}"
             (own if is_own else shown).append(piece.text)
+    for source in attachments.present(handles, ATTACHED + header.id):
+        own += attachments.passages(handles, ATTACHED + header.id, source)
     own += (record.text for record in records if record.voice == "user")  # As they corrected it.
     # Only our own agent has a prefix, and tells what its model was sent.
     return among(handles, written, own, None if header.view.prefix else records, shown, learnt)

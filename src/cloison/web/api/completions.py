@@ -2,7 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Coroutine
+from base64 import b64decode
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from secrets import token_hex
 from typing import Any, Literal
@@ -16,11 +18,14 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 
 from cloison.agent.extras import instructions
 from cloison.conversations.messages import Message, Usage
-from cloison.errors import CloisonError, ConflictError, InputError
+from cloison.documents import images
+from cloison.documents.document import MB
+from cloison.errors import CloisonError, ConflictError, InputError, WallError, quoting
 from cloison.integrations import background_requests
 from cloison.integrations.chats import Chats, Placed, footer
 from cloison.language.validation import storable
 from cloison.models import Completion
+from cloison.ops import conversations
 from cloison.web.api.shapes import Shown
 from cloison.web.callers import Bearer, Visit
 from cloison.web.failures import explained
@@ -31,7 +36,11 @@ _watchers: set[asyncio.Task[None]] = set()
 """The event loop holds its tasks only weakly."""
 
 
-_NOT_TEXT = "cloison reads only text here, so the model was not given the {} in your message."
+LARGEST_CHAT = 50 * MB
+"""A client sends every image of the chat again with each message."""
+
+_IMAGE_ALONE = "[Image #1]"
+_UNREAD = "cloison reads only text and images, so the model was not given the {} in your message."
 _NO_TOOLS = "The agent uses its profile's tools, and not the client's own."
 
 
@@ -76,6 +85,16 @@ def list_agent_as_model(visit: Bearer) -> AgentModels:
 class ContentPart(BaseModel):
     type: str
     text: str = ""
+    image_url: dict[str, Any] | str | None = None
+
+    def image(self) -> bytes:
+        """Decode its data URL. Any other address is refused, and never fetched."""
+        url = self.image_url.get("url") if isinstance(self.image_url, dict) else self.image_url
+        header, _, encoded = str(url).partition(",")
+        if header.lower().startswith("data:") and header.lower().endswith(";base64"):
+            with suppress(ValueError):
+                return b64decode(encoded)
+        raise InputError("cloison fetches no image. Send it as a data URL, in base64.")
 
 
 class ChatMessage(BaseModel):
@@ -85,14 +104,20 @@ class ChatMessage(BaseModel):
     @property
     def text(self) -> str:
         if isinstance(self.content, list):
-            return storable("\n".join(part.text for part in self.content if part.text))
+            text = storable("\n".join(part.text for part in self.content if part.text))
+            return text if text.strip() or not self.images else _IMAGE_ALONE
         return storable(self.content or "")
+
+    @property
+    def images(self) -> list[ContentPart]:
+        parts = self.content if isinstance(self.content, list) and self.role == "user" else []
+        return [part for part in parts if part.type == "image_url"]
 
     @property
     def unread(self) -> list[str]:
         parts = self.content if isinstance(self.content, list) else []
-        kinds = {"image_url": "image", "input_audio": "audio"}
-        return sorted({kinds.get(part.type, "file") for part in parts if part.type != "text"})
+        others = (part for part in parts if part.type not in ("text", "image_url"))
+        return sorted({"audio" if part.type == "input_audio" else "file" for part in others})
 
 
 class StreamOptions(BaseModel):
@@ -155,17 +180,20 @@ class ChatRequest(BaseModel):
         if self.last.role != "user":
             raise InputError("The last message must be the user's. To get more, ask for the rest.")
         if not self.last.text.strip():
-            raise InputError("The message has no text, and cloison reads only text here. Add some.")
+            raise InputError("The message has no text or image, which is all that cloison reads.")
+        if self.last.text == _IMAGE_ALONE:
+            for part in self.last.images[:1]:
+                images.suffix_of(part.image(), "The image")
 
     def notes(self) -> list[str]:
         """What was left aside. Tools come with every request, so they are named at the first."""
         is_first = sum(message.role == "user" for message in self.messages) == 1
         has_tools = (self.tools or self.functions) and self.tool_choice != "none"
-        unread = [_NOT_TEXT.format(kind) for kind in self.last.unread]
+        unread = [_UNREAD.format(kind) for kind in self.last.unread]
         return [*unread, _NO_TOOLS] if has_tools and is_first else unread
 
 
-@router.post("/chat/completions")
+@router.post("/chat/completions", max_body_size=LARGEST_CHAT)
 async def complete_chat(
     visit: Bearer, turns: Underway, asked: ChatRequest, request: Request
 ) -> Response:
@@ -175,11 +203,11 @@ async def complete_chat(
         parts = _at_once(await _do_chore(visit, asked))
     else:
         asked.refuse_what_is_no_message()
-        running = await _start(visit, turns, asked)
+        running, refused = await _start(visit, turns, asked)
         _watchers.add(watcher := asyncio.create_task(_stop_on_hang_up(request, running)))
         watcher.add_done_callback(_watchers.discard)
         await running.heard()
-        parts = _as_it_comes(running, asked.notes())
+        parts = _as_it_comes(running, [*refused, *asked.notes()])
     now = await asyncio.to_thread(lambda: visit.handles.clock.now())
     replier = Replier(visit.profile.name, int(now.timestamp()))
     if not asked.stream:
@@ -196,21 +224,40 @@ async def _do_chore(visit: Visit, asked: ChatRequest) -> Completion:
     return await background_requests.answer(visit.profile, system, said, limit)
 
 
-async def _start(visit: Visit, turns: Turns, asked: ChatRequest) -> Running:
-    def place() -> Placed:
+async def _start(visit: Visit, turns: Turns, asked: ChatRequest) -> tuple[Running, list[str]]:
+    """Start the turn. Returns it, and why any image was left out."""
+
+    def place() -> tuple[Placed, list[str]]:
         read_only = bool(visit.token and visit.token.read_only)
         chats = Chats(visit.profile.handles(), visit.channel, read_only=read_only)
-        return chats.place(asked.system, asked.said, lambda c: bool(turns.find(visit.profile, c)))
+        placed = chats.place(asked.system, asked.said, lambda c: bool(turns.find(visit.profile, c)))
+        return placed, list(dict.fromkeys(_attach_images(visit, placed.conversation, asked)))
 
-    placed = await asyncio.to_thread(place)
-    unread = [instructions("cloison", note) for note in asked.notes() if asked.last.unread]
+    placed, refused = await asyncio.to_thread(place)
+    notes = [*refused, *(asked.notes() if asked.last.unread else ())]
+    unread = [instructions("cloison", note) for note in notes]
     extras = replace(placed.extras, pieces=[*placed.extras.pieces, *unread])
     try:
-        return await turns.start(visit.profile, placed.conversation, placed.message, extras)
+        running = await turns.start(visit.profile, placed.conversation, placed.message, extras)
     except ConflictError:  # Its twin, which arrived with it, has taken that conversation.
-        placed = await asyncio.to_thread(place)
+        placed, refused = await asyncio.to_thread(place)
         extras = replace(placed.extras, pieces=extras.pieces)
-        return await turns.start(visit.profile, placed.conversation, placed.message, extras)
+        running = await turns.start(visit.profile, placed.conversation, placed.message, extras)
+    return running, refused
+
+
+def _attach_images(visit: Visit, conversation: str, asked: ChatRequest) -> Iterator[str]:
+    """Attach the last message's images, or all of them if the conversation starts here.
+
+    Yields why any was refused.
+    """
+    is_known = visit.handles.conversations.get(conversation).view.prefix is not None
+    for message in [asked.last] if is_known else asked.messages:
+        for part in message.images:
+            try:
+                conversations.attach_image(visit.handles, conversation, part.image())
+            except (InputError, WallError) as error:
+                yield quoting("The model was not given the image in your message.", error)
 
 
 async def _stop_on_hang_up(request: Request, running: Running) -> None:

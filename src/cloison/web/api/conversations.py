@@ -11,9 +11,11 @@ from cloison.conversations.messages import Usage
 from cloison.conversations.transcript import Conversation
 from cloison.errors import NotFoundError
 from cloison.ops import conversations
+from cloison.ops.files import IfExists
 from cloison.web.api.shapes import (
     LARGEST_UPLOAD,
     PAGE_SIZE,
+    Done,
     Given,
     Limit,
     Offset,
@@ -130,12 +132,22 @@ def attach_file(
     conversation: Opened,
     file: UploadFile,
     store: Annotated[str | None, Form()] = None,
+    if_exists: IfExists = "keep",
 ) -> Attached:
-    """Keep it in `uploads/`, and switch on its `store`: by default, the conversation's own."""
+    """Keep a document or an image in `uploads/`, and switch on its `store`: by default, the
+    conversation's own. Of an earlier version there, `if_exists` says to `keep` both, to `replace`
+    it, or to `ask`, by a 409."""
+    name, data = name_of(file), file.file.read()
     path = conversations.upload(
-        visit.handles, visit.actor, conversation.id, name_of(file), file.file.read(), store
+        visit.handles, visit.actor, conversation.id, name, data, store, if_exists=if_exists
     )
     return Attached(receipt=f"Attached as {path}.", path=path)
+
+
+@router.delete("/conversations/{conversation}/attachments")
+def remove_attachment(visit: Owning, conversation: Opened, path: str) -> Done:
+    """Nothing of it is sent any more. Its upload is deleted, unless another store holds it."""
+    return Done(receipt=conversations.detach(visit.handles, visit.actor, conversation.id, path))
 
 
 def _only_channel(visit: Visit) -> str | None:

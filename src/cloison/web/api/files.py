@@ -5,11 +5,12 @@ from pathlib import PurePosixPath
 from fastapi import UploadFile
 from starlette.responses import FileResponse
 
-from cloison.documents import MAX_FILE_BYTES
+from cloison.documents import MAX_FILE_BYTES, images
+from cloison.errors import NameTakenError
 from cloison.handles.mentions import as_text
 from cloison.language.secrets import redact
 from cloison.ops import files as file_ops
-from cloison.ops.files import UPLOADS, Workspace, WorkspaceItem
+from cloison.ops.files import UPLOADS, IfExists, Workspace, WorkspaceItem
 from cloison.storage.disk import read_bytes
 from cloison.web.api.shapes import (
     LARGEST_UPLOAD,
@@ -24,14 +25,6 @@ from cloison.web.callers import Owning, Reading, Visit
 from cloison.web.files import download_headers, name_of
 
 PREVIEW_CHARACTERS = 100_000
-PICTURES = {
-    ".png": "image/png",
-    ".jpg": "image/jpeg",
-    ".jpeg": "image/jpeg",
-    ".gif": "image/gif",
-    ".webp": "image/webp",
-}
-"""Not SVG, which can hold a script."""
 
 router = profile_router("Files")
 
@@ -61,7 +54,7 @@ def download_file(visit: Owning, path: str) -> FileResponse:
     written = PurePosixPath(path)
     return FileResponse(
         _workspace(visit).file(path),
-        media_type=PICTURES.get(written.suffix.lower(), "application/octet-stream"),
+        media_type=images.MEDIA_TYPES.get(written.suffix.lower(), "application/octet-stream"),
         headers=download_headers(written.name),
     )
 
@@ -76,12 +69,19 @@ def preview_file(visit: Reading, path: str) -> Preview:
 
 
 @router.post("/files", max_body_size=LARGEST_UPLOAD)
-def upload_files(visit: Owning, files: list[UploadFile]) -> Uploaded:
-    """Keep them in the workspace's `uploads/`, beside any others of the same name."""
-    paths = [
-        file_ops.upload(visit.handles, visit.actor, name_of(file), file.file.read())
-        for file in files
-    ]
+def upload_files(visit: Owning, files: list[UploadFile], if_exists: IfExists = "keep") -> Uploaded:
+    """Keep them in the workspace's `uploads/`. If one has the name of another, `if_exists` says
+    to `keep` both, to `replace` it, or to `ask`, by a 409."""
+    paths, refusals = [], []
+    for file in files:
+        try:
+            data = file.file.read()
+            paths.append(
+                file_ops.upload(visit.handles, visit.actor, name_of(file), data, if_exists)
+            )
+        except NameTakenError as error:
+            refusals.append(error)
+    file_ops.refuse_if_taken(refusals)
     kept = paths[0] if len(paths) == 1 else f"{len(paths)} files in {UPLOADS}/"
     return Uploaded(receipt=f"Saved {kept}.", paths=paths)
 

@@ -7,11 +7,11 @@ from fastapi import Query, UploadFile
 from cloison.errors import CloisonError, warn_of
 from cloison.knowledge import listing
 from cloison.knowledge.listing import Excerpt, SourceSummary, StoreSummary
-from cloison.knowledge.results import FileStatus, Passage
+from cloison.knowledge.results import FileChange, FileStatus, Passage
 from cloison.language.validation import require_text
 from cloison.ops import files as file_ops
 from cloison.ops import knowledge
-from cloison.ops.files import Workspace
+from cloison.ops.files import IfExists, Workspace
 from cloison.web.api.shapes import (
     LARGEST_UPLOAD,
     PAGE_SIZE,
@@ -46,6 +46,8 @@ class KnowledgeOverview(Shown):
     work: list[SourceWork]
     """Empty once all that was asked for has been read."""
     paused: bool
+    synced: list[FileChange] | None
+    """What the last sync has found so far. Null if this server has run none."""
 
 
 class IndexedText(Slice[Excerpt]):
@@ -74,12 +76,16 @@ class EmbeddingSwitch(Given):
 def describe_knowledge(visit: Owning) -> KnowledgeOverview:
     """The profile's stores, their sources, and the work under way on them."""
     stores = visit.handles.stores
+    statuses = stores.runner.statuses()
     work = [
         SourceWork(store=store, source=source, **vars(status))
-        for (store, source), status in stores.runner.statuses().items()
+        for (store, source), status in statuses.items()
+        if status.state != "done"
     ]
+    results = [status.result for status in statuses.values() if status.result]
+    synced = [*dict.fromkeys(c for source in results for c in source.changes)] if results else None
     records = listing.stores_in(stores)
-    return KnowledgeOverview(stores=records, work=work, paused=stores.is_paused())
+    return KnowledgeOverview(stores=records, work=work, paused=stores.is_paused(), synced=synced)
 
 
 @router.get("/knowledge/sources")
@@ -102,21 +108,27 @@ def add_source(visit: Owning, new: NewSource) -> Done:
 
 
 @router.post("/knowledge/uploads", status_code=202, max_body_size=LARGEST_UPLOAD)
-def upload_sources(visit: Owning, files: list[UploadFile], store: str = "default") -> Done:
-    """They are kept in the workspace's `uploads/`, beside any others of the same names."""
+def upload_sources(
+    visit: Owning, files: list[UploadFile], store: str = "default", if_exists: IfExists = "keep"
+) -> Done:
+    """They are kept in the workspace's `uploads/`. If the store has an earlier version of one,
+    `if_exists` says to `keep` both, to `replace` it, or to `ask`, by a 409."""
     stores, workspace = visit.handles.stores, Workspace(visit.handles)
     stores.writable(store)  # A wrong store is refused before any file is kept.
-    kept, refusals = [], []
+    kept, refusals = [], list[CloisonError]()
     for file in files:
         try:
-            path = file_ops.upload(visit.handles, visit.actor, name_of(file), file.file.read())
+            name, data = name_of(file), file.file.read()
+            path = file_ops.upload(visit.handles, visit.actor, name, data, if_exists, store)
             kept.append(workspace.file(path))
         except CloisonError as error:
             refusals.append(error)
+    if kept:
+        knowledge.add_in_background(visit.handles, visit.actor, list(map(str, kept)), store)
+    file_ops.refuse_if_taken(refusals)
     if not kept:
         raise refusals[0]
     warn_of(map(str, refusals))
-    knowledge.add_in_background(visit.handles, visit.actor, list(map(str, kept)), store)
     what = f"{len(kept):,} files" if kept[1:] else kept[0].name
     return Done(receipt=f"Added {what} to {store}.")
 

@@ -6,10 +6,13 @@ from collections.abc import AsyncIterator, Sequence
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from starlette.responses import Response
 
+from cloison import attachments
 from cloison.agent.past import PastTurn, Step
 from cloison.conversations.messages import ToolCall
-from cloison.conversations.transcript import Conversation
+from cloison.conversations.transcript import ATTACHED, Conversation
+from cloison.documents.images import is_image
 from cloison.home import Home
+from cloison.knowledge.manifest import is_attached
 from cloison.ops import conversations
 from cloison.web.api import chat
 from cloison.web.api.chat import Before, Number
@@ -102,8 +105,9 @@ def _chat(
 ) -> Response:
     profile, handles = visit.profile, visit.profile.handles()
     on, own = conversation.stores if conversation else (), ""
-    if conversation and (files := conversations.attachments(profile.handles(), conversation.id)):
+    if conversation and (files := attachments.present(handles, ATTACHED + conversation.id)):
         own = conversations.own_store(conversation.id)
+    on = tuple(store for store in on if store == own or not is_attached(store))
     return page(
         "chat/page.html",
         conversation=conversation,
@@ -121,7 +125,8 @@ def _chat(
         ),
         stores_on=on,
         own_store=own,
-        attachments=files if own else [],
+        attachments=[source.removeprefix(attachments.WORKSPACE) for source in files] if own else [],
+        is_image=is_image,
         destinations=[] if handles.banks.writable else _with_a_bank(page.home),
         words=words,
         **shown,

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from markupsafe import Markup
 
 from cloison.agent import past
+from cloison.agent.turn import READING
 from cloison.conversations.messages import ToolCall
-from cloison.conversations.transcript import Piece
+from cloison.conversations.transcript import CITATION, Piece, citations_in
 from cloison.language.markdown import WIKI
 from cloison.language.tokens import shorten
 
@@ -17,7 +18,8 @@ COMMANDS = {
     "/search": ("WORDS", "Search this profile's conversations"),
     "/remember": ("TEXT", "Store an episode or, after --section NAME or --user, a fact"),
     "/skills": ("", "List the skills"),
-    "/attach": ("", "Attach files, to be searched for each message"),
+    "/attach": ("", "Attach documents or images"),
+    "/detach": ("NAME", "Remove an attached file"),
     "/store": ("NAME", "Switch a store on or off for this conversation"),
     "/why": ("", "Show what entered the last turn, and why"),
     "/context": ("", "Show what fills the model's window"),
@@ -37,6 +39,7 @@ _DOINGS = {
     "wiki_write": "Writing the note",
     "knowledge_search": "Searching the documents",
     "table_lookup": "Looking up",
+    READING: "Reading",
     "read_file": "Reading the workspace",
     "write_file": "Writing the file",
     "run": "Running",
@@ -46,7 +49,7 @@ _DOINGS = {
 _CALL_CHARACTERS = 140
 _WORKSPACE = "workspace/"
 _TAG_OR_CITATION = re.compile(
-    rf"<code\b.*?</code>|<a\b.*?</a>|<[^>]*>|{past.CITATION.pattern}", re.DOTALL
+    rf"<code\b.*?</code>|<a\b.*?</a>|<[^>]*>|{CITATION.pattern}", re.DOTALL
 )
 _CITATION = Markup(
     '<button class="cite" data-panel="passage/{0}" aria-label="Source {0}">{0}</button>'
@@ -62,8 +65,7 @@ def doing(call: ToolCall) -> tuple[str, str]:
 
 
 def cites(steps: Sequence[past.Step], stored: Sequence[int]) -> bool:
-    groups = (group for step in steps for group in past.CITATION.findall(step.text))
-    return any(int(number) in stored for group in groups for number in group.split(","))
+    return any(number in stored for step in steps for number in citations_in(step.text))
 
 
 def with_citations(html: Markup, stored: Sequence[int]) -> Markup:
@@ -87,7 +89,7 @@ def address_of_piece(page: Callable[..., str], piece: Piece) -> tuple[str, str] 
     if cited := past.cited_in(piece):
         return address(page, cited.source, cited.store, cited.locator)
     if piece.level == 3:
-        return address(page, piece.source)
+        return address(page, piece.document or piece.source)
     sections = {0: ["profile"], 1: ["memory"], 2: ["profile", "skills"], 4: ["episodes"]}
     return None if piece.level is None else ("Open", page(*sections[piece.level]))
 
@@ -98,6 +100,9 @@ def address(
     """The words of a link to the whole source, and its address."""
     if source.startswith(WIKI):
         return "Open the note", page("notes", "read", note=source.removeprefix(WIKI))
+    if source.startswith(_WORKSPACE) and store and locator:
+        place = page("knowledge", "source", store=store, source=source, locator=locator)
+        return "Open the file", place
     if source.startswith(_WORKSPACE) and not source.endswith("/"):
         return "Open the file", page("files", "view", path=source.removeprefix(_WORKSPACE))
     if store == "memory":

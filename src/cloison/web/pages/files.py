@@ -2,6 +2,7 @@ from pathlib import PurePosixPath
 
 from starlette.responses import Response
 
+from cloison.documents.images import is_image
 from cloison.errors import InputError
 from cloison.ops.files import Workspace
 from cloison.web.api import files
@@ -15,7 +16,9 @@ router = page_router("/p/{profile}/files")
 @router.get("")
 def browse(page: Page, visit: Owning, folder: str = "", offset: Offset = 0) -> Response:
     items = files.list_files(visit, folder, offset)
-    return page("files/folder.html", items=items, offset=offset, trail=_trail(folder))
+    return page(
+        "files/folder.html", items=items, offset=offset, trail=_trail(folder), is_image=is_image
+    )
 
 
 @router.get("/view")
@@ -23,7 +26,7 @@ def view(page: Page, visit: Owning, path: str) -> Response:
     path = path.removeprefix("workspace/")
     size = Workspace(visit.handles).file(path).stat().st_size
     suffix, preview, problem = PurePosixPath(path).suffix.lower(), None, None
-    if suffix not in files.PICTURES:
+    if not is_image(path):
         try:
             preview = files.preview_file(visit, path)
         except InputError as error:

@@ -6,12 +6,14 @@
 //   data-done     what to say, if the answer has no `receipt`
 //   data-then     where to go instead of refreshing; `{name}` is a field of the answer
 //   data-drop     on a form with a file field: files dropped on the page are sent at once
+//   data-versions on the same: the user is asked whether a file replaces one of its name
 //
 // An empty field is left out, unless it has `data-keep`. `name[]` and `data-lines` make lists, and
 // `a.b` nests. The element then emits `answered`, whose default is the refresh.
 
 import { call, clearRefusal, confirmed, goTo, request, showRefusal, toast } from "./api.js";
 import { refresh } from "./live.js";
+import { upload } from "./uploads.js";
 
 function valueOf(field) {
   if (field.type === "checkbox") return field.checked;
@@ -55,7 +57,8 @@ async function act(source, submitter = null) {
     const body = bodyOf(source, submitter);
     const fields = details ? document.querySelector("#confirm form") : method === "GET" && form;
     const query = fields ? `?${new URLSearchParams(new FormData(fields))}` : "";
-    const answer = await call(method, address + query, ["GET", "DELETE"].includes(method) ? undefined : body);
+    const sent = ["GET", "DELETE"].includes(method) ? undefined : body;
+    const answer = await ("versions" in source.dataset ? upload(address, body) : call(method, address + query, sent));
     if (form) clearRefusal(form);
     if (!source.dispatchEvent(new CustomEvent("answered", { detail: answer, bubbles: true, cancelable: true }))) return;
     if (answer.still_in?.length) toast(`The same words are still in: ${answer.still_in.join(", ")}.`, "warning");

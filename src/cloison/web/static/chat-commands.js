@@ -1,9 +1,10 @@
 // The slash commands, attachments, stores, and sending on what the profile has no bank for.
 
-import { call, element, goTo, showRefusal, toast } from "./api.js";
+import { call, element, goTo, showRefusal } from "./api.js";
 import { api, card, facts, fetched, opened, part, refusal, show, showPanel, showRail, showReceipt, waiting } from "./chat-room.js";
 import { measure } from "./chat-turn.js";
 import { refresh } from "./live.js";
+import { upload } from "./uploads.js";
 
 function needed(argument, what) {
   if (!argument) throw refusal(`Write ${what} after the command.`);
@@ -39,6 +40,12 @@ export const commands = {
   "/skills": () => show(card("skills")),
   "/help": () => show(card("help")),
   "/attach": () => part("files").click(),
+  async "/detach"(name) {
+    const path = encodeURIComponent(needed(name, "the file's name"));
+    await opened();
+    showReceipt((await call("DELETE", api(`attachments?path=${path}`))).receipt);
+    await refresh();
+  },
   async "/store"(name) {
     if (!name) return void setTimeout(() => (part("stores").open = true));
     const on = ![...document.querySelectorAll("[data-store]:checked")].some((field) => field.dataset.store === name);
@@ -70,19 +77,34 @@ export async function switchStore(store, on) {
   await refresh();
 }
 
-let uploads = Promise.resolve();
+let [uploads, refused] = [Promise.resolve(), false];
 
-/** A message waits for them, so that it can be answered from them. */
-export const uploaded = () => uploads;
+/** A message waits for the uploads under way, and is held back once if one of them was refused. */
+export async function uploaded() {
+  await uploads;
+  if (!refused) return;
+  refused = false;
+  throw refusal("Your message was not sent, since a file was not attached. Send it again to go on without that file.");
+}
+
+async function send(file, store, ifExists) {
+  const body = new FormData();
+  body.set("file", file);
+  if (store) body.set("store", store);
+  await opened();
+  return upload(api("attachments"), body, ifExists);
+}
 
 /** One file that cannot be read does not keep out the others. */
-export function attach(files, store = "") {
+export function attach(files, { store = "", ifExists = "ask" } = {}) {
+  refused = false; // What is attached after a refusal stands in for that file.
   for (const file of files) {
-    const body = new FormData();
-    body.set("file", file);
-    if (store) body.set("store", store);
-    const send = async () => (await opened(), toast((await call("POST", api("attachments"), body)).receipt), refresh());
-    uploads = uploads.then(() => waiting(`Reading ${file.name}…`, send)).catch(showRefusal);
+    const both = async () => {
+      if (store && !file.type.startsWith("image/")) await send(file, store, ifExists);
+      part("announcer").textContent = (await send(file, "", ifExists)).receipt;
+      await refresh();
+    };
+    uploads = uploads.then(() => waiting(`Reading ${file.name}…`, both)).catch((error) => ((refused = true), showRefusal(error)));
   }
 }
 

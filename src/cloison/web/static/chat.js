@@ -49,7 +49,11 @@ async function attempt(work, takeBack = () => {}) {
 
 composer.addEventListener("submit", async (event) => {
   event.preventDefault();
-  await uploaded(); // Meanwhile the message stays in its field, where a reload keeps it.
+  try {
+    await uploaded(); // Meanwhile the message stays in its field, where a reload keeps it.
+  } catch (error) {
+    return showRefusal(error, composer);
+  }
   const line = field.value;
   if (!line.trim()) return;
   write("");
@@ -95,17 +99,20 @@ document.addEventListener("change", ({ target }) => {
   if (target === part("files")) (attach([...target.files]), (target.value = ""));
 });
 
-// A word processor copies a picture of its text along with the text.
+// A word processor copies a picture of its text along with the text. A browser copies an image with its tag.
 field.addEventListener("paste", (event) => {
   const { files, types } = event.clipboardData;
-  if (!files.length || types.includes("text/html") || types.includes("text/rtf")) return;
+  const isRich = types.includes("text/html") || types.includes("text/rtf");
+  if (!files.length || (isRich && event.clipboardData.getData("text/plain").trim().replace(/^(https?|data|blob):\S+$/, ""))) return;
   event.preventDefault();
-  attach([...files]);
+  // Every screenshot is pasted as image.png, and none is a version of another.
+  for (const file of files) attach([file], { ifExists: file.type.startsWith("image/") ? "keep" : "ask" });
 });
 
 let dropped = [];
 
 function offerToAttach(files) {
+  if (files.every(({ type }) => type.startsWith("image/"))) return attach(files);
   const dialog = part("dropped");
   dropped = files;
   dialog.querySelector("[data-names]").textContent = files.map(({ name }) => name).join(", ");
@@ -114,7 +121,7 @@ function offerToAttach(files) {
   dialog.showModal();
 }
 
-document.addEventListener("answered", ({ target, detail }) => target.closest("#dropped[open]") && attach(dropped, detail.store));
+document.addEventListener("answered", ({ target, detail }) => target.closest("#dropped[open]") && attach(dropped, { store: detail.store }));
 
 for (const kind of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(kind, (event) => {

@@ -1,0 +1,362 @@
+"""What a model is given of a conversation's attachments, with one message.
+
+    Each file         is announced by name and size
+    An image          is shown, if the model takes images
+    A text that fits  is given whole
+    One that does not is searched, or read in parts if the message is about all of it
+    A table           comes with totals that code has computed from all its rows
+
+The files that the message is about get the room first. Each turn lists its pieces anew, and a
+request writes each one where it first appears, so the bytes that were sent before do not change.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from cloison import attachments, documents
+from cloison.agent.prompts import prompt
+from cloison.agent.tools.context import ToolContext
+from cloison.agent.window import Window
+from cloison.attachments import Attachment
+from cloison.context.budget import head, size_of
+from cloison.context.items import framed
+from cloison.context.triggers import PASSAGES_PER_MESSAGE
+from cloison.conversations.transcript import ATTACHED, AttachmentPart, Conversation, Entry, Piece
+from cloison.documents import images
+from cloison.errors import CloisonError, InputError, ModelError, quoting
+from cloison.language.secrets import redact
+from cloison.search.query import Query
+from cloison.search.terms import content_terms, fold, words
+
+MOST_PARTS = 200
+"""Of one file, read for one message. Each is a request."""
+MOST_IMAGES = 20
+_ROWS_ALWAYS_TOTALLED = 5000
+"""A longer table takes seconds to read, so it is totalled only if the message may ask for it."""
+_SURE, _LIKELY_OF_A_NEW_FILE, _POSSIBLE = 0.5, 0.35, 0.1
+_PASSAGES_CONSIDERED = 40
+_PASSAGES_OF_THE_SUBJECT = 3
+_NOTICE_TOKENS = 100
+_FRAME_TOKENS = 60
+_SMALLEST_IMAGE, _SMALLEST_NOTES, _LONGEST_NOTES = 200, 60, 800
+_CHARACTERS_PER_TOKEN, _CHARACTERS_PER_TOTALS_TOKEN = 4, 2
+_WORDS_PER_TOKEN = 0.6
+
+
+class Attachments:
+    """Those of one turn. Call `search`, then `pieces`, and `read_in_parts` if `unread` has any."""
+
+    def __init__(
+        self, tool_context: ToolContext, conversation: Conversation, query: Query, before: int
+    ) -> None:
+        """`before` is the turn that this one replaces, if it does."""
+        self.unread: list[Attachment] = []
+        self._tool_context, self._handles, self._query = tool_context, tool_context.handles, query
+        is_on = ATTACHED + conversation.id in conversation.stores
+        files = attachments.of(self._handles, conversation.id) if is_on else []
+        turns = (
+            self._handles.conversations.turns(conversation.id, before or None, 1) if files else []
+        )
+        last = turns[0] if turns else []
+        self._earlier = [p for entry in last[:1] for p in entry.pieces if p.attachment]
+        # What came with a message that got no reply is still new to the next.
+        told = ("name", "new") if last[1:] else ("name",)
+        known = [(p.document, p.version) for p in self._earlier if p.attachment in told]
+        self.new = [file for file in files if (file.source, file.version) not in known]
+        self._aims = _aims(query) if files else {}
+        order = [source for source, _ in known]
+        old = sorted((f for f in files if f not in self.new), key=lambda f: order.index(f.source))
+        files = [*self.new[::-1], *old]
+        self._subjects = self._named(files) or self.new or files[:1]
+        if self._aims.get("every", 0) >= _SURE and len(self._subjects) < 2:
+            self._subjects = files
+        self._files = [*self._subjects, *(f for f in files if f not in self._subjects)]
+        self._search_warnings: list[str] = []
+        self._notes: dict[Attachment, str] = {}
+        self._numbered: dict[tuple[str, str, str], int] = {}
+        self._totals: dict[tuple[Attachment, int, bool], str] = {}
+        self._notes_tokens = 0
+        self._warned: list[str] = []
+
+    @property
+    def _reads_all(self) -> bool:
+        chance = self._aims.get("whole", 0) + self._aims.get("every", 0)
+        return chance >= (_LIKELY_OF_A_NEW_FILE if self.new else _SURE)
+
+    def search(self) -> list[Piece]:
+        """Return the passages that bear on the message, some of them from the file it is about."""
+        from cloison.knowledge.search import search
+
+        files = {file.source: file for file in self._files if file.characters}
+        if not files or self._reads_all:
+            return []
+        query, handles = self._query, self._handles
+        before = len(query.warnings)
+        try:
+            with handles.background.held():
+                scope = handles.stores.scope([self._files[0].store])
+                found = [p for p in search(scope, query, _PASSAGES_CONSIDERED) if p.source in files]
+        except CloisonError as error:
+            query.warn(quoting("The attached files were not searched.", error))
+            found = []
+        self._search_warnings, query.warnings[before:] = query.warnings[before:], []
+        own = [p for p in found if files[p.source] in self._subjects][:_PASSAGES_OF_THE_SUBJECT]
+        kept = [*own, *(p for p in found if p not in own)][:PASSAGES_PER_MESSAGE]
+        best = [passage for passage in found if passage in kept]
+        self._files.sort(
+            key=lambda f: (f not in self._subjects, not best or f.source != best[0].source)
+        )
+        return [
+            replace(
+                self._tool_context.cited(passage),
+                reason="attached to this conversation",
+                version=files[passage.source].version,
+            )
+            for passage in best
+        ]
+
+    def pieces(self, window: Window, entry: Entry) -> list[Piece]:
+        """Return what goes with this entry, in the room that the window leaves beside it."""
+        self.unread, warnings = [], self._tool_context.warnings
+        warnings[:] = [warning for warning in warnings if warning not in self._warned]
+        if not self._files:
+            return []
+        left, spare = window.room_beside(entry)
+        left -= _NOTICE_TOKENS * len(self._files)
+        beside = min(window.prefix.piece_tokens, max(left, 0))
+        # Its passages are sent only if the file is not.
+        searched = {
+            file: sum(p.tokens for p in entry.pieces if p.document == file.source and p.text)
+            for file in self._files
+        }
+        given, shown = dict[Attachment, list[Piece]](), 0
+        for file in self._files:
+            was_given = any(p.document == file.source and p.is_whole for p in self._earlier)
+            room = left + searched[file] - (0 if was_given else spare)
+            image, why_not = self._image(file, window, room, shown)
+            given[file] = [image] if image else self._text(file, room, beside)
+            shown += bool(image)
+            if any(piece.is_whole for piece in given[file]):
+                left += searched[file]
+            elif file.characters:
+                share = max(min(beside // len(self._subjects), left), 0)
+                given[file] = self._instead(file, share, window.budget.usable)
+            left -= sum(piece.tokens + _FRAME_TOKENS for piece in given[file])
+            given[file].insert(0, self._notice(file, given[file], why_not))
+        return [*(piece for file in self._files for piece in given[file]), *self._this_file()]
+
+    async def read_in_parts(self, window: Window, on_part: Callable[[str], None]) -> None:
+        """Have the model take notes on each unread file, then on its notes, until they fit."""
+        for file in self.unread:
+            parts = await asyncio.to_thread(
+                attachments.passages, self._handles, file.store, file.source
+            )
+            tokens, label = max(self._notes_tokens, _SMALLEST_NOTES), "part"
+            while True:
+                before = size_of("\n".join(parts))
+                parts = await self._notes_on(window, file, parts, tokens, label, on_part)
+                notes, label = "\n\n".join(parts), "notes, part"
+                if size_of(notes) <= tokens or len(parts) == 1 or size_of(notes) > before * 0.8:
+                    break
+            if size_of(notes) > tokens:
+                notes = head(notes, tokens) + "\n[Cut: there is no room for the other notes.]"
+                self._tool_context.warnings.append(
+                    f"The model's notes on {file.name} were too long for its window, so the reply "
+                    "was made without their end. Use a model with a larger window."
+                )
+            self._notes[file] = notes
+
+    async def _notes_on(
+        self,
+        window: Window,
+        file: Attachment,
+        passages: Sequence[str],
+        tokens: int,
+        label: str,
+        on_part: Callable[[str], None],
+    ) -> list[str]:
+        asked = f"The user's request: {head(self._query.text, window.budget.usable // 8)}\n\n"
+        rest, notes = "\n".join(passages), list[str]()
+        each = tokens // -(-size_of(rest) // max(window.budget.usable * 3 // 4, 1))
+        each = min(max(each, _SMALLEST_NOTES * 2), _LONGEST_NOTES, tokens)
+        system = prompt("read_part").format(words=int(each * _WORDS_PER_TOKEN))
+        while rest:
+            room = window.budget.usable - size_of(system + asked + file.name) - _FRAME_TOKENS
+            if not (part := head(rest, room)):
+                raise ModelError(f"The model's window has no room to read {file.name} in.")
+            if len(part) < len(rest.rstrip()) and (end := part.rfind("\n")) > len(part) // 2:
+                part = part[:end]
+            place = f"{label} {len(notes) + 1}"
+            on_part(f"{file.name}, {place} of {len(notes) + -(-len(rest.rstrip()) // len(part))}")
+            text = asked + framed(3, f"{file.name}, {place}", part)
+            if (completion := await window.complete_apart(system, text)) is None:
+                continue
+            if not (written := redact(completion.message.text.strip())):
+                raise ModelError(f"The model wrote no notes on {file.name}, {place}. Ask again.")
+            notes.append(f"(part {len(notes) + 1}) {written}")
+            rest = rest[len(part) :].lstrip()
+        return notes
+
+    def _named(self, files: Sequence[Attachment]) -> list[Attachment]:
+        """Return those that the message calls by their name, or by words that only theirs has."""
+        text = fold(self._query.text)
+        exact = [file for file in files if fold(file.name) in text]
+        exact = [f for f in exact if not any(f.name != o.name and f.name in o.name for o in exact)]
+        stems = {f: " ".join(words(_spaced(PurePosixPath(f.name).stem))) for f in files}
+        said = set(self._query.terms)
+        shared = {file: said.intersection(content_terms(stem)) for file, stem in stems.items()}
+        # "Summarise this report" is about the file that came with it, whatever another is called.
+        among = self.new or files
+        return exact or [
+            file
+            for file in among
+            if shared[file] and not any(shared[file] < shared[other] for other in among)
+            if sum(shared[file] == shared[other] for other in among) == 1
+        ]
+
+    def _image(
+        self, file: Attachment, window: Window, room: int, shown: int
+    ) -> tuple[Piece | None, str]:
+        """Return an image's piece, or why it is not shown."""
+        if not file.is_image:
+            return None, ""
+        if refusal := window.view.calibration.no_images:
+            return None, f"the model does not take images ({refusal})"
+        try:
+            _, tokens = images.measure(attachments.data(self._handles, file.source), file.name)
+        except InputError:
+            return None, "it is damaged"
+        sent = (p.tokens for p in self._earlier if p.document == file.source and p.is_whole)
+        tokens = min(tokens, next(sent, tokens)) if file not in self.new else tokens
+        if file in self._subjects and room // len(self._subjects) >= _SMALLEST_IMAGE:
+            tokens = min(tokens, room // len(self._subjects))
+        if tokens > room or shown >= MOST_IMAGES:
+            return None, "the model's window has no room for it"
+        return replace(_piece(file, "image", "", "shown to the model"), tokens=tokens), ""
+
+    def _text(self, file: Attachment, room: int, beside: int) -> list[Piece]:
+        """Return a file's whole text with its totals, if they fit."""
+        if not 0 < file.characters <= room * _CHARACTERS_PER_TOKEN:
+            return []
+        tokens = size_of("\n".join(attachments.passages(self._handles, file.store, file.source)))
+        if tokens + _FRAME_TOKENS > room:
+            return []
+        for_totals = min(room - tokens - 2 * _FRAME_TOKENS, beside // 2)
+        if file.rows > 1 and for_totals < _NOTICE_TOKENS:
+            return []
+        whole = self._cited(_piece(file, "text", "", "attached, and sent whole"), "")
+        return [replace(whole, tokens=tokens), *self._totalled(file, for_totals, is_whole=True)]
+
+    def _instead(self, file: Attachment, tokens: int, usable: int) -> list[Piece]:
+        """Return what stands for a text that does not fit."""
+        is_subject, is_read = file in self._subjects, self._reads_all and file in self._subjects
+        share = tokens // (3 if is_read else 1 if is_subject else 2)
+        pieces = list(self._totalled(file, share - _FRAME_TOKENS, is_whole=False))
+        if file in self._notes:
+            notes = _piece(file, "notes", self._notes[file], "too large, so it was read in parts")
+            pieces.append(self._cited(notes, ", notes taken on each of its parts"))
+        elif is_read and file.characters > MOST_PARTS * usable * _CHARACTERS_PER_TOKEN:
+            self._warn(
+                f"{file.name} was not read through, which would take over {MOST_PARTS} requests. "
+                "Ask about a part of it, or use a model with a larger window."
+            )
+        elif is_read:
+            self.unread.append(file)
+            self._notes_tokens = tokens - sum(p.tokens for p in pieces) - _FRAME_TOKENS
+        return pieces
+
+    def _totalled(self, file: Attachment, tokens: int, *, is_whole: bool) -> Iterator[Piece]:
+        from cloison.knowledge import totals
+
+        is_asked = self._aims["totals"] >= _POSSIBLE or self._reads_all
+        if file.rows < 2 or not (is_asked or file.rows <= _ROWS_ALWAYS_TOTALLED):
+            return
+        key = file, tokens, is_whole
+        if key not in self._totals:
+            try:
+                read = documents.read(attachments.data(self._handles, file.source), file.name)
+            except InputError as error:
+                self._warn(quoting(f"The totals of {file.name} were not computed.", error))
+                return
+            tables = [t for t in totals.tables_in(read.pieces) if t.summed or is_asked]
+            characters = max(tokens, _NOTICE_TOKENS) * _CHARACTERS_PER_TOTALS_TOKEN
+            unasked = self._aims["totals"] >= _POSSIBLE
+            self._totals[key] = totals.report(tables, self._query.text, characters, unasked=unasked)
+        if text := redact(self._totals[key]):
+            piece = _piece(file, "totals", text, "computed from all of its rows")
+            yield self._cited(piece, ", exact totals computed from all of its rows")
+
+    def _notice(self, file: Attachment, given: Sequence[Piece], why_not_shown: str) -> Piece:
+        """Return a file's announcement. The user is told too of what is not sent."""
+        parts = {piece.attachment for piece in given}
+        size = f"{file.size:,} bytes" + (f", {file.rows:,} table rows" if file.rows else "")
+        said, told = [f"The user attached {file.name} ({size})."], list[str]()
+        if why_not_shown:
+            instead = "Only the text found in it" if file.characters else "Nothing of it"
+            said.append(f"It is an image that you cannot see. {instead} is given.")
+            told.append(f"{file.name} was not shown to the model: {why_not_shown}.")
+        if "image" in parts:
+            said.append("It is an image, which is shown to you.")
+        elif "text" in parts:
+            said.append("All of its text is given.")
+        elif file.characters:
+            said.append(
+                "It is too large for your window, so it is not given whole. You get only the "
+                "passages that a search finds, or notes on it: never count or add up from those."
+            )
+            told.append(
+                f"{file.name} is too large for the model's window, so it is not sent whole. "
+                "Questions search it, and a summary reads all of it, in parts."
+                + " Its totals are computed from all of its rows."
+                * (file.rows > 1)
+            )
+            for warning in self._search_warnings:
+                self._warn(warning)
+        said += (f"Not read: {head(problem, _NOTICE_TOKENS // 2)}" for problem in file.problems[:3])
+        part: AttachmentPart = "new" if file in self.new else "name"
+        notice = _piece(file, part, " ".join(said), "attached, so it is named with its size")
+        if file in self.new or all(piece.text != notice.text for piece in self._earlier):
+            for warning in told:
+                self._warn(warning)
+        return notice
+
+    def _this_file(self) -> Iterator[Piece]:
+        for file in self._subjects if len(self._subjects) < len(self._files) else ():
+            text = f"In the next message, “this file” or “it” would be {file.name}."
+            yield _piece(file, "subject", text, "the file that this message is about")
+
+    def _cited(self, piece: Piece, what: str) -> Piece:
+        """Number a piece. It keeps its number from turn to turn, and so is sent once."""
+        key = piece.document, piece.version, piece.text
+        same = (p.citation for p in self._earlier if (p.document, p.version, p.text) == key)
+        if not (number := self._numbered.get(key) or next(filter(None, same), 0)):
+            number = self._tool_context.citations = self._tool_context.citations + 1
+        self._numbered[key] = number
+        return replace(piece, citation=number, source=f"[{number}] {piece.source}{what}")
+
+    def _warn(self, warning: str) -> None:
+        """It is taken back if the pieces are chosen again, for another window."""
+        self._warned.append(warning)
+        self._tool_context.warnings.append(warning)
+
+
+def _piece(file: Attachment, part: AttachmentPart, text: str, reason: str) -> Piece:
+    piece = Piece(3, "reference", file.source, text, size_of(text), reason)
+    origin = f"store:{file.store}"
+    return replace(
+        piece, origin=origin, document=file.source, attachment=part, version=file.version
+    )
+
+
+def _spaced(stem: str) -> str:
+    return "".join(character if character.isalnum() else " " for character in stem)
+
+
+def _aims(query: Query) -> dict[str, float]:
+    """Return the chance that a message wants a `whole` file, `every` file, `totals` or `other`."""
+    from cloison.search.classifier import Features, reads_vectors_of, trained, word_features
+
+    vector = query.vector if reads_vectors_of(query.embedder) else None
+    return trained("attachments").answers(Features(vector, word_features(query.gist)))["aim"]

@@ -1,0 +1,99 @@
+from decimal import Decimal
+
+import pytest
+
+from cloison import documents
+from cloison.knowledge import totals
+from cloison.language.amounts import Amount, amount
+
+SALES = """Date;Client;Réf;Montant
+03/01/2025;Orvanne SARL;0417;1 250,50 €
+14/01/2025;Merlan;0418;980,00 €
+02/02/2025;Orvanne SARL;0419;12 000,00 €
+20/02/2025;Total;0420;-30,25 €
+21/02/2025;Merlan;0421;à venir
+"""
+
+
+def report(table, message="total?", characters=5000, unasked=False):
+    tables = totals.tables_in(documents.read(table.encode(), "t.csv").pieces)
+    return totals.report(tables, message, characters, unasked=unasked)
+
+
+@pytest.mark.parametrize(
+    ("cell", "mark", "value", "unit"),
+    [
+        ("1\u202f234,56\xa0€", ".", "1234.56", "€"),
+        ("$1,234.56", ",", "1234.56", "$"),
+        ("1.234,56 EUR", ".", "1234.56", "€"),
+        ("CHF 1'234.50", ".", "1234.50", "CHF"),
+        ("1,234", ".", "1234", ""),
+        ("1,234", ",", "1.234", ""),
+        ("0,125", ".", "0.125", ""),
+        ("(12.00)", ".", "-12", ""),
+        ("($12.00)", ".", "-12", "$"),
+        ("−12,5 %", ".", "-12.5", "%"),
+        ("-€3", ".", "-3", "€"),
+        ("12.00-", ".", "-12", ""),
+        ("7,5 h", ".", "7.5", "h"),
+    ],
+)
+def test_a_number_is_read_as_its_country_writes_it(cell, mark, value, unit):
+    assert amount(cell, mark) == Amount(Decimal(value), unit)
+
+
+@pytest.mark.parametrize("cell", ["06 12 34 56 78", "01.02.2025", "2025-01-02", "TB-0417", "n/a"])
+def test_what_only_looks_like_a_number_is_none(cell):
+    assert amount(cell) is None
+
+
+def test_sums_leave_out_codes_and_name_the_cells_that_are_no_numbers():
+    said = report(SALES)
+    assert "5 rows" in said
+    assert "Montant: sum 14200.25 €" in said
+    assert "Réf:" not in said
+    assert "row 6" in said
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("le total par client", "- Orvanne SARL: 2 rows; Montant 13250.50 €"),
+        ("combien pour Orvanne ?", "Where Client is Orvanne SARL: 2 rows; Montant 13250.50 €"),
+        ("totals by month", "- 2025-02: 3 rows; Montant 11969.75 €"),
+    ],
+)
+def test_groups_that_the_message_names(message, expected):
+    assert expected in report(SALES, message)
+    assert expected not in report(SALES)
+
+
+def test_groups_that_it_may_mean_in_other_words():
+    assert "- Orvanne SARL: 2 rows" in report(SALES, "per customer", unasked=True)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,x,10|b,x,20|c,y,30|Total,,60",
+        "a,x,10|b,x,20|c,y,30|,,60",
+        "a,x,10|b,x,20|c,y,30|Gesamt,,60",
+        "a,x,10|b,x,20|c,y,30|TOTAL,all,60",
+        "a,x,10|b,x,20|c,y,30|Total,,55",
+        "Total,all,60|a,x,10|b,x,20|c,y,30",
+        "a,x,10|b,x,20|Sous-total,,30|c,y,30|Sous-total,,30|Total général,,60",
+        "a,x,10|b,x,20|c,y,30|Total HT,,60|TVA,,12|Total TTC,,72",
+        "a,x,10|Total,fuel,20|c,y,30",
+    ],
+)
+def test_a_totals_row_is_not_counted_and_data_is_not_taken_for_one(rows):
+    said = report("Item,Kind,Cost\n" + rows.replace("|", "\n"))
+    assert "has 3 rows" in said
+    assert "sum 60," in said
+
+
+def test_two_currencies_are_not_added_and_a_cut_list_says_so():
+    rows = "".join(f"c{n % 90},{n} {'€$'[n % 2]}\n" for n in range(1, 201))
+    said = report("Client,Amount\n" + rows, "by client", 600)
+    assert ("sum 10100 €" in said, "sum 10000 $" in said) == (True, True)
+    assert "smaller groups, not listed" in said
