@@ -9,6 +9,7 @@ from cloison.storage.database import Schema
 from tests.support import documents
 from tests.support.homes import folder, holding, snapshot, write
 from tests.support.knowledge import Recording, cited, files, found, notes, statuses, unwarned
+from tests.support.waiting import until
 
 
 def test_one_bad_file_spoils_no_other_and_each_has_a_status_and_a_remedy(work, tmp_path):
@@ -163,7 +164,9 @@ def test_an_index_that_cannot_be_rebuilt_is_an_error_and_no_empty_result(home, w
             ask("zk1")
 
 
-def test_a_new_reader_reads_again_but_embeds_nothing_and_loses_nothing(work, tmp_path, monkeypatch):
+def test_a_new_analysis_reads_again_but_embeds_nothing_and_loses_nothing(
+    work, tmp_path, monkeypatch
+):
     work.knowledge.add(notes(tmp_path / "notes", 2))
     work.knowledge.add(gone := write(tmp_path / "gone.txt", "La clé est sous le pot."))
     work.index()
@@ -177,6 +180,41 @@ def test_a_new_reader_reads_again_but_embeds_nothing_and_loses_nothing(work, tmp
     assert statuses(work.knowledge.sources()[1]) == {"gone.txt": "indexed"}
     assert work.index().embedded == 0
     assert found(work, "sous le pot")
+
+
+@pytest.fixture
+def upgraded(work, tmp_path, monkeypatch):
+    """A store that was indexed by readers which ran an exponent into its number."""
+    with monkeypatch.context() as before:
+        before.setattr("cloison.documents.READER_VERSION", 0)
+        before.setattr("cloison.documents.typography.scripted", lambda text, _: text)
+        work.knowledge.add(write(tmp_path / "tank.html", "The tank holds 10<sup>6</sup> litres."))
+        work.index()
+
+
+def test_a_small_store_is_read_again_by_its_first_search(work, upgraded):
+    assert [source.status for source in work.knowledge.sources()] == ["indexed"]
+    assert work.knowledge.search("tank")[0].text == "The tank holds 10⁶ litres."
+
+
+def test_a_large_store_answers_until_it_is_read_again(work, upgraded, monkeypatch):
+    monkeypatch.setattr("cloison.knowledge.store.MOST_PASSAGES_A_SEARCH_READS_AGAIN", 0)
+    monkeypatch.setattr(work.handles().background, "enabled", False)
+    with pytest.warns(cloison.CloisonWarning, match="earlier version"):
+        assert work.knowledge.search("tank")[0].text == "The tank holds 106 litres."
+
+    monkeypatch.setattr(work.handles().background, "enabled", True)
+    work.handles().stores.embed_in_background()
+    until(lambda: not work.handles().stores.runner.statuses())
+    work.index()
+    assert work.knowledge.search("tank")[0].text == "The tank holds 10⁶ litres."
+
+
+def test_a_mounted_store_answers_until_its_owner_reads_it_again(home, work, upgraded):
+    home.configure("common", {"stores.theirs": {"profile": "work", "store": "default"}})
+    assert "106" in home.profile("common").knowledge.search("tank")[0].text
+    work.index()
+    assert "10⁶" in home.profile("common").knowledge.search("tank")[0].text
 
 
 def test_an_interrupted_add_says_so_and_index_finishes_it(work, tmp_path):

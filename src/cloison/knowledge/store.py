@@ -29,7 +29,7 @@ from cloison.knowledge.tables import FileRow
 from cloison.knowledge.vector_index import PassageIndex
 from cloison.search.embedder import Embedder
 from cloison.search.query import Query
-from cloison.storage.background import Background, Progress
+from cloison.storage.background import Background, Progress, Runner
 from cloison.storage.database import (
     Database,
     Databases,
@@ -46,6 +46,9 @@ if TYPE_CHECKING:
 
 MOST_PASSAGES_A_SEARCH_EMBEDS = 16
 """So few take less time to embed than a warning takes to read."""
+
+MOST_PASSAGES_A_SEARCH_READS_AGAIN = 2000
+"""After an upgrade. More are read in the background, and searched as they were meanwhile."""
 
 _EMPTIED = (
     "{} is now another folder, and empty, like the mount point of an absent disk, so its text "
@@ -192,6 +195,7 @@ class StoreResources:
     background: Background
     clock: Clock
     stopped: Callable[[], bool]
+    runner: Runner[tuple[str, str], Source | None]
 
 
 class WritableStore(Store):
@@ -293,13 +297,15 @@ class OwnStore(WritableStore):
     def catch_up(self, progress: Progress, *, resume: bool) -> None:
         """Follow the manifest: after a hand edit, an upgrade, or the loss of the cache."""
         stages, wanted = self.drop_unlisted(), ("outdated", "reading") if resume else ("outdated",)
-        if unread := [name for name in self.listed() if stages.get(name, "outdated") in wanted]:
+        due = self._due() if resume else {}
+        if unread := [n for n in self.listed() if stages.get(n, "outdated") in wanted or n in due]:
             paths = self._resources.paths()
             for name in unread:
                 self._sync(name, paths, progress)
 
     def make_ready(self, query: Query | None = None) -> None:
         self.catch_up(unreported, resume=False)
+        self._read_again(query)
         if query:
             self._embed_for_search(query)
 
@@ -315,6 +321,34 @@ class OwnStore(WritableStore):
                     tables.drop_source(tx, name)
                 tables.drop_unused_vectors(tx)
         return stages
+
+    def read_again_in_background(self) -> None:
+        """Start on the sources that an earlier version's readers read."""
+        runner = self._resources.runner
+        for name in self._due() if self._resources.background.enabled and self.has_index() else ():
+            if not runner.status((self.name, name)).running:
+                runner.submit((self.name, name), partial(self._sync_if_listed, name))
+
+    def _read_again(self, query: Query | None) -> None:
+        due = self._due()
+        if (passages := sum(due.values())) <= MOST_PASSAGES_A_SEARCH_READS_AGAIN:
+            for name in due:
+                self._sync_if_listed(name, unreported)
+            return
+        self.read_again_in_background()
+        if query:
+            query.warn(
+                f"{passages:,} passages are searched as an earlier version of cloison read them. "
+                f"`{self._command} index` finishes reading them again."
+            )
+
+    def _due(self) -> dict[str, int]:
+        with self.reading() as tx:
+            return tables.read_by_old_readers(tx)
+
+    def _sync_if_listed(self, name: str, progress: Progress) -> None:
+        if name in self.listed():
+            self._sync(name, self._resources.paths(), progress)
 
     def _sync(
         self, name: str, paths: SourcePaths, progress: Progress, *, refetch: bool = False

@@ -46,11 +46,17 @@ class Stores:
         clock: Clock,
     ) -> None:
         self._own = own_folder()
-        self.resources = StoreResources(
-            databases, lambda: SourcePaths(own_folder()), embedder, background, clock, self._stopped
-        )
         self.runner = Runner[tuple[str, str], Source | None](background)
         """The reading that nobody waits for, by store and source. A sync keeps its result."""
+        self.resources = StoreResources(
+            databases,
+            lambda: SourcePaths(own_folder()),
+            embedder,
+            background,
+            clock,
+            self._stopped,
+            self.runner,
+        )
         self._notes = notes
         self._changes = changes
         self._mounted = {mount.name: mount for mount in mounts}
@@ -164,6 +170,7 @@ class Stores:
 
     def embed_in_background(self) -> None:
         for store in self.own():
+            store.read_again_in_background()
             store.embed_in_background()
 
     def close(self) -> None:

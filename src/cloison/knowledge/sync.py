@@ -14,7 +14,7 @@ from cloison.knowledge import passages, tables
 from cloison.knowledge.manifest import is_url
 from cloison.knowledge.passages import ParsedFile
 from cloison.knowledge.results import FileChange
-from cloison.knowledge.tables import FileRow
+from cloison.knowledge.tables import FileRow, stamp
 from cloison.language.secrets import redact
 from cloison.storage.background import Progress
 from cloison.storage.database import WritableDatabase
@@ -147,7 +147,7 @@ class Sync:
             known, before = tables.files(tx, self.source), tables.stage_of(tx, self.source)
         updates = [*self._troubles(found, known)]
         versions = {path: file.version for path, file in known.items()}
-        changed = [path for path, seen in found.files.items() if versions.get(path) != seen.version]
+        changed = [p for p, seen in found.files.items() if versions.get(p) != stamp(seen.version)]
         gone = [path for path in known if not self._stays(path, found)]
         if not (updates or changed or gone) and before == ("read", problem):
             return []
@@ -184,10 +184,11 @@ class Sync:
             progress(label, done, len(paths))
             self.pause()
             entry = found.files[path]
+            is_current = path in known and known[path].version.startswith(stamp())
             try:
-                yield self._read(path, entry, known[path].digest if path in known else "")
+                yield self._read(path, entry, known[path].digest if is_current else "")
             except InputError as error:
-                yield self._failed(path, entry.version, str(error))
+                yield self._failed(path, stamp(entry.version), str(error))
             except StorageError as error:
                 yield self._failed(path, _RETRY, str(error))
         if paths:
@@ -196,11 +197,11 @@ class Sync:
     def _read(self, path: str, entry: FileInfo, known_digest: str) -> _Update:
         name = PurePosixPath(entry.path if is_url(path) else path)
         if name.suffix.lower() not in documents.SUFFIXES and path != self.source:
-            return FileRow(path, entry.version, ""), None
+            return FileRow(path, stamp(entry.version), ""), None
         data = read_bytes(Path(entry.path), documents.MAX_FILE_BYTES)
         if data is None:
             raise StorageError(f"{path} vanished while it was being read. Sync again.")
-        file = FileRow(path, entry.version, sha256(data).hexdigest())
+        file = FileRow(path, stamp(entry.version), sha256(data).hexdigest())
         if file.digest == known_digest:
             return file, None
         if not (self.keeps_old_text or data.strip()):

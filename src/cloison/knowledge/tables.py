@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 from uuid import uuid4
 
-from cloison.documents import READER_VERSION
+from cloison import documents
 from cloison.knowledge.passages import ParsedFile, ParsedPassage
 from cloison.search.terms import ANALYSIS_VERSION, terms
 from cloison.storage import postings, queue
@@ -58,10 +58,9 @@ def _rederive(tx: Transaction) -> None:
     postings.rebuild(tx, "SELECT id, context, text FROM passages", _terms)
 
 
-# Both versions only ever rise, so their sum changes whenever either does.
 SCHEMA = Schema(
     (f"{_TABLES}; {postings.TABLES}; {queue.TABLES}", _WINDOWS_RECUT),
-    ANALYSIS_VERSION + READER_VERSION,
+    ANALYSIS_VERSION + 4,  # Released indexes have this number.
     _rederive,
 )
 
@@ -125,6 +124,21 @@ def files(tx: Transaction, source: str) -> dict[str, FileRow]:
     columns = ", ".join(FileRow._fields)
     rows = tx.rows(f"SELECT {columns} FROM files WHERE source = ? ORDER BY path", source)
     return {row[0]: FileRow(*row) for row in rows}
+
+
+def stamp(version: str = "") -> str:
+    """Return a file's version as it is stored, after that of the readers."""
+    return f"readers {documents.READER_VERSION}: {version}"
+
+
+def read_by_old_readers(tx: Transaction) -> dict[str, int]:
+    """The sources within reach that are due to be read again, each with its number of passages."""
+    rows = tx.rows(
+        "SELECT source, sum(size) FROM files JOIN sources ON name = source "
+        "WHERE problem IS NULL AND version <> '' AND version NOT LIKE ? GROUP BY source",
+        f"{stamp()}%",
+    )
+    return {source: int(size) for source, size in rows}
 
 
 def tally(tx: Transaction, source: str) -> Row:
