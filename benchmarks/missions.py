@@ -49,9 +49,7 @@ class Trial:
 
 
 def starter_mission(bank):
-    settings = tomllib.loads(
-        (files("cloison") / f"home/starter/{bank}/bank.toml").read_text("utf-8")
-    )
+    settings = tomllib.loads((files("cloison") / f"starter/{bank}/bank.toml").read_text("utf-8"))
     return Mission(settings["mission"], tuple(settings["never"]))
 
 

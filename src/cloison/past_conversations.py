@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import groupby, islice
 
 from cloison.conversations.progress import StoredTurn
-from cloison.conversations.transcript import Piece
+from cloison.conversations.transcript import Piece, ref_of
 from cloison.episodes.episode import Record
 from cloison.errors import NotFoundError
 from cloison.handles import Handles
@@ -138,7 +138,7 @@ class PastConversations:
             return None
         judged = said.judged or ()
         own = {said.message.text[j.start : j.end] for j in judged if j.verdict.voice == "user"}
-        for old, new in self._corrections(f"conversation:{conversation}#{seq}"):
+        for old, new in self._corrections(ref_of(conversation, seq)):
             message, reply = message.replace(old.text, new.text), reply.replace(old.text, new.text)
             own |= {text for text, _ in _cut(new.text) if new.voice == "user"}
         sentences = [

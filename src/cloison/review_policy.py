@@ -12,7 +12,7 @@ from cloison.language.patterns import LazyPattern
 from cloison.language.sentences import fragments
 from cloison.language.validation import refuse_new_secrets
 from cloison.search.terms import content_terms, fold
-from cloison.storage.change_log import Change, Hold, Origin
+from cloison.storage.change import Change, Hold, Origin
 from cloison.storage.history import OWNER, Changes
 
 PROPOSED_EPISODE = "banks/"

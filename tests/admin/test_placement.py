@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from cloison.placement import domain_fact, level_of
 from cloison.placement.level import is_order
-from cloison.placement.themes import domains, themes
 from cloison.search.terms import fold
+from cloison.search.themes import domains, themes
 
 LEVELS = {
     "You are a calm, frank assistant.": 0,

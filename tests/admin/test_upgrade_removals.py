@@ -8,7 +8,7 @@ import pytest
 from cloison.ops import review, upgrade
 from cloison.ops.pending import learn_pending
 from cloison.review_policy import AS_OWNER
-from cloison.storage.change_log import Hold
+from cloison.storage.change import Hold
 from cloison.storage.history import OWNER
 from tests.support.first_release import folded
 from tests.support.homes import folder

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from cloison.storage.change_log import Hold
+from cloison.storage.change import Hold
 from tests.support.browser import button
 from tests.support.homes import folder, write
 from tests.support.talk import episodes, talk

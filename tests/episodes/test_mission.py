@@ -40,7 +40,7 @@ def refusals(mission, texts, embedder):
 
 
 def starter(bank):
-    path = files("cloison") / f"home/starter/{bank}/bank.toml"
+    path = files("cloison") / f"starter/{bank}/bank.toml"
     settings = tomllib.loads(path.read_text("utf-8"))
     return Mission(settings["mission"], tuple(settings["never"]))
 

@@ -9,7 +9,7 @@ from cloison.learn.from_journal import fold
 from cloison.learn.journal import MOST_LINES
 from cloison.ops import review
 from cloison.review_policy import AS_OWNER
-from cloison.storage.change_log import Hold
+from cloison.storage.change import Hold
 from tests.support.homes import folder, holding, snapshot, write
 from tests.support.learning import noted, passages, resident, say
 from tests.support.talk import episodes

@@ -7,7 +7,7 @@ from cloison.learn.from_journal import fold
 from cloison.ops import review
 from cloison.ops.draft_skills import draft_skills
 from cloison.review_policy import AS_OWNER, Actor, propose_episode, takes_unasked
-from cloison.storage.change_log import Hold
+from cloison.storage.change import Hold
 from tests.support.agents import agent_on
 from tests.support.chat_server import call, parallel
 from tests.support.homes import folder, snapshot, write

@@ -10,6 +10,7 @@ import cloison
 from cloison.conversations import tables
 from cloison.conversations.receipts import TurnReceipt
 from cloison.storage import change_log
+from cloison.storage.change import Hold
 from cloison.storage.paths import AllowedPaths, Folder
 from tests.support.cli import Cli
 from tests.support.first_release import KEPT, unpacked
@@ -86,7 +87,7 @@ def require_data(path, conversation, embedder):
     assert {e.seq: e.error for e in entries if e.error} == {3: "There is no tool 'x'."}
     assert {p.source: (p.citation, p.document, p.locator) for p in entries[0].pieces} == CITATIONS
     assert (unknown.code, unknown.because, unknown.conversation) == ("other", UNKNOWN, "c")
-    assert promotion == change_log.Hold("owned", "owner", {"promotes": "0a1b"})
+    assert promotion == Hold("owned", "owner", {"promotes": "0a1b"})
 
 
 @pytest.mark.engines

@@ -10,7 +10,7 @@ import pytest
 
 from cloison.errors import CloisonWarning, StorageError
 from cloison.storage import change_log
-from cloison.storage.change_log import Hold
+from cloison.storage.change import Hold
 from cloison.storage.patches import Version
 from cloison.storage.paths import AllowedPaths, Folder
 from tests.support.homes import folder, holding, write

@@ -18,11 +18,11 @@ from cloison.context import origins
 from cloison.context.sent import is_data, texts_of
 from cloison.context.triggers import Speaker
 from cloison.conversations.messages import Message, ToolCall
-from cloison.conversations.transcript import ATTACHED, Conversation, Entry, Piece
+from cloison.conversations.transcript import ATTACHED, Conversation, Entry, Piece, ref_of
 from cloison.errors import CloisonError, ModelError
 from cloison.language.secrets import redact
 from cloison.language.validation import storable
-from cloison.learn.exchange import LearningReport, ref_of
+from cloison.learn.exchange import LearningReport
 from cloison.search.query import Query
 from cloison.storage.database import NO_LIMIT
 

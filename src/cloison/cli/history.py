@@ -5,7 +5,7 @@ import click
 from cloison.cli.common import COUNT, Invocation, invoked, say, table
 from cloison.errors import NotFoundError, choices
 from cloison.review_policy import AS_OWNER
-from cloison.storage.change_log import Change, Operation
+from cloison.storage.change import Change, Operation
 from cloison.storage.history import Changes
 
 _settings_option = click.option(

@@ -10,7 +10,7 @@ from cloison.ops import review as review_ops
 from cloison.ops import upgrade
 from cloison.ops.review import Proposal
 from cloison.review_policy import AS_OWNER, FORGET_REQUEST
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 
 _ORIGINS = {
     "conversation": "a conversation",

@@ -15,7 +15,7 @@ from cloison.language.secrets import redact
 from cloison.learn import catch_up
 from cloison.learn.exchange import LearningReport
 from cloison.review_policy import AS_OWNER
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 
 
 @click.command()

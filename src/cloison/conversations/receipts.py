@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cloison.errors import CloisonError, ErrorText
-from cloison.storage.change_log import WHY_IT_WAITS, Change, HoldCode
+from cloison.storage.change import WHY_IT_WAITS, Change, HoldCode
 
 Code = Literal[
     "saved", "learnt", "withdrawn", "proposed", "retained", "refused", "unchanged", "notice",

@@ -178,3 +178,14 @@ def numbered(pieces: Iterable[Piece]) -> list[Piece]:
     given = [piece for piece in pieces if piece.citation and piece.fate != "left out"]
     whole = {piece.document for piece in given if piece.is_whole}
     return [piece for piece in given if piece.attachment or piece.document not in whole]
+
+
+def ref_of(conversation: str, seq: int) -> str:
+    """Return the ref by which an episode or a line names the turn that it came from."""
+    return f"conversation:{conversation}#{seq}"
+
+
+def turn_of(ref: str | None) -> tuple[str, int] | None:
+    """The conversation and the seq that `ref_of` was given. None for any other ref."""
+    found = re.fullmatch(r"conversation:(\w+)#([0-9]{1,18})", ref or "")
+    return found and (found[1], int(found[2]))

@@ -20,7 +20,7 @@ from cloison.home.allowed_paths import ProfileFolders
 from cloison.home.config import Configs, HomeConfig, ProfileConfig, StorageConfig
 from cloison.home.connections import connected
 from cloison.home.layout import Layout
-from cloison.home.lifecycle import COMMON, STARTER_PROFILES, starter, starter_files, wired_to
+from cloison.home.lifecycle import STARTER_PROFILES, wired_to
 from cloison.home.local_only import refuse_remote_client
 from cloison.home.settings import SettingEdits, SettingsFiles, edited, profile_file
 from cloison.home.storage import CurrentStorage, Storage, storage_for
@@ -29,6 +29,7 @@ from cloison.language.validation import require_items, require_name, require_tex
 from cloison.learn import erasure
 from cloison.profile import Profile
 from cloison.search.embedder import Embedder
+from cloison.starter import COMMON, starter, starter_files
 from cloison.storage import disk
 from cloison.storage.background import Background
 from cloison.storage.history import OWNER, Changes

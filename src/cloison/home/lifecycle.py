@@ -13,36 +13,20 @@ from cloison.home.config import Configs, StorageConfig
 from cloison.home.layout import BANK_DATABASE, Layout, write_profile_id
 from cloison.home.settings import SettingEdits, edited
 from cloison.home.storage import Storage
+from cloison.starter import COMMON, FOLDER, KNOWLEDGE_FILES, starter, starter_files
 from cloison.storage import disk
 from cloison.storage.paths import Folder
 from cloison.storage.tree import Tree
 
-COMMON = "common"
 STARTER_PROFILES = ("homelab", "personal", "work", "education", COMMON)
 
-_STARTER = Path(__file__).with_name("starter")
-_KNOWLEDGE_FILES = ("SOUL.md", "MEMORY.md", "USER.md")
 _KNOWLEDGE_FOLDERS = ("skills", "wiki", "journal")
 _UNFINISHED = [f"{d}/.{s}-*" for d in ("profiles", "banks") for s in ("creating", "erasing")]
 
 
-def starter(profile: str, file: str) -> str:
-    """The file that a starter profile begins with, or that any other does."""
-    special = _STARTER / profile / file
-    text = (special if profile and special.exists() else _STARTER / "_new" / file).read_text(
-        "utf-8"
-    )
-    policy = file == "SOUL.md" and profile != COMMON
-    return text + (_STARTER / "policy.md").read_text("utf-8") if policy else text
-
-
-def starter_files(profile: str) -> dict[str, bytes]:
-    return {file: starter(profile, file).encode() for file in _KNOWLEDGE_FILES}
-
-
 def knowledge_of(own: Folder) -> dict[str, bytes]:
     """A copy of levels 0 to 3, as the profile itself may read them."""
-    files = {name: disk.read_bytes(own.resolve(name)) or b"" for name in _KNOWLEDGE_FILES}
+    files = {name: disk.read_bytes(own.resolve(name)) or b"" for name in KNOWLEDGE_FILES}
     for name in _KNOWLEDGE_FOLDERS:
         listing = Tree(own.child(name)).list()
         if problem := next(iter(listing.problems.values()), None):
@@ -81,7 +65,7 @@ def make_starters(configs: Configs, storage: Storage, names: Sequence[str]) -> N
 
 def finish_home(layout: Layout, storage: StorageConfig | None) -> None:
     edits = {"timezone": _local_zone(), **({"storage.url": storage.url} if storage else {})}
-    text = edited((_STARTER / "cloison.toml").read_text("utf-8"), edits)
+    text = edited((FOLDER / "cloison.toml").read_text("utf-8"), edits)
     disk.replace(layout.settings, None, text.encode())
 
 

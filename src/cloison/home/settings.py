@@ -12,7 +12,7 @@ from cloison.home.config import HomeConfig, ProfileConfig, mission_of
 from cloison.home.local_only import local_only_conflict
 from cloison.home.routes import BrokenRoute
 from cloison.home.wiring import HomeServices, Wiring
-from cloison.storage.change_log import Change, Operation
+from cloison.storage.change import Change, Operation
 from cloison.storage.history import OWNER, Changes, Snapshot
 from cloison.storage.toml import TomlTable
 

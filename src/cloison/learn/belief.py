@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 from cloison.conversations.progress import LineSources
 from cloison.conversations.receipts import TurnReceipt
+from cloison.conversations.transcript import ref_of
 from cloison.episodes.episode import Selection
 from cloison.episodes.mission import area_of
 from cloison.errors import BudgetError
@@ -14,7 +15,7 @@ from cloison.language.dates import periods
 from cloison.language.outline import Outline
 from cloison.language.tokens import shorten
 from cloison.language.verdict import ONE_AT_A_TIME, STANDING, STATED, Verdict
-from cloison.learn.exchange import AUTHOR, Exchange, LearningReport, ref_of
+from cloison.learn.exchange import AUTHOR, Exchange, LearningReport
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
 from cloison.learn.links import ALIKE, EPISODES_COMPARED, MAY_CHANGE
@@ -22,7 +23,7 @@ from cloison.memory.resident import ResidentFile
 from cloison.review_policy import needs_review
 from cloison.search.classifier import Chances
 from cloison.search.terms import content_terms, words
-from cloison.storage.change_log import Change, Hold, HoldCode, Origin
+from cloison.storage.change import Change, Hold, HoldCode, Origin
 
 # The chance that a sentence replaces, or repeats, a resident line.
 MAY_REPLACE, REPLACES, SURELY_REPLACES, REPEATS = 0.15, 0.35, 0.85, 0.7

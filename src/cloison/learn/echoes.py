@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
 
+from cloison.conversations.transcript import ref_of
 from cloison.episodes.nearest import nearest
 from cloison.episodes.ranking.question import Intent
 from cloison.handles import Handles
@@ -13,7 +14,7 @@ from cloison.handles.mentions import mentioned_in
 from cloison.language import split
 from cloison.language.patterns import LazyPattern
 from cloison.language.verdict import STATED
-from cloison.learn.exchange import Exchange, ref_of
+from cloison.learn.exchange import Exchange
 from cloison.learn.judge import LIKELY, Judge, Sentence
 from cloison.search.terms import content_terms, terms
 

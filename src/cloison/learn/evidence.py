@@ -19,7 +19,7 @@ from cloison.learn.exchange import AUTHOR, Exchange, LearningReport, Rejected
 from cloison.learn.judge import LIKELY, Judge, Sentence
 from cloison.review_policy import propose_episode
 from cloison.search.embedder import pack
-from cloison.storage.change_log import Change, Hold
+from cloison.storage.change import Change, Hold
 
 MOST_PASSAGES = 1000
 """Of one message, which is then a hundred pages long. The user is told of the rest."""

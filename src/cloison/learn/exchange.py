@@ -1,6 +1,5 @@
 """What learning reads, and what it reports."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,7 +9,7 @@ from cloison.conversations.receipts import TurnReceipt
 from cloison.conversations.transcript import Entry, Hidden
 from cloison.language.verdict import Judged
 from cloison.review_policy import Actor
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 
 AUTHOR = "learn"
 """Of the lines that learning writes."""
@@ -42,16 +41,6 @@ class Exchange:
     def actor(self) -> Actor:
         """Who the review policy takes learning's writes to come from."""
         return Actor(AUTHOR, "stranger" if self.stranger else "learning", self.conversation)
-
-
-def ref_of(conversation: str, seq: int) -> str:
-    return f"conversation:{conversation}#{seq}"
-
-
-def turn_of(ref: str | None) -> tuple[str, int] | None:
-    """The conversation and the seq that `ref_of` was given. None for any other ref."""
-    found = re.fullmatch(r"conversation:(\w+)#([0-9]{1,18})", ref or "")
-    return found and (found[1], int(found[2]))
 
 
 @dataclass(frozen=True)

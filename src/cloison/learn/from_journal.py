@@ -14,7 +14,7 @@ from cloison.language.secrets import redact
 from cloison.learn.exchange import Exchange, LearningReport
 from cloison.learn.marks import Marks
 from cloison.learn.turns import one_at_a_time
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 from cloison.storage.history import OWNER
 from cloison.storage.tree import FileInfo, Tree
 

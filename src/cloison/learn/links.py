@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from cloison.conversations.transcript import ref_of
 from cloison.episodes.duplicates import differ_in_value
 from cloison.episodes.episode import Link, Record
 from cloison.episodes.nearest import nearest, stored_vector
@@ -10,7 +11,7 @@ from cloison.handles import Handles
 from cloison.language import split
 from cloison.language.verdict import STATED, Verdict
 from cloison.learn.echoes import LIST_ITEM, is_choice
-from cloison.learn.exchange import Exchange, ref_of
+from cloison.learn.exchange import Exchange
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, Judge, Sentence
 from cloison.search.terms import content_terms, words

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from cloison.conversations.transcript import Entry, Hidden
+from cloison.conversations.transcript import Entry, Hidden, ref_of
 from cloison.errors import ConflictError
 from cloison.handles import Handles
 from cloison.language.wrapping import unwrapped
-from cloison.learn.exchange import AUTHOR, Exchange, LearningReport, ref_of
+from cloison.learn.exchange import AUTHOR, Exchange, LearningReport
 from cloison.learn.features import Reading
 from cloison.learn.judge import LIKELY, Sentence
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from cloison import attachments
 from cloison.conversations.progress import StoredTurn
-from cloison.conversations.transcript import Conversation, Piece
+from cloison.conversations.transcript import Conversation, Piece, ref_of
 from cloison.handles import Handles
 from cloison.language.wrapping import unwrapped
-from cloison.learn.exchange import Exchange, LearningReport, ref_of
+from cloison.learn.exchange import Exchange, LearningReport
 from cloison.past_conversations import ORIGIN, PastConversations
 from cloison.storage import disk
 

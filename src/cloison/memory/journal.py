@@ -7,7 +7,7 @@ from cloison.clock import Clock
 from cloison.language.outline import Outline
 from cloison.language.patterns import LazyPattern
 from cloison.language.validation import require_text
-from cloison.storage.change_log import Change, Hold
+from cloison.storage.change import Change, Hold
 from cloison.storage.history import OWNER, Changes
 from cloison.storage.paths import Folder
 from cloison.storage.tree import Tree

@@ -9,7 +9,7 @@ from cloison.language.secrets import redact
 from cloison.language.tokens import shorten
 from cloison.language.validation import require_text
 from cloison.search.terms import fold
-from cloison.storage.change_log import Change, Hold
+from cloison.storage.change import Change, Hold
 from cloison.storage.history import OWNER, Changes, Snapshot
 
 

@@ -25,7 +25,7 @@ from cloison.learn.turns import one_at_a_time
 from cloison.ops.facts import facts_of
 from cloison.review_policy import Actor, Target, needs_review, takes_unasked
 from cloison.search.terms import content_terms, terms, words
-from cloison.storage.change_log import Change, Hold, Operation
+from cloison.storage.change import Change, Hold, Operation
 from cloison.wiki.note import NOTE_SUFFIX
 
 FEWEST_WORDS_OF_A_PART = 4

@@ -13,7 +13,7 @@ from cloison.learn.marks import Marks
 from cloison.learn.procedures import Procedure, procedure_in, separated
 from cloison.search.terms import words
 from cloison.skills import Skill
-from cloison.storage.change_log import Change, Hold, diff
+from cloison.storage.change import Change, Hold, diff
 from cloison.wiki.note import with_body
 
 REPEATED_FROM = 3

@@ -6,7 +6,7 @@ Call these last in an operation: if it fails later, its files are put back, and 
 from cloison.episodes.episode import Record
 from cloison.handles import Handles
 from cloison.language.markdown import WIKI
-from cloison.storage.change_log import EPISODE_LINK, Change, Operation
+from cloison.storage.change import EPISODE_LINK, Change, Operation
 from cloison.wiki.note import NOTE_SUFFIX
 
 

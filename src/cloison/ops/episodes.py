@@ -12,7 +12,7 @@ from cloison.errors import CloisonError, InputError, warn_of
 from cloison.handles import Handles
 from cloison.language.validation import require_text
 from cloison.review_policy import Actor, needs_review, propose_episode
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from cloison.memory.resident import ResidentFile
 from cloison.placement.level import is_order
 from cloison.review_policy import Actor, Target, needs_review
 from cloison.search.terms import content_terms, fold, terms, words
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 from cloison.storage.history import Changes
 from cloison.wiki import Wiki
 from cloison.wiki.catalog import NoteInfo

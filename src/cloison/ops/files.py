@@ -15,7 +15,7 @@ from cloison.language.validation import storable
 from cloison.ops import knowledge
 from cloison.review_policy import Actor
 from cloison.storage import disk
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 from cloison.storage.paths import Folder
 
 UPLOADS = "uploads"

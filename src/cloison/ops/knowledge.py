@@ -19,7 +19,7 @@ from cloison.language.validation import require_count, require_text
 from cloison.review_policy import AS_OWNER, Actor
 from cloison.search.query import Query
 from cloison.storage.background import Progress
-from cloison.storage.change_log import Operation
+from cloison.storage.change import Operation
 from cloison.storage.database import retried_if_discarded
 
 _MOST_WARNINGS = 5

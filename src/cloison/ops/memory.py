@@ -12,7 +12,7 @@ from cloison.memory.identity import IDENTITY_FILE
 from cloison.memory.resident import ResidentFile
 from cloison.ops import notes
 from cloison.review_policy import Actor, needs_review, takes_unasked
-from cloison.storage.change_log import Change, Hold
+from cloison.storage.change import Change, Hold
 
 _NOTE_FOR_FACTS_OF_NO_SECTION = "Facts"
 

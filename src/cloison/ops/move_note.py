@@ -18,7 +18,7 @@ from cloison.ops.skills import is_own
 from cloison.review_policy import Actor
 from cloison.search.terms import fold
 from cloison.skills import Skill, approvals
-from cloison.storage.change_log import Operation
+from cloison.storage.change import Operation
 from cloison.wiki.note import NOTE_SUFFIX, Note, file_stem, is_note
 from cloison.wiki.relinking import Relinker
 

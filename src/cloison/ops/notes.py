@@ -9,7 +9,7 @@ from cloison.language import frontmatter
 from cloison.language.markdown import WIKI
 from cloison.ops import episode_links
 from cloison.review_policy import Actor, Target, needs_review, takes_unasked
-from cloison.storage.change_log import Change, Hold
+from cloison.storage.change import Change, Hold
 from cloison.storage.history import Snapshot
 from cloison.wiki.check import WikiProblem
 from cloison.wiki.note import AUTO_INJECT, Note, Properties, is_note, names_auto_inject, with_body

@@ -28,7 +28,7 @@ from cloison.placement import domain_fact, level_of
 from cloison.placement.level import EPISODE, REFERENCE, is_order
 from cloison.review_policy import Actor
 from cloison.search.terms import content_terms, fold
-from cloison.storage.change_log import EPISODE_LINK, Change, Operation
+from cloison.storage.change import EPISODE_LINK, Change, Operation
 from cloison.wiki.note import NOTE_SUFFIX, is_note
 
 RIPE_AFTER_DAYS = 30

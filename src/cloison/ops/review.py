@@ -11,7 +11,7 @@ from cloison.language.markdown import WIKI
 from cloison.ops import correct, draft_skills, episode_links, episodes, knowledge, promote
 from cloison.review_policy import FORGET_REQUEST, PROPOSED_EPISODE, Actor
 from cloison.skills.audit import audit
-from cloison.storage.change_log import Change, Hold, Operation, Origin
+from cloison.storage.change import Change, Hold, Operation, Origin
 from cloison.storage.history import OWNER
 
 Kind = Literal["memory", "journal", "note", "skill", "episode", "forget"]

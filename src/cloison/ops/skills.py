@@ -10,7 +10,7 @@ from cloison.review_policy import Actor, needs_review
 from cloison.skills import Addition, Skill
 from cloison.skills.folder import MANIFEST
 from cloison.skills.skill import slug
-from cloison.storage.change_log import Change, Operation
+from cloison.storage.change import Change, Operation
 from cloison.wiki.note import with_body
 
 

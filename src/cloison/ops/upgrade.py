@@ -24,7 +24,7 @@ from cloison.learn.marks import Marks
 from cloison.learn.turns import exchange_of, one_at_a_time
 from cloison.ops.facts import names_in, subject_of
 from cloison.storage.background import Progress
-from cloison.storage.change_log import Change, Hold
+from cloison.storage.change import Change, Hold
 
 if TYPE_CHECKING:  # Learning loads numpy, and `review` only shows the offer.
     from cloison.learn.judge import Judge

@@ -1,8 +1,8 @@
 """The placement rule: each piece goes to the shallowest level whose trigger matches its need."""
 
 from cloison.placement.level import LevelChoice, choose_level, domain_fact
-from cloison.placement.themes import read
 from cloison.search.embedder import Embedder
+from cloison.search.themes import read
 
 __all__ = ["LevelChoice", "domain_fact", "level_of"]
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from cloison.language.detectors import DETECTORS
 from cloison.language.patterns import LazyPattern, word_set
 from cloison.language.secrets import redact
-from cloison.placement.themes import NO_DOMAIN, WORD, ThemeScores, domains, read, themes, themes_of
 from cloison.search.terms import fold, is_english, words
+from cloison.search.themes import NO_DOMAIN, WORD, ThemeScores, domains, read, themes, themes_of
 
 IDENTITY, RESIDENT, SKILL, REFERENCE, EPISODE = range(5)
 

@@ -21,7 +21,8 @@ from cloison.errors import (
 )
 from cloison.language.validation import refuse_new_secrets, require_text
 from cloison.storage import disk
-from cloison.storage.change_log import SCHEMA, Change, Hold, Log, Operation, Status
+from cloison.storage.change import Change, Hold, Operation, Status
+from cloison.storage.change_log import SCHEMA, Log
 from cloison.storage.database import Databases
 from cloison.storage.decoding import decode
 from cloison.storage.merging import rebased, same_edit, was_made

@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 
 from cloison.errors import ConflictError
 from cloison.language.outline import Outline
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 from cloison.storage.decoding import decode
 
 _Hunk = tuple[int, int, tuple[str, ...]]

@@ -122,3 +122,13 @@ def damaged() -> StorageError:
         "A version in the history of changes is damaged, and was left untouched. "
         "Restore it from a backup."
     )
+
+
+def versions_of(
+    old: bytes | None, new: bytes | None, last: Known | None = None
+) -> tuple[Version | None, Version | None]:
+    """Return the versions before and after a change, each as a patch where that is worth it."""
+    if old is None:
+        return None, None if new is None else Version.of(new)
+    before = Version.of(old, last if last and last[0].is_worth_patching(len(old)) else None)
+    return before, None if new is None else Version.of(new, (before, old))

@@ -15,7 +15,7 @@ from cloison.language.tokens import shorten
 from cloison.language.validation import refuse_new_secrets, require_count, require_text
 from cloison.search.terms import fold, query_terms, terms
 from cloison.storage.background import Background, Runner
-from cloison.storage.change_log import Change, Hold
+from cloison.storage.change import Change, Hold
 from cloison.storage.database import Databases, WritableDatabase, retried_if_discarded
 from cloison.storage.history import OWNER, Changes
 from cloison.storage.tree import FileInfo, Listing

@@ -25,6 +25,7 @@ from cloison.search.terms import fold
 from cloison.skills import approvals
 from cloison.skills.folder import MANIFEST
 from cloison.skills.skill import Skill, parse_skill
+from cloison.starter import starter
 from cloison.storage import disk
 from cloison.storage.database import Database, placeholders
 from cloison.storage.decoding import decode
@@ -96,7 +97,7 @@ def _unpack(archive: Archive, own: Path, banked: Path, bank: str) -> list[str]:
     for held in manifest.banks:
         archive.unpack(f"banks/{held}/", banked)
     if not manifest.banks:
-        disk.replace(banked / "bank.toml", None, lifecycle.starter("", "bank.toml").encode())
+        disk.replace(banked / "bank.toml", None, starter("", "bank.toml").encode())
     disk.make_folder(own / "state")
     try:
         mission_of(TomlTable.parse(disk.read_bytes(banked / "bank.toml"), Path("bank.toml")))

@@ -13,7 +13,7 @@ from cloison.admin.audit.report import Copy, Fault, Occurrence
 from cloison.admin.doctor import finding
 from cloison.admin.doctor.finding import ALWAYS_LOADED, TextFile
 from cloison.errors import CloisonError
-from cloison.home.lifecycle import COMMON, STARTER_PROFILES, starter_files
+from cloison.home.lifecycle import STARTER_PROFILES
 from cloison.language import frontmatter
 from cloison.language.patterns import LazyPattern
 from cloison.language.secrets import redact
@@ -22,6 +22,7 @@ from cloison.language.tokens import shorten
 from cloison.placement import domain_fact, level_of
 from cloison.search.terms import content_terms, words
 from cloison.skills.folder import bundled
+from cloison.starter import COMMON, starter_files
 
 FEWEST_WORDS = 3
 """For a statement with a datum in it, such as an address or an amount."""

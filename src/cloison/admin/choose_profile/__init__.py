@@ -28,7 +28,6 @@ from cloison.admin.choose_profile.evidence import (
 from cloison.conversations.messages import Message
 from cloison.errors import InputError, ModelError, quoting, warn_of
 from cloison.home import Home
-from cloison.home.lifecycle import COMMON
 from cloison.language.secrets import find_secrets, redact
 from cloison.language.tokens import shorten
 from cloison.models import ChatModel
@@ -43,9 +42,10 @@ from cloison.placement.level import (
     party_in,
     party_over,
 )
-from cloison.placement.themes import NO_DOMAIN, ThemeScores, read, themes_of
 from cloison.search.embedder import Embedder
+from cloison.search.themes import NO_DOMAIN, ThemeScores, read, themes_of
 from cloison.settings import ModelSettings
+from cloison.starter import COMMON
 
 _BY_WORDS_ALONE = "Placing goes by words alone, so more entries are unsure."
 _CHARACTERS_SENT = 1000

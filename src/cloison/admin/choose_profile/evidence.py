@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from cloison.episodes.mission import PLAINLY
 from cloison.errors import CloisonError, quoting, warn_of
 from cloison.handles import Handles
-from cloison.home.lifecycle import COMMON
 from cloison.language.markdown import WIKI
 from cloison.language.patterns import LazyPattern, word_set
 from cloison.ops.promote import states_a_fact
@@ -22,7 +21,9 @@ from cloison.placement.level import (
     is_general,
     is_rule,
 )
-from cloison.placement.themes import (
+from cloison.search.embedder import Embedder
+from cloison.search.terms import content_terms, fold, words
+from cloison.search.themes import (
     HINT,
     NO_DOMAIN,
     WORD,
@@ -35,8 +36,7 @@ from cloison.placement.themes import (
     themes,
     themes_of,
 )
-from cloison.search.embedder import Embedder
-from cloison.search.terms import content_terms, fold, words
+from cloison.starter import COMMON
 from cloison.storage.tree import Tree
 from cloison.wiki.note import NOTE_SUFFIX, is_note
 

@@ -12,13 +12,14 @@ from cloison.context.items import Context
 from cloison.episodes.episode import Episode, Record
 from cloison.errors import CloisonError, collected_warnings
 from cloison.home import Home
-from cloison.home.lifecycle import COMMON, STARTER_PROFILES
+from cloison.home.lifecycle import STARTER_PROFILES
 from cloison.language import frontmatter
 from cloison.language.outline import Outline
 from cloison.ops import memory as memory_ops
 from cloison.profile import Profile
 from cloison.review_policy import Actor
 from cloison.search.embedder import Embedder
+from cloison.starter import COMMON
 
 _AUTHOR = "demo"
 

@@ -16,7 +16,7 @@ from cloison.profile import Profile
 from cloison.review_policy import Actor
 from cloison.skills import Skill
 from cloison.skills.skill import parse_skill
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 
 AUTHOR = "doctor"
 _ACTOR = Actor(AUTHOR, "owner")

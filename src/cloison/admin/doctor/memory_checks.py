@@ -16,9 +16,9 @@ from cloison.language.sentences import sentence_spans
 from cloison.memory.identity import IDENTITY_FILE
 from cloison.placement import domain_fact
 from cloison.placement.level import is_safeguard, of_one_domain, relation_in
-from cloison.placement.themes import NO_DOMAIN
 from cloison.profile import Profile
 from cloison.search.terms import fold
+from cloison.search.themes import NO_DOMAIN
 
 NEARLY_FULL = 0.9
 

@@ -27,11 +27,11 @@ from cloison.admin.migration.planning import without_secrets
 from cloison.admin.migration.undoing import settings_of
 from cloison.errors import InputError, choices
 from cloison.home import Home
-from cloison.home.lifecycle import COMMON
 from cloison.language.secrets import redact
 from cloison.language.tokens import shorten
 from cloison.language.validation import refuse_new_secrets, require_name, require_text
 from cloison.profile import Profile
+from cloison.starter import COMMON
 from cloison.wiki.note import file_stem
 
 _MOST_MISTAKES_LISTED = 10

@@ -7,8 +7,8 @@ from cloison.admin.migration.sources.blocks import HEADING_SEPARATOR, title_of
 from cloison.language.dates import periods
 from cloison.language.patterns import LazyPattern, word_set
 from cloison.placement.level import is_rule
-from cloison.placement.themes import domains, themes
 from cloison.search.terms import fold, function_words, words
+from cloison.search.themes import domains, themes
 
 _LONGEST_TITLE = 60
 _MARKUP = re.compile(r"\b_+|_+\b|[*`\[\]#|]|\A[\W\d]+\s|\.md\b")

@@ -9,8 +9,8 @@ from pathlib import Path
 from cloison.admin.migration.entries import REFERENCE, PlanEntry
 from cloison.admin.migration.headings import is_a_subject, titles_of
 from cloison.episodes.mission import area_of
-from cloison.home.lifecycle import COMMON
 from cloison.placement.level import relation_in
+from cloison.starter import COMMON
 from cloison.wiki.note import file_stem
 
 _FEWEST_ENTRIES = 3

@@ -27,14 +27,14 @@ from cloison.admin.migration.one_subject import gathered
 from cloison.admin.migration.sources.blocks import nested
 from cloison.errors import ModelError
 from cloison.home import Home
-from cloison.home.lifecycle import COMMON
 from cloison.language.secrets import find_secrets, redact
 from cloison.ops.facts import NO_SUBJECT, names_in
 from cloison.placement.level import party_in
-from cloison.placement.themes import NO_DOMAIN, ThemeScores, read, themes
 from cloison.search.embedder import Embedder
 from cloison.search.terms import words
+from cloison.search.themes import NO_DOMAIN, ThemeScores, read, themes
 from cloison.settings import ModelSettings
+from cloison.starter import COMMON
 from cloison.storage.tree import Tree
 from cloison.wiki.note import is_note
 

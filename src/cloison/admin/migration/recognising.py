@@ -32,7 +32,7 @@ from cloison.language.markdown import WIKI
 from cloison.language.outline import Outline
 from cloison.ops.facts import is_signpost
 from cloison.ops.promote import MIGRATED
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 from cloison.storage.history import OWNER
 
 _FILES = (

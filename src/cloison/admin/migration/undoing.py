@@ -16,7 +16,6 @@ from cloison.errors import ConflictError, NotFoundError, choices
 from cloison.handles import Handles
 from cloison.home import Home
 from cloison.home.connections import connected
-from cloison.home.lifecycle import starter_files
 from cloison.home.settings import bank_file, profile_file
 from cloison.language import frontmatter
 from cloison.language.markdown import WIKI
@@ -25,8 +24,9 @@ from cloison.language.validation import storable
 from cloison.ops import jobs as job_ops
 from cloison.ops.facts import INDEX, is_signpost, path_of, point_to, without_links
 from cloison.review_policy import AS_OWNER
+from cloison.starter import starter_files
 from cloison.storage import disk
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 from cloison.storage.decoding import decode
 from cloison.storage.history import OWNER
 from cloison.storage.merging import rebased

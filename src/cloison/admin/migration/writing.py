@@ -48,7 +48,7 @@ from cloison.ops.facts import NO_SUBJECT, point_to
 from cloison.ops.promote import MIGRATED
 from cloison.profile import Profile
 from cloison.review_policy import Actor
-from cloison.storage.change_log import Change, Hold
+from cloison.storage.change import Change, Hold
 from cloison.storage.disk import read_text
 from cloison.wiki.note import Properties
 

@@ -15,7 +15,7 @@ from cloison.profile import Profile
 from cloison.review_policy import Actor
 from cloison.search.query import Query
 from cloison.skills import Skill
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 
 AGENT = "agent"
 """The author of a model's writes."""

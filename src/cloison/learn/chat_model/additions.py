@@ -21,7 +21,7 @@ from cloison.learn.chat_model.request import Statement, is_before
 from cloison.learn.exchange import Exchange, LearningReport, Rejected
 from cloison.learn.judge import LIKELY, LONGEST_LINE, Judge, Sentence
 from cloison.search.embedder import pack
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 
 
 @dataclass(frozen=True)

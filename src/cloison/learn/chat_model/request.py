@@ -8,6 +8,7 @@ from random import Random
 from string import ascii_uppercase
 
 from cloison.conversations.progress import StoredTurn
+from cloison.conversations.transcript import ref_of
 from cloison.episodes.episode import Record
 from cloison.episodes.nearest import nearest
 from cloison.handles import Handles
@@ -15,7 +16,6 @@ from cloison.language.tokens import count_tokens, head_within, shorten
 from cloison.language.verdict import STATED, Judged, Verdict
 from cloison.learn.chat_model import replies
 from cloison.learn.chat_model.replies import Control, SentenceAnswer
-from cloison.learn.exchange import ref_of
 from cloison.learn.judge import Judge
 from cloison.learn.links import EPISODES_COMPARED, LONGEST_TERSE
 from cloison.search.terms import content_terms

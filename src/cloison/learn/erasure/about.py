@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from cloison.conversations.erasing import traces_of
-from cloison.conversations.transcript import Entry
+from cloison.conversations.transcript import Entry, ref_of
 from cloison.episodes.episode import Record
 from cloison.episodes.nearest import nearest
 from cloison.errors import CloisonError, warn_of
@@ -24,7 +24,6 @@ from cloison.learn.erasure import sought
 from cloison.learn.erasure.plan import HISTORY, Copy, Kind, Sought
 from cloison.learn.erasure.search import search
 from cloison.learn.erasure.wording import sentences, without_links
-from cloison.learn.exchange import ref_of
 from cloison.memory.identity import IDENTITY_FILE
 from cloison.review_policy import PROPOSED_EPISODE
 from cloison.search.query import Query

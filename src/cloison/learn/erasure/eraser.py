@@ -15,6 +15,7 @@ from secrets import token_hex
 
 from pydantic import TypeAdapter
 
+from cloison.conversations.transcript import turn_of
 from cloison.episodes.erasures import Notice, digest
 from cloison.errors import CloisonError, InputError, StorageError
 from cloison.handles import Handles
@@ -33,7 +34,6 @@ from cloison.learn.erasure.wording import (
     without,
     without_links,
 )
-from cloison.learn.exchange import turn_of
 from cloison.search.terms import terms
 from cloison.storage import disk
 from cloison.wiki import INDEX

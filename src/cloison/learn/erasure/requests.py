@@ -8,15 +8,16 @@ from dataclasses import dataclass
 
 from cloison.conversations.progress import digest
 from cloison.conversations.receipts import TurnReceipt
+from cloison.conversations.transcript import turn_of
 from cloison.errors import NotFoundError
 from cloison.handles import Handles
 from cloison.learn.erasure.plan import Copy
 from cloison.learn.erasure.wording import sentences
-from cloison.learn.exchange import AUTHOR, Exchange, LearningReport, turn_of
+from cloison.learn.exchange import AUTHOR, Exchange, LearningReport
 from cloison.learn.judge import Sentence, subject_to_forget
 from cloison.review_policy import FORGET_REQUEST, Actor
 from cloison.search.terms import content_terms, terms
-from cloison.storage.change_log import Change, Hold
+from cloison.storage.change import Change, Hold
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from datetime import datetime
 from itertools import chain
 
 from cloison.conversations.erasing import traces_of
-from cloison.conversations.transcript import SUB_AGENT, Conversation, Entry, Piece
+from cloison.conversations.transcript import SUB_AGENT, Conversation, Entry, Piece, ref_of, turn_of
 from cloison.episodes.episode import Record
 from cloison.episodes.writer import means_the_same_days
 from cloison.errors import CloisonError
@@ -17,11 +17,11 @@ from cloison.handles import Handles
 from cloison.language.markdown import WIKI
 from cloison.learn.erasure.plan import HISTORY, Consent, Copy, Plan, Sought
 from cloison.learn.erasure.wording import Exposure, Matcher, Sentence, Wording, sentences
-from cloison.learn.exchange import AUTHOR, ref_of, turn_of
+from cloison.learn.exchange import AUTHOR
 from cloison.memory.identity import IDENTITY_FILE
 from cloison.past_conversations import ORIGIN
 from cloison.search.terms import terms
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 from cloison.storage.history import OWNER
 from cloison.storage.tree import Tree
 

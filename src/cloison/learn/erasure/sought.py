@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from cloison.conversations.transcript import Entry
+from cloison.conversations.transcript import Entry, ref_of
 from cloison.episodes.duplicates import differ_in_value
 from cloison.episodes.episode import Record
 from cloison.errors import CloisonError
@@ -12,7 +12,6 @@ from cloison.handles import Handles
 from cloison.language.verdict import STATED, Verdict
 from cloison.learn.erasure.plan import Sought
 from cloison.learn.erasure.wording import Matcher, Sentence, Wording, sentences
-from cloison.learn.exchange import ref_of
 
 _SAMPLED = 20
 _MENTIONS_OF_A_KNOWN_TERM = 5

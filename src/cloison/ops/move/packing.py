@@ -13,7 +13,7 @@ from cloison.context import origins
 from cloison.conversations import transfer
 from cloison.conversations.erasing import still_judged
 from cloison.conversations.messages import Message
-from cloison.conversations.transcript import Conversation, Entry, Outcome, View
+from cloison.conversations.transcript import Conversation, Entry, Outcome, View, ref_of
 from cloison.episodes.episode import NOTE_TAG, MovedEpisode, Record
 from cloison.errors import InputError, NotFoundError, WallError, warn_of
 from cloison.handles import Handles
@@ -25,7 +25,6 @@ from cloison.language.wrapping import unwrapped
 from cloison.learn.erasure import eraser, sought, wording
 from cloison.learn.erasure.plan import Copy, Plan
 from cloison.learn.erasure.wording import Sentence, sentences
-from cloison.learn.exchange import ref_of
 from cloison.ops import conversations, facts, forget
 from cloison.ops.move import borrowing
 from cloison.ops.move.borrowing import is_within, terms_of

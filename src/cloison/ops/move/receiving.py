@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from cloison.conversations import transfer
+from cloison.conversations.transcript import ref_of, turn_of
 from cloison.documents import MAX_FILE_BYTES
 from cloison.episodes.episode import MovedEpisode, Record
 from cloison.errors import BudgetError, InputError, NotFoundError, WallError, warn_of
@@ -19,14 +20,14 @@ from cloison.language.outline import Outline
 from cloison.language.verdict import STANDING
 from cloison.learn import from_journal, journal
 from cloison.learn.belief import SECTION, Beliefs
-from cloison.learn.exchange import AUTHOR, Exchange, LearningReport, ref_of, turn_of
+from cloison.learn.exchange import AUTHOR, Exchange, LearningReport
 from cloison.learn.judge import Judge
 from cloison.ops import conversations, episode_links, facts, files
 from cloison.ops.move.parcel import Line, Parcel, Transcript
 from cloison.review_policy import AS_OWNER
 from cloison.search.terms import fold
 from cloison.storage import disk
-from cloison.storage.change_log import Change, Hold
+from cloison.storage.change import Change, Hold
 from cloison.storage.history import OWNER
 
 Locate = Callable[[str], Path]

@@ -15,7 +15,7 @@ from cloison.language.verdict import Voice
 from cloison.ops import episodes
 from cloison.ops.correct import LeftLine, correct
 from cloison.ops.promote import promote
-from cloison.storage.change_log import Operation
+from cloison.storage.change import Operation
 from cloison.web.api.chat import LARGEST_ID
 from cloison.web.api.shapes import (
     PAGE_SIZE,

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
 from cloison.documents.document import MAX_FILE_BYTES, MB
 from cloison.home.settings import HOME_FILE
-from cloison.storage.change_log import Change, Operation, diff
+from cloison.storage.change import Change, Operation, diff
 from cloison.web.masking import masked
 from cloison.web.redaction import RedactingRoute
 

@@ -12,7 +12,7 @@ from starlette.responses import RedirectResponse, Response
 from cloison.errors import CloisonError
 from cloison.home.config import MountConfig
 from cloison.language.markdown import WIKI, Anchor, Link, scan
-from cloison.storage.change_log import Change
+from cloison.storage.change import Change
 from cloison.storage.history import OWNER
 from cloison.web.api import notes
 from cloison.web.api.shapes import PAGE_SIZE, Offset

@@ -19,8 +19,8 @@ from cloison.placement.level import (
     is_order,
     is_rule,
 )
-from cloison.placement.themes import read
 from cloison.search.terms import function_words, words
+from cloison.search.themes import read
 
 HEADING_SEPARATOR = " › "
 _SHORTEST_WRAPPED_LINE = 55
