@@ -287,3 +287,23 @@ def test_what_is_no_image_is_refused_and_not_kept(chat, home):
         with pytest.raises(cloison.CloisonError, match="damaged"):
             chat().attach("a.png", data)
     assert not list(folder(home).glob("workspace/uploads/*"))
+
+
+def test_an_image_goes_with_its_message(chat, home):
+    chat = chat()
+    chat.ask("Hello")
+    chat.attach("a.png", image())
+    chat.ask("What is this?")
+    plan = forget.copies_from(chat.handles, chat.id, chat.handles.conversations.last_turn(chat.id))
+    forget.erase(chat.handles, AS_OWNER, plan)
+    assert (shown(chat.ask("And now?")), list(folder(home).glob("workspace/uploads/*"))) == ([], [])
+
+
+def test_forgetting_reaches_the_notes_taken_on_a_file(chat, chat_server, home):
+    chat, fact = chat(window=4096, tools=False), "Quillon Vasseur owes the landlord 4200 euros."
+    chat.attach("lease.md", prose("zorvex", 30))
+    chat_server.respond = lambda body: fact if is_reading(body) else "Done."
+    assert fact in last(chat.ask("Summarise this file"))
+    plan = forget.copies_of(chat.handles, texts=[fact])
+    forget.erase(chat.handles, AS_OWNER, plan, [copy.id for copy in plan.copies])
+    assert not holding(home.path, "Quillon")

@@ -97,3 +97,8 @@ def test_two_currencies_are_not_added_and_a_cut_list_says_so():
     said = report("Client,Amount\n" + rows, "by client", 600)
     assert ("sum 10100 €" in said, "sum 10000 $" in said) == (True, True)
     assert "smaller groups, not listed" in said
+
+
+def test_a_last_row_that_may_or_may_not_be_a_total_is_given_both_ways():
+    said = report("Item,Cost\nA,10\nB,20\nC,5\nD,15\nE,50\n")
+    assert ("sum 50," in said, "With it: 5 rows; Cost 100" in said) == (True, True)

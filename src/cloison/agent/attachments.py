@@ -13,7 +13,6 @@ request writes each one where it first appears, so the bytes that were sent befo
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from cloison import attachments, documents
 from cloison.agent.prompts import prompt
@@ -26,9 +25,10 @@ from cloison.context.triggers import PASSAGES_PER_MESSAGE
 from cloison.conversations.transcript import ATTACHED, AttachmentPart, Conversation, Entry, Piece
 from cloison.documents import images
 from cloison.errors import CloisonError, InputError, ModelError, quoting
+from cloison.knowledge.keys import EXACT_SCORE
 from cloison.language.secrets import redact
 from cloison.search.query import Query
-from cloison.search.terms import content_terms, fold, words
+from cloison.search.terms import content_terms, fold
 
 MOST_PARTS = 200
 """Of one file, read for one message. Each is a request."""
@@ -102,6 +102,8 @@ class Attachments:
             query.warn(quoting("The attached files were not searched.", error))
             found = []
         self._search_warnings, query.warnings[before:] = query.warnings[before:], []
+        if self._aims["totals"] >= _SURE:  # A model would add up the few rows that it is shown.
+            found = [p for p in found if files[p.source].rows < 2 or p.score >= EXACT_SCORE]
         own = [p for p in found if files[p.source] in self._subjects][:_PASSAGES_OF_THE_SUBJECT]
         kept = [*own, *(p for p in found if p not in own)][:PASSAGES_PER_MESSAGE]
         best = [passage for passage in found if passage in kept]
@@ -134,12 +136,12 @@ class Attachments:
         given, shown = dict[Attachment, list[Piece]](), 0
         for file in self._files:
             was_given = any(p.document == file.source and p.is_whole for p in self._earlier)
-            room = left + searched[file] - (0 if was_given else spare)
+            room = left - (0 if was_given else spare)
             image, why_not = self._image(file, window, room, shown)
-            given[file] = [image] if image else self._text(file, room, beside)
+            given[file] = [image] if image else self._text(file, room + searched[file], beside)
             shown += bool(image)
-            if any(piece.is_whole for piece in given[file]):
-                left += searched[file]
+            if given[file]:
+                left += 0 if image else searched[file]
             elif file.characters:
                 share = max(min(beside // len(self._subjects), left), 0)
                 given[file] = self._instead(file, share, window.budget.usable)
@@ -204,9 +206,8 @@ class Attachments:
         text = fold(self._query.text)
         exact = [file for file in files if fold(file.name) in text]
         exact = [f for f in exact if not any(f.name != o.name and f.name in o.name for o in exact)]
-        stems = {f: " ".join(words(_spaced(PurePosixPath(f.name).stem))) for f in files}
         said = set(self._query.terms)
-        shared = {file: said.intersection(content_terms(stem)) for file, stem in stems.items()}
+        shared = {file: said.intersection(content_terms(_spaced(file.name))) for file in files}
         # "Summarise this report" is about the file that came with it, whatever another is called.
         among = self.new or files
         return exact or [
@@ -350,8 +351,8 @@ def _piece(file: Attachment, part: AttachmentPart, text: str, reason: str) -> Pi
     )
 
 
-def _spaced(stem: str) -> str:
-    return "".join(character if character.isalnum() else " " for character in stem)
+def _spaced(name: str) -> str:
+    return "".join(character if character.isalnum() else " " for character in name)
 
 
 def _aims(query: Query) -> dict[str, float]:

@@ -211,7 +211,8 @@ class WritableStore(Store):
             )
 
     def embed(self, progress: Progress) -> int:
-        counted = partial(progress, f"vectors of {self.name}")
+        name = "the attached files" if is_attached(self.name) else self.name
+        counted = partial(progress, f"vectors of {name}")
         return self._indexer.finish(counted) if self._indexer else 0
 
     def backlog(self) -> tuple[int, str | None]:

@@ -66,15 +66,22 @@ class Table:
             for number, cells in written
         ]
         self.summed = list(summed)
-        self.totals = _totals_rows(rows)
+        totals = _totals_rows(rows)
+        self.totals = totals if len(totals) < len(rows) else []
         apart = {row.number for row in self.totals}
         self.rows = [row for row in rows if row.number not in apart]
+        if self.summed[1:] and _numbers_the_rows(self.rows, self.summed[0]):
+            del self.summed[0]
         self.columns = [*(p for n in columns for p in _add_periods(self.rows, n)), *columns]
 
     def overall(self) -> Iterator[str]:
         yield f"{self.place or 'The table'} has {len(self.rows)} rows of data."
         if self.totals:
             yield f"Not counted, being its own totals or footer: {_some(self.totals)}."
+        last = self.totals[-1] if self.totals else None
+        if last and not _is_named(last) and len(last.labels) >= len(self.rows[0].labels):
+            both = self._sums([*self.rows, last])
+            yield f"Only its value suggests that row {last.number} is a total. With it: {both}."
         for name in self.summed:
             for unit, values in _by_unit(self.rows, name).items():
                 total = sum(values, Decimal())
@@ -208,6 +215,11 @@ def _holds_amounts(cells: Sequence[str]) -> bool:
     )
 
 
+def _numbers_the_rows(rows: Sequence[Row], name: str) -> bool:
+    firsts = [next(iter(row.cells.items())) for row in rows]
+    return len(rows) > 3 and firsts == [(name, str(n + 1)) for n in range(len(rows))]
+
+
 def _are_years(cells: Sequence[str]) -> bool:
     years = [int(cell) for cell in cells if _YEAR.fullmatch(cell)]
     return len(years) == len(cells) and len(set(years)) > (max(years) - min(years)) / 2
@@ -223,7 +235,7 @@ def _totals_rows(rows: Sequence[Row]) -> list[Row]:
     for place, row in enumerate(rows):
         after, is_sparse = len(rows) - 1 - place, len(set(row.labels)) < usual
         adds_up = _matches(row, since) or _matches(row, so_far)
-        if any(map(_TOTAL.search, row.labels)):
+        if _is_named(row):
             heads = not place and _matches(row, _add(rows[1:], {}))
             ends = usual <= 1 and (adds_up or (not after and _TOTAL.match(row.labels[0])))
             is_total = is_sparse or heads or bool(ends) or (adds_up and section != 1)
@@ -239,6 +251,10 @@ def _totals_rows(rows: Sequence[Row]) -> list[Row]:
         else:
             since, so_far, section = _add([row], since), _add([row], so_far), section + 1
     return found
+
+
+def _is_named(row: Row) -> bool:
+    return any(map(_TOTAL.search, row.labels))
 
 
 def _add(rows: Iterable[Row], sums: dict[str, Decimal]) -> dict[str, Decimal]:

@@ -167,6 +167,15 @@ def detach_all(handles: Handles, actor: Actor, conversation: str) -> None:
     handles.databases.of_cache(index_name(own_store(conversation))).erase()
 
 
+def detach_images(handles: Handles, actor: Actor, conversation: str, turn: int) -> None:
+    """Remove the images that came with one message, since it is being deleted."""
+    attached = attachments(handles, conversation)
+    for piece in handles.conversations.entries(conversation, turn)[0].pieces:
+        is_its_image = piece.attachment == "new" and images.is_image(piece.document)
+        if is_its_image and piece.document in attached:
+            detach(handles, actor, conversation, piece.document)
+
+
 def own_store(conversation: str) -> str:
     return ATTACHED + conversation
 

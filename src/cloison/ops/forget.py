@@ -63,8 +63,11 @@ def erase(handles: Handles, actor: Actor, plan: Plan, agreed: Collection[str] = 
                 "What was to be erased has changed since it was listed, so nothing was erased. "
                 "List it again."
             )
-        for conversation in (conversation for conversation, turn in plan.deletes if not turn):
-            conversations.detach_all(handles, actor, conversation)
+        for conversation, turn in plan.deletes:
+            if turn:
+                conversations.detach_images(handles, actor, conversation, turn)
+            else:
+                conversations.detach_all(handles, actor, conversation)
         return eraser.erase(handles, current, agreed)
 
 
