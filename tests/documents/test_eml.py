@@ -25,7 +25,7 @@ def test_the_html_version_is_read_when_the_plain_one_is_a_stub():
 
 
 def test_attachments_are_read_or_reported():
-    attached = {"été.docx": docx_with_table(), "bail.pdf": half_scanned_pdf(), "plan.dwg": b"1"}
+    attached = {"été.docx": docx_with_table(), "bail.pdf": half_scanned_pdf(), "plan.dwg": b"\1"}
     document = read(eml("Pièces", "Ci-joint.", attached), "m.eml")
     locators = {piece.locator for piece in document.pieces}
     assert {"attachment été.docx, Tarifs, row 2", "attachment bail.pdf, page 2"} <= locators

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from cloison.documents import read
-from cloison.documents.formats.pdf import Speller
+from cloison.documents.hyphens import Speller
 from tests.support.documents import half_scanned_pdf, pdf
 
 BODY = "Le locataire prévient le bailleur par lettre recommandée."

@@ -31,13 +31,21 @@ SAMPLES = {
     "a.pdf": build.pdf("Un.", "Deux.", "Trois.", outline=[("Un", 1)]),
     "a.pptx": build.pptx({"title": "A"}, {"title": "B"}, {"title": "C"}),
     "a.xlsx": undated(build.xlsx({"A": [["a", "b"], [1, 2]], "B": [[3]]})),
+    **{
+        f"a{path.suffix}": path.read_bytes()
+        for stem in ("bail", "tarifs", "revue", "loyer")
+        for path in build.SAVED.glob(f"{stem}.*")
+        if not path.suffix.startswith(".fod")
+    },
 }
 REFUSED = {
     "empty.txt": (b"", "is empty"),
     "blank.md": (b" \n\n", "holds no text"),
     "binary.csv": (bytes(range(256)), "binary data"),
-    "old.doc": (b"x", "Save it as DOCX"),
-    "photo.jpg": (b"x", "not in a format"),
+    "old.ppt": (b"\xd0\xcf\x11\xe0\0", "Save it as PPTX"),
+    "photo.heic": (b"\0\0\0\x18ftypheic", "Save it as JPEG"),
+    "plan.dwg": (b"AC1032\0\0\1", "not in a format"),
+    "photo.jpg": (b"x", "damaged"),
     "scan.pdf": (build.scanned_pdf(), "OCR"),
     "locked.pdf": (build.encrypted_pdf(), "encrypted.*password"),
     "login.pdf": (b"<html>Sign in</html>", "damaged"),
@@ -69,6 +77,10 @@ def test_an_unreadable_file_is_refused_by_name_with_its_cause(name):
         ("tables.MAX_CELLS", "a.md", "cells"),
         ("tables.MAX_CHARACTERS", "a.csv", "characters"),
         ("formats.xlsx.MAX_ROWS", "a.xlsx", "rows"),
+        ("formats.sheets.MAX_ROWS", "a.ods", "rows"),
+        ("formats.sheets.MAX_CELLS", "a.xls", "cells"),
+        ("formats.odf.MAX_PAGES", "a.odp", "slides"),
+        ("ooxml.MAX_ARCHIVE_PARTS", "a.epub", "parts"),
         ("formats.html.MAX_CELLS", "a.html", "cells"),
         ("formats.json.MAX_ROWS", "a.json", "records"),
         ("ooxml.MAX_ARCHIVE_PARTS", "a.docx", "parts"),
@@ -98,12 +110,13 @@ def test_blank_rows_and_lines_within_a_cell_do_not_count_as_rows(monkeypatch):
     assert len(read(build.xlsx({"A": rows}), "a.xlsx").pieces) == 1
 
 
-def test_an_archive_that_would_unpack_too_far_is_refused_by_its_declared_size():
-    data = bytearray(SAMPLES["a.docx"])
-    size = data.index(b"PK\x01\x02") + 24
-    data[size : size + 4] = (2**31).to_bytes(4, "little")
+@pytest.mark.parametrize("name", ["a.docx", "a.epub", "a.odp", "a.ods", "a.odt"])
+def test_an_archive_that_would_unpack_too_far_is_refused_by_its_declared_size(name):
+    data = bytearray(SAMPLES[name])
+    for entry in re.finditer(b"PK\x01\x02", SAMPLES[name]):
+        data[entry.start() + 24 : entry.start() + 28] = (2**31).to_bytes(4, "little")
     with pytest.raises(InputError, match="unpacked"):
-        read(bytes(data), "a.docx")
+        read(bytes(data), name)
 
 
 @given(st.sampled_from(sorted(SAMPLES)), st.integers(0, 9999), st.integers(0, 40), st.binary())
@@ -142,4 +155,6 @@ def test_importing_loads_no_parser():
     code = "import sys, cloison.documents; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "cloison.documents" in loaded
-    assert not {"pypdfium2", "lxml", "markdown_it", "httpx2"} & set(loaded)
+    assert not {"pypdfium2", "lxml", "markdown_it", "httpx2", "PIL", "rapidocr", "xlrd"} & set(
+        loaded
+    )

@@ -3,8 +3,11 @@
 import io
 import zipfile
 from email.message import EmailMessage
+from pathlib import Path
 from xml.sax.saxutils import escape
 
+SAVED = Path(__file__).parents[1] / "documents/saved"
+"""Files as other programs save them."""
 SCAN = object()
 """Stands for a page of a PDF that is only a picture."""
 
@@ -59,6 +62,19 @@ def half_scanned_pdf():
 
 def encrypted_pdf():
     return pdf("Personne ne lira ceci.", encrypted=True)
+
+
+def printed(text):
+    """A picture of a few short lines."""
+    import pypdfium2
+
+    page = pypdfium2.PdfDocument(pdf(text))[0]
+    return page.render(scale=2.5, crop=(35, 695, 355, 90)).to_pil().copy()
+
+
+def saved_as(picture, form, **options):
+    picture.save(file := io.BytesIO(), form, **options)
+    return file.getvalue()
 
 
 def _pdf_string(text):

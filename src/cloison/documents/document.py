@@ -53,8 +53,11 @@ ITEMS_BETWEEN_PAUSES = 200
 MAX_FILE_BYTES = 200 * MB
 MAX_TEXT_BYTES = 50 * MB
 """For the formats that are text throughout, where a byte costs far more than in a picture."""
+MAX_UNNAMED_TEXT_BYTES = 2 * MB
+"""For text of no known format that is found in a folder. A longer one is a dump."""
 MAX_CHARACTERS = 200_000_000
 MAX_PAGES = 10_000
+MAX_OCR_PAGES = 1000
 MAX_ROWS = 500_000
 MAX_COLUMNS = 16_384
 MAX_CELLS = 10_000_000
@@ -98,6 +101,7 @@ class InputFile:
     pause: Callable[[], None]
     depth: int = 0
     """How many e-mails it is attached within."""
+    with_ocr: bool = True
     reported: dict[str, None] = field(default_factory=dict, compare=False)
     """The problems met on the way, which `read` adds to the document's."""
 

@@ -40,6 +40,18 @@ _TYPES = {
     "application/x-ndjson": ".jsonl",
     "application/pdf": ".pdf",
     "message/rfc822": ".eml",
+    "application/epub+zip": ".epub",
+    "application/msword": ".doc",
+    "application/rtf": ".rtf",
+    "text/rtf": ".rtf",
+    "application/vnd.ms-outlook": ".msg",
+    "application/vnd.oasis.opendocument.text": ".odt",
+    "application/vnd.oasis.opendocument.spreadsheet": ".ods",
+    "application/vnd.oasis.opendocument.presentation": ".odp",
+    "image/jpeg": ".jpg",
+    "image/png": ".png",
+    "image/tiff": ".tiff",
+    "image/webp": ".webp",
     f"{_OFFICE}.wordprocessingml.document": ".docx",
     f"{_OFFICE}.presentationml.presentation": ".pptx",
     f"{_OFFICE}.spreadsheetml.sheet": ".xlsx",
@@ -187,10 +199,12 @@ def _suffix(content_type: str, named: str, data: bytes) -> str:
     """Servers call much `text/plain` or `application/octet-stream`: the name then knows better."""
     if data.startswith(b"%PDF-"):
         return ".pdf"
-    if content_type in _TYPES:
+    if content_type in _TYPES and named != ".ipynb":
         return _TYPES[content_type]
     if named in SUFFIXES:
         return named
+    if content_type == "application/vnd.ms-excel":  # Windows says so of CSV files too.
+        return ".xls"
     if content_type.endswith("+json"):
         return ".json"
     if re.match(rb"\s*<(?:!doctype )?html", data, re.IGNORECASE):

@@ -1,4 +1,4 @@
-"""What DOCX, PPTX and XLSX share: a ZIP of XML parts, with its charts and diagrams."""
+"""A ZIP of XML parts, as Office, OpenDocument and EPUB files are, and Office's charts."""
 
 import posixpath
 from collections.abc import Iterator, Mapping, Set
@@ -54,6 +54,9 @@ class OfficePackage:
         self._parts = {p.filename.replace("\\", "/").lower(): p for p in self._archive.infolist()}
         self._unpacked = 0
         source.check(len(self._parts), MAX_ARCHIVE_PARTS, "parts")
+
+    def __contains__(self, part: str) -> bool:
+        return part in self._parts
 
     def main(self, tag: str) -> tuple[str, Element]:
         """The part that leads to all others, and its root."""
@@ -150,12 +153,14 @@ def graphic(
 def unread_pictures(root: Element, place: str) -> list[str]:
     """The problem to report if there are pictures that may hold text. A logo is too small to."""
     frames = (frame for frame in find(root, *_FRAMES) if frame.find(".//blip") is not None)
-    if not (count := sum(map(_is_large, frames))):
-        return []
-    return [
+    return [pictures_unread(count, place)] if (count := sum(map(_is_large, frames))) else []
+
+
+def pictures_unread(count: int, place: str) -> str:
+    return (
         f"{count:,} picture(s) in {place} were not read. If they hold text, "
-        "save the file as PDF and run it through OCR (ocrmypdf, for one)."
-    ]
+        "save them as PNG files, which OCR can read."
+    )
 
 
 def _is_large(frame: Element) -> bool:

@@ -1,12 +1,15 @@
 """Chooses a file's reader, and puts whatever goes wrong into words."""
 
+import re
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import PurePosixPath
 
+from cloison.documents import ocr, text_files
 from cloison.documents.document import (
     MAX_FILE_BYTES,
     MAX_TEXT_BYTES,
+    MAX_UNNAMED_TEXT_BYTES,
     MB,
     Chunk,
     Document,
@@ -15,36 +18,48 @@ from cloison.documents.document import (
 from cloison.errors import CloisonError, InputError
 from cloison.language.validation import storable
 
-READER_VERSION = 4
+READER_VERSION = 5
 """Raise it when the same bytes would give other pieces, so that stores read their files again."""
 
 _FORMATS = {
     "delimited": (".csv", ".tsv"),
+    "doc": (".doc",),
     "docx": (".docx", ".docm"),
     "eml": (".eml",),
+    "epub": (".epub",),
     "html": (".html", ".htm", ".xhtml"),
     "json": (".json", ".jsonl", ".ndjson"),
     "markdown": (".md", ".markdown", ".mdx"),
+    "msg": (".msg",),
+    "notebook": (".ipynb",),
+    "odf": (".odt", ".ott", ".ods", ".ots", ".odp", ".otp"),
     "pdf": (".pdf",),
     "plain": (".txt", ".text", ".rst", ".adoc", ".org", ".log"),
     "pptx": (".pptx", ".pptm", ".ppsx"),
+    "rtf": (".rtf",),
+    "scan": (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp"),
+    "xls": (".xls",),
     "xlsx": (".xlsx", ".xlsm"),
 }
 _FORMAT_OF = {suffix: name for name, suffixes in _FORMATS.items() for suffix in suffixes}
 _TEXT_FORMATS = {"delimited", "json", "markdown", "plain"}
 _SAVE_AS = {
-    "DOCX": (".doc", ".odt", ".rtf", ".pages"),
-    "XLSX": (".xls", ".xlsb", ".ods", ".numbers"),
-    "PPTX": (".ppt", ".odp"),
-    "EML": (".msg", ".mbox"),
+    "DOCX": (".pages", ".wps", ".wpd"),
+    "XLSX": (".xlsb", ".numbers"),
+    "PPTX": (".ppt", ".pps", ".key"),
+    "EML": (".mbox", ".pst"),
+    "JPEG": (".heic", ".heif", ".avif", ".gif"),
 }
+_NEWER = {"doc": "docx", "rtf": "docx", "xls": "xlsx"}
+_MARKUP = re.compile(rb"(?i)<(?:html|table|body)\b")
 
 SUFFIXES = frozenset(_FORMAT_OF)
-"""In lower case, with the dot."""
+"""In lower case, with the dot. Any other file is read if it is text."""
 PACKED_SUFFIXES = frozenset(
-    suffix for form in ("docx", "eml", "pdf", "pptx", "xlsx") for suffix in _FORMATS[form]
+    suffix for suffix, form in _FORMAT_OF.items() if form not in {*_TEXT_FORMATS, "html"}
 )
 """Those whose bytes cannot be taken as text."""
+PICTURE_SUFFIXES = frozenset(_FORMATS["scan"])
 
 
 def read(data: bytes, name: str, pause: Callable[[], None] = lambda: None) -> Document:
@@ -65,11 +80,32 @@ def read(data: bytes, name: str, pause: Callable[[], None] = lambda: None) -> Do
         raise interrupted.error from None
 
 
+def check(data: bytes, name: str) -> None:
+    """Raise what `read` would, without the wait for OCR."""
+    try:
+        read_source(InputFile(data, name, lambda: None, with_ocr=False))
+    except InputError as error:
+        if error.code != "no_ocr" or not ocr.is_installed():
+            raise
+
+
+def suits_a_walk(name: str, size: int, start: Callable[[int], bytes]) -> bool:
+    """Whether to read a file that was only found in a folder. `start` gives its first bytes."""
+    suffix = PurePosixPath(name).suffix.lower()
+    if text_files.is_lock_file(name):
+        return False
+    if suffix in PICTURE_SUFFIXES:
+        return ocr.is_installed() and not text_files.is_text(start(text_files.SAMPLE_BYTES))
+    if suffix in SUFFIXES:
+        return True
+    if not 0 < size <= MAX_UNNAMED_TEXT_BYTES or suffix == ".mbox":
+        return False
+    return text_files.is_for_people(name, start(text_files.SAMPLE_BYTES))
+
+
 def read_source(source: InputFile) -> Document:
     path = PurePosixPath(source.name)
-    form = _FORMAT_OF.get(path.suffix.lower())
-    if form is None:
-        raise _unsupported(source.name, path.suffix.lower())
+    form = _format(source, path.suffix.lower())
     _check_size(source, MAX_TEXT_BYTES if form in _TEXT_FORMATS else MAX_FILE_BYTES)
     reader: Callable[[InputFile], Document] = import_module(f"{__package__}.formats.{form}").read
     try:
@@ -97,6 +133,42 @@ def read_source(source: InputFile) -> Document:
     )
 
 
+def _format(source: InputFile, suffix: str) -> str:
+    start = source.data[: text_files.SAMPLE_BYTES]
+    is_text = text_files.is_text(start)
+    if form := _FORMAT_OF.get(suffix):
+        return _true_format(form, start, is_text=is_text) if form in _NEWER else form
+    if start.startswith(b"%PDF-"):
+        return "pdf"
+    # A mailbox is text, but with its accents and its attachments in code.
+    if not is_text or suffix == ".mbox":
+        raise _unsupported(source.name, suffix)
+    if text_files.holds_keys(source.name, start):
+        raise InputError(
+            f"{source.name} is a file of keys or passwords, which is never read. "
+            "Copy what is not secret into a text file.",
+            "key_file",
+        )
+    return "rtf" if start.startswith(b"{\\rtf") else "plain"
+
+
+def _true_format(form: str, start: bytes, *, is_text: bool) -> str:
+    """Programs name their exports `.doc` or `.xls` so that Office opens them, whatever they are."""
+    if start.startswith(b"PK\x03\x04"):
+        return _NEWER[form]
+    if start.startswith(b"{\\rtf"):
+        return "rtf"
+    if start.startswith(b"\xd0\xcf\x11\xe0") and form == "rtf":
+        return "doc"
+    if not is_text or form == "rtf" or b"<?mso-application" in start:
+        return form
+    if b"MIME-Version:" in start:
+        return "eml"
+    if _MARKUP.search(start.replace(b"\0", b"")):
+        return "html"
+    return "delimited" if form == "xls" else "plain"
+
+
 def _storable(piece: Chunk) -> Chunk:
     """Most formats have an escape that spells a NUL, or half of a character."""
     if storable(whole := "".join([piece.text, piece.locator, *piece.headings])) == whole:
@@ -121,5 +193,5 @@ def _check_size(source: InputFile, limit: int) -> None:
 
 def _unsupported(name: str, suffix: str) -> InputError:
     target = next((form for form, suffixes in _SAVE_AS.items() if suffix in suffixes), None)
-    target = target or "PDF, DOCX, PPTX, XLSX, CSV, HTML, Markdown, text, JSON or EML"
+    target = target or "PDF, DOCX, XLSX or text"
     return InputError(f"{name} is not in a format that cloison reads. Save it as {target}.")

@@ -2,7 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from email import message_from_bytes, policy
 from email.message import Message
@@ -35,7 +35,6 @@ _STUB_SHARE = 0.5
 
 
 def read(source: InputFile) -> Document:
-    source.check(source.depth, MAX_ATTACHMENT_DEPTH, "e-mails within each other")
     sent = _as_sent(source)
     for header in _PARSED_HEADER.finditer(sent):
         source.check(len(header[0]), MAX_HEADER_BYTES, "bytes in one header")
@@ -47,15 +46,28 @@ def read(source: InputFile) -> Document:
         raise InputError(
             f"{source.name} is encrypted. Save a decrypted copy from your mail program."
         )
+    files = ((_file_name(part, source), _content(part)) for part in _attachments(message))
+    return assemble(headers, _body(message, source), files, source)
+
+
+def assemble(
+    headers: Mapping[str, str],
+    body: list[Block],
+    attachments: Iterable[tuple[str, bytes]],
+    source: InputFile,
+) -> Document:
+    """Return the document of a message, given the name and the bytes of each attachment."""
+    source.check(source.depth, MAX_ATTACHMENT_DEPTH, "e-mails within each other")
     subject = label(headers.get("Subject", ""))
     envelope = Paragraph("\n".join(f"{name}: {text}" for name, text in headers.items()))
-    blocks = [PageStart("message"), envelope, *_body(message, source)]
+    blocks = [PageStart("message"), envelope, *body]
     pieces, problems = to_pieces(blocks, source), []
-    for part in _attachments(message):
+    for name, data in attachments:
         source.pause()
-        name = _file_name(part, source)
         try:
-            attached = read_source(InputFile(_content(part), name, source.pause, source.depth + 1))
+            attached = read_source(
+                replace(source, data=data, name=name, depth=source.depth + 1, reported={})
+            )
         except InputError as error:
             problems.append(f"An attachment was skipped: {error}")
         else:
@@ -80,6 +92,10 @@ def _unfolded(header: str, message: Message, source: InputFile) -> str:
     """Decoded as free text, since the parser of addresses drops what is not quite one."""
     charset = None if header.isascii() else next(filter(None, message.get_charsets()), None)
     text = decode_declared(header.encode("utf-8", "surrogateescape"), charset, source.name)
+    return decoded_header(text)
+
+
+def decoded_header(text: str) -> str:
     return " ".join(policy.default.header_factory("Subject", " ".join(text.split())).split())
 
 

@@ -24,9 +24,14 @@ _BY_TAG = {
 }
 _PROPERTIES = {
     "text-decoration-line": "text-decoration",
-    **{name: name for name in ("text-decoration", "vertical-align", "display", "font-family")},
+    **{
+        name: name
+        for name in ("text-decoration", "vertical-align", "display", "font-family", "top")
+    },
 }
-_MATTERS = re.compile(r"line-through|super|sub|top|none|symbol|dings")
+_MATTERS = re.compile(r"line-through|super|sub|top|baseline|none|symbol|dings")
+_SHIFT = re.compile(r"(-?)0?\.[2-9]\d*em")
+"""How books raise or lower text without spreading its lines."""
 _INLINE = frozenset({"span", "a", "b", "i", "em", "strong", "small", "font", "sup", "sub"})
 _NO_VALUE_SHOWN = ("hidden", "password", "submit", "button", "reset", "image", "search")
 
@@ -49,7 +54,7 @@ def apply_styles(root: Element, source: InputFile) -> None:
         elif (shown := _control(element)) is not None:
             _replace(element, f" {shown} ")
         elif element.tag == "math":
-            _replace(element, f" {typography.tidy(_equation(element))}")
+            _replace(element, f" {equation(element)}")
 
 
 def _styled(root: Element) -> Iterator[tuple[Element, Declarations]]:
@@ -104,6 +109,12 @@ def _script(element: Element, style: Declarations) -> Script:
     if element.tag not in _INLINE or any(inner.tag not in _INLINE for inner in element.iter()):
         return ""
     alignment = style.get("vertical-align", "")
+    if (
+        alignment == "baseline"
+        and element.tag == "span"
+        and (shift := _SHIFT.fullmatch(style.get("top", "")))
+    ):
+        alignment = "super" if shift[1] else "sub"
     if element.tag == "sub" or alignment == "sub":
         return "sub"
     is_cents = alignment in ("top", "text-top") and re.fullmatch(r"\d\d", _text(element))
@@ -119,6 +130,11 @@ def _control(element: Element) -> str | None:
     if kind in ("checkbox", "radio"):
         return typography.check_box("checked" in element.attrib)
     return element.get("value", "")
+
+
+def equation(math: Element) -> str:
+    """Return MathML on one line."""
+    return typography.tidy(_equation(math))
 
 
 def _equation(element: Element) -> str:

@@ -53,6 +53,10 @@ def read(source: InputFile) -> Document:
     return Document(note.text("title") or first_title(blocks), to_pieces(blocks, source))
 
 
+def parse(text: str, source: InputFile) -> Iterator[Block]:
+    return _blocks(_as_shown(text, source), 1)
+
+
 def _as_shown(body: str, source: InputFile) -> str:
     """Without what is struck out, but with its line ends, by which the rest is cited."""
 

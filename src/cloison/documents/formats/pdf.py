@@ -5,7 +5,7 @@ import re
 import threading
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -13,16 +13,19 @@ from itertools import pairwise
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from cloison.documents import ocr
 from cloison.documents.blocks import Block, HeadingBlock, PageStart, Paragraph, to_pieces
 from cloison.documents.document import (
     LABEL_CHARACTERS,
     MAX_CHARACTERS,
+    MAX_OCR_PAGES,
     MAX_PAGES,
     Document,
     InputFile,
     spans,
 )
 from cloison.documents.formats.pdf_glyphs import PdfLine, read_lines
+from cloison.documents.hyphens import Speller
 from cloison.errors import InputError
 
 _LEFT_BY_A_PROGRAM = re.compile(r"(?i)untitled|sans titre|microsoft \w+ - .*|.*\.\w{3,4}")
@@ -34,6 +37,8 @@ _MOST_NOT_TEXT = 0.4
 _CAPTION_CHARACTERS = 60
 _SCAN_COVER = 0.6
 _OUTLINED_TEXT_PATHS = 100
+_LONGEST_SIDE = 10_000
+"""In pixels."""
 _DEEPEST_OUTLINE = 50
 
 
@@ -61,23 +66,19 @@ Key = tuple[str, int, int]
 """A line without its page number, that number's distance from the true one, and its height."""
 
 
-_PDFIUM_HYPHEN = "\ufffe"
-"""What PDFium puts for a hyphen and the line end after it, whether the hyphen is the word's."""
-_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
-_BULLETS = dict.fromkeys((0xF0A7, 0xF0B7), "•")  # Word draws them from its symbol fonts.
-_TABLE = _LIGATURES | _BULLETS | dict.fromkeys([*range(9), 11, 12, *range(14, 32)], "")
-_WORD = re.compile(r"\w+(?:-\w+)?")
-_CUT = re.compile(rf"\b(\w+)(?:{_PDFIUM_HYPHEN}|[-‐]\n)(?=(\w+))")
-_SOFT_HYPHEN = re.compile("\u00ad\n?")
-_FIRST_HALVES = frozenset({"ci", "celui", "celle", "ceux", "peut", "après", "demi", "self", "well"})
-_SECOND_HALVES = frozenset({"vous", "nous", "même", "mêmes", "il", "ils", "elle", "elles", "à"})
-
-
 def read(source: InputFile) -> Document:
     contents = extract(source)
     pages = list(without_running_lines(contents.pages))
     layout = PdfLayout(pages, contents.outline)
-    blocks = [block for page in source.paced(pages) for block in layout.blocks(page)]
+    scanned = [page for page in contents.pages if page.is_unreadable]
+    scans = _read_scans(scanned, source)
+    blocks = [
+        block
+        for page in source.paced(pages)
+        for block in (*layout.blocks(page), *scans.get(page.number, ()))
+    ]
+    if scanned and not (ocr.can_read(source) or any(p.lines or p.annotations for p in pages)):
+        raise InputError(f"{source.name} is a scan. {ocr.INSTALL}", "no_ocr")
     title = "" if _LEFT_BY_A_PROGRAM.fullmatch(contents.title) else contents.title
     return Document(title, to_pieces(blocks, source), list(_problems(contents)))
 
@@ -109,15 +110,42 @@ class Contents:
 
 
 def _problems(contents: Contents) -> Iterator[str]:
-    if scans := [page.number for page in contents.pages if page.is_unreadable]:
-        yield (
-            f"Scanned text or pictures fill {spans('page', scans)}, and were not read. To have "
-            "them read, run the file through OCR (ocrmypdf, for one), then add it again."
-        )
     if damaged := [page.number for page in contents.pages if page.is_damaged]:
         yield f"The file is damaged at {spans('page', damaged)}. Get a new copy of it."
     if contents.attachments:
         yield "The files attached to this PDF were not read. Save them apart, and add them too."
+
+
+def _read_scans(pages: Sequence[PdfPage], source: InputFile) -> dict[int, list[Block]]:
+    """Return what OCR finds on each page, beyond the text that the page holds as such."""
+    numbers = [page.number for page in pages]
+    if not pages:
+        return {}
+    if not ocr.can_read(source):
+        source.report(
+            f"Scanned text or pictures fill {spans('page', numbers)}, and were not read. "
+            f"{ocr.INSTALL}"
+        )
+        return {}
+    source.check(len(pages), MAX_OCR_PAGES, "scanned pages")
+    found = {}
+    with _LOCK:
+        document = _open(source)
+    try:
+        for page in pages:
+            with _LOCK, closing(document[page.number - 1]) as drawn:
+                width, height = drawn.get_size()
+                by_area = (ocr.PAGE_PIXELS / (width * height)) ** 0.5
+                scale = min(by_area, _LONGEST_SIDE / max(width, height))
+                with closing(drawn.render(scale=scale)) as bitmap:
+                    picture = bitmap.to_pil().copy()
+            known = [line.text for line in page.lines]
+            found[page.number] = ocr.read_page(picture, page.number, source, known)
+    finally:
+        with _LOCK:
+            document.close()
+    ocr.report_blank([number for number in numbers if not found[number]], source)
+    return found
 
 
 def extract(source: InputFile) -> Contents:
@@ -160,7 +188,10 @@ def _page(document: pdfium.PdfDocument, index: int, source: InputFile) -> PdfPag
             if len(_NOT_TEXT.findall(text.replace("\r", ""))) > _MOST_NOT_TEXT * length:
                 return PdfPage(index + 1, is_unreadable=True)
             lines, notes = list(read_lines(page, glyphs, text, source)), list(_annotations(page))
-            is_scan = length < _CAPTION_CHARACTERS and _is_picture(page, has_text=length > 0)
+            edge = _MARGIN_SHARE * page.get_height()
+            has_body = any(edge < line.top < page.get_height() - edge for line in lines)
+            is_bare = length < _CAPTION_CHARACTERS or not has_body
+            is_scan = is_bare and _is_picture(page, has_text=length > 0)
             return PdfPage(index + 1, lines, page.get_height(), notes, is_unreadable=is_scan)
     except pdfium.PdfiumError:
         return PdfPage(index + 1, is_damaged=True)
@@ -336,24 +367,3 @@ def _keys(line: PdfLine, page: PdfPage) -> Iterator[Key]:
     for number in _NUMBER.finditer(line.text):
         if 0 <= (preface := page.number - int(number[0])) <= _LONGEST_PREFACE:
             yield f"{line.text[: number.start()]}#{line.text[number.end() :]}", preface, height
-
-
-class Speller:
-    """A hyphen is kept if the document itself writes the word with one elsewhere."""
-
-    def __init__(self, lines: Iterable[str]) -> None:
-        self._words = Counter(_WORD.findall("\n".join(lines).translate(_TABLE).lower()))
-
-    def mend(self, text: str) -> str:
-        text = _CUT.sub(self._first_half, _SOFT_HYPHEN.sub("", text.translate(_TABLE)))
-        return text.replace(_PDFIUM_HYPHEN, "-")
-
-    def _first_half(self, cut: re.Match[str]) -> str:
-        first, second = cut.groups()
-        joined = self._words[f"{first}{second}".lower()]
-        hyphenated = self._words[f"{first}-{second}".lower()]
-        if joined or hyphenated:
-            return first + "-" * (hyphenated > joined)
-        is_name = not (first + second).isalpha() or (second[0].isupper() and not first.isupper())
-        is_compound = len(first) == 1 or first.lower() in _FIRST_HALVES or second in _SECOND_HALVES
-        return first + "-" * (is_name or is_compound)

@@ -1,7 +1,6 @@
 """Excel workbooks: every sheet, with the values that it shows."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -9,10 +8,9 @@ from xml.etree.ElementTree import Element
 
 from lxml import etree
 
-from cloison.documents import ooxml, tables
+from cloison.documents import ooxml
 from cloison.documents.blocks import Block, PageStart, Paragraph, to_pieces
 from cloison.documents.document import (
-    MAX_CELLS,
     MAX_COLUMNS,
     MAX_ROWS,
     Chunk,
@@ -22,6 +20,7 @@ from cloison.documents.document import (
 )
 from cloison.documents.formats.cell_formats import BUILT_IN, shown
 from cloison.documents.formats.office_text import OfficeText, find, is_on, style_of
+from cloison.documents.formats.sheets import CellCounter, Sheet
 from cloison.documents.ooxml import OfficePackage
 from cloison.documents.typography import PLAIN, Style, check_box, join_runs
 
@@ -34,14 +33,9 @@ _VALUE_END = re.compile(rb"</[vt]>(?<!>....)")  # Of a value that is not empty.
 
 
 @dataclass
-class _Sheet:
-    rows: dict[int, dict[int, str]] = field(default_factory=dict)
-    """The filled cells, by row number, then by column."""
-    merges: list[str] = field(default_factory=list)
+class _Sheet(Sheet):
     uncomputed: set[int] = field(default_factory=set)
     """The rows that hold a formula with no saved result."""
-    bold: set[int] = field(default_factory=set)
-    """The rows that are bold throughout."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +60,7 @@ def read(source: InputFile) -> Document:
     for entry in root.iterfind("sheets/sheet"):
         place, sheet_part = f"sheet {entry.get('name')}", links[entry.attrib["r:id"]].part
         sheet = workbook.sheet(sheet_part)
-        pieces += tables.to_pieces(_grid(sheet), source, place, emphasised=sheet.bold)
+        pieces += sheet.pieces(place, workbook.counter)
         pieces += to_pieces([PageStart(place), *_annotations(package, sheet_part)], source)
         problems += package.unread(sheet_part, place)
         for shapes in package.trees(sheet_part, "drawing"):
@@ -108,17 +102,17 @@ class _Workbook:
             for strings in package.linked(part, "sharedStrings")
             for item in self._source.paced(package.stream(strings, "si"))
         ]
-        self._rows = self._cells = 0
+        self.counter = CellCounter(self._source)
 
     def sheet(self, part: str) -> _Sheet:
         sheet, number = _Sheet(), 0
         for element in self._source.paced(self._package.stream(part, "row", "mergeCell")):
             if element.tag == "mergeCell":
-                sheet.merges.append(element.attrib["ref"])
+                corners = [_position(corner) for corner in element.attrib["ref"].split(":")]
+                sheet.merges.append((*corners[0], *corners[-1]))
             else:
                 number = int(element.get("r") or number + 1)
                 self._read_row(element, number, sheet)
-        self._fill_merges(sheet)
         return sheet
 
     def _read_row(self, row: Element, number: int, sheet: _Sheet) -> None:
@@ -136,8 +130,7 @@ class _Workbook:
             sheet.rows[number] = cells
             if is_bold:
                 sheet.bold.add(number)
-            self._count(rows=1, cells=len(cells))
-            self._source.check(max(cells), MAX_COLUMNS, "columns")
+            self.counter.add(rows=1, cells=len(cells), last_column=max(cells))
 
     def _content(self, cell: Element, code: str) -> _Text:
         kind, stored = cell.get("t", "n"), cell.findtext("v", "")
@@ -152,32 +145,6 @@ class _Workbook:
         if kind == "n":
             return shown(stored, code, since_1904=self._since_1904)
         return stored.removesuffix("T00:00:00") if kind == "d" else stored
-
-    def _fill_merges(self, sheet: _Sheet) -> None:
-        """Each row gets the value of the merged cells that it crosses, to be whole when alone."""
-        numbers = sorted(sheet.rows)
-        last_column = max(map(max, sheet.rows.values()), default=0)
-        for merge in sheet.merges:
-            corners = [_position(corner) for corner in merge.split(":")]
-            (top, left), (bottom, right) = corners[0], corners[-1]
-            if text := sheet.rows.get(top, {}).get(left):
-                is_banner = len(sheet.rows[top]) == 1
-                end = left if is_banner else min(right, last_column)
-                cells = dict.fromkeys(range(left, end + 1), text)
-                for number in numbers[bisect_left(numbers, top) : bisect_right(numbers, bottom)]:
-                    self._count(cells=len(cells))
-                    sheet.rows[number] |= cells
-
-    def _count(self, rows: int = 0, cells: int = 0) -> None:
-        self._rows += rows
-        self._cells += cells
-        self._source.check(self._rows, MAX_ROWS, "rows")
-        self._source.check(self._cells, MAX_CELLS, "cells")
-
-
-def _grid(sheet: _Sheet) -> tables.Grid:
-    for number, cells in sorted(sheet.rows.items()):
-        yield number, [cells.get(column, "") for column in range(max(cells) + 1)]
 
 
 def _annotations(package: OfficePackage, part: str) -> Iterator[Block]:

@@ -1,0 +1,173 @@
+"""Reads the text in a picture of a page, with the models that come in the `ocr` extra."""
+
+import math
+import os
+import threading
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cloison.documents.blocks import Block, PageStart, Paragraph
+from cloison.documents.document import InputFile, spans
+from cloison.documents.hyphens import Speller
+from cloison.documents.ocr_layout import Corners, TextBox, paragraphs
+from cloison.errors import InputError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+INSTALL = (
+    "To read scans and photos, install the `ocr` extra: in the folder that you cloned, run "
+    "`pipx install --force '.[ocr]'` (in a virtual environment, `pip install '.[ocr]'`)."
+)
+PAGE_PIXELS = 5_000_000
+"""About 225 dots an inch on A4. The models gain nothing from more."""
+
+_DETECTION_PIXELS = 1_500_000
+_MOST_ENLARGEMENT = 2
+_SHORTEST_SIDE = 8
+_FAINTEST_INK = 12
+"""In levels of grey, from the darkest point of a picture to its lightest."""
+_LONGEST_LINE = 150
+"""In heights of the line."""
+_TRIAL_LINES = 3
+_SURE, _LEGIBLE = 0.95, 0.7
+_LINES_BETWEEN_PAUSES = 8
+_LOCK = threading.Lock()
+
+
+def is_installed() -> bool:
+    return find_spec("rapidocr") is not None
+
+
+def can_read(source: InputFile) -> bool:
+    return source.with_ocr and is_installed()
+
+
+def read_page(
+    picture: "Image", page: int, source: InputFile, known: Iterable[str] = ()
+) -> list[Block]:
+    """Return a page's paragraphs, cited as OCR, without the `known` lines that it holds as text."""
+    exact = {"".join(line.split()) for line in known}
+    boxes = [b for b in _boxes(picture, page, source) if "".join(b.text.split()) not in exact]
+    texts = paragraphs(boxes)
+    speller = Speller(texts)
+    found = [Paragraph(speller.mend(text)) for text in texts]
+    return [PageStart(f"page {page} (OCR)"), *found] if found else []
+
+
+def report_blank(pages: Sequence[int], source: InputFile) -> None:
+    if pages:
+        source.report(f"OCR found no text in the pictures that fill {spans('page', pages)}.")
+
+
+def _boxes(picture: "Image", page: int, source: InputFile) -> list[TextBox]:
+    """Return the runs of text on a page that may be tilted, sideways or upside down."""
+    picture = _scaled(picture.convert("RGB"), PAGE_PIXELS, 1)
+    darkest, lightest = picture.convert("L").getextrema()
+    if min(picture.size) < _SHORTEST_SIDE or lightest - darkest < _FAINTEST_INK:  # type: ignore[operator]
+        return []
+    outlines = _detect(picture)
+    if sum(map(_height, outlines)) > sum(map(_width, outlines)):
+        picture = picture.rotate(90, expand=True)
+        outlines = _detect(picture)
+    if outlines and _is_upside_down(picture, outlines):
+        picture = picture.rotate(180)
+        outlines = [_turned(corners, picture) for corners in outlines]
+    read: list[tuple[str, float]] = []
+    for start in range(0, len(outlines), _LINES_BETWEEN_PAUSES):
+        source.pause()
+        read += _recognise([_cut(picture, c) for c in outlines[start:][:_LINES_BETWEEN_PAUSES]])
+    boxes = [
+        TextBox(text, corners)
+        for corners, (text, confidence) in zip(outlines, read, strict=True)
+        if text and confidence >= _LEGIBLE
+    ]
+    if boxes and any(len(text) > 1 and confidence < _LEGIBLE for text, confidence in read):
+        source.report(
+            f"Some of page {page} was too unclear for OCR, and was left out. "
+            "If it matters, scan it again, flat and in good light."
+        )
+    return boxes
+
+
+@cache
+def _engine() -> Any:
+    # The runtime reports usage unless told otherwise, and reads the switch as it is imported.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    try:
+        import rapidocr
+
+        models = Path(rapidocr.__file__).parent / "models"
+        return rapidocr.RapidOCR(
+            params={
+                # Given their paths, it never looks for the models online.
+                "Det.model_path": str(models / "PP-OCRv6_det_small.onnx"),
+                "Rec.model_path": str(models / "PP-OCRv6_rec_small.onnx"),
+                "Det.limit_side_len": 32,
+                "Rec.rec_batch_num": 1,  # A batch is padded to its longest line.
+                "EngineConfig.onnxruntime.intra_op_num_threads": max((os.cpu_count() or 1) // 2, 1),
+                "Global.use_preprocess_img": False,
+                "Global.log_level": "critical",
+            }
+        )
+    except ImportError as error:
+        raise InputError(f"OCR could not start ({error}). {INSTALL}", "no_ocr") from error
+
+
+def _detect(picture: "Image") -> list[Corners]:
+    """Return the outline of each run of text."""
+    small = _scaled(picture, _DETECTION_PIXELS, _MOST_ENLARGEMENT)
+    with _LOCK:
+        found = _engine()(small, use_det=True, use_cls=False, use_rec=False)
+    scale = picture.width / small.width
+    boxes = () if found.boxes is None else found.boxes.tolist()
+    return [[(x * scale, y * scale) for x, y in box] for box in boxes]
+
+
+def _recognise(lines: Sequence["Image"]) -> list[tuple[str, float]]:
+    """Return the text of each line, and the model's confidence in it."""
+    import numpy as np
+
+    with _LOCK:
+        found = _engine().recognize_txt([np.asarray(line)[:, :, ::-1] for line in lines])
+    return [(text.strip(), score) for text, score in zip(found.txts, found.scores, strict=True)]
+
+
+def _is_upside_down(picture: "Image", outlines: Sequence[Corners]) -> bool:
+    """The longest lines are read both ways. Figures alone can read well either way."""
+    lines = [_cut(picture, c) for c in sorted(outlines, key=_width)[-_TRIAL_LINES:]]
+    upright = sum(confidence for _, confidence in _recognise(lines))
+    if upright >= _SURE * len(lines):
+        return False
+    turned = _recognise([line.rotate(180) for line in lines])
+    return sum(confidence for _, confidence in turned) > upright
+
+
+def _scaled(picture: "Image", pixels: int, most: float) -> "Image":
+    scale = min(math.sqrt(pixels / (picture.width * picture.height)), most)
+    return picture.resize((math.ceil(picture.width * scale), math.ceil(picture.height * scale)))
+
+
+def _cut(picture: "Image", corners: Corners) -> "Image":
+    """Return what an outline holds, set level."""
+    from PIL.Image import Resampling, Transform
+
+    height = math.ceil(_height(corners))
+    size = min(math.ceil(_width(corners)), _LONGEST_LINE * height), height
+    anticlockwise = [value for index in (0, 3, 2, 1) for value in corners[index]]
+    return picture.transform(size, Transform.QUAD, anticlockwise, Resampling.BICUBIC)
+
+
+def _turned(corners: Corners, picture: "Image") -> Corners:
+    return [(picture.width - x, picture.height - y) for x, y in (*corners[2:], *corners[:2])]
+
+
+def _width(corners: Corners) -> float:
+    return math.dist(corners[0], corners[1])
+
+
+def _height(corners: Corners) -> float:
+    return math.dist(corners[0], corners[3])
