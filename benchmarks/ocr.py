@@ -44,8 +44,8 @@ ALIKE = str.maketrans("’‘“”–—", "''\"\"--")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds piaf/ and xquad/")
-    parser.add_argument("--pages", type=int, default=6, help="for each language")
-    parser.add_argument("--others", type=int, default=150, help="paragraphs to search among")
+    parser.add_argument("--pages", type=int, default=5, help="for each language")
+    parser.add_argument("--others", type=int, default=100, help="paragraphs to search among")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
 
@@ -146,8 +146,10 @@ def saved(picture: Image.Image, form: str, quality: int) -> bytes:
 
 def read(data: bytes, name: str) -> tuple[str, float]:
     start = time.process_time()
-    pieces = documents.read(data, name).pieces
-    return "\n\n".join(piece.text for piece in pieces), time.process_time() - start
+    document = documents.read(data, name)
+    for problem in document.problems:
+        print(problem, file=sys.stderr)
+    return "\n\n".join(piece.text for piece in document.pieces), time.process_time() - start
 
 
 def character_errors(truths: Sequence[str], texts: Sequence[str]) -> float:

@@ -8,6 +8,7 @@ from PIL import Image
 
 from cloison.documents import check, read
 from cloison.documents.ocr_layout import TextBox, paragraphs
+from cloison.documents.typography import STRUCK_OUT
 from cloison.errors import InputError
 from tests.support import documents as build
 from tests.support.documents import printed, saved_as
@@ -39,6 +40,15 @@ def test_a_photo_is_turned_as_its_camera_says():
     exif[0x0112] = 5  # mirrored, which only the tag can tell
     photo = saved_as(printed(NOTICE).transpose(Image.TRANSPOSE), "JPEG", exif=exif)
     assert read(photo, "a.jpeg").pieces[0].text == NOTICE
+
+
+def test_exponents_and_struck_out_figures_are_read_as_shown():
+    drawing = b"""BT /F 10 Tf 50 730 Td (Seuil de 10) Tj /F 6.5 Tf 4 Ts (12) Tj /F 10 Tf 0 Ts ET
+        BT 50 714 Td (Lot 12 520 580 euros, 1900) Tj ET .6 w 80 717 m 97.5 717 l S
+        120 712.5 m 170 712.5 l S"""
+    document = read(saved_as(printed(drawing), "PNG"), "a.png")
+    assert document.pieces[0].text == "Seuil de 10¹²\nLot 12 580 euros, 1900"
+    assert document.problems == [STRUCK_OUT]
 
 
 def test_ink_on_a_clear_ground_is_read():

@@ -4,6 +4,7 @@ import math
 import os
 import threading
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,6 +14,7 @@ from cloison.documents.blocks import Block, PageStart, Paragraph
 from cloison.documents.document import InputFile, spans
 from cloison.documents.hyphens import Speller
 from cloison.documents.ocr_layout import Corners, TextBox, paragraphs
+from cloison.documents.typography import STRUCK_OUT
 from cloison.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,8 +36,14 @@ _LONGEST_LINE = 150
 """In heights of the line."""
 _TRIAL_LINES = 3
 _SURE, _LEGIBLE = 0.95, 0.7
-_LINES_BETWEEN_PAUSES = 8
 _LOCK = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Line:
+    text: str
+    confidence: float
+    had_struck_text: bool
 
 
 def is_installed() -> bool:
@@ -76,16 +84,18 @@ def _boxes(picture: "Image", page: int, source: InputFile) -> list[TextBox]:
     if outlines and _is_upside_down(picture, outlines):
         picture = picture.rotate(180)
         outlines = [_turned(corners, picture) for corners in outlines]
-    read: list[tuple[str, float]] = []
-    for start in range(0, len(outlines), _LINES_BETWEEN_PAUSES):
+    lines = []
+    for corners in outlines:
         source.pause()
-        read += _recognise([_cut(picture, c) for c in outlines[start:][:_LINES_BETWEEN_PAUSES]])
+        lines.append(_recognise(_cut(picture, corners)))
     boxes = [
-        TextBox(text, corners)
-        for corners, (text, confidence) in zip(outlines, read, strict=True)
-        if text and confidence >= _LEGIBLE
+        TextBox(line.text, corners)
+        for corners, line in zip(outlines, lines, strict=True)
+        if line.text and line.confidence >= _LEGIBLE
     ]
-    if boxes and any(len(text) > 1 and confidence < _LEGIBLE for text, confidence in read):
+    if boxes and any(line.had_struck_text for line in lines):
+        source.report(STRUCK_OUT)
+    if boxes and any(len(line.text) > 1 and line.confidence < _LEGIBLE for line in lines):
         source.report(
             f"Some of page {page} was too unclear for OCR, and was left out. "
             "If it matters, scan it again, flat and in good light."
@@ -107,7 +117,7 @@ def _engine() -> Any:
                 "Det.model_path": str(models / "PP-OCRv6_det_small.onnx"),
                 "Rec.model_path": str(models / "PP-OCRv6_rec_small.onnx"),
                 "Det.limit_side_len": 32,
-                "Rec.rec_batch_num": 1,  # A batch is padded to its longest line.
+                "Global.return_word_box": True,
                 "EngineConfig.onnxruntime.intra_op_num_threads": max((os.cpu_count() or 1) // 2, 1),
                 "Global.use_preprocess_img": False,
                 "Global.log_level": "critical",
@@ -127,23 +137,28 @@ def _detect(picture: "Image") -> list[Corners]:
     return [[(x * scale, y * scale) for x, y in box] for box in boxes]
 
 
-def _recognise(lines: Sequence["Image"]) -> list[tuple[str, float]]:
-    """Return the text of each line, and the model's confidence in it."""
+def _recognise(picture: "Image") -> _Line:
     import numpy as np
 
+    from cloison.documents import ocr_marks
+
+    line = np.array(picture)[:, :, ::-1].copy()
+    gaps = ocr_marks.erase_struck(line)
     with _LOCK:
-        found = _engine().recognize_txt([np.asarray(line)[:, :, ::-1] for line in lines])
-    return [(text.strip(), score) for text, score in zip(found.txts, found.scores, strict=True)]
+        found = _engine().recognize_txt([line])
+    [text], [confidence], [words] = found.txts, found.scores, found.word_results
+    step = picture.width / (words.line_txt_len or 1)
+    places = [(column + 0.5) * step for word in words.word_cols for column in word]
+    return _Line(ocr_marks.mend(text, places, gaps, line), confidence, bool(gaps))
 
 
 def _is_upside_down(picture: "Image", outlines: Sequence[Corners]) -> bool:
     """The longest lines are read both ways. Figures alone can read well either way."""
     lines = [_cut(picture, c) for c in sorted(outlines, key=_width)[-_TRIAL_LINES:]]
-    upright = sum(confidence for _, confidence in _recognise(lines))
+    upright = sum(_recognise(line).confidence for line in lines)
     if upright >= _SURE * len(lines):
         return False
-    turned = _recognise([line.rotate(180) for line in lines])
-    return sum(confidence for _, confidence in turned) > upright
+    return sum(_recognise(line.rotate(180)).confidence for line in lines) > upright
 
 
 def _scaled(picture: "Image", pixels: int, most: float) -> "Image":
