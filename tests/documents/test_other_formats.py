@@ -6,7 +6,6 @@ import json
 import pytest
 
 from cloison.documents import read, suits_a_walk
-from cloison.documents.text_files import without_tool_folders
 from cloison.documents.typography import STRUCK_OUT
 from cloison.errors import InputError
 from tests.support import documents as build
@@ -294,9 +293,3 @@ def test_a_file_of_keys_is_not_read_even_when_named(name, data):
 )
 def test_a_walk_leaves_out_secrets_and_what_programs_write(name, data):
     assert not suits_a_walk(name, len(data), lambda size: data[:size])
-
-
-def test_a_walk_leaves_out_the_folders_of_tools():
-    kept = ["src/app.py", "build/notes.md", "environment/a.md"]
-    others = ["a/node_modules/b/README.md", "env/pyvenv.cfg", "env/bin/activate", "x.git/config"]
-    assert without_tool_folders([*kept, *others, "x.git/HEAD"]) == kept

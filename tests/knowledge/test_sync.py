@@ -44,6 +44,55 @@ def test_one_bad_file_spoils_no_other_and_each_has_a_status_and_a_remedy(work, t
     assert snapshot(tmp_path / "batch") == before
 
 
+def test_a_project_folder_gives_its_text_and_none_of_its_keys_or_packages(work, tmp_path):
+    kept = {"compose.yaml": "image: quince", "src/main.rs": "// quince", "Makefile": "quince: all"}
+    skipped = ["prod.env", "secrets.yaml", "tls.key", "uv.lock", "package-lock.json"]
+    unlisted = [".env", ".git/config", "node_modules/a/README.md", "env/pyvenv.cfg", "env/bin/run"]
+    root = files(tmp_path / "app", kept | dict.fromkeys([*skipped, *unlisted], "quince jam"))
+
+    with pytest.warns(cloison.CloisonWarning, match="look like keys"):
+        source = work.knowledge.add(root)
+
+    assert statuses(source) == {
+        **dict.fromkeys(["compose.yaml", "main.rs", "Makefile"], "indexed"),
+        **dict.fromkeys(skipped, "unsupported"),
+    }
+    assert {hit.text for hit in work.knowledge.search("quince", k=20)} == set(kept.values())
+
+    write(root / "compose.yaml", "QUINCE=jam")
+    with pytest.warns(cloison.CloisonWarning):
+        work.knowledge.sync()
+    assert "image: quince" not in {hit.text for hit in work.knowledge.search("quince", k=20)}
+
+
+@pytest.mark.filterwarnings("ignore::cloison.CloisonWarning")
+def test_scans_are_read_at_the_first_sync_with_ocr_and_kept_without(work, tmp_path, monkeypatch):
+    scan = documents.saved_as(documents.printed("Le portail est vert."), "PDF")
+    batch = {
+        "scan.pdf": scan,
+        "mail.eml": documents.eml("Objet", "Corps.", {"joint.pdf": scan}),
+        "photo.png": documents.saved_as(documents.printed("Le portail grince."), "PNG"),
+        "sky.png": documents.saved_as(documents.printed(""), "PNG"),
+    }
+    with monkeypatch.context() as patch:
+        patch.setattr("cloison.documents.ocr.is_installed", lambda: False)
+        source = work.knowledge.add(files(tmp_path / "post", batch))
+        assert sum(".[ocr]" in problem for problem in source.problems()) == 3
+        assert work.knowledge.sync()[0].updated == 0
+
+    [source] = work.knowledge.sync()
+    assert statuses(source) == dict.fromkeys(batch, "indexed") | {"sky.png": "unsupported"}
+    assert work.knowledge.sync()[0].updated == 0
+
+    monkeypatch.setattr("cloison.documents.ocr.is_installed", lambda: False)
+    work.knowledge.sync()
+    assert sorted(cited(work.knowledge.search("portail", k=3))) == [
+        ("mail.eml", "attachment joint.pdf, page 1 (OCR)"),
+        ("photo.png", "page 1 (OCR)"),
+        ("scan.pdf", "page 1 (OCR)"),
+    ]
+
+
 def test_only_changes_are_read_or_embedded_and_stale_text_disappears(tmp_path, embedder):
     recording, root = Recording(embedder), notes(tmp_path / "notes", 50)
     with cloison.Home.create(tmp_path / "home", embedder=recording, background=False) as home:

@@ -77,7 +77,7 @@ def test_an_upload_may_pass_the_usual_size_and_a_wrong_store_keeps_nothing(owner
 
 def test_a_folder_is_read_behind_the_request_then_synced_and_removed(owner, work, home, tmp_path):
     docs = tmp_path / "docs"
-    for name, text in {"a.txt": "Quinces ripen late.", "z.pdf": "broken", "m.xyz": "?"}.items():
+    for name, text in {"a.txt": "Quinces ripen late.", "z.pdf": "broken", "m.xyz": "\0"}.items():
         write(docs / name, text)
     where = {"store": "orchard", "source": str(docs)}
     with held_reading(work):

@@ -1,7 +1,7 @@
 """Decides which files of no known format are read as plain text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import PurePosixPath
 
@@ -67,9 +67,11 @@ def is_for_people(name: str, start: bytes) -> bool:
     return not (is_environment or is_minified)
 
 
-def without_tool_folders(paths: Iterable[str]) -> list[str]:
-    """Return the paths that are in no folder of installed packages, caches or Git's objects."""
-    paths = list(paths)
+def in_tool_folders(paths: Iterable[str]) -> Callable[[str], bool]:
+    """Return a test of whether a path lies among installed packages, caches or Git's objects.
+
+    Some of those folders are known by a file that they hold, which is among `paths`.
+    """
     marked = {
         path.removesuffix(marker)
         for path in paths
@@ -87,4 +89,4 @@ def without_tool_folders(paths: Iterable[str]) -> list[str]:
             or is_a_tools(above)
         )
 
-    return [path for path in paths if not is_a_tools(path.rpartition("/")[0])]
+    return lambda path: is_a_tools(path.rpartition("/")[0])

@@ -99,7 +99,7 @@ class StoreManifest:
         name = re.sub(r"[^\w.-]+", "-", fetched.name)[-_LONGEST_COPY_NAME:].lstrip(".")
         path = self.copies(url).resolve(name)
         if (old := disk.read_bytes(path, documents.MAX_FILE_BYTES)) != fetched.data:
-            documents.read(fetched.data, name)
+            documents.check(fetched.data, name)
             disk.replace(path, old, fetched.data)
         with disk.explaining("erase", path.parent):
             for earlier in set(path.parent.iterdir()) - {path}:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from cloison.documents import PICTURE_SUFFIXES, ocr
+
 FileState = Literal["indexed", "partial", "stale", "failed", "unsupported"]
 SourceState = Literal["indexed", "partial", "failed", "unavailable", "unfinished"]
 
@@ -69,9 +71,11 @@ class Source:
         skipped = Counter(_kind(f.path) for f in self.files if f.status == "unsupported")
         if skipped:
             kinds = ", ".join(f"{count:,} {kind}" for kind, count in skipped.most_common())
+            needs_ocr = not (PICTURE_SUFFIXES.isdisjoint(skipped) or ocr.is_installed())
             yield (
-                f"{self.name} holds files in formats that cloison does not read ({kinds}). "
-                "Save those that matter as PDF, DOCX, XLSX or text."
+                f"{self.name} holds files that were skipped ({kinds}): they hold no text that "
+                "cloison reads, or look like keys, lock files or dumps. If one matters, add it by "
+                f"name, or save it as PDF, DOCX, XLSX or text.{f' {ocr.INSTALL}' * needs_ocr}"
             )
 
 

@@ -2,13 +2,14 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
 from cloison import documents
-from cloison.documents import images
+from cloison.documents import images, ocr, text_files
 from cloison.errors import CloisonError, InputError, NotFoundError, StorageError, WallError
 from cloison.knowledge import passages, tables
 from cloison.knowledge.manifest import is_url
@@ -29,7 +30,10 @@ _LITTER = re.compile(r"(?:^|/)(?:~\$[^/]*|thumbs\.db|desktop\.ini)$", re.IGNOREC
 
 
 _WORK_PER_COMMIT = 1000  # files and passages
+_SECONDS_PER_COMMIT = 10
 _RETRY = ""  # A version that no file has.
+_WITHOUT_OCR = " without OCR"
+"""Ends the version of a file that was not read whole, so that it is read again with OCR."""
 
 _Update = tuple[FileRow, ParsedFile | None]
 
@@ -89,9 +93,16 @@ class SourcePaths:
             status = path.stat()
         folder = self._folder(source)
         listing = Tree(folder, required=True).list()
-        files = {folder.label + n: e for n, e in listing.files.items() if not _LITTER.search(n)}
+        is_a_tools = text_files.in_tool_folders(listing.files)
+        files = {
+            folder.label + name: entry
+            for name, entry in listing.files.items()
+            if not (_LITTER.search(name) or is_a_tools(name))
+        }
         found = SourceFiles(files, folder=f"{status.st_dev}-{status.st_ino}")
         for name, problem in listing.problems.items():
+            if is_a_tools(name):
+                continue
             kind = found.refused if _is_beyond_the_wall(folder, name) else found.unlisted
             kind[(folder.label + name).rstrip("/")] = problem
         return found
@@ -146,7 +157,8 @@ class Sync:
         with self.cache.read() as tx:
             known, before = tables.files(tx, self.source), tables.stage_of(tx, self.source)
         updates = [*self._troubles(found, known)]
-        versions = {path: file.version for path, file in known.items()}
+        mark = "" if ocr.is_installed() else _WITHOUT_OCR
+        versions = {path: file.version.removesuffix(mark) for path, file in known.items()}
         changed = [p for p, seen in found.files.items() if versions.get(p) != stamp(seen.version)]
         gone = [path for path in known if not self._stays(path, found)]
         if not (updates or changed or gone) and before == ("read", problem):
@@ -154,7 +166,10 @@ class Sync:
         with self.cache.write() as tx:
             tables.mark(tx, self.source, "reading")
             tables.set_folder(tx, self.source, found.folder)
-        read = self._commit(updates) + self._commit(self._updates(changed, found, known, progress))
+        fresh = (
+            _marked(*update, mark) for update in self._updates(changed, found, known, progress)
+        )
+        read = self._commit(updates) + self._commit(fresh)
         with self.cache.write() as tx:
             tables.drop_files(tx, self.source, gone)
             tables.drop_unused_vectors(tx)  # Last, so that a renamed file has found its own.
@@ -184,7 +199,8 @@ class Sync:
             progress(label, done, len(paths))
             self.pause()
             entry = found.files[path]
-            is_current = path in known and known[path].version.startswith(stamp())
+            version = known[path].version if path in known else _RETRY
+            is_current = version.startswith(stamp()) and not version.endswith(_WITHOUT_OCR)
             try:
                 yield self._read(path, entry, known[path].digest if is_current else "")
             except InputError as error:
@@ -196,8 +212,9 @@ class Sync:
 
     def _read(self, path: str, entry: FileInfo, known_digest: str) -> _Update:
         name = PurePosixPath(entry.path if is_url(path) else path)
-        if name.suffix.lower() not in documents.SUFFIXES and path != self.source:
-            return FileRow(path, stamp(entry.version), ""), None
+        skipped = FileRow(path, stamp(entry.version), ""), ParsedFile()
+        if path != self.source and not self._suits_a_walk(name, entry):
+            return skipped
         data = read_bytes(Path(entry.path), documents.MAX_FILE_BYTES)
         if data is None:
             raise StorageError(f"{path} vanished while it was being read. Sync again.")
@@ -208,11 +225,23 @@ class Sync:
             return file, ParsedFile()
         try:
             return file, passages.parse_file(data, name.name, self.pause)
-        except InputError:
+        except InputError as error:
+            if error.code == "no_text_in_picture" and path != self.source:
+                return skipped
             if not (self.takes_images and images.is_image(path)):
                 raise
         images.suffix_of(data, name.name)  # It raises if the image is damaged.
         return file, ParsedFile()
+
+    def _suits_a_walk(self, name: PurePosixPath, entry: FileInfo) -> bool:
+        def start(size: int) -> bytes:
+            with explaining("read", name.name), Path(entry.path).open("rb") as file:
+                return file.read(size)
+
+        # A store that keeps no old text is read as it is searched, and OCR takes seconds a picture.
+        if not self.keeps_old_text and name.suffix.lower() in documents.PICTURE_SUFFIXES:
+            return False
+        return documents.suits_a_walk(name.name, entry.size, start)
 
     def _failed(self, path: str, version: str, why: str) -> _Update:
         return FileRow(
@@ -230,13 +259,18 @@ class Sync:
         return read
 
 
+def _marked(file: FileRow, parsed: ParsedFile | None, mark: str) -> _Update:
+    is_whole = file.digest and not (parsed and parsed.problems)
+    return file if is_whole else file._replace(version=file.version + mark), parsed
+
+
 def _batches(updates: Iterable[_Update]) -> Iterator[list[_Update]]:
-    batch, work = [], 0
+    batch, work, since = [], 0, time.monotonic()
     for file, parsed in updates:
         batch.append((file, parsed))
         work += 1 + (len(parsed.passages) if parsed else 0)
-        if work >= _WORK_PER_COMMIT:
+        if work >= _WORK_PER_COMMIT or time.monotonic() - since > _SECONDS_PER_COMMIT:
             yield batch
-            batch, work = [], 0
+            batch, work, since = [], 0, time.monotonic()
     if batch:
         yield batch

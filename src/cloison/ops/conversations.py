@@ -93,7 +93,7 @@ def upload(
     if store == own and images.is_image(name):
         images.suffix_of(data, name)
     else:
-        documents.read(data, name)
+        documents.check(data, name)
     kept = files.upload(handles, actor, name, data, if_exists, store)
     knowledge.add(handles, actor, files.Workspace(handles).file(kept), store, progress=progress)
     switch_stores(handles, conversation, [store], on=True)

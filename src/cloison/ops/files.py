@@ -118,7 +118,7 @@ def upload(
     if earlier and present is None and if_exists == "replace":
         path, present = earlier, disk.read_bytes(folder.resolve(earlier), MAX_FILE_BYTES)
         if store and not images.is_image(path):
-            documents.read(data, given.name)  # Only a readable file takes the place of another.
+            documents.check(data, given.name)  # Only a readable file takes the place of another.
     if present != data:
         disk.replace(folder.resolve(path), present, data)
     if path == earlier:

@@ -50,8 +50,7 @@ def read(source: InputFile) -> Document:
 
 def _tree(source: InputFile) -> Node:
     try:
-        with office_oxide.Document.from_bytes(source.data, "doc") as document:
-            return document.to_ir()
+        return office_oxide.Document.from_bytes(source.data, "doc").to_ir()
     except office_oxide.OfficeOxideError as error:
         if "encrypt" not in str(error).lower():
             raise

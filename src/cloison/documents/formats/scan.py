@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from io import BytesIO
 
-from PIL import Image, ImageOps, ImageSequence
+from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from cloison.documents import ocr
 from cloison.documents.blocks import Block, to_pieces
 from cloison.documents.document import MAX_OCR_PAGES, Document, InputFile
+from cloison.documents.images import MAX_PIXELS
 from cloison.errors import InputError
 
-MAX_PIXELS = 80_000_000
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP")
 _THUMBNAIL = 254
 """The TIFF tag whose lowest bit marks a smaller copy of another page."""
@@ -41,7 +41,7 @@ def _open(source: InputFile) -> Image.Image:
         return Image.open(BytesIO(source.data), formats=_FORMATS)
     except Image.DecompressionBombError:
         raise _too_large(source) from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError("it is not a picture") from None
 
 
