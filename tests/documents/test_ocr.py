@@ -2,12 +2,14 @@
 
 import io
 
+import numpy as np
 import pypdfium2 as pdfium
 import pytest
 from PIL import Image
 
 from cloison.documents import check, read
-from cloison.documents.ocr_layout import TextBox, paragraphs
+from cloison.documents.ocr.layout import TextBox, paragraphs
+from cloison.documents.ocr.marks import erase_struck
 from cloison.documents.typography import STRUCK_OUT
 from cloison.errors import InputError
 from tests.support import documents as build
@@ -49,6 +51,15 @@ def test_exponents_and_struck_out_figures_are_read_as_shown():
     document = read(saved_as(printed(drawing), "PNG"), "a.png")
     assert document.pieces[0].text == "Seuil de 10¹²\nLot 12 580 euros, 1900"
     assert document.problems == [STRUCK_OUT]
+
+
+def test_a_dash_that_joins_the_bars_of_its_neighbours_strikes_nothing():
+    line = np.full((38, 120, 3), 255, np.uint8)
+    line[8:31, 22:26] = line[8:31, 28:31] = line[8:31, 58:62] = line[8:31, 64:68] = 0
+    line[21:23, 20:70] = 0
+    assert erase_struck(line.copy()) == []
+    line[8:31, 42:46] = 0
+    assert erase_struck(line) == [45]
 
 
 def test_ink_on_a_clear_ground_is_read():

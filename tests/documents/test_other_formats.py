@@ -245,6 +245,14 @@ def test_what_is_encrypted_or_cut_short_is_refused_with_its_cause():
             read(data, name)
 
 
+def test_an_old_workbook_whose_sectors_form_a_loop_is_refused():
+    data = bytearray((build.SAVED / "tarifs.xls").read_bytes())
+    table = 512 * (1 + int.from_bytes(data[60:64], "little"))
+    data[table + 8 : table + 12] = (1).to_bytes(4, "little")
+    with pytest.raises(InputError, match="damaged"):
+        read(bytes(data), "a.xls")
+
+
 @pytest.mark.parametrize("name", ["compose.yaml", "pom.xml", "main.rs", "Makefile", "LISEZMOI"])
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
 def test_any_text_is_read_and_cited_by_line(name, encoding):

@@ -118,6 +118,11 @@ class InputFile:
             if count % ITEMS_BETWEEN_PAUSES == 0:
                 self.pause()
 
+    def encrypted(self) -> InputError:
+        return InputError(
+            f"{self.name} is encrypted. Open it with its password, and save a copy without one."
+        )
+
     def check(self, count: int, limit: int, things: str) -> None:
         if count > limit:
             raise InputError(

@@ -18,7 +18,6 @@ from cloison.documents.blocks import (
 from cloison.documents.document import LABEL_CHARACTERS, Document, InputFile
 from cloison.documents.formats.sheets import CellCounter, Sheet
 from cloison.documents.typography import Script, Style, join_runs
-from cloison.errors import InputError
 
 Node = dict[str, Any]
 
@@ -54,9 +53,7 @@ def _tree(source: InputFile) -> Node:
     except office_oxide.OfficeOxideError as error:
         if "encrypt" not in str(error).lower():
             raise
-        raise InputError(
-            f"{source.name} is encrypted. Open it with its password, and save a copy without one."
-        ) from error
+        raise source.encrypted() from error
 
 
 def _lines(node: Node, source: InputFile) -> str:

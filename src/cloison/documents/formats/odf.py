@@ -29,7 +29,6 @@ from cloison.documents.formats.odf_styles import ListNumbers, OdfStyles
 from cloison.documents.formats.sheets import CellCounter, Sheet
 from cloison.documents.ooxml import OfficePackage, pictures_unread
 from cloison.documents.typography import PLAIN, Style, check_box, join_runs
-from cloison.errors import InputError
 
 _CONTENT = "content.xml"
 _CHARACTERS = {"tab": "\t", "line-break": "\n"}
@@ -58,9 +57,7 @@ def read(source: InputFile) -> Document:
     if "meta-inf/manifest.xml" in package and b"encryption-data" in package.data(
         "meta-inf/manifest.xml"
     ):
-        raise InputError(
-            f"{source.name} is encrypted. Open it with its password, and save a copy without one."
-        )
+        raise source.encrypted()
     if _CONTENT not in package:
         raise ValueError("it has no content")
     common = package.tree("styles.xml") if "styles.xml" in package else Element("")

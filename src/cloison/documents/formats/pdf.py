@@ -26,6 +26,7 @@ from cloison.documents.document import (
 )
 from cloison.documents.formats.pdf_glyphs import PdfLine, read_lines
 from cloison.documents.hyphens import Speller
+from cloison.documents.ocr.page import PAGE_PIXELS, read_page, report_blank
 from cloison.errors import InputError
 
 _LEFT_BY_A_PROGRAM = re.compile(r"(?i)untitled|sans titre|microsoft \w+ - .*|.*\.\w{3,4}")
@@ -135,16 +136,16 @@ def _read_scans(pages: Sequence[PdfPage], source: InputFile) -> dict[int, list[B
         for page in pages:
             with _LOCK, closing(document[page.number - 1]) as drawn:
                 width, height = drawn.get_size()
-                by_area = (ocr.PAGE_PIXELS / (width * height)) ** 0.5
+                by_area = (PAGE_PIXELS / (width * height)) ** 0.5
                 scale = min(by_area, _LONGEST_SIDE / max(width, height))
                 with closing(drawn.render(scale=scale)) as bitmap:
                     picture = bitmap.to_pil().copy()
             known = [line.text for line in page.lines]
-            found[page.number] = ocr.read_page(picture, page.number, source, known)
+            found[page.number] = read_page(picture, page.number, source, known)
     finally:
         with _LOCK:
             document.close()
-    ocr.report_blank([number for number in numbers if not found[number]], source)
+    report_blank([number for number in numbers if not found[number]], source)
     return found
 
 
@@ -175,9 +176,7 @@ def _open(source: InputFile) -> pdfium.PdfDocument:
     except pdfium.PdfiumError as error:
         if error.err_code not in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise
-        raise InputError(
-            f"{source.name} is encrypted. Open it with its password, and save a copy without one."
-        ) from error
+        raise source.encrypted() from error
 
 
 def _page(document: pdfium.PdfDocument, index: int, source: InputFile) -> PdfPage:

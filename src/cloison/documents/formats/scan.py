@@ -9,6 +9,7 @@ from cloison.documents import ocr
 from cloison.documents.blocks import Block, to_pieces
 from cloison.documents.document import MAX_OCR_PAGES, Document, InputFile
 from cloison.documents.images import MAX_PIXELS
+from cloison.documents.ocr.page import read_page, report_blank
 from cloison.errors import InputError
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP")
@@ -23,7 +24,7 @@ def read(source: InputFile) -> Document:
         blocks: list[Block] = []
         blank = []
         for number, page in enumerate(_pages(image, source), 1):
-            found = ocr.read_page(_upright(page, source), number, source)
+            found = read_page(_upright(page, source), number, source)
             blocks += found
             blank += [] if found else [number]
     if not blocks:
@@ -32,7 +33,7 @@ def read(source: InputFile) -> Document:
             "photograph it again, closer and in good light.",
             "no_text_in_picture",
         )
-    ocr.report_blank(blank, source)
+    report_blank(blank, source)
     return Document("", to_pieces(blocks, source))
 
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from io import StringIO
+from io import BytesIO, StringIO
 from itertools import pairwise
 
+import olefile
 import xlrd
 
 from cloison.documents import tables
@@ -13,10 +14,8 @@ from cloison.documents.document import Chunk, Document, InputFile
 from cloison.documents.formats.cell_formats import BUILT_IN, shown
 from cloison.documents.formats.sheets import CellCounter, Sheet
 from cloison.documents.typography import Script, Style, join_runs
-from cloison.errors import InputError
 
 _SCRIPTS: dict[int, Script] = {1: "super", 2: "sub"}
-_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _DRAWING = re.compile(rb"(?s)\x5d\x00..\x15\x00\x12\x00[\x05\x06\x08\x0b\x0c]\x00")
 """How the record of a chart, a text box, a picture or a check box begins, which xlrd skips."""
 
@@ -24,7 +23,8 @@ _DRAWING = re.compile(rb"(?s)\x5d\x00..\x15\x00\x12\x00[\x05\x06\x08\x0b\x0c]\x0
 def read(source: InputFile) -> Document:
     counter = CellCounter(source)
     pieces: list[Chunk] = []
-    with _open(source) as book:
+    records = _records(source)
+    with _open(records, source) as book:
         for index in range(book.nsheets):
             stored = book.sheet_by_index(index)
             place = f"sheet {stored.name}"
@@ -32,28 +32,39 @@ def read(source: InputFile) -> Document:
             pieces += to_pieces([PageStart(place), *_comments(stored)], source)
             book.unload_sheet(index)
             source.pause()
-    if _DRAWING.search(source.data):
+    if _DRAWING.search(records):
         source.report(
             "Its pictures, charts, text boxes and check boxes were not read. Save it as XLSX."
         )
     return Document("", pieces)
 
 
-def _open(source: InputFile) -> xlrd.Book:
+def _records(source: InputFile) -> bytes:
+    """Unpacked here, since xlrd never ends on a damaged file whose sectors form a loop."""
+    if not source.data.startswith(olefile.MAGIC):
+        return source.data
+    with olefile.OleFileIO(BytesIO(source.data)) as container:
+        if container.exists("EncryptedPackage"):
+            raise source.encrypted()
+        name = "Workbook" if container.exists("Workbook") else "Book"
+        if container.get_size(name) > len(source.data):
+            raise ValueError("it is cut short")
+        return bytes(container.openstream(name).read())
+
+
+def _open(records: bytes, source: InputFile) -> xlrd.Book:
     try:
         return xlrd.open_workbook(
-            file_contents=source.data,
+            file_contents=records,
             logfile=StringIO(),  # Its remarks on odd records would go to standard output.
             formatting_info=True,
             on_demand=True,
             ragged_rows=True,
         )
     except xlrd.XLRDError as error:
-        if "encrypted" not in str(error) and _ENCRYPTED not in source.data:
+        if "encrypted" not in str(error):
             raise
-        raise InputError(
-            f"{source.name} is encrypted. Open it with its password, and save a copy without one."
-        ) from error
+        raise source.encrypted() from error
 
 
 def _sheet(book: xlrd.Book, stored: xlrd.sheet.Sheet, counter: CellCounter) -> Sheet:

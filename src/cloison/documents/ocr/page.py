@@ -6,24 +6,20 @@ import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cloison.documents.blocks import Block, PageStart, Paragraph
 from cloison.documents.document import InputFile, spans
 from cloison.documents.hyphens import Speller
-from cloison.documents.ocr_layout import Corners, TextBox, paragraphs
+from cloison.documents.ocr import INSTALL
+from cloison.documents.ocr.layout import Corners, TextBox, paragraphs
 from cloison.documents.typography import STRUCK_OUT
 from cloison.errors import InputError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-INSTALL = (
-    "To read scans and photos, install the `ocr` extra: in the folder that you cloned, run "
-    "`pipx install --force '.[ocr]'` (in a virtual environment, `pip install '.[ocr]'`)."
-)
 PAGE_PIXELS = 5_000_000
 """About 225 dots an inch on A4. The models gain nothing from more."""
 
@@ -44,14 +40,6 @@ class _Line:
     text: str
     confidence: float
     had_struck_text: bool
-
-
-def is_installed() -> bool:
-    return find_spec("rapidocr") is not None
-
-
-def can_read(source: InputFile) -> bool:
-    return source.with_ocr and is_installed()
 
 
 def read_page(
@@ -140,16 +128,16 @@ def _detect(picture: "Image") -> list[Corners]:
 def _recognise(picture: "Image") -> _Line:
     import numpy as np
 
-    from cloison.documents import ocr_marks
+    from cloison.documents.ocr import marks  # It needs the extra.
 
     line = np.array(picture)[:, :, ::-1].copy()
-    gaps = ocr_marks.erase_struck(line)
+    gaps = marks.erase_struck(line)
     with _LOCK:
         found = _engine().recognize_txt([line])
     [text], [confidence], [words] = found.txts, found.scores, found.word_results
     step = picture.width / (words.line_txt_len or 1)
     places = [(column + 0.5) * step for word in words.word_cols for column in word]
-    return _Line(ocr_marks.mend(text, places, gaps, line), confidence, bool(gaps))
+    return _Line(marks.mend(text, places, gaps, line), confidence, bool(gaps))
 
 
 def _is_upside_down(picture: "Image", outlines: Sequence[Corners]) -> bool:

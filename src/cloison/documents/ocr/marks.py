@@ -16,6 +16,8 @@ Pixels = NDArray[np.uint8]
 # In heights of the line's picture.
 _SHORTEST_STRIKE = 0.85
 _THICKEST_STRIKE = 0.16
+_SHORTEST_DASH, _LONGEST_WITH_DASH = 0.36, 2.5
+"""A dash and the bars of its neighbours also make a stroke, as in `1654–47`."""
 _SMALLEST_LETTER = 0.3
 _CROSSED_SHARE = 0.2
 """Of a stroke's length, how much has ink above it and below it, if it crosses letters."""
@@ -51,8 +53,11 @@ def _crosses(ink: Pixels, top: int, bottom: int) -> bool:
         return False
     above, below = ink[top - reach : top - 1].any(0), ink[bottom + 1 : bottom + reach].any(0)
     ink_above, ink_below = int(ink[:top].sum()), int(ink[bottom:].sum())
+    bare = max(map(len, (above | below).tobytes().split(b"\1")))
+    is_dash = bare > _SHORTEST_DASH * height and len(above) < _LONGEST_WITH_DASH * height
     return bool(
-        min(above.mean(), below.mean()) > _CROSSED_SHARE
+        not is_dash
+        and min(above.mean(), below.mean()) > _CROSSED_SHARE
         and 1 - (above | below).mean() > _BARE_SHARE
         and _INK_ABOVE[0] < ink_above / (ink_above + ink_below) < _INK_ABOVE[1]
     )
