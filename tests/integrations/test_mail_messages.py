@@ -97,7 +97,7 @@ def test_html_odd_charsets_and_attachments_are_read():
         "<p>Voilà le <b>devis</b></p><script>x()</script>", "html", charset="cp1252"
     )
     message.add_attachment("Total : 900 €", filename="devis.txt")
-    message.add_attachment(b"MZ", "application", "octet-stream", filename="setup.exe")
+    message.add_attachment(b"MZ\x90\0\3", "application", "octet-stream", filename="setup.exe")
 
     delivery, [problem] = received(message.as_bytes()).delivery()
 

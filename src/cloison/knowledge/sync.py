@@ -261,7 +261,8 @@ class Sync:
 
 def _marked(file: FileRow, parsed: ParsedFile | None, mark: str) -> _Update:
     is_whole = file.digest and not (parsed and parsed.problems)
-    return file if is_whole else file._replace(version=file.version + mark), parsed
+    is_left = is_whole or file.version == _RETRY
+    return file if is_left else file._replace(version=file.version + mark), parsed
 
 
 def _batches(updates: Iterable[_Update]) -> Iterator[list[_Update]]:
