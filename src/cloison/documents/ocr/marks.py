@@ -54,7 +54,7 @@ def _crosses(ink: Pixels, top: int, bottom: int) -> bool:
     above, below = ink[top - reach : top - 1].any(0), ink[bottom + 1 : bottom + reach].any(0)
     ink_above, ink_below = int(ink[:top].sum()), int(ink[bottom:].sum())
     bare = max(map(len, (above | below).tobytes().split(b"\1")))
-    is_dash = bare > _SHORTEST_DASH * height and len(above) < _LONGEST_WITH_DASH * height
+    is_dash = bare > _SHORTEST_DASH * height and ink.shape[1] < _LONGEST_WITH_DASH * height
     return bool(
         not is_dash
         and min(above.mean(), below.mean()) > _CROSSED_SHARE
