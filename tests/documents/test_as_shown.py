@@ -233,3 +233,9 @@ def test_what_a_reviewer_struck_out_of_a_pdf():
 def test_a_printed_document(name, lines):
     text = said((SAMPLES / name).read_bytes(), name).replace("\n\n", "\n")
     assert [line for line in lines if line not in text] == []
+
+
+def test_what_a_wide_screen_shows_is_read_however_deep_the_page():
+    style = "<style>div .w{display:none} @media (min-width:9em){div .w{display:inline}}</style>"
+    assert said(f"{style}<div><b class=w>39</b>", "a.html") == "39"
+    assert said(f"{style}{'<div>' * 1500}<b class=w>39</b>", "a.html") == "39"

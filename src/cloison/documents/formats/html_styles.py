@@ -9,7 +9,7 @@ import cssselect2
 import tinycss2
 
 from cloison.documents import typography
-from cloison.documents.document import InputFile
+from cloison.documents.document import MAX_NESTING, InputFile
 from cloison.documents.typography import Script, with_scripts
 
 Declarations = dict[str, str]
@@ -60,6 +60,7 @@ def apply_styles(root: Element, source: InputFile) -> None:
 def _styled(root: Element) -> Iterator[tuple[Element, Declarations]]:
     sheet = _style_sheet(root)
     wrappers = cssselect2.ElementWrapper.from_html_root(root).iter_subtree() if sheet else None
+    depths = {root: 0}  # Matching recurses, and tags that are never closed nest without end.
     for element in root.iter():
         style = dict(_BY_TAG.get(element.tag, ()))
         if element.get("hidden") is not None:
@@ -72,8 +73,9 @@ def _styled(root: Element) -> Iterator[tuple[Element, Declarations]]:
             for name in element.get("class", "").split()
         ):
             style |= _STRUCK
-        if sheet and wrappers:
-            for _, _, pseudo_element, declarations in sheet.match(next(wrappers)):
+        depths |= dict.fromkeys(element, (depth := depths.pop(element)) + 1)
+        if sheet and wrappers and (wrapper := next(wrappers)) and depth <= MAX_NESTING:
+            for _, _, pseudo_element, declarations in sheet.match(wrapper):
                 style |= {} if pseudo_element else declarations
         if (written := element.get("style")) and (style or _MATTERS.search(written.lower())):
             style |= _declarations(written)
@@ -82,18 +84,28 @@ def _styled(root: Element) -> Iterator[tuple[Element, Declarations]]:
 
 
 def _style_sheet(root: Element) -> cssselect2.Matcher | None:
-    """The page's own rules, except those for other media or sizes. None if none matters."""
+    """The page's own rules, or None if none matters."""
     matcher, matters = cssselect2.Matcher(), False
     for sheet in root.iter("style"):
         if sheet.get("media", "all").lower() not in ("", "all", "screen"):
             continue
-        for rule in tinycss2.parse_stylesheet(sheet.text or "", True, True):
-            if rule.type == "qualified-rule" and (declarations := _declarations(rule.content)):
-                with suppress(cssselect2.SelectorError):  # A browser skips such a rule too.
-                    for selector in cssselect2.compile_selector_list(rule.prelude):
-                        matcher.add_selector(selector, declarations)
-                    matters = matters or any(map(_MATTERS.search, declarations.values()))
+        for selectors, declarations in _rules(sheet.text or ""):
+            with suppress(cssselect2.SelectorError):  # A browser skips such a rule too.
+                for selector in cssselect2.compile_selector_list(selectors):
+                    matcher.add_selector(selector, declarations)
+                matters = matters or any(map(_MATTERS.search, declarations.values()))
     return matcher if matters else None
+
+
+def _rules(written: str | Iterable[object]) -> Iterator[tuple[object, Declarations]]:
+    """Of the rules for some sizes or media only, those that show what would be hidden."""
+    for rule in tinycss2.parse_stylesheet(written, True, True):
+        if rule.type == "qualified-rule" and (declarations := _declarations(rule.content)):
+            yield rule.prelude, declarations
+        elif rule.type == "at-rule" and rule.lower_at_keyword == "media" and rule.content:
+            for selectors, inner in _rules(rule.content):
+                if inner.get("display", "none") != "none":
+                    yield selectors, {"display": inner["display"]}
 
 
 def _declarations(written: str | Iterable[object]) -> Declarations:
