@@ -89,7 +89,10 @@ def test_client_settings_that_never_close_are_malformed(text):
 
 def test_a_webhook_too_deep_to_be_json_is_taken_as_text():
     for depth in (*range(900, 1000), 3999):
-        assert delivery_of((text := "[" * depth + "]" * depth).encode(), {}).text[:999] in text
+        assert (
+            delivery_of((text := "[" * depth + "]" * depth).encode(), {}, signed=False).text[:999]
+            in text
+        )
 
 
 def test_a_sender_lost_in_comments_is_no_sender():

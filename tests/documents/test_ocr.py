@@ -53,13 +53,14 @@ def test_exponents_and_struck_out_figures_are_read_as_shown():
     assert document.problems == [STRUCK_OUT]
 
 
-def test_a_dash_that_joins_the_bars_of_its_neighbours_strikes_nothing():
+def test_bars_and_dashes_that_touch_strike_nothing():
     line = np.full((38, 120, 3), 255, np.uint8)
     line[8:31, 22:26] = line[8:31, 28:31] = line[8:31, 58:62] = line[8:31, 64:68] = 0
     line[21:23, 20:70] = 0
-    assert erase_struck(line.copy()) == []
+    assert erase_struck(line, "5–7", [26, 45, 62]) == []
     line[8:31, 42:46] = 0
-    assert erase_struck(line) == [45]
+    assert erase_struck(line, "1944", [0, 12, 33, 57]) == []
+    assert erase_struck(line, "520", [26, 45, 62]) == [45]
 
 
 def test_ink_on_a_clear_ground_is_read():

@@ -115,6 +115,18 @@ def test_cells_read_as_shown(name):
     ]
 
 
+def test_charts_check_boxes_and_a_struck_column_are_read_or_reported():
+    rows = [
+        ("sheet V, row 2", "Ville: Lyon | Total: 12"),
+        ("sheet V, row 3", "Ville: Nice | Total: 7"),
+    ]
+    assert cited(saved("ventes.ods")) == [*rows, ("sheet V", "Ventes par ville\n\n☒ Payé")]
+    assert cited(saved("ventes.xls")) == rows
+    assert "charts" in saved("ventes.xls").problems[-1]
+    texts = ["Lyon | Total: 12", "Nice | Total: 7", "[Comment: À revoir]"]
+    assert [piece.text for piece in saved("ventes.odp").pieces] == texts
+
+
 def test_a_row_that_stands_for_a_billion_is_refused_at_once():
     row = b"<table:table-row "
     data = edited(

@@ -33,7 +33,7 @@ from cloison.documents.typography import PLAIN, Style, check_box, join_runs
 _CONTENT = "content.xml"
 _CHARACTERS = {"tab": "\t", "line-break": "\n"}
 _SHAPES = {"frame", "custom-shape", "rect", "ellipse", "circle", "polygon", "path", "caption"}
-_ANCHORED = {*_SHAPES, "g", "line", "connector", "note", "annotation"}
+_ANCHORED = {*_SHAPES, "g", "line", "connector", "control", "note", "annotation"}
 _NOT_SHOWN = {
     "tracked-changes",
     "table-of-content",
@@ -87,13 +87,15 @@ def _sheets(package: OfficePackage, reader: "_Content") -> Iterator[Chunk]:
     source = package.source
     counter = CellCounter(source)
     grid = _Grid(reader, counter, is_sheet=True)
-    tags = ("font-face-decls", "automatic-styles", "table-row", "table")
+    tags = ("font-face-decls", "automatic-styles", "forms", "table-column", "table-row", "table")
     for element in source.paced(package.stream(_CONTENT, *tags)):
         for inner in element.iter():
             inner.attrib = {key.rpartition("}")[2]: text for key, text in inner.items()}
-            if inner.tag == "table-column":
-                grid.add_column(inner)
-        if element.tag == "table-row":
+        if element.tag == "forms":
+            reader.load_forms(element)
+        elif element.tag == "table-column":
+            grid.add_column(element)
+        elif element.tag == "table-row":
             grid.add_row(element)
         elif element.tag == "table":
             place = f"sheet {element.get('name')}"
@@ -128,9 +130,13 @@ class _Content:
     def load(self, root: Element) -> None:
         for styles in (*root.findall("font-face-decls"), *root.findall("automatic-styles")):
             self.styles.load(styles)
-        self._controls = {c.get("id", ""): _shown(c) for c in root.iterfind(".//forms/form/*")}
+        for forms in root.iter("forms"):
+            self.load_forms(forms)
         changes = root.iterfind("body/text/tracked-changes/*[deletion]")
         self._deletions = {change.get("id", "") for change in changes}
+
+    def load_forms(self, forms: Element) -> None:
+        self._controls |= {field.get("id", ""): _shown(field) for field in forms.iterfind("form/*")}
 
     def slide(self, number: int, page: Element) -> list[Chunk]:
         shapes = [shape for shape in page if shape.get("class") not in _ON_EVERY_SLIDE]
@@ -154,6 +160,12 @@ class _Content:
     def lines(self, container: Element, style: Style = PLAIN) -> str:
         style = self.styles.of(container, style)
         return "\n".join(filter(None, map(plain_text, self.blocks(container, style))))
+
+    def text_of(self, element: Element) -> str:
+        """Return the text of a drawing or a comment, without the marks that set a comment apart."""
+        if element.tag == "annotation":
+            return self.lines(element)
+        return "\n".join(filter(None, map(plain_text, self._block(element))))
 
     def blocks(self, container: Element, style: Style = PLAIN) -> Iterator[Block]:
         for element in self._source.paced(container):
@@ -314,7 +326,7 @@ class _Grid:
         for child in [child for child in cell if child.tag in _ANCHORED]:
             cell.remove(child)
             text, place = (
-                self._reader.lines(child),
+                self._reader.text_of(child),
                 f"{tables.column_letters(column)}{self._number}",
             )
             is_comment = child.tag == "annotation"

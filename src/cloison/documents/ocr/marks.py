@@ -24,13 +24,20 @@ _CROSSED_SHARE = 0.2
 _BARE_SHARE = 0.08
 """How much has neither. Blurred letters that touch also make a stroke, but with no such place."""
 _INK_ABOVE = (0.42, 0.74)
+_WITH_A_BAR = "4eéèêëtfAEÉFH€£¥-–—−+=±#→←"
+"""Where these touch, their own bars make a stroke, as in `1944`."""
 # In heights of the figure before.
 _LEAST_RISE, _SMALLEST_EXPONENT = 0.36, 0.4
 _FIGURES = re.compile(r"\d(?:[-−⁻]?[\d⁰¹²³⁴-⁹])++(?![°'’\"”*])")
 
 
-def erase_struck(line: Pixels) -> list[float]:
-    """Paint over the words that a straight stroke crosses, and return the x of each gap."""
+def erase_struck(line: Pixels, text: str, places: Sequence[float]) -> list[float]:
+    """Paint over the words that a straight stroke crosses, and return the x of each gap.
+
+    `text` is what the model read in the line, and `places` the x of each character but the spaces.
+    """
+    letters = zip("".join(text.split()), places, strict=True)
+    barless = [place for letter, place in letters if letter not in _WITH_A_BAR]
     ink = _ink(line)
     height, width = ink.shape
     length = int(_SHORTEST_STRIKE * height) | 1
@@ -39,7 +46,9 @@ def erase_struck(line: Pixels) -> list[float]:
         (left, right)
         for left, top, right, bottom in _blots(strokes)
         # A fold or a ruled line runs through both ends.
-        if (left > 0 or right < width) and _crosses(ink[:, left:right], top, bottom)
+        if (left > 0 or right < width)
+        and _crosses(ink[:, left:right], top, bottom)
+        and any(left < place < right for place in barless)
     ]
     for left, right in struck:
         line[:, left:right] = np.median(line[ink == 0], axis=0)
@@ -64,10 +73,7 @@ def _crosses(ink: Pixels, top: int, bottom: int) -> bool:
 
 
 def mend(text: str, places: Sequence[float], gaps: Sequence[float], line: Pixels) -> str:
-    """Return what the model read, with its exponents raised and a space in each gap.
-
-    `places` has the x of each character but the spaces.
-    """
+    """Return what the model read, with its exponents raised and a space in each gap."""
     indexes = [index for index, character in enumerate(text) if not character.isspace()]
     place_of = dict(zip(indexes, places, strict=True))
     letters = list(_with_exponents(text, place_of, line) if _FIGURES.search(text) else text)

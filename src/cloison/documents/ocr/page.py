@@ -20,6 +20,8 @@ from cloison.errors import InputError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from cloison.documents.ocr.marks import Pixels
+
 PAGE_PIXELS = 5_000_000
 """About 225 dots an inch on A4. The models gain nothing from more."""
 
@@ -131,13 +133,19 @@ def _recognise(picture: "Image") -> _Line:
     from cloison.documents.ocr import marks  # It needs the extra.
 
     line = np.array(picture)[:, :, ::-1].copy()
-    gaps = marks.erase_struck(line)
+    text, confidence, places = _characters(line)
+    if gaps := marks.erase_struck(line, text, places):
+        text, confidence, places = _characters(line)
+    return _Line(marks.mend(text, places, gaps, line), confidence, bool(gaps))
+
+
+def _characters(line: "Pixels") -> tuple[str, float, list[float]]:
+    """Return a line's text, the model's confidence, and the x of each character but the spaces."""
     with _LOCK:
         found = _engine().recognize_txt([line])
     [text], [confidence], [words] = found.txts, found.scores, found.word_results
-    step = picture.width / (words.line_txt_len or 1)
-    places = [(column + 0.5) * step for word in words.word_cols for column in word]
-    return _Line(marks.mend(text, places, gaps, line), confidence, bool(gaps))
+    step = line.shape[1] / (words.line_txt_len or 1)
+    return text, confidence, [(column + 0.5) * step for word in words.word_cols for column in word]
 
 
 def _is_upside_down(picture: "Image", outlines: Sequence[Corners]) -> bool:
