@@ -36,6 +36,10 @@ def report(table, message="total?", characters=5000, unasked=False):
         ("-€3", ".", "-3", "€"),
         ("12.00-", ".", "-12", ""),
         ("7,5 h", ".", "7.5", "h"),
+        ("12 m²", ".", "12", "m²"),
+        ("10⁶", ".", "1000000", ""),
+        ("2,5×10⁻³", ".", "0.0025", ""),
+        ("1.20E-04", ".", "0.00012", ""),
     ],
 )
 def test_a_number_is_read_as_its_country_writes_it(cell, mark, value, unit):

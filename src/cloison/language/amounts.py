@@ -11,9 +11,17 @@ _AMOUNT = re.compile(
     r"""(?P<open>\()? \s* (?P<sign>[-+−–])? \s*
     (?P<before> [A-Z]{0,2}[€$£¥₹] | EUR|USD|GBP|CHF|CAD|AUD|JPY )? \s* (?P<inner>[-−–])? \s*
     (?P<digits> \d{1,3} (?:[\s'’]\d{3})+ (?:[.,]\d+)? | \d[\d.,]* | [.,]\d+ ) (?P<last>-)? \s*
-    (?(open)\)?) \s* (?P<after> (?:[^\W\d]{0,8}[€$£¥₹%]?) (?:\s?(?:HT|TTC))? ) (?(open)\)?)""",
+    (?(open)\)?) \s* (?P<after> (?![⁰¹²³⁴-⁹]) (?:[^\W\d]{0,8}[€$£¥₹%]?) (?:\s?(?:HT|TTC))? )
+    (?(open)\)?)""",
     re.VERBOSE,
 )
+_POWER = re.compile(
+    r"""(?: (?P<digits>-?\d(?:[.,]\d+)?) (?=[Ee]|\s?[×x]) )?
+    (?: (?<=\d)[Ee] (?P<plain>[-+]\d\d?)
+      | (?:(?<=\d)\s?[×x]\s?)? 10 (?P<raised>⁻?[⁰¹²³⁴-⁹]{1,2}) )""",
+    re.VERBOSE,
+)
+_LOWERED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 _LONGEST = 40
 _GROUPED = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d+)?"),
@@ -44,6 +52,9 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def amount(cell: str, mark: str = ".") -> Amount | None:
     """Read a cell that holds one number, with `mark` for decimals unless it only fits the other."""
+    if power := _POWER.fullmatch(cell.strip()):
+        exponent = int((power["plain"] or power["raised"]).translate(_LOWERED))
+        return Amount(Decimal((power["digits"] or "1").replace(",", ".")).scaleb(exponent))
     if not (found := _match(cell)):
         return None
     digits = _SPACES.sub("", found["digits"])
