@@ -53,8 +53,10 @@ def test_valid_utf8_is_never_taken_for_something_else(text):
         ("- Réunion à 10 h\n", "cp1252"),
         ("Název;Město\nŽluťoučký kůň;Plzeň\nDvořák;Brno\n", "cp1250"),
         ("Nazwa;Miasto\nKsiążka;Łódź\nPłatność;Gdańsk\n", "cp1250"),
+        ("Item,Price\nDesk,1\xa0250\nChair,1\xa0080\n", "cp1252"),
+        ("Room,Heat\nHall,18 °C\nLoft,21 °C\n", "cp1252"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_older_encodings_are_detected(text, encoding):
     assert decode(text.encode(encoding), "f").text == text

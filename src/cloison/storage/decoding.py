@@ -21,12 +21,12 @@ _BOMS = (
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _LINE_END = re.compile(r"\r\n?|\n")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
-_WORD = re.compile(rb"[\x40-\xff]+")
+_WORD = re.compile(rb"\d?[\x40-\xff]+\d?")  # The digit tells "£5" from a letter.
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
 _SAMPLE_BYTES = 65536
 _ENCODINGS = (
     "utf-8 utf-16-le utf-16-be utf-32-le utf-32-be cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 "
-    "cp1256 cp1257 cp850 cp866 cp874 cp932 cp949 mac-roman koi8-r gb18030 big5hkscs euc-jp"
+    "cp1256 cp1257 cp850 cp866 cp874 cp932 euc-kr mac-roman koi8-r gb18030 big5hkscs euc-jp"
 )
 """What editors and spreadsheets save. Rarer ones are mostly these, mistaken."""
 _WEIGHTS = {"cp1252": 2, "mac-roman": 2, "cp850": 2, "cp1250": 1.5}
