@@ -202,7 +202,7 @@ def test_deleting_a_conversation_erases_its_passages_and_says_so(home, work, cli
 
     assert "2 passage(s)" in cli("-p", "work", "conversations", "delete", first, "--yes")
     assert len(episodes(work)) == 2
-    assert "passages recorded from it" in served.owner.get(f"/p/work/chat/{second}").text
+    assert "what was recorded from it" in served.owner.get(f"/p/work/chat/{second}").text
     ok(served.owner.delete(f"/api/profiles/work/conversations/{second}"))
 
     assert episodes(work) == ["Tessier pays at sixty days."]

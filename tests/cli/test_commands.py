@@ -140,7 +140,7 @@ def test_wiki_from_write_to_review(cli, tmp_path):
         "--alias",
         "LAN",
         "--owner",
-        "ops",
+        "homelab",
         stdin="## VLAN\nTrente".encode("cp1252"),
     )
     wiki("mount", "vault", write(tmp_path / "vault/NAS.md", "Voir [[LAN]]").parent)

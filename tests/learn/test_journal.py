@@ -105,7 +105,7 @@ def test_in_a_bridge_the_lines_wait(home, me):
 
 
 def test_a_bad_page_or_a_secret_stops_nothing_else(home, me, cli):
-    broken = write(folder(home, "me") / "journal/2026-03-01.md", b"\0\1\2\xff" * 50)
+    broken = write(folder(home, "me") / "journal/2026-03-01.md", bytes(range(256)) + bytes(64))
     secret = page(home, 2, "Le mot de passe du portail Orvanne : Faux-Mdp-42", FACT)
     assert "2026-03-01.md" in cli.refused("-p", "me", "fold")
     assert holding(home.path, "Faux-Mdp-42") == [secret]

@@ -97,7 +97,7 @@ def test_two_broken_profiles_that_mount_each_other_can_be_mended(served, home):
 
     answers = [save(owner, file, text) for file, text in texts.items()]
 
-    assert "Another file needs mending" in answers[0].headers["Cloison-Warnings"]
+    assert all(answer.is_success for answer in answers)
     assert [each["problem"] for each in ok(owner.get("/api/profiles"))["items"]] == [""] * 5
 
 

@@ -27,8 +27,10 @@ def follow(handles: Handles, *, notices: bool = True) -> None:
 
     It is called before a profile is used, and costs one small read for each bank.
     """
+    with disk.explaining("list", unfinished := handles.folder.root / UNFINISHED):
+        was_killed = any(unfinished.glob("*"))
     try:
-        if any((handles.folder.root / UNFINISHED).glob("*")):
+        if was_killed:
             from cloison.learn.erasure.eraser import finish_interrupted
 
             finish_interrupted(handles)
