@@ -16,7 +16,7 @@ from pathlib import Path
 
 import cloison
 from benchmarks.lived import Life, Time
-from cloison.learn.erasure.about import Mention
+from cloison.learn.erasure.mentions import Mention
 from cloison.ops import forget_about
 from cloison.review_policy import AS_OWNER
 

@@ -15,7 +15,7 @@ from cloison.errors import CloisonError, warn_of
 from cloison.handles import Handles
 from cloison.language.secrets import find_secrets
 from cloison.language.validation import require_count, require_items, require_text
-from cloison.learn.erasure import follow
+from cloison.learn.erasure import apply_pending_erasures
 from cloison.learn.exchange import LearningReport
 from cloison.learn.turns import learn_live
 from cloison.ops import episodes as episode_ops
@@ -68,7 +68,7 @@ class Profile:
         self, message: str, *, history: History | None = None, max_tokens: int | None = None
     ) -> Context:
         """What a model should see with this message."""
-        follow(handles := self._wired())
+        apply_pending_erasures(handles := self._wired())
         query, budget = _query(handles, message, history or ()), handles.budget
         if max_tokens is not None:
             budget = replace(budget, max_tokens=require_count(max_tokens, "max_tokens"))
@@ -120,7 +120,7 @@ class Profile:
         history: History | None = None,
     ) -> list[Hit]:
         """The `k` best episodes of the banks that this profile reads, with no relevance floor."""
-        follow(handles := self._wired())
+        apply_pending_erasures(handles := self._wired())
         asked = _query(handles, query, history or ())
         selection = episode_ops.selection(handles.clock, tags, since, until)
         with handles.background.held():
@@ -154,7 +154,7 @@ class Profile:
 
     def index(self, progress: Progress | None = None) -> Indexed:
         """Finish pending indexing now."""
-        follow(handles := self._wired())
+        apply_pending_erasures(handles := self._wired())
         return index(handles, progress)
 
     # What follows serves cloison's own surfaces, and is not part of the public contract.

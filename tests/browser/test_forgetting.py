@@ -66,9 +66,21 @@ def test_a_request_in_the_chat_leads_to_the_choice(page, home, work, chat_server
 
     page.goto("/p/work/episodes")
     page.get_by_role("link", name="Forget a subject").click()
+    addresses = []
+    page.on("request", lambda request: addresses.append(request.url))
     page.get_by_label("The subject to forget").fill("Zorbeline")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Nothing on this subject")).to_be_visible()
+    page.get_by_label("The subject to forget").fill("printer")
+    page.keyboard.press("Enter")
+    page.locator("#sure").get_by_role("checkbox").first.uncheck()
+    page.get_by_label("The subject to forget").fill("désks")
+    page.keyboard.press("Enter")
+    expect(page.locator("#sure")).to_contain_text(DESKS)
+    button(page, "Erase what is ticked").click()
+    expect(page.locator("#toasts")).to_contain_text("Erased")
+    assert holding(home.path, "nine desks") == []
+    assert not [address for address in addresses if "Zorbeline" in address or "printer" in address]
 
 
 def test_a_message_then_its_conversation_are_deleted(page, home, work, size):

@@ -111,6 +111,21 @@ def test_a_schema_that_lost_its_tables_is_rebuilt_or_reported(cli, home, furnish
     assert snapshot(home.path / "banks") == before
 
 
+@pytest.mark.engines("postgres")
+def test_a_dropped_schema_of_records_is_reported(cli, home, work, postgres):
+    work.record("We chose Caddy.", "Good.")
+    assert "dropped" not in cli("doctor")
+    home_id = (home.path / "state/storage.id").read_text().strip()
+    postgres.as_superuser(f'DROP SCHEMA "{home_id}/profile/work/conversations" CASCADE')
+
+    assert "dropped" in cli("doctor")
+    with pytest.warns(cloison.CloisonWarning, match="dropped"):
+        work.record("We chose Borg.", "Good.")
+    assert "dropped" in cli("doctor")
+    (home.path / "profiles/work/state/conversations.lost").unlink()
+    assert "dropped" not in cli("doctor")
+
+
 @pytest.mark.engines("sqlite")
 def test_a_home_of_a_newer_format_is_refused_unchanged(cli, home, work, furnished):
     settings = home.path / "cloison.toml"

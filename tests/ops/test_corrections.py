@@ -107,6 +107,17 @@ def test_a_journal_line_of_the_user_s_is_corrected_and_not_learnt_twice(work, ha
     assert "30 days" in noted(work)[0]
 
 
+def test_two_journal_lines_of_one_passage_do_not_both_become_the_new_wording(work, handles):
+    said = "We decided to use Borg. I still have to call Orvanne about the invoice."
+    say(work, said)
+    before = noted(work)
+    assert len(before) == 2
+
+    correct(handles, AS_OWNER, current(handles)[-1].id, "Nothing was settled")
+
+    assert sum("Nothing was settled" in line for line in noted(work)) <= 1
+
+
 @pytest.mark.parametrize(
     ("old", "line", "new", "becomes"),
     [

@@ -10,6 +10,7 @@ from cloison.admin import forget as across_home
 from cloison.admin.migration import apply, inbox
 from cloison.admin.migration.entries import Plan, PlanEntry
 from cloison.errors import ConflictError, WallError
+from cloison.home.settings import edited
 from cloison.learn.erasure import eraser
 from cloison.learn.from_journal import fold
 from cloison.ops import episodes as episode_ops
@@ -297,6 +298,44 @@ def test_a_reader_follows_the_bank_s_notice(home, me, chat_server, then):
     else:
         home.close()
     assert holding(home.path) == []
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_profile_that_was_unwired_is_searched_and_a_stranger_is_not(
+    home, me, cli, chat_server, by_hand
+):
+    [receipt] = me.retain(ALLERGY)
+    reader, stranger = home.create_profile("reader"), home.create_profile("stranger")
+    stranger.retain(ALLERGY)
+    chat_server.script(f"Keep away from {MARKER}. Rest.")
+    agent, settings = agent_on(home, chat_server, "reader"), folder(home, "reader") / "profile.toml"
+    unwired = settings.read_text()
+    if by_hand:
+        write(settings, edited(unwired, {"recall": ["reader", "me"]}))
+        agent.ask("What am I allergic to?")
+    else:
+        home.configure("reader", {"recall": ["reader", "me"]})
+        reader.record("What am I allergic to?", f"Keep away from {MARKER}. Rest.")
+    write(settings, unwired)
+
+    cli("-p", "me", "forget", receipt.id, "--yes")
+
+    assert holding(home.path) == ["banks/stranger/bank.sqlite"]
+
+
+def test_a_document_that_says_it_is_named(me, tmp_path):
+    me.knowledge.add(write(tmp_path / "letter.txt", f"Dear doctor,\n\n{ALLERGY}"))
+    me.knowledge.add(write(tmp_path / "other.txt", f"{MARKER} is sold in tins."))
+    [place] = me.forget(me.retain(ALLERGY)[0].id, everywhere=True)
+    assert "letter.txt" in place
+
+
+def test_a_purge_says_what_still_holds_the_words(me, cli):
+    say(me, ALLERGY, DECISION)
+    promote(me.handles(), AS_OWNER, me.retain(DESKS)[0].id, "Office")
+    still_in = cli.json("-p", "me", "bank", "purge", "me", "--yes")["still_in"]
+    for place in ("USER.md", "journal/", "wiki/Office.md", "history", "conversation", "common"):
+        assert any(place in each for each in still_in), place
 
 
 def test_no_digest_of_a_term_outlives_the_command(home, me, cli):

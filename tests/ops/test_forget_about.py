@@ -118,6 +118,11 @@ def test_it_is_found_at_every_level_and_no_byte_of_it_stays(home, me, cli, tmp_p
         ("my sister's wedding", "My sister gets married on 13 June.", "My sister is a nurse."),
         ("le mariage de ma sœur", "My sister gets married on 13 June.", "Tom's wedding was fun."),
         ("my sister", "My sister is a nurse.", "Noa's sister is a pilot."),
+        ("mes parents", "Mes parents habitent à Brest.", "Un cadeau pour de jeunes parents."),
+        ("mes parents", "Mes deux parents sont retraités.", "La réunion parents-profs est lundi."),
+        ("my salary", "Salary goes up to 61k in May.", "The salary of a pilot is high."),
+        ("my dog", "I have a dog called Biscuit.", "A dog barked all night."),
+        ("my rent", "The rent is 850 a month.", "Rents are high in Paris."),
         ("Rose", "I had lunch with Rose.", "The rent rose by 8%."),
         ("mon mari", "Mon mari est au chômage.", "Les mariés auront leurs photos en juin."),
         ("Léa", "lea a eu son bac", "Le bac à sable est plein."),
@@ -152,6 +157,78 @@ def test_a_reply_goes_if_it_was_taken_from_the_subject_and_not_for_a_name_beside
 
     assert holding(home, "Zorbamax") == []
     assert ("assistant", "Tromsø is a good base in winter.") in passages(me)
+
+
+def test_a_later_reply_that_only_shares_a_town_is_asked_about(me):
+    told = say(me, ("Marit marries in Tromsø.", "Good news."))
+    me.record(
+        "Do I need to rent anything?",
+        "Tromsø is easy without a car.",
+        conversation=told.conversation,
+    )
+
+    me.forget_about("Marit")
+
+    assert ("assistant", "Tromsø is easy without a car.") in passages(me)
+
+
+def test_a_theme_lists_what_belongs_to_it_and_leaves_the_starter_lines(home):
+    personal = home.profile("personal")
+    ills = ["Le kiné dit que c'est une sciatique.", "Je prends 50 mg de sertraline le matin."]
+    personal.retain([*ills, "The kitchen is painted green."])
+    files = {
+        name: (folder(home, "personal") / name).read_text() for name in ("SOUL.md", "MEMORY.md")
+    }
+
+    assert sorted(texts(found(personal, "my health").doubtful)) == sorted(ills)
+    personal.forget_about("health", confirm=lambda _text, _sure: True)
+
+    assert passages(personal) == [(None, "The kitchen is painted green.")]
+    assert files == {name: (folder(home, "personal") / name).read_text() for name in files}
+
+
+def test_what_is_left_of_a_passage_is_recalled_by_meaning_at_once(me, cli):
+    me.retain(f"{LOAN} {DESKS} The printer is on the second floor.")
+    cli("-p", "me", "forget", "--about", NAME, "--yes")
+    assert "backlog" not in cli("doctor")
+
+
+@pytest.mark.parametrize("by", ["the command", "the library"])
+def test_a_reader_loses_what_it_took_from_a_passage_that_is_only_cut(
+    home, me, cli, chat_server, by
+):
+    say(
+        me,
+        "rdv chez le médecin. il m'a mis sous zorbamaxine le matin. sinon faut des croquettes",
+    )
+    chat_server.script("Vous prenez de la zorbamaxine. Bonne journée.")
+    agent_on(home, chat_server, "common").ask("le médecin m'a mis sous quoi, déjà ?")
+
+    if by == "the command":
+        cli("-p", "me", "forget", "--about", "zorbamaxine", "--yes")
+    else:
+        me.forget_about("zorbamaxine")
+        home.close()
+
+    assert holding(home, "zorbamaxine") == []
+    assert holding(home, "croquettes")
+
+
+def test_readers_are_searched_too_and_what_is_their_own_stays(home, me, work, cli):
+    bridge, common = home.create_profile("bridge"), home.profile("common")
+    home.configure("bridge", {"recall": ["bridge", "me"]})
+    oboe = f"{NAME} plays the oboe."
+    for profile, text in ((me, LOAN), (bridge, oboe), (work, oboe)):
+        profile.retain(text, override=True)
+    common.record(f"Has {NAME} phoned? And is it raining?", "I cannot tell.")
+    notes.create(common.handles(), AS_OWNER, "People", oboe)
+
+    done = cli.json("-p", "me", "forget", "--about", NAME, "--yes")
+
+    assert not common.handles().conversations.search(NAME)
+    assert common.handles().conversations.search("raining")
+    assert passages(bridge) == passages(work) == [(None, oboe)]
+    assert sorted(place.rpartition(" of ")[2] for place in done["still_in"]) == ["bridge", "common"]
 
 
 def test_what_the_mission_holds_is_found(home, work):

@@ -1,20 +1,26 @@
-"""Forgetting across the home: in one profile, in each that reads from it, and in the inbox."""
+"""Forgetting across the home: in one profile, in each that has read from it, and in the inbox."""
 
+import tomllib
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from cloison.admin.migration import inbox
+from cloison.context.origins import origin_of
 from cloison.errors import CloisonError, WallError
 from cloison.home import Home
+from cloison.home.lifecycle import STARTER_PROFILES
+from cloison.home.settings import profile_file
+from cloison.language.markdown import WIKI
 from cloison.learn.erasure import eraser
-from cloison.learn.erasure.about import Findings
-from cloison.learn.erasure.plan import Copy, Forgotten, Plan
+from cloison.learn.erasure.mentions import Findings, Mention
+from cloison.learn.erasure.plan import Copy, Forgotten, Plan, cannot_be_read
 from cloison.learn.erasure.search import search
 from cloison.learn.erasure.wording import Matcher
 from cloison.learn.turns import one_at_a_time
 from cloison.ops import forget, forget_about
 from cloison.review_policy import AS_OWNER
+from cloison.starter import COMMON
 
 _INBOX = "the inbox"
 
@@ -34,7 +40,7 @@ def copies_of(
             raise WallError(f"{error.cause} That is {writers[0]!r}.", error.code) from error
         raise
     copies, unread = list(plan.copies), list(plan.unread)
-    for reader in home.readers_of(profile):
+    for reader in _readers(home, profile, plan.sought.sources, unread):
         with _reaching(reader, unread):
             theirs = search(home.profile(reader).handles(), plan.sought)
             copies += (replace(copy, profile=reader) for copy in theirs.copies)
@@ -51,6 +57,21 @@ def erase(home: Home, profile: str, plan: Plan, agreed: Collection[str] = ()) ->
     return _erase_elsewhere(home, profile, plan, agreed, done)
 
 
+def find_about(home: Home, profile: str, subject: str, request: int | None = None) -> Findings:
+    """List what a profile holds on a subject and, if it surely holds some, what its readers do."""
+    found = forget_about.find(home.profile(profile).handles(), AS_OWNER, subject, request)
+    mentions, reach, unread = list(found.mentions), list(found.out_of_reach), list[str]()
+    episodes = {copy.key for m in found.sure for copy in m.copies if copy.kind == "passage"}
+    for reader in _readers(home, profile, episodes, unread) if found.sure else ():
+        with _reaching(reader, unread):
+            theirs = _mentions_in_reader(home, reader, subject)
+            mentions += theirs.mentions
+            reach += theirs.out_of_reach
+    mentions.sort(key=lambda mention: not mention.sure)
+    reach += map(cannot_be_read, unread)
+    return replace(found, mentions=tuple(mentions), out_of_reach=tuple(reach))
+
+
 def erase_about(
     home: Home,
     profile: str,
@@ -59,16 +80,84 @@ def erase_about(
     request: int | None = None,
 ) -> Forgotten:
     """Erase the chosen mentions of a subject, then their copies in the profiles that read them."""
+    holders = {mention.id: mention.copies[0].profile for mention in findings.mentions}
+    ids = [each for each in chosen if not holders.get(each)]
     handles = home.profile(profile).handles()
-    plan, done = forget_about.erase(handles, AS_OWNER, findings, chosen, request)
+    plan, done = forget_about.erase(handles, AS_OWNER, _held_by("", findings), ids, request)
+    for reader in sorted(set(holders.values()) - {""}):
+        theirs = _held_by(reader, findings)
+        ids = [m.id for m in theirs.mentions if _in_profile(reader, m).id in chosen]
+        _, there = forget_about.erase(home.profile(reader).handles(), AS_OWNER, theirs, ids)
+        erased = (*done.erased, *(replace(copy, profile=reader) for copy in there.erased))
+        kept = (*done.kept, *(replace(copy, profile=reader) for copy in there.kept))
+        done = replace(done, erased=erased, kept=kept)
     return _erase_elsewhere(home, profile, plan, (), done)
+
+
+def _mentions_in_reader(home: Home, reader: str, subject: str) -> Findings:
+    """Its own notes and whole files are only named. With a bank, it may have another source."""
+    handles = home.profile(reader).handles()
+    mentions, named = list[Mention](), list[str]()
+    for mention in forget_about.find(handles, AS_OWNER, subject).sure:
+        files = [c for c in mention.copies if c.kind == "file" or c.key.startswith(WIKI)]
+        named += (f"{c.place} of {reader}" for c in files if not origin_of(handles, c.key))
+        if copies := tuple(copy for copy in mention.copies if copy not in files):
+            reason = "elsewhere" if handles.banks.writable else mention.reason
+            mentions.append(_in_profile(reader, Mention(mention.text, reason, copies)))
+    return Findings(subject, tuple(mentions), tuple(dict.fromkeys(named)))
+
+
+def _held_by(reader: str, findings: Findings) -> Findings:
+    """Return one profile's part, as it would list it. No `reader` is the profile that forgets."""
+    held = (m for m in findings.mentions if m.copies[0].profile == reader)
+    return replace(findings, mentions=tuple(_in_profile("", mention) for mention in held))
+
+
+def _in_profile(profile: str, mention: Mention) -> Mention:
+    return replace(mention, copies=tuple(replace(c, profile=profile) for c in mention.copies))
+
+
+def _readers(home: Home, profile: str, episodes: Collection[str], unread: list[str]) -> list[str]:
+    """Return the profiles that read from one, or did before they were unwired."""
+    readers, signs = home.readers_of(profile), {*episodes, f"wiki:{profile}"}
+    for other in sorted(home.configs.readable(but=profile).keys() - readers):
+        with _reaching(other, unread):
+            if _was_wired(home, other, profile) or _was_sent(home, other, signs):
+                readers.append(other)
+    return readers
+
+
+def _was_wired(home: Home, reader: str, profile: str) -> bool:
+    """By `init`, or in any version of its settings that the history holds."""
+    if reader == COMMON and profile in STARTER_PROFILES:
+        return True
+    bank = home.configs.profile(profile).retain
+    for text in {t for c in home.changes.history(profile_file(reader)) for t in c.texts()}:
+        with suppress(tomllib.TOMLDecodeError, AttributeError, TypeError):  # It wired nothing.
+            settings = tomllib.loads(text)
+            mounts = (*settings.get("wiki", {}).values(), *settings.get("stores", {}).values())
+            if bank in [*settings.get("recall", ())] or any(
+                mount.get("profile") == profile for mount in mounts
+            ):
+                return True
+    return False
+
+
+def _was_sent(home: Home, reader: str, origins: set[str]) -> bool:
+    """A file that was edited by hand has no history, but each turn says what its model was sent."""
+
+    def cites(stored: str) -> bool:
+        return any(each.removeprefix("episode:") in origins for each in stored.split())
+
+    transcripts = home.profile(reader).handles().conversations.eraser()
+    return bool(transcripts and transcripts.with_traces(cites))
 
 
 def _erase_elsewhere(
     home: Home, profile: str, plan: Plan, agreed: Collection[str], done: Forgotten
 ) -> Forgotten:
     erased, kept, unread = list(done.erased), list(done.kept), list[str]()
-    for reader in home.readers_of(profile):
+    for reader in _readers(home, profile, plan.sought.sources, unread):
         with _reaching(reader, unread):
             theirs = _erase_in_reader(home, reader, plan, agreed, done.notice)
             erased += (replace(copy, profile=reader) for copy in theirs.erased)
@@ -81,6 +170,8 @@ def _erase_elsewhere(
     home.settle_erasures(profile)
     missed = (*done.out_of_reach, *replace(plan, unread=(*plan.unread, *unread)).out_of_reach)
     out_of_reach = tuple(dict.fromkeys(missed))
+    gone = {copy.id for copy in erased}
+    kept = [copy for copy in kept if copy.id not in gone]
     return replace(done, erased=tuple(erased), kept=tuple(kept), out_of_reach=out_of_reach)
 
 

@@ -19,7 +19,7 @@ from cloison.agent.window import WindowUsage
 from cloison.errors import ConflictError, InputError, warn_of
 from cloison.handles import Handles
 from cloison.language.validation import require_key, require_text
-from cloison.learn.erasure import follow
+from cloison.learn.erasure import apply_pending_erasures
 from cloison.profile import Profile
 
 __all__ = ["Agent", "Reply"]
@@ -119,7 +119,7 @@ class Agent:
 async def _turn_lock(handles: Handles, conversation: str) -> AsyncIterator[None]:
     """Wait for the conversation's other turn: two at once would part calls from their results."""
     deadline = time.monotonic() + LONGEST_WAIT_SECONDS
-    await asyncio.to_thread(follow, handles)
+    await asyncio.to_thread(apply_pending_erasures, handles)
     while time.monotonic() < deadline:
         with await asyncio.to_thread(handles.conversations.turn_lock, conversation) as ours:
             if ours:

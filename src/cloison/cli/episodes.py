@@ -20,6 +20,7 @@ from cloison.cli.common import (
 )
 from cloison.conversations.receipts import TurnReceipt
 from cloison.episodes.episode import NOTE_TAG, Episode, Hit, Record
+from cloison.errors import CloisonError
 from cloison.language.dates import parse_moment
 from cloison.ops import episodes
 from cloison.review_policy import AS_OWNER
@@ -200,8 +201,18 @@ def purge(run: Invocation, name: str, yes: bool) -> None:
     run.handles.banks.writer(name)
     confirm(f"Erase every episode of bank {name!r} for good?", yes=yes)
     banks.ensure_database(run.home, name)
-    erased = episodes.purge(run.handles, AS_OWNER)
-    run.show({"bank": name, "erased": erased}, f"Erased {erased} episodes from bank {name}.")
+    try:
+        still_in = episodes.left_by_purge(run.handles)
+    except CloisonError as error:  # A purge is also the way out of a bank that is damaged.
+        still_in = []
+        warn(f"What else holds its text cannot be listed. {error}")
+    erased, profile = episodes.purge(run.handles, AS_OWNER), run.chosen_profile()
+    still_in += (f"perhaps the profile {reader}" for reader in run.home.readers_of(profile))
+    lines = [f"Erased {erased} episodes from bank {name}."]
+    if still_in:
+        lines.append(f"Their words are still in: {', '.join(still_in)}.")
+        lines.append("To erase those too, use `forget --about TEXT` or `conversations delete ID`.")
+    run.show({"bank": name, "erased": erased, "still_in": still_in}, "\n".join(lines))
 
 
 @bank.command()

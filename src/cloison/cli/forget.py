@@ -10,7 +10,7 @@ from cloison.cli.common import Invocation, invoked, printable, say
 from cloison.cli.episodes import bare_id
 from cloison.errors import InputError
 from cloison.language.tokens import shorten
-from cloison.learn.erasure.plan import OUT_OF_REACH, Copy, Forgotten
+from cloison.learn.erasure.plan import OUTSIDE, Copy, Forgotten
 
 _PLACES_NAMED = 12
 
@@ -62,7 +62,7 @@ def report_erasure(done: Forgotten, but: Collection[str] = ()) -> None:
         say(f"  {_described(copy)}")
     if done.revived:
         say(f"It had outdated these, which are current again: {', '.join(done.revived)}.")
-    say(f"Out of reach: {'; '.join(OUT_OF_REACH)}.")
+    say(f"Out of reach: {'; '.join(OUTSIDE)}.")
 
 
 def as_data(done: Forgotten) -> dict[str, object]:
@@ -71,7 +71,7 @@ def as_data(done: Forgotten) -> dict[str, object]:
         "erased_from": done.erased_from,
         "kept": list(_as_data(done.kept)),
         "revived": done.revived,
-        "out_of_reach": OUT_OF_REACH,
+        "out_of_reach": OUTSIDE,
     }
 
 

@@ -5,16 +5,15 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from cloison.admin.forget import erase_about
+from cloison.admin.forget import erase_about, find_about
 from cloison.cli.common import printable
 from cloison.errors import InputError
 from cloison.home import Home
 from cloison.language.tokens import shorten
-from cloison.learn.erasure.about import Findings, Mention
+from cloison.learn.erasure.mentions import Findings, Mention
 from cloison.learn.erasure.plan import OUTSIDE, Forgotten
 from cloison.ops import forget_about
 from cloison.profile import Profile
-from cloison.review_policy import AS_OWNER
 
 _PLACES_SHOWN = 5
 _CHARACTERS_SHOWN = 300
@@ -37,7 +36,7 @@ def confirm_and_erase(
     home: Home, profile: Profile, subject: str, *, yes: bool, request: int | None = None
 ) -> tuple[object, str]:
     """Return what came of it, as data and in words."""
-    found = forget_about.find(profile.handles(), AS_OWNER, subject, request)
+    found = find_about(home, profile.name, subject, request)
     lines, asks = list(_listed(found)), not yes and sys.stdin.isatty() and bool(found.mentions)
     chosen = found.sure if yes else []
     if asks:

@@ -1,6 +1,7 @@
 """Finds the episodes that an erasure bears on, and takes them or their sentences out of a bank."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from secrets import token_hex
@@ -9,6 +10,7 @@ from cloison.episodes import erasures, tables, tombstones
 from cloison.episodes.episode import Record, Selection
 from cloison.episodes.erasures import Notice
 from cloison.episodes.vector_index import EpisodeIndex
+from cloison.errors import ModelError
 from cloison.storage import postings
 from cloison.storage.database import Transaction, WritableDatabase
 
@@ -87,6 +89,7 @@ class BankEraser:
             if notice:
                 erasures.add(tx, notice)
         if revisions and self._index:
+            self._embed_if_few(self._index, self.find(revisions))
             self._index.continue_in_background()
 
     def notices(self) -> list[Notice]:
@@ -99,6 +102,14 @@ class BankEraser:
 
     def compact(self) -> None:
         self._database.compact()
+
+    def _embed_if_few(self, index: EpisodeIndex, records: list[Record]) -> None:
+        """A command may end before any work in the background is done."""
+        if 0 < len(records) <= index.ROWS_CHANGED_OVER_AT_ONCE:
+            with suppress(ModelError):  # They stay queued, and recall says that it is degraded.
+                embedded = zip(records, index.embed([r.text for r in records]), strict=True)
+                with self._database.write() as tx:
+                    index.save(tx, {record.id: each.vector for record, each in embedded})
 
     def _records(self, tx: Transaction, seqs: Iterable[int | None]) -> list[Record]:
         wanted = sorted(set(filter(None, seqs)))

@@ -137,7 +137,7 @@ class Home:
             self._warm.move_to_end(name)
             if len(self._warm) > _PROFILES_KEPT_WARM:
                 self._warm.popitem(last=False)
-        erasure.follow(wiring.handles(), notices=False)
+        erasure.apply_pending_erasures(wiring.handles(), notices=False)
         return Profile(name, wiring.handles)
 
     def create_profile(self, name: str, *, mission: str | None = None) -> Profile:
@@ -282,7 +282,7 @@ class Home:
                 return
             followed = {notice.id for notice in notices}
             for each in (name, *self.readers_of(name)):
-                erasure.follow(handles := self.profile(each).handles())
+                erasure.apply_pending_erasures(handles := self.profile(each).handles())
                 followed -= {notice.id for notice in erasure.unfollowed(handles)}
             self.configs.readable(bank.name)  # It raises for a broken profile that may be a reader.
             bank.eraser.drop_notices(followed)

@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 from cloison.errors import CloisonError, ConflictError, InputError, WallError, warn_of
 from cloison.handles import Handles
 from cloison.language.validation import require_text
-from cloison.learn.erasure import follow
+from cloison.learn.erasure import apply_pending_erasures
 from cloison.learn.exchange import LearningReport
 from cloison.learn.turns import learn_turns, one_at_a_time
 from cloison.ops import forget
@@ -81,8 +81,8 @@ def move(home: "Home", name: str, source: str, to: str, *, override: bool) -> Mo
     same_bank = theirs.retain is not None and theirs.retain == ours.retain
     with disk.locked(_lock(home)), ExitStack() as turn:
         _finish(home)
-        follow(giver)
-        follow(taker)
+        apply_pending_erasures(giver)
+        apply_pending_erasures(taker)
         with _learning_stopped(giver, taker):
             packed = packing.pack(giver, name, same_bank=same_bank)
             parcel = packed.parcel

@@ -59,11 +59,13 @@ class PostgresStorage(Storage):
         self.roles()
 
     def of_home(self) -> Databases:
-        return PostgresDatabases(self._owner, Names.of_home)
+        return PostgresDatabases(self._owner, Names.of_home, self._layout.root / "state")
 
     def of_profile(self, name: str, folder: Folder) -> Databases:
         (tenant := self._tenant(name)).invalidate()
-        return PostgresDatabases(tenant, lambda names: names.of_profile(name))
+        return PostgresDatabases(
+            tenant, lambda names: names.of_profile(name), folder.root / "state"
+        )
 
     def bank(self, name: str, by: str | None = None) -> Location:
         naming = partial(Names.bank, bank=name)
@@ -84,7 +86,7 @@ class PostgresStorage(Storage):
         self._set_aside(f"profile {name!r}", roles.listed(roles.names.of_profile(name)))
         roles.drop_role(name)
         self._tenant(name).invalidate()  # A namesake's handles may still be open here.
-        return PostgresDatabases(self._owner, lambda names: names.of_profile(name))
+        return PostgresDatabases(self._owner, lambda names: names.of_profile(name), draft / "state")
 
     def enforce(self, profile: str) -> None:
         self._tenant(profile).align()

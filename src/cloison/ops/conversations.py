@@ -13,7 +13,7 @@ from cloison.documents import images
 from cloison.errors import ModelError, NotFoundError, WallError, choices, quoting, warn_of
 from cloison.handles import Handles
 from cloison.knowledge.manifest import index_name, is_attached
-from cloison.learn.erasure import follow
+from cloison.learn.erasure import apply_pending_erasures
 from cloison.ops import files, knowledge
 from cloison.ops.files import IfExists
 from cloison.review_policy import AS_OWNER, Actor
@@ -34,7 +34,7 @@ def find(handles: Handles, written: str) -> str:
 
 def transcript(handles: Handles, conversation: str) -> list[Entry]:
     """Return every message, compacted or not, with the trace of what was put beside it."""
-    follow(handles)
+    apply_pending_erasures(handles)
     return origins.as_wired_now(handles.conversations.entries(conversation), handles)
 
 

@@ -241,9 +241,16 @@ def _with_lines(copies: dict[str, str], text: str) -> str:
     for fact in reversed(Outline(text).facts):
         if (new := copies.get(fact.text)) is not None:
             outline = Outline(text)
-            is_there = any(other.text == new for other in outline.facts)
+            is_there = any(
+                o != fact and _unlabelled(o.text) == _unlabelled(new) for o in outline.facts
+            )
             text = outline.replacing(fact, new) if new and not is_there else outline.removing(fact)
     return text
+
+
+def _unlabelled(line: str) -> str:
+    found = _LINE.match(line)
+    return line.removeprefix(found["before"]) if found else line
 
 
 def _reworded(line: str, old: Record, new: Record) -> str | None:

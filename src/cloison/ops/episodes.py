@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 
 from cloison.clock import Clock
+from cloison.conversations.progress import digest
 from cloison.conversations.receipts import TurnReceipt
 from cloison.episodes.episode import Episode, Receipt, Selection, clean_tags
 from cloison.episodes.writer import LARGEST_BATCH_EMBEDDED_AT_ONCE
 from cloison.errors import CloisonError, InputError, warn_of
 from cloison.handles import Handles
+from cloison.language.markdown import WIKI
 from cloison.language.validation import require_text
+from cloison.learn.from_journal import without_time
+from cloison.ops.facts import facts_of
 from cloison.review_policy import Actor, needs_review, propose_episode
 from cloison.storage.change import Change
 
@@ -112,6 +116,22 @@ def purge(handles: Handles, actor: Actor) -> int:
     if progress := handles.conversations.learning_progress():
         progress.hide_all()
     return writer.purge()
+
+
+def left_by_purge(handles: Handles) -> list[str]:
+    """List the places that hold what went into the bank or came of it, and that a purge leaves."""
+    records, sources = handles.banks.writer().eraser.all(), handles.conversations.line_sources()
+    said, places = {digest(record.text) for record in records}, list[str]()
+    for file in (*(file.name for file in handles.memory.files), *handles.journal.files()):
+        lines = {digest(without_time(fact.text)) for fact in facts_of(handles.changes, file)}
+        places += [file] if lines & {*said, *sources.in_file(file)} else []
+    notes = (handles.wiki.catalog().resolve(record.note) for record in records if record.note)
+    places += sorted({WIKI + path for found in notes for path in found})
+    if places:
+        places.append("the history")
+    if count := len(handles.conversations.latest()):
+        places.append(f"{count} conversation(s)")
+    return places
 
 
 def selection(

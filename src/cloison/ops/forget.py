@@ -12,9 +12,9 @@ from cloison.episodes.episode import Record
 from cloison.errors import ConflictError, NotFoundError, WallError
 from cloison.handles import Handles
 from cloison.language.validation import require_text
-from cloison.learn.erasure import eraser, follow, sought
+from cloison.learn.erasure import apply_pending_erasures, eraser, sought
 from cloison.learn.erasure.plan import Forgotten, Plan
-from cloison.learn.erasure.search import search
+from cloison.learn.erasure.search import documents_saying, search
 from cloison.learn.turns import one_at_a_time
 from cloison.ops import conversations
 from cloison.review_policy import Actor
@@ -22,14 +22,15 @@ from cloison.review_policy import Actor
 
 def copies_of(handles: Handles, episodes: Sequence[str] = (), texts: Sequence[str] = ()) -> Plan:
     """Plan to forget some episodes, by their ids, and the sentences of some texts."""
-    follow(handles)
+    apply_pending_erasures(handles)
     records = [_own_episode(handles, episode_id) for episode_id in episodes]
-    return search(handles, sought.facts(handles, records, texts))
+    plan = search(handles, sought.facts(handles, records, texts))
+    return replace(plan, unwritable=(*plan.unwritable, *documents_saying(handles, plan.sought)))
 
 
 def copies_from(handles: Handles, conversation: str, message: int | None = None) -> Plan:
     """Plan to delete a conversation, or the turn of one message, with what was recorded from it."""
-    follow(handles)
+    apply_pending_erasures(handles)
     if message is None:
         turn, entries = 0, handles.conversations.entries(conversation)
     else:
@@ -95,7 +96,7 @@ def erase_what_was_read(
         pieces = (p for c in found for e in handles.conversations.entries(c) for p in e.pieces)
         read = (piece for piece in pieces if piece.origin in origins)
         texts = [piece.text for piece in read if not note or f"/{note}" in piece.source]
-    plan = search(handles, sought.facts(handles, records, sought.telling(texts)))
+    plan = search(handles, sought.facts(handles, records, sought.distinctive_sentences(texts)))
     copies = tuple(copy for copy in plan.copies if copy.kind != "episode")
     eraser.erase(handles, replace(plan, copies=copies))
 

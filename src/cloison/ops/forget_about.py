@@ -8,8 +8,8 @@ from cloison.errors import ConflictError
 from cloison.handles import Handles
 from cloison.knowledge.manifest import index_name, manifest_file
 from cloison.language.validation import require_text
-from cloison.learn.erasure import about, eraser, follow, requests
-from cloison.learn.erasure.about import Findings
+from cloison.learn.erasure import about, apply_pending_erasures, eraser, requests
+from cloison.learn.erasure.mentions import Findings
 from cloison.learn.erasure.plan import HISTORY, Copy, Forgotten, Plan
 from cloison.learn.erasure.search import search
 from cloison.learn.turns import one_at_a_time
@@ -20,7 +20,7 @@ from cloison.search.subject import Subject
 def find(handles: Handles, actor: Actor, subject: str, request: int | None = None) -> Findings:
     """List all that the profile holds on a subject, with the words of the `request` for it."""
     actor.require_owner("list what there is to forget")
-    follow(handles)
+    apply_pending_erasures(handles)
     said = requests.read(handles, handles.changes.proposal(request)).said if request else ()
     return about.find(handles, require_text(subject, "The subject"), said)
 
@@ -45,8 +45,8 @@ def _plan(handles: Handles, findings: Findings, chosen: Collection[str]) -> Plan
             "What was to be erased has changed since it was listed, so nothing was erased. "
             "List it again."
         )
-    plan = search(handles, about.sought_with(handles, copies))
-    declined = [m for m in findings.sure if m not in going]
+    plan = search(handles, about.sought_with(handles, findings.subject, copies))
+    declined = [m for m in findings.mentions if m not in going and m.reason != "beside"]
     kept = {(copy.key, copy.text) for mention in declined for copy in mention.copies}
     derived = (c for c in plan.copies if not c.consent and (c.key, c.text) not in kept)
     ids = set(plan.sought.episodes)
@@ -76,7 +76,7 @@ def erase(
         for mention in findings.mentions
         for copy in mention.copies
         if mention.id not in chosen and (copy.key, copy.text) not in going
-        if mention.sure or mention.reason == "document"
+        if mention.sure or mention.reason in ("document", "elsewhere")
     )
     reach = dict.fromkeys([*findings.out_of_reach, *done.out_of_reach])
     return plan, replace(done, kept=tuple(left), out_of_reach=tuple(reach))

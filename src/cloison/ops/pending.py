@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from cloison.errors import CloisonError, collected_warnings, warn_of
 from cloison.handles import Handles
 from cloison.learn.catch_up import backlog, distill
-from cloison.learn.erasure import follow
+from cloison.learn.erasure import apply_pending_erasures
 from cloison.learn.exchange import LearningReport
 from cloison.learn.from_journal import fold
 
@@ -73,7 +73,7 @@ def _fold_and_propose(handles: Handles, report: PendingResult) -> None:
     from cloison.ops.draft_skills import draft_skills
 
     with _reporting_to(report):
-        follow(handles)
+        apply_pending_erasures(handles)
         folded = fold(handles, wait=False)
         report.receipts += map(str, folded.learned.receipts)
         report.warnings += folded.learned.warnings

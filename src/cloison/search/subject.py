@@ -16,9 +16,10 @@ from cloison.search.calibration import baseline, normalised
 from cloison.search.classifier import Floats
 from cloison.search.embedder import Embedder, unit_vectors
 from cloison.search.terms import content_terms, fold, function_words, terms, words
+from cloison.search.themes import HINT, phrases, themes
 
-Match = Literal["words", "meaning", "some words", "near"]
-"""It holds all of the subject's `words`, or their `meaning`. The other two are doubtful."""
+Match = Literal["words", "meaning", "some words", "theme", "near"]
+"""It holds all of the subject's `words`, or their `meaning`. The others are doubtful."""
 SURE: tuple[Match, ...] = ("words", "meaning")
 
 # How much nearer a sentence is to the subject than to other subjects, from 0 to about 0.7.
@@ -39,6 +40,11 @@ _OTHER_SUBJECTS = (
 )  # fmt: skip
 _MINE = word_set("my our mon ma mes notre nos")
 _THEIRS = word_set("his her their s son sa ses leur leurs")
+_YOURS = word_set("your ton ta tes votre vos")
+_MYSELF = word_set("i me we us je j m moi nous")
+_INDEFINITE = word_set("a an any every each un une chaque tout")
+_OF = word_set("of de du des d")
+_WORDS_FROM_A_POSSESSIVE = 3
 _WORD = LazyPattern(r"\w+")
 _SEPARATOR = LazyPattern(r"[-._]")
 _CAPITALISED = LazyPattern(r"(?<!\w) [A-ZÀ-Þ][^\W\d_]+")
@@ -78,6 +84,8 @@ class Subject:
         spoken = words(self.text)
         self._is_mine = spoken[0] in _MINE
         self._names: set[str] = set()
+        named = [] if self._words[1:] else [self._words[0].folded]
+        self._themes = [theme for theme in themes() if theme.names.among(named)]
         self._embedder, self._warn = embedder, warn
         self._directions: Floats | None = None
         """Towards the whole subject, then towards each of its words."""
@@ -120,6 +128,22 @@ class Subject:
 
     def match(self, sentence: str, title: str = "") -> Match | None:
         """`title` is what the sentence stands under, and may leave unsaid."""
+        found = self._match(sentence, title)
+        return "theme" if found in (None, "near") and self._is_of_its_theme(sentence) else found
+
+    def may_be_anyones(self, sentence: str, *, is_reply: bool) -> bool:
+        """Whether a sentence has the one word of "my parents", and not as the user's own."""
+        spoken = words(sentence)
+        places = self._words[0].places(spoken) if self._is_mine and not self._words[1:] else []
+        return bool(places) and not any(_is_own(spoken, at, is_reply=is_reply) for at in places)
+
+    def _is_of_its_theme(self, sentence: str) -> bool:
+        """One hint is not enough, unless the meaning leans that way too."""
+        weights = (sum(t.clues(sentence, phrases(sentence)).values()) for t in self._themes)
+        weight = max(weights, default=0)
+        return weight > HINT or (weight > 0 and self.nearness(sentence) >= NEAR_WITH_A_WORD)
+
+    def _match(self, sentence: str, title: str) -> Match | None:
         whole, *each = self._nearness.get(sentence, [0.0] * (len(self._words) + 1))
         if not self.shares_a_word(f"{title} {sentence}") and whole < NEAR:
             return None
@@ -176,6 +200,18 @@ def _words_of(text: str) -> list[_Word]:
     ignored = function_words(spoken) - (capitalised if len(spoken) == 1 else set())
     kept = [word for word in dict.fromkeys(spoken) if word not in ignored and word not in _MINE]
     return [_Word(word, frozenset(terms(word)), word in capitalised) for word in kept]
+
+
+def _is_own(spoken: Sequence[str], at: int, *, is_reply: bool) -> bool:
+    """ "My rent" and "the rent" are. "A parent", "parents" and "the salary of a pilot" are not."""
+    word, before = spoken[at], spoken[max(at - _WORDS_FROM_A_POSSESSIVE, 0) : at]
+    if not (_MINE | _YOURS).isdisjoint(before):
+        return True
+    if is_reply or _SEPARATOR.search(word):
+        return False
+    if _OF.intersection(spoken[at + 1 : at + 2]) or _INDEFINITE.intersection(before[-2:]):
+        return word == _singular(word) and not _MYSELF.isdisjoint(spoken[:at])
+    return len(spoken) == 1 or word == _singular(word)
 
 
 def _singular(word: str) -> str:

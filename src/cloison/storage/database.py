@@ -237,9 +237,9 @@ class Databases(ABC):
     def recorded(self) -> list[str]:
         """The names of the records that exist."""
 
+    @abstractmethod
     def lost(self) -> dict[str, str]:
         """Return the records that were made and then deleted, each with what to do about it."""
-        return {}
 
     def of_live_cache(self, name: str) -> Location:
         """A cache that follows its files at each use, and so must work with no disk to write."""

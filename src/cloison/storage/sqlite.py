@@ -29,6 +29,7 @@ from cloison.storage.database import (
     occupied,
     too_new,
 )
+from cloison.storage.markers import Marker, lost_in
 from cloison.storage.paths import Folder, refuse_dead_link
 
 SUFFIX = ".sqlite"
@@ -51,7 +52,6 @@ _RESTORE_IT = (
     "Restore it from a backup: import that into a new folder, and copy this file from there."
 )
 _RESTORE = f"{_RESTORE_IT} With no backup, move the file away to start again without what it held."
-_MADE, _LOST = ".made", ".lost"
 
 _Mode = Literal["ro", "rw"]
 
@@ -278,43 +278,32 @@ class SqliteFile(Location):
 
 
 class RecordsFile(SqliteFile):
-    """A database that cannot be had again. A marker beside it tells deleted from not yet made.
-
-    One that was deleted starts again empty, and leaves a note for the owner to remove.
-    """
+    """A database that cannot be had again, and whose loss is reported."""
 
     def exists(self) -> bool:
-        was_made, found = disk.signature(self._marker), super().exists()
+        was_made, found = self._marker.exists(), super().exists()
         if was_made and not found:
             warn_of([f"{self._written} has been deleted, and starts again empty. {_RESTORE_IT}"])
         return found
 
     def writing(self, schema: Schema) -> AbstractContextManager[Transaction]:
         if super().exists():
-            self._mark()  # An earlier release made no marker.
+            self._marker.make()  # An earlier release made none.
         return super().writing(schema)
 
     def erase(self) -> None:
-        with disk.explaining("erase", self._marker):
-            self._marker.unlink(missing_ok=True)
+        self._marker.remove()
         super().erase()
 
     @property
-    def _marker(self) -> Path:
-        return self._written.with_name(f".{self._written.stem}{_MADE}")
+    def _marker(self) -> Marker:
+        return Marker(self._written.parent, self._written.stem)
 
     def _create(self) -> None:
-        # The marker first: it appears after its database, so a new one is not taken for lost.
-        if disk.signature(self._marker) and not super().exists():
-            with disk.explaining("write", note := self._written.with_suffix(_LOST)):
-                note.touch(0o600)
+        if self._marker.exists() and not super().exists():
+            self._marker.note_loss()
         super()._create()
-        self._mark()
-
-    def _mark(self) -> None:
-        if not disk.signature(self._marker) and disk.can_write(self._marker):
-            with disk.explaining("write", self._marker):
-                self._marker.touch(0o600)
+        self._marker.make()
 
 
 class CacheFile(SqliteFile):
@@ -385,14 +374,10 @@ class SqliteDatabases(Databases):
             return sorted(path.stem for path in state.glob(f"*{SUFFIX}"))
 
     def lost(self) -> dict[str, str]:
-        with disk.explaining("list", state := self._folder.resolve("state")):
-            made = {path.stem[1:] for path in state.glob(f".*{_MADE}")}
-            notes = {path.stem: path.name for path in state.glob(f"*{_LOST}")}
-        missing = {name: f".{name}{_MADE}" for name in made - {*self.recorded()}}
         return {
             name: f"{name}{SUFFIX} was deleted, with all that it held. {_RESTORE_IT} "
-            f"To stop this report, delete {state / file}."
-            for name, file in sorted((notes | missing).items())
+            f"To stop this report, delete {file}."
+            for name, file in lost_in(self._folder.resolve("state"), self.recorded()).items()
         }
 
     def of_live_cache(self, name: str) -> Location:

@@ -22,7 +22,7 @@ _PLACES = (
     ("kb|index", "Open the knowledge", "/p/{}/knowledge", ""),
     ("wiki [a-z]+", "Open the notes", "/p/{}/notes", ""),
     ("forget --about", "Forget a subject", "/p/{}/forget", ""),
-    ("bank [a-z]+|promote|forget|correct", "Open the episodes", "/p/{}/episodes", ""),
+    ("bank [a-z]+|promote|forget|correct|move", "Open the episodes", "/p/{}/episodes", ""),
     ("skills [a-z]+", "Open the skills", "/p/{}/profile/skills", ""),
     ("jobs [a-z]+", "Open the jobs", "/p/{}/profile/jobs", ""),
     ("profile wire", "Open the wiring", "/p/{}/profile/wiring", ""),

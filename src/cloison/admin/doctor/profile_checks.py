@@ -262,7 +262,7 @@ def against_mission(bank: Bank, embedder: Embedder | None) -> Iterator[RawFindin
                     f"banks/{bank.name}",
                     None,
                     f"Episode {episode}, {_quoted(text)}, does not belong in this bank. {why}",
-                    f"Retain it where it belongs and `forget {episode}`, or {keep}.",
+                    f"Use `move {episode} --to PROFILE`, `forget {episode}`, or {keep}.",
                     episode,
                 )
 

@@ -5,6 +5,8 @@
     sought     turns episodes, texts and turns into wordings
     search     looks in the conversations, the files, their history and the bank
     eraser     carries a plan out, also after a kill, and erases what a bank's notice names
+    about      finds all that is on a subject, as `mentions`
+    requests   makes a request to forget a subject wait for the owner
 
 `ops.forget` offers this to the owner, and learning uses it for a turn that is taken back.
 """
@@ -22,7 +24,7 @@ FOLLOWED = "cache/erasures"
 """An empty file for each notice that the profile has followed."""
 
 
-def follow(handles: Handles, *, notices: bool = True) -> None:
+def apply_pending_erasures(handles: Handles, *, notices: bool = True) -> None:
     """Finish any erasure that was killed, and erase what the `notices` of the banks name.
 
     It is called before a profile is used, and costs one small read for each bank.

@@ -4,9 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from hashlib import blake2b
 from pathlib import PurePosixPath
-from typing import Literal
 
 from cloison.conversations.erasing import traces_of
 from cloison.conversations.transcript import Entry, ref_of
@@ -21,32 +19,18 @@ from cloison.language import frontmatter
 from cloison.language.markdown import WIKI
 from cloison.language.patterns import LazyPattern, word_set
 from cloison.learn.erasure import sought
-from cloison.learn.erasure.plan import HISTORY, Copy, Kind, Sought
+from cloison.learn.erasure.mentions import SURE_REASONS, WHY, Findings, Mention, Reason
+from cloison.learn.erasure.plan import HISTORY, Copy, Kind, Plan, Sought, cannot_be_read
 from cloison.learn.erasure.search import search
-from cloison.learn.erasure.wording import sentences, without_links
+from cloison.learn.erasure.wording import Wording, sentences, without_links
 from cloison.memory.identity import IDENTITY_FILE
 from cloison.review_policy import PROPOSED_EPISODE
 from cloison.search.query import Query
-from cloison.search.subject import SURE, Match, Subject
+from cloison.search.subject import SURE, Subject
 from cloison.search.terms import content_terms, terms, words
+from cloison.starter import starter_texts
 from cloison.storage import disk
 from cloison.storage.tree import Tree
-
-Reason = Match | Literal["name", "follows", "copy", "beside", "document"]
-
-WHY: dict[Reason, str] = {
-    "words": "it names the subject",
-    "meaning": "it says the subject in other words",
-    "name": "the whole file is named after the subject",
-    "follows": "it goes on from a sentence on the subject",
-    "copy": "it repeats something on the subject",
-    "some words": "it has some of the subject's words",
-    "near": "it is near in meaning",
-    "beside": "it was said along with something on the subject",
-    "document": "a part of it is on the subject, and it can only go whole",
-}
-"""The surest first."""
-_SURE: tuple[Reason, ...] = (*SURE, "name", "follows", "copy")
 
 MOST_SENTENCES_READ = 2000
 """By meaning, since each must be embedded. All are searched by their words."""
@@ -62,51 +46,6 @@ _IN_A_PATH = LazyPattern(r"[/_]")
 
 
 @dataclass(frozen=True)
-class Mention:
-    """One thing that is said on a subject, with each place that holds it."""
-
-    text: str
-    reason: Reason
-    copies: tuple[Copy, ...]
-
-    @property
-    def id(self) -> str:
-        """The same for as long as the same places hold the same text."""
-        ids = " ".join(sorted(copy.id for copy in self.copies))
-        return blake2b(ids.encode(), digest_size=8).hexdigest()
-
-    @property
-    def sure(self) -> bool:
-        return self.reason in _SURE
-
-    @property
-    def why(self) -> str:
-        return WHY[self.reason]
-
-    @property
-    def places(self) -> list[str]:
-        return list(dict.fromkeys(copy.where for copy in self.copies))
-
-
-@dataclass(frozen=True)
-class Findings:
-    """What a profile holds on a subject. Finding it changes nothing."""
-
-    subject: str
-    mentions: tuple[Mention, ...]
-    out_of_reach: tuple[str, ...]
-    """The places that hold some of it, or may, and that this profile cannot change."""
-
-    @property
-    def sure(self) -> list[Mention]:
-        return [mention for mention in self.mentions if mention.sure]
-
-    @property
-    def doubtful(self) -> list[Mention]:
-        return [mention for mention in self.mentions if not mention.sure]
-
-
-@dataclass(frozen=True)
 class _Text:
     """A message, an episode, or a paragraph of a file, cut into sentences."""
 
@@ -116,6 +55,7 @@ class _Text:
     title: str = ""
     turn: str = ""
     is_one_thing: bool = False
+    is_reply: bool = False
 
     def copy(self, sentence: str) -> Copy:
         return replace(self.where, text=sentence)
@@ -129,7 +69,7 @@ def find(handles: Handles, subject: str, also: Sequence[Copy] = ()) -> Findings:
     return findings
 
 
-def sought_with(handles: Handles, copies: Sequence[Copy]) -> Sought:
+def sought_with(handles: Handles, subject: str, copies: Sequence[Copy]) -> Sought:
     """Seek the episodes that these copies make up, and whatever repeats what was stated in them."""
     cut = defaultdict[str, set[str]](set)
     for copy in (copy for copy in copies if copy.kind == "passage"):
@@ -142,8 +82,18 @@ def sought_with(handles: Handles, copies: Sequence[Copy]) -> Sought:
     ]
     facts = (text for text in dict.fromkeys(stated) if not text.startswith("#"))
     found = sought.facts(handles, whole, list(facts))
-    # A town that is named beside the subject does not make each sentence on that town a copy.
-    return replace(found, wordings=tuple(replace(w, names=frozenset()) for w in found.wordings))
+    source = {Wording.of(s).terms: record.id for record in records for s in cut[record.id]}
+    wordings = (
+        replace(
+            wording,
+            # A town that is named beside the subject does not make each sentence on it a copy.
+            names=frozenset(),
+            own=wording.own | wording.terms.intersection(content_terms(subject)),
+            episode=wording.episode or source.get(wording.terms, ""),
+        )
+        for wording in found.wordings
+    )
+    return replace(found, wordings=tuple(wordings))
 
 
 def whole_file(handles: Handles, file: str, level: int | None) -> Copy:
@@ -159,7 +109,8 @@ def _grouped(found: Iterable[tuple[Copy, Reason]]) -> list[Mention]:
     """Make one mention of the copies that have the same words, under the surest reason."""
     groups = defaultdict[str, dict[Copy, Reason]](dict)
     for copy, reason in found:
-        groups[" ".join(words(_ADDED.sub("", copy.text)))].setdefault(copy, reason)
+        group = groups[" ".join(words(_ADDED.sub("", copy.text)))]
+        group[copy] = min(group.get(copy, reason), reason, key=list(WHY).index)
     traces = list(groups.pop("", ()))  # The date and the source that end a line.
     traces += (c for g in groups.values() if all(c.kind == "trace" for c in g) for c in g)
     mentions = [
@@ -180,6 +131,8 @@ class _Finder:
         self._in_bank: set[str] = set()
         """The sentences whose episode has a vector."""
         self._nearest: list[str] = []
+        self._starter = {sentence for text in starter_texts() for sentence in sentences(text)}
+        """They came with cloison, and say nothing of the user."""
 
     def find(self, also: Sequence[Copy]) -> Findings:
         for place, gather in (
@@ -197,10 +150,10 @@ class _Finder:
                 gather()
         self._read_meanings()
         found = [*((copy, "words") for copy in also), *self._matches()]
-        sure = [copy for copy, reason in found if reason in _SURE]
+        sure = [copy for copy, reason in found if reason in SURE_REASONS]
         with self._reading("the copies"):
-            plan = search(self._handles, sought_with(self._handles, sure))
-            found += ((copy, "copy") for copy in self._derived(plan.copies))
+            plan = search(self._handles, sought_with(self._handles, self._subject.text, sure))
+            found += self._with_reasons(plan, sure)
             self._out_of_reach += plan.out_of_reach
         mentions = [*self._whole, *_grouped(found)]
         near = sorted(
@@ -218,7 +171,7 @@ class _Finder:
         try:
             yield
         except CloisonError:
-            self._out_of_reach.append(f"perhaps {place}, which cannot be read")
+            self._out_of_reach.append(cannot_be_read(place))
 
     # What there is
 
@@ -249,9 +202,7 @@ class _Finder:
 
     def _gather_notes(self) -> None:
         wiki = self._handles.wiki
-        self._out_of_reach += (
-            f"perhaps {WIKI}{path}, which cannot be read" for path in wiki.unreadable()
-        )
+        self._out_of_reach += (cannot_be_read(WIKI + path) for path in wiki.unreadable())
         for path, note in sorted(wiki.catalog().notes.items()):
             file, names = WIKI + path, (_without_suffix(path), note.title, *note.aliases)
             with self._reading(file):
@@ -306,7 +257,8 @@ class _Finder:
             where = Copy("passage", f"episode {record.id}", record.id, "", 4)
             parts, ref = sentences(record.text), record.ref if record.voice else ""
             labels = " ".join((record.speaker or "", *record.tags))
-            self._texts.append(_Text(where, parts, labels, ref or "", record.voice is None))
+            is_reply = record.voice == "assistant"
+            self._texts.append(_Text(where, parts, labels, ref or "", not record.voice, is_reply))
             self._in_bank.update(() if record.withheld or record.replaced_by else parts)
         if banks.own and subject.direction is not None:
             embedder = self._handles.embedder
@@ -332,7 +284,9 @@ class _Finder:
         if entry.message.role != "tool":
             kind: Kind = "message" if entry.message.role == "user" else "reply"
             where = Copy(kind, place, str(entry.seq), "")
-            self._texts.append(_Text(where, sentences(entry.message.text), turn=ref))
+            self._texts.append(
+                _Text(where, sentences(entry.message.text), turn=ref, is_reply=kind == "reply")
+            )
         self._gather_traces(place, entry.seq, traces_of(entry))
 
     def _gather_traces(self, place: str, seq: int, traces: Iterable[str]) -> None:
@@ -430,24 +384,48 @@ class _Finder:
             warn_of([f"{unread:,} sentences were searched by their words, and not by meaning."])
 
     def _matches(self) -> Iterator[tuple[Copy, Reason]]:
-        for text in self._texts:
+        turns_on_it = set[str]()
+        for text in sorted(self._texts, key=lambda text: text.is_reply):
             reasons: list[Reason | None] = []
             for sentence in text.sentences:
-                reason: Reason | None = self._subject.match(sentence, text.title)
-                goes_on = reasons and reasons[-1] in _SURE and text.where.kind != "reply"
-                if (
-                    reason not in _SURE
-                    and goes_on
-                    and _OF_SOMEONE.intersection(words(sentence)[:1])
-                ):
+                reason = self._reason(text, sentence, is_on_it=text.turn in turns_on_it)
+                goes_on = reasons and reasons[-1] in SURE_REASONS and not text.is_reply
+                if reason not in SURE_REASONS and goes_on and _OF_SOMEONE & {*words(sentence)[:1]}:
                     reason = "follows"
                 reasons.append(reason)
-            if text.is_one_thing and 2 * sum(r in _SURE for r in reasons) > len(reasons):
-                reasons = [reason if reason in _SURE else "follows" for reason in reasons]
+            if (
+                text.turn
+                and not text.is_reply
+                and any(reason in SURE_REASONS for reason in reasons)
+            ):
+                turns_on_it.add(text.turn)
+            if text.is_one_thing and 2 * sum(r in SURE_REASONS for r in reasons) > len(reasons):
+                reasons = [reason if reason in SURE_REASONS else "follows" for reason in reasons]
             for sentence, found in zip(text.sentences, reasons, strict=True):
-                is_shown = found in _SURE or text.where.kind != "trace"
+                is_shown = found in SURE_REASONS or text.where.kind != "trace"
                 if found and is_shown and not self._is_signpost(text, sentence):
                     yield text.copy(sentence), found
+
+    def _reason(self, text: _Text, sentence: str, *, is_on_it: bool) -> Reason | None:
+        """`is_on_it`: the user surely spoke of the subject in that turn."""
+        if sentence in self._starter:
+            return None
+        subject, match = self._subject, self._subject.match(sentence, text.title)
+        if match not in SURE or (is_on_it and text.is_reply) or subject.shares_a_word(text.title):
+            return match
+        return "some words" if subject.may_be_anyones(sentence, is_reply=text.is_reply) else match
+
+    def _with_reasons(self, plan: Plan, sure: Sequence[Copy]) -> Iterator[tuple[Copy, Reason]]:
+        """Yield the derived copies. In a turn on something else, one shared word proves little."""
+        texts = {(text.where.place, text.where.key): text for text in self._texts if text.turn}
+        said_in = (texts.get((copy.place, copy.key)) for copy in sure)
+        turns_on_it = {text.turn for text in said_in if text and not text.is_reply}
+        for copy in self._derived(plan.copies):
+            text = None if copy.kind == "trace" else texts.get((copy.place, copy.key))
+            said = Wording.of(copy.text).terms
+            is_aside = text and text.is_reply and text.turn not in turns_on_it
+            shared = max((len(said & wording.terms) for wording in plan.sought.wordings), default=0)
+            yield copy, "echo" if is_aside and shared < min(len(said), 2) else "copy"
 
     def _is_signpost(self, text: _Text, sentence: str) -> bool:
         """A list of links only loses those to the notes that go."""

@@ -53,7 +53,7 @@ def erase(
 ) -> Forgotten:
     """Erase the derived copies, and the others whose id is `agreed`. There is no undo."""
     going = plan.agreed_to(agreed)
-    notifies = notify and any(copy.kind == "episode" for copy in going.copies)
+    notifies = notify and any(copy.kind in ("episode", "passage") for copy in going.copies)
     erasure = _Erasure(token_hex(8), handles.clock.now(), going, notifies)
     with _alone(handles):
         path = handles.folder.resolve(f"{UNFINISHED}/{erasure.id}.json")
@@ -297,7 +297,7 @@ def _vocabulary(handles: Handles, sought: Sought) -> set[str]:
     if eraser := handles.conversations.eraser():
 
         def collect(stored: str, *, always: bool) -> bool:
-            if always or any(each in stored for each in sought.episodes):
+            if always or any(each in stored for each in sought.sources):
                 texts.update(stored.split("\\n"))
             return False
 

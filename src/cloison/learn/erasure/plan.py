@@ -25,7 +25,6 @@ WHY_CONSENT: dict[Consent, str] = {
 }
 HISTORY = "the history"
 OUTSIDE = ("backups and exports", "another client's transcript, and what a model's provider keeps")
-OUT_OF_REACH = (*OUTSIDE, "the documents in knowledge stores")
 
 
 @dataclass(frozen=True)
@@ -79,6 +78,11 @@ class Sought:
     until: float | None = None
     """What was said after this moment is new, and stays."""
 
+    @property
+    def sources(self) -> set[str]:
+        """The ids of the episodes that go, and of those that only lose a sentence."""
+        return {*self.episodes, *(wording.episode for wording in self.wordings)} - {""}
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -97,7 +101,7 @@ class Plan:
 
     @property
     def out_of_reach(self) -> tuple[str, ...]:
-        return *self.unwritable, *(f"perhaps {each}, which cannot be read" for each in self.unread)
+        return *self.unwritable, *map(cannot_be_read, self.unread)
 
     @property
     def needing_consent(self) -> list[Copy]:
@@ -127,6 +131,10 @@ class Forgotten:
     def still_in(self) -> list[str]:
         """The places that still hold its words."""
         return [*places_of(self.kept), *self.out_of_reach]
+
+
+def cannot_be_read(place: str) -> str:
+    return f"perhaps {place}, which cannot be read"
 
 
 def places_of(copies: Iterable[Copy]) -> list[str]:

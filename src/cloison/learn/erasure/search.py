@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -12,10 +12,12 @@ from cloison.conversations.erasing import traces_of
 from cloison.conversations.transcript import SUB_AGENT, Conversation, Entry, Piece, ref_of, turn_of
 from cloison.episodes.episode import Record
 from cloison.episodes.writer import means_the_same_days
-from cloison.errors import CloisonError
+from cloison.errors import CloisonError, warn_of
 from cloison.handles import Handles
+from cloison.knowledge import search as documents
+from cloison.knowledge.sync import WORKSPACE
 from cloison.language.markdown import WIKI
-from cloison.learn.erasure.plan import HISTORY, Consent, Copy, Plan, Sought
+from cloison.learn.erasure.plan import HISTORY, Consent, Copy, Plan, Sought, cannot_be_read
 from cloison.learn.erasure.wording import Exposure, Matcher, Sentence, Wording, sentences
 from cloison.learn.exchange import AUTHOR
 from cloison.memory.identity import IDENTITY_FILE
@@ -29,7 +31,8 @@ _ID_OR_TURN = re.compile(rf"\b[0-9a-f]{{16}}\b|{ORIGIN}\d+")
 _OLD_LEARNING = ("distill", "fold")
 """The authors of what the first release learnt. It noted no source."""
 _USES_OF_A_RARE_TERM = 10
-_WORKSPACE = "workspace/"
+_WORKSPACE = f"{WORKSPACE}/"
+_PLAIN_TEXT = (".md", ".txt")
 _LARGEST_WORKING_FILE = 2**20
 _ON_REQUEST = (WIKI, "skills/", _WORKSPACE)
 """What a turn writes there was asked for, and is no record of the turn."""
@@ -39,6 +42,28 @@ _LEVELS = {"skills/": 2, WIKI: 3, "journal/": 3, _WORKSPACE: 3, IDENTITY_FILE: 0
 def search(handles: Handles, sought: Sought, deletes: Sequence[tuple[str, int]] = ()) -> Plan:
     """Find every copy. The conversations and turns that it `deletes` need no looking into."""
     return _Search(handles, sought, deletes).plan()
+
+
+def documents_saying(handles: Handles, sought: Sought) -> list[str]:
+    """Name the documents that say a fact. Each is a source of its own, and cannot be cut."""
+    stores, matcher, notices = handles.stores, Matcher(sought.wordings), list[str]()
+    try:
+        scope = stores.scope([*stores.names(), WORKSPACE])
+        probes = {_longest(wording.terms) for wording in sought.wordings if wording.anywhere}
+        found = [p for probe in probes for p in documents.holding(scope, probe, notices.append)]
+    except CloisonError:
+        return [cannot_be_read("the documents")]
+    warn_of(dict.fromkeys(notices))
+    saying = {(p.source, p.store) for p in found if matcher.saying(p.text)}
+    return [
+        f"{source}, a document in the store {store}"
+        for source, store in sorted(saying)
+        if not (source.startswith((WIKI, "journal/", _WORKSPACE)) and source.endswith(_PLAIN_TEXT))
+    ]
+
+
+def _longest(terms: Collection[str]) -> tuple[str, ...]:
+    return tuple(sorted(sorted(terms), key=len)[-2:])
 
 
 class _Search:
@@ -315,7 +340,7 @@ class _Search:
         with self._reading("the workspace"):
             listed = Tree(handles.folder.child("workspace").sealed()).list().files
             small = (name for name, info in listed.items() if info.size <= _LARGEST_WORKING_FILE)
-            files += (_WORKSPACE + name for name in small if name.endswith((".md", ".txt")))
+            files += (_WORKSPACE + name for name in small if name.endswith(_PLAIN_TEXT))
         changed = {change.file for change in made}
         for file in dict.fromkeys([*files, *sorted(changed)]):
             with self._reading(file):
@@ -333,7 +358,7 @@ class _Search:
     def _search_file(self, file: str, *, is_changed: bool) -> None:
         changes, text = self._handles.changes, self._handles.changes.read(file).text
         is_resident = any(file == resident.name for resident in self._handles.memory.files)
-        cited = [each for each in _ID_OR_TURN.findall(text) if each in self._from]
+        cited = [each for each in _ID_OR_TURN.findall(text) if each in self._sought.episodes]
         saying = self._matcher.saying(text)
         if not (saying or cited or is_changed or is_resident):
             return

@@ -65,7 +65,7 @@ def turns(
     return _completed(handles, Sought(tuple(wordings), ids, tuple(asked), is_fact=False))
 
 
-def telling(texts: Sequence[str]) -> list[str]:
+def distinctive_sentences(texts: Sequence[str]) -> list[str]:
     """Return the sentences that tell a note from any other, as "## Summary" or "Yes." does not."""
     found = (Sentence(sentence) for text in texts for sentence in sentences(text))
     return [

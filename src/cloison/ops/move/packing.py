@@ -226,7 +226,7 @@ def _note(handles: Handles, note: Note, same_bank: bool) -> Packed:
     if handles.folder.resolve(file) != handles.folder.resolve(WIKI) / note.path:
         raise InputError(f"{note.path} is a link to a file that is kept elsewhere. Move the link.")
     promoted = bank.linked_to(name) if bank and not same_bank else []
-    records, plan = _gathered(handles, promoted, sought.telling([note.text]))
+    records, plan = _gathered(handles, promoted, sought.distinctive_sentences([note.text]))
     plan = replace(plan, copies=tuple(copy for copy in plan.copies if copy.place != file))
     if same_bank:
         plan = replace(plan, copies=tuple(c for c in plan.copies if c.kind != "passage"))

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import psycopg
 from psycopg import errors
 
-from cloison.errors import StorageError, WallError
+from cloison.errors import StorageError, WallError, warn_of
 from cloison.storage.database import (
     Databases,
     Location,
@@ -17,6 +18,7 @@ from cloison.storage.database import (
     occupied,
     too_new,
 )
+from cloison.storage.markers import Marker, lost_in
 from cloison.storage.postgres.dialect import (
     STATE_TABLE,
     OpenConnection,
@@ -32,6 +34,8 @@ _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _ABSENCE = (errors.UndefinedTable, errors.InvalidSchemaName)
 _DAMAGE = (errors.DataCorrupted, errors.IndexCorrupted, errors.UndefinedTable)
+
+_RESTORE_IT = "Restore it from a backup of PostgreSQL, or import an export."
 
 _Naming = Callable[[Names], str]
 """A name needs the home's id, which is not asked for until the database is used."""
@@ -236,6 +240,36 @@ class PostgresSchema(Location):
                 raise
 
 
+class RecordsSchema(PostgresSchema):
+    """A database that cannot be had again, and whose loss is reported."""
+
+    def __init__(self, tenant: Tenant, naming: _Naming, marker: Marker) -> None:
+        super().__init__(tenant, naming)
+        self._marker = marker
+
+    def exists(self) -> bool:
+        was_made, found = self._marker.exists(), super().exists()
+        if was_made and not found:
+            warn_of([f"{self} has been dropped, and starts again empty. {_RESTORE_IT}"])
+        return found
+
+    @contextmanager
+    def writing(self, schema: Schema) -> Iterator[Transaction]:
+        with super().writing(schema) as tx:
+            self._marker.make()  # An earlier release made none.
+            yield tx
+
+    def prepare(self, schema: Schema, fill: Callable[[Transaction], None] | None = None) -> None:
+        if self._marker.exists() and not self.exists():
+            self._marker.note_loss()
+        super().prepare(schema, fill)
+        self._marker.make()
+
+    def erase(self) -> None:
+        self._marker.remove()
+        super().erase()
+
+
 class CacheSchema(PostgresSchema):
     def _too_new(self) -> StorageError:
         self.erase()
@@ -266,12 +300,14 @@ class BorrowedSchema(PostgresSchema):
 
 
 class PostgresDatabases(Databases):
-    def __init__(self, tenant: Tenant, prefix: _Naming) -> None:
+    def __init__(self, tenant: Tenant, prefix: _Naming, state: Path) -> None:
         self._tenant = tenant
         self._prefix = prefix
+        self._state = state
 
     def of_records(self, name: str) -> Location:
-        return PostgresSchema(self._tenant, lambda names: self._prefix(names) + part(name))
+        marker = Marker(self._state, name)
+        return RecordsSchema(self._tenant, lambda names: self._prefix(names) + part(name), marker)
 
     def of_cache(self, name: str) -> Location:
         return CacheSchema(
@@ -283,6 +319,13 @@ class PostgresDatabases(Databases):
         prefix = self._prefix(roles.names)
         own = (name.removeprefix(prefix) for name in roles.listed(prefix))
         return [name for name in own if not name.startswith(CACHE_MARK)]
+
+    def lost(self) -> dict[str, str]:
+        return {
+            name: f"The schema of {name} was dropped, with all that it held. {_RESTORE_IT} "
+            f"To stop this report, delete {file}."
+            for name, file in lost_in(self._state, self.recorded()).items()
+        }
 
 
 def _unwired() -> WallError:

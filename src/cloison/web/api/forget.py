@@ -9,9 +9,8 @@ from pydantic import Field
 from cloison.admin import forget
 from cloison.errors import InputError
 from cloison.home import Home
-from cloison.learn.erasure.about import Reason
-from cloison.learn.erasure.plan import OUT_OF_REACH, OUTSIDE, Consent, Forgotten, Kind, Plan
-from cloison.ops import forget_about
+from cloison.learn.erasure.mentions import Reason
+from cloison.learn.erasure.plan import OUTSIDE, Consent, Forgotten, Kind, Plan
 from cloison.ops.forget import copies_from
 from cloison.web.api.chat import LARGEST_ID
 from cloison.web.api.conversations import Opened
@@ -44,7 +43,7 @@ class FoundCopies(Shown):
     @classmethod
     def of(cls, plan: Plan) -> "FoundCopies":
         copies = list(map(FoundCopy.model_validate, plan.copies))
-        return cls(copies=copies, out_of_reach=[*plan.out_of_reach, *OUT_OF_REACH])
+        return cls(copies=copies, out_of_reach=[*plan.out_of_reach, *OUTSIDE])
 
 
 class Erased(Shown):
@@ -86,9 +85,9 @@ class ErasedMentions(Erased):
 
 
 @router.get("/forget")
-def list_mentions(visit: Owning, about: str, request: Number = None) -> FoundMentions:
+def list_mentions(home: Owner, visit: Owning, about: str, request: Number = None) -> FoundMentions:
     """All that the profile holds on a subject, the sure matches first. It erases nothing."""
-    found = forget_about.find(visit.handles, visit.actor, about, request)
+    found = forget.find_about(home, visit.profile.name, about, request)
     shown = FoundMentions.model_validate(found)
     shown.out_of_reach += OUTSIDE
     return shown
@@ -99,7 +98,7 @@ def forget_mentions(home: Owner, visit: Owning, given: Confirmed) -> ErasedMenti
     """Erase some of those for good, with their copies. 409 if one has changed since."""
     if not given.mentions:
         raise InputError("Nothing was chosen, so nothing was erased. Choose what is to go.")
-    found = forget_about.find(visit.handles, visit.actor, given.about, given.request)
+    found = forget.find_about(home, visit.profile.name, given.about, given.request)
     done = forget.erase_about(home, visit.profile.name, found, given.mentions, given.request)
     receipt = f"Erased for good, from {len(done.erased_from)} place(s)."
     return ErasedMentions(receipt=receipt, **dict(Erased.model_validate(done)))

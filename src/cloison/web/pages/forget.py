@@ -1,7 +1,10 @@
 """What an erasure would take: a page for a subject, and what a confirmation shows for the rest."""
 
 from collections import defaultdict
+from typing import Annotated
+from urllib.parse import parse_qsl
 
+from fastapi import Header
 from starlette.responses import Response
 
 from cloison.learn.erasure.plan import WHY_CONSENT
@@ -15,12 +18,18 @@ from cloison.web.pages.frame import Frame, Page, page_router
 
 router = page_router("/p/{profile}/forget")
 
+PrivateFields = Annotated[str, Header(alias="Cloison-Fields")]
+"""A form's fields, in a header: an address stays in a browser's history and a proxy's log."""
+
 
 @router.get("")
-def subject_page(page: Page, visit: Owning, about: str = "", request: Number = None) -> Response:
+def subject_page(
+    page: Page, home: Owner, visit: Owning, fields: PrivateFields = "", request: Number = None
+) -> Response:
+    about = dict(parse_qsl(fields)).get("about", "")
     if request and not about.strip():
         about = forget_about.subject_of(visit.handles, request)
-    found = forget.list_mentions(visit, about, request) if about.strip() else None
+    found = forget.list_mentions(home, visit, about, request) if about.strip() else None
     return page("forget/subject.html", found=found, asked=request)
 
 

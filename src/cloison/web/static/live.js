@@ -1,11 +1,13 @@
 // Keeps a page current: it is fetched again and morphed, so that focus, folds and typed text stay.
 // An element marked `data-own` belongs to a script, and is left alone.
+// The fields of a form marked `data-private` go in a header, and so stay out of the address.
 
 import { toast } from "./api.js";
 
 let latest = 0;
 let lastSeen = null;
 let trouble = null;
+const headers = { Accept: "text/html" };
 
 export const isEdited = (field) =>
   field.matches("input[type=checkbox]")
@@ -22,7 +24,7 @@ const callbacks = {
 
 export async function refresh({ ifChanged = false } = {}) {
   const mine = ++latest;
-  const response = await fetch(location.href, { headers: { Accept: "text/html" } }).catch(() => null);
+  const response = await fetch(location.href, { headers }).catch(() => null);
   const html = await response?.text().catch(() => null);
   if (mine !== latest) return;
   if (response?.ok && ifChanged && html === lastSeen && !trouble) return;
@@ -40,6 +42,16 @@ export async function refresh({ ifChanged = false } = {}) {
   }
   document.dispatchEvent(new Event("refreshed"));
 }
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!("private" in form.dataset)) return;
+  event.preventDefault();
+  headers["Cloison-Fields"] = new URLSearchParams(new FormData(form)).toString();
+  form.ariaBusy = "true";
+  await refresh();
+  form.ariaBusy = null;
+});
 
 export async function follow() {
   for (;;) {
