@@ -231,6 +231,17 @@ def test_readers_are_searched_too_and_what_is_their_own_stays(home, me, work, cl
     assert sorted(place.rpartition(" of ")[2] for place in done["still_in"]) == ["bridge", "common"]
 
 
+def test_a_name_is_found_in_a_thread_or_a_ref_and_a_common_word_is_not(home, me):
+    me.retain(Episode("Signed the lease", thread="zorbeline-call"))
+    me.retain(Episode("Sent the quote", ref="crm/zorbeline/1"))
+    me.retain(Episode(DESKS, thread="chat-12"))
+
+    me.forget_about("mon chat")
+    me.forget_about(NAME)
+
+    assert (holding(home), passages(me)) == ([], [(None, DESKS)])
+
+
 def test_what_the_mission_holds_is_found(home, work):
     say(work, "My dentist prescribed amoxicillin for my tooth.")
     assert review.held(work.handles())

@@ -101,6 +101,10 @@ class Subject:
         return {stem for word in self._words for stem in word.stems}
 
     @property
+    def is_capitalised(self) -> bool:
+        return all(word.is_capitalised for word in self._words)
+
+    @property
     def direction(self) -> Floats | None:
         """The vector to which a text on the subject is nearest. None without an embedder."""
         return None if self._directions is None else normalised(self._directions[0])
@@ -170,7 +174,7 @@ class Subject:
             return "some words"
         if has_a_word and (whole >= NEAR_WITH_A_WORD or sentence not in self._nearness):
             return "some words"
-        is_only_a_name = all(word.is_capitalised for word in self._words) and self._names
+        is_only_a_name = self.is_capitalised and self._names
         return "near" if says_enough and whole >= NEAR and not is_only_a_name else None
 
     def _speaks_of_another(self, sentence: str, spoken: Sequence[str]) -> bool:

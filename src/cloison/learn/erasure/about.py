@@ -256,7 +256,9 @@ class _Finder:
         for record in records:
             where = Copy("passage", f"episode {record.id}", record.id, "", 4)
             parts, ref = sentences(record.text), record.ref if record.voice else ""
-            labels = " ".join((record.speaker or "", *record.tags))
+            # Programs name threads with common words, such as "chat-12".
+            ids = (record.thread, record.ref) if subject.is_capitalised and not record.voice else ()
+            labels = " ".join(filter(None, (record.speaker, *record.tags, *ids)))
             is_reply = record.voice == "assistant"
             self._texts.append(_Text(where, parts, labels, ref or "", not record.voice, is_reply))
             self._in_bank.update(() if record.withheld or record.replaced_by else parts)

@@ -151,7 +151,9 @@ def _erase_in_bank(handles: Handles, erasure: _Erasure) -> None:
         return
     notice = None
     if erasure.notifies:
-        digested = (w.with_terms(partial(digest, erasure.id)) for w in plan.sought.wordings)
+        # A ref that a program gave is its own words, and may name what is forgotten.
+        bare = (w if turn_of(w.ref) else replace(w, ref="") for w in plan.sought.wordings)
+        digested = (wording.with_terms(partial(digest, erasure.id)) for wording in bare)
         sought = TypeAdapter(Sought).dump_json(replace(plan.sought, wordings=tuple(digested)))
         notice = Notice(erasure.id, erasure.at.timestamp(), sought.decode())
         handles.left_notice.set()
