@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds piaf/ and xquad/")
     parser.add_argument("--pages", type=int, default=5, help="for each language")
     parser.add_argument("--others", type=int, default=100, help="paragraphs to search among")
-    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=4)
     options = parser.parse_args()
 
     print(

@@ -30,7 +30,7 @@ def box(text, x, y, width, tilt=0.0):
 
 @pytest.mark.parametrize(
     ("name", "form", "angle"),
-    [("a.png", "PNG", 0), ("a.jpg", "JPEG", 90), ("a.webp", "WEBP", 184), ("a.tif", "TIFF", 270)],
+    [("a.png", "PNG", 0), ("a.jpg", "JPEG", 82), ("a.webp", "WEBP", 184), ("a.tif", "TIFF", 278)],
 )
 def test_a_picture_is_read_whichever_way_up_and_cited_as_ocr(name, form, angle):
     page = printed(f"{RENT}\n{NOTICE}").rotate(angle, Image.BICUBIC, True, fillcolor="white")

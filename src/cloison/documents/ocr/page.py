@@ -68,7 +68,7 @@ def _boxes(picture: "Image", page: int, source: InputFile) -> list[TextBox]:
     if min(picture.size) < _SHORTEST_SIDE or lightest - darkest < _FAINTEST_INK:  # type: ignore[operator]
         return []
     outlines = _detect(picture)
-    if sum(map(_height, outlines)) > sum(map(_width, outlines)):
+    if _reach(outlines, axis=1) > _reach(outlines, axis=0):
         picture = picture.rotate(90, expand=True)
         outlines = _detect(picture)
     if outlines and _is_upside_down(picture, outlines):
@@ -174,6 +174,12 @@ def _cut(picture: "Image", corners: Corners) -> "Image":
 
 def _turned(corners: Corners, picture: "Image") -> Corners:
     return [(picture.width - x, picture.height - y) for x, y in (*corners[2:], *corners[:2])]
+
+
+def _reach(outlines: Sequence[Corners], axis: int) -> float:
+    """Not by width and height, since the corners of a tall, tilted outline come in any order."""
+    along = ([corner[axis] for corner in corners] for corners in outlines)
+    return sum(max(values) - min(values) for values in along)
 
 
 def _width(corners: Corners) -> float:
