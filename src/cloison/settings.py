@@ -1,4 +1,4 @@
-"""What the owner has decided for a profile's agent: its model, and what its tools may do."""
+"""A profile's settings and their defaults: model, tools, learning and the context's budget."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Distilling:
     automatic: bool = True
     """Whether each turn is learnt from as it ends."""
     use_model: bool = True
-    """If not, the rules do it, even in a profile that has a model."""
+    """If not, the classifier alone learns, even in a profile that has a chat model."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import pytest
 
 from cloison.integrations.background_requests import is_background_request
-from cloison.integrations.chats import Unwrapped
+from cloison.integrations.openai_chats import Unwrapped
 
 
 @pytest.mark.parametrize(

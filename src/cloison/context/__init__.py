@@ -1,15 +1,19 @@
 """How a context is made: what a model sees with a message, and the reason for each piece.
 
-Each trigger offers pieces, read through one profile's `Handles` and nothing else. `fit` takes them
-in this order while there is room, and lists the others as omitted, each with its reason.
+The functions of `triggers` offer pieces, read through one profile's `Handles` and nothing else.
+`fit` takes them in this order while there is room, and lists the others as omitted, each with its
+reason. The model reads those that fit by level, the standing part first.
 
-    Part      Trigger          Offers                              Its own limit
+    Part      Function         Offers                              Its own limit
     standing  always           SOUL.md, MEMORY.md, USER.md         each file's budget
     turn      named_in         the [[Note]] and @path in the text  `Budget.reference_tokens`
     turn      for_task         the skills that the text calls for
     turn      from_stores      passages of a conversation's stores `Budget.reference_tokens`
     turn      recalled         episodes above the relevance floor  `Budget.episode_tokens`
     standing  auto_injected    excerpts of the notes so marked     five notes
+
+`Budget` is in `cloison.settings`, and comes from `[budgets]` in profile.toml. In a small window,
+episodes get less: see `EPISODES_SHARE`.
 
 The standing part is the same whatever the message. It opens the prompt once, and is then left as
 it is, so that prompt caches hit. The turn's part goes beside each message.
@@ -54,7 +58,8 @@ __all__ = [
 TURNS_OF_HISTORY = 4
 """How many of the user's earlier messages the agent and the clients put in a `Query`."""
 
-# Shares of a model's window. The files may fill more of it, since notes matter less.
+# Of a model's window: the most that SOUL.md, MEMORY.md and USER.md may fill, and the point past
+# which no auto-inject note is added to them.
 FILES_SHARE = 0.65
 NOTES_STOP_AT_SHARE = 0.45
 
@@ -78,7 +83,7 @@ def assemble(handles: Handles, query: Query, budget: Budget) -> Context:
 def standing_part(handles: Handles, *, window: int | None = None, notes: bool = True) -> Context:
     """Return what enters whatever the message, within its share of `window` tokens if given.
 
-    Without the `notes`, it waits for no index.
+    `notes=False` leaves out the auto-inject notes, and so does not wait for the wiki's index.
     """
     query = Query("", None)
     limit = None if window is None else int(window * FILES_SHARE)
@@ -140,10 +145,10 @@ def _turn_offers(
 def to_send(
     standing: Context, turn: Sequence[Piece], told: Mapping[str, str], in_view: Sequence[Piece]
 ) -> Iterator[Piece]:
-    """Yield each piece with its fate, so that a conversation is sent nothing twice.
+    """Mark each piece as sent, left out or already known, so that nothing is sent twice.
 
-    `told` holds the standing texts as the model last heard of them, by source. They are in the
-    prefix, so only a change to one is sent. `in_view` holds what earlier turns still carry.
+    `told` holds the standing texts as the model last heard of them, by source. They open every
+    request, so only a change to one is sent. `in_view` holds what earlier turns still carry.
     """
     yield from (piece_of(item, "in the prefix") for item in standing.items)
     yield from updates(standing, told)

@@ -1,4 +1,7 @@
-"""The routes of cloison.toml: each leads one webhook or one mailbox to one profile."""
+"""The routes of cloison.toml: each leads one webhook or one mailbox to one profile.
+
+These are only their settings. `integrations.webhooks` and `tasks.mail` answer the messages.
+"""
 
 import re
 from dataclasses import dataclass

@@ -1,1 +1,1 @@
-"""The ways in for other programs: MCP, hooks, Hermes, chat clients, webhooks and mail."""
+"""The ways in for other programs: MCP, hooks, Hermes, OpenAI clients and webhooks."""

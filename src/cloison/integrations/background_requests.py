@@ -7,7 +7,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from cloison.conversations.messages import Message
-from cloison.integrations.chats import Unwrapped
+from cloison.integrations.openai_chats import Unwrapped
 from cloison.language.secrets import redact
 from cloison.models import ChatModel, Completion
 from cloison.profile import Profile

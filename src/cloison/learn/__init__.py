@@ -1,1 +1,1 @@
-"""The one write path. Start at `pipeline`, which is imported only when a turn is learnt."""
+"""What is kept of a conversation (start at `pipeline`), and how it is forgotten (`erasure`)."""

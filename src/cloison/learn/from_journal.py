@@ -1,4 +1,4 @@
-"""Folding: a line that the user writes in the journal is evidence in their own voice."""
+"""Learns from the lines that the user writes in the journal, as if said. `fold` runs it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field

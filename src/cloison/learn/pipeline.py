@@ -1,11 +1,12 @@
 """How one exchange is learnt: keep the evidence, and earn the belief.
 
 The bank takes nearly everything, since nobody knows what will be asked later. Resident memory
-takes nothing on a guess, since a wrong line there is sent with every message.
+takes nothing on a guess, since a wrong line there is sent with every message. The steps are
+modules of this package:
 
     judge      cuts the message into sentences, and gives each a verdict: who speaks, what kind of
                sentence it is, how long it holds. A small classifier does this, with no chat model.
-    requests   sets aside a request to forget a subject, which waits for the owner to confirm it
+    erasure    sets aside a request to forget a subject, which waits for the owner to confirm it
     privacy    stops there if the turn is off the record, and erases one that is taken back
     evidence   leaves out secrets, what the mission refuses and what the reply only repeats
                (`echoes`), then stores the rest as passages, tied to what they answer or correct
@@ -14,9 +15,12 @@ takes nothing on a guess, since a wrong line there is sent with every message.
                constraint, or what they said again on another day. A near miss waits in review.
     journal    notes what was decided, done and left open
 
-`turns` calls this for each stored turn, whether it came from the agent, `record` or a client, and
-`folding` for the lines that the user writes in the journal. If the profile has a chat model,
-`chat_model` reads the turn afterwards, and can only add.
+If the exchange needs review, as a stranger's does, its facts are only proposed, and `belief` and
+`journal` do not run.
+
+`turns` calls this for each stored turn, whether it came from the agent, `record` or a client.
+`from_journal` calls it for the lines that the user writes in the journal. If the profile has a
+chat model, `chat_model` reads the turn afterwards, and can only add.
 """
 
 from dataclasses import replace

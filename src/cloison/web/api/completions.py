@@ -22,7 +22,7 @@ from cloison.documents import images
 from cloison.documents.document import MB
 from cloison.errors import CloisonError, ConflictError, InputError, WallError, quoting
 from cloison.integrations import background_requests
-from cloison.integrations.chats import Chats, Placed, footer
+from cloison.integrations.openai_chats import Chats, Placed, footer
 from cloison.language.validation import storable
 from cloison.models import Completion
 from cloison.ops import conversations

@@ -93,7 +93,7 @@ def _signed(home: Home, name: str, body: bytes, signature: str) -> Sender | None
             return None
         profile = home.profile(route.profile)
         is_right = webhooks.is_signed(profile.handles(), route, body, signature)
-    except CloisonError:  # It names profiles and paths, so `Watch` tells the owner alone.
+    except CloisonError:  # It names profiles and paths, so `tasks.mail` tells only the owner.
         return None
     return Sender(profile, route, has_token=False) if is_right else None
 

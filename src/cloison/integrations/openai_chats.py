@@ -1,4 +1,4 @@
-"""Chat clients, which keep no state here and send the whole chat with each request."""
+"""Matches the whole chat that an OpenAI client sends with each request to a conversation."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
