@@ -90,6 +90,13 @@ def test_a_table_that_fits_is_announced_and_sent_whole_once_with_its_total(chat)
     assert "sales.csv" not in first["messages"][0]["content"]
 
 
+def test_totals_that_are_in_view_are_not_sent_again(chat):
+    chat = chat(tools=False)
+    chat.attach("sales.csv", "Client,Region,Amount\nA,North,10\nA,South,25\nB,South,40\n")
+    for message in ("What is the total?", "And by region?", "Thanks"):
+        assert said(chat.ask(message)).count("sum 75") == 1
+
+
 def test_a_whole_file_outlasts_compactions(chat, chat_server):
     chat = chat(window=8192)
     chat.attach("lease.md", prose("zorvex", 12))

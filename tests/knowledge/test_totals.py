@@ -15,9 +15,9 @@ SALES = """Date;Client;Réf;Montant
 """
 
 
-def report(table, message="total?", characters=5000, unasked=False):
+def report(table, message="total?", characters=5000, in_full=False):
     tables = totals.tables_in(documents.read(table.encode(), "t.csv").pieces)
-    return totals.report(tables, message, characters, unasked=unasked)
+    return totals.report(tables, message, characters, in_full=in_full)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_groups_that_the_message_names(message, expected):
 
 
 def test_groups_that_it_may_mean_in_other_words():
-    assert "- Orvanne SARL: 2 rows" in report(SALES, "per customer", unasked=True)
+    assert "- Orvanne SARL: 2 rows" in report(SALES, "per customer", in_full=True)
 
 
 @pytest.mark.parametrize(
@@ -106,3 +106,50 @@ def test_two_currencies_are_not_added_and_a_cut_list_says_so():
 def test_a_last_row_that_may_or_may_not_be_a_total_is_given_both_ways():
     said = report("Item,Cost\nA,10\nB,20\nC,5\nD,15\nE,50\n")
     assert ("sum 50," in said, "With it: 5 rows; Cost 100" in said) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("table", "total"),
+    [
+        ("Posten;Betrag|A;1.200|B;3.400|C;12,50|Summe;4.612,50", "4612.50"),
+        ("Item;Kind;Cost|a;x;10|b;x;20|c;y;5|d;y;15|Razem;wszystkie;50", "50"),
+    ],
+)
+def test_a_totals_row_in_any_language_is_known_by_its_value(table, total):
+    assert f"sum {total}," in report(table.replace("|", "\n"))
+
+
+@pytest.mark.parametrize("last", ["Total,all,25", "Alles,all,30"])
+def test_a_last_row_that_is_counted_and_may_be_a_total_is_given_both_ways(last):
+    assert "Without it: 2 rows; Cost 30" in report(f"Item,Kind,Cost\na,x,10\nb,y,20\n{last}\n")
+
+
+def test_hours_and_minutes_are_added():
+    said = report("Task,Hours,Fee\nA,1:30,100\nB,2h45,200\nC,0:20,50\nTotal,4:35,300\n")
+    assert ("Hours: sum 4:35 " in said, "Fee: sum 350," in said) == (True, True)
+
+
+def test_numbering_and_codes_are_not_added_and_groups_are_ranked_by_the_money():
+    said = report(
+        "Facture;Client;Montant;No. of days;Code postal\n1001;A;10 €;9;75011\n"
+        "1002;A;20 €;12;75011\n1003;B;90 €;1;33000\n1004;B;5 €;2;69003\n",
+        "par client",
+    )
+    assert said.endswith(
+        "- B: 2 rows; Montant 95 €; No. of days 3\n- A: 2 rows; Montant 30 €; No. of days 21"
+    )
+
+
+def test_the_rows_of_the_largest_and_smallest_values_are_named_as_written():
+    said = report(SALES, "the biggest sale?", in_full=True)
+    assert "Largest Montant: row 4 (02/02/2025 | Orvanne SARL | 0419 | 12 000,00 €)" in said
+    assert "Smallest Montant: row 5 " in said
+
+
+def test_asking_for_the_total_names_no_supplier():
+    assert "Where" not in report("Supplier,Cost\nTotal Energies,30\nEDF,100\nSNCF,20\n")
+
+
+def test_a_last_payment_that_repeats_the_only_other_one_is_counted():
+    rows = "Pay,,1250.55\nRent,800,\nFood,60,\nTrain,40,\nPay,,1250.55\n"
+    assert "Credit: sum 2501.10," in report("Item,Debit,Credit\n" + rows)

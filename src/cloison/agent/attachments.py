@@ -76,7 +76,7 @@ class Attachments:
         self._search_warnings: list[str] = []
         self._notes: dict[Attachment, str] = {}
         self._numbered: dict[tuple[str, str, str], int] = {}
-        self._totals: dict[tuple[Attachment, int, bool], str] = {}
+        self._totals: dict[tuple[Attachment, int], str] = {}
         self._notes_tokens = 0
         self._warned: list[str] = []
 
@@ -138,16 +138,18 @@ class Attachments:
             was_given = any(p.document == file.source and p.is_whole for p in self._earlier)
             room = left - (0 if was_given else spare)
             image, why_not = self._image(file, window, room, shown)
-            given[file] = [image] if image else self._text(file, room + searched[file], beside)
+            given[file] = (
+                [image] if image else self._whole_text(file, room + searched[file], beside)
+            )
             shown += bool(image)
             if given[file]:
                 left += 0 if image else searched[file]
             elif file.characters:
                 share = max(min(beside // len(self._subjects), left), 0)
-                given[file] = self._instead(file, share, window.budget.usable)
+                given[file] = self._notes_or_totals(file, share, window.budget.usable)
             left -= sum(piece.tokens + _FRAME_TOKENS for piece in given[file])
             given[file].insert(0, self._notice(file, given[file], why_not))
-        return [*(piece for file in self._files for piece in given[file]), *self._this_file()]
+        return [*(piece for file in self._files for piece in given[file]), *self._subject_hints()]
 
     async def read_in_parts(self, window: Window, on_part: Callable[[str], None]) -> None:
         """Have the model take notes on each unread file, then on its notes, until they fit."""
@@ -237,7 +239,7 @@ class Attachments:
             return None, "the model's window has no room for it"
         return replace(_piece(file, "image", "", "shown to the model"), tokens=tokens), ""
 
-    def _text(self, file: Attachment, room: int, beside: int) -> list[Piece]:
+    def _whole_text(self, file: Attachment, room: int, beside: int) -> list[Piece]:
         """Return a file's whole text with its totals, if they fit."""
         if not 0 < file.characters <= room * _CHARACTERS_PER_TOKEN:
             return []
@@ -247,17 +249,17 @@ class Attachments:
         for_totals = min(room - tokens - 2 * _FRAME_TOKENS, beside // 2)
         if file.rows > 1 and for_totals < _NOTICE_TOKENS:
             return []
-        whole = self._cited(_piece(file, "text", "", "attached, and sent whole"), "")
-        return [replace(whole, tokens=tokens), *self._totalled(file, for_totals, is_whole=True)]
+        whole = self._with_citation(_piece(file, "text", "", "attached, and sent whole"), "")
+        return [replace(whole, tokens=tokens), *self._totals_of(file, for_totals)]
 
-    def _instead(self, file: Attachment, tokens: int, usable: int) -> list[Piece]:
+    def _notes_or_totals(self, file: Attachment, tokens: int, usable: int) -> list[Piece]:
         """Return what stands for a text that does not fit."""
         is_subject, is_read = file in self._subjects, self._reads_all and file in self._subjects
         share = tokens // (3 if is_read else 1 if is_subject else 2)
-        pieces = list(self._totalled(file, share - _FRAME_TOKENS, is_whole=False))
+        pieces = list(self._totals_of(file, share - _FRAME_TOKENS))
         if file in self._notes:
             notes = _piece(file, "notes", self._notes[file], "too large, so it was read in parts")
-            pieces.append(self._cited(notes, ", notes taken on each of its parts"))
+            pieces.append(self._with_citation(notes, ", notes taken on each of its parts"))
         elif is_read and file.characters > MOST_PARTS * usable * _CHARACTERS_PER_TOKEN:
             self._warn(
                 f"{file.name} was not read through, which would take over {MOST_PARTS} requests. "
@@ -268,13 +270,15 @@ class Attachments:
             self._notes_tokens = tokens - sum(p.tokens for p in pieces) - _FRAME_TOKENS
         return pieces
 
-    def _totalled(self, file: Attachment, tokens: int, *, is_whole: bool) -> Iterator[Piece]:
+    def _totals_of(self, file: Attachment, tokens: int) -> Iterator[Piece]:
+        """Yield the totals of a file's tables, if it has any."""
         from cloison.knowledge import totals
 
-        is_asked = self._aims["totals"] >= _POSSIBLE or self._reads_all
+        in_full = self._aims["totals"] >= _POSSIBLE
+        is_asked = in_full or self._reads_all
         if file.rows < 2 or not (is_asked or file.rows <= _ROWS_ALWAYS_TOTALLED):
             return
-        key = file, tokens, is_whole
+        key = file, tokens
         if key not in self._totals:
             try:
                 read = documents.read(attachments.data(self._handles, file.source), file.name)
@@ -283,11 +287,15 @@ class Attachments:
                 return
             tables = [t for t in totals.tables_in(read.pieces) if t.summed or is_asked]
             characters = max(tokens, _NOTICE_TOKENS) * _CHARACTERS_PER_TOTALS_TOKEN
-            unasked = self._aims["totals"] >= _POSSIBLE
-            self._totals[key] = totals.report(tables, self._query.text, characters, unasked=unasked)
+            self._totals[key] = totals.report(tables, self._query.text, characters, in_full=in_full)
         if text := redact(self._totals[key]):
+            # Those sent before may say all of this, and cost nothing more.
+            for old in (p for p in self._earlier if p.attachment == "totals"):
+                is_same_file = (old.document, old.version) == (file.source, file.version)
+                says_it = set(text.split("\n")) <= set(old.text.split("\n"))
+                text = old.text if is_same_file and says_it and old.tokens <= tokens else text
             piece = _piece(file, "totals", text, "computed from all of its rows")
-            yield self._cited(piece, ", exact totals computed from all of its rows")
+            yield self._with_citation(piece, ", exact totals computed from all of its rows")
 
     def _notice(self, file: Attachment, given: Sequence[Piece], why_not_shown: str) -> Piece:
         """Return a file's announcement. The user is told too of what is not sent."""
@@ -310,8 +318,7 @@ class Attachments:
             told.append(
                 f"{file.name} is too large for the model's window, so it is not sent whole. "
                 "Questions search it, and a summary reads all of it, in parts."
-                + " Its totals are computed from all of its rows."
-                * (file.rows > 1)
+                + (" Its totals are computed from all of its rows." if file.rows > 1 else "")
             )
             for warning in self._search_warnings:
                 self._warn(warning)
@@ -323,12 +330,13 @@ class Attachments:
                 self._warn(warning)
         return notice
 
-    def _this_file(self) -> Iterator[Piece]:
+    def _subject_hints(self) -> Iterator[Piece]:
+        """Yield a line that says which file the message is about, if there are others."""
         for file in self._subjects if len(self._subjects) < len(self._files) else ():
             text = f"In the next message, “this file” or “it” would be {file.name}."
             yield _piece(file, "subject", text, "the file that this message is about")
 
-    def _cited(self, piece: Piece, what: str) -> Piece:
+    def _with_citation(self, piece: Piece, what: str) -> Piece:
         """Number a piece. It keeps its number from turn to turn, and so is sent once."""
         key = piece.document, piece.version, piece.text
         same = (p.citation for p in self._earlier if (p.document, p.version, p.text) == key)
@@ -338,7 +346,7 @@ class Attachments:
         return replace(piece, citation=number, source=f"[{number}] {piece.source}{what}")
 
     def _warn(self, warning: str) -> None:
-        """It is taken back if the pieces are chosen again, for another window."""
+        """Warn the user. It is taken back if the pieces are chosen again, for another window."""
         self._warned.append(warning)
         self._tool_context.warnings.append(warning)
 

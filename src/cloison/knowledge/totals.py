@@ -3,16 +3,16 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import chain, islice
 
 from cloison.documents import Chunk
-from cloison.language.amounts import Amount, amount, decimal_mark
+from cloison.language.amounts import HOURS, Amount, amount, decimal_mark
 from cloison.language.tokens import shorten
 from cloison.search.terms import content_terms, words
 
-MOST_GROUPS_UNASKED = 40
+_MOST_GROUPS_UNNAMED = 40
 """A column with more values than this is broken down only if the message names it."""
 _MOST_VALUES_MATCHED = 6
 _MOST_LISTED = 6
@@ -24,6 +24,9 @@ _ROUNDING = Decimal("0.05")
 _ROW = re.compile(r"(?:, )?row (\d+)$")
 _TOTAL = re.compile(r"\b(?:(?:sub|sous)?tota(?:l|ls|ux)|sum|somme|cumul)\b", re.IGNORECASE)
 _CODE = re.compile(r"0\d+|\d{12,}")
+_CODE_COLUMN = re.compile(
+    r"#|\bn[°º]|\b(?:id|no|nr|num[eé]ro|code|postcode|zip|r[eé]f\w*|sku)\b", re.IGNORECASE
+)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _DATE = re.compile(r"(\d{4})-(\d\d)-\d\d|(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b")
 
@@ -33,6 +36,11 @@ class Row:
     number: int
     cells: dict[str, str]
     amounts: dict[str, Amount]
+    periods: dict[str, str] = field(default_factory=dict)
+    """The month and the year of its dates, to group by."""
+
+    def get(self, column: str) -> str | None:
+        return self.cells.get(column) or self.periods.get(column)
 
     @property
     def labels(self) -> list[str]:
@@ -55,7 +63,7 @@ class Table:
         summed = {
             name: marks[name] or usual
             for name, cells in columns.items()
-            if _holds_amounts(cells[:_SAMPLE])
+            if _holds_amounts(name, cells[:_SAMPLE])
         }
         rows = [
             Row(
@@ -78,65 +86,98 @@ class Table:
         yield f"{self.place or 'The table'} has {len(self.rows)} rows of data."
         if self.totals:
             yield f"Not counted, being its own totals or footer: {_some(self.totals)}."
-        last = self.totals[-1] if self.totals else None
-        if last and not _is_named(last) and len(last.labels) >= len(self.rows[0].labels):
-            both = self._sums([*self.rows, last])
-            yield f"Only its value suggests that row {last.number} is a total. With it: {both}."
+        yield from self._doubts()
         for name in self.summed:
             for unit, values in _by_unit(self.rows, name).items():
                 total = sum(values, Decimal())
-                extremes = f"mean {total / len(values):.2f}, min {min(values)}, max {max(values)}"
+                figures = {
+                    "mean": round(total / len(values), 2),
+                    "min": min(values),
+                    "max": max(values),
+                }
+                extremes = ", ".join(f"{key} {_number(figures[key], unit)}" for key in figures)
                 added = "" if unit == "%" else f"sum {_shown(total, unit)}, "
                 yield f"{name}: {added}{extremes} ({len(values)} values{unit and ' in '}{unit})"
             if unread := [r for r in self.rows if name in r.cells and name not in r.amounts]:
                 yield f"{name} is no number, and is not added, in {_some(unread)}."
 
-    def breakdowns(self, message: str, *, unasked: bool) -> Iterator[list[str]]:
-        """Yield the totals by group, each under its heading: those that the message names first."""
+    def _doubts(self) -> Iterator[str]:
+        """Yield the other sums too, when the last row may or may not be a total."""
+        *others, last = self.rows
+        apart = self.totals[-1] if self.totals else None
+        if apart and not _is_named(apart) and len(apart.labels) >= len(self.rows[0].labels):
+            both = self._sums([*self.rows, apart])
+            yield f"Only its value suggests that row {apart.number} is a total. With it: {both}."
+        elif not apart and others[1:] and (_is_named(last) or _matches(last, _add(others, {}))):
+            yield f"It counts {last}, which may be a total. Without it: {self._sums(others)}."
+
+    def breakdowns(self, message: str, *, in_full: bool) -> Iterator[list[str]]:
+        """Yield the totals by group, each under its heading: those that the message names first.
+
+        `in_full` adds those that it may mean in other words.
+        """
         said = set(content_terms(message))
-        values = {name: Counter(r.cells.get(name) for r in self.rows) for name in self.columns}
+        values = {name: Counter(r.get(name) for r in self.rows) for name in self.columns}
         named = [name for name in self.columns if said.intersection(content_terms(name))]
         repeating = [name for name in self.columns if len(values[name]) < len(self.rows)]
+        main = self._main_column(named)
         # "The total amount" names what to add up, and not what to group by.
         asked = [name for name in named if name in repeating and name not in self.summed]
-        few = [n for n in repeating if 1 < len(values[n]) <= MOST_GROUPS_UNASKED]
+        few = [n for n in repeating if 1 < len(values[n]) <= _MOST_GROUPS_UNNAMED]
         others = [n for n in few if n not in asked and (n in named or n not in self.summed)]
         others.sort(key=lambda name: name in self.summed)
         labels = {name: values[name] for name in self.columns if name not in self.summed}
         picked = _values_named(labels, message)
         for name, value in picked:
-            rows = [row for row in self.rows if row.cells.get(name) == value]
+            rows = [row for row in self.rows if row.get(name) == value]
             yield [f"Where {name} is {value}: {self._sums(rows)}"]
         kept = defaultdict[str, set[str]](set)
         for name, value in picked:
             kept[name].add(value)
-        rows = [r for r in self.rows if all(r.cells.get(n) in kept[n] for n in kept)]
+        rows = [r for r in self.rows if all(r.get(n) in kept[n] for n in kept)]
         where = " and ".join(f"{name} is {' or '.join(sorted(kept[name]))}" for name in kept)
         if len(picked) > 1:
             yield [f"Where {where}: {self._sums(rows)}"]
         for name in (name for name in asked if where and rows and name not in kept):
-            yield self._grouped(rows, [name], f", where {where}")
-        yield from (self._grouped(self.rows, [name]) for name in asked)
+            yield self._grouped(rows, [name], main, f", where {where}")
+        yield from (self._grouped(self.rows, [name], main) for name in asked)
         if len(asked) > 1:
-            yield self._grouped(self.rows, asked[-2:])
-        if unasked:
-            yield from (self._grouped(self.rows, [name]) for name in others)
+            yield self._grouped(self.rows, asked[-2:], main)
+        if in_full:
+            yield from ([line] for line in self._extremes(main))
+            yield from (self._grouped(self.rows, [name], main) for name in others)
             for name in (name for name in others if where and rows and name not in kept):
-                yield self._grouped(rows, [name], f", where {where}")
-            many = (name for name in repeating if len(values[name]) > MOST_GROUPS_UNASKED)
+                yield self._grouped(rows, [name], main, f", where {where}")
+            many = (name for name in repeating if len(values[name]) > _MOST_GROUPS_UNNAMED)
             for name in (name for name in many if name not in (*asked, *self.summed)):
-                yield self._grouped(self.rows, [name])
+                yield self._grouped(self.rows, [name], main)
 
-    def _grouped(self, rows: Sequence[Row], names: Sequence[str], where: str = "") -> list[str]:
-        """The largest groups come first, since the list may have to be cut."""
+    def _main_column(self, named: Sequence[str]) -> str:
+        """Return the column to rank by: one that the message names, else the last with a unit."""
+        units = {name: set(_by_unit(self.rows[:_SAMPLE], name)) for name in self.summed}
+        added = (name for name in reversed(self.summed) if units[name] != {"%"})
+        return max(added, key=lambda n: (n in named, bool(units[n] - {"", HOURS})), default="")
+
+    def _extremes(self, name: str) -> Iterator[str]:
+        """Yield the rows of a column's largest and smallest values, which no search would find."""
+        if len(_by_unit(self.rows, name)) == 1:
+            rows = [row for row in self.rows if name in row.amounts]
+            for word, pick in (("Largest", max), ("Smallest", min)):
+                value = pick(row.amounts[name].value for row in rows)
+                first, *tied = (row for row in rows if row.amounts[name].value == value)
+                yield f"{word} {name}: {first}" + f", and {len(tied)} more as much" * bool(tied)
+
+    def _grouped(
+        self, rows: Sequence[Row], names: Sequence[str], main: str, where: str = ""
+    ) -> list[str]:
+        """Return a heading and a line for each group, largest first, since the list may be cut."""
         groups = defaultdict[str, list[Row]](list)
         for row in rows:
-            groups[", ".join(row.cells.get(name, "(empty)") for name in names)].append(row)
+            groups[", ".join(row.get(name) or "(empty)" for name in names)].append(row)
 
         def size(key: str) -> Decimal | int:
-            last = self.summed[-1] if self.summed else ""
-            amounts = (row.amounts[last].value for row in groups[key] if last in row.amounts)
-            return sum(amounts, Decimal()) if last else len(groups[key])
+            amounts = (row.amounts[main].value for row in groups[key] if main in row.amounts)
+            return sum(amounts, Decimal()) if main else len(groups[key])
 
         order = sorted(groups, key=size, reverse=True)
         lines = (f"- {shorten(k, _LABEL_CHARACTERS)}: {self._sums(groups[k])}" for k in order)
@@ -164,7 +205,8 @@ def tables_in(chunks: Iterable[Chunk]) -> list[Table]:
         new = [name for name in chunk.row if name not in columns and not name.startswith("column ")]
         # Another table has its own header, which stands between its rows and those before.
         if here != before or number <= last or (new and number > last + 2):
-            found.append((", ".join(filter(None, (here[0], *here[1][-1:]))), []))
+            titles = [here[0], *(title for title in here[1][-1:] if title not in here[0])]
+            found.append((", ".join(filter(None, titles)), []))
             columns = set()
         found[-1][1].append((number, chunk.row))
         columns.update(chunk.row)
@@ -177,13 +219,13 @@ def tables_in(chunks: Iterable[Chunk]) -> list[Table]:
     ]
 
 
-def report(tables: Sequence[Table], message: str, characters: int, *, unasked: bool) -> str:
+def report(tables: Sequence[Table], message: str, characters: int, *, in_full: bool) -> str:
     """Return each table's totals, then its breakdowns as far as they fit. A cut is marked."""
     blocks = [[list(table.overall())] for table in tables]
     left = characters - sum(len(line) + 1 for [overall] in blocks for line in overall)
     for place, (table, own) in enumerate(zip(tables, blocks, strict=True)):
         share = left // (len(tables) - place)
-        for heading, *groups in table.breakdowns(message, unasked=unasked):
+        for heading, *groups in table.breakdowns(message, in_full=in_full):
             lines = list(_within(groups, share - len(heading)))
             if share < len(heading) or (groups and not lines):
                 break
@@ -204,7 +246,7 @@ def _within(lines: Iterable[str], characters: int) -> Iterator[str]:
         yield line
 
 
-def _holds_amounts(cells: Sequence[str]) -> bool:
+def _holds_amounts(name: str, cells: Sequence[str]) -> bool:
     """Whether a column is one to add up: mostly numbers, and neither codes nor years."""
     amounts = [found for found in map(amount, cells) if found]
     return (
@@ -212,12 +254,23 @@ def _holds_amounts(cells: Sequence[str]) -> bool:
         and len({found.unit for found in amounts}) <= _MOST_UNITS
         and not any(map(_CODE.fullmatch, cells))
         and not _are_years(cells)
+        and not _are_codes(name, [cell for cell in cells if amount(cell)])
+    )
+
+
+def _are_codes(name: str, numbers: Sequence[str]) -> bool:
+    """Whether the header and the digits both say so. Codes are long, and of one width."""
+    widths = {len(number) if number.isdigit() else 0 for number in numbers}
+    return (
+        len(widths) == 1 and min(widths) > 3 and bool(_CODE_COLUMN.search(name.replace("_", " ")))
     )
 
 
 def _numbers_the_rows(rows: Sequence[Row], name: str) -> bool:
     firsts = [next(iter(row.cells.items())) for row in rows]
-    return len(rows) > 3 and firsts == [(name, str(n + 1)) for n in range(len(rows))]
+    if len(rows) <= 3 or not (start := firsts[0][1]).isdecimal():
+        return False
+    return firsts == [(name, str(int(start) + n)) for n in range(len(rows))]
 
 
 def _are_years(cells: Sequence[str]) -> bool:
@@ -244,13 +297,24 @@ def _totals_rows(rows: Sequence[Row]) -> list[Row]:
             is_footer = follows and all(len(set(r.labels)) < usual for r in rows[place:])
             is_total = bool(is_footer) or (adds_up and section > 1)
         else:
-            is_total = usual == 1 and not after and place > 3 and _matches(row, so_far)
+            is_total = bool(usual) and not after and _sums_beyond_chance(row, rows[:place])
         if is_total:
             found.append(row)
             since, section = {}, 0
         else:
             since, so_far, section = _add([row], since), _add([row], so_far), section + 1
     return found
+
+
+def _sums_beyond_chance(row: Row, others: Sequence[Row]) -> bool:
+    """Whether a row is the sum of many values, or of a few to many digits, as 4612.5 is."""
+    sums = _add(others, {})
+    for name, found in row.amounts.items() if _matches(row, sums) else ():
+        terms = sum(name in other.amounts and other.amounts[name].value != 0 for other in others)
+        digits = len(found.value.normalize().as_tuple().digits)
+        if terms > (1 if digits > 3 else 3) and abs(found.value - sums[name]) <= _ROUNDING:
+            return True
+    return False
 
 
 def _is_named(row: Row) -> bool:
@@ -283,7 +347,7 @@ def _add_periods(rows: Sequence[Row], name: str) -> list[str]:
     for row, found in dates:
         year = found[1] or f"20{found[5]}"[-4:]
         month = found[2] or found[3 if is_month_first else 4]
-        row.cells.update({by_month: f"{year}-{month:0>2}", by_year: year})
+        row.periods.update({by_month: f"{year}-{month:0>2}", by_year: year})
     return [by_month, by_year]
 
 
@@ -293,13 +357,12 @@ def _values_named(
     """Return the cells that a message names: those of which it holds the most, in each column."""
     said, picked = set(words(message)), list[tuple[str, str]]()
     telling = {word for word in said if content_terms(word)} or said
+    telling = {word for word in telling if not _TOTAL.fullmatch(word)}
     for name, values in columns.items():
         shares = {
             value: len(said.intersection(own)) / len(own)
             for value in values
-            if value
-            and not _TOTAL.fullmatch(value)
-            and telling.intersection(own := {*words(value)})
+            if value and telling.intersection(own := {*words(value)})
         }
         best = max(shares.values(), default=0)
         tied = [(name, value) for value, share in shares.items() if share == best]
@@ -320,7 +383,11 @@ def _by_unit(rows: Iterable[Row], name: str) -> dict[str, list[Decimal]]:
 
 
 def _shown(value: Decimal, unit: str) -> str:
-    return f"{value:f} {unit}".strip()
+    return f"{_number(value, unit)} {unit}".strip()
+
+
+def _number(value: Decimal, unit: str) -> str:
+    return f"{round(value) // 60}:{round(value) % 60:02}" if unit == HOURS else f"{value:f}"
 
 
 def _some(rows: Sequence[Row]) -> str:

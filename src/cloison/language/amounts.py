@@ -22,6 +22,9 @@ _POWER = re.compile(
     re.VERBOSE,
 )
 _LOWERED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+HOURS = "h:mm"
+"""The unit of `7:30` and `7h30`, whose value is in minutes."""
+_HOURS = re.compile(r"(\d{1,5})\s?[:h]\s?([0-5]\d)(?::00)?")
 _LONGEST = 40
 _GROUPED = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d+)?"),
@@ -55,6 +58,8 @@ def amount(cell: str, mark: str = ".") -> Amount | None:
     if power := _POWER.fullmatch(cell.strip()):
         exponent = int((power["plain"] or power["raised"]).translate(_LOWERED))
         return Amount(Decimal((power["digits"] or "1").replace(",", ".")).scaleb(exponent))
+    if time := _HOURS.fullmatch(cell):
+        return Amount(Decimal(int(time[1]) * 60 + int(time[2])), HOURS)
     if not (found := _match(cell)):
         return None
     digits = _SPACES.sub("", found["digits"])
