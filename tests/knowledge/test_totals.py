@@ -153,3 +153,10 @@ def test_asking_for_the_total_names_no_supplier():
 def test_a_last_payment_that_repeats_the_only_other_one_is_counted():
     rows = "Pay,,1250.55\nRent,800,\nFood,60,\nTrain,40,\nPay,,1250.55\n"
     assert "Credit: sum 2501.10," in report("Item,Debit,Credit\n" + rows)
+
+
+@pytest.mark.parametrize("message", ["how many are over $1,000?", "combien dépassent 1 000 € ?"])
+def test_rows_are_counted_on_each_side_of_a_figure(message):
+    said = report(SALES, message, in_full=True)
+    assert "Where Montant > 1000: 2 rows; Montant 13250.50 €" in said
+    assert "Where Montant < 1000: 2 rows; Montant 949.75 €" in said

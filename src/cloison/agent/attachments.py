@@ -303,8 +303,12 @@ class Attachments:
         size = f"{file.size:,} bytes" + (f", {file.rows:,} table rows" if file.rows else "")
         said, told = [f"The user attached {file.name} ({size})."], list[str]()
         if why_not_shown:
-            instead = "Only the text found in it" if file.characters else "Nothing of it"
-            said.append(f"It is an image that you cannot see. {instead} is given.")
+            said.append("It is an image that you cannot see.")
+            said.append(
+                "OCR read it, and may have misread."
+                if file.characters
+                else "Nothing of it is given."
+            )
             told.append(f"{file.name} was not shown to the model: {why_not_shown}.")
         if "image" in parts:
             said.append("It is an image, which is shown to you.")
@@ -322,7 +326,7 @@ class Attachments:
             )
             for warning in self._search_warnings:
                 self._warn(warning)
-        said += (f"Not read: {head(problem, _NOTICE_TOKENS // 2)}" for problem in file.problems[:3])
+        said += (head(problem, _NOTICE_TOKENS // 2) for problem in file.problems[:3])
         part: AttachmentPart = "new" if file in self.new else "name"
         notice = _piece(file, part, " ".join(said), "attached, so it is named with its size")
         if file in self.new or all(piece.text != notice.text for piece in self._earlier):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import chain, islice
+from operator import eq, gt, lt
 
 from cloison.documents import Chunk
 from cloison.language.amounts import HOURS, Amount, amount, decimal_mark
@@ -27,6 +28,7 @@ _CODE = re.compile(r"0\d+|\d{12,}")
 _CODE_COLUMN = re.compile(
     r"#|\bn[°º]|\b(?:id|no|nr|num[eé]ro|code|postcode|zip|r[eé]f\w*|sku)\b", re.IGNORECASE
 )
+_FIGURE = re.compile(r"(?<![\w/.,-])\d+(?:[\s.,]\d{3}\b)*(?:[.,]\d+)?(?![\w/-])")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _DATE = re.compile(r"(\d{4})-(\d\d)-\d\d|(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b")
 
@@ -144,7 +146,7 @@ class Table:
         if len(asked) > 1:
             yield self._grouped(self.rows, asked[-2:], main)
         if in_full:
-            yield from ([line] for line in self._extremes(main))
+            yield from ([line] for line in self._by_size(main, message))
             yield from (self._grouped(self.rows, [name], main) for name in others)
             for name in (name for name in others if where and rows and name not in kept):
                 yield self._grouped(rows, [name], main, f", where {where}")
@@ -158,14 +160,20 @@ class Table:
         added = (name for name in reversed(self.summed) if units[name] != {"%"})
         return max(added, key=lambda n: (n in named, bool(units[n] - {"", HOURS})), default="")
 
-    def _extremes(self, name: str) -> Iterator[str]:
-        """Yield the rows of a column's largest and smallest values, which no search would find."""
-        if len(_by_unit(self.rows, name)) == 1:
-            rows = [row for row in self.rows if name in row.amounts]
-            for word, pick in (("Largest", max), ("Smallest", min)):
-                value = pick(row.amounts[name].value for row in rows)
-                first, *tied = (row for row in rows if row.amounts[name].value == value)
-                yield f"{word} {name}: {first}" + f", and {len(tied)} more as much" * bool(tied)
+    def _by_size(self, name: str, message: str) -> Iterator[str]:
+        """Yield the totals on each side of a figure in the message, then the extreme rows."""
+        if len(units := _by_unit(self.rows, name)) != 1:
+            return
+        valued = [(row.amounts[name].value, row) for row in self.rows if name in row.amounts]
+        least, most = min(value for value, _ in valued), max(value for value, _ in valued)
+        figures = (found.value for found in map(amount, _FIGURE.findall(message)[:2]) if found)
+        for limit in (f for f in figures if least <= f <= most and HOURS not in units):
+            for sign, compare in ((">", gt), ("=", eq), ("<", lt)):
+                if rows := [row for value, row in valued if compare(value, limit)]:
+                    yield f"Where {name} {sign} {limit}: {self._sums(rows)}"
+        for word, extreme in (("Largest", most), ("Smallest", least)):
+            first, *tied = (row for value, row in valued if value == extreme)
+            yield f"{word} {name}: {first}" + (f", tied with {len(tied)} more" if tied else "")
 
     def _grouped(
         self, rows: Sequence[Row], names: Sequence[str], main: str, where: str = ""
