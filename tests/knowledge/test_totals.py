@@ -5,6 +5,7 @@ import pytest
 from cloison import documents
 from cloison.knowledge import totals
 from cloison.language.amounts import Amount, amount
+from tests.support.documents import docx, xlsx
 
 SALES = """Date;Client;Réf;Montant
 03/01/2025;Orvanne SARL;0417;1 250,50 €
@@ -160,3 +161,34 @@ def test_rows_are_counted_on_each_side_of_a_figure(message):
     said = report(SALES, message, in_full=True)
     assert "Where Montant > 1000: 2 rows; Montant 13250.50 €" in said
     assert "Where Montant < 1000: 2 rows; Montant 949.75 €" in said
+
+
+ORDERS = [["Client", "Item", "Cost"], ["A", "tea", 90], [None, "cup", None], ["B", "pot", 15]]
+ORDERS_HTML = """<table><tr><th>Client<th>Item<th>Cost
+<tr><td rowspan=2>A<td>tea<td rowspan=2>90<tr><td>cup<tr><td>B<td>pot<td>15</table>"""
+ORDERS_RTF = r"""{\rtf1
+\trowd\cellx1000\cellx2000\cellx3000\intbl Client\cell Item\cell Cost\cell\row
+\trowd\clvmgf\cellx1000\cellx2000\clvmgf\cellx3000\intbl A\cell tea\cell 90\cell\row
+\trowd\clvmrg\cellx1000\cellx2000\clvmrg\cellx3000\intbl\cell cup\cell\cell\row
+\trowd\cellx1000\cellx2000\cellx3000\intbl B\cell pot\cell 15\cell\row}"""
+
+
+def word_cell(text):
+    inner = f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>" if text else "<w:tcPr><w:vMerge/></w:tcPr>"
+    return f"<w:tc>{inner}</w:tc>"
+
+
+ORDERS_WORD = "".join(f"<w:tr>{''.join(map(word_cell, row))}</w:tr>" for row in ORDERS)
+MERGED = {
+    "t.xlsx": xlsx({"S": ORDERS}, ["A2:A3", "C2:C3"]),
+    "t.docx": docx(f"<w:tbl>{ORDERS_WORD}</w:tbl>"),
+    "t.html": ORDERS_HTML.encode(),
+    "t.rtf": ORDERS_RTF.encode(),
+}
+
+
+@pytest.mark.parametrize("name", MERGED)
+def test_a_merged_amount_is_added_once(name):
+    tables = totals.tables_in(documents.read(MERGED[name], name).pieces)
+    said = totals.report(tables, "by client", 5000, in_full=False)
+    assert ("Cost: sum 105," in said, "- A: 2 rows; Cost 90" in said) == (True, True)

@@ -84,6 +84,8 @@ class Chunk:
     """The titles that it stands under, outermost first. Search them with the text."""
     row: Mapping[str, str] | None = None
     """For a row of a table, its filled cells by header."""
+    repeated: frozenset[str] = frozenset()
+    """The headers of its cells that only repeat a merged one."""
 
 
 @dataclass(frozen=True)

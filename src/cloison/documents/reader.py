@@ -175,7 +175,8 @@ def _storable(piece: Chunk) -> Chunk:
         return piece
     row = piece.row and {storable(name): storable(cell) for name, cell in piece.row.items()}
     headings = tuple(map(storable, piece.headings))
-    return Chunk(storable(piece.text), storable(piece.locator), headings, row)
+    repeated = frozenset(map(storable, piece.repeated))
+    return Chunk(storable(piece.text), storable(piece.locator), headings, row, repeated)
 
 
 class _Interrupted(BaseException):

@@ -28,6 +28,7 @@ Grid = Iterable[tuple[int, Sequence[str]]]
 SAMPLE_ROWS = 40
 """How far down a header may stand, and how many rows it is compared with."""
 
+_NONE = frozenset[int]()
 _MOST_TITLES = 4
 _USUAL_SHARE = 0.75
 
@@ -37,6 +38,17 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 _NUMBER = re.compile(r"[-+−(]?[€$£¥]?\s?[-−]?\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\s?[€$£¥%]?[-)]?")
 _DIGITS = re.compile(r"\d+")
 _WORDS = re.compile(r"[^\W\d]+(?: [^\W\d]+)*")
+
+
+class Repeated(str):
+    """The text of a merged cell, in any place but its first. It is shown, and not added up."""
+
+    __slots__ = ()
+
+
+def merged_across(text: str, columns: int) -> list[str]:
+    """Return the cells of a row that one text is merged across."""
+    return [text, *[Repeated(text)] * (columns - 1)][:columns]
 
 
 def to_pieces(
@@ -77,6 +89,8 @@ class GridRow:
     cells: Mapping[int, str]
     """The filled ones, by column."""
     is_emphasised: bool = False
+    repeated: Set[int] = frozenset()
+    """The columns that only repeat a merged cell."""
 
     @property
     def is_one_text(self) -> bool:
@@ -98,7 +112,8 @@ def _filled(grid: Grid, emphasised: Set[int], source: InputFile) -> Iterator[Gri
         }:
             rows += 1
             source.check(rows, MAX_ROWS, "rows")
-            yield GridRow(number, filled, number in emphasised)
+            repeated = [column for column in filled if isinstance(written[column], Repeated)]
+            yield GridRow(number, filled, number in emphasised, frozenset(repeated) or _NONE)
 
 
 @dataclass(frozen=True)
@@ -136,14 +151,16 @@ def _piece(
     row: GridRow, names: Mapping[int, str], locator: str, headings: tuple[str, ...]
 ) -> Chunk:
     cells: dict[str, str] = {}
-    shown = []
+    shown, repeated = [], []
     for column, text in row.cells.items():
         name = names.get(column)
         if name is None or name in cells:
             name = f"column {column_letters(column)}"
         cells[name] = text
+        if column in row.repeated:
+            repeated.append(name)
         shown.append(f"{name}: {text}" if column in names else text)
-    return Chunk(" | ".join(shown), locator, headings, cells)
+    return Chunk(" | ".join(shown), locator, headings, cells, frozenset(repeated))
 
 
 def find_layout(rows: Sequence[GridRow]) -> TableHead:

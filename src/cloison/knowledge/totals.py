@@ -55,10 +55,10 @@ class Row:
 class Table:
     """The rows under one header, with their numbers read and the totals rows set apart."""
 
-    def __init__(self, place: str, written: Sequence[tuple[int, Mapping[str, str]]]) -> None:
+    def __init__(self, place: str, written: Sequence[tuple[int, Chunk]]) -> None:
         self.place = place
         columns = defaultdict[str, list[str]](list)
-        for name, cell in (pair for _, cells in written for pair in cells.items()):
+        for name, cell in (pair for _, chunk in written for pair in (chunk.row or {}).items()):
             columns[name].append(cell)
         marks = {name: decimal_mark(cells[:_SAMPLE]) for name, cells in columns.items()}
         usual = "," if "," in marks.values() else "."
@@ -67,14 +67,7 @@ class Table:
             for name, cells in columns.items()
             if _holds_amounts(name, cells[:_SAMPLE])
         }
-        rows = [
-            Row(
-                number,
-                dict(cells),
-                {n: a for n, m in summed.items() if n in cells and (a := amount(cells[n], m))},
-            )
-            for number, cells in written
-        ]
+        rows = [_row(number, chunk, summed) for number, chunk in written]
         self.summed = list(summed)
         totals = _totals_rows(rows)
         self.totals = totals if len(totals) < len(rows) else []
@@ -203,7 +196,7 @@ class Table:
 
 def tables_in(chunks: Iterable[Chunk]) -> list[Table]:
     """Return the tables of a document that have more than one row."""
-    found: list[tuple[str, list[tuple[int, Mapping[str, str]]]]] = []
+    found: list[tuple[str, list[tuple[int, Chunk]]]] = []
     before: object = None
     last, columns = 0, set[str]()
     for chunk in chunks:
@@ -216,7 +209,7 @@ def tables_in(chunks: Iterable[Chunk]) -> list[Table]:
             titles = [here[0], *(title for title in here[1][-1:] if title not in here[0])]
             found.append((", ".join(filter(None, titles)), []))
             columns = set()
-        found[-1][1].append((number, chunk.row))
+        found[-1][1].append((number, chunk))
         columns.update(chunk.row)
         before, last = here, number
     places = Counter(place for place, _ in found)
@@ -254,6 +247,15 @@ def _within(lines: Iterable[str], characters: int) -> Iterator[str]:
         yield line
 
 
+def _row(number: int, chunk: Chunk, marks: Mapping[str, str]) -> Row:
+    """Read a row's amounts, by each column's decimal mark. A merged one counts only once."""
+    cells = dict(chunk.row or {})
+    amounts = {n: a for n, mark in marks.items() if n in cells and (a := amount(cells[n], mark))}
+    for name in chunk.repeated.intersection(amounts):
+        del cells[name], amounts[name]
+    return Row(number, cells, amounts)
+
+
 def _holds_amounts(name: str, cells: Sequence[str]) -> bool:
     """Whether a column is one to add up: mostly numbers, and neither codes nor years."""
     amounts = [found for found in map(amount, cells) if found]
@@ -275,7 +277,7 @@ def _are_codes(name: str, numbers: Sequence[str]) -> bool:
 
 
 def _numbers_the_rows(rows: Sequence[Row], name: str) -> bool:
-    firsts = [next(iter(row.cells.items())) for row in rows]
+    firsts = [next(iter(row.cells.items()), ("", "")) for row in rows]
     if len(rows) <= 3 or not (start := firsts[0][1]).isdecimal():
         return False
     return firsts == [(name, str(int(start) + n)) for n in range(len(rows))]

@@ -24,7 +24,8 @@ Node = dict[str, Any]
 _SCRIPTS: dict[str, Script] = {"superscript": "super", "subscript": "sub"}
 _SYMBOL = re.compile("[\uf020-\uf0ff]")
 _NOT_READ = (
-    "In this old format, automatic numbers, check boxes, symbols and equations are not read. "
+    "In this old format, automatic numbers, check boxes, symbols and equations are not read, and "
+    "text that a named style strikes out, hides or raises is read as ordinary. "
     "If it has any, save it as DOCX."
 )
 

@@ -19,6 +19,7 @@ from cloison.documents.blocks import (
 from cloison.documents.document import LABEL_CHARACTERS, MAX_COLUMNS, Document, InputFile
 from cloison.documents.formats.office_text import OfficeText, find, is_on, style_of, value
 from cloison.documents.ooxml import OfficePackage
+from cloison.documents.tables import Repeated, merged_across
 from cloison.documents.typography import in_font, spelled
 
 _HEADING_STYLE = re.compile(r"(?:heading|titre) ?(\d)|title")
@@ -116,10 +117,12 @@ class _Story:
         for cell in cells:
             merge = cell.find("tcPr/vMerge")
             if merge is not None and merge.get("val") != "restart" and len(texts) < len(above):
-                text = above[len(texts)]
+                text: str = Repeated(above[len(texts)])
             else:
                 text = "\n".join(map(plain_text, self.blocks(cell)))
-            texts += [text] * (_columns(cell, "tcPr/gridSpan", 1) if len(cells) > 1 else 1)
+            texts += merged_across(
+                text, _columns(cell, "tcPr/gridSpan", 1) if len(cells) > 1 else 1
+            )
             self._package.source.check(len(texts), MAX_COLUMNS, "columns")
         return texts
 

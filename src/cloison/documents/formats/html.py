@@ -26,6 +26,7 @@ from cloison.documents.document import (
     decode_declared,
 )
 from cloison.documents.formats.html_styles import apply_styles
+from cloison.documents.tables import Repeated
 from cloison.documents.typography import spelled
 
 _CHARSET = re.compile(
@@ -234,11 +235,13 @@ class _Page:
                     column += 1
                 end = column + (1 if is_banner else _integer(cell, "colspan"))
                 self._source.check(end, MAX_COLUMNS, "columns")
-                spanned = dict.fromkeys(range(column, end), self._text(cell))
+                text = self._text(cell)
+                spanned = dict.fromkeys(range(column, end), Repeated(text))
                 for crossed in grid[index : index + _integer(cell, "rowspan")]:
                     crossed |= spanned
                     filled += len(spanned)
                     self._source.check(filled, MAX_CELLS, "cells")
+                grid[index][column] = text
         return [[cells.get(c, "") for c in range(max(cells, default=0) + 1)] for cells in grid]
 
 

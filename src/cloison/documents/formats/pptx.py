@@ -15,6 +15,7 @@ from cloison.documents.blocks import (
 from cloison.documents.document import MAX_PAGES, Chunk, Document, InputFile, spans
 from cloison.documents.formats.office_text import OfficeText, find
 from cloison.documents.ooxml import OfficePackage
+from cloison.documents.tables import Repeated
 from cloison.documents.typography import spelled
 
 _TITLES = ("title", "ctrTitle")
@@ -106,9 +107,9 @@ def _table(table: Element, reader: OfficeText) -> TableBlock:
         texts: list[str] = []
         for column, cell in enumerate(row.iter("tc")):
             if cell.get("vMerge") in ("1", "true") and grid:
-                texts.append(grid[-1][column])
+                texts.append(Repeated(grid[-1][column]))
             elif cell.get("hMerge") in ("1", "true") and texts:
-                texts.append(texts[-1])
+                texts.append(Repeated(texts[-1]))
             else:
                 texts.append(reader.lines(cell))
         grid.append(texts)

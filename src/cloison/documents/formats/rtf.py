@@ -26,6 +26,7 @@ from cloison.documents.document import (
 )
 from cloison.documents.formats import html
 from cloison.documents.ooxml import pictures_unread
+from cloison.documents.tables import Repeated, merged_across
 from cloison.documents.typography import (
     Script,
     Style,
@@ -412,11 +413,11 @@ def _table(rows: list[list[tuple[int, str, str]]], source: InputFile) -> Iterato
         texts: list[str] = []
         for index, (edge, merge, text) in enumerate(row):
             if merge == "clvmrg" and grid and len(texts) < len(grid[-1]):
-                text = grid[-1][len(texts)]
+                text = Repeated(grid[-1][len(texts)])
             elif merge == "clmrg" and texts:
-                text = texts[-1]
+                text = Repeated(texts[-1])
             room = len(columns) - len(texts) - (len(row) - index - 1)
             crossed = bisect_right(columns, edge + _EDGE_SLACK) - len(texts)
-            texts += [text] * (max(min(crossed, room), 1) if len(row) > 1 else 1)
+            texts += merged_across(text, max(min(crossed, room), 1) if len(row) > 1 else 1)
         grid.append(texts)
     yield TableBlock(grid)

@@ -51,10 +51,11 @@ class Sheet:
             if text := self.rows.get(top, {}).get(left):
                 is_banner = len(self.rows[top]) == 1
                 end = left if is_banner else min(right, last_column)
-                cells = dict.fromkeys(range(left, end + 1), text)
+                cells: dict[int, str] = dict.fromkeys(range(left, end + 1), tables.Repeated(text))
                 for number in numbers[bisect_left(numbers, top) : bisect_right(numbers, bottom)]:
                     counter.add(cells=len(cells))
                     self.rows[number] |= cells
+                self.rows[top][left] = text
         for number in numbers:
             cells = self.rows[number]
             yield number, [cells.get(column, "") for column in range(max(cells) + 1)]
