@@ -76,7 +76,7 @@ def spoken(home):
     ]
 
 
-def test_a_thread_is_one_conversation_and_each_new_mail_gets_one_draft(
+def test_a_thread_is_one_conversation_a_reader_and_each_new_mail_gets_one_draft(
     account, look, home, chat_server
 ):
     chat_server.script("Bonjour Zoé,\n\nLe 30 juin.", "Oui.", "Third.")
@@ -98,7 +98,8 @@ def test_a_thread_is_one_conversation_and_each_new_mail_gets_one_draft(
     assert look() == ""
 
     assert account.drafts()[-1]["References"].split() == ["<1@x>", "<2@x>", "<3@x>"]
-    assert spoken(home) == [["user", "assistant"] * 3]
+    # The first draft went to Zoé, who must not be told what the others are answered from.
+    assert sorted(spoken(home)) == [["user", "assistant"], ["user", "assistant"] * 2]
     assert [flags for _, flags in account.held()] == [set()] * 4
 
 

@@ -17,7 +17,8 @@ from tests.support.talk import episodes
 
 pytestmark = needs_hermes
 
-TOOLS = sorted(f"cloison_{name}" for name in CLIENT_TOOLS if name != "context")
+DONE_BY_HOOKS = ("context", "ask_to_forget")
+TOOLS = sorted(f"cloison_{name}" for name in CLIENT_TOOLS if name not in DONE_BY_HOOKS)
 SAID = "Nous avons décidé de facturer Belcastel à 45 jours. When is Orvanne's deadline?"
 WITH_A_MODEL = """
 import json, os, pathlib, subprocess, sys
