@@ -88,3 +88,9 @@ def test_no_word_is_lost_however_the_tags_are_mismatched(tags):
     pieces = read(f"<p>start</p>{markup}".encode(), "page.html").pieces
     said = " ".join(" ".join([piece.text, *piece.headings]) for piece in pieces)
     assert [word for word in words.values() if word not in said] == []
+
+
+@pytest.mark.parametrize("line", ["Amount due 580 €", "Never mix these with bleach"])
+def test_a_lone_line_above_a_table_can_be_shown(line):
+    page = f"<h1>Shop</h1><p>{line}</p><table><tr><th>Item<th>Cost<tr><td>Soap<td>4</table>"
+    assert line in read(page.encode(), "a.html").pieces[0].text

@@ -16,6 +16,7 @@ from cloison.documents.document import (
     split,
 )
 
+_WORDS_OF_A_NAME = 4
 _TITLE_LINE = re.compile(r"[^\n:]{0,120}[^\n.!?;,。](?:\n[-=~]{3,})?")
 
 
@@ -131,7 +132,8 @@ class _Cutter:
             return
         title = self._take_title()
         caption = [label(line.text) for _, line in title]
-        if self._body:
+        # A caption is searched with the rows but not shown, so one that says more is kept too.
+        if self._body or any(map(_says_more_than_a_name, caption)):
             self._body += title
         self._close()
         self._tables += 1
@@ -217,3 +219,7 @@ def _joined(paragraphs: Sequence[Paragraph]) -> str:
         adjacent = before.line and after.line == before.last_line + 1
         text += ("\n" if adjacent else "\n\n") + after.text
     return text
+
+
+def _says_more_than_a_name(line: str) -> bool:
+    return len(line.split()) > _WORDS_OF_A_NAME or any(map(str.isdigit, line))

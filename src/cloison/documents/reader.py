@@ -18,7 +18,7 @@ from cloison.documents.document import (
 from cloison.errors import CloisonError, InputError
 from cloison.language.validation import storable
 
-READER_VERSION = 5
+READER_VERSION = 6
 """Raise it when the same bytes would give other pieces, so that stores read their files again."""
 
 _FORMATS = {
