@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -78,6 +79,7 @@ def test_scans_are_read_at_the_first_sync_with_ocr_and_kept_without(work, tmp_pa
         patch.setattr("cloison.documents.ocr.is_installed", lambda: False)
         source = work.knowledge.add(files(tmp_path / "post", batch))
         assert sum(".[ocr]" in problem for problem in source.problems()) == 3
+        os.utime(tmp_path / "post" / "mail.eml", (1e9, 1e9))
         assert work.knowledge.sync()[0].updated == 0
 
     [source] = work.knowledge.sync()

@@ -200,9 +200,13 @@ class Sync:
             self.pause()
             entry = found.files[path]
             version = known[path].version if path in known else _RETRY
-            is_current = version.startswith(stamp()) and not version.endswith(_WITHOUT_OCR)
+            awaits_ocr = version.endswith(_WITHOUT_OCR)
+            is_current = version.startswith(stamp()) and not (awaits_ocr and ocr.is_installed())
             try:
-                yield self._read(path, entry, known[path].digest if is_current else "")
+                file, parsed = self._read(path, entry, known[path].digest if is_current else "")
+                if awaits_ocr and parsed is None:  # It was only touched.
+                    file = file._replace(version=file.version + _WITHOUT_OCR)
+                yield file, parsed
             except InputError as error:
                 yield self._failed(path, stamp(entry.version), str(error))
             except StorageError as error:
