@@ -158,3 +158,9 @@ def test_importing_loads_no_parser():
     assert not {"pypdfium2", "lxml", "markdown_it", "httpx2", "PIL", "rapidocr", "xlrd"} & set(
         loaded
     )
+
+
+@pytest.mark.parametrize("suffix", ["fodt", "fods", "fodp"])
+def test_a_flat_file_is_refused_since_its_xml_keeps_deleted_words(suffix):
+    with pytest.raises(InputError, match=f"Save it as {suffix[1:].upper()}"):
+        read(b"<office:document><text:deletion>520</text:deletion>580", f"a.{suffix}")

@@ -47,9 +47,14 @@ _SAVE_AS = {
     "DOCX": (".pages", ".wps", ".wpd"),
     "XLSX": (".xlsb", ".numbers"),
     "PPTX": (".ppt", ".pps", ".key"),
+    "ODT": (".fodt",),
+    "ODS": (".fods",),
+    "ODP": (".fodp",),
     "EML": (".mbox", ".pst"),
     "JPEG": (".heic", ".heif", ".avif", ".gif"),
 }
+_IN_CODE = (".mbox", ".fodt", ".fods", ".fodp")
+"""Text that would mislead as it is: its accents are escaped, or its deleted words still there."""
 _NEWER = {"doc": "docx", "rtf": "docx", "xls": "xlsx"}
 _MARKUP = re.compile(rb"(?i)<(?:html|table|body)\b")
 
@@ -98,7 +103,7 @@ def suits_a_walk(name: str, size: int, start: Callable[[int], bytes]) -> bool:
         return ocr.is_installed() and not text_files.is_text(start(text_files.SAMPLE_BYTES))
     if suffix in SUFFIXES:
         return True
-    if not 0 < size <= MAX_UNNAMED_TEXT_BYTES or suffix == ".mbox":
+    if not 0 < size <= MAX_UNNAMED_TEXT_BYTES or suffix in _IN_CODE:
         return False
     return text_files.is_for_people(name, start(text_files.SAMPLE_BYTES))
 
@@ -140,8 +145,7 @@ def _format(source: InputFile, suffix: str) -> str:
         return _true_format(form, start, is_text=is_text) if form in _NEWER else form
     if start.startswith(b"%PDF-"):
         return "pdf"
-    # A mailbox is text, but with its accents and its attachments in code.
-    if not is_text or suffix == ".mbox":
+    if not is_text or suffix in _IN_CODE:
         raise _unsupported(source.name, suffix)
     if text_files.holds_keys(source.name, start):
         raise InputError(
