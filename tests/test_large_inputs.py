@@ -107,6 +107,7 @@ def test_frontmatter_that_is_too_deep_or_repeats_itself_stays_text():
         assert (document.fields, document.body) == ({"title": "T", "v": value}, "Body")
 
 
+@pytest.mark.slow
 def test_memory_files_of_unclosed_comments_or_endless_steps_keep_every_line():
     assert sum(len(fact.lines) for fact in Outline("<!-- a\n" * 30_000).facts) == 30_000
     steps = "# Notes\n\n" + "1. Orvanne pays late\n" * 10_000

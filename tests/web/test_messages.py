@@ -150,7 +150,10 @@ def test_every_remedy_belongs_to_a_code_that_is_raised():
     modules = set(Path(cloison.__file__).parent.rglob("*.py")) - tables
     source = "".join(module.read_text() for module in modules)
 
-    assert [code for code in errors.REMEDIES if f'"{code}"' not in source] == []
+    raised = (getattr(errors, name, None) for name in re.findall(r"raise (\w+)\(", source))
+    by_class = {kind.code for kind in raised if kind}
+
+    assert [code for code in errors.REMEDIES.keys() - by_class if f'"{code}"' not in source] == []
     assert {*wording.REMEDIES, *remedies.REMEDIES} <= errors.REMEDIES.keys()
 
 
