@@ -81,6 +81,8 @@ class Beliefs:
     def _doubt_what_it_goes_against(self, sentence: Sentence) -> None:
         """ "I'm having wine again" announces no change, yet a line may no longer hold."""
         new = self._judge.read_alone(sentence.text, sentence.vector)
+        if new.best("subject") in _WIDE:
+            return
         for line in list(self._lines()):
             is_near = _has_the_subject_of(line.reading, new)
             if is_near and self._judge.relation(line.reading, new)["replaces"] >= REPLACES:
@@ -296,7 +298,7 @@ def _may_be_related(line: Reading, new: Reading) -> bool:
 
 
 def _has_the_subject_of(line: Reading, new: Reading) -> bool:
-    is_standing = line.chance(*STANDING) >= LIKELY and line.best("subject") not in _WIDE
+    is_standing = line.chance(*STANDING) >= LIKELY
     return (
         is_standing and line.best("subject") == new.best("subject") and line.likeness(new) >= ALIKE
     )
