@@ -237,6 +237,7 @@ def test_what_was_said_in_view_is_recalled_only_once_it_is_summarised(home, work
     assert f"user: {told}" in said(chat_server.requests[-1])
 
 
+@pytest.mark.slow
 def test_a_window_smaller_than_was_said_is_learnt_from_the_refusal(home, work, chat_server):
     chat_server.window, chat_server.respond = 4096, respond
     agent = agent_on(home, chat_server, window=131_072)
@@ -246,6 +247,7 @@ def test_a_window_smaller_than_was_said_is_learnt_from_the_refusal(home, work, c
     assert asyncio.run(agent.window_usage(conversation)).window == 4096
 
 
+@pytest.mark.slow
 def test_a_server_that_cuts_prompts_in_silence_is_found_out(home, chat_server, monkeypatch):
     def usage(body, _reply):
         return {
@@ -302,6 +304,7 @@ def test_a_server_that_always_reports_the_same_usage_teaches_nothing(
     assert_all_fit(chat_server)
 
 
+@pytest.mark.slow
 def test_a_wordy_summary_is_trimmed_and_not_asked_for_at_every_turn(home, work, chat_server):
     for name, budget in (("SOUL.md", 4000), ("MEMORY.md", 2200), ("USER.md", 1375)):
         fill(folder(home) / name, budget)

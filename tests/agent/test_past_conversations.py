@@ -124,6 +124,7 @@ def test_a_hidden_turn_leaves_no_message_reply_title_or_echo(work):
 
 
 @pytest.mark.engines
+@pytest.mark.slow
 def test_hidden_turns_crowd_nothing_out(work):
     talk(work, *["Orvanne Orvanne"] * 250)
     work.handles().conversations.learning_progress().hide_all()

@@ -154,6 +154,7 @@ def test_a_closed_home_says_so(home, work):
             call()
 
 
+@pytest.mark.slow
 def test_two_hundred_openings_from_eight_threads_leave_no_thread_or_descriptor(home, embedder):
     def use(n):
         with cloison.Home.open(home.path, embedder=embedder) as opened:

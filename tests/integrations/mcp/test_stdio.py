@@ -106,6 +106,7 @@ def test_it_starts_with_5000_unindexed_notes_a_broken_skill_no_embedder_and_no_l
         assert part in said
 
 
+@pytest.mark.slow
 def test_an_embedder_that_never_answers_holds_up_neither_the_handshake_nor_the_exit(home, work):
     work.retain([f"Invoice {n} was paid." for n in range(40)])  # Their vectors are left queued.
     with socket.create_server(("127.0.0.1", 0)) as silent:
@@ -122,6 +123,7 @@ def test_an_embedder_that_never_answers_holds_up_neither_the_handshake_nor_the_e
     assert work.handles().banks.writable.indexer.is_behind()
 
 
+@pytest.mark.slow
 def test_it_tends_its_profile_obeys_new_settings_and_leaves_despite_a_silent_model(home, work):
     with cloison.Home.open(home.path, clock=Time(), background=False) as long_ago:
         talk(long_ago.profile("work"), "We decided to bill Quillard at 60 days.")
